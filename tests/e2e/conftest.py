@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import cache  # noqa: E402 (after the line above, for readable failures)
+
+
+@pytest.fixture(scope="session")
+def case():
+    """case(NAME, version=22) is the folder that tests/cases/NAME.sh built. Do not write to it."""
+    return cache.case
+
+
+@pytest.fixture(scope="session")
+def llvm_probes():
+    """LLVM's own decoder: llvm_probes(MODE, FILE, input=None) returns what it prints."""
+    return cache.reference_decoder()
+
+
+@pytest.fixture(scope="session")
+def lbrtrace():
+    """The path of the branch tracer."""
+    return cache.tool("lbrtrace", "lbrtrace.c")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """In CI everything is installed, so a skip would hide a hole."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure when CI is set: {report.longrepr}"
