@@ -1,0 +1,112 @@
+"""Counting, listing and looking up probes, and reading stats."""
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from ..job import Bench, Cost, JobError, Result, Word, job
+
+BIG = ["big", "big-shuffled", "big-pinned", "big-chain"]
+MID = ["mid", "mid-pinned", "mid-chain"]
+
+
+def against_llvm(bench: Bench, binary: Path, ours: Cost, speedup: float, memory_divisor: float = 6,
+                 mode: str = "count") -> Result:
+    """Absolute addresses make a larger section or one long chain: half the speed-up is asked."""
+    if binary.name.endswith(("-pinned", "-chain")):
+        speedup /= 2
+    return Result(ours, bench.llvm(mode, binary), f"llvm-probes {mode}", speedup, memory_divisor)
+
+
+@job("summary", BIG)
+def summary(bench: Bench, binary: Path) -> Result:
+    return against_llvm(bench, binary, bench.ours("--summary", binary), speedup=25)
+
+
+@job("lookup-1", BIG)
+def one_late_address(bench: Bench, binary: Path) -> Result:
+    gmock = bench.corpus.gmock
+    record, copy = gmock.order(gmock.copies_in(binary), binary.name.endswith("-shuffled"))[-1]
+    address = gmock.start(record, copy) + record.offsets[-1]
+    ours = bench.ours(f"--probes-for-address={address:#x}", binary)
+    return against_llvm(bench, binary, ours, speedup=50)
+
+
+@job("lookup-100k", BIG)
+def scattered_addresses(bench: Bench, binary: Path) -> Result:
+    listing = bench.scratch / "addresses"
+    addresses = bench.corpus.gmock.probe_addresses(binary, 100_000)
+    listing.write_text("".join(f"{address:#x}\n" for address in addresses))
+    ours = bench.ours(f"--probes-for-address=@{listing}", "--format=tsv", binary)
+    return against_llvm(bench, binary, ours, speedup=10)
+
+
+def round_trip(bench: Bench, addresses: list[int], *command: Word) -> Cost:
+    """The median wait for the first line about each address, asked one at a time."""
+    waits = []
+    with subprocess.Popen(bench.metered(*command), stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as process:
+        assert process.stdin and process.stdout
+        for address in addresses:
+            question, line = b"%#x" % address, b""
+            start = time.perf_counter()
+            process.stdin.write(question + b"\n")
+            process.stdin.flush()
+            while not line.startswith(question):
+                if not (line := process.stdout.readline()):
+                    raise JobError(f"{command[0]} stopped before answering {address:#x}")
+            waits.append(time.perf_counter() - start)
+        process.communicate()
+    return Cost(statistics.median(waits[1:]), bench.last_cost().mib)
+
+
+@job("lookup-stdin", BIG)
+def coprocess(bench: Bench, binary: Path) -> Result:
+    addresses = bench.corpus.gmock.probe_addresses(binary, 5000)
+    ours = round_trip(bench, addresses, bench.corpus.probedump, "--probes-for-address=-",
+                      "--format=tsv", binary)
+    return Result(ours, round_trip(bench, addresses, "cat"), "cat: the pipes alone",
+                  max_seconds=100e-6)
+
+
+@job("list-llvm", MID)
+def list_as_llvm(bench: Bench, binary: Path) -> Result:
+    ours = bench.ours("--probes", "--format=llvm", binary)
+    return against_llvm(bench, binary, ours, speedup=10, memory_divisor=3, mode="print")
+
+
+@job("list-tsv", ["big", "big-shuffled"])
+def list_everything(bench: Bench, binary: Path) -> Result:
+    return Result(bench.ours("--probes", "--format=tsv", binary), bench.llvm("count", binary),
+                  "llvm-probes count", memory_divisor=6)
+
+
+def growth(bench: Bench, binary: Path, *arguments: str) -> Result:
+    """Linear means within a quarter of mid's cost, scaled by the number of probes."""
+    mid, gmock = bench.corpus["mid"], bench.corpus.gmock
+    factor = gmock.copies_in(binary) / gmock.copies_in(mid)
+    small = bench.ours(*arguments, mid)
+    return Result(bench.ours(*arguments, binary), Cost(small.seconds * factor, small.mib * factor),
+                  f"{factor:.1f} times mid", speedup=0.8, memory_divisor=0.8)
+
+
+@job("growth-summary", ["big"])
+def summary_growth(bench: Bench, binary: Path) -> Result:
+    return growth(bench, binary, "--summary")
+
+
+@job("growth-list", ["big"])
+def list_growth(bench: Bench, binary: Path) -> Result:
+    return growth(bench, binary, "--probes", "--format=tsv")
+
+
+@job("stats", ["small-stats", "big-stats"])
+def stats(bench: Bench, binary: Path) -> Result:
+    return Result(bench.ours("--stats", binary), bench.peer("readelf", "-S", binary), "readelf -S",
+                  speedup=1 / 2, max_mib=16)
+
+
+@job("start-up", ["small"])
+def small_file(bench: Bench, binary: Path) -> Result:
+    return Result(bench.ours("--summary", "--probes", binary), bench.llvm("print", binary),
+                  "llvm-probes print", max_seconds=5e-3)
