@@ -48,7 +48,7 @@ if ((V > 16)); then
 	clang "${S[@]}" "${PP[@]}" -mllvm -salvage-stale-profile -mllvm -salvage-unused-profile \
 		a.c m.c n.c -o unused 2> unused.txt
 fi
-L=(-fuse-ld=lld "-Wl,-mllvm,-persist-profile-staleness" "-Wl,-mllvm,-report-profile-staleness")
+L=(-fuse-ld=lld "-Wl,--thinlto-jobs=1" "-Wl,-mllvm,-persist-profile-staleness" "-Wl,-mllvm,-report-profile-staleness")
 clang "${S[@]}" "${PP[@]}" -flto=thin -fuse-ld=lld a.c m.c n.c -o thin_compile_only 2> thin_compile_only.txt
 clang "${S[@]}" "${PP[@]}" -flto=thin "${L[@]}" a.c m.c n.c -o thin 2> thin.txt
 clang "${S[@]}" "${PP[@]}" -flto "${L[@]}" a.c m.c n.c -o full 2> full.txt

@@ -1,0 +1,111 @@
+"""Sections large enough to be split among threads give the same answers for any --jobs."""
+import random
+
+import pytest
+from support import craft, probedump
+from support.craft import TEXT, descriptor, probe, record
+
+pytestmark = pytest.mark.threads
+
+FUNCTIONS, SIZE = 6000, 128
+JOBS = [1, 2, 7]
+
+
+def body(name, first):
+    """About 600 bytes and 48 probes, the last at the function's offset 47.
+
+    To a worker that guesses where a record starts, every child is a decoy: a whole record with the
+    GUID of a real function. So are the bytes of the discriminators.
+    """
+    decoy = int.from_bytes(b"\1\0\1\x80\1\1\0", "little")
+    own = [first, *(probe(index, 1, discriminator=decoy) for index in range(2, 9))]
+    return record(name, own, CHILDREN)
+
+
+CHILDREN = [(site, record(f"f{site}", [probe(1, 1, discriminator=site)]))
+            for site in range(1, 41)]
+
+
+def section(encoding, order):
+    pieces, previous = [], None
+    for number in order:
+        start = TEXT + number * SIZE
+        if encoding == "relative":
+            first = probe(1)
+        elif encoding == "absolute" or previous is None:
+            first = probe(1, address=start)
+        else:
+            first = probe(1, start - previous)
+        previous = start + 47
+        pieces.append(body(f"f{number}", first))
+    return pieces
+
+
+def write(path, pieces):
+    names = [f"f{number}" for number in range(FUNCTIONS)]
+    return craft.elf(path, [(name, TEXT + n * SIZE, SIZE) for n, name in enumerate(names)],
+                     b"".join(pieces), b"".join(map(descriptor, names)))
+
+
+def shuffled():
+    return random.Random(1).sample(range(FUNCTIONS), FUNCTIONS)
+
+
+def digest(text):
+    """pytest would take minutes to show how two such texts differ."""
+    return len(text), hash(text)
+
+
+def same_for_any_jobs(*arguments, **options):
+    first, *others = [probedump(f"--jobs={jobs}", *arguments, **options) for jobs in JOBS]
+    for other in others:
+        assert (digest(other.stdout), other.stderr) == (digest(first.stdout), first.stderr)
+    return first
+
+
+@pytest.mark.parametrize("encoding", ["relative", "absolute", "chain"])
+def test_answers_are_llvms(tmp_path, llvm_probes, encoding):
+    path = write(tmp_path / "a.out", section(encoding, shuffled()))
+    summary = same_for_any_jobs("--format=tsv", path).values()
+    assert (summary["probes"], summary["records"]) == (FUNCTIONS * 48, FUNCTIONS * 41)
+
+    result = same_for_any_jobs("--probes", "--format=llvm", path)
+    assert digest(result.stdout) == digest(llvm_probes("print", path))
+
+    asked = random.Random(2).sample(range(TEXT, TEXT + FUNCTIONS * SIZE), 10_000)
+    questions = "".join(f"{address:x}\n" for address in asked)
+    (tmp_path / "list").write_text(questions)
+    result = same_for_any_jobs(f"--probes-for-address=@{tmp_path}/list", "--format=llvm", path,
+                               status=1)
+    assert digest(result.stdout) == digest(llvm_probes("lookup", path, input=questions))
+
+
+@pytest.mark.parametrize("arguments", ["--probes", "--probes --format=json -C", "--tree"])
+def test_other_listings(tmp_path, arguments):
+    path = write(tmp_path / "a.out", section("relative", shuffled()[:FUNCTIONS // 3]))
+    assert len(same_for_any_jobs(*arguments.split(), path).lines) >= FUNCTIONS // 3 * 41
+
+
+def test_one_record_that_spans_every_chunk(tmp_path):
+    child = record("f1", [probe(1)])
+    path = write(tmp_path / "a.out", [record("f0", [probe(1)], [(1, child)] * 250_000),
+                                      record("f1", [probe(1, 3)])])
+    summary = same_for_any_jobs("--format=tsv", path).values()
+    assert (summary["probes"], summary["records"], summary["unresolved"]) == (250_002, 250_002, 0)
+
+
+@pytest.mark.parametrize("damaged", [[0], [2500], [5999], [1500, 4500]], ids=str)
+def test_the_first_error_is_the_one_reported(tmp_path, damaged):
+    pieces = section("relative", shuffled())
+    for position in damaged:
+        pieces[position] = record("f0", [probe(1, type=9)])
+    start = sum(map(len, pieces[:damaged[0]]))
+    error = same_for_any_jobs("--probes", write(tmp_path / "a.out", pieces), status=2).stderr
+    assert any(f".pseudo_probe+{offset:#x}: " in error for offset in range(start, start + 14))
+
+
+def test_full_stdout_stops_the_workers(tmp_path):
+    path = write(tmp_path / "a.out", section("relative", shuffled()))
+    with open("/dev/full", "wb") as full:
+        result = probedump("--probes", "--jobs=4", path, stdout=full, status=2)
+    assert len(result.stderr.splitlines()) == 1
