@@ -1,0 +1,15 @@
+/* Many small allocations that are freed together. Zero-initialised is empty. */
+#pragma once
+#include "base/bytes.h"
+
+struct pd_arena {
+	struct pd_arena_block *newest;
+	size_t left;  /* in the newest block */
+	size_t total; /* handed out so far */
+};
+
+/** Uninitialised and aligned for any type. NULL when memory runs out. */
+void *pd_arena_alloc(struct pd_arena *arena, size_t size);
+/** A copy with a NUL after it. Its data is NULL when memory runs out. */
+struct pd_bytes pd_arena_copy(struct pd_arena *arena, struct pd_bytes bytes);
+void pd_arena_deinit(struct pd_arena *arena);

@@ -1,0 +1,73 @@
+/* Borrowed runs of bytes, and the parsing of numbers in text. */
+#pragma once
+#include <string.h>
+
+#include "base/macros.h"
+
+/** Borrowed, and not NUL-terminated. */
+struct pd_bytes {
+	const uint8_t *data;
+	size_t size;
+};
+
+/** For "%.*s". Long text is cut, since it goes into a message. */
+#define PD_BYTES_ARG(bytes) \
+	(int)PD_MIN((bytes).size, (size_t)400), (bytes).size ? (const char *)(bytes).data : ""
+
+static inline struct pd_bytes pd_bytes_of(const char *text)
+{
+	return (struct pd_bytes){ (const uint8_t *)text, strlen(text) };
+}
+
+static inline bool pd_bytes_equal(struct pd_bytes a, struct pd_bytes b)
+{
+	return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+}
+
+static inline bool pd_bytes_is(struct pd_bytes bytes, const char *text)
+{
+	return pd_bytes_equal(bytes, pd_bytes_of(text));
+}
+
+/** At most the first `count` bytes. */
+static inline struct pd_bytes pd_bytes_head(struct pd_bytes bytes, size_t count)
+{
+	return (struct pd_bytes){ bytes.data, PD_MIN(count, bytes.size) };
+}
+
+/** What follows the first `count` bytes, if anything. */
+static inline struct pd_bytes pd_bytes_skip(struct pd_bytes bytes, size_t count)
+{
+	count = PD_MIN(count, bytes.size);
+	return (struct pd_bytes){ count ? bytes.data + count : bytes.data, bytes.size - count };
+}
+
+static inline bool pd_bytes_starts(struct pd_bytes bytes, const char *prefix)
+{
+	return pd_bytes_is(pd_bytes_head(bytes, strlen(prefix)), prefix);
+}
+
+/** Byte order, the shorter first on a tie. */
+int pd_bytes_compare(struct pd_bytes a, struct pd_bytes b);
+
+/** Without ASCII white space at either end. */
+struct pd_bytes pd_bytes_trim(struct pd_bytes text);
+
+/**
+ * Splits around the first or the last `separator`. Without one, the result is false, `before` is
+ * all of `text` and `after` is empty. Either may point at the variable that `text` came from.
+ */
+bool pd_bytes_cut(struct pd_bytes text, const char *separator, struct pd_bytes *before,
+		  struct pd_bytes *after);
+bool pd_bytes_cut_last(struct pd_bytes text, char separator, struct pd_bytes *before,
+		       struct pd_bytes *after);
+
+/** Takes the next word, delimited by white space, off `text`. Empty when none is left. */
+struct pd_bytes pd_bytes_word(struct pd_bytes *text);
+
+/* All of `text` must be the number, with no sign or space, and it must fit. */
+bool pd_parse_decimal(struct pd_bytes text, uint64_t *ret);
+/** With or without 0x, in either case. */
+bool pd_parse_hex(struct pd_bytes text, uint64_t *ret);
+/** Hexadecimal after 0x, otherwise decimal. */
+bool pd_parse_number(struct pd_bytes text, uint64_t *ret);

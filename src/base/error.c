@@ -1,0 +1,88 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+struct pd_error {
+	enum pd_error_kind kind;
+	const char *message;
+};
+
+static const struct pd_error out_of_memory = { PD_ERROR_SYSTEM, "out of memory" };
+
+static PD_PRINTF(1, 0) char *format_text(const char *format, va_list arguments)
+{
+	char *text;
+	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
+}
+
+struct pd_error *pd_no_memory(void)
+{
+	return (struct pd_error *)&out_of_memory;
+}
+
+struct pd_error *pd_error_create(enum pd_error_kind kind, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	PD_FREE char *message = format_text(format, arguments);
+	va_end(arguments);
+	struct pd_error *error = message ? malloc(sizeof(*error)) : NULL;
+	if (!error)
+		return pd_no_memory();
+	*error = (struct pd_error){ kind, PD_TAKE(message) };
+	return error;
+}
+
+struct pd_error *pd_error_system(int code, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	PD_FREE char *text = format_text(format, arguments);
+	va_end(arguments);
+	if (!text)
+		return pd_no_memory();
+	return pd_error_create(PD_ERROR_SYSTEM, "%s: %s", text, strerror(code));
+}
+
+struct pd_error *pd_error_copy(const struct pd_error *error)
+{
+	return error ? pd_error_create(error->kind, "%s", error->message) : NULL;
+}
+
+void pd_error_destroy(struct pd_error *error)
+{
+	if (!error || error == &out_of_memory)
+		return;
+	free((void *)error->message);
+	free(error);
+}
+
+enum pd_error_kind pd_error_kind(const struct pd_error *error)
+{
+	return error->kind;
+}
+
+const char *pd_error_message(const struct pd_error *error)
+{
+	return error->message;
+}
+
+void pd_warn(const struct pd_reporter *reporter, const char *format, ...)
+{
+	if (!reporter || !reporter->warn)
+		return;
+	va_list arguments;
+	va_start(arguments, format);
+	PD_FREE char *message = format_text(format, arguments);
+	va_end(arguments);
+	reporter->warn(reporter->context, message ? message : format);
+}
+
+void pd_progress(const struct pd_reporter *reporter, const char *activity, uint64_t done,
+		 uint64_t total)
+{
+	if (reporter && reporter->progress)
+		reporter->progress(reporter->context, activity, done, total);
+}

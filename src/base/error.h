@@ -1,0 +1,57 @@
+/* Errors are returned objects, NULL for success. Warnings go to the caller's callback. */
+#pragma once
+#include "base/macros.h"
+
+enum pd_error_kind {
+	PD_ERROR_ABSENT,    /* what was asked for is not there: the answer is no */
+	PD_ERROR_MALFORMED, /* the input breaks its format */
+	PD_ERROR_REFUSED,   /* well formed, but unsuitable, unsafe or past a limit */
+	PD_ERROR_SYSTEM,    /* the operating system said no */
+};
+
+struct pd_error;
+
+/** The message reads "FILE: [PLACE: ]what is wrong; what to do". Never returns NULL. */
+PD_MUST_USE PD_PRINTF(2, 3)
+	__attribute__((returns_nonnull)) struct pd_error *pd_error_create(enum pd_error_kind kind,
+									  const char *format, ...);
+/** The formatted text, then ": " and strerror(code). */
+PD_MUST_USE PD_PRINTF(2, 3)
+	__attribute__((returns_nonnull)) struct pd_error *pd_error_system(int code,
+									  const char *format, ...);
+PD_MUST_USE __attribute__((returns_nonnull)) struct pd_error *pd_no_memory(void);
+/** NULL for NULL. */
+PD_MUST_USE struct pd_error *pd_error_copy(const struct pd_error *error);
+void pd_error_destroy(struct pd_error *error);
+PD_DEFINE_AUTO(pd_error)
+
+enum pd_error_kind pd_error_kind(const struct pd_error *error);
+/** May quote bytes of the input: escape it before it reaches a terminal. */
+const char *pd_error_message(const struct pd_error *error);
+
+/** Returns from the calling function if `call` fails. */
+#define PD_TRY(call)                                \
+	do {                                        \
+		struct pd_error *failure_ = (call); \
+		if (pd_unlikely(failure_))          \
+			return failure_;            \
+	} while (0)
+
+/** Where warnings and progress go. Any member may be NULL. Not for worker threads. */
+struct pd_reporter {
+	void (*warn)(void *context, const char *message);
+	/* `total` is 0 when unknown. A NULL `activity` ends the display. */
+	void (*progress)(void *context, const char *activity, uint64_t done, uint64_t total);
+	void *context;
+};
+
+/** `reporter` may be NULL in these. */
+PD_PRINTF(2, 3) void pd_warn(const struct pd_reporter *reporter, const char *format, ...);
+void pd_progress(const struct pd_reporter *reporter, const char *activity, uint64_t done,
+		 uint64_t total);
+
+/** "" or "s". */
+static inline const char *pd_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}

@@ -1,0 +1,13 @@
+/* Text from a file stays text, wherever it is shown. */
+#pragma once
+#include "base/sink.h"
+
+enum pd_escape {
+	/* \t, \n, \r and \\; \xNN for other controls, direction overrides and invalid UTF-8. */
+	PD_ESCAPE_TEXT,
+	/* The inside of a JSON string. A byte that is not valid UTF-8 becomes U+FFFD. */
+	PD_ESCAPE_JSON,
+	PD_ESCAPE_NONE,
+};
+
+void pd_put_escaped(struct pd_sink *sink, struct pd_bytes text, enum pd_escape style);

@@ -1,0 +1,14 @@
+/* A regular file, mapped read-only. */
+#pragma once
+#include "base/bytes.h"
+#include "base/error.h"
+
+struct pd_mapping {
+	struct pd_bytes bytes;
+	int fd; /* stays open, so that a copy is of the very file that was read */
+};
+
+/** Refuses a directory, a pipe, a device and an empty file, saying which it is. */
+PD_MUST_USE struct pd_error *pd_mapping_open(const char *path, struct pd_mapping *ret);
+/** Also takes a zero-initialised mapping. */
+void pd_mapping_deinit(struct pd_mapping *mapping);

@@ -1,0 +1,95 @@
+/*
+ * The one buffered writer, for text and for encoded bytes. Zero-initialised, it grows in memory;
+ * with `drain` set, it hands its bytes on whenever `batch` of them have gathered. The first
+ * failure is kept in `error` and later bytes are dropped, so test once at the end.
+ */
+#pragma once
+#include "base/bytes.h"
+
+struct pd_sink {
+	uint8_t *data;
+	size_t size, capacity;
+	/* Takes all the bytes and returns 0, or returns an errno value. */
+	int (*drain)(void *context, struct pd_bytes bytes);
+	void *context;
+	size_t batch;
+	int error;
+};
+
+/** A sink that writes to `fd`, which stays the caller's. */
+struct pd_sink pd_sink_to_fd(int fd);
+/** Drains what has gathered. Returns `error`. */
+int pd_sink_flush(struct pd_sink *sink);
+/** Frees the buffer without flushing. */
+void pd_sink_deinit(struct pd_sink *sink);
+
+/** What a memory sink holds, until the next write. */
+static inline struct pd_bytes pd_sink_bytes(const struct pd_sink *sink)
+{
+	return (struct pd_bytes){ sink->data, sink->size };
+}
+
+bool pd_sink_make_room(struct pd_sink *sink, size_t size);
+void pd_sink_put_slowly(struct pd_sink *sink, const void *data, size_t size);
+
+/** Room for `size` bytes, to fill and then add to sink->size. NULL after a failure. */
+PD_INLINE uint8_t *pd_sink_room(struct pd_sink *sink, size_t size)
+{
+	if (pd_unlikely(size >= sink->capacity - sink->size) && !pd_sink_make_room(sink, size))
+		return NULL;
+	return sink->data + sink->size;
+}
+
+PD_INLINE void pd_put_data(struct pd_sink *sink, const void *data, size_t size)
+{
+	if (pd_unlikely(!size || size > sink->capacity - sink->size)) {
+		pd_sink_put_slowly(sink, data, size);
+		return;
+	}
+	memcpy(sink->data + sink->size, data, size);
+	sink->size += size;
+}
+
+PD_INLINE void pd_put_bytes(struct pd_sink *sink, struct pd_bytes bytes)
+{
+	pd_put_data(sink, bytes.data, bytes.size);
+}
+
+PD_INLINE void pd_put(struct pd_sink *sink, const char *text)
+{
+	pd_put_data(sink, text, strlen(text));
+}
+
+PD_INLINE void pd_put_char(struct pd_sink *sink, char byte)
+{
+	pd_put_data(sink, &byte, 1);
+}
+
+void pd_put_spaces(struct pd_sink *sink, size_t count);
+void pd_put_decimal(struct pd_sink *sink, uint64_t value);
+void pd_put_decimal128(struct pd_sink *sink, pd_u128 value);
+/** Lower case, without 0x, zero-padded to at least `digits` (at most 16). */
+void pd_put_hex_digits(struct pd_sink *sink, uint64_t value, uint32_t digits);
+/** For headings and other lines that are few; it is ten times slower than the rest. */
+PD_PRINTF(2, 3) void pd_put_format(struct pd_sink *sink, const char *format, ...);
+
+/** 0x and as few digits as needed. */
+static inline void pd_put_hex(struct pd_sink *sink, uint64_t value)
+{
+	pd_put(sink, "0x");
+	pd_put_hex_digits(sink, value, 1);
+}
+
+/** 0x and 16 digits, as GUIDs and checksums are shown. */
+static inline void pd_put_hex64(struct pd_sink *sink, uint64_t value)
+{
+	pd_put(sink, "0x");
+	pd_put_hex_digits(sink, value, 16);
+}
+
+uint32_t pd_decimal_width(pd_u128 value);
+
+static inline uint32_t pd_hex_width(uint64_t value)
+{
+	return (67 - (uint32_t)__builtin_clzll(value | 1)) / 4;
+}

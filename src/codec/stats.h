@@ -1,0 +1,15 @@
+/* The key and value pairs of .llvm_stats. */
+#pragma once
+#include "base/cursor.h"
+
+#define PD_STATS_SECTION ".llvm_stats"
+
+struct pd_stat_pair {
+	struct pd_bytes key;
+	struct pd_bytes stored; /* the value as it is in the section */
+	uint64_t value;		/* 0 unless is_number */
+	bool is_number;		/* stored is the base64 of a decimal 64-bit number */
+};
+
+/** Reads a pair. False means end of data or bad data: pd_cursor_error tells which. */
+bool pd_stat_next(struct pd_cursor *cur, struct pd_stat_pair *ret);

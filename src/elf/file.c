@@ -1,0 +1,284 @@
+#include "elf/file.h"
+
+#include <inttypes.h>
+
+#include "base/inflate.h"
+#include "elf/identify.h"
+#include "elf/reloc.h"
+#include "elf/symtab.h"
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
+/* Between an object's sections, so that one's end is never another's start. */
+#define OBJECT_SECTION_GAP 64
+
+static struct pd_error *libelf_error(const struct pd_elf *elf, const char *what)
+{
+	return pd_error_create(PD_ERROR_MALFORMED, "%s: cannot read %s: %s; the file is damaged",
+			       elf->path, what, elf_errmsg(-1));
+}
+
+static struct pd_error *truncated(const struct pd_elf *elf, const char *what, uint64_t offset)
+{
+	return pd_error_create(
+		PD_ERROR_MALFORMED,
+		"%s: the file is truncated: it has %zu bytes, too few for %s at offset 0x%" PRIx64
+		"; copy or build it again",
+		elf->path, elf->image.size, what, offset);
+}
+
+static bool fits(const struct pd_elf *elf, uint64_t offset, uint64_t size)
+{
+	return offset <= elf->image.size && size <= elf->image.size - offset;
+}
+
+static struct pd_error *read_header(struct pd_elf *elf)
+{
+	elf->is_32 = elf->image.size > EI_CLASS && elf->image.data[EI_CLASS] == ELFCLASS32;
+	if (!fits(elf, 0, elf->is_32 ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr)))
+		return truncated(elf, "the ELF header", 0);
+	elf_version(EV_CURRENT);
+	/* libelf writes to the image only when asked to change it, and it never is. */
+	elf->handle = elf_memory((char *)elf->image.data, elf->image.size);
+	if (elf->handle && elf_kind(elf->handle) != ELF_K_ELF)
+		return pd_error_create(
+			PD_ERROR_MALFORMED,
+			"%s: the ELF header has an unknown class, byte order or version; the file is damaged",
+			elf->path);
+	if (!elf->handle || !gelf_getehdr(elf->handle, &elf->header))
+		return libelf_error(elf, "the ELF header or the section table (is it truncated?)");
+	elf->big_endian = elf->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	elf->is_object = elf->header.e_type == ET_REL;
+	return NULL;
+}
+
+static struct pd_error *read_sections(struct pd_elf *elf)
+{
+	size_t count;
+	if (elf_getshdrnum(elf->handle, &count))
+		return libelf_error(elf, "the section table");
+	/* libelf shows a file that is cut short as having no sections. */
+	if (!count && elf->header.e_shoff)
+		return truncated(elf, "the section table", elf->header.e_shoff);
+	if (!elf->header.e_shoff)
+		return NULL;
+	if (!pd_vec_reserve(&elf->sections, count))
+		return pd_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(elf_getscn(elf->handle, i), &header))
+			return libelf_error(elf, "the section table");
+		elf->sections.items[elf->sections.count++] = (struct pd_elf_section){
+			.name = "",
+			.address = header.sh_addr,
+			.offset = header.sh_offset,
+			.size = header.sh_size,
+			.flags = header.sh_flags,
+			.index = (uint32_t)i,
+			.type = header.sh_type,
+			.link = header.sh_link,
+			.info = header.sh_info,
+		};
+	}
+	return NULL;
+}
+
+static bool has_bytes(const struct pd_elf_section *section)
+{
+	return section->index && section->type != SHT_NOBITS && section->type != SHT_NULL;
+}
+
+static struct pd_error *read_names(struct pd_elf *elf)
+{
+	size_t index = 0;
+	if (elf->sections.count && elf_getshdrstrndx(elf->handle, &index))
+		return libelf_error(elf, "the section names");
+	if (!index)
+		return NULL;
+	if (index >= elf->sections.count)
+		return pd_error_create(
+			PD_ERROR_MALFORMED,
+			"%s: the section names are in section %zu, which does not exist; the file is damaged",
+			elf->path, index);
+	elf->names_index = (uint32_t)index;
+	const struct pd_elf_section *table = &elf->sections.items[index];
+	if (!fits(elf, table->offset, table->size))
+		return truncated(elf, "the section names", table->offset);
+
+	const struct pd_bytes names = pd_elf_strings(pd_elf_stored(elf, table));
+	pd_vec_each(section, &elf->sections) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(elf_getscn(elf->handle, section->index), &header))
+			return libelf_error(elf, "the section table");
+		if (header.sh_name >= names.size)
+			return pd_error_create(PD_ERROR_MALFORMED,
+					       "%s: the name of section %" PRIu32
+					       " lies outside the name table; the file is damaged",
+					       elf->path, section->index);
+		section->name = (const char *)names.data + header.sh_name;
+	}
+	return NULL;
+}
+
+static struct pd_error *index_sections(struct pd_elf *elf)
+{
+	uint64_t next_address = OBJECT_SECTION_GAP;
+	pd_vec_each(section, &elf->sections) {
+		if (has_bytes(section) && section->size &&
+		    !fits(elf, section->offset, section->size))
+			return truncated(elf, *section->name ? section->name : "a section",
+					 section->offset);
+		if (elf->is_object &&
+		    (section->type == SHT_REL || section->type == SHT_RELA ||
+		     section->type == PD_SHT_CREL) &&
+		    section->info < elf->sections.count)
+			elf->sections.items[section->info].relocations = section->index;
+		if (!(section->flags & SHF_ALLOC) || !section->index)
+			continue;
+		if (elf->is_object) {
+			section->address = next_address;
+			next_address += (section->size + 2 * (uint64_t)OBJECT_SECTION_GAP) &
+					-(uint64_t)OBJECT_SECTION_GAP;
+		} else if (!section->size || (section->flags & SHF_TLS)) {
+			continue; /* these share their addresses with other sections */
+		}
+		if (!pd_vec_push(&elf->by_address,
+				 (struct pd_keyed){ section->address, section->index }))
+			return pd_no_memory();
+	}
+	return pd_vec_sort_by_key(&elf->by_address) ? NULL : pd_no_memory();
+}
+
+struct pd_error *pd_elf_open(const char *path, struct pd_bytes image, bool is_mapped,
+			     struct pd_elf **ret)
+{
+	const char *other_kind = pd_identify_non_elf(image);
+	if (other_kind)
+		return pd_error_create(PD_ERROR_REFUSED, "%s: %s", path, other_kind);
+	PD_AUTO(pd_elf) *elf = calloc(1, sizeof(*elf));
+	if (!elf)
+		return pd_no_memory();
+	*elf = (struct pd_elf){ .path = strdup(path), .image = image, .is_mapped = is_mapped };
+	if (!elf->path)
+		return pd_no_memory();
+	PD_TRY(read_header(elf));
+	PD_TRY(read_sections(elf));
+	PD_TRY(read_names(elf));
+	PD_TRY(index_sections(elf));
+	*ret = PD_TAKE(elf);
+	return NULL;
+}
+
+void pd_elf_destroy(struct pd_elf *elf)
+{
+	if (!elf)
+		return;
+	pd_vec_each(section, &elf->sections)
+		free(section->owned);
+	pd_vec_free(&elf->sections);
+	pd_vec_free(&elf->by_address);
+	free(elf->relocation_symbols);
+	elf_end(elf->handle);
+	free(elf->path);
+	free(elf);
+}
+
+const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *name,
+					 const struct pd_elf_section *after)
+{
+	for (size_t i = after ? after->index + 1 : 1; i < elf->sections.count; i++) {
+		if (!strcmp(elf->sections.items[i].name, name))
+			return &elf->sections.items[i];
+	}
+	return NULL;
+}
+
+const struct pd_elf_section *pd_elf_section_at(const struct pd_elf *elf, uint64_t address)
+{
+	const size_t below = pd_vec_count_up_to(&elf->by_address, address);
+	if (!below)
+		return NULL;
+	const struct pd_elf_section *section =
+		&elf->sections.items[elf->by_address.items[below - 1].index];
+	return address - section->address <= section->size ? section : NULL;
+}
+
+struct pd_section pd_elf_stored(const struct pd_elf *elf, const struct pd_elf_section *section)
+{
+	const size_t size = has_bytes(section) ? section->size : 0;
+	return (struct pd_section){
+		.path = elf->path,
+		.name = section->name,
+		.data = elf->image.data + (size ? section->offset : 0),
+		.size = size,
+		.big_endian = elf->big_endian,
+		.is_32 = elf->is_32,
+		.is_mapped = elf->is_mapped,
+	};
+}
+
+/* Not elf_compress, which lacks zstd before elfutils 0.189 and has no limit on the size. */
+static struct pd_error *decompress(const struct pd_section *stored, uint8_t **ret, size_t *ret_size)
+{
+	struct pd_cursor cur = pd_cursor_at(stored, 0);
+	const uint32_t type = pd_cursor_u32(&cur);
+	if (!stored->is_32)
+		pd_cursor_u32(&cur); /* ch_reserved */
+	*ret_size = pd_cursor_address(&cur);
+	pd_cursor_address(&cur); /* ch_addralign */
+	PD_TRY(pd_cursor_error(&cur));
+	if (type != ELFCOMPRESS_ZLIB && type != ELFCOMPRESS_ZSTD)
+		return pd_section_error(
+			stored, 0,
+			"unknown compression type %" PRIu32 "; only zlib and zstd are read", type);
+	const char *why =
+		pd_inflate(type == ELFCOMPRESS_ZLIB ? PD_ZLIB : PD_ZSTD,
+			   (struct pd_bytes){ cur.pos, pd_cursor_left(&cur) }, *ret_size, ret);
+	return why ? pd_section_error(stored, 0, "%s", why) : NULL;
+}
+
+static struct pd_error *load_contents(struct pd_elf *elf, struct pd_elf_section *section,
+				      struct pd_section contents)
+{
+	PD_FREE uint8_t *bytes = NULL;
+	if (section->flags & SHF_COMPRESSED) {
+		PD_TRY(decompress(&contents, &bytes, &contents.size));
+	} else {
+		bytes = malloc(contents.size);
+		if (!bytes)
+			return pd_no_memory();
+		memcpy(bytes, contents.data, contents.size);
+	}
+	contents.data = bytes;
+	if (section->relocations)
+		PD_TRY(pd_elf_relocate(elf, &elf->sections.items[section->relocations], &contents,
+				       bytes));
+	section->owned = PD_TAKE(bytes);
+	section->owned_size = contents.size;
+	return NULL;
+}
+
+struct pd_error *pd_elf_contents(struct pd_elf *elf, const struct pd_elf_section *section,
+				 struct pd_section *ret)
+{
+	*ret = pd_elf_stored(elf, section);
+	if (!ret->size || (section->flags & SHF_ALLOC) ||
+	    (!(section->flags & SHF_COMPRESSED) && !section->relocations))
+		return NULL;
+	if (!section->owned)
+		PD_TRY(load_contents(elf, &elf->sections.items[section->index], *ret));
+	ret->data = section->owned;
+	ret->size = section->owned_size;
+	ret->is_mapped = false;
+	return NULL;
+}
+
+struct pd_bytes pd_elf_peek(struct pd_elf *elf, const char *name)
+{
+	const struct pd_elf_section *section = pd_elf_find(elf, name, NULL);
+	struct pd_section contents = { 0 };
+	PD_AUTO(pd_error) *error = section ? pd_elf_contents(elf, section, &contents) : NULL;
+	return error ? (struct pd_bytes){ 0 } : (struct pd_bytes){ contents.data, contents.size };
+}

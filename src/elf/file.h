@@ -1,0 +1,75 @@
+/* An ELF image in memory: its header and its sections. Only this folder calls libelf. */
+#pragma once
+#include <gelf.h>
+
+#include "base/cursor.h"
+#include "base/sort.h"
+#include "base/vec.h"
+
+struct pd_elf_section {
+	const char *name;
+	/*
+	 * In an object file every section is at 0, so allocated ones are given distinct addresses
+	 * here. Symbols and relocations follow suit, and nothing above needs a second kind of
+	 * address. pd_elf_section_at turns one back into a section and an offset.
+	 */
+	uint64_t address;
+	uint64_t offset, size, flags;
+	uint32_t index, type, link, info;
+	uint32_t relocations; /* in an object, the REL or RELA section for this one, or 0 */
+
+	/* private: contents that had to be decompressed or relocated */
+	uint8_t *owned;
+	size_t owned_size;
+};
+
+struct pd_elf {
+	char *path;	       /* for messages: "lib.a(member.o)" for a member */
+	struct pd_bytes image; /* borrowed */
+	bool is_mapped;	       /* image is a read-only view of a file */
+	Elf *handle;
+	GElf_Ehdr header;
+	bool is_32, big_endian, is_object;
+	uint32_t names_index; /* of .shstrtab */
+	PD_VEC(struct pd_elf_section) sections;
+
+	/* private: the allocated sections by address */
+	PD_VEC(struct pd_keyed) by_address;
+	struct pd_elf_symtab *relocation_symbols;
+};
+
+/** Refuses what is not ELF, saying what it is, and an ELF file that is cut short. */
+PD_MUST_USE struct pd_error *pd_elf_open(const char *path, struct pd_bytes image, bool is_mapped,
+					 struct pd_elf **ret);
+void pd_elf_destroy(struct pd_elf *elf);
+PD_DEFINE_AUTO(pd_elf)
+
+/** The first section called `name` that follows `after` (NULL: the start), or NULL. */
+const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *name,
+					 const struct pd_elf_section *after);
+
+/** Declares `section`, each section called `name` in turn: objects have many. */
+#define pd_elf_each(section, elf, name)                                                    \
+	for (const struct pd_elf_section *section = pd_elf_find(elf, name, NULL); section; \
+	     section = pd_elf_find(elf, name, section))
+
+/** The allocated section that holds `address` or, failing that, ends there. Or NULL. */
+const struct pd_elf_section *pd_elf_section_at(const struct pd_elf *elf, uint64_t address);
+
+static inline bool pd_elf_is_code(const struct pd_elf_section *section)
+{
+	return section && (section->flags & SHF_EXECINSTR);
+}
+
+/** The section's bytes as they are in the file: none for SHT_NOBITS. */
+struct pd_section pd_elf_stored(const struct pd_elf *elf, const struct pd_elf_section *section);
+
+/**
+ * The section's contents, valid as long as `elf`: decompressed and, for an unallocated section of
+ * an object, with its relocations applied. It fills a cache, so it is not for worker threads.
+ */
+PD_MUST_USE struct pd_error *
+pd_elf_contents(struct pd_elf *elf, const struct pd_elf_section *section, struct pd_section *ret);
+
+/** The contents of the first section called `name`; empty if it is absent or unreadable. */
+struct pd_bytes pd_elf_peek(struct pd_elf *elf, const char *name);

@@ -1,0 +1,33 @@
+/* The entries of a symbol table, with extended section indices and objects' addresses applied. */
+#pragma once
+#include "elf/file.h"
+
+struct pd_elf_symtab {
+	const struct pd_elf *elf;
+	const struct pd_elf_section *section; /* NULL: the file has no symbol table */
+	size_t count;
+	struct pd_bytes names;
+
+	/* private */
+	Elf_Data *entries, *extended_indices;
+};
+
+struct pd_elf_symbol {
+	const char *name; /* "" if its offset is bad */
+	uint64_t address, size;
+	const struct pd_elf_section *section; /* NULL if undefined, absolute or common */
+	uint8_t type, binding, visibility;
+};
+
+/** .symtab, or .dynsym if there is none. The result borrows `elf` and needs no freeing. */
+PD_MUST_USE struct pd_error *pd_elf_symtab(const struct pd_elf *elf, struct pd_elf_symtab *ret);
+
+/** False if there is no such entry. */
+bool pd_elf_symbol(const struct pd_elf_symtab *table, size_t index, struct pd_elf_symbol *ret);
+
+/** A string table cut after its last NUL, so that every offset in it starts a C string. */
+static inline struct pd_bytes pd_elf_strings(struct pd_section table)
+{
+	const uint8_t *last = table.size ? memrchr(table.data, 0, table.size) : NULL;
+	return (struct pd_bytes){ table.data, last ? (size_t)(last - table.data) + 1 : 0 };
+}

@@ -1,0 +1,33 @@
+/* The descriptors of a file: from a GUID to a name and a checksum. */
+#pragma once
+#include "base/u64map.h"
+#include "base/vec.h"
+#include "codec/desc.h"
+
+struct pd_descriptor {
+	struct pd_desc desc;
+	uint32_t same_guid; /* the next descriptor with this GUID, or PD_NONE */
+	bool is_repeat;	    /* an earlier one has this GUID */
+	bool has_rival;	    /* another one has this GUID and a different checksum */
+};
+
+struct pd_names {
+	PD_VEC(struct pd_descriptor) list; /* in section order, repeats included */
+
+	/* private */
+	struct pd_u64map by_guid;
+};
+
+/** The names borrow the sections' bytes. */
+PD_MUST_USE struct pd_error *pd_names_load(const struct pd_section *sections, size_t count,
+					   struct pd_names **ret);
+void pd_names_destroy(struct pd_names *names);
+PD_DEFINE_AUTO(pd_names)
+
+/** The first descriptor of `guid`, or NULL. */
+static inline const struct pd_descriptor *pd_descriptor_of(const struct pd_names *names,
+							   uint64_t guid)
+{
+	const uint32_t index = pd_u64map_get(&names->by_guid, guid);
+	return index == PD_NONE ? NULL : &names->list.items[index];
+}

@@ -1,0 +1,104 @@
+/*
+ * The probe sections of one file: every top-level record validated, placed and indexed by
+ * address. No probe is stored; probe_set.h decodes them on demand. Once built it is read-only,
+ * so threads may share it.
+ */
+#pragma once
+#include "codec/probe_scan.h"
+#include "model/symbols.h"
+
+enum pd_placement {
+	PD_EXACT,
+	PD_GUESS,
+	PD_UNRESOLVED,
+	PD_DELETED
+};
+
+/** Why a record is not placed exactly. The rules are in probedump-formats(5). */
+enum pd_doubt {
+	PD_NO_DOUBT,
+	/* unresolved */
+	PD_NO_SYMBOL,
+	PD_OVERRIDDEN,
+	PD_AMBIGUOUS,
+	PD_TOO_LARGE,
+	PD_DISCARDED,
+	PD_NOT_CODE,
+	/* guessed */
+	PD_BY_ORDER,
+	PD_BY_SIZE,
+	PD_SPLIT,
+	PD_RELAXED,
+	PD_MIXED_ENCODING,
+	PD_DOUBT_COUNT,
+};
+
+static inline enum pd_placement pd_doubt_placement(enum pd_doubt doubt)
+{
+	return doubt == PD_NO_DOUBT ? PD_EXACT : doubt >= PD_BY_ORDER ? PD_GUESS : PD_UNRESOLVED;
+}
+
+/** A stable name: "no-symbol". */
+const char *pd_doubt_name(enum pd_doubt doubt);
+/** The likely cause and the remedy, to follow "N records: ". */
+const char *pd_doubt_advice(enum pd_doubt doubt);
+const char *pd_placement_name(enum pd_placement placement);
+
+struct pd_place {
+	uint64_t base;	  /* what the record's first delta is added to; 0 if unresolved */
+	uint32_t section; /* index into pd_probes.sections */
+	uint32_t symbol;  /* the symbol that base came from, or PD_NONE */
+	uint8_t doubt;	  /* enum pd_doubt */
+	bool is_relative; /* counted from its function, not from an absolute address */
+};
+
+struct pd_probe_section {
+	struct pd_section bytes;
+	const struct pd_elf_section *header;
+	uint32_t first_record, end_record;
+};
+
+/** Addresses, both ends included, that may hold probes of a record. A record can have a few. */
+struct pd_span {
+	uint64_t first, last;
+	uint32_t record;
+};
+
+struct pd_probe_totals {
+	uint64_t probes, by_type[PD_PROBE_TYPES];
+	uint64_t nodes; /* records, inlined ones too */
+	uint64_t deleted, unresolved_probes;
+	uint64_t unresolved, guessed, by_doubt[PD_DOUBT_COUNT]; /* top-level records */
+	uint64_t relative, absolute;				/* top-level records */
+	uint32_t depth;
+};
+
+struct pd_probes {
+	struct pd_elf *elf; /* where the sections are: the binary or its debug file */
+	const struct pd_symbols *symbols;
+	enum pd_dialect dialect;
+	PD_VEC(struct pd_probe_section) sections;
+	struct pd_records records; /* in section order */
+	struct pd_place *places;   /* one for each record */
+	struct pd_probe_totals totals;
+	PD_VEC(struct pd_span) spans; /* by first; placed probes only */
+	PD_VEC(uint32_t) placeless;   /* the records that have deleted or unresolved probes */
+
+	/* private: a tree of the highest `last` under each node, over spans */
+	uint64_t *reach;
+	size_t reach_leaves;
+};
+
+void pd_probes_destroy(struct pd_probes *probes);
+PD_DEFINE_AUTO(pd_probes)
+
+/**
+ * A cursor over one record, for pd_walk_record with probes->dialect. Start the address at
+ * places[record].base, step it with pd_advance and pass each result through pd_fit_address.
+ */
+static inline struct pd_cursor pd_record_cursor(const struct pd_probes *probes, size_t record)
+{
+	const struct pd_probe_section *section =
+		&probes->sections.items[probes->places[record].section];
+	return pd_cursor_at(&section->bytes, probes->records.items[record].offset);
+}

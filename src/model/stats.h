@@ -1,0 +1,75 @@
+/* The contents of .llvm_stats as modules, sums and staleness ratios. */
+#pragma once
+#include "base/arena.h"
+#include "base/u64map.h"
+#include "base/vec.h"
+#include "codec/stats.h"
+
+struct pd_stats {
+	PD_VEC(struct pd_stat_pair) pairs; /* in section order; they borrow the sections' bytes */
+	/* The index of each module's first pair. Boundaries are inferred: nothing marks them. */
+	PD_VEC(size_t) modules;
+};
+
+PD_MUST_USE struct pd_error *pd_stats_load(const struct pd_section *sections, size_t count,
+					   struct pd_stats **ret);
+void pd_stats_destroy(struct pd_stats *stats);
+PD_DEFINE_AUTO(pd_stats)
+
+/** One past the index of the module's last pair. */
+static inline size_t pd_stats_module_end(const struct pd_stats *stats, size_t module)
+{
+	return module + 1 < stats->modules.count ? stats->modules.items[module + 1]
+						 : stats->pairs.count;
+}
+
+struct pd_stat_sum {
+	struct pd_bytes key;
+	pd_u128 value;
+	uint64_t numbers, oddities; /* how many of its values are numbers, and how many are not */
+};
+
+/** Sums over any number of modules and files, with copies of the text. Zero-initialised is empty.
+ */
+struct pd_stat_sums {
+	PD_VEC(struct pd_stat_sum) keys;      /* in first-seen order */
+	PD_VEC(struct pd_stat_pair) oddities; /* the pairs whose value is not a number */
+	uint64_t modules;
+	/* Modules with call-site samples and no total for them: clang 19+, line-based profile. */
+	uint64_t modules_without_total;
+
+	/* private */
+	struct pd_u64map by_key;
+	struct pd_arena text;
+};
+
+/** Adds the modules from `first` up to, not including, `end`. */
+PD_MUST_USE struct pd_error *
+pd_stat_sums_add(struct pd_stat_sums *sums, const struct pd_stats *stats, size_t first, size_t end);
+/** NULL if no module has the key. */
+const struct pd_stat_sum *pd_stat_sums_find(const struct pd_stat_sums *sums, struct pd_bytes key);
+void pd_stat_sums_deinit(struct pd_stat_sums *sums);
+
+enum pd_ratio_id {
+	PD_STALE_FUNCTIONS,
+	PD_STALE_SAMPLES,
+	PD_STALE_CALLSITES,
+	PD_STALE_CALLSITE_SAMPLES,
+	/* What clang 19 and later won back; present only with their keys. */
+	PD_RECOVERED_CALLSITES,
+	PD_RECOVERED_CALLSITE_SAMPLES,
+	PD_RECOVERED_FUNCTIONS,
+	PD_RECOVERED_FUNCTION_SAMPLES,
+	PD_RATIO_COUNT,
+};
+
+struct pd_ratio {
+	const char *name; /* "stale-functions" */
+	pd_u128 numerator, denominator;
+	bool has_numerator, has_denominator; /* whether the file stores them */
+	const char *unknown;		     /* static text: why there is no percentage; or NULL */
+};
+
+const char *pd_ratio_name(enum pd_ratio_id id);
+/** Over the keys of clang 16 and of later versions alike. */
+struct pd_ratio pd_stat_ratio(const struct pd_stat_sums *sums, enum pd_ratio_id id);

@@ -1,0 +1,53 @@
+/* The symbols that can stand for code: functions, and the untyped fragments of split ones. */
+#pragma once
+#include "base/u64map.h"
+#include "elf/symtab.h"
+
+struct pd_symbol {
+	uint64_t address, size;
+	struct pd_bytes name; /* without a version: cut at '@' */
+	uint64_t guid;	      /* of name */
+	uint32_t section;
+	uint32_t same_name; /* the next symbol with this GUID, or PD_NONE */
+	uint8_t type, binding, visibility;
+};
+
+struct pd_symbols {
+	const struct pd_elf *elf;	    /* whose table this is: the binary or its debug file */
+	PD_VEC(struct pd_symbol) list;	    /* in table order */
+	PD_VEC(struct pd_keyed) by_address; /* indices into list */
+	bool is_stripped;		    /* there is no .symtab: at best .dynsym */
+	size_t fragments;		    /* how many are STT_NOTYPE */
+
+	/* private */
+	struct pd_u64map by_guid;
+};
+
+PD_MUST_USE struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret);
+void pd_symbols_destroy(struct pd_symbols *symbols);
+PD_DEFINE_AUTO(pd_symbols)
+
+/** NULL for PD_NONE. */
+static inline const struct pd_symbol *pd_symbol_number(const struct pd_symbols *symbols,
+						       uint32_t index)
+{
+	return index == PD_NONE ? NULL : &symbols->list.items[index];
+}
+
+/** The first symbol whose name has this GUID, or NULL. */
+static inline const struct pd_symbol *pd_symbol_named(const struct pd_symbols *symbols,
+						      uint64_t guid)
+{
+	return pd_symbol_number(symbols, pd_u64map_get(&symbols->by_guid, guid));
+}
+
+/** Declares `symbol`, each symbol whose name has this GUID in turn, in table order. */
+#define pd_symbols_each(symbol, symbols, guid)                                        \
+	for (const struct pd_symbol *symbol = pd_symbol_named(symbols, guid); symbol; \
+	     symbol = pd_symbol_number(symbols, symbol->same_name))
+
+/** A symbol whose bytes hold `address`, or NULL. Of aliases, the first in the table. */
+const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address);
+
+/** For a fragment such as f.cold, f.cold.0, f.warm or f.__part.2, the name f. Otherwise empty. */
+struct pd_bytes pd_fragment_parent(struct pd_bytes name);
