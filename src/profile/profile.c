@@ -1,0 +1,147 @@
+#include "profile/profile.h"
+
+/* Indices stay below this, which leaves their top bit free for use in keys. */
+#define TOP_BIT (1u << 31)
+
+void pd_profile_deinit(struct pd_profile *profile)
+{
+	pd_vec_free(&profile->names);
+	pd_vec_free(&profile->frames);
+	pd_vec_free(&profile->sites);
+	pd_vec_free(&profile->targets);
+	pd_u64map_deinit(&profile->by_guid);
+	pd_u64map_deinit(&profile->by_frame);
+	pd_u64map_deinit(&profile->by_location);
+	pd_u64map_deinit(&profile->by_site);
+	pd_u64map_deinit(&profile->by_target);
+	pd_arena_deinit(&profile->text);
+	*profile = (struct pd_profile){ 0 };
+}
+
+static uint64_t pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+/** The key's value in `map`, with room in `vec` for one more item. NULL if there is none. */
+#define slot_for(map, key, vec) \
+	((vec)->count < TOP_BIT && pd_vec_reserve(vec, 1) ? pd_u64map_at(map, key) : NULL)
+
+uint32_t pd_profile_name(struct pd_profile *profile, uint64_t guid, struct pd_bytes text)
+{
+	uint32_t *slot = slot_for(&profile->by_guid, guid, &profile->names);
+	if (!slot)
+		return PD_NONE;
+	if (*slot == PD_NONE) {
+		*slot = (uint32_t)profile->names.count++;
+		profile->names.items[*slot] = (struct pd_profile_name){ .guid = guid };
+	}
+	struct pd_profile_name *name = &profile->names.items[*slot];
+	if (text.size && !name->text.size) {
+		name->text = pd_arena_copy(&profile->text, text);
+		if (!name->text.data)
+			return PD_NONE;
+	}
+	return *slot;
+}
+
+static uint32_t find_frame(struct pd_profile *profile, uint32_t site, uint32_t name,
+			   enum pd_profile_link link)
+{
+	if (name == PD_NONE)
+		return PD_NONE;
+	const uint64_t key = pair(site, link == PD_PROFILE_INLINED ? name | TOP_BIT : name);
+	uint32_t *slot = slot_for(&profile->by_frame, key, &profile->frames);
+	if (!slot || *slot != PD_NONE)
+		return slot ? *slot : PD_NONE;
+
+	*slot = (uint32_t)profile->frames.count++;
+	struct pd_profile_site *from = site == PD_NONE ? NULL : &profile->sites.items[site];
+	profile->frames.items[*slot] = (struct pd_profile_frame){
+		.name = name,
+		.parent = from ? from->frame : PD_NONE,
+		.site = site,
+		.next = from ? from->first_child : PD_NONE,
+		.first_site = PD_NONE,
+		.link = (uint8_t)link,
+		.is_listed = link == PD_PROFILE_INLINED,
+	};
+	if (from)
+		from->first_child = *slot;
+	return *slot;
+}
+
+uint32_t pd_profile_root(struct pd_profile *profile, uint32_t name)
+{
+	return find_frame(profile, PD_NONE, name, PD_PROFILE_ROOT);
+}
+
+uint32_t pd_profile_child(struct pd_profile *profile, uint32_t site, uint32_t name,
+			  enum pd_profile_link link)
+{
+	return site == PD_NONE ? PD_NONE : find_frame(profile, site, name, link);
+}
+
+/** A location in 32 bits. Most stand for themselves; the others are numbered as they come. */
+static uint32_t location_code(struct pd_profile *profile, struct pd_profile_location location)
+{
+	if (!location.discriminator && location.offset < TOP_BIT)
+		return location.offset;
+	uint32_t *slot =
+		pd_u64map_at(&profile->by_location, pair(location.offset, location.discriminator));
+	if (slot && *slot == PD_NONE && profile->by_location.count < TOP_BIT)
+		*slot = (uint32_t)profile->by_location.count | TOP_BIT;
+	return slot ? *slot : PD_NONE;
+}
+
+uint32_t pd_profile_site(struct pd_profile *profile, uint32_t frame,
+			 struct pd_profile_location location)
+{
+	const uint32_t code = location_code(profile, location);
+	if (frame == PD_NONE || code == PD_NONE)
+		return PD_NONE;
+	uint32_t *slot = slot_for(&profile->by_site, pair(frame, code), &profile->sites);
+	if (!slot || *slot != PD_NONE)
+		return slot ? *slot : PD_NONE;
+
+	*slot = (uint32_t)profile->sites.count++;
+	profile->sites.items[*slot] = (struct pd_profile_site){
+		.location = location,
+		.frame = frame,
+		.next = profile->frames.items[frame].first_site,
+		.first_target = PD_NONE,
+		.first_child = PD_NONE,
+	};
+	profile->frames.items[frame].first_site = *slot;
+	return *slot;
+}
+
+uint32_t pd_profile_count(struct pd_profile *profile, uint32_t frame,
+			  struct pd_profile_location location, uint64_t count)
+{
+	const uint32_t site = pd_profile_site(profile, frame, location);
+	if (site != PD_NONE) {
+		profile->sites.items[site].has_count = true;
+		pd_profile_add(&profile->sites.items[site].count, count);
+	}
+	return site;
+}
+
+uint32_t pd_profile_target(struct pd_profile *profile, uint32_t site, uint32_t name, uint64_t count)
+{
+	if (site == PD_NONE || name == PD_NONE)
+		return PD_NONE;
+	uint32_t *slot = slot_for(&profile->by_target, pair(site, name), &profile->targets);
+	if (!slot)
+		return PD_NONE;
+	if (*slot == PD_NONE) {
+		struct pd_profile_site *from = &profile->sites.items[site];
+		*slot = (uint32_t)profile->targets.count++;
+		profile->targets.items[*slot] =
+			(struct pd_profile_target){ .name = name, .next = from->first_target };
+		from->first_target = *slot;
+		from->has_count = true;
+	}
+	pd_profile_add(&profile->targets.items[*slot].count, count);
+	return *slot;
+}

@@ -1,0 +1,112 @@
+/*
+ * A sample profile in memory: flat, nested or context-sensitive, by probe or by line.
+ *
+ *     [main:10 @ work]:90:3      frames main and work; work is called from main's site 10
+ *      1: 3                      a site of work, with a count
+ *      7: 60 add:59 mul:1        a site with two targets
+ *      2: scale:27               the frame scale, inlined at work's site 2
+ *
+ * Things refer to each other by index, and a frame always comes after its parent, so one pass
+ * forwards or backwards replaces recursion. The lists are in no useful order: a writer sorts.
+ */
+#pragma once
+#include "base/arena.h"
+#include "base/u64map.h"
+#include "base/vec.h"
+
+/** The bits of "!Attributes". */
+#define PD_PROFILE_WAS_INLINED 1u
+#define PD_PROFILE_SHOULD_INLINE 2u
+
+struct pd_profile_name {
+	uint64_t guid;
+	struct pd_bytes text; /* empty if only the GUID is known */
+};
+
+/** A probe's index, or a line less the function's first line. */
+struct pd_profile_location {
+	uint32_t offset, discriminator;
+};
+
+enum pd_profile_link {
+	PD_PROFILE_ROOT,    /* a function of a flat profile, or the outermost frame of a context */
+	PD_PROFILE_CALLED,  /* a further frame of a context: "[parent:site @ this]" */
+	PD_PROFILE_INLINED, /* nested in its parent's record: " site: this:total" */
+};
+
+struct pd_profile_frame {
+	uint64_t total, head; /* as they are written: nothing here keeps them up to date */
+	uint64_t checksum;
+	uint32_t name;
+	uint32_t parent, site; /* the frame and its site that this hangs from; PD_NONE at a root */
+	uint32_t next;	       /* at the same site, or PD_NONE */
+	uint32_t first_site;   /* or PD_NONE */
+	uint32_t attributes;
+	uint8_t link; /* enum pd_profile_link */
+	bool has_checksum;
+	bool is_listed; /* it has a record; false for a frame that only leads to longer contexts */
+};
+
+struct pd_profile_site {
+	uint64_t count;
+	struct pd_profile_location location;
+	uint32_t frame;
+	uint32_t next;			    /* in the same frame, or PD_NONE */
+	uint32_t first_target, first_child; /* a target and a frame; each may be PD_NONE */
+	bool has_count;			    /* it has a body line, even one of 0 */
+};
+
+struct pd_profile_target {
+	uint64_t count;
+	uint32_t name;
+	uint32_t next; /* at the same site, or PD_NONE */
+};
+
+/** Zero-initialised is empty. Adding to it moves the arrays: keep indices, not pointers. */
+struct pd_profile {
+	PD_VEC(struct pd_profile_name) names;
+	PD_VEC(struct pd_profile_frame) frames;
+	PD_VEC(struct pd_profile_site) sites;
+	PD_VEC(struct pd_profile_target) targets;
+	bool has_contexts; /* its records are written "[a:1 @ b]", and "[a]" for a root */
+
+	/* private */
+	struct pd_u64map by_guid, by_frame, by_location, by_site, by_target;
+	struct pd_arena text;
+};
+
+void pd_profile_deinit(struct pd_profile *profile);
+
+/*
+ * Each of these finds its element or adds it, zeroed, and returns its index. The result is PD_NONE
+ * when memory runs out and also when an index passed in is PD_NONE, so calls can be nested and
+ * tested once.
+ */
+
+/** Names are the same if their GUIDs are. `text` is copied, and may be empty. */
+uint32_t pd_profile_name(struct pd_profile *profile, uint64_t guid, struct pd_bytes text);
+uint32_t pd_profile_root(struct pd_profile *profile, uint32_t name);
+uint32_t pd_profile_site(struct pd_profile *profile, uint32_t frame,
+			 struct pd_profile_location location);
+/** `link` is PD_PROFILE_CALLED or PD_PROFILE_INLINED. An inlined frame starts out listed. */
+uint32_t pd_profile_child(struct pd_profile *profile, uint32_t site, uint32_t name,
+			  enum pd_profile_link link);
+/** Also adds `count` to the site, and gives it a body line. */
+uint32_t pd_profile_count(struct pd_profile *profile, uint32_t frame,
+			  struct pd_profile_location location, uint64_t count);
+/** Also adds `count` to the target, and gives the site a body line, whose count stays. */
+uint32_t pd_profile_target(struct pd_profile *profile, uint32_t site, uint32_t name,
+			   uint64_t count);
+
+/** Counters saturate, as LLVM's do. */
+static inline void pd_profile_add(uint64_t *counter, uint64_t count)
+{
+	if (__builtin_add_overflow(*counter, count, counter))
+		*counter = UINT64_MAX;
+}
+
+static inline const struct pd_profile_name *pd_profile_name_of(const struct pd_profile *profile,
+							       uint32_t frame)
+{
+	return &profile->names.items[profile->frames.items[frame].name];
+}
