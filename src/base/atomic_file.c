@@ -1,0 +1,321 @@
+#include "base/atomic_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <stdio.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define MAX_LINKS 40
+#define MAX_NAME_ATTEMPTS 1000
+#define BATCH_BYTES ((size_t)128 << 10)
+/* The disk is given each piece of this size at once, so that the final sync has little to do. */
+#define WRITE_BACK_BYTES ((size_t)8 << 20)
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}
+
+/* `name` in the directory of `path`. NULL when memory runs out. */
+static char *beside(const char *path, const char *name)
+{
+	const int directory = *name == '/' ? 0 : (int)(base_name(path) - path);
+	char *joined;
+	return asprintf(&joined, "%.*s%s", directory, path, name) < 0 ? NULL : joined;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Not realpath: the target need not exist, and a link in /proc stands for an open descriptor. */
+static char *follow_links(const char *path, bool *is_direct)
+{
+	struct stat proc, status;
+	const bool has_proc = !lstat("/proc/self", &proc);
+	char *current = strdup(path);
+	*is_direct = false;
+	for (int links = 0; current && !lstat(current, &status); links++) {
+		*is_direct = !S_ISREG(status.st_mode);
+		if (!S_ISLNK(status.st_mode) || links == MAX_LINKS ||
+		    (has_proc && status.st_dev == proc.st_dev))
+			break;
+		char next[PATH_MAX] = "";
+		if (readlink(current, next, sizeof(next) - 1) < 0)
+			break;
+		PD_FREE char *link = current;
+		current = beside(link, next);
+		*is_direct = false;
+	}
+	return current;
+}
+
+bool pd_atomic_file_is_direct(const char *path)
+{
+	bool is_direct;
+	free(follow_links(path, &is_direct));
+	return is_direct;
+}
+
+static void note_written(struct pd_atomic_file *file, uint64_t size)
+{
+	file->written += size;
+	if (!file->temporary || file->written - file->queued < WRITE_BACK_BYTES)
+		return;
+	/* Only a hint: fsync reports what goes wrong. Whole pieces, so no page is written twice. */
+	const uint64_t end = file->written - file->written % WRITE_BACK_BYTES;
+	sync_file_range(file->fd, (off_t)file->queued, (off_t)(end - file->queued),
+			SYNC_FILE_RANGE_WRITE);
+	file->queued = end;
+}
+
+static int drain(void *context, struct pd_bytes bytes)
+{
+	struct pd_atomic_file *file = context;
+	while (bytes.size) {
+		const ssize_t done =
+			write(file->fd, bytes.data, PD_MIN(bytes.size, WRITE_BACK_BYTES));
+		if (done < 0 && errno == EINTR)
+			continue;
+		if (done <= 0)
+			return done ? errno : ENOSPC;
+		bytes = pd_bytes_skip(bytes, (size_t)done);
+		note_written(file, (uint64_t)done);
+	}
+	return 0;
+}
+
+/* One of our own descriptors is shared, not opened again, so that its position counts. */
+static int open_directly(const char *target)
+{
+	uint64_t number;
+	struct stat named, held;
+	if (pd_parse_decimal(pd_bytes_of(base_name(target)), &number) && number <= INT32_MAX &&
+	    !stat(target, &named) && !fstat((int)number, &held) && is_same_file(&named, &held))
+		return fcntl((int)number, F_DUPFD_CLOEXEC, 0);
+	return open(target, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+}
+
+/* Not mkstemp, which would bypass the umask and the directory's default ACL. */
+static struct pd_error *open_temporary(struct pd_atomic_file *file, mode_t mode)
+{
+	int code = EEXIST;
+	for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS && code == EEXIST; attempt++) {
+		char name[64];
+		snprintf(name, sizeof(name), ".probedump-%ld-%d.tmp", (long)getpid(), attempt);
+		PD_FREE char *temporary = beside(file->target, name);
+		if (!temporary)
+			return pd_no_memory();
+		file->fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+		code = errno;
+		if (file->fd >= 0) {
+			file->temporary = PD_TAKE(temporary);
+			return NULL;
+		}
+	}
+	return pd_error_create(
+		PD_ERROR_SYSTEM,
+		"%s: cannot create a file in its directory: %s; the directory must exist and be writable",
+		file->path, strerror(code));
+}
+
+struct pd_error *pd_atomic_file_open(const char *path, struct pd_atomic_options options,
+				     struct pd_atomic_file *ret)
+{
+	bool is_direct;
+	*ret = (struct pd_atomic_file){
+		.sink = { .drain = drain, .context = ret, .batch = BATCH_BYTES },
+		.path = path,
+		.target = follow_links(path, &is_direct),
+		.original = -1,
+		.reporter = options.reporter,
+	};
+	if (!ret->target)
+		return pd_no_memory();
+	if (!*path)
+		return pd_error_create(PD_ERROR_REFUSED, "the output's name is empty; name a file");
+	struct stat target, original;
+	if (options.original && !stat(ret->target, &target) &&
+	    !fstat(*options.original, &original) && is_same_file(&target, &original))
+		ret->original = *options.original;
+
+	if (!is_direct) {
+		PD_TRY(open_temporary(ret, ret->original < 0 ? options.mode : 0600));
+	} else if (ret->original >= 0) {
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: an open descriptor of the input cannot be replaced; give the file's own name",
+			path);
+	} else {
+		ret->fd = open_directly(ret->target);
+		if (ret->fd < 0)
+			return pd_error_system(errno, "%s: cannot open it for writing", path);
+	}
+	ret->is_open = true;
+	return NULL;
+}
+
+static ssize_t copy_through_memory(struct pd_atomic_file *file, int fd, uint64_t offset,
+				   size_t size)
+{
+	size = PD_MIN(size, BATCH_BYTES);
+	uint8_t *room = pd_sink_room(&file->sink, size);
+	const ssize_t done = room ? pread(fd, room, size, (off_t)offset) : 0;
+	file->sink.size += done > 0 ? (size_t)done : 0;
+	return done;
+}
+
+void pd_atomic_file_copy(struct pd_atomic_file *file, int fd, uint64_t offset, uint64_t size)
+{
+	while (size && !file->sink.error) {
+		const size_t wanted = PD_MIN(size, WRITE_BACK_BYTES);
+		ssize_t done;
+		if (file->cannot_splice || wanted < BATCH_BYTES) {
+			done = copy_through_memory(file, fd, offset, wanted);
+			if (done <= 0 && !file->sink.error && (!done || errno != EINTR))
+				file->sink.error = done ? errno : ENODATA;
+		} else if (pd_sink_flush(&file->sink)) {
+			return;
+		} else {
+			/* File systems refuse this in many ways; a real fault shows again above. */
+			off_t from = (off_t)offset;
+			done = copy_file_range(fd, &from, file->fd, NULL, wanted, 0);
+			file->cannot_splice = done <= 0;
+			note_written(file, done > 0 ? (uint64_t)done : 0);
+		}
+		offset += done > 0 ? (uint64_t)done : 0;
+		size -= done > 0 ? (uint64_t)done : 0;
+	}
+}
+
+void pd_atomic_file_zero(struct pd_atomic_file *file, uint64_t size)
+{
+	static const uint8_t zeros[4096];
+	/* The last byte is written, so that a hole at the end still counts towards the size. */
+	if (file->temporary && size > BATCH_BYTES && !pd_sink_flush(&file->sink)) {
+		if (lseek(file->fd, (off_t)(size - 1), SEEK_CUR) < 0)
+			file->sink.error = errno;
+		note_written(file, size - 1);
+		size = 1;
+	}
+	for (; size && !file->sink.error; size -= PD_MIN(size, sizeof(zeros)))
+		pd_put_data(&file->sink, zeros, PD_MIN(size, sizeof(zeros)));
+}
+
+static bool is_denied(int code)
+{
+	return code == EPERM || code == EACCES || code == ENOTSUP || code == EINVAL;
+}
+
+static int keep_extended_attributes(const struct pd_atomic_file *file)
+{
+	PD_FREE char *names = malloc(XATTR_LIST_MAX);
+	PD_FREE char *value = malloc(XATTR_SIZE_MAX);
+	if (!names || !value)
+		return ENOMEM;
+	const ssize_t size = flistxattr(file->original, names, XATTR_LIST_MAX);
+	if (size < 0)
+		return errno == ENOTSUP ? 0 : errno;
+	/* It may have been inherited from the directory. */
+	fremovexattr(file->fd, "system.posix_acl_access");
+	for (const char *name = names; name < names + size; name += strlen(name) + 1) {
+		const ssize_t length = fgetxattr(file->original, name, value, XATTR_SIZE_MAX);
+		if (length >= 0 && !fsetxattr(file->fd, name, value, (size_t)length, 0))
+			continue;
+		if (!is_denied(errno))
+			return errno;
+		pd_warn(file->reporter,
+			"%s: cannot keep the extended attribute %s: %s; set it again", file->path,
+			name, strerror(errno));
+	}
+	return 0;
+}
+
+/* In this order, because writing and changing the owner clear set-ID bits and capabilities. */
+static int keep_attributes(const struct pd_atomic_file *file, const struct stat *status)
+{
+	mode_t mode = status->st_mode & ALLPERMS;
+	if (fchown(file->fd, status->st_uid, status->st_gid)) {
+		if (!is_denied(errno))
+			return errno;
+		const bool has_group = !fchown(file->fd, (uid_t)-1, status->st_gid);
+		pd_warn(file->reporter,
+			"%s: cannot keep the owner%s, nor any set-ID bit; restore them with chown and chmod",
+			file->path, has_group ? "" : " and the group");
+		mode &= ACCESSPERMS;
+	}
+	const int code = keep_extended_attributes(file);
+	if (code)
+		return code;
+	return fchmod(file->fd, mode) ? errno : 0;
+}
+
+static void sync_directory(const struct pd_atomic_file *file)
+{
+	PD_FREE char *directory = beside(file->target, ".");
+	const int fd = directory ? open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return;
+	if (fsync(fd) && !is_denied(errno))
+		pd_warn(file->reporter,
+			"%s: written, but its directory could not be synced: %s; check the disk",
+			file->path, strerror(errno));
+	close(fd);
+}
+
+static struct pd_error *failure(const struct pd_atomic_file *file, const char *step, int code)
+{
+	const char *remedy = code == ENOSPC || code == EDQUOT ? "free some space and try again"
+			     : code == EFBIG   ? "raise the file size limit (ulimit -f)"
+			     : code == ENODATA ? "the input shrank while it was being copied"
+					       : "check the disk and the permissions";
+	return pd_error_create(PD_ERROR_SYSTEM, "%s: cannot %s: %s; %s%s", file->path, step,
+			       strerror(code), file->temporary ? "nothing was changed; " : "",
+			       remedy);
+}
+
+struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file)
+{
+	if (pd_sink_flush(&file->sink))
+		return failure(file, "write", file->sink.error);
+	struct stat original = { 0 };
+	if (file->original >= 0) {
+		const int code =
+			fstat(file->original, &original) ? errno : keep_attributes(file, &original);
+		if (code)
+			return failure(file, "keep its owner, mode and attributes", code);
+	}
+	if (file->temporary && fsync(file->fd))
+		return failure(file, "sync", errno);
+	file->is_open = false;
+	if (close(file->fd))
+		return failure(file, "close", errno);
+	if (!file->temporary)
+		return NULL;
+	if (rename(file->temporary, file->target))
+		return failure(file, "rename the new file to it", errno);
+	free(PD_TAKE(file->temporary));
+	sync_directory(file);
+	if (original.st_nlink > 1)
+		pd_warn(file->reporter,
+			"%s: %ju other hard link%s to it kept the old contents; link again to share the edit",
+			file->path, (uintmax_t)original.st_nlink - 1,
+			pd_plural(original.st_nlink - 1));
+	return NULL;
+}
+
+void pd_atomic_file_deinit(struct pd_atomic_file *file)
+{
+	if (file->is_open)
+		close(file->fd);
+	if (file->temporary)
+		unlink(file->temporary);
+	free(file->temporary);
+	free(file->target);
+	pd_sink_deinit(&file->sink);
+	*file = (struct pd_atomic_file){ 0 };
+}

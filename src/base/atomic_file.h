@@ -1,0 +1,46 @@
+/*
+ * A file that appears whole or not at all: it is written beside its target, synced and renamed.
+ * A device, a pipe or an open descriptor (/dev/stdout) cannot be replaced and is written directly.
+ */
+#pragma once
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/sink.h"
+
+struct pd_atomic_file {
+	struct pd_sink sink; /* a failure here is reported by pd_atomic_file_commit */
+	const char *path;
+	char *temporary; /* NULL if the target is written directly, and after the commit */
+
+	/* private */
+	char *target; /* path with symbolic links followed */
+	int fd, original;
+	bool is_open, cannot_splice;
+	uint64_t written, queued; /* queued: handed to the disk already */
+	const struct pd_reporter *reporter;
+};
+
+struct pd_atomic_options {
+	mode_t mode; /* of a new file, before the umask */
+	/* If the target is this open file, its mode, owner and extended attributes are kept. */
+	const int *original;
+	const struct pd_reporter *reporter;
+};
+
+/** Whether `path` would be written directly. Opening such a path can block. */
+bool pd_atomic_file_is_direct(const char *path);
+
+/** `path` is borrowed and `ret` must not move. It may be deinitialised even after a failure. */
+PD_MUST_USE struct pd_error *pd_atomic_file_open(const char *path, struct pd_atomic_options options,
+						 struct pd_atomic_file *ret);
+
+/** Appends bytes of another file, without passing them through this process where possible. */
+void pd_atomic_file_copy(struct pd_atomic_file *file, int fd, uint64_t offset, uint64_t size);
+/** Appends zeros, as a hole where possible. */
+void pd_atomic_file_zero(struct pd_atomic_file *file, uint64_t size);
+
+/** After a failure the target is as it was. */
+PD_MUST_USE struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file);
+/** Removes what was not committed. Also takes a zero-initialised file. */
+void pd_atomic_file_deinit(struct pd_atomic_file *file);

@@ -1,0 +1,83 @@
+#include "cli/output.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const int fatal_signals[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,   SIGPIPE,
+				     SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU,   SIGBUS,
+				     SIGSEGV, SIGABRT, SIGPROF, SIGVTALRM, SIGXFSZ };
+
+/* A copy of the name, because the handler may run while the file's own is being freed. */
+static char doomed_path[PATH_MAX];
+static struct sigaction earlier_actions[NSIG];
+
+static void remove_and_pass_on(int number)
+{
+	unlink(doomed_path);
+	sigaction(number, &earlier_actions[number], NULL);
+	raise(number);
+}
+
+static void guard(const char *temporary)
+{
+	snprintf(doomed_path, sizeof(doomed_path), "%s", temporary);
+	for (size_t i = 0; i < PD_COUNT(fatal_signals); i++) {
+		const int number = fatal_signals[i];
+		sigaction(number, NULL, &earlier_actions[number]);
+		/* With SIGXFSZ ignored, a size limit is an error that can be explained. */
+		const bool ignore =
+			number == SIGXFSZ || earlier_actions[number].sa_handler == SIG_IGN;
+		const struct sigaction action = { .sa_handler =
+							  ignore ? SIG_IGN : remove_and_pass_on };
+		sigaction(number, &action, NULL);
+	}
+}
+
+static void end_guard(void)
+{
+	for (size_t i = 0; *doomed_path && i < PD_COUNT(fatal_signals); i++)
+		sigaction(fatal_signals[i], &earlier_actions[fatal_signals[i]], NULL);
+	*doomed_path = '\0';
+}
+
+struct pd_error *cli_output_open_file(const char *path, struct pd_atomic_options options,
+				      struct cli_output *ret)
+{
+	path = strcmp(path, "-") ? path : "/dev/stdout";
+	ret->sink = &ret->file.sink;
+	if (pd_atomic_file_is_direct(path))
+		return pd_atomic_file_open(path, options, &ret->file);
+
+	/* No signal may come between the file's creation and its guard. */
+	sigset_t all, earlier;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &earlier);
+	struct pd_error *error = pd_atomic_file_open(path, options, &ret->file);
+	if (ret->file.temporary)
+		guard(ret->file.temporary);
+	pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+	return error;
+}
+
+struct pd_error *cli_output_open(struct cli *cli, struct cli_output *ret)
+{
+	*ret = (struct cli_output){ .sink = cli->out.sink };
+	if (!cli->output || !strcmp(cli->output, "-"))
+		return NULL;
+	const struct pd_atomic_options options = { .mode = 0666, .reporter = &cli->reporter };
+	return cli_output_open_file(cli->output, options, ret);
+}
+
+struct pd_error *cli_output_commit(struct cli_output *output)
+{
+	return output->sink == &output->file.sink ? pd_atomic_file_commit(&output->file) : NULL;
+}
+
+void cli_output_deinit(struct cli_output *output)
+{
+	pd_atomic_file_deinit(&output->file);
+	if (output->sink == &output->file.sink)
+		end_guard();
+}

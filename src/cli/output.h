@@ -1,0 +1,27 @@
+/*
+ * Where a command writes a file: -o FILE, or standard output. A file appears only when committed;
+ * an early return or a signal leaves nothing behind. One output may be open at a time.
+ *
+ *	PD_SCOPED(cli_output) output = { 0 };
+ *	PD_TRY(cli_output_open(cli, &output));
+ *	pd_put(output.sink, ...);
+ *	return cli_output_commit(&output);
+ */
+#pragma once
+#include "base/atomic_file.h"
+#include "cli/cli.h"
+
+struct cli_output {
+	struct pd_sink *sink;
+	struct pd_atomic_file file; /* unused when sink is cli->out.sink */
+};
+
+/** cli->output, or standard output if that is NULL or "-". `ret` must not move. */
+PD_MUST_USE struct pd_error *cli_output_open(struct cli *cli, struct cli_output *ret);
+/** Always ret->file, even for "-". */
+PD_MUST_USE struct pd_error *
+cli_output_open_file(const char *path, struct pd_atomic_options options, struct cli_output *ret);
+
+/** A failure of standard output is left for main to report. */
+PD_MUST_USE struct pd_error *cli_output_commit(struct cli_output *output);
+void cli_output_deinit(struct cli_output *output);
