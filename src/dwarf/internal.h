@@ -1,0 +1,73 @@
+/* What the files of this folder share. */
+#pragma once
+#include <elfutils/libdw.h>
+
+#include "base/u64map.h"
+#include "dwarf/dwarf.h"
+#include "elf/view.h"
+
+/** A DW_TAG_subprogram with code, or a DW_TAG_inlined_subroutine in one. */
+struct pd_scope {
+	void *die;
+	uint32_t parent; /* PD_NONE for a subprogram */
+	uint32_t next;	 /* the next scope of the same subprogram, or PD_NONE */
+
+	/* Filled in when its subprogram is first needed. */
+	const struct pd_dwarf_function *function;
+	uint32_t call_file, call_line, call_column, discriminator;
+};
+
+struct pd_subprogram {
+	uint32_t first_scope, last_scope;
+	uint32_t first_range, range_count;
+	struct pd_intervals innermost; /* scopes by address */
+	bool is_read;
+};
+
+struct pd_unit {
+	Dwarf_Die die; /* once the scopes are read, that of the split unit if there is one */
+	bool is_skeleton, has_scopes;
+	uint64_t lines_offset;
+	const char *directory;
+	struct pd_line_table *lines; /* NULL until it is read */
+
+	PD_VEC(struct pd_scope) scopes; /* in section order */
+	PD_VEC(struct pd_subprogram) subprograms;
+	struct pd_intervals ranges;	/* of the subprograms, in their order */
+	struct pd_intervals by_address; /* subprograms */
+};
+
+struct pd_dwarf {
+	struct pd_elf *elf;
+	const struct pd_reporter *reporter;
+	struct pd_elf_view view;
+	Dwarf *handle;
+	uint32_t complaints;
+	bool missed_split_unit;
+
+	PD_VEC(struct pd_unit) units;
+	struct pd_intervals by_address; /* units */
+
+	struct pd_line_input line_input;
+	PD_VEC(struct pd_line_table *) tables;
+	struct pd_u64map table_by_offset;
+	struct pd_line_table no_lines;
+
+	PD_VEC(const struct pd_dwarf_function *) functions;
+	struct pd_u64map function_by_die;
+	struct pd_arena arena;
+	PD_VEC(struct pd_frame) frames;
+};
+
+/** Turns `error`, if there is one, into a warning. */
+void pd_dwarf_complain(struct pd_dwarf *dwarf, struct pd_error *error);
+/** libdw's last error, at `die`. */
+PD_MUST_USE struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die);
+
+/** Appends the ranges of `die` that the linker kept, each with `value`. */
+PD_MUST_USE struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, Dwarf_Die *die,
+					     uint32_t value, struct pd_intervals *ranges);
+
+/** The unit, with its subprograms found and its scopes listed. */
+struct pd_unit *pd_dwarf_scopes(struct pd_dwarf *dwarf, uint32_t index);
+void pd_unit_drop_scopes(struct pd_unit *unit);
