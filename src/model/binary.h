@@ -32,6 +32,7 @@ struct pd_binary {
 	struct pd_probes *probes;
 	struct pd_stats *stats;
 	struct pd_error *probes_error;
+	bool warned_of_names;
 };
 
 /** Takes `elf` over, on failure too. */
@@ -43,6 +44,9 @@ PD_MUST_USE struct pd_error *
 pd_binary_open(const char *path, const struct pd_binary_options *options, struct pd_binary **ret);
 void pd_binary_destroy(struct pd_binary *binary);
 PD_DEFINE_AUTO(pd_binary)
+
+/** The debug file that was named or, for a stripped binary, found. Or NULL. */
+struct pd_elf *pd_binary_debug_file(struct pd_binary *binary);
 
 /** The file that has section `name`: the binary, else its debug file, else NULL. */
 struct pd_elf *pd_binary_holder(struct pd_binary *binary, const char *name);
@@ -63,3 +67,6 @@ PD_MUST_USE struct pd_error *pd_binary_stats(struct pd_binary *binary, const str
  * are shown, and if they are damaged it is also empty, with a warning.
  */
 const struct pd_names *pd_binary_names(struct pd_binary *binary);
+
+/** Loads the descriptors now if they are wanted later, saying nothing of a failure. */
+void pd_binary_preload_descriptors(struct pd_binary *binary);
