@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/numbering.h"
+
 /* Indices stay below this, which leaves their top bit free for use in keys. */
 #define TOP_BIT (1u << 31)
 
@@ -16,11 +18,6 @@ void pd_profile_deinit(struct pd_profile *profile)
 	pd_u64map_deinit(&profile->by_target);
 	pd_arena_deinit(&profile->text);
 	*profile = (struct pd_profile){ 0 };
-}
-
-static uint64_t pair(uint32_t high, uint32_t low)
-{
-	return (uint64_t)high << 32 | low;
 }
 
 /** The key's value in `map`, with room in `vec` for one more item. NULL if there is none. */
@@ -50,7 +47,7 @@ static uint32_t find_frame(struct pd_profile *profile, uint32_t site, uint32_t n
 {
 	if (name == PD_NONE)
 		return PD_NONE;
-	const uint64_t key = pair(site, link == PD_PROFILE_INLINED ? name | TOP_BIT : name);
+	const uint64_t key = pd_pair(site, link == PD_PROFILE_INLINED ? name | TOP_BIT : name);
 	uint32_t *slot = slot_for(&profile->by_frame, key, &profile->frames);
 	if (!slot || *slot != PD_NONE)
 		return slot ? *slot : PD_NONE;
@@ -88,7 +85,7 @@ static uint32_t location_code(struct pd_profile *profile, struct pd_profile_loca
 	if (!location.discriminator && location.offset < TOP_BIT)
 		return location.offset;
 	uint32_t *slot =
-		pd_u64map_at(&profile->by_location, pair(location.offset, location.discriminator));
+		pd_u64map_at(&profile->by_location, pd_pair(location.offset, location.discriminator));
 	if (slot && *slot == PD_NONE && profile->by_location.count < TOP_BIT)
 		*slot = (uint32_t)profile->by_location.count | TOP_BIT;
 	return slot ? *slot : PD_NONE;
@@ -100,7 +97,7 @@ uint32_t pd_profile_site(struct pd_profile *profile, uint32_t frame,
 	const uint32_t code = location_code(profile, location);
 	if (frame == PD_NONE || code == PD_NONE)
 		return PD_NONE;
-	uint32_t *slot = slot_for(&profile->by_site, pair(frame, code), &profile->sites);
+	uint32_t *slot = slot_for(&profile->by_site, pd_pair(frame, code), &profile->sites);
 	if (!slot || *slot != PD_NONE)
 		return slot ? *slot : PD_NONE;
 
@@ -131,7 +128,7 @@ uint32_t pd_profile_target(struct pd_profile *profile, uint32_t site, uint32_t n
 {
 	if (site == PD_NONE || name == PD_NONE)
 		return PD_NONE;
-	uint32_t *slot = slot_for(&profile->by_target, pair(site, name), &profile->targets);
+	uint32_t *slot = slot_for(&profile->by_target, pd_pair(site, name), &profile->targets);
 	if (!slot)
 		return PD_NONE;
 	if (*slot == PD_NONE) {

@@ -98,6 +98,12 @@ uint32_t pd_profile_count(struct pd_profile *profile, uint32_t frame,
 uint32_t pd_profile_target(struct pd_profile *profile, uint32_t site, uint32_t name,
 			   uint64_t count);
 
+/** Only finds: PD_NONE if the profile does not mention the function. */
+static inline uint32_t pd_profile_find_name(const struct pd_profile *profile, uint64_t guid)
+{
+	return pd_u64map_get(&profile->by_guid, guid);
+}
+
 /** Counters saturate, as LLVM's do. */
 static inline void pd_profile_add(uint64_t *counter, uint64_t count)
 {
