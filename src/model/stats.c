@@ -45,6 +45,12 @@ static enum known_key classify(struct pd_bytes key)
 	return known;
 }
 
+uint32_t pd_stat_rank(struct pd_bytes key)
+{
+	const enum known_key known = classify(key);
+	return known == UNKNOWN_KEY ? 0 : known + 1;
+}
+
 /* A module ends where a key repeats or where one of clang's keys is out of order. */
 static struct pd_error *read_section(struct pd_stats *stats, const struct pd_section *section,
 				     struct pd_u64map *last_module_of)

@@ -16,6 +16,9 @@ PD_MUST_USE struct pd_error *pd_stats_load(const struct pd_section *sections, si
 void pd_stats_destroy(struct pd_stats *stats);
 PD_DEFINE_AUTO(pd_stats)
 
+/** The key's place, from 1, in the order in which clang writes a module; 0 if it is not clang's. */
+uint32_t pd_stat_rank(struct pd_bytes key);
+
 /** One past the index of the module's last pair. */
 static inline size_t pd_stats_module_end(const struct pd_stats *stats, size_t module)
 {
