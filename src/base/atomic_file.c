@@ -159,6 +159,11 @@ struct pd_error *pd_atomic_file_open(const char *path, struct pd_atomic_options 
 	return NULL;
 }
 
+bool pd_atomic_file_is_terminal(const struct pd_atomic_file *file)
+{
+	return !file->temporary && isatty(file->fd);
+}
+
 static ssize_t copy_through_memory(struct pd_atomic_file *file, int fd, uint64_t offset,
 				   size_t size)
 {

@@ -35,6 +35,8 @@ bool pd_atomic_file_is_direct(const char *path);
 PD_MUST_USE struct pd_error *pd_atomic_file_open(const char *path, struct pd_atomic_options options,
 						 struct pd_atomic_file *ret);
 
+bool pd_atomic_file_is_terminal(const struct pd_atomic_file *file);
+
 /** Appends bytes of another file, without passing them through this process where possible. */
 void pd_atomic_file_copy(struct pd_atomic_file *file, int fd, uint64_t offset, uint64_t size);
 /** Appends zeros, as a hole where possible. */

@@ -70,6 +70,13 @@ struct pd_error *cli_output_open(struct cli *cli, struct cli_output *ret)
 	return cli_output_open_file(cli->output, options, ret);
 }
 
+bool cli_is_standard_output(const char *path)
+{
+	struct stat named, held;
+	return !strcmp(path, "-") || (!stat(path, &named) && !fstat(STDOUT_FILENO, &held) &&
+				      named.st_dev == held.st_dev && named.st_ino == held.st_ino);
+}
+
 struct pd_error *cli_output_commit(struct cli_output *output)
 {
 	return output->sink == &output->file.sink ? pd_atomic_file_commit(&output->file) : NULL;

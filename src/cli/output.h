@@ -22,6 +22,9 @@ PD_MUST_USE struct pd_error *cli_output_open(struct cli *cli, struct cli_output 
 PD_MUST_USE struct pd_error *
 cli_output_open_file(const char *path, struct pd_atomic_options options, struct cli_output *ret);
 
+/** Whether `path` is "-" or another name of standard output. */
+bool cli_is_standard_output(const char *path);
+
 /** A failure of standard output is left for main to report. */
 PD_MUST_USE struct pd_error *cli_output_commit(struct cli_output *output);
 void cli_output_deinit(struct cli_output *output);
