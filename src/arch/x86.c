@@ -82,6 +82,7 @@ void pd_x86_format(const struct pd_x86_syntax *syntax, struct pd_bytes code, uin
 	ZydisDecodedInstruction decoded;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ret->has_reference = false;
+	ret->reference = 0;
 	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&syntax->decoder, code.data, code.size, &decoded,
 					       operands)) ||
 	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&syntax->formatter, &decoded, operands,

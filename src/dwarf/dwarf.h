@@ -8,6 +8,7 @@
 #include "elf/file.h"
 
 struct pd_dwarf;
+struct pd_subprogram;
 
 /** A function as it is declared; its inlined copies in one unit share it. */
 struct pd_dwarf_function {
@@ -18,7 +19,7 @@ struct pd_dwarf_function {
 
 /** A position in a function: of the instruction, or of the call that the next frame replaced. */
 struct pd_frame {
-	const struct pd_dwarf_function *function; /* never NULL */
+	const struct pd_dwarf_function *function; /* NULL only from pd_source_at */
 	struct pd_bytes file;			  /* empty: unknown */
 	uint32_t line;				  /* 0: no location */
 	uint32_t column, discriminator;
@@ -57,12 +58,16 @@ struct pd_definition {
 	size_t range_count; /* at least 1 */
 };
 
-/** One address range of an inlined call. */
-struct pd_inlined_range {
-	uint64_t start, end;
+/** An inlined call. It has no ranges if none of the callee's code is left. */
+struct pd_inlined_call {
 	struct pd_frame call; /* in the caller */
 	const struct pd_dwarf_function *callee;
+	uint32_t depth; /* 1 for a call in a function that has code of its own */
+	const struct pd_interval *ranges;
+	size_t range_count;
 };
+
+typedef struct pd_error *pd_inlined_visitor(void *context, const struct pd_inlined_call *inlined);
 
 /*
  * These go through one unit in section order, leaving discarded code out, and stop at the first
@@ -72,10 +77,17 @@ PD_MUST_USE struct pd_error *
 pd_dwarf_each_definition(struct pd_dwarf *dwarf, uint32_t index,
 			 struct pd_error *(*visit)(void *context, const struct pd_definition *),
 			 void *context);
-PD_MUST_USE struct pd_error *
-pd_dwarf_each_inlined(struct pd_dwarf *dwarf, uint32_t index,
-		      struct pd_error *(*visit)(void *context, const struct pd_inlined_range *),
-		      void *context);
+PD_MUST_USE struct pd_error *pd_dwarf_each_inlined(struct pd_dwarf *dwarf, uint32_t index,
+						   pd_inlined_visitor *visit, void *context);
+
+/** Stands for the function whose own code holds `address`, to compare with others. Or NULL. */
+const struct pd_subprogram *pd_dwarf_subprogram_at(struct pd_dwarf *dwarf, uint64_t address);
+/** As pd_dwarf_each_inlined, for that function alone. */
+PD_MUST_USE struct pd_error *pd_dwarf_each_inlined_around(struct pd_dwarf *dwarf, uint64_t address,
+							  pd_inlined_visitor *visit, void *context);
+
+/** Reads every line table now. From then on, threads may call pd_dwarf_row. */
+void pd_dwarf_read_all_lines(struct pd_dwarf *dwarf);
 
 /** The unit's line table; never NULL. */
 struct pd_line_table *pd_dwarf_lines(struct pd_dwarf *dwarf, uint32_t index);

@@ -196,30 +196,57 @@ struct pd_error *pd_dwarf_each_definition(struct pd_dwarf *dwarf, uint32_t index
 	return NULL;
 }
 
-struct pd_error *pd_dwarf_each_inlined(struct pd_dwarf *dwarf, uint32_t index,
-				       struct pd_error *(*visit)(void *context,
-								 const struct pd_inlined_range *),
-				       void *context)
+static struct pd_error *each_inlined_in(struct pd_dwarf *dwarf, uint32_t index,
+					const struct pd_subprogram *subprogram,
+					pd_inlined_visitor *visit, void *context)
 {
-	const struct pd_unit *unit = pd_dwarf_scopes(dwarf, index);
+	const struct pd_unit *unit = &dwarf->units.items[index];
 	struct pd_line_table *lines = pd_dwarf_lines(dwarf, index);
 	PD_FREE_VEC struct pd_intervals ranges = { 0 };
-	pd_vec_each(scope, &unit->scopes) {
+	for (uint32_t at = subprogram->first_scope; at != PD_NONE;
+	     at = unit->scopes.items[at].next) {
+		struct pd_scope *scope = &unit->scopes.items[at];
 		Dwarf_Die die = die_of(unit, scope);
 		ranges.count = 0;
 		struct pd_error *damage = read_scope(dwarf, unit, scope);
-		if (!damage && scope->parent != PD_NONE)
+		if (!damage && scope->depth)
 			damage = pd_dwarf_ranges(dwarf, &die, 0, &ranges);
 		if (damage) {
 			pd_dwarf_complain(dwarf, damage);
 			break;
 		}
-		pd_vec_each(range, &ranges) {
-			const struct pd_inlined_range inlined = { range->start, range->end,
-								  call_of(unit, lines, scope),
-								  scope->function };
-			PD_TRY(visit(context, &inlined));
-		}
+		if (scope->depth)
+			PD_TRY(visit(context, &(struct pd_inlined_call){
+						      call_of(unit, lines, scope), scope->function,
+						      scope->depth, ranges.items, ranges.count }));
 	}
 	return NULL;
+}
+
+struct pd_error *pd_dwarf_each_inlined(struct pd_dwarf *dwarf, uint32_t index,
+				       pd_inlined_visitor *visit, void *context)
+{
+	const struct pd_unit *unit = pd_dwarf_scopes(dwarf, index);
+	pd_vec_each(subprogram, &unit->subprograms)
+		PD_TRY(each_inlined_in(dwarf, index, subprogram, visit, context));
+	return NULL;
+}
+
+const struct pd_subprogram *pd_dwarf_subprogram_at(struct pd_dwarf *dwarf, uint64_t address)
+{
+	const uint32_t index = pd_dwarf_unit_at(dwarf, address);
+	if (index == PD_NONE)
+		return NULL;
+	const struct pd_unit *unit = pd_dwarf_scopes(dwarf, index);
+	const uint32_t found = pd_intervals_find(&unit->by_address, address);
+	return found == PD_NONE ? NULL : &unit->subprograms.items[found];
+}
+
+struct pd_error *pd_dwarf_each_inlined_around(struct pd_dwarf *dwarf, uint64_t address,
+					      pd_inlined_visitor *visit, void *context)
+{
+	const struct pd_subprogram *subprogram = pd_dwarf_subprogram_at(dwarf, address);
+	return subprogram ? each_inlined_in(dwarf, pd_dwarf_unit_at(dwarf, address), subprogram,
+					    visit, context)
+			  : NULL;
 }

@@ -118,3 +118,47 @@ struct pd_error *pd_elf_relocate(struct pd_elf *elf, const struct pd_elf_section
 	}
 	return NULL;
 }
+
+static struct pd_error *add_references(const struct pd_elf_symtab *symbols,
+				       const struct pd_elf_section *relocations, uint64_t base,
+				       struct pd_references *ret)
+{
+	if ((relocations->type != SHT_REL && relocations->type != SHT_RELA) ||
+	    (relocations->flags & SHF_COMPRESSED))
+		return NULL;
+	const struct pd_elf *elf = symbols->elf;
+	Elf_Data *data = elf_getdata(elf_getscn(elf->handle, relocations->index), NULL);
+	/* Sections can overlap, so their sizes alone do not bound the list. */
+	const size_t most = elf->image.size / sizeof(Elf32_Rel);
+	GElf_Rela entry;
+	for (int i = 0; i < INT_MAX && ret->count < most &&
+			read_entry(data, relocations->type == SHT_RELA, i, &entry);
+	     i++) {
+		struct pd_elf_symbol symbol;
+		if (!pd_elf_symbol(symbols, GELF_R_SYM(entry.r_info), &symbol))
+			continue;
+		const char *name = symbol.type == STT_SECTION && symbol.section
+					   ? symbol.section->name
+					   : symbol.name;
+		if (!pd_vec_push(ret, (struct pd_reference){ base + entry.r_offset, name,
+							     symbol.address, entry.r_addend,
+							     symbol.section != NULL }))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+struct pd_error *pd_elf_references(struct pd_elf *elf, struct pd_references *ret)
+{
+	struct pd_elf_symtab symbols;
+	PD_TRY(elf->is_object ? pd_elf_symtab(elf, &symbols)
+			      : pd_elf_symtab_in(elf, pd_elf_find(elf, ".dynsym", NULL), &symbols));
+	pd_vec_each(section, &elf->sections) {
+		if (!elf->is_object && (section->flags & SHF_ALLOC))
+			PD_TRY(add_references(&symbols, section, 0, ret));
+		else if (elf->is_object && pd_elf_is_code(section) && section->relocations)
+			PD_TRY(add_references(&symbols, &elf->sections.items[section->relocations],
+					      section->address, ret));
+	}
+	return pd_vec_sort_by_key(ret) ? NULL : pd_no_memory();
+}

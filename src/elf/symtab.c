@@ -23,6 +23,12 @@ struct pd_error *pd_elf_symtab(const struct pd_elf *elf, struct pd_elf_symtab *r
 	const struct pd_elf_section *section = find_type(elf, SHT_SYMTAB);
 	if (!section)
 		section = find_type(elf, SHT_DYNSYM);
+	return pd_elf_symtab_in(elf, section, ret);
+}
+
+struct pd_error *pd_elf_symtab_in(const struct pd_elf *elf, const struct pd_elf_section *section,
+				  struct pd_elf_symtab *ret)
+{
 	*ret = (struct pd_elf_symtab){ .elf = elf, .section = section };
 	if (!section)
 		return NULL;

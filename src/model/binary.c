@@ -62,6 +62,7 @@ void pd_binary_destroy(struct pd_binary *binary)
 	if (!binary)
 		return;
 	pd_error_destroy(binary->probes_error);
+	pd_dwarf_destroy(binary->dwarf);
 	pd_stats_destroy(binary->stats);
 	pd_probes_destroy(binary->probes);
 	pd_names_destroy(binary->names);
@@ -112,6 +113,15 @@ struct pd_error *pd_binary_symbols(struct pd_binary *binary, const struct pd_sym
 				       &binary->symbols));
 	}
 	*ret = binary->symbols;
+	return NULL;
+}
+
+struct pd_error *pd_binary_dwarf(struct pd_binary *binary, struct pd_dwarf **ret)
+{
+	if (!binary->dwarf)
+		PD_TRY(pd_dwarf_open(pd_binary_holder(binary, ".debug_info"),
+				     binary->options.reporter, &binary->dwarf));
+	*ret = binary->dwarf;
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
  * not for worker threads; what they return is read-only and may be shared.
  */
 #pragma once
+#include "dwarf/dwarf.h"
 #include "elf/debug_file.h"
 #include "model/names.h"
 #include "model/probes.h"
@@ -31,6 +32,7 @@ struct pd_binary {
 	struct pd_names *names;
 	struct pd_probes *probes;
 	struct pd_stats *stats;
+	struct pd_dwarf *dwarf;
 	struct pd_error *probes_error;
 	bool warned_of_names;
 };
@@ -54,6 +56,9 @@ struct pd_elf *pd_binary_holder(struct pd_binary *binary, const char *name);
 /** Empty, not an error, for a file without symbols. */
 PD_MUST_USE struct pd_error *pd_binary_symbols(struct pd_binary *binary,
 					       const struct pd_symbols **ret);
+
+/** The binary's own DWARF, else its debug file's. Empty, not an error, if there is none. */
+PD_MUST_USE struct pd_error *pd_binary_dwarf(struct pd_binary *binary, struct pd_dwarf **ret);
 
 /* Without their section, these give PD_ERROR_ABSENT and say which flags produce it. */
 PD_MUST_USE struct pd_error *pd_binary_descriptors(struct pd_binary *binary,

@@ -1,0 +1,47 @@
+#include "elf/segments.h"
+
+/* Real files have about a dozen. */
+#define MOST_SEGMENTS 256
+
+static bool is_loaded(const struct pd_elf *elf, int segments, const struct pd_elf_section *section)
+{
+	for (int i = 0; i < segments; i++) {
+		GElf_Phdr segment;
+		if (gelf_getphdr(elf->handle, i, &segment) && segment.p_type == PT_LOAD &&
+		    section->address - segment.p_vaddr < segment.p_filesz &&
+		    section->address - segment.p_vaddr == section->offset - segment.p_offset)
+			return true;
+	}
+	return false;
+}
+
+static const struct pd_elf_section *moved_dynamic_symbols(const struct pd_elf *elf)
+{
+	const struct pd_elf_section *table = pd_elf_find(elf, ".dynamic", NULL);
+	const struct pd_elf_section *symbols = pd_elf_find(elf, ".dynsym", NULL);
+	if (!table || !symbols)
+		return NULL;
+	const struct pd_section stored = pd_elf_stored(elf, table);
+	for (struct pd_cursor cur = pd_cursor_at(&stored, 0);;) {
+		const uint64_t tag = pd_cursor_address(&cur);
+		const uint64_t value = pd_cursor_address(&cur);
+		if (tag == DT_NULL || cur.why)
+			return NULL;
+		if (tag == DT_SYMTAB)
+			return value == symbols->address ? NULL : symbols;
+	}
+}
+
+const struct pd_elf_section *pd_elf_misloaded_section(const struct pd_elf *elf)
+{
+	size_t segments;
+	if (elf->is_object || elf_getphdrnum(elf->handle, &segments) || !segments ||
+	    segments > MOST_SEGMENTS)
+		return NULL;
+	pd_vec_each(section, &elf->sections) {
+		if (pd_elf_is_code(section) && (section->flags & SHF_ALLOC) &&
+		    pd_elf_stored(elf, section).size && !is_loaded(elf, (int)segments, section))
+			return section;
+	}
+	return moved_dynamic_symbols(elf);
+}
