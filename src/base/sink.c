@@ -1,7 +1,6 @@
 #include "base/sink.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -133,17 +132,22 @@ void pd_put_hex_digits(struct pd_sink *sink, uint64_t value, uint32_t digits)
 	sink->size += digits;
 }
 
-void pd_put_format(struct pd_sink *sink, const char *format, ...)
+void pd_put_vformat(struct pd_sink *sink, const char *format, va_list arguments)
 {
-	va_list arguments;
-	va_start(arguments, format);
 	char *text;
 	const int length = vasprintf(&text, format, arguments);
-	va_end(arguments);
 	if (length < 0) {
 		sink->error = ENOMEM;
 		return;
 	}
 	pd_put_data(sink, text, (size_t)length);
 	free(text);
+}
+
+void pd_put_format(struct pd_sink *sink, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	pd_put_vformat(sink, format, arguments);
+	va_end(arguments);
 }

@@ -4,6 +4,8 @@
  * failure is kept in `error` and later bytes are dropped, so test once at the end.
  */
 #pragma once
+#include <stdarg.h>
+
 #include "base/bytes.h"
 
 struct pd_sink {
@@ -72,6 +74,7 @@ void pd_put_decimal128(struct pd_sink *sink, pd_u128 value);
 void pd_put_hex_digits(struct pd_sink *sink, uint64_t value, uint32_t digits);
 /** For headings and other lines that are few; it is ten times slower than the rest. */
 PD_PRINTF(2, 3) void pd_put_format(struct pd_sink *sink, const char *format, ...);
+PD_PRINTF(2, 0) void pd_put_vformat(struct pd_sink *sink, const char *format, va_list arguments);
 
 /** 0x and as few digits as needed. */
 static inline void pd_put_hex(struct pd_sink *sink, uint64_t value)

@@ -31,14 +31,18 @@ struct cli {
 	PD_VEC(const char *) functions; /* --function */
 	const char *output;		/* -o */
 	bool total;			/* --total */
-	bool quiet;			/* -q: no accounts and no progress; warnings stay */
+	bool quiet;			/* -q */
 
 	/* Set by a command's `prepare`, through cli_claim. */
 	const char *stdin_user, *output_user;
 	bool total_is_used;
 
 	enum cli_status status;
-	bool has_section, progress_shown; /* private */
+
+	/* private */
+	bool has_report, progress_shown;
+	const char *titled; /* in text, the file that the last report was about */
+	int64_t progress_due_ms;
 };
 
 /** One ELF file: a path from the command line, or a member of the archive at that path. */
@@ -89,6 +93,11 @@ struct cli_command {
 
 #define CLI_FIRST_KEY 0x100
 
+/** The parser of a command whose state is a bool and whose one option has CLI_FIRST_KEY. */
+error_t cli_parse_flag(int key, char *argument, struct argp_state *usage);
+/** The index of `word` in `choices`, which end with NULL. Any other word is bad usage. */
+uint32_t cli_choose(const char *option, const char *word, const char *const *choices,
+		    const struct argp_state *usage);
 /** Takes cli->stdin_user or cli->output_user for `option`; two takers are bad usage. */
 void cli_claim(const char **user, const char *option, const struct argp_state *usage);
 /** Bad usage unless the format is text, JSON or, if `has_tsv`, tsv. */

@@ -3,12 +3,29 @@
 /* Real files have about a dozen. */
 #define MOST_SEGMENTS 256
 
-static bool is_loaded(const struct pd_elf *elf, int segments, const struct pd_elf_section *section)
+#define SMALLEST_PAGE ((uint64_t)4096)
+
+bool pd_elf_next_load(const struct pd_elf *elf, uint32_t *index, GElf_Phdr *ret)
 {
-	for (int i = 0; i < segments; i++) {
-		GElf_Phdr segment;
-		if (gelf_getphdr(elf->handle, i, &segment) && segment.p_type == PT_LOAD &&
-		    section->address - segment.p_vaddr < segment.p_filesz &&
+	while (*index < MOST_SEGMENTS && gelf_getphdr(elf->handle, (int)(*index)++, ret)) {
+		if (ret->p_type == PT_LOAD)
+			return true;
+	}
+	return false;
+}
+
+uint64_t pd_elf_image_base(const struct pd_elf *elf)
+{
+	GElf_Phdr segment;
+	uint32_t index = 0;
+	return pd_elf_next_load(elf, &index, &segment) ? segment.p_vaddr & -SMALLEST_PAGE : 0;
+}
+
+static bool is_loaded(const struct pd_elf *elf, const struct pd_elf_section *section)
+{
+	GElf_Phdr segment;
+	for (uint32_t index = 0; pd_elf_next_load(elf, &index, &segment);) {
+		if (section->address - segment.p_vaddr < segment.p_filesz &&
 		    section->address - segment.p_vaddr == section->offset - segment.p_offset)
 			return true;
 	}
@@ -40,7 +57,7 @@ const struct pd_elf_section *pd_elf_misloaded_section(const struct pd_elf *elf)
 		return NULL;
 	pd_vec_each(section, &elf->sections) {
 		if (pd_elf_is_code(section) && (section->flags & SHF_ALLOC) &&
-		    pd_elf_stored(elf, section).size && !is_loaded(elf, (int)segments, section))
+		    pd_elf_stored(elf, section).size && !is_loaded(elf, section))
 			return section;
 	}
 	return moved_dynamic_symbols(elf);

@@ -1,6 +1,12 @@
-/* Whether what the loader is told agrees with the section table. */
+/* What the loader is told. */
 #pragma once
 #include "elf/file.h"
+
+/** The next PT_LOAD header from number *index on, which it advances. False at the end. */
+bool pd_elf_next_load(const struct pd_elf *elf, uint32_t *index, GElf_Phdr *ret);
+
+/** The address of the first page that is loaded: 0 for a PIE or a library. */
+uint64_t pd_elf_image_base(const struct pd_elf *elf);
 
 /** The first section that the program headers or the dynamic table put elsewhere, or NULL. */
 const struct pd_elf_section *pd_elf_misloaded_section(const struct pd_elf *elf);

@@ -26,6 +26,11 @@ struct pd_probe_set {
 	PD_VEC(struct pd_node) nodes;
 };
 
+/** Indices into a set's probes, `end` excluded. */
+struct pd_slice {
+	size_t first, end;
+};
+
 /** Addresses, both ends included. */
 struct pd_range {
 	uint64_t first, last;

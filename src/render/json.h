@@ -17,12 +17,17 @@ void pd_json_end(struct pd_json *json);
 /** Only the comma and the key: the caller writes the value to json->out->sink. */
 void pd_json_key(struct pd_json *json, const char *key);
 
+/** Around a string that the caller writes to json->out, in as many pieces as it likes. */
+void pd_json_begin_string(struct pd_json *json, const char *key);
+void pd_json_end_string(struct pd_json *json);
+
 void pd_json_text(struct pd_json *json, const char *key, struct pd_bytes text);
 /** null for NULL. */
 void pd_json_string(struct pd_json *json, const char *key, const char *text);
 /** Demangled if that was asked for. */
 void pd_json_name(struct pd_json *json, const char *key, struct pd_bytes name);
 void pd_json_number(struct pd_json *json, const char *key, pd_u128 value);
+void pd_json_number_or_null(struct pd_json *json, const char *key, bool is_known, pd_u128 value);
 void pd_json_bool(struct pd_json *json, const char *key, bool value);
 void pd_json_null(struct pd_json *json, const char *key);
 /** A GUID or a checksum: a string of 0x and 16 digits. */

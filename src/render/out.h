@@ -44,3 +44,5 @@ void pd_put_name(const struct pd_out *out, struct pd_bytes name);
 void pd_put_address(const struct pd_out *out, const struct pd_elf *elf, uint64_t address);
 /** Ends a tsv row with a tab, the file and a newline. */
 void pd_tsv_end(const struct pd_out *out);
+/** The same without the newline, for rows that have later columns. */
+void pd_tsv_file(const struct pd_out *out);

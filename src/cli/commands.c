@@ -1,0 +1,32 @@
+#include "cli/commands.h"
+
+extern const struct cli_command cli_stats, cli_descriptors, cli_probes, cli_tree,
+	cli_lookup;
+
+/* Modifiers first, and the edit last, so that reports are of the file as it was given. */
+static const struct cli_command *const commands[] = {
+	&cli_summary,	  &cli_stats, &cli_descriptors, &cli_probes,  &cli_tree,
+	&cli_lookup,
+};
+_Static_assert(PD_COUNT(commands) <= CLI_MOST_COMMANDS, "raise CLI_MOST_COMMANDS");
+
+bool cli_jobs_init(struct cli_jobs *jobs)
+{
+	for (jobs->count = 0; jobs->count < PD_COUNT(commands); jobs->count++) {
+		const struct cli_command *command = commands[jobs->count];
+		void *state = calloc(1, command->state_size);
+		if (!state)
+			return false;
+		jobs->items[jobs->count] = (struct cli_job){ command, state, CLI_UNUSED };
+	}
+	return true;
+}
+
+void cli_jobs_deinit(struct cli_jobs *jobs)
+{
+	for (size_t i = 0; i < jobs->count; i++) {
+		if (jobs->items[i].command->release)
+			jobs->items[i].command->release(jobs->items[i].state);
+		free(jobs->items[i].state);
+	}
+}

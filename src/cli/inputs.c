@@ -1,0 +1,139 @@
+/* From a path to the commands' hooks, and what the commands need of an input. */
+#include "cli/inputs.h"
+
+#include "elf/input.h"
+#include "model/filter.h"
+
+/* An archive lacks something only if all its members do, so their "no" waits for the end. */
+struct absence {
+	struct pd_error *first;
+	bool is_disproved;
+};
+
+struct visit {
+	struct cli *cli;
+	struct cli_jobs *jobs;
+	struct pd_input input;
+	struct absence *absences; /* one for each job, then one for each --function */
+};
+
+static void settle(struct visit *visit, size_t asker, struct pd_error *error)
+{
+	struct absence *absence = &visit->absences[asker];
+	if (!error || pd_error_kind(error) != PD_ERROR_ABSENT || !visit->input.is_archive) {
+		absence->is_disproved = true;
+		cli_report(visit->cli, error);
+	} else if (absence->first) {
+		pd_error_destroy(error);
+	} else {
+		absence->first = error;
+	}
+}
+
+static void run_jobs(struct visit *visit, struct cli_input *input)
+{
+	struct cli *cli = visit->cli;
+	struct pd_error *error = NULL;
+	cli_jobs_each(job, visit->jobs) {
+		if (!error && job->role != CLI_UNUSED && job->command->attach)
+			error = job->command->attach(cli, job->state, input);
+	}
+	cli_jobs_each(job, visit->jobs) {
+		if (!error && job->role == CLI_ACTION && job->command->run)
+			settle(visit, (size_t)(job - visit->jobs->items),
+			       job->command->run(cli, job->state, input));
+	}
+	cli_report(cli, error);
+	cli_jobs_each(job, visit->jobs) {
+		if (job->role != CLI_UNUSED && job->command->detach)
+			job->command->detach(job->state);
+	}
+}
+
+static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
+{
+	struct cli *cli = visit->cli;
+	PD_AUTO(pd_binary) *binary = NULL;
+	PD_TRY(pd_binary_create(elf, &cli->binary_options, &binary));
+	PD_SCOPED(pd_filter) filter = { 0 };
+	for (size_t i = 0; i < cli->functions.count; i++)
+		settle(visit, visit->jobs->count + i,
+		       pd_filter_add(&filter, binary, cli->functions.items[i]));
+	struct cli_input input = {
+		.path = visit->input.path,
+		.fd = visit->input.mapping.fd,
+		.is_member = visit->input.is_archive,
+		.binary = binary,
+		.filter = cli->functions.count ? &filter : NULL,
+	};
+	cli->out.file = elf->path;
+	if (!input.is_member || !input.filter || filter.guids.count)
+		run_jobs(visit, &input);
+	cli->out.file = cli->titled = NULL;
+	return NULL;
+}
+
+static struct pd_error *visit_members(struct visit *visit)
+{
+	bool is_empty = true;
+	while (!visit->cli->out.sink->error) {
+		struct pd_elf *elf = NULL;
+		struct pd_error *error = pd_input_next(&visit->input, &elf);
+		if (!error && !elf)
+			break;
+		cli_report(visit->cli, error ? error : visit_elf(visit, elf));
+		is_empty = false;
+	}
+	if (is_empty && !visit->cli->out.sink->error)
+		return pd_error_create(PD_ERROR_ABSENT, "%s: the archive has no members",
+				       visit->input.path);
+	return NULL;
+}
+
+void cli_run_path(struct cli *cli, struct cli_jobs *jobs, const char *path)
+{
+	const size_t askers = jobs->count + cli->functions.count;
+	PD_FREE struct absence *absences = pd_alloc_array(askers, sizeof(*absences));
+	struct visit visit = { .cli = cli, .jobs = jobs, .absences = absences };
+	struct pd_error *error = absences ? pd_input_open(path, &visit.input) : pd_no_memory();
+	cli_report(cli, error ? error : visit_members(&visit));
+	for (size_t i = 0; absences && i < askers; i++) {
+		if (absences[i].is_disproved)
+			pd_error_destroy(absences[i].first);
+		else
+			cli_report(cli, absences[i].first);
+	}
+	pd_input_deinit(&visit.input);
+}
+
+void cli_begin_report(struct cli *cli, const struct cli_input *input)
+{
+	const struct pd_out *out = &cli->out;
+	if (out->format != PD_TEXT)
+		return;
+	if (cli->has_report)
+		pd_put_char(out->sink, '\n');
+	cli->has_report = true;
+	const bool is_one_of_many = cli->files.count > 1 || cli->total || (input && input->is_member);
+	if (!is_one_of_many || !out->file || cli->titled == out->file)
+		return;
+	cli->titled = out->file;
+	pd_put_style(out, PD_BOLD);
+	pd_put(out->sink, "== ");
+	pd_put_text(out, pd_bytes_of(out->file));
+	pd_put_style(out, PD_PLAIN);
+	pd_put_char(out->sink, '\n');
+}
+
+struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input, struct pd_listing *ret)
+{
+	*ret = (struct pd_listing){
+		.filter = input->filter,
+		.locator = input->locator,
+		.heat = input->heat,
+		.jobs = cli->binary_options.jobs,
+	};
+	PD_TRY(pd_binary_probes(input->binary, &ret->probes));
+	ret->names = pd_binary_names(input->binary);
+	return NULL;
+}

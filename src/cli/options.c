@@ -1,0 +1,230 @@
+/* The options that commands share, and the checks of the command line as a whole. */
+#include "cli/options.h"
+
+#include <errno.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/parallel.h"
+#include "cli/diagnostics.h"
+
+const char *argp_program_version = "probedump " PD_VERSION;
+
+enum {
+	KEY_FORMAT = CLI_FIRST_KEY,
+	KEY_COLOR,
+	KEY_FUNCTION,
+	KEY_TOTAL,
+	KEY_DEBUG_FILE,
+	KEY_DEBUG_DIRECTORY,
+};
+
+static const struct argp_option options[] = {
+	{ NULL, 0, NULL, 0, "Read (the default is --summary):", CLI_READING },
+	{ NULL, 0, NULL, 0, "Options for reading:", CLI_READING_OPTIONS },
+	{ NULL, 0, NULL, 0, "Edit:", CLI_WRITING },
+	{ NULL, 0, NULL, 0, "Options for editing:", CLI_WRITING_OPTIONS },
+	{ NULL, 0, NULL, 0, "Check:", CLI_CHECKING },
+	{ NULL, 0, NULL, 0, "Profiles:", CLI_PROFILES },
+	{ NULL, 0, NULL, 0, "General:", CLI_GENERAL },
+	{ "function", KEY_FUNCTION, "PATTERN", 0, "Only this name, glob or GUID; repeatable",
+	  CLI_READING_OPTIONS },
+	{ "demangle", 'C', NULL, 0, "Show C++ and Rust names readably", CLI_READING_OPTIONS },
+	{ "total", KEY_TOTAL, NULL, 0, "Sum stats and checks over all the files",
+	  CLI_READING_OPTIONS },
+	{ "debug-file", KEY_DEBUG_FILE, "FILE", 0, "Take what FILE lacks from this debug file",
+	  CLI_READING_OPTIONS },
+	{ "debug-file-directory", KEY_DEBUG_DIRECTORY, "DIRS", 0,
+	  "Seek debug files here, not in /usr/lib/debug", CLI_READING_OPTIONS },
+	{ "output", 'o', "FILE", 0, "Write the new binary or profile here", CLI_WRITING_OPTIONS },
+	{ "format", KEY_FORMAT, "FORMAT", 0, "text (default), tsv, json or llvm", CLI_GENERAL },
+	{ "color", KEY_COLOR, "WHEN", 0, "auto (default), always or never", CLI_GENERAL },
+	{ "jobs", 'j', "N", 0, "Use N threads (default: one a core)", CLI_GENERAL },
+	{ "quiet", 'q', NULL, 0, "No accounts, progress or placement warnings", CLI_GENERAL },
+	{ 0 },
+};
+
+static const char documentation[] =
+	"Read and edit .llvm_stats, .pseudo_probe and .pseudo_probe_desc in ELF files."
+	"\vExamples:\n"
+	"  probedump --stats a.out\n"
+	"  probedump --probes-for-address=0x1139,main+0x1c -l a.out\n"
+	"  probedump --fail-if='stale-samples>5%' a.out\n"
+	"  probedump --pin -o pinned.out a.out\n\n"
+	"Exit status: 0 done, 1 the answer is no, 2 trouble. See probedump(1).";
+
+static const char *const format_names[] = {
+	[PD_TEXT] = "text", [PD_TSV] = "tsv", [PD_JSON] = "json", [PD_LLVM] = "llvm", NULL
+};
+
+enum color {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER
+};
+
+struct parsing {
+	struct cli *cli;
+	struct cli_jobs *jobs;
+	enum color color;
+};
+
+// NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type
+error_t cli_parse_flag(int key, char *argument, struct argp_state *usage)
+{
+	(void)argument;
+	if (key != CLI_FIRST_KEY)
+		return ARGP_ERR_UNKNOWN;
+	*(bool *)usage->input = true;
+	return 0;
+}
+
+uint32_t cli_choose(const char *option, const char *word, const char *const *choices,
+		    const struct argp_state *usage)
+{
+	PD_SCOPED(pd_sink) list = { 0 };
+	for (uint32_t i = 0; choices[i]; i++) {
+		if (!strcasecmp(word, choices[i]))
+			return i;
+		pd_put(&list, !i ? "" : choices[i + 1] ? ", " : " or ");
+		pd_put(&list, choices[i]);
+	}
+	argp_error(usage, "%s=%s: choose %.*s", option, word, PD_BYTES_ARG(pd_sink_bytes(&list)));
+	return 0;
+}
+
+void cli_claim(const char **user, const char *option, const struct argp_state *usage)
+{
+	if (*user)
+		argp_error(usage, "%s and %s cannot share one standard input or -o; use a run for each",
+			   *user, option);
+	*user = option;
+}
+
+void cli_require_format(const struct cli *cli, const char *option, bool has_tsv,
+			const struct argp_state *usage)
+{
+	if (cli->out.format == PD_LLVM || (cli->out.format == PD_TSV && !has_tsv))
+		argp_error(usage, "%s has no %s format; choose text%s or json", option,
+			   format_names[cli->out.format], has_tsv ? ", tsv" : "");
+}
+
+static uint32_t parse_jobs(const char *text, const struct argp_state *usage)
+{
+	uint64_t jobs = 0;
+	if (!pd_parse_decimal(pd_bytes_of(text), &jobs) || !jobs)
+		argp_error(usage, "--jobs=%s: give a number of threads, 1 or more", text);
+	return (uint32_t)PD_MIN(jobs, PD_MAX_JOBS);
+}
+
+static void settle_output(struct cli *cli, enum color color)
+{
+	const char *no_color = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+	cli->out.is_terminal = isatty(STDOUT_FILENO);
+	const bool suits = cli->out.is_terminal && !(no_color && *no_color) &&
+			   !(terminal && !strcmp(terminal, "dumb"));
+	cli->out.color = cli->out.format == PD_TEXT &&
+			 (color == COLOR_ALWAYS || (color == COLOR_AUTO && suits));
+	cli->reporter = cli_reporter(cli);
+	cli->binary_options.reporter = &cli->reporter;
+	cli->binary_options.quiet_placement = cli->quiet;
+}
+
+static void assign_roles(struct cli *cli, struct cli_jobs *jobs, const struct argp_state *usage)
+{
+	bool has_role[CLI_STANDALONE + 1] = { false };
+	cli_jobs_each(job, jobs) {
+		job->role = job->command->prepare(cli, job->state, usage);
+		has_role[job->role] = true;
+	}
+	if (!cli->files.count && (has_role[CLI_ACTION] || !has_role[CLI_STANDALONE]))
+		argp_error(usage, "no FILE; name an executable, a library, an object or an archive");
+	cli_jobs_each(job, jobs) {
+		if (job->command == &cli_summary && cli->files.count && !has_role[CLI_ACTION]) {
+			cli_require_format(cli, "--summary", true, usage);
+			job->role = CLI_ACTION;
+		}
+	}
+	if (cli->output && !cli->output_user)
+		argp_error(usage, "-o needs an edit, --profile or --fill-callees; redirect a report with >");
+	if (cli->total && !cli->total_is_used)
+		argp_error(usage, "--total needs --stats, --fail-if or --check-profile");
+}
+
+static error_t parse(int key, char *argument, struct argp_state *usage)
+{
+	static const char *const colors[] = { "auto", "always", "never", NULL };
+	struct parsing *parsing = usage->input;
+	struct cli *cli = parsing->cli;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		for (size_t i = 0; i < parsing->jobs->count; i++)
+			usage->child_inputs[i] = parsing->jobs->items[i].state;
+		return 0;
+	case KEY_FORMAT:
+		cli->out.format = cli_choose("--format", argument, format_names, usage);
+		return 0;
+	case KEY_COLOR:
+		parsing->color = cli_choose("--color", argument, colors, usage);
+		return 0;
+	case KEY_FUNCTION:
+		return pd_vec_push(&cli->functions, argument) ? 0 : ENOMEM;
+	case KEY_DEBUG_FILE:
+		cli->binary_options.debug_file = argument;
+		return 0;
+	case KEY_DEBUG_DIRECTORY:
+		cli->binary_options.debug_directories = argument;
+		return 0;
+	case KEY_TOTAL:
+		cli->total = true;
+		return 0;
+	case 'C':
+		cli->out.demangle = true;
+		return 0;
+	case 'j':
+		cli->binary_options.jobs = parse_jobs(argument, usage);
+		return 0;
+	case 'o':
+		cli->output = argument;
+		return 0;
+	case 'q':
+		cli->quiet = true;
+		return 0;
+	case ARGP_KEY_ARG:
+		return pd_vec_push(&cli->files, argument) ? 0 : ENOMEM;
+	case ARGP_KEY_END:
+		settle_output(cli, parsing->color);
+		assign_roles(cli, parsing->jobs, usage);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+void cli_parse_options(int argc, char **argv, struct cli *cli, struct cli_jobs *jobs)
+{
+	struct argp parsers[CLI_MOST_COMMANDS];
+	struct argp_child children[CLI_MOST_COMMANDS + 1] = { 0 };
+	for (size_t i = 0; i < jobs->count; i++) {
+		const struct cli_command *command = jobs->items[i].command;
+		parsers[i] = (struct argp){ .options = command->options, .parser = command->parse };
+		children[i].argp = &parsers[i];
+	}
+	const struct argp argp = { .options = options,
+				   .parser = parse,
+				   .args_doc = "FILE...",
+				   .doc = documentation,
+				   .children = children };
+	struct parsing parsing = { cli, jobs, COLOR_AUTO };
+	cli->binary_options.jobs = pd_available_jobs();
+	cli->binary_options.debug_directories = "/usr/lib/debug";
+
+	/* getopt starts its messages with argv[0], which may be a long path. */
+	static char name[] = "probedump";
+	argv[0] = name;
+	argp_err_exit_status = CLI_TROUBLE;
+	const error_t code = argp_parse(&argp, argc, argv, 0, NULL, &parsing);
+	if (code)
+		argp_failure(NULL, CLI_TROUBLE, code, "cannot read the command line");
+}

@@ -1,0 +1,238 @@
+#include "render/listing.h"
+
+#include <stdatomic.h>
+
+#define QUESTIONS_PER_TASK 1024
+
+/* In text, rows stand under the name of the symbol that holds them. */
+struct heading {
+	bool is_shown;
+	const struct pd_symbol *symbol; /* or NULL */
+	uint64_t guid;			/* without a symbol: the top-level function */
+	uint64_t address;		/* of the last row */
+};
+
+static uint64_t top_guid(const struct pd_printer *printer, const struct pd_probe_set *set,
+			 const struct pd_probe *probe)
+{
+	return printer->listing->probes->records.items[set->nodes.items[probe->node].record].guid;
+}
+
+static void put_heading(struct pd_printer *printer, struct heading *heading, uint64_t address,
+			uint64_t guid)
+{
+	const struct pd_symbol *symbol =
+		heading->is_shown && heading->address == address
+			? heading->symbol
+			: pd_symbol_at(printer->listing->probes->symbols, address);
+	const bool is_same =
+		heading->is_shown && symbol == heading->symbol && (symbol || guid == heading->guid);
+	*heading = (struct heading){ true, symbol, guid, address };
+	if (is_same)
+		return;
+	pd_put_style(&printer->out, PD_BOLD);
+	if (symbol)
+		pd_put_name(&printer->out, symbol->name);
+	else
+		pd_print_function(printer, guid);
+	pd_put_style(&printer->out, PD_PLAIN);
+	pd_put(printer->out.sink, ":\n");
+}
+
+static void put_padding(struct pd_sink *sink, uint64_t value, uint64_t largest)
+{
+	pd_put_spaces(sink, 2 + pd_hex_width(PD_MAX(value, largest)) - pd_hex_width(value));
+}
+
+static void put_place(struct pd_printer *printer, const struct pd_symbol *symbol,
+		      const struct pd_probe *probe)
+{
+	const struct pd_out *out = &printer->out;
+	const struct pd_elf *elf = printer->listing->probes->elf;
+	const struct pd_elf_section *section = pd_elf_section_at(elf, probe->address);
+	const uint64_t origin = section && elf->is_object ? section->address : 0;
+	pd_put(out->sink, "  ");
+	pd_put_style(out, PD_ADDRESS);
+	pd_print_address(printer, probe);
+	pd_put_style(out, PD_PLAIN);
+	put_padding(out->sink, probe->address - origin,
+		    section ? section->address + section->size - origin : 0);
+	if (!symbol)
+		return;
+	pd_put_char(out->sink, '+');
+	pd_put_hex(out->sink, probe->address - symbol->address);
+	put_padding(out->sink, probe->address - symbol->address, PD_MAX(symbol->size, 0xfff));
+}
+
+static void put_llvm_address(struct pd_printer *printer, const struct pd_probe *probe)
+{
+	pd_put(printer->out.sink, "Address:\t");
+	if (probe->placement == PD_UNRESOLVED || printer->listing->probes->elf->is_object)
+		pd_print_address(printer, probe);
+	else
+		pd_put_decimal(printer->out.sink, probe->address);
+	pd_put_char(printer->out.sink, '\n');
+}
+
+/* LLVM's listing has a line for each address, and its look-up has none. */
+static void put_rows(struct pd_printer *printer, struct heading *heading,
+		     const struct pd_probe_set *set, struct pd_slice rows, bool is_listing)
+{
+	const enum pd_format format = printer->out.format;
+	for (size_t i = rows.first; i < rows.end; i++) {
+		const struct pd_probe *probe = &set->probes.items[i];
+		if (format == PD_TEXT) {
+			put_heading(printer, heading, probe->address, top_guid(printer, set, probe));
+			put_place(printer, heading->symbol, probe);
+		} else if (format == PD_LLVM && is_listing && !pd_printer_hides(printer, probe)) {
+			if (!heading->is_shown || heading->address != probe->address)
+				put_llvm_address(printer, probe);
+			*heading = (struct heading){ .is_shown = true, .address = probe->address };
+		}
+		pd_print_probe(printer, set, probe);
+	}
+}
+
+/* A pass in address order over part of the address space. */
+struct sweep {
+	const struct pd_range *windows;
+	struct pd_range bounds;
+	bool is_listing;
+	atomic_bool *found;
+};
+
+static struct pd_error *list_window(const void *context, struct pd_hand *hand, size_t index)
+{
+	const struct sweep *sweep = context;
+	const struct pd_listing *listing = hand->printer->listing;
+	const struct pd_range range = { PD_MAX(sweep->windows[index].first, sweep->bounds.first),
+					PD_MIN(sweep->windows[index].last, sweep->bounds.last) };
+	if (range.first > range.last)
+		return NULL;
+	PD_TRY(pd_probe_set_select(&hand->set, listing->probes,
+				   (struct pd_selection){ &range, 1, listing->filter, 1 }));
+	if (hand->set.probes.count)
+		atomic_store_explicit(sweep->found, true, memory_order_relaxed);
+	struct heading heading = { 0 };
+	put_rows(hand->printer, &heading, &hand->set,
+		 (struct pd_slice){ 0, hand->set.probes.count }, sweep->is_listing);
+	return NULL;
+}
+
+static struct pd_error *list_range(struct pd_crew *crew, struct pd_range bounds, bool is_listing,
+				   bool *found)
+{
+	PD_FREE_VEC struct pd_ranges windows = { 0 };
+	PD_TRY(pd_probe_windows(crew->listing->probes, &windows));
+	atomic_bool any = false;
+	const struct sweep sweep = { windows.items, bounds, is_listing, &any };
+	PD_TRY(pd_crew_write(crew, windows.count, list_window, &sweep));
+	*found = any;
+	return NULL;
+}
+
+static void put_placeless_heading(struct pd_printer *printer, const struct pd_probe *probe,
+				  size_t record)
+{
+	const struct pd_probes *probes = printer->listing->probes;
+	pd_put_style(&printer->out, PD_BOLD);
+	pd_print_function(printer, probes->records.items[record].guid);
+	pd_put_style(&printer->out, PD_WARNING);
+	if (probe->placement == PD_DELETED)
+		pd_put(printer->out.sink, " [deleted]");
+	else
+		pd_put_format(printer->out.sink, " [unresolved: %s]",
+			      pd_doubt_name(probes->places[record].doubt));
+	pd_put_style(&printer->out, PD_PLAIN);
+	pd_put(printer->out.sink, ":\n");
+}
+
+/* The probes of one placement that have no address, in section order. */
+static struct pd_error *list_placeless(const void *context, struct pd_hand *hand, size_t unused)
+{
+	(void)unused;
+	const enum pd_placement *placement = context;
+	struct pd_printer *printer = hand->printer;
+	const struct pd_probes *probes = printer->listing->probes;
+	bool is_first = true;
+	pd_vec_each(record, &probes->placeless) {
+		const bool is_unresolved =
+			pd_doubt_placement(probes->places[*record].doubt) == PD_UNRESOLVED;
+		if (is_unresolved != (*placement == PD_UNRESOLVED) || printer->out.sink->error)
+			continue;
+		PD_TRY(pd_probe_set_filter(&hand->set, probes, *record, printer->listing->filter));
+		bool has_heading = false;
+		pd_vec_each(probe, &hand->set.probes) {
+			if (probe->placement != *placement || pd_printer_hides(printer, probe))
+				continue;
+			if (printer->out.format == PD_LLVM && (is_first || is_unresolved))
+				put_llvm_address(printer, probe);
+			if (printer->out.format == PD_TEXT) {
+				if (!has_heading)
+					put_placeless_heading(printer, probe, *record);
+				pd_put(printer->out.sink, "  ");
+				pd_print_address(printer, probe);
+				put_padding(printer->out.sink, probe->address, 0xfff);
+			}
+			pd_print_probe(printer, &hand->set, probe);
+			has_heading = true;
+			is_first = false;
+		}
+	}
+	return NULL;
+}
+
+struct pd_error *pd_render_probes(const struct pd_out *out, const struct pd_listing *listing)
+{
+	static const enum pd_placement last[] = { PD_DELETED, PD_UNRESOLVED };
+	PD_SCOPED(pd_crew) crew = { .out = out, .listing = listing };
+	bool found;
+	PD_TRY(list_range(&crew, (struct pd_range){ 0, UINT64_MAX }, true, &found));
+	for (size_t i = 0; i < PD_COUNT(last); i++)
+		PD_TRY(pd_crew_write(&crew, 1, list_placeless, &last[i]));
+	return NULL;
+}
+
+struct batch {
+	struct pd_question *questions;
+	size_t count;
+	struct pd_probe_set set;
+};
+
+static void batch_deinit(struct batch *batch)
+{
+	pd_probe_set_deinit(&batch->set);
+}
+
+static struct pd_error *put_answers(const void *context, struct pd_hand *hand, size_t task)
+{
+	const struct batch *batch = context;
+	const size_t end = PD_MIN((task + 1) * QUESTIONS_PER_TASK, batch->count);
+	for (size_t i = task * QUESTIONS_PER_TASK; i < end; i++) {
+		const struct pd_slice rows = pd_answer_of(&batch->set, &batch->questions[i]);
+		struct heading heading = { 0 };
+		batch->questions[i].is_answered = rows.first < rows.end;
+		put_rows(hand->printer, &heading, &batch->set, rows, false);
+	}
+	return NULL;
+}
+
+struct pd_error *pd_render_answers(struct pd_crew *crew, struct pd_questions *questions)
+{
+	const struct pd_listing *listing = crew->listing;
+	PD_SCOPED(batch) batch = { 0 };
+	for (size_t done = 0; done < questions->count; done += PD_MAX(batch.count, 1)) {
+		batch.questions = &questions->items[done];
+		batch.count = pd_batch_size(batch.questions, questions->count - done);
+		if (!batch.count) {
+			PD_TRY(list_range(crew, batch.questions->range, false,
+					  &batch.questions->is_answered));
+			continue;
+		}
+		PD_TRY(pd_batch_select(&batch.set, listing->probes, batch.questions, batch.count,
+				       listing->filter, listing->jobs));
+		PD_TRY(pd_crew_write(crew, (batch.count - 1) / QUESTIONS_PER_TASK + 1, put_answers,
+				     &batch));
+	}
+	return NULL;
+}

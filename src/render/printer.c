@@ -1,0 +1,300 @@
+#include "render/printer.h"
+
+#define TYPE_WIDTH (sizeof("IndirectCall") - 1)
+#define INDEX_WIDTH 3
+
+struct pd_printer *pd_printer_create(const struct pd_out *out, const struct pd_listing *listing)
+{
+	struct pd_printer *printer = calloc(1, sizeof(*printer));
+	if (printer) {
+		printer->out = *out;
+		printer->listing = listing;
+	}
+	return printer;
+}
+
+void pd_printer_destroy(struct pd_printer *printer)
+{
+	for (size_t i = 0; printer && i < PD_CACHED_NAMES; i++)
+		pd_sink_deinit(&printer->names[i].text);
+	free(printer);
+}
+
+static void fill_name(struct pd_printer *printer, struct pd_cached_name *name, uint64_t guid)
+{
+	const struct pd_descriptor *descriptor = pd_descriptor_of(printer->listing->names, guid);
+	struct pd_out out = printer->out;
+	out.sink = &name->text;
+	name->text.size = 0;
+	name->guid = guid;
+	name->is_set = true;
+	name->is_known = descriptor;
+	if (descriptor)
+		pd_put_name(&out, descriptor->desc.name);
+	else
+		pd_put_hex64(out.sink, guid);
+	if (name->text.error)
+		printer->out.sink->error = name->text.error;
+}
+
+PD_INLINE const struct pd_cached_name *name_of(struct pd_printer *printer, uint64_t guid)
+{
+	struct pd_cached_name *name = &printer->names[guid % PD_CACHED_NAMES];
+	if (pd_unlikely(name->guid != guid || !name->is_set))
+		fill_name(printer, name, guid);
+	return name;
+}
+
+void pd_print_function(struct pd_printer *printer, uint64_t guid)
+{
+	pd_put_bytes(printer->out.sink, pd_sink_bytes(&name_of(printer, guid)->text));
+}
+
+void pd_printer_focus(struct pd_printer *printer, const struct pd_probe_set *set,
+		      const struct pd_node *node, const struct pd_probe *probe)
+{
+	const struct pd_locator *locator = &printer->listing->locator;
+	if (locator->locate) {
+		memset(printer->positions, 0, (node->depth + 1) * sizeof(*printer->positions));
+		if (probe && pd_probe_is_placed(probe)) {
+			const size_t depth = set->nodes.items[probe->node].depth;
+			memset(printer->positions, 0, (depth + 1) * sizeof(*printer->positions));
+			locator->locate(locator->context, set, probe, printer->positions);
+		}
+	}
+	for (; node->depth; node = &set->nodes.items[node->parent])
+		printer->path[node->depth] = node;
+	printer->path[0] = node;
+}
+
+void pd_print_address(struct pd_printer *printer, const struct pd_probe *probe)
+{
+	if (pd_probe_is_placed(probe)) {
+		pd_put_address(&printer->out, printer->listing->probes->elf, probe->address);
+		return;
+	}
+	if (probe->placement == PD_UNRESOLVED)
+		pd_put(printer->out.sink, "?+");
+	pd_put_hex(printer->out.sink, probe->address);
+}
+
+static uint64_t count_of(const struct pd_heat *heat, const struct pd_probe *probe)
+{
+	return pd_probe_is_placed(probe) ? heat->count(heat->context, probe) : 0;
+}
+
+static void put_right_aligned(struct pd_sink *sink, uint64_t value, uint32_t width)
+{
+	pd_put_spaces(sink, width - PD_MIN(width, pd_decimal_width(value)));
+	pd_put_decimal(sink, value);
+}
+
+static void put_heat(const struct pd_out *out, const struct pd_heat *heat, uint64_t count)
+{
+	pd_put_style(out, !count			 ? PD_FAINT
+			  : count >= heat->hottest / 10	 ? PD_BAD
+			  : count >= heat->hottest / 100 ? PD_WARNING
+							 : PD_GOOD);
+	put_right_aligned(out->sink, count, pd_decimal_width(heat->hottest));
+	pd_put_style(out, PD_PLAIN);
+	pd_put(out->sink, "  ");
+}
+
+void pd_print_identity(struct pd_printer *printer, const struct pd_probe *probe)
+{
+	const struct pd_out *out = &printer->out;
+	const struct pd_heat *heat = &printer->listing->heat;
+	if (heat->count)
+		put_heat(out, heat, count_of(heat, probe));
+	const char *type = pd_probe_type_name(probe->type);
+	if (probe->type == PD_BLOCK)
+		pd_put(out->sink, type);
+	else
+		pd_put_styled(out, PD_CALL, type);
+	pd_put_spaces(out->sink, TYPE_WIDTH + 1 - strlen(type));
+	put_right_aligned(out->sink, probe->index, INDEX_WIDTH);
+}
+
+void pd_print_position(struct pd_printer *printer, uint32_t depth)
+{
+	if (!printer->listing->locator.locate)
+		return;
+	pd_put_char(printer->out.sink, ' ');
+	pd_put_position(&printer->out, &printer->positions[depth]);
+}
+
+/* Early compilers marked so a probe whose block they had removed. */
+static bool is_dangling(const struct pd_probe *probe)
+{
+	return probe->attributes & PD_FLAG_SENTINEL;
+}
+
+void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe)
+{
+	const struct pd_out *out = &printer->out;
+	if (probe->discriminator) {
+		pd_put(out->sink, "  discriminator ");
+		pd_put_decimal(out->sink, probe->discriminator);
+	}
+	if (is_dangling(probe))
+		pd_put_styled(out, PD_WARNING, "  [dangling]");
+	if (probe->placement == PD_GUESS)
+		pd_put_styled(out, PD_WARNING, "  [guess]");
+	pd_put_char(out->sink, '\n');
+}
+
+static void print_text(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth)
+{
+	const struct pd_out *out = &printer->out;
+	pd_print_identity(printer, probe);
+	pd_put(out->sink, "  ");
+	if (depth)
+		pd_put_style(out, PD_FAINT);
+	for (uint32_t i = 0; i < depth; i++) {
+		pd_print_function(printer, printer->path[i]->guid);
+		pd_put_char(out->sink, ':');
+		pd_put_decimal(out->sink, printer->path[i + 1]->callsite);
+		pd_print_position(printer, i);
+		pd_put(out->sink, " > ");
+	}
+	if (depth)
+		pd_put_style(out, PD_PLAIN);
+	pd_print_function(printer, printer->path[depth]->guid);
+	pd_print_position(printer, depth);
+	pd_print_remarks(printer, probe);
+}
+
+static void put_number_column(struct pd_sink *sink, uint64_t value)
+{
+	pd_put_char(sink, '\t');
+	pd_put_decimal(sink, value);
+}
+
+static void print_tsv(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth)
+{
+	struct pd_sink *sink = printer->out.sink;
+	pd_print_address(printer, probe);
+	pd_put_char(sink, '\t');
+	pd_put_hex64(sink, printer->path[depth]->guid);
+	put_number_column(sink, probe->index);
+	pd_put_char(sink, '\t');
+	pd_put(sink, pd_probe_type_name(probe->type));
+	put_number_column(sink, probe->discriminator);
+	pd_put_char(sink, '\t');
+	for (uint32_t i = 0; i < depth; i++) {
+		if (i)
+			pd_put_char(sink, ',');
+		pd_put_hex64(sink, printer->path[i]->guid);
+		pd_put_char(sink, ':');
+		pd_put_decimal(sink, printer->path[i + 1]->callsite);
+	}
+	pd_put_char(sink, '\t');
+	pd_print_function(printer, printer->path[depth]->guid);
+	pd_tsv_file(&printer->out);
+	if (printer->listing->locator.locate)
+		pd_tsv_position(&printer->out, &printer->positions[depth]);
+	if (printer->listing->heat.count)
+		put_number_column(sink, count_of(&printer->listing->heat, probe));
+	pd_put_char(sink, '\n');
+}
+
+static void print_llvm(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth)
+{
+	struct pd_sink *sink = printer->out.sink;
+	pd_put(sink, " [Probe]:\tFUNC: ");
+	pd_print_function(printer, printer->path[depth]->guid);
+	pd_put(sink, " Index: ");
+	pd_put_decimal(sink, probe->index);
+	if (probe->discriminator) {
+		pd_put(sink, "  Discriminator: ");
+		pd_put_decimal(sink, probe->discriminator);
+	}
+	pd_put(sink, "  Type: ");
+	pd_put(sink, pd_probe_type_name(probe->type));
+	pd_put(sink, "  ");
+	if (depth)
+		pd_put(sink, "Inlined:");
+	for (uint32_t i = 0; i < depth; i++) {
+		pd_put(sink, " @ ");
+		pd_print_function(printer, printer->path[i]->guid);
+		pd_put_char(sink, ':');
+		pd_put_decimal(sink, printer->path[i + 1]->callsite);
+	}
+	pd_put_char(sink, '\n');
+}
+
+static void json_function(struct pd_printer *printer, struct pd_json *json, uint64_t guid)
+{
+	pd_json_hex64(json, "guid", guid);
+	if (!name_of(printer, guid)->is_known) {
+		pd_json_null(json, "function");
+		return;
+	}
+	pd_json_begin_string(json, "function");
+	pd_print_function(printer, guid);
+	pd_json_end_string(json);
+}
+
+static void json_position(const struct pd_printer *printer, struct pd_json *json, uint32_t depth)
+{
+	if (printer->listing->locator.locate)
+		pd_json_position(json, &printer->positions[depth]);
+}
+
+void pd_print_json_node(struct pd_printer *printer, struct pd_json *json,
+			const struct pd_node *node)
+{
+	json_function(printer, json, node->guid);
+	pd_json_open(json, "inlined_at", '[');
+	for (uint32_t i = 0; i < node->depth; i++) {
+		pd_json_open(json, NULL, '{');
+		json_function(printer, json, printer->path[i]->guid);
+		pd_json_number(json, "index", printer->path[i + 1]->callsite);
+		json_position(printer, json, i);
+		pd_json_close(json, '}');
+	}
+	pd_json_close(json, ']');
+}
+
+void pd_print_json_probe(struct pd_printer *printer, struct pd_json *json,
+			 const struct pd_probe *probe, uint32_t depth)
+{
+	pd_json_begin_string(json, "address");
+	pd_print_address(printer, probe);
+	pd_json_end_string(json);
+	pd_json_number(json, "index", probe->index);
+	pd_json_string(json, "type", pd_probe_type_name(probe->type));
+	pd_json_number(json, "discriminator", probe->discriminator);
+	pd_json_string(json, "placement", pd_placement_name(probe->placement));
+	if (is_dangling(probe))
+		pd_json_bool(json, "dangling", true);
+	json_position(printer, json, depth);
+	if (printer->listing->heat.count)
+		pd_json_number(json, "count", count_of(&printer->listing->heat, probe));
+}
+
+bool pd_printer_hides(const struct pd_printer *printer, const struct pd_probe *probe)
+{
+	return printer->out.format == PD_LLVM && is_dangling(probe);
+}
+
+void pd_print_probe(struct pd_printer *printer, const struct pd_probe_set *set,
+		    const struct pd_probe *probe)
+{
+	const struct pd_node *node = &set->nodes.items[probe->node];
+	if (pd_printer_hides(printer, probe))
+		return;
+	pd_printer_focus(printer, set, node, probe);
+	if (printer->out.format == PD_TEXT) {
+		print_text(printer, probe, node->depth);
+	} else if (printer->out.format == PD_TSV) {
+		print_tsv(printer, probe, node->depth);
+	} else if (printer->out.format == PD_LLVM) {
+		print_llvm(printer, probe, node->depth);
+	} else {
+		struct pd_json json = pd_json_begin(&printer->out, "probe");
+		pd_print_json_probe(printer, &json, probe, node->depth);
+		pd_print_json_node(printer, &json, node);
+		pd_json_end(&json);
+	}
+}
