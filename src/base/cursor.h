@@ -69,6 +69,18 @@ PD_INLINE PD_MUST_USE struct pd_error *pd_cursor_error(const struct pd_cursor *c
 				cur->why);
 }
 
+/** As pd_cursor_error, with what to do about it. */
+PD_INLINE PD_MUST_USE struct pd_error *pd_cursor_advise(const struct pd_cursor *cur,
+							const char *advice)
+{
+	if (!cur->why)
+		return NULL;
+	return pd_section_error(cur->section, pd_cursor_offset_of(cur, cur->why_pos), "%s; %s",
+				cur->why, advice);
+}
+
+#define PD_REBUILD "the section is damaged, so build the file again"
+
 /** Blames the value that starts at `pos`. Returns 0, the value of a failed read. */
 PD_INLINE uint8_t pd_cursor_fail_at(struct pd_cursor *cur, const uint8_t *pos, const char *why)
 {

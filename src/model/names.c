@@ -12,7 +12,7 @@ static struct pd_error *read_section(struct pd_names *names, const struct pd_sec
 		if (!pd_vec_push(&names->list, (struct pd_descriptor){ .desc = desc }))
 			return pd_no_memory();
 	}
-	return pd_cursor_error(&cur);
+	return pd_cursor_advise(&cur, PD_REBUILD);
 }
 
 static struct pd_error *index_list(struct pd_names *names)

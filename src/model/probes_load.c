@@ -27,7 +27,7 @@ static struct pd_error *explain_damage(const struct pd_probes *probes,
 	if (retry)
 		return pd_error_create(
 			PD_ERROR_MALFORMED,
-			"%s; the section is damaged or cannot be read, so build the file again",
+			"%s; " PD_REBUILD,
 			pd_error_message(error));
 	return pd_error_create(
 		PD_ERROR_MALFORMED,

@@ -74,7 +74,7 @@ static struct pd_error *read_section(struct pd_stats *stats, const struct pd_sec
 		if (!pd_vec_push(&stats->pairs, pair))
 			return pd_no_memory();
 	}
-	return pd_cursor_error(&cur);
+	return pd_cursor_advise(&cur, PD_REBUILD);
 }
 
 struct pd_error *pd_stats_load(const struct pd_section *sections, size_t count,

@@ -15,10 +15,9 @@ def body(name, first):
     """About 600 bytes and 48 probes, the last at the function's offset 47.
 
     To a worker that guesses where a record starts, every child is a decoy: a whole record with the
-    GUID of a real function. So are the bytes of the discriminators.
+    GUID of a real function.
     """
-    decoy = int.from_bytes(b"\1\0\1\x80\1\1\0", "little")
-    own = [first, *(probe(index, 1, discriminator=decoy) for index in range(2, 9))]
+    own = [first, *(probe(index, 1, discriminator=0xF0000001) for index in range(2, 9))]
     return record(name, own, CHILDREN)
 
 

@@ -1,0 +1,56 @@
+/* What a build's probe sections say of each function, leaving addresses out: the sides of a diff.
+ */
+#pragma once
+#include "model/binary.h"
+
+struct pd_stock {
+	uint64_t guid;
+	struct pd_bytes name; /* empty without a descriptor */
+	uint64_t checksum;    /* the lowest, should it have several */
+	uint64_t checksums;   /* a hash of the set of them */
+	uint64_t probes;      /* in its top-level records, inlined ones too */
+	uint64_t inlinees;
+	uint64_t shape;	       /* a hash of which function is inlined where */
+	uint32_t first_record; /* or PD_NONE */
+	bool is_described;
+	bool has_calls_and_blocks; /* enough of both for their numbering to show */
+	bool has_call_before_block;
+};
+
+struct pd_stock_record {
+	size_t offset;
+	uint32_t section;
+	uint32_t next; /* of the same function, or PD_NONE */
+};
+
+/** Zero-initialised is empty. It borrows from the binary. */
+struct pd_inventory {
+	PD_VEC(struct pd_stock) functions;
+	uint64_t probes;
+
+	/* private */
+	const struct pd_names *names;
+	PD_VEC(struct pd_section) probe_sections;
+	PD_VEC(struct pd_stock_record) records;
+	struct pd_u64map by_guid;
+	enum pd_dialect dialect;
+};
+
+/** Finds the sections. PD_ERROR_ABSENT without descriptors. */
+PD_MUST_USE struct pd_error *pd_inventory_open(struct pd_inventory *inventory,
+					       struct pd_binary *binary);
+/** Reads them. It does not touch the binary, so it is fit for a worker thread. */
+PD_MUST_USE struct pd_error *pd_inventory_take(struct pd_inventory *inventory);
+void pd_inventory_deinit(struct pd_inventory *inventory);
+
+static inline const struct pd_stock *pd_inventory_find(const struct pd_inventory *inventory,
+						       uint64_t guid)
+{
+	const uint32_t index = pd_u64map_get(&inventory->by_guid, guid);
+	return index == PD_NONE ? NULL : &inventory->functions.items[index];
+}
+
+/** Calls `visit` for each inlined copy in the function, at any depth. */
+void pd_inventory_each_inlinee(const struct pd_inventory *inventory,
+			       const struct pd_stock *function,
+			       void (*visit)(void *context, uint64_t guid), void *context);

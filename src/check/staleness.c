@@ -1,0 +1,327 @@
+#include "check/staleness.h"
+
+#include "base/numbering.h"
+#include "model/catalog.h"
+
+/** What the build and the profile say of one function. */
+struct pd_standing {
+	uint64_t checksum; /* of its first descriptor */
+	uint32_t copies;   /* its descriptors: clang counts it in each module that defines it */
+	uint32_t casualty; /* an index, plus 1 */
+	bool is_profiled, is_top_level, is_inlined;
+	bool is_stale, is_stale_inlined;
+};
+
+/** What a frame passes on to the frames inlined into it. */
+struct verdict {
+	uint64_t own;	/* its total, less theirs */
+	uint32_t fresh; /* in how many modules clang gets this far with matching checksums */
+	bool is_counted, is_lost, is_in_missing, is_in_lost;
+};
+
+const char *pd_loss_name(enum pd_loss_id id)
+{
+	static const char *const names[PD_LOSS_COUNT] = {
+		"stale-functions",   "stale-samples",	"stale-inlinees",
+		"missing-functions", "missing-samples", "lost-samples",
+	};
+	return names[id];
+}
+
+const char *pd_profile_form_name(enum pd_profile_form form)
+{
+	return form == PD_FORM_FLAT ? "flat" : form == PD_FORM_NESTED ? "nested" : "context";
+}
+
+struct pd_error *pd_staleness_init(struct pd_staleness *ret, const struct pd_profile *profile)
+{
+	*ret = (struct pd_staleness){
+		.profile = profile,
+		.standings = pd_alloc_array(profile->names.count, sizeof(*ret->standings)),
+	};
+	if (!ret->standings)
+		return pd_no_memory();
+	pd_vec_each(frame, &profile->frames) {
+		ret->standings[frame->name].is_profiled |= frame->is_listed;
+		ret->has_checksums |= frame->has_checksum;
+		/* Only profiles that were made from contexts have attributes. */
+		if (frame->attributes)
+			ret->form = PD_FORM_NESTED;
+	}
+	if (profile->has_contexts)
+		ret->form = PD_FORM_CONTEXT;
+	return NULL;
+}
+
+void pd_staleness_deinit(struct pd_staleness *staleness)
+{
+	pd_vec_free(&staleness->casualties);
+	free(staleness->standings);
+	pd_u64map_deinit(&staleness->checksum_ids);
+	pd_u64map_deinit(&staleness->copies_by_checksum);
+	pd_u64map_deinit(&staleness->unprofiled);
+	pd_renames_deinit(&staleness->renames);
+	*staleness = (struct pd_staleness){ 0 };
+}
+
+static struct pd_error *add_function(struct pd_staleness *staleness, struct pd_desc function,
+				     bool copy)
+{
+	const uint32_t name = pd_profile_find_name(staleness->profile, function.guid);
+	if (name == PD_NONE || !staleness->standings[name].is_profiled) {
+		uint32_t *seen = pd_u64map_at(&staleness->unprofiled, function.guid);
+		if (!seen || *seen != PD_NONE)
+			return seen ? NULL : pd_no_memory();
+		*seen = 0;
+		return pd_renames_add(&staleness->renames,
+				      (struct pd_newcomer){ function.name, function.checksum },
+				      copy);
+	}
+
+	struct pd_standing *standing = &staleness->standings[name];
+	if (!standing->copies++)
+		standing->checksum = function.checksum;
+	const uint32_t id = pd_u64map_number(&staleness->checksum_ids, function.checksum);
+	uint32_t *copies = pd_u64map_at(&staleness->copies_by_checksum, pd_pair(name, id));
+	if (id == PD_NONE || !copies)
+		return pd_no_memory();
+	*copies = *copies == PD_NONE ? 1 : *copies + 1;
+	return NULL;
+}
+
+static struct pd_error *add_names(struct pd_staleness *staleness, struct pd_binary *binary,
+				  bool copy)
+{
+	PD_SCOPED(pd_catalog) catalog = { 0 };
+	PD_TRY(pd_catalog_load(binary, &catalog));
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_binary_symbols(binary, &symbols));
+	if (symbols->is_stripped && !catalog.has_inlinees)
+		return pd_error_create(
+			PD_ERROR_ABSENT,
+			"%s: is stripped, so it does not name its functions; check the file from before stripping, or give --debug-file",
+			binary->elf->path);
+	staleness->checks_inlinees |= catalog.has_inlinees;
+	pd_vec_each(entry, &catalog.list) {
+		PD_TRY(add_function(staleness,
+				    (struct pd_desc){ .guid = entry->guid, .name = entry->name },
+				    copy));
+	}
+	return NULL;
+}
+
+struct pd_error *pd_staleness_add(struct pd_staleness *staleness, struct pd_binary *binary,
+				  bool copy)
+{
+	if (!staleness->has_checksums)
+		return add_names(staleness, binary, copy);
+	const struct pd_names *names;
+	PD_TRY(pd_binary_descriptors(binary, &names));
+	staleness->checks_inlinees = true;
+	pd_vec_each(descriptor, &names->list) {
+		PD_TRY(add_function(staleness, descriptor->desc, copy));
+	}
+	return NULL;
+}
+
+/** How many of the function's descriptors have the frame's checksum. */
+static uint32_t matching_copies(const struct pd_staleness *staleness,
+				const struct pd_profile_frame *frame)
+{
+	const uint32_t id = pd_u64map_get(&staleness->checksum_ids, frame->checksum);
+	const uint32_t copies =
+		pd_u64map_get(&staleness->copies_by_checksum, pd_pair(frame->name, id));
+	return copies == PD_NONE ? 0 : copies;
+}
+
+static void count(struct pd_staleness *staleness, enum pd_loss_id id, pd_u128 part, pd_u128 whole)
+{
+	staleness->ratios[id].numerator += part;
+	staleness->ratios[id].denominator += whole;
+}
+
+static struct verdict judge_top_level(struct pd_staleness *staleness,
+				      const struct pd_profile_frame *frame, uint32_t matching)
+{
+	uint32_t copies = staleness->standings[frame->name].copies;
+	if (staleness->form == PD_FORM_CONTEXT) {
+		copies = PD_MIN(copies, 1);
+		matching = PD_MIN(matching, 1);
+	} else {
+		count(staleness, PD_LOSS_STALE_FUNCTIONS, copies - matching, copies);
+	}
+	const pd_u128 total = frame->total;
+	count(staleness, PD_LOSS_STALE_SAMPLES, total * (copies - matching), total * copies);
+	count(staleness, PD_LOSS_MISSING_SAMPLES, 0, total);
+	count(staleness, PD_LOSS_SAMPLES, 0, total);
+	return (struct verdict){ .fresh = matching };
+}
+
+static struct verdict judge_inlined(struct pd_staleness *staleness,
+				    const struct pd_profile_frame *frame, uint32_t matching,
+				    const struct verdict *parent)
+{
+	if (!matching && staleness->standings[frame->name].copies)
+		count(staleness, PD_LOSS_STALE_SAMPLES, (pd_u128)frame->total * parent->fresh, 0);
+	return (struct verdict){
+		.fresh = matching ? parent->fresh : 0,
+		.is_in_missing = parent->is_in_missing,
+		.is_in_lost = parent->is_in_lost,
+	};
+}
+
+static struct pd_casualty *casualty_of(struct pd_staleness *staleness,
+				       const struct pd_profile_frame *frame)
+{
+	struct pd_standing *standing = &staleness->standings[frame->name];
+	if (!standing->casualty) {
+		const struct pd_casualty casualty = {
+			.name = staleness->profile->names.items[frame->name],
+			.profile_checksum = frame->checksum,
+			.build_checksum = standing->checksum,
+			.is_missing = !standing->copies,
+		};
+		if (!pd_vec_push(&staleness->casualties, casualty))
+			return NULL;
+		standing->casualty = (uint32_t)staleness->casualties.count;
+	}
+	return &staleness->casualties.items[standing->casualty - 1];
+}
+
+static struct pd_error *judge_frame(struct pd_staleness *staleness, uint32_t index,
+				    struct verdict *verdicts)
+{
+	const struct pd_profile_frame *frame = &staleness->profile->frames.items[index];
+	struct pd_standing *standing = &staleness->standings[frame->name];
+	struct verdict *verdict = &verdicts[index];
+	const uint32_t matching = matching_copies(staleness, frame);
+	const bool is_inlined = frame->link == PD_PROFILE_INLINED;
+	if (is_inlined) {
+		struct verdict *parent = &verdicts[frame->parent];
+		if (!parent->is_counted || !staleness->checks_inlinees)
+			return NULL;
+		parent->own -= PD_MIN(parent->own, frame->total);
+		*verdict = judge_inlined(staleness, frame, matching, parent);
+	} else {
+		*verdict = judge_top_level(staleness, frame, matching);
+	}
+	verdict->is_counted = true;
+	verdict->own = frame->total;
+	standing->is_inlined |= is_inlined;
+	standing->is_top_level |= !is_inlined;
+	if (matching)
+		return NULL;
+
+	struct pd_casualty *casualty = casualty_of(staleness, frame);
+	if (!casualty)
+		return pd_no_memory();
+	standing->is_stale |= !casualty->is_missing;
+	standing->is_stale_inlined |= is_inlined && !casualty->is_missing;
+	if (!verdict->is_in_lost) {
+		casualty->lost += frame->total;
+		count(staleness, PD_LOSS_SAMPLES, frame->total, 0);
+	}
+	if (casualty->is_missing && !verdict->is_in_missing)
+		count(staleness, PD_LOSS_MISSING_SAMPLES, frame->total, 0);
+	verdict->is_in_missing |= casualty->is_missing;
+	verdict->is_lost = verdict->is_in_lost = true;
+	return NULL;
+}
+
+static struct pd_error *judge_frames(struct pd_staleness *staleness)
+{
+	const struct pd_profile *profile = staleness->profile;
+	PD_FREE struct verdict *verdicts = pd_alloc_array(profile->frames.count, sizeof(*verdicts));
+	if (!verdicts)
+		return pd_no_memory();
+	for (uint32_t i = 0; i < profile->frames.count; i++) {
+		if (profile->frames.items[i].is_listed)
+			PD_TRY(judge_frame(staleness, i, verdicts));
+	}
+	for (uint32_t i = 0; i < profile->frames.count; i++) {
+		if (verdicts[i].is_lost)
+			casualty_of(staleness, &profile->frames.items[i])->own += verdicts[i].own;
+	}
+	return NULL;
+}
+
+/* An inlinee of a flat profile is part of its caller; in the other forms it is a context. */
+static void count_function(struct pd_staleness *staleness, const struct pd_standing *standing)
+{
+	const bool exists = standing->copies;
+	const bool is_context = standing->is_inlined && staleness->form != PD_FORM_FLAT;
+	if (standing->casualty)
+		staleness->casualties.items[standing->casualty - 1].is_only_inlined =
+			!standing->is_top_level;
+	if (standing->is_inlined)
+		count(staleness, PD_LOSS_STALE_INLINEES, standing->is_stale_inlined, exists);
+	if (!standing->is_top_level && !is_context)
+		return;
+	count(staleness, PD_LOSS_MISSING_FUNCTIONS, !exists, 1);
+	if (staleness->form == PD_FORM_CONTEXT || !standing->is_top_level)
+		count(staleness, PD_LOSS_STALE_FUNCTIONS, standing->is_stale, exists);
+}
+
+static const char *why_unknown(const struct pd_staleness *staleness, enum pd_loss_id id)
+{
+	if (staleness->ratios[id].denominator)
+		return NULL;
+	if (id == PD_LOSS_STALE_INLINEES)
+		return "the profile has no inlined function that the build has";
+	if (id <= PD_LOSS_STALE_SAMPLES && !staleness->ratios[PD_LOSS_STALE_FUNCTIONS].denominator)
+		return "none of the profile's functions is in the build; is it of another program?";
+	return "the profile has no samples to count";
+}
+
+static void name_ratios(struct pd_staleness *staleness)
+{
+	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++) {
+		struct pd_ratio *ratio = &staleness->ratios[id];
+		if (staleness->has_checksums || id == PD_LOSS_MISSING_FUNCTIONS ||
+		    id == PD_LOSS_MISSING_SAMPLES) {
+			ratio->has_numerator = ratio->has_denominator = true;
+			ratio->unknown = why_unknown(staleness, id);
+		} else {
+			*ratio = (struct pd_ratio){
+				.unknown = "a line-based profile has no checksums to compare"
+			};
+		}
+		ratio->name = pd_loss_name(id);
+	}
+}
+
+static struct pd_error *find_renames(struct pd_staleness *staleness)
+{
+	bool is_indexed = false;
+	pd_vec_each(casualty, &staleness->casualties) {
+		if (!casualty->is_missing)
+			continue;
+		if (!is_indexed)
+			PD_TRY(pd_renames_index(&staleness->renames));
+		is_indexed = true;
+		casualty->rename = pd_renames_find(
+			&staleness->renames,
+			(struct pd_newcomer){ casualty->name.text, casualty->profile_checksum });
+	}
+	return NULL;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct pd_casualty *a = left, *b = right;
+	if (a->lost != b->lost)
+		return PD_COMPARE(b->lost, a->lost);
+	return a->own != b->own ? PD_COMPARE(b->own, a->own)
+				: PD_COMPARE(a->name.guid, b->name.guid);
+}
+
+struct pd_error *pd_staleness_judge(struct pd_staleness *staleness)
+{
+	PD_TRY(judge_frames(staleness));
+	for (size_t i = 0; i < staleness->profile->names.count; i++)
+		count_function(staleness, &staleness->standings[i]);
+	name_ratios(staleness);
+	PD_TRY(find_renames(staleness));
+	pd_vec_sort(&staleness->casualties, worst_first);
+	return NULL;
+}

@@ -1,0 +1,65 @@
+/* How much of a sample profile a build can still use. probedump(1) gives the counting rules. */
+#pragma once
+#include "check/renames.h"
+#include "model/binary.h"
+#include "profile/profile.h"
+
+enum pd_profile_form {
+	PD_FORM_FLAT,
+	PD_FORM_NESTED, /* contexts written as inlinees */
+	PD_FORM_CONTEXT,
+};
+
+enum pd_loss_id {
+	PD_LOSS_STALE_FUNCTIONS,
+	PD_LOSS_STALE_SAMPLES,
+	PD_LOSS_STALE_INLINEES,
+	PD_LOSS_MISSING_FUNCTIONS,
+	PD_LOSS_MISSING_SAMPLES,
+	PD_LOSS_SAMPLES,
+	PD_LOSS_COUNT,
+};
+
+/** A profiled function that is stale or missing. */
+struct pd_casualty {
+	struct pd_profile_name name;
+	pd_u128 lost; /* its records' totals, except inside another casualty's record */
+	pd_u128 own;  /* the samples in its own lines, wherever its records are */
+	uint64_t profile_checksum, build_checksum;
+	struct pd_rename rename;
+	bool is_missing;
+	bool is_only_inlined; /* it has no top-level record */
+};
+
+struct pd_staleness {
+	const struct pd_profile *profile;
+	enum pd_profile_form form;
+	bool has_checksums;
+	bool checks_inlinees; /* false if the build names only functions that have a symbol */
+
+	/* Set by pd_staleness_judge. */
+	struct pd_ratio ratios[PD_LOSS_COUNT];
+	PD_VEC(struct pd_casualty) casualties; /* the most samples lost first */
+
+	/* private */
+	struct pd_standing *standings; /* one for each of the profile's names */
+	struct pd_u64map checksum_ids, copies_by_checksum, unprofiled;
+	struct pd_renames renames;
+};
+
+/** `profile` is borrowed. `ret` may be deinitialised even after a failure. */
+PD_MUST_USE struct pd_error *pd_staleness_init(struct pd_staleness *ret,
+					       const struct pd_profile *profile);
+void pd_staleness_deinit(struct pd_staleness *staleness);
+
+/**
+ * Adds a file to the build. It must outlive `staleness` unless `copy` is set. PD_ERROR_ABSENT if it
+ * has nothing to compare the profile with.
+ */
+PD_MUST_USE struct pd_error *pd_staleness_add(struct pd_staleness *staleness,
+					      struct pd_binary *binary, bool copy);
+/** Once, after the last file. */
+PD_MUST_USE struct pd_error *pd_staleness_judge(struct pd_staleness *staleness);
+
+const char *pd_loss_name(enum pd_loss_id id);
+const char *pd_profile_form_name(enum pd_profile_form form);

@@ -1,0 +1,37 @@
+/* From BOLT's note to address maps. Private to this folder. */
+#pragma once
+#include "arch/arch.h"
+#include "edit/transfer.h"
+
+/** Pairs the two files' functions by their symbols, and translates each. */
+PD_MUST_USE struct pd_error *pd_bolt_maps(struct pd_binary *original, struct pd_binary *file,
+					  struct pd_transfer *ret);
+
+/** The refusal of an original; `name` follows `why`. */
+PD_MUST_USE struct pd_error *pd_not_made_from(const struct pd_elf *original,
+					      const struct pd_elf *file, const char *why,
+					      struct pd_bytes name);
+
+/** An entry of the note, from any fragment of a function. */
+struct pd_bolt_entry {
+	uint64_t in;	   /* the offset in the input function */
+	uint64_t out, end; /* addresses: for a block, its bytes in the output */
+	bool is_branch;
+	bool is_removed;
+};
+
+struct pd_bolt_function {
+	const struct pd_arch *arch;
+	const struct pd_elf *output;
+	uint64_t address; /* in the original, */
+	struct pd_bytes code; /* as is this */
+	const struct pd_bolt_entry *entries; /* by `in` */
+	size_t count;
+};
+
+/** Whether every entry is at the start of one of the original's instructions. */
+bool pd_bolt_function_fits(const struct pd_bolt_function *function);
+
+/** Adds the rules for all the function's addresses. */
+PD_MUST_USE struct pd_error *pd_bolt_function_rules(const struct pd_bolt_function *function,
+						    struct pd_transfer *transfer);

@@ -1,0 +1,244 @@
+#include "edit/edit.h"
+
+#include <inttypes.h>
+
+struct pd_binary_options pd_editing_options(const struct pd_binary_options *options)
+{
+	struct pd_binary_options editing = *options;
+	editing.quiet_placement = editing.own_sections_only = true;
+	return editing;
+}
+
+static struct pd_error *reopen(const struct pd_elf *elf, const struct pd_binary_options *options,
+			       struct pd_binary **ret)
+{
+	struct pd_elf *copy;
+	PD_TRY(pd_elf_open(elf->path, elf->image, elf->is_mapped, &copy));
+	return pd_binary_create(copy, options, ret);
+}
+
+/* For --repair: a section that does not decode may be BOLT's, without its discriminators. */
+static struct pd_error *open_salvaging(const struct pd_elf *elf, struct pd_binary_options options,
+				       struct pd_binary **ret)
+{
+	const struct pd_probes *probes;
+	PD_TRY(reopen(elf, &options, ret));
+	PD_AUTO(pd_error) *strict = pd_binary_probes(*ret, &probes);
+	if (!strict || pd_error_kind(strict) != PD_ERROR_MALFORMED)
+		return NULL;
+	pd_binary_destroy(PD_TAKE(*ret));
+	options.dialect = PD_DIALECT_LOST_DISCRIMINATORS;
+	PD_TRY(reopen(elf, &options, ret));
+	PD_AUTO(pd_error) *lenient = pd_binary_probes(*ret, &probes);
+	/* BOLT writes no relative address, so a file that has one only decodes by accident. */
+	if (!lenient && !probes->totals.relative)
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_MALFORMED,
+		"%s; this is no damage that --repair knows, so take the probes from the original binary with --probes-from",
+		pd_error_message(strict));
+}
+
+struct doubts {
+	uint64_t probes[PD_DOUBT_COUNT], records[PD_DOUBT_COUNT];
+	uint64_t total;
+	enum pd_doubt commonest;
+};
+
+static struct doubts count_doubts(const struct pd_probes *probes)
+{
+	struct doubts doubts = { .commonest = PD_NO_SYMBOL };
+	for (size_t i = 0; i < probes->records.count; i++) {
+		const enum pd_doubt doubt = probes->places[i].doubt;
+		const uint32_t count = probes->records.items[i].probes;
+		if (doubt == PD_NO_DOUBT || !count)
+			continue;
+		doubts.probes[doubt] += count;
+		doubts.records[doubt]++;
+		doubts.total += count;
+		if (doubts.probes[doubt] > doubts.probes[doubts.commonest])
+			doubts.commonest = doubt;
+	}
+	return doubts;
+}
+
+/* An absolute address looks certain, so a guess is never written as one. */
+static struct pd_error *check_placement(const struct pd_probes *probes, bool may_delete,
+					const struct pd_reporter *reporter)
+{
+	const char *path = probes->elf->path;
+	const struct doubts doubts = count_doubts(probes);
+	if (doubts.total && doubts.total == probes->totals.probes && probes->symbols->is_stripped)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: the file is stripped, so every probe is unresolved and would be lost; use the unstripped binary, or name it with --debug-file or --probes-from",
+			path);
+	if (doubts.total && !may_delete)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: %" PRIu64
+			" probe%s unresolved or only guessed, and a guess is never written (%s: %s); mend that, or add --pin to store them as deleted",
+			path, doubts.total, doubts.total == 1 ? " is" : "s are",
+			pd_doubt_name(doubts.commonest), pd_doubt_advice(doubts.commonest));
+	for (enum pd_doubt doubt = PD_NO_SYMBOL; doubt < PD_DOUBT_COUNT; doubt++) {
+		if (doubts.probes[doubt])
+			pd_warn(reporter,
+				"%s: %" PRIu64 " probe%s in %" PRIu64
+				" record%s cannot be placed for certain and will be deleted (%s): %s",
+				path, doubts.probes[doubt], pd_plural(doubts.probes[doubt]),
+				doubts.records[doubt], pd_plural(doubts.records[doubt]),
+				pd_doubt_name(doubt), pd_doubt_advice(doubt));
+	}
+	return NULL;
+}
+
+static void warn_of_map(const struct pd_edit_plan *plan, const struct pd_reporter *reporter)
+{
+	const struct pd_relocated *result = &plan->relocated;
+	const char *path = plan->binary->elf->path;
+	if (plan->edits->map && !plan->edits->map->rules.count)
+		pd_warn(reporter, "%s: the map has no rules; did the step that writes it fail?",
+			plan->edits->map->path);
+	if (plan->edits->map && result->idle_rules)
+		pd_warn(reporter,
+			"%s: %" PRIu64 " rule%s no probe, the first at %s:%" PRIu64
+			"; --probes lists the addresses that have one",
+			path, result->idle_rules, result->idle_rules == 1 ? " matches" : "s match",
+			plan->edits->map->path, result->first_idle_line);
+	if (result->counts.outside_code)
+		pd_warn(reporter,
+			"%s: %" PRIu64
+			" new address%s outside any executable section, the first being 0x%" PRIx64
+			"; check that the map is for this file",
+			path, result->counts.outside_code,
+			result->counts.outside_code == 1 ? " is" : "es are",
+			result->first_outside_code);
+}
+
+static struct pd_error *require_linked(const struct pd_elf *elf)
+{
+	if (!elf->is_object)
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: an object file has no addresses until it is linked, so its probes cannot be relocated or pinned; edit the linked program",
+		elf->path);
+}
+
+static struct pd_error *copy_section(struct pd_edit_plan *plan, const char *name)
+{
+	struct pd_elf *original = plan->edits->original->elf;
+	PD_SCOPED(pd_sink) joined = { 0 };
+	pd_elf_each(header, original, name) {
+		struct pd_section section;
+		PD_TRY(pd_elf_contents(original, header, &section));
+		pd_put_data(&joined, section.data, section.size);
+	}
+	if (joined.error)
+		return pd_no_memory();
+	return joined.size ? pd_rewrite_set_copy(&plan->rewrite, name, pd_sink_bytes(&joined))
+			   : NULL;
+}
+
+static struct pd_error *edit_probes(struct pd_edit_plan *plan)
+{
+	const struct pd_edits *edits = plan->edits;
+	const struct pd_binary_options *options = &plan->binary->options;
+	const struct pd_elf *elf = plan->binary->elf;
+	const bool pins = edits->pin || edits->repair || edits->original;
+	plan->source = edits->original ? edits->original : plan->binary;
+	plan->relocation = (struct pd_relocation){
+		.blocks = edits->map,
+		.calls = edits->map,
+		.destination = elf,
+		.unmapped = edits->unmapped,
+		.drop_deleted = edits->drop_deleted,
+	};
+	PD_TRY(require_linked(elf));
+	PD_TRY(require_linked(plan->source->elf));
+	PD_TRY(pd_binary_probes(plan->source, &plan->relocation.probes));
+	if (edits->original) {
+		PD_TRY(pd_transfer_plan(edits->original, plan->binary, &plan->transfer));
+		plan->relocation.blocks = plan->transfer.is_bolt ? &plan->transfer.blocks : NULL;
+		plan->relocation.calls = plan->transfer.is_bolt ? &plan->transfer.calls : NULL;
+		plan->relocation.moves_functions = plan->transfer.is_bolt;
+		PD_TRY(copy_section(plan, PD_DESC_SECTION));
+	}
+	PD_TRY(check_placement(plan->relocation.probes, pins, options->reporter));
+	PD_TRY(pd_relocate(&plan->relocation, options->jobs, options->reporter, &plan->relocated));
+	warn_of_map(plan, options->reporter);
+
+	const struct pd_relocation_counts *counts = &plan->relocated.counts;
+	if (!pins && !counts->moved && !counts->copied && !counts->deleted && !counts->dropped)
+		return NULL;
+	if (elf->is_32)
+		pd_warn(options->reporter,
+			"%s: in a 32-bit file an absolute address has 4 bytes, and LLVM's decoder reads 8; keep the input for llvm-profgen",
+			elf->path);
+	return pd_rewrite_set(
+		&plan->rewrite, PD_PROBE_SECTION,
+		(struct pd_parts){ plan->relocated.parts.items, plan->relocated.parts.count });
+}
+
+static struct pd_error *remove_probes(struct pd_edit_plan *plan)
+{
+	static const char *const names[] = { PD_PROBE_SECTION, PD_DESC_SECTION };
+	const struct pd_elf *elf = plan->binary->elf;
+	for (size_t i = 0; i < PD_COUNT(names); i++) {
+		pd_elf_each(section, elf, names[i]) {
+			plan->removed_sections++;
+			plan->removed_bytes += pd_elf_stored(elf, section).size;
+		}
+		PD_TRY(pd_rewrite_remove(&plan->rewrite, names[i]));
+	}
+	return NULL;
+}
+
+static struct pd_error *edit_stats(struct pd_edit_plan *plan)
+{
+	const struct pd_edits *edits = plan->edits;
+	plan->restores_stats = edits->original &&
+			       !pd_binary_holder(plan->binary, PD_STATS_SECTION) &&
+			       pd_binary_holder(edits->original, PD_STATS_SECTION);
+	struct pd_binary *source = plan->restores_stats ? edits->original : plan->binary;
+	if (edits->stats) {
+		const struct pd_stats *stats = NULL;
+		if (pd_binary_holder(source, PD_STATS_SECTION))
+			PD_TRY(pd_binary_stats(source, &stats));
+		PD_TRY(pd_edit_stats(edits->stats, stats, plan->binary->elf->path,
+				     plan->binary->options.reporter, &plan->stats));
+	}
+	if (plan->stats.differs)
+		return pd_rewrite_set_copy(&plan->rewrite, PD_STATS_SECTION,
+					   pd_sink_bytes(&plan->stats.section));
+	return plan->restores_stats ? copy_section(plan, PD_STATS_SECTION) : NULL;
+}
+
+struct pd_error *pd_plan_edits(const struct pd_elf *elf, const struct pd_binary_options *options,
+			       const struct pd_edits *edits, struct pd_edit_plan *ret)
+{
+	*ret = (struct pd_edit_plan){ .edits = edits };
+	const struct pd_binary_options editing = pd_editing_options(options);
+	if (edits->repair && !edits->original && !elf->is_object)
+		PD_TRY(open_salvaging(elf, editing, &ret->binary));
+	else
+		PD_TRY(reopen(elf, &editing, &ret->binary));
+	PD_TRY(pd_rewrite_init(ret->binary->elf, &ret->rewrite));
+
+	if (edits->remove_probes)
+		PD_TRY(remove_probes(ret));
+	else if (edits->map || edits->original || edits->pin || edits->repair ||
+		 edits->drop_deleted)
+		PD_TRY(edit_probes(ret));
+	PD_TRY(edit_stats(ret));
+	return pd_rewrite_lay_out(&ret->rewrite, options->reporter);
+}
+
+void pd_edit_plan_deinit(struct pd_edit_plan *plan)
+{
+	pd_rewrite_deinit(&plan->rewrite);
+	pd_edited_stats_deinit(&plan->stats);
+	pd_transfer_deinit(&plan->transfer);
+	pd_relocated_deinit(&plan->relocated);
+	pd_binary_destroy(plan->binary);
+}

@@ -1,0 +1,47 @@
+/* From a binary and the edits asked for to the layout of a new file. Nothing is written here. */
+#pragma once
+#include "edit/relocate.h"
+#include "edit/stat_edits.h"
+#include "edit/transfer.h"
+#include "elf/rewrite.h"
+#include "model/binary.h"
+
+/** All borrowed. */
+struct pd_edits {
+	const struct pd_stat_edits *stats; /* or NULL */
+	const struct pd_address_map *map;  /* or NULL */
+	struct pd_binary *original;	   /* to take the probes from, or NULL; not with `map` */
+	enum pd_unmapped unmapped;
+	bool pin, repair, drop_deleted;
+	bool remove_probes; /* not with any other edit of probes */
+};
+
+/** It must not move: its parts point at one another. */
+struct pd_edit_plan {
+	struct pd_rewrite rewrite;
+	const struct pd_edits *edits;
+
+	struct pd_edited_stats stats;
+	bool restores_stats; /* the original's, to a file that had none */
+
+	struct pd_binary *source;	 /* where the probes came from; NULL if they are not edited */
+	struct pd_transfer transfer;	 /* with edits->original */
+	struct pd_relocation relocation; /* with `source` */
+	struct pd_relocated relocated;
+
+	uint64_t removed_sections, removed_bytes;
+
+	struct pd_binary *binary; /* private */
+};
+
+/**
+ * `elf` is opened again with `options`, and its image is borrowed. `ret` may be deinitialised even
+ * after a failure. Warnings go to options->reporter.
+ */
+PD_MUST_USE struct pd_error *pd_plan_edits(const struct pd_elf *elf,
+					   const struct pd_binary_options *options,
+					   const struct pd_edits *edits, struct pd_edit_plan *ret);
+void pd_edit_plan_deinit(struct pd_edit_plan *plan);
+
+/** How a binary whose sections are about to be edited or copied must be opened. */
+struct pd_binary_options pd_editing_options(const struct pd_binary_options *options);

@@ -1,0 +1,431 @@
+#include "edit/relocate.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+
+#include "base/parallel.h"
+#include "codec/probe_encode.h"
+#include "model/probe_set.h"
+
+#define SMALLEST_CHUNK ((size_t)128 << 10)
+#define LARGEST_CHUNK ((size_t)8 << 20)
+
+/* A run of records. Each starts afresh, so the chunks' bytes can simply be joined. */
+struct chunk {
+	size_t first, end, input_size;
+	struct pd_sink sink;
+	struct pd_relocation_counts counts;
+	uint64_t unmapped, first_unmapped;
+	uint64_t first_outside_code, too_wide;
+	bool is_stranded;
+};
+
+struct job {
+	const struct pd_relocation *relocation;
+	const struct pd_reporter *reporter;
+	PD_VEC(struct chunk) chunks;
+	atomic_bool *rule_is_used;
+};
+
+/* The addresses that share the previous probe's fate, so that most probes need no search. */
+struct shortcut {
+	uint64_t first, length, shift;
+};
+
+struct pass {
+	const struct job *job;
+	const struct pd_section *section;
+	struct chunk *chunk;
+	struct pd_encoder encoder;
+	uint64_t address, stray;
+	bool is_placed;
+	uint8_t flag_mask;
+	struct shortcut shortcut;
+	uint64_t kept, moved; /* by the shortcut */
+};
+
+/* What the slow path remembers between probes. */
+struct search {
+	const struct pd_map_span *block_span, *call_span;
+	const struct pd_elf_section *code;
+};
+
+struct outcome {
+	uint32_t count;
+	uint64_t targets[PD_MAX_COPIES];
+	struct shortcut shortcut;
+};
+
+static uint32_t list_targets(const struct pd_relocation *relocation,
+			     const struct pd_address_map *map, const struct pd_map_span *span,
+			     uint64_t address, uint64_t *ret)
+{
+	if (!span || span->rule == PD_NONE) {
+		ret[0] = address;
+		return !span || relocation->unmapped != PD_UNMAPPED_DELETE;
+	}
+	const struct pd_rule *rule = &map->rules.items[span->rule];
+	for (uint32_t i = 0; i < rule->count; i++)
+		ret[i] = pd_rule_target(map, rule, i, address);
+	const bool is_narrow_deletion =
+		relocation->destination->is_32 && rule->count == 1 && ret[0] == UINT32_MAX;
+	return is_narrow_deletion ? 0 : rule->count;
+}
+
+/*
+ * An empty last block leaves its probes just past the function, maybe on the next one's first
+ * byte. They must not follow that one. Returns that address, or PD_DELETED_ADDRESS for none.
+ */
+static uint64_t stray_address(const struct pd_relocation *relocation, size_t record)
+{
+	const struct pd_probes *probes = relocation->probes;
+	const struct pd_symbol *symbol = pd_symbol_number(probes->symbols, probes->places[record].symbol);
+	if (!relocation->moves_functions || !symbol)
+		return PD_DELETED_ADDRESS;
+	const struct pd_address_map *map = relocation->blocks;
+	const uint64_t end = symbol->address + symbol->size;
+	const bool stays = pd_address_map_find(map, symbol->address, map->spans.items)->rule == PD_NONE &&
+			   pd_address_map_find(map, end, map->spans.items)->rule == PD_NONE;
+	return stays ? PD_DELETED_ADDRESS : end;
+}
+
+uint32_t pd_relocation_targets(const struct pd_relocation *relocation, size_t record, const struct pd_probe *probe,
+			       uint64_t ret[PD_MAX_COPIES])
+{
+	const struct pd_address_map *map =
+		probe->type == PD_BLOCK ? relocation->blocks : relocation->calls;
+	if (probe->placement != PD_EXACT || probe->address == stray_address(relocation, record))
+		return 0;
+	return list_targets(relocation, map,
+			    map ? pd_address_map_find(map, probe->address, map->spans.items) : NULL,
+			    probe->address, ret);
+}
+
+static void check_target(const struct pd_elf *elf, struct chunk *chunk, struct search *search,
+			 uint64_t target)
+{
+	if (elf->is_32 && target >= UINT32_MAX && !chunk->too_wide)
+		chunk->too_wide = target;
+	if (search->code && target - search->code->address < search->code->size)
+		return;
+	search->code = pd_elf_section_at(elf, target);
+	if (pd_elf_is_code(search->code))
+		return;
+	search->code = NULL;
+	if (!chunk->counts.outside_code++)
+		chunk->first_outside_code = target;
+}
+
+/* The addresses of `span` around `address` whose targets are all in `code`, if it is not NULL. */
+static struct shortcut shortcut_for(const struct pd_map_span *span, uint64_t address,
+				    uint64_t target, const struct pd_elf_section *code)
+{
+	uint64_t below = span ? address - span->first : address;
+	uint64_t above = (span ? span->last : UINT64_MAX) - address;
+	if (address > PD_DELETED_ADDRESS)
+		below = PD_MIN(below, address - PD_DELETED_ADDRESS - 1);
+	else
+		above = PD_MIN(above, PD_DELETED_ADDRESS - 1 - address);
+	if (code && target - code->address >= code->size)
+		return (struct shortcut){ 0 };
+	if (code) {
+		below = PD_MIN(below, target - code->address);
+		above = PD_MIN(above, code->address + code->size - 1 - target);
+	}
+	return (struct shortcut){ address - below, below + above + 1, target - address };
+}
+
+static __attribute__((noinline)) void decide(const struct job *job, struct chunk *chunk,
+					     struct search *search, uint64_t address, bool is_call,
+					     struct outcome *ret)
+{
+	const struct pd_relocation *relocation = job->relocation;
+	const struct pd_address_map *map = is_call ? relocation->calls : relocation->blocks;
+	const struct pd_map_span **latest = is_call ? &search->call_span : &search->block_span;
+	if (map && (address < (*latest)->first || address > (*latest)->last))
+		*latest = pd_address_map_find(map, address, *latest);
+	const struct pd_map_span *span = *latest;
+	const bool has_rule = span && span->rule != PD_NONE;
+	if (has_rule && map == relocation->blocks &&
+	    !atomic_load_explicit(&job->rule_is_used[span->rule], memory_order_relaxed))
+		atomic_store_explicit(&job->rule_is_used[span->rule], true, memory_order_relaxed);
+	const bool is_missing = span && !has_rule && relocation->unmapped == PD_UNMAPPED_ERROR;
+	if (is_missing && !chunk->unmapped++)
+		chunk->first_unmapped = address;
+
+	ret->count = list_targets(relocation, map, span, address, ret->targets);
+	for (uint32_t i = 0; i < ret->count; i++) {
+		if (ret->targets[i] != address)
+			check_target(relocation->destination, chunk, search, ret->targets[i]);
+	}
+	const bool stays = ret->count == 1 && ret->targets[0] == address;
+	struct pd_relocation_counts *counts = &chunk->counts;
+	counts->kept += stays;
+	counts->moved += ret->count == 1 && !stays;
+	counts->copied += ret->count > 1;
+	counts->deleted += !ret->count;
+	counts->written += ret->count;
+
+	ret->shortcut.length = 0;
+	const bool is_uniform = relocation->blocks == relocation->calls && ret->count == 1 &&
+				!is_missing && (!has_rule || map->rules.items[span->rule].kind !=
+								     PD_GATHER_RANGE);
+	if (is_uniform && (stays || (search->code && !relocation->destination->is_32)))
+		ret->shortcut =
+			shortcut_for(span, address, ret->targets[0], stays ? NULL : search->code);
+}
+
+struct visit {
+	struct pass pass;
+	struct search *search;
+	struct outcome *outcome;
+};
+
+PD_INLINE void visit_node(void *context, const struct pd_raw_node *node)
+{
+	pd_encode_node(&((struct visit *)context)->pass.encoder, node);
+}
+
+PD_INLINE void visit_probe(void *context, const struct pd_raw_probe *raw)
+{
+	struct visit *visit = context;
+	struct pass *pass = &visit->pass;
+	struct pd_relocation_counts *counts = &pass->chunk->counts;
+	pass->address = pd_advance(pass->address, raw);
+	const uint64_t address = pd_fit_address(pass->section, pass->address);
+	struct pd_raw_probe probe = *raw;
+	if (pd_unlikely(probe.flags & ~pass->flag_mask))
+		counts->lost_discriminators++;
+	probe.flags &= pass->flag_mask;
+
+	if (pd_likely(address - pass->shortcut.first < pass->shortcut.length)) {
+		pass->moved += pass->shortcut.shift != 0;
+		pass->kept += pass->shortcut.shift == 0;
+		pd_encode_probe(&pass->encoder, &probe, address + pass->shortcut.shift);
+		return;
+	}
+	struct outcome *outcome = visit->outcome;
+	outcome->count = 0;
+	if (address == PD_DELETED_ADDRESS) {
+		counts->already_deleted++;
+	} else if (!pass->is_placed) {
+		counts->unplaced++;
+	} else if (address == pass->stray) {
+		counts->deleted++;
+	} else {
+		decide(pass->job, pass->chunk, visit->search, address,
+		       (probe.flags & PD_FLAG_TYPE) != PD_BLOCK, outcome);
+		pass->shortcut = outcome->shortcut;
+	}
+	if (!outcome->count && pass->job->relocation->drop_deleted) {
+		counts->dropped++;
+	} else if (!outcome->count) {
+		outcome->targets[outcome->count++] = PD_DELETED_ADDRESS;
+		counts->written++;
+	}
+	for (uint32_t i = 0; i < outcome->count; i++)
+		pd_encode_probe(&pass->encoder, &probe, outcome->targets[i]);
+}
+
+PD_INLINE void relocate_record(struct visit *visit, size_t record)
+{
+	static const struct pd_probe_visitor visitor = { visit_node, pd_ignore_sentinel,
+							 visit_probe };
+	struct pass *pass = &visit->pass;
+	const struct pd_probes *probes = pass->job->relocation->probes;
+	const size_t start = pass->encoder.sink->size;
+	const uint64_t dropped = pass->chunk->counts.dropped;
+	struct pd_cursor cur = pd_record_cursor(probes, record);
+	pass->section = cur.section;
+	pass->address = probes->places[record].base;
+	pass->is_placed = probes->places[record].doubt == PD_NO_DOUBT;
+	pass->stray = stray_address(pass->job->relocation, record);
+	if (!pass->is_placed)
+		pass->shortcut.length = 0;
+	/* The records were validated when they were loaded. */
+	pd_walk_record(&cur, probes->dialect, visitor, visit);
+	pd_encode_end(&pass->encoder);
+	const uint32_t count = probes->records.items[record].probes;
+	if (count && pass->chunk->counts.dropped - dropped == count)
+		pass->encoder.sink->size = start;
+}
+
+static void evict_input(const struct pd_probes *probes, const struct chunk *chunk)
+{
+	const struct pd_probe_section *section =
+		&probes->sections.items[probes->places[chunk->first].section];
+	const size_t offset = probes->records.items[chunk->first].offset;
+	pd_section_evict(&section->bytes, offset,
+			 PD_MIN(chunk->input_size, section->bytes.size - offset));
+}
+
+static struct pd_error *relocate_chunk(void *context, uint32_t worker, size_t index)
+{
+	const struct job *job = context;
+	const struct pd_relocation *relocation = job->relocation;
+	/* A copy, so that threads do not write to neighbouring memory. */
+	struct chunk chunk = job->chunks.items[index];
+	struct outcome outcome;
+	struct search search = {
+		.block_span = relocation->blocks ? relocation->blocks->spans.items : NULL,
+		.call_span = relocation->calls ? relocation->calls->spans.items : NULL,
+	};
+	struct visit visit = {
+		.pass = { .job = job,
+			  .chunk = &chunk,
+			  .encoder = { &chunk.sink, relocation->destination->big_endian,
+				       relocation->destination->is_32 },
+			  .flag_mask = relocation->probes->dialect == PD_DIALECT_LLVM
+					       ? UINT8_MAX
+					       : (uint8_t)~PD_FLAG_DISCRIMINATOR },
+		.search = &search,
+		.outcome = &outcome,
+	};
+	pd_sink_room(&chunk.sink, chunk.input_size + 8 * (chunk.end - chunk.first) + 64);
+	for (size_t record = chunk.first; record < chunk.end && !chunk.sink.error; record++)
+		relocate_record(&visit, record);
+	chunk.counts.kept += visit.pass.kept;
+	chunk.counts.moved += visit.pass.moved;
+	chunk.counts.written += visit.pass.kept + visit.pass.moved;
+	chunk.is_stranded = visit.pass.encoder.is_stranded;
+	job->chunks.items[index] = chunk;
+
+	evict_input(relocation->probes, &chunk);
+	/* Worker 0 is the caller's thread. */
+	if (!worker)
+		pd_progress(job->reporter, "encoding probes", index, job->chunks.count);
+	if (chunk.sink.error)
+		return pd_error_system(chunk.sink.error, "%s: cannot encode the probes",
+				       relocation->destination->path);
+	return NULL;
+}
+
+static void drop_chunks(struct job *job)
+{
+	pd_vec_each(chunk, &job->chunks)
+		pd_sink_deinit(&chunk->sink);
+	pd_vec_free(&job->chunks);
+}
+
+static void job_deinit(struct job *job)
+{
+	drop_chunks(job);
+	free(job->rule_is_used);
+}
+
+static struct pd_error *run(struct job *job, uint32_t jobs, size_t chunk_size)
+{
+	const struct pd_records *records = &job->relocation->probes->records;
+	drop_chunks(job);
+	for (size_t next = 0; next < records->count;) {
+		struct chunk chunk = { .first = next };
+		while (next < records->count && chunk.input_size < chunk_size)
+			chunk.input_size += records->items[next++].size;
+		chunk.end = next;
+		if (!pd_vec_push(&job->chunks, chunk))
+			return pd_no_memory();
+	}
+	return pd_parallel_for(jobs, job->chunks.count, relocate_chunk, job);
+}
+
+static bool is_stranded(const struct job *job)
+{
+	pd_vec_each(chunk, &job->chunks) {
+		if (chunk->is_stranded)
+			return true;
+	}
+	return false;
+}
+
+static struct pd_error *check_chunks(const struct job *job)
+{
+	const char *path = job->relocation->destination->path;
+	uint64_t unmapped = 0, first_unmapped = 0;
+	pd_vec_each(chunk, &job->chunks) {
+		first_unmapped = unmapped ? first_unmapped : chunk->first_unmapped;
+		unmapped += chunk->unmapped;
+		if (chunk->too_wide)
+			return pd_error_create(PD_ERROR_REFUSED,
+					       "%s: the new address 0x%" PRIx64
+					       " does not fit a 32-bit file; correct the map",
+					       path, chunk->too_wide);
+	}
+	if (unmapped)
+		return pd_error_create(PD_ERROR_REFUSED,
+				       "%s: no rule covers %" PRIu64
+				       " probe%s, the first at 0x%" PRIx64
+				       "; add rules, or use --unmapped=keep or --unmapped=delete",
+				       path, unmapped, pd_plural(unmapped), first_unmapped);
+	if (is_stranded(job))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: the first probe has the obsolete \"dangling\" attribute, which rules out an absolute address; build with a released clang",
+			path);
+	return NULL;
+}
+
+static void add_counts(struct pd_relocation_counts *sum, const struct pd_relocation_counts *part)
+{
+	sum->kept += part->kept;
+	sum->moved += part->moved;
+	sum->copied += part->copied;
+	sum->deleted += part->deleted;
+	sum->unplaced += part->unplaced;
+	sum->already_deleted += part->already_deleted;
+	sum->written += part->written;
+	sum->dropped += part->dropped;
+	sum->lost_discriminators += part->lost_discriminators;
+	sum->outside_code += part->outside_code;
+}
+
+static struct pd_error *gather(struct job *job, struct pd_relocated *ret)
+{
+	if (!pd_vec_reserve(&ret->parts, job->chunks.count))
+		return pd_no_memory();
+	pd_vec_each(chunk, &job->chunks) {
+		if (!ret->counts.outside_code)
+			ret->first_outside_code = chunk->first_outside_code;
+		add_counts(&ret->counts, &chunk->counts);
+		ret->parts.items[ret->parts.count++] = pd_sink_bytes(&chunk->sink);
+		chunk->sink.data = NULL;
+	}
+	const struct pd_address_map *map = job->relocation->blocks;
+	for (size_t i = 0; map && i < map->rules.count; i++) {
+		const uint64_t line = map->rules.items[i].line;
+		if (!job->rule_is_used[i] && (!ret->idle_rules++ || line < ret->first_idle_line))
+			ret->first_idle_line = line;
+	}
+	return NULL;
+}
+
+struct pd_error *pd_relocate(const struct pd_relocation *relocation, uint32_t jobs,
+			     const struct pd_reporter *reporter, struct pd_relocated *ret)
+{
+	*ret = (struct pd_relocated){ 0 };
+	PD_SCOPED(job) job = {
+		.relocation = relocation,
+		.reporter = reporter,
+		.rule_is_used = pd_alloc_array(
+			relocation->blocks ? relocation->blocks->rules.count : 0, sizeof(atomic_bool)),
+	};
+	if (!job.rule_is_used)
+		return pd_no_memory();
+	size_t size = 0;
+	pd_vec_each(section, &relocation->probes->sections)
+		size += section->bytes.size;
+	const size_t share = size / ((size_t)jobs * 8);
+	PD_TRY(run(&job, jobs, PD_MIN(PD_MAX(share, SMALLEST_CHUNK), LARGEST_CHUNK)));
+	/* Only a single pass knows the address before a chunk that has to start with a delta. */
+	if (job.chunks.count > 1 && is_stranded(&job))
+		PD_TRY(run(&job, 1, SIZE_MAX));
+	PD_TRY(check_chunks(&job));
+	return gather(&job, ret);
+}
+
+void pd_relocated_deinit(struct pd_relocated *relocated)
+{
+	pd_vec_each(part, &relocated->parts)
+		free((void *)part->data);
+	pd_vec_free(&relocated->parts);
+}

@@ -1,0 +1,116 @@
+#include "base/bounds.h"
+#include "edit/stat_edits.h"
+
+void pd_stat_edits_deinit(struct pd_stat_edits *edits)
+{
+	pd_vec_free(&edits->list);
+	pd_arena_deinit(&edits->keys);
+}
+
+static const char *check_key(struct pd_bytes key)
+{
+	if (!key.size)
+		return "the key is empty; write KEY=N";
+	return key.size > PD_MAX_NAME_BYTES ? "the key is longer than the limit of 1 MiB" : NULL;
+}
+
+const char *pd_stat_edit_parse(struct pd_bytes text, struct pd_stat_edit *ret)
+{
+	struct pd_bytes value;
+	if (!pd_bytes_cut(text, "=", &ret->key, &value) &&
+	    !pd_bytes_cut(text, "->", &ret->key, &value))
+		return "there is no '='; write KEY=N";
+	ret->key = pd_bytes_trim(ret->key);
+	for (size_t i = 0; i < ret->key.size; i++) {
+		const uint8_t byte = ret->key.data[i];
+		if (byte <= ' ' || byte == '"' || byte == 0x7f)
+			return "the key holds a space, a quote or a control character; write KEY=N";
+	}
+	if (!pd_parse_number(pd_bytes_trim(value), &ret->value))
+		return "the value is not a whole number from 0 to 2^64 - 1; write only digits, or 0x and hexadecimal ones";
+	return check_key(ret->key);
+}
+
+struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits, struct pd_stat_edit edit)
+{
+	edit.key = pd_arena_copy(&edits->keys, edit.key);
+	return edit.key.data && pd_vec_push(&edits->list, edit) ? NULL : pd_no_memory();
+}
+
+/* Undoes PD_ESCAPE_TEXT. */
+static const char *unescape(struct pd_bytes text, struct pd_sink *ret)
+{
+	static const char letters[] = "tnr\\", meanings[] = "\t\n\r\\";
+	for (struct pd_bytes plain; text.size;) {
+		const bool has_escape = pd_bytes_cut(text, "\\", &plain, &text);
+		pd_put_bytes(ret, plain);
+		if (!has_escape)
+			break;
+		const char *letter = text.size && *text.data ? strchr(letters, *text.data) : NULL;
+		uint64_t byte = letter ? (uint8_t)meanings[letter - letters] : 0;
+		if (!letter && (text.size < 3 || *text.data != 'x' ||
+				!pd_parse_hex((struct pd_bytes){ text.data + 1, 2 }, &byte)))
+			return "the key has an unknown escape; write a backslash as \\\\";
+		pd_put_char(ret, (char)byte);
+		text = pd_bytes_skip(text, letter ? 1 : 3);
+	}
+	return NULL;
+}
+
+/* Key, value, then the file and the module's number, which may both be missing. */
+static bool parse_row(struct pd_bytes line, struct pd_stat_edit *ret)
+{
+	struct pd_bytes value, file, module;
+	if (!pd_bytes_cut(line, "\t", &ret->key, &line))
+		return false;
+	ret->key = pd_bytes_trim(ret->key);
+	const bool has_file = pd_bytes_cut(pd_bytes_trim(line), "\t", &value, &line);
+	if (!has_file) {
+		pd_bytes_cut(value, "#", &value, &file);
+		if (memchr(ret->key.data, '=', ret->key.size) ||
+		    memmem(ret->key.data, ret->key.size, "->", 2))
+			return false;
+	}
+	uint64_t number;
+	if (pd_bytes_cut(line, "\t", &file, &module) &&
+	    pd_parse_decimal(pd_bytes_word(&module), &number))
+		ret->action = PD_STAT_SET_SHARE;
+	return pd_parse_number(pd_bytes_trim(value), &ret->value) &&
+	       !(ret->key.size && ret->key.data[ret->key.size - 1] == '=');
+}
+
+static struct pd_error *read_line(struct pd_stat_edits *edits, const struct pd_lines *lines,
+				  struct pd_bytes line, struct pd_sink *key)
+{
+	struct pd_stat_edit edit = { PD_STAT_SET, .path = lines->path, .line = lines->number };
+	const char *why;
+	if (parse_row(line, &edit)) {
+		key->size = 0;
+		why = unescape(edit.key, key);
+		if (key->error)
+			return pd_no_memory();
+		edit.key = pd_sink_bytes(key);
+		why = why ? why : check_key(edit.key);
+	} else {
+		struct pd_bytes text, comment;
+		pd_bytes_cut(line, "#", &text, &comment);
+		edit.action = PD_STAT_SET;
+		why = pd_stat_edit_parse(text, &edit);
+		if (why && memchr(line.data, '\t', line.size) && !memchr(line.data, '=', line.size))
+			why = "the second column is not a whole number from 0 to 2^64 - 1; write KEY=N, or rows of --stats --format=tsv with no header";
+	}
+	if (why)
+		return pd_lines_error(lines, "'%.*s': %s", PD_BYTES_ARG(line), why);
+	return pd_stat_edits_add(edits, edit);
+}
+
+struct pd_error *pd_stat_edits_read(struct pd_stat_edits *edits, struct pd_lines *lines)
+{
+	PD_SCOPED(pd_sink) key = { 0 };
+	for (struct pd_bytes line; pd_lines_next(lines, &line);) {
+		line = pd_bytes_trim(line);
+		if (line.size && *line.data != '#')
+			PD_TRY(read_line(edits, lines, line, &key));
+	}
+	return pd_lines_finish(lines);
+}

@@ -1,0 +1,15 @@
+/* How a binary was made from an original, and so where the original's probes belong in it. */
+#pragma once
+#include "edit/address_map.h"
+#include "model/binary.h"
+
+struct pd_transfer {
+	bool is_bolt;			     /* otherwise the code is the same */
+	struct pd_address_map blocks, calls; /* with is_bolt */
+	uint64_t rewritten, folded;	     /* functions */
+};
+
+/** Refuses a `file` that was not made from `original`. `ret` may be deinitialised in any case. */
+PD_MUST_USE struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *file,
+					      struct pd_transfer *ret);
+void pd_transfer_deinit(struct pd_transfer *transfer);

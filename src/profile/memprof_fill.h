@@ -1,0 +1,14 @@
+/* Writes a MemProf profile with its callees, by splicing: all else, comments too, stays as it is.
+ */
+#pragma once
+#include "base/sink.h"
+#include "profile/memprof_link.h"
+
+/** Counts of the items of CallSites, where a site is repeated for each function in it. */
+struct pd_fill_account {
+	size_t added; /* callees */
+	size_t filled, converted, without_callees;
+};
+
+PD_MUST_USE struct pd_error *pd_memprof_fill(const struct pd_memprof_link *link,
+					     struct pd_sink *sink, struct pd_fill_account *ret);

@@ -1,0 +1,67 @@
+/*
+ * libyaml's events as a cursor over a document of a known schema. The first failure is kept, and
+ * from then on there are no more items or keys, so test `error` once at the end.
+ */
+#pragma once
+#include <yaml.h>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#define PD_MAX_YAML_DEPTH 64
+
+struct pd_yaml {
+	yaml_event_t event; /* the next one to be used */
+	size_t end;	    /* in characters: where the last scalar or bracket used ends */
+	struct pd_error *error;
+
+	/* private */
+	yaml_parser_t parser;
+	const char *path;
+	struct pd_bytes text;
+	uint32_t depth;
+};
+
+/** `yaml` must not move. It starts at the first document, or at the end of the stream. */
+void pd_yaml_init(struct pd_yaml *yaml, const char *path, struct pd_bytes text);
+void pd_yaml_deinit(struct pd_yaml *yaml);
+
+/** Keeps "FILE:LINE:COLUMN: " and the text, unless there was a failure already. */
+PD_PRINTF(3, 4) void pd_yaml_fail(struct pd_yaml *yaml, yaml_mark_t at, const char *format, ...);
+void pd_yaml_fail_memory(struct pd_yaml *yaml);
+
+void pd_yaml_advance(struct pd_yaml *yaml);
+/** Passes over one value with all that is in it. */
+void pd_yaml_skip(struct pd_yaml *yaml);
+
+static inline bool pd_yaml_at(const struct pd_yaml *yaml, yaml_event_type_t type)
+{
+	return !yaml->error && yaml->event.type == type;
+}
+
+/** The text of the next event; empty if it is no scalar. Valid until the cursor moves. */
+struct pd_bytes pd_yaml_text(const struct pd_yaml *yaml);
+
+/** Enters a list. False after passing over a null, which is an empty one, and after a failure. */
+bool pd_yaml_enter_list(struct pd_yaml *yaml, const char *what);
+/** Whether the list has another item. If not, leaves it. */
+bool pd_yaml_has_item(struct pd_yaml *yaml);
+
+/** The keys that matter in a mapping; other keys are passed over. */
+struct pd_yaml_mapping {
+	const char *what;
+	const char *const *keys; /* ends in NULL */
+	uint32_t required;	 /* how many of the first keys must be there */
+
+	/* Set while walking. */
+	yaml_mark_t start, key_start;
+	uint32_t seen; /* a bit for each key */
+	bool is_entered;
+};
+
+/** Moves to the next value and gives the index of its key; or leaves the mapping and gives -1. */
+int pd_yaml_next_key(struct pd_yaml *yaml, struct pd_yaml_mapping *mapping);
+
+/* These take the next value. */
+uint64_t pd_yaml_number(struct pd_yaml *yaml, uint64_t most);
+bool pd_yaml_boolean(struct pd_yaml *yaml);

@@ -1,0 +1,13 @@
+/* The reports of --fail-if and --check-profile. */
+#pragma once
+#include "check/gate.h"
+#include "model/probe_set.h"
+#include "render/out.h"
+
+void pd_render_outcome(const struct pd_out *out, const struct pd_outcome *outcome);
+/** The text form, unescaped and without a newline, for a message. */
+void pd_describe_outcome(struct pd_sink *sink, const struct pd_outcome *outcome);
+
+/** `filter`, which may be NULL, narrows the list of functions and not the ratios. */
+void pd_render_staleness(const struct pd_out *out, const char *profile_path,
+			 const struct pd_staleness *staleness, const struct pd_filter *filter);
