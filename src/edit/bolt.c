@@ -111,6 +111,9 @@ static struct pd_error *add_entries(struct pairing *pairing, const struct pd_bat
 	uint64_t start = size, end = size;
 	for (size_t i = fragment->end_entry; i-- > fragment->first_entry;) {
 		const struct pd_bat_entry *entry = &pairing->bat.entries.items[i];
+		/* BOLT lists a promoted call's branches in each fragment, wherever they are. */
+		if (entry->is_branch && entry->out >= size)
+			continue;
 		if (entry->out > size)
 			return damaged(pairing, "an offset lies beyond its fragment's symbol");
 		if (!entry->is_branch && entry->out < start) {

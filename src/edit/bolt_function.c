@@ -63,13 +63,20 @@ static bool is_indirect(enum pd_instruction_kind kind)
 	return kind == PD_INSN_INDIRECT_CALL || kind == PD_INSN_INDIRECT_JUMP;
 }
 
+/* To BOLT, x86's lock prefix is an instruction of its own. */
+static bool follows_lock(const struct pd_bolt_function *function, uint64_t offset)
+{
+	return pd_arch_is_x86(function->arch) && offset - 1 < function->code.size &&
+	       function->code.data[offset - 1] == 0xf0;
+}
+
 bool pd_bolt_function_fits(const struct pd_bolt_function *function)
 {
 	uint64_t offset = 0;
 	for (size_t i = 0; i < function->count; i++) {
 		while (offset < function->entries[i].in && offset < function->code.size)
 			offset += input_at(function, offset).size;
-		if (offset != function->entries[i].in)
+		if (offset != function->entries[i].in && !follows_lock(function, function->entries[i].in))
 			return false;
 	}
 	return true;
@@ -82,6 +89,12 @@ static size_t piece_holding(const struct group *group, uint64_t address)
 	       (address < group->pieces[i]->out || address >= group->pieces[i]->end))
 		i++;
 	return i;
+}
+
+static bool stays_in(const struct group *group, struct pd_instruction instruction)
+{
+	return pd_is_jump(instruction.kind) && pd_has_target(instruction.kind) &&
+	       piece_holding(group, instruction.target) < group->count;
 }
 
 /* The pieces, as a set of bits, that control passes to from the end of this one. */
@@ -150,20 +163,39 @@ static struct pd_error *close_group(struct translation *translation, uint64_t en
 	return NULL;
 }
 
-static struct pd_error *open_group(struct translation *translation, size_t first, size_t end)
+static void add_pieces(struct group *group, const struct pd_bolt_entry *entries, size_t count)
 {
-	const struct pd_bolt_entry *entries = translation->function->entries;
-	struct group *group = &translation->group;
-	bool is_block = false;
-	for (size_t i = first; i < end; i++)
-		is_block |= !entries[i].is_branch;
-	if (!is_block)
-		return NULL;
-	PD_TRY(close_group(translation, entries[first].in));
-	for (size_t i = first; i < end && group->count < MOST_PIECES; i++) {
+	for (size_t i = 0; i < count && group->count < MOST_PIECES; i++) {
 		if (!entries[i].is_branch && !entries[i].is_removed)
 			group->pieces[group->count++] = &entries[i];
 	}
+}
+
+/*
+ * Takes the entries of one input offset. BOLT 19 and 22 give the blocks that they cut out of
+ * another the offset of the branch where they cut, and that branch is still in the older block.
+ */
+static struct pd_error *open_group(struct translation *translation,
+				   const struct pd_bolt_entry *entries, size_t count)
+{
+	struct group *group = &translation->group;
+	bool has_block = false;
+	size_t cut = group->count;
+	for (size_t i = 0; i < count; i++) {
+		has_block |= !entries[i].is_branch;
+		if (entries[i].is_branch && cut == group->count)
+			cut = piece_holding(group, entries[i].out);
+	}
+	if (!has_block)
+		return NULL;
+	if (cut < group->count) {
+		group->pieces[0] = group->pieces[cut];
+		group->count = 1;
+		add_pieces(group, entries, count);
+		return NULL;
+	}
+	PD_TRY(close_group(translation, entries->in));
+	add_pieces(group, entries, count);
 	find_heads(translation->function, group);
 	return NULL;
 }
@@ -180,9 +212,7 @@ static void find_promoted(const struct translation *translation, struct targets 
 	for (size_t i = 0; i < pending.count; i++) {
 		for (uint64_t address = pending.items[i]; steps++ < MOST_STEPS;) {
 			const struct pd_instruction at = output_at(translation->function, address);
-			const bool stays = pd_is_jump(at.kind) && pd_has_target(at.kind) &&
-					   piece_holding(&translation->group, at.target) <
-						   translation->group.count;
+			const bool stays = stays_in(&translation->group, at);
 			const bool is_call = pd_is_call(at.kind) || (pd_is_jump(at.kind) && !stays);
 			if (stays)
 				add_target(&pending, at.target);
@@ -226,8 +256,9 @@ static struct pd_error *translate_call(struct translation *translation, uint64_t
 		marked = translation->group.heads;
 	const bool is_exact = first < end;
 	for (size_t i = 0; is_exact && i < marked.count; i++) {
-		const enum pd_instruction_kind now = output_at(function, marked.items[i]).kind;
-		if (pd_is_call(kind) ? pd_is_call(now) : pd_is_jump(now))
+		const struct pd_instruction now = output_at(function, marked.items[i]);
+		if (pd_is_call(kind) ? pd_is_call(now.kind)
+				     : pd_is_jump(now.kind) && !stays_in(&translation->group, now))
 			add_target(&calls, marked.items[i]);
 	}
 	if (!calls.count && is_indirect(kind))
@@ -253,10 +284,12 @@ struct pd_error *pd_bolt_function_rules(const struct pd_bolt_function *function,
 	size_t end = 0;
 	for (uint64_t offset = 0; offset < size;) {
 		const struct pd_instruction instruction = input_at(function, offset);
+		while (end < function->count && function->entries[end].in < offset)
+			end++;
 		const size_t first = end;
 		while (end < function->count && function->entries[end].in == offset)
 			end++;
-		PD_TRY(open_group(&translation, first, end));
+		PD_TRY(open_group(&translation, &function->entries[first], end - first));
 		if (pd_is_call(instruction.kind) || pd_is_jump(instruction.kind))
 			PD_TRY(translate_call(&translation, offset, instruction.kind, first, end));
 		offset += instruction.size;
