@@ -42,6 +42,7 @@ struct cli {
 	/* private */
 	bool has_report, progress_shown;
 	const char *titled; /* in text, the file that the last report was about */
+	const char *refused_archive;
 	int64_t progress_due_ms;
 };
 
@@ -93,8 +94,14 @@ struct cli_command {
 
 #define CLI_FIRST_KEY 0x100
 
-/** The parser of a command whose state is a bool and whose one option has CLI_FIRST_KEY. */
+/** The command --NAME, with the hooks prepare_NAME and run_NAME. Its state is a bool: given. */
+#define CLI_FLAG_COMMAND(name, group, help) \
+	{ \
+		.options = (const struct argp_option[]){ { #name, CLI_FIRST_KEY, NULL, 0, help, group }, { 0 } }, \
+		.state_size = sizeof(bool), .parse = cli_parse_flag, .prepare = prepare_##name, .run = run_##name, \
+	}
 error_t cli_parse_flag(int key, char *argument, struct argp_state *usage);
+
 /** The index of `word` in `choices`, which end with NULL. Any other word is bad usage. */
 uint32_t cli_choose(const char *option, const char *word, const char *const *choices,
 		    const struct argp_state *usage);
@@ -116,6 +123,10 @@ PD_PRINTF(2, 3) void cli_note(struct cli *cli, const char *format, ...);
  * are several inputs, names the file.
  */
 void cli_begin_report(struct cli *cli, const struct cli_input *input);
+
+/** For a member: the error "an archive cannot be `verb`" the first time, and then NULL. */
+PD_MUST_USE struct pd_error *cli_refuse_archive(struct cli *cli, const struct cli_input *input,
+						const char *verb);
 
 /** Gathers the input's probes, names, filter, locator and heat. */
 PD_MUST_USE struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input,

@@ -97,17 +97,9 @@ static struct pd_error *run_tree(struct cli *cli, void *state, struct cli_input 
 	return pd_render_tree(&cli->out, &listing);
 }
 
-#define FLAG_COMMAND(name, help)                                                             \
-	{                                                                                    \
-		.options = (const struct argp_option[]){ { #name, CLI_FIRST_KEY, NULL, 0,    \
-							   help, CLI_READING },              \
-							 { 0 } },                            \
-		.state_size = sizeof(bool), .parse = cli_parse_flag,                         \
-		.prepare = prepare_##name, .run = run_##name,                                \
-	}
-
-const struct cli_command cli_summary = FLAG_COMMAND(summary, "Section sizes and counts");
+const struct cli_command cli_summary =
+	CLI_FLAG_COMMAND(summary, CLI_READING, "Section sizes and counts");
 const struct cli_command cli_descriptors =
-	FLAG_COMMAND(descriptors, "Each function's GUID, checksum and name");
-const struct cli_command cli_probes = FLAG_COMMAND(probes, "Every probe, by address");
-const struct cli_command cli_tree = FLAG_COMMAND(tree, "Each function's inline tree");
+	CLI_FLAG_COMMAND(descriptors, CLI_READING, "Each function's GUID, checksum and name");
+const struct cli_command cli_probes = CLI_FLAG_COMMAND(probes, CLI_READING, "Every probe, by address");
+const struct cli_command cli_tree = CLI_FLAG_COMMAND(tree, CLI_READING, "Each function's inline tree");

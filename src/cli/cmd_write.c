@@ -62,7 +62,6 @@ struct writing {
 	PD_VEC(struct stat_option) stat_options;
 	const char *map_path, *original_path;
 	bool has_unmapped, in_place, dry_run;
-	const char *refused_archive;
 
 	struct pd_edits edits;
 	struct pd_stat_edits stats;
@@ -259,19 +258,11 @@ static struct pd_error *edit(struct cli *cli, const struct writing *state,
 
 static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *input)
 {
-	struct writing *state = opaque;
-	if (!input->is_member) {
-		struct pd_error *error = edit(cli, state, input);
-		pd_progress(&cli->reporter, NULL, 0, 0);
-		return error;
-	}
-	if (state->refused_archive == input->path)
-		return NULL;
-	state->refused_archive = input->path;
-	return pd_error_create(
-		PD_ERROR_REFUSED,
-		"%s: an archive cannot be edited; extract a member with ar x, edit it and put it back with ar r",
-		input->path);
+	if (input->is_member)
+		return cli_refuse_archive(cli, input, "edited");
+	struct pd_error *error = edit(cli, opaque, input);
+	pd_progress(&cli->reporter, NULL, 0, 0);
+	return error;
 }
 
 static void release(void *opaque)

@@ -125,6 +125,16 @@ void cli_begin_report(struct cli *cli, const struct cli_input *input)
 	pd_put_char(out->sink, '\n');
 }
 
+struct pd_error *cli_refuse_archive(struct cli *cli, const struct cli_input *input, const char *verb)
+{
+	if (cli->refused_archive == input->path)
+		return NULL;
+	cli->refused_archive = input->path;
+	return pd_error_create(PD_ERROR_REFUSED,
+			       "%s: an archive cannot be %s; extract the member with ar x and name that",
+			       input->path, verb);
+}
+
 struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input, struct pd_listing *ret)
 {
 	*ret = (struct pd_listing){

@@ -2,6 +2,7 @@
 
 #include "codec/bat.h"
 #include "edit/bolt.h"
+#include "model/producer.h"
 
 void pd_transfer_deinit(struct pd_transfer *transfer)
 {
@@ -44,14 +45,14 @@ static bool has_code_of(const struct pd_elf *holder, const struct pd_elf *other,
 	return true;
 }
 
-static struct pd_error *check_same_code(const struct pd_elf *original, const struct pd_elf *file)
+static struct pd_error *check_same_code(const struct pd_elf *original, struct pd_elf *file)
 {
 	const struct pd_bytes id = pd_elf_build_id(original);
 	const bool is_vouched = id.size && pd_bytes_equal(id, pd_elf_build_id(file));
 	if (file->sections.count > 1 && has_code_of(file, original, is_vouched) &&
 	    has_code_of(original, file, is_vouched))
 		return NULL;
-	if (pd_elf_find(file, ".note.bolt_info", NULL) || pd_elf_find(file, ".bolt.org.text", NULL))
+	if (pd_producer_of(file).is_bolt)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: BOLT rewrote it, and there is no " PD_BAT_SECTION
@@ -82,7 +83,7 @@ struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *
 
 	/* BOLT refuses its own output, so an original that it wrote can only have been stripped. */
 	ret->is_bolt = pd_elf_find(file->elf, PD_BAT_SECTION, NULL) &&
-		       !pd_elf_find(original->elf, ".note.bolt_info", NULL);
+		       !pd_producer_of(original->elf).is_bolt;
 	return ret->is_bolt ? pd_bolt_maps(original, file, ret)
 			    : check_same_code(original->elf, file->elf);
 }

@@ -182,6 +182,7 @@ struct pd_error *pd_place_records(struct pd_binary *binary, struct pd_probes *pr
 	PD_TRY(find_disputes(probes, names, &any_disputed));
 	if (any_disputed)
 		PD_TRY(settle_disputes(&resolver, names));
+	PD_TRY(pd_place_versioned(&resolver));
 	doubt_offsets(&resolver, names);
 	return NULL;
 }

@@ -7,6 +7,8 @@
 
 /* Clang has tied a probe section to its code, which makes linkers sort it, since version 17. */
 #define FIRST_CLANG_WITH_LINK_ORDER 17
+/* Every copy is compared with every symbol. */
+#define MOST_COMPARED 16
 
 /* The records of one compiled function: its own, and those of inlined code that lost its place. */
 struct copy {
@@ -23,6 +25,8 @@ struct dispute {
 	/* Scratch, for copies and symbols in other orders. */
 	PD_VEC(struct pd_keyed) sorted_copies;
 	PD_VEC(struct pd_keyed) sorted_symbols;
+	struct pd_bodies bodies; /* of the whole file, once a dispute has needed them */
+	bool has_bodies;
 };
 
 static void dispute_deinit(struct dispute *dispute)
@@ -31,6 +35,7 @@ static void dispute_deinit(struct dispute *dispute)
 	pd_vec_free(&dispute->symbols);
 	pd_vec_free(&dispute->sorted_copies);
 	pd_vec_free(&dispute->sorted_symbols);
+	pd_vec_free(&dispute->bodies);
 }
 
 static const struct pd_record *record_of(const struct dispute *dispute,
@@ -104,14 +109,16 @@ enum symbol_order {
 	TABLE_ORDER,
 	ADDRESS_ORDER,
 	SIZE_ORDER,
-	SECTION_ORDER
+	SECTION_ORDER,
+	UNIT_ORDER
 };
 
 static bool sort_symbols(struct dispute *dispute, enum symbol_order order)
 {
 	for (size_t i = 0; i < dispute->symbols.count; i++) {
 		const struct pd_symbol *symbol = dispute->symbols.items[i];
-		const uint64_t keys[] = { i, symbol->address, symbol->size, symbol->section };
+		const uint64_t keys[] = { i, symbol->address, symbol->size, symbol->section,
+ order == UNIT_ORDER ? pd_unit_of(dispute->resolver, symbol) : 0 };
 		dispute->sorted_symbols.items[i] = (struct pd_keyed){ keys[order], (uint32_t)i };
 	}
 	return pd_sort_by_key(dispute->sorted_symbols.items, dispute->symbols.count,
@@ -268,6 +275,91 @@ static bool by_trusted_order(struct dispute *dispute)
 	return producer->has_symbols_in_link_order && by_order(dispute, TABLE_ORDER);
 }
 
+/* DWARF's units are in link order, whatever the linker did to the symbols. */
+static bool by_unit_order(struct dispute *dispute)
+{
+	const size_t count = dispute->symbols.count;
+	if (is_link_ordered(dispute) || count != dispute->copies.count ||
+	    !sort_symbols(dispute, UNIT_ORDER))
+		return false;
+	const struct pd_keyed *units = dispute->sorted_symbols.items;
+	for (size_t i = 0; i < count; i++) {
+		if (units[i].key == PD_NONE || (i && units[i].key == units[i - 1].key))
+			return false;
+	}
+	return by_order(dispute, UNIT_ORDER);
+}
+
+static struct pd_agreement calls_at(const struct dispute *dispute, const struct copy *copy,
+				    uint64_t address)
+{
+	struct pd_agreement agreement = { 0 };
+	for (size_t i = 0; i < copy->count; i++)
+		pd_compare_calls(dispute->resolver, copy->records[i].index, address, &agreement);
+	return agreement;
+}
+
+/* A copy belongs where the line table has all its calls, if that is true of one pairing only. */
+static bool by_calls(struct dispute *dispute)
+{
+	const size_t symbols = dispute->symbols.count;
+	bool is_taken[MOST_COMPARED] = { false };
+	size_t paired = 0;
+	if (symbols > MOST_COMPARED)
+		return false;
+	pd_vec_each(copy, &dispute->copies) {
+		for (size_t i = 0; i < symbols; i++) {
+			const struct pd_symbol *symbol = dispute->symbols.items[i];
+			const struct pd_agreement calls =
+				fits(copy, symbol) ? calls_at(dispute, copy, symbol->address)
+						   : (struct pd_agreement){ 0 };
+			if (!calls.agreeing || calls.others)
+				continue;
+			if (copy->symbol || is_taken[i])
+				return retract(dispute);
+			copy->symbol = symbol;
+			is_taken[i] = true;
+			paired++;
+		}
+	}
+	return paired == PD_MIN(symbols, dispute->copies.count) || retract(dispute);
+}
+
+/* If DWARF has a body for each copy, they are in the same order, and symbols are on some. */
+static bool by_bodies(struct dispute *dispute)
+{
+	if (!dispute->has_bodies)
+		pd_error_destroy(pd_bodies_find(dispute->resolver->binary, &dispute->bodies));
+	dispute->has_bodies = true;
+	const uint64_t key = dispute->copies.items[0].records->key;
+	const size_t first = pd_vec_count_below(&dispute->bodies, key);
+	const size_t count = dispute->copies.count;
+	const bool by_address = is_link_ordered(dispute);
+	if (pd_vec_count_up_to(&dispute->bodies, key) - first != count ||
+	    (by_address && dispute->resolver->producer.oldest_clang < FIRST_CLANG_WITH_LINK_ORDER))
+		return false;
+	struct pd_keyed *order = dispute->sorted_copies.items;
+	const struct pd_body *bodies = &dispute->bodies.items[first];
+	for (uint32_t i = 0; i < count; i++)
+		order[i] = (struct pd_keyed){ by_address ? bodies[i].address : bodies[i].unit, i };
+	if (!pd_sort_by_key(order, count, sizeof(*order)) || !sort_symbols(dispute, ADDRESS_ORDER))
+		return false;
+	size_t paired = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct copy *copy = &dispute->copies.items[i];
+		const uint64_t address = bodies[order[i].index].address;
+		const size_t rank = pd_count_below(dispute->sorted_symbols.items,
+						   dispute->symbols.count, sizeof(*order), address);
+		if (rank == dispute->symbols.count || sorted_symbol(dispute, rank)->address != address)
+			continue;
+		copy->symbol = sorted_symbol(dispute, rank);
+		if (!fits(copy, copy->symbol) || calls_at(dispute, copy, address).others)
+			return retract(dispute);
+		paired++;
+	}
+	return paired == dispute->symbols.count || retract(dispute);
+}
+
 /* One symbol that several copies fit: most likely the one that fills it best. */
 static bool by_best_fit(struct dispute *dispute)
 {
@@ -287,7 +379,8 @@ static bool by_best_fit(struct dispute *dispute)
 static enum pd_doubt decide(struct dispute *dispute)
 {
 	if (by_section_link(dispute) || by_indifference(dispute) || by_size(dispute) ||
-	    by_trusted_order(dispute))
+	    by_trusted_order(dispute) || by_unit_order(dispute) || by_calls(dispute) ||
+	    by_bodies(dispute))
 		return PD_NO_DOUBT;
 	if (by_order(dispute, ADDRESS_ORDER) || by_order(dispute, TABLE_ORDER))
 		return PD_BY_ORDER;

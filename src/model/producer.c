@@ -9,12 +9,13 @@ static bool mentions(struct pd_bytes text, const char *word)
 struct pd_producer pd_producer_of(struct pd_elf *elf)
 {
 	const struct pd_bytes comment = pd_elf_peek(elf, ".comment");
+	const bool is_gold_or_mold =
+		mentions(comment, "mold ") || pd_elf_find(elf, ".note.gnu.gold-version", NULL);
 	struct pd_producer producer = {
 		.is_bolt = pd_elf_find(elf, ".note.bolt_info", NULL) ||
 			   pd_elf_find(elf, ".bolt.org.text", NULL),
-		.has_symbols_in_link_order = mentions(comment, "Linker: ") ||
-					     mentions(comment, "mold ") ||
-					     pd_elf_find(elf, ".note.gnu.gold-version", NULL),
+		.keeps_dead_records = is_gold_or_mold,
+		.has_symbols_in_link_order = is_gold_or_mold || mentions(comment, "Linker: "),
 	};
 	struct pd_bytes before;
 	for (struct pd_bytes rest = comment;

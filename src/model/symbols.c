@@ -47,6 +47,7 @@ static struct pd_error *read_list(const struct pd_elf_symtab *table, struct pd_s
 				"%s: %s: symbol %zu: past the limit on names: 1 MiB each, and in all 256 MiB plus 16 times the string table",
 				table->elf->path, table->section->name, i);
 		budget -= length;
+		symbols->versioned += entry.name[length] == '@';
 		symbols->fragments += entry.type == STT_NOTYPE;
 		symbols->list.items[symbols->list.count++] = (struct pd_symbol){
 			.address = entry.address,
@@ -56,6 +57,7 @@ static struct pd_error *read_list(const struct pd_elf_symtab *table, struct pd_s
 			.type = entry.type,
 			.binding = entry.binding,
 			.visibility = entry.visibility,
+			.has_version = entry.name[length] == '@',
 		};
 		if (symbols->list.count - hashed == BATCH) {
 			hash_batch(symbols->list.items + hashed, BATCH);

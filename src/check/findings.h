@@ -1,0 +1,70 @@
+/* What --verify can find, and a tally of it. */
+#pragma once
+#include "base/arena.h"
+
+enum pd_finding_kind {
+	/* errors */
+	PD_FOUND_NO_PROBES,
+	PD_FOUND_MALFORMED,
+	PD_FOUND_MISLOADED,
+	PD_FOUND_STRIPPED,
+	PD_FOUND_LOST_SYMBOL,
+	PD_FOUND_BAD_OFFSETS,
+	PD_FOUND_OUTSIDE_CODE,
+	PD_FOUND_OUTSIDE_FUNCTION,
+	PD_FOUND_MID_INSTRUCTION,
+	PD_FOUND_NOT_A_CALL,
+	PD_FOUND_WRONG_DISCRIMINATOR,
+	PD_FOUND_WRONG_NAME,
+	PD_FOUND_BAD_STAT,
+	/* warnings */
+	PD_FOUND_DEAD_RECORD,
+	PD_FOUND_UNCERTAIN,
+	PD_FOUND_NEEDS_PIN,
+	PD_FOUND_PAST_END,
+	PD_FOUND_DELETED,
+	PD_FOUND_NO_DESCRIPTOR,
+	PD_FOUND_SEVERAL_CHECKSUMS,
+	PD_FOUND_UNCHECKED,
+	PD_FINDING_KINDS,
+};
+
+struct pd_finding_text {
+	const char *name; /* stable */
+	const char *unit; /* what is counted */
+	const char *cause, *remedy;
+};
+
+const struct pd_finding_text *pd_finding_text(enum pd_finding_kind kind);
+
+static inline bool pd_finding_is_error(enum pd_finding_kind kind)
+{
+	return kind < PD_FOUND_DEAD_RECORD;
+}
+
+struct pd_example {
+	struct pd_bytes text; /* a key, a section or a message; empty for a function or a probe */
+	uint64_t guid, address;
+	uint32_t index; /* 0 for a whole function */
+	bool has_address;
+};
+
+#define PD_MOST_EXAMPLES 3
+
+/** Zero-initialised is empty. */
+struct pd_findings {
+	struct pd_finding {
+		uint64_t count;
+		struct pd_example examples[PD_MOST_EXAMPLES]; /* the first ones */
+	} by_kind[PD_FINDING_KINDS];
+	uint64_t probes; /* that were checked */
+
+	struct pd_arena text; /* private */
+};
+
+/** The example's text is copied. */
+void pd_findings_add(struct pd_findings *findings, enum pd_finding_kind kind,
+		     struct pd_example example);
+/** How many kinds of error, or of warning, were found. */
+uint32_t pd_findings_count(const struct pd_findings *findings, bool errors);
+void pd_findings_deinit(struct pd_findings *findings);

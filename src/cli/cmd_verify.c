@@ -1,0 +1,37 @@
+/* --verify. */
+#include "check/verify.h"
+#include "cli/cli.h"
+#include "render/findings.h"
+
+static enum cli_role prepare_verify(struct cli *cli, void *is_given, const struct argp_state *usage)
+{
+	if (!*(bool *)is_given)
+		return CLI_UNUSED;
+	cli_require_format(cli, "--verify", false, usage);
+	if (cli->functions.count)
+		argp_error(usage, "--verify checks the whole file; leave --function out");
+	return CLI_ACTION;
+}
+
+static struct pd_error *run_verify(struct cli *cli, void *state, struct cli_input *input)
+{
+	(void)state;
+	struct pd_binary *binary = input->binary;
+	/* An archive may hold objects from an assembler, and objects with only data. */
+	if (input->is_member && !pd_binary_holder(binary, PD_PROBE_SECTION) &&
+	    !pd_binary_holder(binary, PD_STATS_SECTION))
+		return pd_error_create(
+			PD_ERROR_ABSENT,
+			"%s: no member has probes; compile with -g -fpseudo-probe-for-profiling",
+			input->path);
+	PD_SCOPED(pd_findings) findings = { 0 };
+	PD_TRY(pd_verify(binary, &findings));
+	const struct pd_names *names = pd_binary_names(binary);
+	cli_begin_report(cli, input);
+	pd_render_findings(&cli->out, binary->elf, names, &findings);
+	cli_raise(cli, pd_findings_count(&findings, true) ? CLI_NO : CLI_DONE);
+	return NULL;
+}
+
+const struct cli_command cli_verify =
+	CLI_FLAG_COMMAND(verify, CLI_CHECKING, "Exit 1 if the sections contradict the binary");
