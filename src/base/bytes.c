@@ -76,25 +76,21 @@ static bool has_hex_prefix(struct pd_bytes text)
 	return text.size >= 2 && text.data[0] == '0' && (text.data[1] | 0x20) == 'x';
 }
 
+const uint8_t pd_hex_digits[256] = {
+	['0'] = 1,  2,	3,  4,	5,  6,	7, 8, 9, 10, /* decimal */
+	['A'] = 11, 12, 13, 14, 15, 16,		     /* upper case */
+	['a'] = 11, 12, 13, 14, 15, 16,
+};
+
 bool pd_parse_hex(struct pd_bytes text, uint64_t *ret)
 {
-	/* One more than each digit's value, so that zero marks every other byte. */
-	static const uint8_t digits[256] = {
-		['0'] = 1,  2,	3,  4,	5,  6,	7, 8, 9, 10, /* decimal */
-		['A'] = 11, 12, 13, 14, 15, 16,		     /* upper case */
-		['a'] = 11, 12, 13, 14, 15, 16,
-	};
 	if (has_hex_prefix(text))
 		text = pd_bytes_skip(text, 2);
-	uint64_t value = 0;
-	for (size_t i = 0; i < text.size; i++) {
-		const uint8_t digit = digits[text.data[i]];
-		if (!digit || value >> 60)
-			return false;
-		value = value << 4 | (digit - 1u);
-	}
+	uint64_t value;
+	if (!text.size || pd_scan_hex(text, &value) != text.size)
+		return false;
 	*ret = value;
-	return text.size;
+	return true;
 }
 
 bool pd_parse_number(struct pd_bytes text, uint64_t *ret)

@@ -71,3 +71,20 @@ bool pd_parse_decimal(struct pd_bytes text, uint64_t *ret);
 bool pd_parse_hex(struct pd_bytes text, uint64_t *ret);
 /** Hexadecimal after 0x, otherwise decimal. */
 bool pd_parse_number(struct pd_bytes text, uint64_t *ret);
+
+/** One more than each digit's value, so that zero marks every other byte. */
+extern const uint8_t pd_hex_digits[256];
+
+/** Reads the hexadecimal digits that start `text` and returns how many: 0 if they do not fit. */
+PD_INLINE size_t pd_scan_hex(struct pd_bytes text, uint64_t *ret)
+{
+	uint64_t value = 0;
+	size_t count = 0;
+	for (; count < text.size && pd_hex_digits[text.data[count]]; count++) {
+		if (value >> 60)
+			return 0;
+		value = value << 4 | (pd_hex_digits[text.data[count]] - 1u);
+	}
+	*ret = value;
+	return count;
+}

@@ -23,6 +23,13 @@
 /** Wide enough that no sum of a file's 64-bit counters can overflow. */
 typedef unsigned __int128 pd_u128;
 
+/** Sample counts saturate, as LLVM's do. */
+static inline void pd_saturating_add(uint64_t *counter, uint64_t count)
+{
+	if (__builtin_add_overflow(*counter, count, counter))
+		*counter = UINT64_MAX;
+}
+
 /** `PD_AUTO(t) *p = ...` calls t_destroy(p) at the end of the scope; t needs PD_DEFINE_AUTO. */
 #define PD_AUTO(type) __attribute__((cleanup(type##_auto))) struct type
 #define PD_DEFINE_AUTO(type)                                  \

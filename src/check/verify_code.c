@@ -99,7 +99,7 @@ struct pd_error *pd_verify_code(struct pd_binary *binary, const struct pd_probes
 	PD_SCOPED(sweep) sweep = { .findings = findings };
 	const uint16_t machine = binary->elf->header.e_machine;
 	if (pd_arch_init(&sweep.arch, machine))
-		PD_TRY(pd_code_map_build(binary->elf, probes, &sweep.map));
+		PD_TRY(pd_code_map_build(binary->elf, probes->symbols, probes, &sweep.map));
 	if (!sweep.map.pieces.count) {
 		pd_findings_add(findings, PD_FOUND_UNCHECKED,
 				(struct pd_example){ .text = pd_bytes_of(binary->elf->path) });

@@ -1,10 +1,9 @@
 #include "check/verify.h"
 #include "codec/guid.h"
-#include "model/place.h"
+#include "model/dead_records.h"
 
-/* From these versions on, clang names the symbol of stray records, and dead ones are dropped. */
+/* From this version on, inlined code that lost its place has a record of its own. */
 #define FIRST_CLANG_WITH_SENTINELS 16
-#define FIRST_CLANG_WITHOUT_DEAD_RECORDS 17
 /* Functions of one name, or names of one function, that are compared. */
 #define MOST_ALIASES 4096
 
@@ -15,8 +14,7 @@ struct audit {
 	struct pd_findings *findings;
 	struct pd_producer producer;
 	struct pd_probe_set set;
-	struct pd_bodies bodies;
-	bool has_bodies;
+	struct pd_coroner coroner;
 	struct pd_u64map nameless;  /* GUIDs without a descriptor */
 	struct pd_u64map at_home;   /* GUIDs that have a probe in their own function */
 	PD_VEC(uint32_t) wanderers; /* absolute records that have none there */
@@ -25,33 +23,10 @@ struct audit {
 static void audit_deinit(struct audit *audit)
 {
 	pd_probe_set_deinit(&audit->set);
-	pd_vec_free(&audit->bodies);
+	pd_coroner_deinit(&audit->coroner);
 	pd_u64map_deinit(&audit->nameless);
 	pd_u64map_deinit(&audit->at_home);
 	pd_vec_free(&audit->wanderers);
-}
-
-/* Whether DWARF has code of that name that no symbol of that name is on. */
-static bool has_nameless_body(struct audit *audit, uint64_t key)
-{
-	if (!audit->has_bodies)
-		pd_error_destroy(pd_bodies_find(audit->binary, &audit->bodies));
-	audit->has_bodies = true;
-	for (size_t i = pd_vec_count_below(&audit->bodies, key);
-	     i < audit->bodies.count && audit->bodies.items[i].guid == key; i++) {
-		const struct pd_symbol *symbol =
-			pd_symbol_at(audit->probes->symbols, audit->bodies.items[i].address);
-		if (!symbol || symbol->guid != key)
-			return true;
-	}
-	return false;
-}
-
-static bool lost_its_symbol(struct audit *audit, uint64_t key)
-{
-	const bool drops_dead = !audit->producer.keeps_dead_records &&
-				audit->producer.oldest_clang >= FIRST_CLANG_WITHOUT_DEAD_RECORDS;
-	return drops_dead || !audit->probes->spans.count || has_nameless_body(audit, key);
 }
 
 /* PD_FINDING_KINDS if nothing is wrong. */
@@ -66,6 +41,8 @@ static enum pd_finding_kind judge_placement(struct audit *audit, size_t record)
 				       : pd_elf_find(audit->binary->elf, ".symtab", NULL) != NULL;
 	if (place->is_relative && !has_table)
 		return PD_FOUND_STRIPPED;
+	if (pd_record_is_dead(&audit->coroner, record))
+		return PD_FOUND_DEAD_RECORD;
 	switch ((enum pd_doubt)place->doubt) {
 	case PD_NO_DOUBT:
 		return place->is_relative && symbol && !probes->elf->is_object &&
@@ -74,12 +51,8 @@ static enum pd_finding_kind judge_placement(struct audit *audit, size_t record)
 			       ? PD_FOUND_NEEDS_PIN
 			       : PD_FINDING_KINDS;
 	case PD_NO_SYMBOL:
-		return lost_its_symbol(audit, key) ? PD_FOUND_LOST_SYMBOL : PD_FOUND_DEAD_RECORD;
+		return PD_FOUND_LOST_SYMBOL;
 	case PD_TOO_LARGE:
-		return has_nameless_body(audit, key) ? PD_FOUND_DEAD_RECORD : PD_FOUND_BAD_OFFSETS;
-	case PD_OVERRIDDEN:
-	case PD_DISCARDED:
-		return PD_FOUND_DEAD_RECORD;
 	case PD_SPLIT:
 	case PD_NOT_CODE:
 		return PD_FOUND_BAD_OFFSETS;
@@ -240,6 +213,7 @@ struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_pro
 				   .probes = probes,
 				   .names = pd_binary_names(binary),
 				   .findings = findings,
+.coroner = { .binary = binary, .probes = probes },
 				   .producer = pd_producer_of(probes->elf) };
 	for (uint32_t record = 0; record < probes->records.count; record++) {
 		if (!probes->records.items[record].probes)

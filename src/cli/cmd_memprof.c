@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "profile/memprof_fill.h"
 #include "render/memprof.h"
+#include "samples/samples.h"
 
 enum {
 	KEY_MEMPROF = CLI_FIRST_KEY,
@@ -103,11 +104,14 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 {
 	const struct heap_profile *heap = state;
 	if (heap->fills && input->is_member)
-		return pd_error_create(PD_ERROR_REFUSED,
-				       "%s: is in an archive; name the program that was profiled",
-				       input->binary->elf->path);
+		return cli_refuse_archive(cli, input, "profiled");
 	PD_SCOPED(pd_memprof_link) link = { 0 };
 	PD_TRY(pd_memprof_link_init(&link, &heap->memprof, input->binary));
+	for (size_t i = 0; input->samples && i < input->samples->branches.count; i++) {
+		const struct pd_count *branch = &input->samples->branches.items[i];
+		if (branch->count)
+			PD_TRY(pd_memprof_link_branch(&link, branch->from, branch->to, branch->count));
+	}
 	PD_TRY(pd_memprof_link_callees(&link));
 	if (heap->fills)
 		return fill(cli, &link);

@@ -55,3 +55,23 @@ uint32_t pd_discriminator_encode(const struct pd_discriminator *fields)
 		return value;
 	return value | 1u << HAS_BASE_SHIFT | fields->base << BASE_SHIFT;
 }
+
+/* A part is a single 1 bit for zero, or a 0 bit and then 6 or 13 bits; bit 6 says which. */
+static uint32_t first_part(uint32_t value)
+{
+	if (value & 1)
+		return 0;
+	const uint32_t low = value >> 1 & 0x1f;
+	return value & 0x40 ? (value >> 2 & 0xfe0) | low : low;
+}
+
+uint32_t pd_base_discriminator(uint32_t value)
+{
+	return first_part(value);
+}
+
+uint32_t pd_duplication_factor(uint32_t value)
+{
+	const uint32_t factor = first_part(value >> (value & 1 ? 1 : value & 0x40 ? 14 : 7));
+	return factor ? factor : 1;
+}

@@ -28,3 +28,9 @@ bool pd_discriminator_packs_base(const struct pd_discriminator *fields);
 
 /** The fields other than the base must be within their limits. */
 uint32_t pd_discriminator_encode(const struct pd_discriminator *fields);
+
+/* The parts of an ordinary discriminator, as -fdebug-info-for-profiling packs them. */
+
+uint32_t pd_base_discriminator(uint32_t value);
+/** How many turns of a loop one copy of the code stands for; at least 1. */
+uint32_t pd_duplication_factor(uint32_t value);

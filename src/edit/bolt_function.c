@@ -232,6 +232,20 @@ static void find_promoted(const struct translation *translation, struct targets 
 		ret->count = 0;
 }
 
+/* A call right after a promoted one opens the piece where those meet, so it has no entry. */
+static void find_after_promoted(const struct translation *translation,
+				enum pd_instruction_kind kind, struct targets *ret)
+{
+	const struct group *group = &translation->group;
+	for (size_t i = 0; group->count > 1 && i < group->count; i++) {
+		const uint64_t address = group->pieces[i]->out;
+		if (output_at(translation->function, address).kind == kind &&
+		    pd_u64map_get(&translation->claimed, address) == PD_NONE)
+			add_target(ret, address);
+	}
+	ret->count = ret->count == 1;
+}
+
 static bool claim(struct translation *translation, uint64_t address)
 {
 	uint32_t *slot = pd_u64map_at(&translation->claimed, address);
@@ -263,6 +277,8 @@ static struct pd_error *translate_call(struct translation *translation, uint64_t
 	}
 	if (!calls.count && is_indirect(kind))
 		find_promoted(translation, marked, &calls);
+	if (!calls.count && !is_exact && pd_is_call(kind))
+		find_after_promoted(translation, kind, &calls);
 	for (size_t i = 0; i < calls.count; i++) {
 		if (!claim(translation, calls.items[i]))
 			return pd_no_memory();

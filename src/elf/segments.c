@@ -21,6 +21,16 @@ uint64_t pd_elf_image_base(const struct pd_elf *elf)
 	return pd_elf_next_load(elf, &index, &segment) ? segment.p_vaddr & -SMALLEST_PAGE : 0;
 }
 
+uint64_t pd_elf_code_base(const struct pd_elf *elf)
+{
+	GElf_Phdr segment;
+	for (uint32_t index = 0; pd_elf_next_load(elf, &index, &segment);) {
+		if (segment.p_flags & PF_X)
+			return segment.p_vaddr & -SMALLEST_PAGE;
+	}
+	return 0;
+}
+
 static bool is_loaded(const struct pd_elf *elf, const struct pd_elf_section *section)
 {
 	GElf_Phdr segment;
@@ -55,6 +65,11 @@ const struct pd_elf_section *pd_elf_misloaded_section(const struct pd_elf *elf)
 	if (elf->is_object || elf_getphdrnum(elf->handle, &segments) || !segments ||
 	    segments > MOST_SEGMENTS)
 		return NULL;
+	/* A debug file is never loaded, and may keep some of the code. */
+	pd_vec_each(section, &elf->sections) {
+		if (pd_elf_is_code(section) && section->type == SHT_NOBITS)
+			return NULL;
+	}
 	pd_vec_each(section, &elf->sections) {
 		if (pd_elf_is_code(section) && (section->flags & SHF_ALLOC) &&
 		    pd_elf_stored(elf, section).size && !is_loaded(elf, section))

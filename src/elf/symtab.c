@@ -82,3 +82,15 @@ bool pd_elf_symbol(const struct pd_elf_symtab *table, size_t index, struct pd_el
 		ret->address &= ~(uint64_t)1;
 	return true;
 }
+
+bool pd_elf_defines(const struct pd_elf *elf, const char *name)
+{
+	struct pd_elf_symtab table;
+	PD_AUTO(pd_error) *error = pd_elf_symtab(elf, &table);
+	struct pd_elf_symbol symbol;
+	for (size_t i = 0; !error && pd_elf_symbol(&table, i, &symbol); i++) {
+		if (!strcmp(symbol.name, name))
+			return true;
+	}
+	return false;
+}

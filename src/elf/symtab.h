@@ -29,6 +29,9 @@ PD_MUST_USE struct pd_error *pd_elf_symtab_in(const struct pd_elf *elf,
 /** False if there is no such entry. */
 bool pd_elf_symbol(const struct pd_elf_symtab *table, size_t index, struct pd_elf_symbol *ret);
 
+/** Whether the symbol table has a symbol of that name, of any type. */
+bool pd_elf_defines(const struct pd_elf *elf, const char *name);
+
 /** A string table cut after its last NUL, so that every offset in it starts a C string. */
 static inline struct pd_bytes pd_elf_strings(struct pd_section table)
 {

@@ -9,14 +9,14 @@ struct cuts {
 	size_t count, capacity;
 };
 
-static struct pd_error *find_cuts(const struct pd_probes *probes, struct cuts *cuts)
+static struct pd_error *find_cuts(const struct pd_symbols *symbols, const struct pd_probes *probes, struct cuts *cuts)
 {
-	const struct pd_symbols *symbols = probes->symbols;
 	pd_vec_each(entry, &symbols->by_address) {
 		if (!pd_vec_push(cuts, *entry))
 			return pd_no_memory();
 	}
-	pd_vec_each(span, &probes->spans) {
+	for (size_t i = 0; probes && i < probes->spans.count; i++) {
+		const struct pd_span *span = &probes->spans.items[i];
 		if (!probes->places[span->record].is_relative && !pd_symbol_at(symbols, span->first) &&
 		    !pd_vec_push(cuts, (struct pd_keyed){ span->first, PD_NONE }))
 			return pd_no_memory();
@@ -62,12 +62,12 @@ static struct pd_error *make_batches(struct pd_code_map *map)
 	return pd_vec_push(&map->batches, map->pieces.count) ? NULL : pd_no_memory();
 }
 
-struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_probes *probes,
+struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_symbols *symbols, const struct pd_probes *probes,
 				   struct pd_code_map *ret)
 {
 	*ret = (struct pd_code_map){ .elf = elf };
 	PD_FREE_VEC struct cuts cuts = { 0 };
-	PD_TRY(find_cuts(probes, &cuts));
+	PD_TRY(find_cuts(symbols, probes, &cuts));
 	uint64_t total = 0;
 	pd_vec_each(entry, &elf->by_address) {
 		const struct pd_elf_section *section = &elf->sections.items[entry->index];
@@ -80,7 +80,7 @@ struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_pro
 				PD_ERROR_REFUSED,
 				"%s: %s overlaps other code, as in an overlay or a damaged file; --probes lists the probes without reading the code",
 				elf->path, section->name);
-		PD_TRY(cut_section(ret, probes->symbols, &cuts, section));
+		PD_TRY(cut_section(ret, symbols, &cuts, section));
 	}
 	return make_batches(ret);
 }

@@ -12,7 +12,7 @@ static struct pd_error *add_callee(struct pd_memprof_link *link, struct pd_calle
 	if (index == link->callees.count)
 		return pd_vec_push(&link->callees, callee) ? NULL : pd_no_memory();
 	link->callees.items[index].sources |= callee.sources;
-	pd_profile_add(&link->callees.items[index].samples, callee.samples);
+	pd_saturating_add(&link->callees.items[index].samples, callee.samples);
 	return NULL;
 }
 

@@ -119,7 +119,7 @@ uint32_t pd_profile_count(struct pd_profile *profile, uint32_t frame,
 	const uint32_t site = pd_profile_site(profile, frame, location);
 	if (site != PD_NONE) {
 		profile->sites.items[site].has_count = true;
-		pd_profile_add(&profile->sites.items[site].count, count);
+		pd_saturating_add(&profile->sites.items[site].count, count);
 	}
 	return site;
 }
@@ -139,6 +139,6 @@ uint32_t pd_profile_target(struct pd_profile *profile, uint32_t site, uint32_t n
 		from->first_target = *slot;
 		from->has_count = true;
 	}
-	pd_profile_add(&profile->targets.items[*slot].count, count);
+	pd_saturating_add(&profile->targets.items[*slot].count, count);
 	return *slot;
 }

@@ -104,11 +104,10 @@ static inline uint32_t pd_profile_find_name(const struct pd_profile *profile, ui
 	return pd_u64map_get(&profile->by_guid, guid);
 }
 
-/** Counters saturate, as LLVM's do. */
-static inline void pd_profile_add(uint64_t *counter, uint64_t count)
+/** Locations are ordered by this. */
+static inline uint64_t pd_location_key(struct pd_profile_location location)
 {
-	if (__builtin_add_overflow(*counter, count, counter))
-		*counter = UINT64_MAX;
+	return (uint64_t)location.offset << 32 | location.discriminator;
 }
 
 static inline const struct pd_profile_name *pd_profile_name_of(const struct pd_profile *profile,

@@ -182,7 +182,7 @@ static void read_tree(struct reader *reader, uint32_t frame, struct frame_layout
 static uint64_t open_body(struct reader *reader, uint32_t frame)
 {
 	struct pd_cursor *cur = &reader->cur;
-	pd_profile_add(&reader->profile->frames.items[frame].total, pd_cursor_uleb(cur));
+	pd_saturating_add(&reader->profile->frames.items[frame].total, pd_cursor_uleb(cur));
 	for (uint64_t left = pd_cursor_uleb(cur); has_more(cur, &left);) {
 		const struct pd_profile_location location = read_location(cur);
 		const uint64_t count = pd_cursor_uleb(cur);
@@ -213,7 +213,7 @@ static void read_bodies(struct reader *reader)
 		if (!is_usable(reader, frame))
 			return;
 		reader->profile->frames.items[frame].is_listed = true;
-		pd_profile_add(&reader->profile->frames.items[frame].head, head);
+		pd_saturating_add(&reader->profile->frames.items[frame].head, head);
 		read_tree(reader, frame, layout);
 	}
 }

@@ -111,8 +111,8 @@ static struct pd_error *read_header(struct reader *reader, struct pd_bytes text)
 
 	struct pd_profile_frame *frame = &reader->profile->frames.items[index];
 	frame->is_listed = true;
-	pd_profile_add(&frame->total, total);
-	pd_profile_add(&frame->head, head);
+	pd_saturating_add(&frame->total, total);
+	pd_saturating_add(&frame->head, head);
 	reader->open[0] = index;
 	reader->depth = 1;
 	return NULL;
@@ -175,7 +175,7 @@ static struct pd_error *read_inlinee(struct reader *reader, struct pd_profile_lo
 		pd_profile_child(profile, site, add_name(reader, text), PD_PROFILE_INLINED);
 	if (frame == PD_NONE)
 		return pd_no_memory();
-	pd_profile_add(&profile->frames.items[frame].total, total);
+	pd_saturating_add(&profile->frames.items[frame].total, total);
 	reader->open[reader->depth++] = frame;
 	return NULL;
 }

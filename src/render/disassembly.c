@@ -195,7 +195,7 @@ struct pd_error *pd_render_disassembly(const struct pd_out *out, const struct pd
 {
 	PD_SCOPED(disassembly) job = { .elf = elf };
 	pd_x86_syntax_init(&job.syntax, elf->header.e_machine);
-	PD_TRY(pd_code_map_build(elf, listing->probes, &job.map));
+	PD_TRY(pd_code_map_build(elf, listing->probes->symbols, listing->probes, &job.map));
 	if (!job.map.pieces.count)
 		return pd_error_create(
 			PD_ERROR_ABSENT,

@@ -1,0 +1,325 @@
+#include "samples/read.h"
+
+#include <inttypes.h>
+
+#include "samples/mappings.h"
+#include "samples/summed.h"
+#include "samples/unwind.h"
+
+#define MOST_FRAMES 8192
+/* Hardware reports a few wrong branches; another build makes most of them wrong. */
+#define MOST_MISFITS_PERCENT 1
+#define LINES_PER_PROGRESS 4096
+
+#define PERF_SCRIPT "perf script --show-mmap-events -F ip,brstack"
+
+struct reader {
+	struct pd_samples *samples;
+	struct pd_lines *lines;
+	enum pd_stack_use stacks;
+	struct pd_mappings mappings;
+	struct pd_summed summed;
+
+	/* The sample that is being read. */
+	struct pd_sample sample;
+	uint64_t pid;
+	uint64_t loose_lines; /* an address alone, with no tab: a sample, a frame or a pid */
+	uint64_t loose_pid;
+	bool has_tabbed_frames;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+	pd_mappings_deinit(&reader->mappings);
+	pd_summed_deinit(&reader->summed);
+	pd_vec_free(&reader->sample.branches);
+	pd_vec_free(&reader->sample.stack);
+}
+
+static void drop(struct reader *reader, enum pd_drop cause, uint64_t count)
+{
+	pd_saturating_add(&reader->samples->account.dropped[cause], count);
+}
+
+static void start_sample(struct reader *reader)
+{
+	reader->sample.stack.count = reader->sample.branches.count = 0;
+	reader->sample.repeat = 1;
+	reader->pid = PD_NO_PID;
+	reader->loose_lines = 0;
+	reader->has_tabbed_frames = false;
+}
+
+/* What was read so far had no branches after it. */
+static void abandon_sample(struct reader *reader)
+{
+	drop(reader, PD_DROP_NO_BRANCHES,
+	     reader->has_tabbed_frames ? reader->sample.repeat : reader->loose_lines);
+	start_sample(reader);
+}
+
+/* The offset of an instruction, or PD_EXTERNAL. */
+PD_INLINE uint32_t locate(struct reader *reader, uint64_t address, bool *is_misfit)
+{
+	const uint64_t offset = pd_mapped_offset(&reader->mappings, reader->pid, address);
+	const uint8_t mark = pd_mark_at(&reader->samples->code, offset);
+	*is_misfit |= mark == PD_MARK_INSIDE;
+	return mark & PD_MARK_START ? (uint32_t)offset : PD_EXTERNAL;
+}
+
+static void end_sample(struct reader *reader)
+{
+	struct pd_samples *samples = reader->samples;
+	const struct pd_sample *sample = &reader->sample;
+	const bool in_context = reader->stacks != PD_IGNORE_STACKS && sample->stack.count;
+	samples->account.with_stacks += sample->stack.count != 0;
+	if (!sample->branches.count) {
+		drop(reader, PD_DROP_ELSEWHERE, sample->repeat);
+	} else if (!in_context && reader->stacks == PD_REQUIRE_STACKS) {
+		drop(reader, PD_DROP_NO_STACK, sample->repeat);
+	} else if (in_context &&
+		   (pd_mark_at(&samples->code, sample->stack.items[0]) & PD_MARK_FRAMELESS)) {
+		drop(reader, PD_DROP_FRAMELESS, sample->repeat);
+	} else {
+		(in_context ? pd_count_in_context : pd_count_flat)(samples, sample);
+		pd_saturating_add(&samples->account.used, sample->repeat);
+	}
+	start_sample(reader);
+}
+
+static bool is_space(uint8_t byte)
+{
+	return byte == ' ' || byte == '\t';
+}
+
+/* Takes "0x" and digits off `text`. pd_parse_hex would need each number cut out first. */
+PD_INLINE bool take_address(struct pd_bytes *text, uint64_t *ret)
+{
+	if (text->size < 3 || text->data[0] != '0' || (text->data[1] | 0x20) != 'x')
+		return false;
+	const size_t digits = pd_scan_hex(pd_bytes_skip(*text, 2), ret);
+	*text = pd_bytes_skip(*text, 2 + digits);
+	return digits;
+}
+
+/* "0xFROM/0xTO", either of which may be followed by "(FILE)", and then any other fields. */
+PD_INLINE bool take_branch(struct pd_bytes *text, uint64_t *from, uint64_t *to, bool *has_fields)
+{
+	struct pd_bytes file;
+	if (!take_address(text, from))
+		return false;
+	if (pd_unlikely(pd_bytes_starts(*text, "(")))
+		pd_bytes_cut(*text, ")", &file, text);
+	if (!pd_bytes_starts(*text, "/"))
+		return false;
+	*text = pd_bytes_skip(*text, 1);
+	if (!take_address(text, to))
+		return false;
+	if (pd_unlikely(pd_bytes_starts(*text, "(")))
+		pd_bytes_cut(*text, ")", &file, text);
+	size_t skipped = 0;
+	while (skipped < text->size && !is_space(text->data[skipped]))
+		skipped++;
+	*has_fields = skipped;
+	while (skipped < text->size && is_space(text->data[skipped]))
+		skipped++;
+	*text = pd_bytes_skip(*text, skipped);
+	return true;
+}
+
+static struct pd_error *read_branches(struct reader *reader, struct pd_bytes text)
+{
+	struct pd_sample_account *account = &reader->samples->account;
+	bool had_fields = false;
+	for (bool is_first = true; text.size; is_first = false) {
+		uint64_t from, to;
+		bool has_fields = false, is_misfit = false;
+		const bool is_parsed = take_branch(&text, &from, &to, &has_fields);
+		if (!is_parsed && is_first) {
+			drop(reader, PD_DROP_MALFORMED, reader->sample.repeat);
+			start_sample(reader);
+			return NULL;
+		}
+		/* Later fields of the sample, or the item in which the trace was cut off. */
+		if (!is_parsed || (had_fields && !has_fields && !reader->lines->was_terminated))
+			break;
+		had_fields = has_fields;
+		const struct pd_branch branch = { locate(reader, from, &is_misfit),
+						  locate(reader, to, &is_misfit) };
+		if (pd_unlikely(is_misfit)) {
+			pd_saturating_add(&account->branches, reader->sample.repeat);
+			pd_saturating_add(&account->misfits, reader->sample.repeat);
+		}
+		if ((branch.from || branch.to) && !pd_vec_push(&reader->sample.branches, branch))
+			return pd_no_memory();
+	}
+	end_sample(reader);
+	return NULL;
+}
+
+/* The first of the words that is "PID" or "PID/TID". */
+static uint64_t pid_among(struct pd_bytes words)
+{
+	uint64_t pid;
+	for (struct pd_bytes word, thread; (word = pd_bytes_word(&words)).size;) {
+		pd_bytes_cut(word, "/", &word, &thread);
+		if (pd_parse_decimal(word, &pid))
+			return pid;
+	}
+	return PD_NO_PID;
+}
+
+/* Splits the line before its first branch. False if it has none. */
+static bool find_branches(struct pd_bytes line, struct pd_bytes *fields, struct pd_bytes *branches)
+{
+	for (struct pd_bytes word, rest = line; (word = pd_bytes_word(&rest)).size;) {
+		uint64_t address;
+		const size_t start = (size_t)(word.data - line.data);
+		if (take_address(&word, &address) &&
+		    (pd_bytes_starts(word, "/") || pd_bytes_starts(word, "("))) {
+			*fields = pd_bytes_trim(pd_bytes_head(line, start));
+			*branches = pd_bytes_skip(line, start);
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct pd_error *read_sample_line(struct reader *reader, struct pd_bytes fields,
+					 struct pd_bytes branches)
+{
+	/* A line that has its own fields is a whole sample; the last may be its address. */
+	if (fields.size) {
+		const uint64_t repeat = reader->sample.repeat;
+		struct pd_bytes address;
+		abandon_sample(reader);
+		reader->sample.repeat = repeat;
+		if (pd_bytes_cut_last(fields, ' ', &fields, &address))
+			reader->pid = pid_among(fields);
+	}
+	return read_branches(reader, branches);
+}
+
+static struct pd_error *read_frame(struct reader *reader, uint64_t address, struct pd_bytes word,
+				   bool is_tabbed)
+{
+	if (is_tabbed && !reader->has_tabbed_frames && reader->loose_lines) {
+		reader->pid = reader->loose_pid;
+		reader->sample.stack.count = 0;
+	}
+	reader->has_tabbed_frames |= is_tabbed;
+	reader->loose_lines += !is_tabbed;
+	reader->loose_pid = pid_among(word);
+	bool is_misfit = false;
+	if (reader->sample.stack.count < MOST_FRAMES &&
+	    !pd_vec_push(&reader->sample.stack, locate(reader, address, &is_misfit)))
+		return pd_no_memory();
+	return NULL;
+}
+
+static struct pd_error *read_line(struct reader *reader, struct pd_bytes line)
+{
+	const struct pd_bytes text = pd_bytes_trim(line);
+	struct pd_bytes before, after = text;
+	if (!text.size || text.data[0] == '#') {
+		if (reader->sample.stack.count)
+			abandon_sample(reader);
+		return NULL;
+	}
+	const struct pd_bytes word = pd_bytes_word(&after);
+	const bool is_alone = !pd_bytes_trim(after).size;
+	if (find_branches(text, &before, &after) && !pd_bytes_cut(before, "PERF_RECORD_", &line, &line))
+		return read_sample_line(reader, before, after);
+	if (pd_bytes_cut(text, "PERF_RECORD_MMAP", &before, &after))
+		return pd_mappings_add(&reader->mappings, after);
+	if (pd_bytes_cut(text, "PERF_RECORD_", &before, &after))
+		return NULL;
+
+	uint64_t number;
+	if (!reader->sample.stack.count && word.data == line.data && is_alone &&
+	    pd_parse_decimal(word, &reader->sample.repeat))
+		return NULL;
+	if ((is_alone || line.data[0] == '\t') && pd_parse_hex(word, &number))
+		return read_frame(reader, number, word, line.data[0] == '\t');
+	bool is_summed;
+	PD_TRY(pd_summed_take(&reader->summed, text, &is_summed));
+	if (is_summed) {
+		start_sample(reader);
+		return NULL;
+	}
+	/* The fields of a sample whose call stack follows, or a sample with nothing else. */
+	const uint64_t repeat = reader->sample.stack.count ? 1 : reader->sample.repeat;
+	abandon_sample(reader);
+	reader->sample.repeat = repeat;
+	reader->pid = reader->loose_pid = pid_among(text);
+	reader->loose_lines = reader->pid != PD_NO_PID;
+	return NULL;
+}
+
+static struct pd_error *refuse(const struct reader *reader, const char *why)
+{
+	return pd_error_create(PD_ERROR_REFUSED, "%s: no sample can be counted on %s: %s",
+			       reader->lines->path, reader->samples->code.elf->path, why);
+}
+
+static struct pd_error *judge(const struct reader *reader)
+{
+	const struct pd_sample_account *account = &reader->samples->account;
+	const struct pd_mappings *mappings = &reader->mappings;
+	const struct pd_elf *elf = reader->samples->code.elf;
+	const uint64_t *dropped = account->dropped;
+	const bool has_branches = account->used || account->misfits || dropped[PD_DROP_ELSEWHERE] ||
+				  dropped[PD_DROP_NO_STACK] || dropped[PD_DROP_FRAMELESS];
+	if (!has_branches && dropped[PD_DROP_NO_BRANCHES])
+		return refuse(reader, "they have no branch stack; record with perf record -b, and print with " PERF_SCRIPT);
+	if (!has_branches)
+		return refuse(reader, "the file has none; give the text of " PERF_SCRIPT ", after perf record -b");
+	if (!account->is_summed && !mappings->matches && mappings->has_other_build)
+		return refuse(reader, "the mmap events have another build ID; give the build that ran");
+	if (!account->is_summed && !mappings->matches && mappings->events)
+		return refuse(reader, "no mmap event has its file name; give it under the name that it ran with");
+	if (!account->is_summed && !mappings->matches && elf->header.e_type != ET_EXEC)
+		return refuse(reader, "there are no mmap events to say where it was loaded; print with " PERF_SCRIPT);
+	if ((pd_u128)account->misfits * 100 > (pd_u128)account->branches * MOST_MISFITS_PERCENT)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: %" PRIu64 " of %" PRIu64
+			" branches do not fit the instructions of %s, so the samples are of another build; give the very file that ran",
+			reader->lines->path, account->misfits, account->branches, elf->path);
+	if (reader->stacks == PD_REQUIRE_STACKS && !account->with_stacks)
+		return refuse(reader, "a context profile needs the addresses of call stacks; record with perf record -b -g, and print with " PERF_SCRIPT);
+	if (!reader->samples->runs.count)
+		return refuse(reader, "no two branches in a row are in its code; record while it runs, with perf record -b");
+	return NULL;
+}
+
+struct pd_error *pd_samples_read(struct pd_binary *binary, struct pd_lines *lines,
+				 enum pd_stack_use stacks, struct pd_samples **ret)
+{
+	PD_AUTO(pd_samples) *samples = calloc(1, sizeof(*samples));
+	if (!samples || !pd_vec_push(&samples->contexts, (struct pd_context){ 0 }))
+		return pd_no_memory();
+	PD_TRY(pd_instructions_init(binary, &samples->code));
+	PD_SCOPED(reader) reader = { .samples = samples, .lines = lines, .stacks = stacks };
+	PD_TRY(pd_mappings_init(binary->elf, &reader.mappings));
+	start_sample(&reader);
+	for (struct pd_bytes line; !samples->out_of_memory && pd_lines_next(lines, &line);) {
+		if (lines->number == 1 && pd_bytes_starts(line, "PERFILE2"))
+			return refuse(&reader, "this is perf's own data file; turn it into text with " PERF_SCRIPT);
+		PD_TRY(read_line(&reader, line));
+		if (lines->number % LINES_PER_PROGRESS == 0)
+			pd_progress(binary->options.reporter, "reading samples", lines->consumed,
+				    lines->total);
+	}
+	pd_progress(binary->options.reporter, NULL, 0, 0);
+	PD_TRY(pd_lines_finish(lines));
+	if (!reader.summed.lines.count)
+		abandon_sample(&reader);
+	pd_summed_count(&reader.summed, samples, stacks != PD_IGNORE_STACKS);
+	if (samples->out_of_memory)
+		return pd_no_memory();
+	pd_samples_settle(samples);
+	PD_TRY(judge(&reader));
+	*ret = PD_TAKE(samples);
+	return NULL;
+}

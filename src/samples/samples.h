@@ -1,0 +1,65 @@
+/* Branch samples of one binary, summed. Memory follows the code that ran, not the trace's length. */
+#pragma once
+#include "samples/instructions.h"
+
+/** A straight run of instructions, both ends included, or a taken branch. */
+struct pd_count {
+	uint64_t from, to; /* offsets while counting, then addresses; 0 is PD_EXTERNAL */
+	uint64_t count;
+	uint32_t context;
+};
+
+struct pd_counts {
+	struct pd_count *items;
+	size_t count, capacity;
+
+	struct pd_u64map by_ends, by_context; /* private */
+};
+
+/** A call stack: a call, and the context that made it. Number 0 is the empty stack. */
+struct pd_context {
+	uint64_t call; /* as pd_count.from */
+	uint32_t parent;
+};
+
+enum pd_drop {
+	PD_DROP_ELSEWHERE,
+	PD_DROP_NO_BRANCHES,
+	PD_DROP_NO_STACK,
+	PD_DROP_FRAMELESS,
+	PD_DROP_MALFORMED,
+	PD_DROP_COUNT
+};
+
+/** Follows "N samples dropped: ". */
+const char *pd_drop_cause(enum pd_drop drop);
+
+struct pd_sample_account {
+	uint64_t used, dropped[PD_DROP_COUNT]; /* samples */
+	uint64_t with_stacks;
+	uint64_t branches, misfits; /* inside the binary */
+	uint64_t broken_runs;	    /* between branches that cannot have followed one another */
+	bool is_summed;		    /* llvm-profgen's form: `used` counts its lines */
+};
+
+struct pd_samples {
+	struct pd_instructions code;
+	struct pd_counts runs, branches;
+	PD_VEC(struct pd_context) contexts; /* a parent comes before its children */
+	struct pd_sample_account account;
+
+	/* private */
+	struct pd_u64map by_call;
+	bool out_of_memory;
+};
+
+void pd_samples_destroy(struct pd_samples *samples);
+PD_DEFINE_AUTO(pd_samples)
+
+/* For the readers. A failure sets out_of_memory. */
+
+void pd_samples_count(struct pd_samples *samples, struct pd_counts *counts, uint32_t context,
+		      uint32_t from, uint32_t to, uint64_t count);
+uint32_t pd_samples_context(struct pd_samples *samples, uint32_t parent, uint32_t call);
+/** Counts the branches that fit no instruction, and turns offsets into addresses. */
+void pd_samples_settle(struct pd_samples *samples);

@@ -1,0 +1,19 @@
+/* From one sample to counts. probedump-formats(5) states the rules. */
+#pragma once
+#include "samples/samples.h"
+
+/** Offsets of instructions, or PD_EXTERNAL. */
+struct pd_branch {
+	uint32_t from, to;
+};
+
+struct pd_sample {
+	PD_VEC(struct pd_branch) branches; /* newest first; each has an end in the binary */
+	PD_VEC(uint32_t) stack;		   /* the instruction, then return addresses outwards */
+	uint64_t repeat;
+};
+
+/** Counts the sample in the empty context. */
+void pd_count_flat(struct pd_samples *samples, const struct pd_sample *sample);
+/** Replays the branches backwards from the call stack, which is not empty. */
+void pd_count_in_context(struct pd_samples *samples, const struct pd_sample *sample);
