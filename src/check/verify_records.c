@@ -84,10 +84,11 @@ static bool is_part_of(const struct pd_symbols *symbols, const struct pd_symbol 
 	     i < symbols->by_address.count && symbols->by_address.items[i].key == symbol->address;
 	     i++) {
 		struct pd_bytes suffix, name = symbols->list.items[symbols->by_address.items[i].index].name;
+		size_t cuts = 0;
 		do {
 			if (steps++ > MOST_ALIASES || is_alias_of(symbols, name, guid))
 				return true;
-		} while (pd_bytes_cut_last(name, '.', &name, &suffix));
+		} while (cuts++ < PD_MOST_SUFFIXES && pd_bytes_cut_last(name, '.', &name, &suffix));
 	}
 	return false;
 }

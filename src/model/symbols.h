@@ -51,5 +51,8 @@ static inline const struct pd_symbol *pd_symbol_named(const struct pd_symbols *s
 /** A symbol whose bytes hold `address`, or NULL. Of aliases, the first in the table. */
 const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address);
 
+/** How many dotted suffixes are tried, to find the function that a symbol is a part or clone of. */
+#define PD_MOST_SUFFIXES 8
+
 /** For a fragment such as f.cold, f.cold.0, f.warm or f.__part.2, the name f. Otherwise empty. */
 struct pd_bytes pd_fragment_parent(struct pd_bytes name);

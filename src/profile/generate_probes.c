@@ -3,6 +3,7 @@
 #include "model/catalog.h"
 #include "model/source.h"
 #include "profile/generate.h"
+#include "profile/omissions.h"
 #include "samples/coverage.h"
 
 #define ENTRY_PROBE 1
@@ -14,7 +15,7 @@ struct generator {
 	const struct pd_names *names;
 	struct pd_ranges functions;	 /* that ran */
 	struct pd_probe_set set;	 /* their probes, and those of every call */
-	bool *is_nameless;		 /* for each node: it, or one above it, has no descriptor */
+	bool *is_omitted;		 /* for each node */
 	PD_VEC(struct pd_keyed) by_node; /* the set's probes */
 	uint32_t *sites;		 /* for each context, the site that it ends in */
 	struct pd_u64map frames;	 /* by site and node */
@@ -26,7 +27,7 @@ static void generator_deinit(struct generator *generator)
 	pd_probe_set_deinit(&generator->set);
 	pd_vec_free(&generator->by_node);
 	pd_u64map_deinit(&generator->frames);
-	free(generator->is_nameless);
+	free(generator->is_omitted);
 	free(generator->sites);
 }
 
@@ -73,7 +74,7 @@ static uint32_t frame_of(struct generator *generator, uint32_t caller, uint32_t 
 static bool can_run(const struct generator *generator, const struct pd_probe *probe)
 {
 	const struct pd_source source = { .probes = generator->probes };
-	return !generator->is_nameless[probe->node] &&
+	return !generator->is_omitted[probe->node] &&
 	       pd_source_home(&source, &generator->set, probe) == probe->address;
 }
 
@@ -268,26 +269,6 @@ static struct pd_error *select_probes(struct generator *generator, uint32_t jobs
 				   (struct pd_selection){ wanted.items, wanted.count, NULL, jobs });
 }
 
-static struct pd_error *find_nameless(struct generator *generator, const struct pd_binary *binary)
-{
-	const struct pd_probe_set *set = &generator->set;
-	generator->is_nameless = pd_alloc_array(set->nodes.count, sizeof(bool));
-	if (!generator->is_nameless)
-		return pd_no_memory();
-	size_t count = 0;
-	for (size_t i = 0; i < set->nodes.count; i++) {
-		const struct pd_node *node = &set->nodes.items[i];
-		generator->is_nameless[i] = !pd_descriptor_of(generator->names, node->guid) ||
-					    (node->depth && generator->is_nameless[node->parent]);
-		count += generator->is_nameless[i];
-	}
-	if (count)
-		pd_warn(binary->options.reporter,
-			"%s: the profile leaves out %zu record%s for want of a descriptor; --verify names them",
-			binary->elf->path, count, pd_plural(count));
-	return NULL;
-}
-
 struct pd_error *pd_generate_by_probes(struct pd_binary *binary, const struct pd_samples *samples,
 				       struct pd_profile *profile)
 {
@@ -295,6 +276,6 @@ struct pd_error *pd_generate_by_probes(struct pd_binary *binary, const struct pd
 	PD_TRY(pd_binary_probes(binary, &generator.probes));
 	PD_TRY(pd_binary_descriptors(binary, &generator.names));
 	PD_TRY(select_probes(&generator, binary->options.jobs));
-	PD_TRY(find_nameless(&generator, binary));
+	PD_TRY(pd_find_omissions(binary, samples, &generator.set, &generator.is_omitted));
 	return profile->has_contexts ? generate_contexts(&generator) : generate_flat(&generator);
 }

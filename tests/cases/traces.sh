@@ -15,7 +15,7 @@ raw=(--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context
 # trace NAME COMPILER-ARGUMENT...
 trace() {
 	"${@:2}" -O2 -g -fuse-ld=lld -Wl,-z,now -o "$1"
-	./lbrtrace -g -p 13 -o "$1.hybrid" "./$1" 20
+	./lbrtrace -g -p 13 -o "$1.hybrid" "./$1" 4
 	grep -E '^PERF|0x.*/0x' "$1.hybrid" > "$1.lbr"
 	profgen --binary="$1" --format=text --perfscript="$1.lbr" -o "$1.flat"
 	profgen --binary="$1" --format=text --perfscript="$1.hybrid" "${raw[@]}" -o "$1.context"

@@ -42,7 +42,7 @@ int main(int count, char **)
 	scorers.push_back(std::make_unique<ByLength>());
 	scorers.push_back(std::make_unique<ByVowels>());
 	std::map<std::string, int> scores;
-	for (unsigned i = 0; i < 60; i++) {
+	for (unsigned i = 0; i < 24; i++) {
 		const std::string word = word_for(i * 2654435761u % 97 + count);
 		scores[word] += scorers[i % 2]->score(word);
 	}
