@@ -5,6 +5,7 @@
 
 /** What the build and the profile say of one function. */
 struct pd_standing {
+	struct pd_bytes name; /* in the build, if the profile has only its GUID */
 	uint64_t checksum; /* of its first descriptor */
 	uint32_t copies;   /* its descriptors: clang counts it in each module that defines it */
 	uint32_t casualty; /* an index, plus 1 */
@@ -61,6 +62,7 @@ void pd_staleness_deinit(struct pd_staleness *staleness)
 	pd_u64map_deinit(&staleness->copies_by_checksum);
 	pd_u64map_deinit(&staleness->unprofiled);
 	pd_renames_deinit(&staleness->renames);
+	pd_arena_deinit(&staleness->text);
 	*staleness = (struct pd_staleness){ 0 };
 }
 
@@ -81,6 +83,11 @@ static struct pd_error *add_function(struct pd_staleness *staleness, struct pd_d
 	struct pd_standing *standing = &staleness->standings[name];
 	if (!standing->copies++)
 		standing->checksum = function.checksum;
+	if (!standing->name.data && !staleness->profile->names.items[name].text.size) {
+		standing->name = pd_arena_copy(&staleness->text, function.name);
+		if (!standing->name.data)
+			return pd_no_memory();
+	}
 	const uint32_t id = pd_u64map_number(&staleness->checksum_ids, function.checksum);
 	uint32_t *copies = pd_u64map_at(&staleness->copies_by_checksum, pd_pair(name, id));
 	if (id == PD_NONE || !copies)
@@ -183,6 +190,8 @@ static struct pd_casualty *casualty_of(struct pd_staleness *staleness,
 		};
 		if (!pd_vec_push(&staleness->casualties, casualty))
 			return NULL;
+		if (standing->name.size)
+			pd_vec_last(&staleness->casualties)->name.text = standing->name;
 		standing->casualty = (uint32_t)staleness->casualties.count;
 	}
 	return &staleness->casualties.items[standing->casualty - 1];

@@ -45,6 +45,7 @@ struct pd_staleness {
 	struct pd_standing *standings; /* one for each of the profile's names */
 	struct pd_u64map checksum_ids, copies_by_checksum, unprofiled;
 	struct pd_renames renames;
+	struct pd_arena text;
 };
 
 /** `profile` is borrowed. `ret` may be deinitialised even after a failure. */

@@ -89,18 +89,38 @@ static const struct pd_probe *call_at(const struct generator *generator, uint64_
 	return NULL;
 }
 
-/* Of aliases, such as a constructor's two names, the one that the probes know. */
+static bool has_probes_at(const struct generator *generator, uint64_t address, uint64_t guid)
+{
+	const struct pd_probe_set *set = &generator->set;
+	const size_t first = pd_vec_count_below(&set->probes, address);
+	for (size_t i = first;
+	     i < set->probes.count && set->probes.items[i].address == set->probes.items[first].address; i++) {
+		if (set->nodes.items[set->probes.items[i].node].guid == guid)
+			return true;
+	}
+	return false;
+}
+
+/* Of a constructor's two names, or of folded functions, the last that the probes there know. */
 static struct pd_bytes callee_at(const struct generator *generator, uint64_t address)
 {
 	const struct pd_symbols *symbols = generator->samples->code.symbols;
-	const struct pd_symbol *entry = pd_entry_at(generator->samples, address);
+	const struct pd_symbol *best = pd_entry_at(generator->samples, address);
+	if (!best)
+		return (struct pd_bytes){ 0 };
+	uint32_t best_rank = 1;
 	for (size_t i = pd_vec_count_below(&symbols->by_address, address);
-	     entry && i < symbols->by_address.count && symbols->by_address.items[i].key == address; i++) {
+	     i < symbols->by_address.count && symbols->by_address.items[i].key == address; i++) {
 		const struct pd_symbol *alias = &symbols->list.items[symbols->by_address.items[i].index];
-		if (pd_descriptor_of(generator->names, alias->guid))
-			return alias->name;
+		const uint32_t rank = !pd_descriptor_of(generator->names, alias->guid)	? 0
+				      : has_probes_at(generator, address, alias->guid) ? 2
+										       : 1;
+		if (rank >= best_rank) {
+			best = alias;
+			best_rank = rank;
+		}
 	}
-	return entry ? pd_profiled_name(entry->name) : (struct pd_bytes){ 0 };
+	return pd_profiled_name(best->name);
 }
 
 static bool add_target(struct pd_profile *profile, uint32_t site, struct pd_bytes callee, uint64_t count)

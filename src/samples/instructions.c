@@ -64,7 +64,7 @@ static void decode_piece(struct pd_instructions *code, const struct pd_piece *pi
 	const struct pd_bytes bytes = pd_piece_code(&code->map, piece);
 	uint8_t *marks = code->marks + pd_offset_of_address(code, piece->start);
 	const bool is_stubs = pd_bytes_starts(pd_bytes_of(piece->section->name), ".plt");
-	memset(marks, is_stubs ? PD_MARK_NOT_CODE : PD_MARK_INSIDE, bytes.size);
+	memset(marks, is_stubs ? PD_MARK_STUB : PD_MARK_INSIDE, bytes.size);
 	const bool is_function = piece->symbol && piece->symbol->size;
 	for (size_t at = 0, previous = 0, number = 0; !is_stubs && at < bytes.size; number++) {
 		const struct pd_instruction instruction =
@@ -106,7 +106,7 @@ bool pd_runs_through(struct pd_instructions *code, uint32_t first, uint32_t last
 	for (uint32_t offset = first; offset < last; offset++) {
 		const uint8_t mark = pd_mark_at(code, offset);
 		if (mark & PD_MARK_START ? always_taken >> (mark & PD_MARK_KIND) & 1
-					 : mark == PD_MARK_NOT_CODE)
+					 : mark != PD_MARK_INSIDE)
 			return false;
 	}
 	return first <= last;

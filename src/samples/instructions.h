@@ -8,10 +8,11 @@
 /** The offset that stands for all code that is not this file's own. */
 #define PD_EXTERNAL 0u
 
-/* A mark is one of the first three, or PD_MARK_START with a kind and perhaps PD_MARK_FRAMELESS. */
+/* A mark is one of the first four, or PD_MARK_START with a kind and perhaps PD_MARK_FRAMELESS. */
 enum {
 	PD_MARK_UNKNOWN,
-	PD_MARK_NOT_CODE, /* data, or a PLT stub */
+	PD_MARK_NOT_CODE,
+	PD_MARK_STUB, /* the PLT counts as part of the library that it leads to */
 	PD_MARK_INSIDE,
 	PD_MARK_KIND = 0x07,	  /* enum pd_instruction_kind */
 	PD_MARK_FRAMELESS = 0x40, /* in a prologue or epilogue, where a call stack is unreliable */

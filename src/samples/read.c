@@ -63,7 +63,7 @@ PD_INLINE uint32_t locate(struct reader *reader, uint64_t address, bool *is_misf
 {
 	const uint64_t offset = pd_mapped_offset(&reader->mappings, reader->pid, address);
 	const uint8_t mark = pd_mark_at(&reader->samples->code, offset);
-	*is_misfit |= mark == PD_MARK_INSIDE;
+	*is_misfit |= offset && mark != PD_MARK_STUB && !(mark & PD_MARK_START);
 	return mark & PD_MARK_START ? (uint32_t)offset : PD_EXTERNAL;
 }
 
@@ -188,14 +188,12 @@ static bool find_branches(struct pd_bytes line, struct pd_bytes *fields, struct 
 static struct pd_error *read_sample_line(struct reader *reader, struct pd_bytes fields,
 					 struct pd_bytes branches)
 {
-	/* A line that has its own fields is a whole sample; the last may be its address. */
+	/* A line that has its own fields is a whole sample. An address is no known pid. */
 	if (fields.size) {
 		const uint64_t repeat = reader->sample.repeat;
-		struct pd_bytes address;
 		abandon_sample(reader);
 		reader->sample.repeat = repeat;
-		if (pd_bytes_cut_last(fields, ' ', &fields, &address))
-			reader->pid = pid_among(fields);
+		reader->pid = pid_among(fields);
 	}
 	return read_branches(reader, branches);
 }

@@ -25,6 +25,15 @@ def lbrtrace():
     return cache.tool("lbrtrace", "lbrtrace.c")
 
 
+@pytest.fixture(scope="session")
+def fault():
+    """fault(CALL, errno=N or signal=N) is the environment in which that libc call fails."""
+    library = cache.tool("fault.so", "fault.c")
+    return lambda call, errno=0, signal=0: {
+        "LD_PRELOAD": str(library), "FAULT_CALL": call, "FAULT_ERRNO": str(int(errno)),
+        "FAULT_SIGNAL": str(int(signal))}
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     """In CI everything is installed, so a skip would hide a hole."""

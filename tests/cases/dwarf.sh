@@ -1,0 +1,27 @@
+#!/bin/bash
+# One C++ program with each form of DWARF. Outputs: v4 and v5; with clang 22 also v2, v3, dwarf64,
+# zlib, gc (dead sequences), split (.dwo), packed (.dwp) and v5.o.
+source "$(dirname "$0")/lib.sh"
+
+sample words.cpp
+flags=(-O2 -std=c++17 "$P" -ffunction-sections)
+for version in 4 5; do
+	clang++ "${flags[@]}" -gdwarf-$version -c words.cpp -o v$version.o
+	clang++ v$version.o -o v$version
+done
+((V == 22)) || exit 0
+
+need llvm-dwp-22 "$LLD"
+sample app.c
+clang -O2 "$P" -gdwarf-2 app.c -o v2
+clang -O2 "$P" -gdwarf-3 app.c -o v3
+clang -O2 "$P" -g -gdwarf64 app.c -o dwarf64
+llvm-objcopy-22 --compress-debug-sections=zlib v5 zlib
+{ echo 'int unused(int x) { return x * 77; }' && cat app.c; } > dead.c
+clang -O2 -g "$P" -ffunction-sections -Wl,--gc-sections dead.c -o gc
+for name in split packed; do
+	clang -O2 -g -gsplit-dwarf "$P" -c app.c -o $name.o
+	clang $name.o -o $name
+done
+llvm-dwp-22 -e packed -o packed.dwp
+rm packed.dwo

@@ -1,0 +1,121 @@
+"""Editing stats. Results are read from the section's bytes."""
+import base64
+
+import pytest
+from support import craft, probedump, section_bytes, sections
+
+MODULES = [("NumStaleProfileFunc", 1), ("TotalProfiledFunc", 8), ("NumStaleProfileFunc", 2),
+           ("TotalProfiledFunc", 4)]
+SUMS = {"NumStaleProfileFunc": 3, "TotalProfiledFunc": 12}
+
+
+def pairs_of(path):
+    data, fields = section_bytes(path, ".llvm_stats"), []
+    while data:
+        fields.append(data[1:1 + data[0]])
+        data = data[1 + data[0]:]
+    return [(key.decode(), int(base64.b64decode(value)))
+            for key, value in zip(fields[::2], fields[1::2])]
+
+
+def sums_of(path):
+    pairs = pairs_of(path)
+    return {key: sum(value for other, value in pairs if other == key) for key, _ in pairs}
+
+
+@pytest.fixture
+def program(tmp_path):
+    return craft.elf(tmp_path / "in", stats=craft.stats(*MODULES))
+
+
+@pytest.mark.parametrize("edits, expected", [
+    (["--set-stat=TotalProfiledFunc=5"], {**SUMS, "TotalProfiledFunc": 5}),
+    (["--set-stat=TotalProfiledFunc=0"], {**SUMS, "TotalProfiledFunc": 0}),
+    (["--set-stat=New=18446744073709551615"], {**SUMS, "New": 2**64 - 1}),
+    (["--add-stat=TotalProfiledFunc=30", "--add-stat=New=2"],
+     {**SUMS, "TotalProfiledFunc": 42, "New": 2}),
+    (["--remove-stat=NumStaleProfileFunc"], {"TotalProfiledFunc": 12}),
+    (["--set-stat=A=1", "--add-stat=A=2", "--set-stat=B=1", "--remove-stat=B"], {**SUMS, "A": 3})])
+def test_edits(program, tmp_path, edits, expected):
+    before = program.read_bytes()
+    result = probedump(*edits, program, "-o", tmp_path / "out")
+    assert sums_of(tmp_path / "out") == expected
+    assert result.stderr and not result.stdout and program.read_bytes() == before
+
+
+def test_merge(program, tmp_path):
+    assert not probedump("--merge-stats", "-q", program, "-o", tmp_path / "out").stderr
+    assert pairs_of(tmp_path / "out") == list(SUMS.items())
+
+
+@pytest.mark.parametrize("target", craft.TARGETS, ids=str)
+@pytest.mark.parametrize("stats", [None, craft.stats(("Key", 1))], ids=["absent", "present"])
+def test_every_class_and_byte_order(tmp_path, target, stats):
+    path = target.elf(tmp_path / "in", stats=stats)
+    probedump("--set-stat=Key=1234567890123", "--in-place", path)
+    assert sums_of(path) == {"Key": 1234567890123}
+
+
+@pytest.mark.parametrize("text", [
+    "A=1\nB=2\n", "\ufeffA=1\r\n\r\nB = 2", "# from the build\nA\t1\tx.out\nB\t2\tx.out\n"],
+    ids=["clean", "typed", "tsv"])
+def test_stats_from(program, tmp_path, text):
+    probedump("--stats-from=-", program, "-o", tmp_path / "out", input=text)
+    assert sums_of(tmp_path / "out") == {**SUMS, "A": 1, "B": 2}
+
+
+@pytest.mark.parametrize("line", ["B", "B=", "B=-1", "B=1x", "=4", "B=18446744073709551616"])
+def test_bad_line_is_named_and_nothing_is_written(program, tmp_path, line):
+    (tmp_path / "list").write_text(f"A=1\n{line}\n")
+    result = probedump("--stats-from=list", program, "-o", "out", cwd=tmp_path, status=2)
+    assert "list:2: " in result.stderr and not (tmp_path / "out").exists()
+
+
+def test_dry_run_reports_and_writes_nothing(program):
+    before = program.read_bytes()
+    (change,) = probedump("--add-stat=TotalProfiledFunc=1", "--dry-run", "--format=json",
+                          program).json("stat-change")
+    assert (change["key"], change["old"], change["new"]) == ("TotalProfiledFunc", 12, 13)
+    assert program.read_bytes() == before
+
+
+def test_edit_that_changes_nothing_gives_the_same_file(program, tmp_path):
+    probedump("--set-stat=TotalProfiledFunc=12", program, "-o", tmp_path / "out")
+    assert (tmp_path / "out").read_bytes() == program.read_bytes()
+
+
+def test_repeated_edits_do_not_grow_the_file_or_keep_old_contents(case, tmp_path):
+    path, sizes = tmp_path / "a.out", set()
+    probedump("--set-stat=Secret=1", case("containers") / "base", "-o", path)
+    probedump("--remove-stat=Secret", "--in-place", path)
+    assert b"Secret" not in path.read_bytes()
+    for value in [10**18, 1] * 3:
+        probedump(f"--set-stat=Key={value}", "--in-place", path)
+        sizes.add((value, path.stat().st_size))
+    assert len(sizes) == 2
+
+
+@pytest.mark.parametrize("name", ["zlib", "zstd"])
+def test_compressed_section(case, tmp_path, name):
+    folder = case("containers")
+    probedump("--set-stat=Key=7", folder / name, "-o", tmp_path / "out")
+    assert probedump("--stats", "--format=tsv", tmp_path / "out").values() == {
+        **sums_of(folder / "base"), "Key": 7}
+
+
+def test_more_than_65280_sections(case, tmp_path):
+    original = case("many_sections") / "many.o"
+    probedump("--set-stat=Key=7", original, "-o", tmp_path / "out.o")
+    assert sums_of(tmp_path / "out.o") == {"Key": 7}
+    assert len(sections(tmp_path / "out.o")) == len(sections(original)) + 1 > 65280
+
+
+@pytest.mark.parametrize("arguments", [
+    ["--set-stat=A=1"], ["--in-place"], ["-o", "out"], ["--set-stat=A", "--in-place"],
+    ["--set-stat=A=1", "--in-place", "-o", "out"], ["--set-stat=A=1", "-o", "out", "in"],
+    ["--pin", "--remove-probes", "--in-place"], ["--unmapped=delete", "--pin", "--in-place"],
+    ["--pin", "--function=f", "--in-place"]], ids=" ".join)
+def test_bad_usage(program, tmp_path, arguments):
+    before = program.read_bytes()
+    probedump(*arguments, program, cwd=tmp_path, status=2)
+    assert list(tmp_path.iterdir()) == [program] and program.read_bytes() == before

@@ -1,0 +1,174 @@
+"""--fail-if, --check-profile and --diff."""
+import re
+
+import pytest
+from support import craft, probedump, run
+from support.craft import TEXT, descriptor, probe, record
+
+EIGHTH = [("NumStaleProfileFunc", 1), ("TotalProfiledFunc", 8)]
+
+
+def with_stats(path, *pairs):
+    return craft.elf(path, stats=craft.stats(*pairs))
+
+
+@pytest.mark.parametrize("condition, status", [
+    ("stale-functions>12%", 1), ("stale-functions>12.5%", 0), ("stale-functions>=12.5%", 1),
+    ("stale-functions<12.5%", 0), ("stale-functions <= 12.5 %", 1), ("TotalProfiledFunc<8", 0),
+    ("TotalProfiledFunc>7", 1), ("stale-samples>99%", 1), ("Absent>0", 1),
+    ("stale-functions", 2), ("stale-functions>x", 2), (">1", 2), ("missing-samples>1%", 2)])
+def test_conditions(tmp_path, condition, status):
+    result = probedump(f"--fail-if={condition}", with_stats(tmp_path / "a", *EIGHTH), status=status)
+    assert condition in result.stdout + result.stderr
+
+
+def test_failure_gives_the_numbers(tmp_path):
+    options = ["--fail-if=stale-functions>1%", with_stats(tmp_path / "a", *EIGHTH)]
+    assert "1/8" in probedump(*options, status=1).stdout
+    (ratio,) = probedump("--format=json", *options, status=1).json("ratio")
+    assert (ratio["name"], ratio["numerator"], ratio["denominator"]) == ("stale-functions", 1, 8)
+
+
+@pytest.mark.parametrize("stats", [
+    None, craft.stats(("NumStaleProfileFunc", 0), ("TotalProfiledFunc", 0)),
+    craft.stats(("NumStaleProfileFunc", 0))], ids=["no-section", "0/0", "no-denominator"])
+def test_what_cannot_be_computed_fails(tmp_path, stats):
+    (gate,) = probedump("--fail-if=stale-functions>5%", "--format=json",
+                        craft.elf(tmp_path / "a", stats=stats), status=1).json("gate")
+    assert gate["failed"] and gate["unknown"]
+
+
+def test_total_sums_both_generations_of_keys(tmp_path):
+    files = [with_stats(tmp_path / "new", *EIGHTH),
+             with_stats(tmp_path / "old", ("NumMismatchedFuncHash", 2), ("TotalProfiledFunc", 2))]
+    probedump("--fail-if=stale-functions>30%", *files, status=1)
+    probedump("--fail-if=stale-functions>30%", "--total", *files)
+    probedump("--fail-if=stale-functions>=30%", "--total", *files, status=1)
+    probedump("--fail-if=stale-functions>30%", "--total", *files, tmp_path / "absent", status=2)
+
+
+@pytest.mark.parametrize("name, is_twice", [("stale-thinlto-twice", True), ("stale-flat", False)])
+def test_double_counting_by_lto(case, name, is_twice):
+    result = probedump("--fail-if=stale-samples>99%", case("profile_loop") / "changed" / name)
+    assert ("twice" in result.stderr) == is_twice
+
+
+def check(profile, *arguments):
+    result = probedump(f"--check-profile={profile}", "--format=json", *arguments)
+    return ({item["name"]: (item["numerator"], item["denominator"]) for item in result.json("ratio")},
+            result.json("profile-function"))
+
+
+def reported(log):
+    numbers = re.search(r"\((\d+)/(\d+)\) of functions.*?\((\d+)/(\d+)\)", log.read_text()).groups()
+    return tuple(map(int, numbers[:2])), tuple(map(int, numbers[2:]))
+
+
+FORMS = pytest.mark.parametrize("form", [
+    ["--text"], ["--extbinary"], ["--extbinary", "--compress-all-sections"],
+    ["--extbinary", "--use-md5"]], ids=" ".join)
+
+
+def converted(profile, form, folder):
+    run("llvm-profdata-22", "merge", "--sample", *form, profile, "-o", folder / "converted")
+    return folder / "converted"
+
+
+@FORMS
+@pytest.mark.parametrize("log", ["stale-flat.log", "stale-clang19.log"])
+def test_predicts_what_clang_reports(case, tmp_path, form, log):
+    folder = case("profile_loop")
+    ratios, _ = check(converted(folder / "flat.prof", form, tmp_path), folder / "changed/app")
+    assert (ratios["stale-functions"], ratios["stale-samples"]) == reported(folder / "changed" / log)
+
+
+@FORMS
+@pytest.mark.parametrize("name", ["cs-nested", "cs-raw"])
+def test_reports_the_loss_that_clang_omits(case, tmp_path, form, name):
+    folder = case("profile_loop")
+    ratios, casualties = check(converted(folder / f"{name}.prof", form, tmp_path),
+                               folder / "changed/app")
+    assert reported(folder / f"changed/stale-{name}.log")[0][0] == 0
+    assert ratios == check(folder / f"{name}.prof", folder / "changed/app")[0]
+    edited = re.findall(r"\b(?:work|leaf)\]:(\d+):", (folder / "cs-raw.prof").read_text())
+    assert ratios["stale-functions"][0] == 2
+    assert ratios["lost-samples"][0] >= sum(map(int, edited)) > 0
+    assert casualties[0]["function"] == "work"
+
+
+def test_missing_function_and_its_likely_new_name(case):
+    folder = case("profile_loop")
+    ratios, casualties = check(folder / "flat.prof", folder / "changed/app")
+    total = int(re.search(r"^op_mul:(\d+)", (folder / "flat.prof").read_text(), re.M)[1])
+    assert (ratios["missing-functions"][0], ratios["missing-samples"][0]) == (1, total)
+    assert (casualties[-1]["function"], casualties[-1]["rename"]["function"]) == ("op_mul", "op_times")
+    for program, status in [("changed/app", 1), ("app", 0)]:
+        probedump("--check-profile=flat.prof", "--fail-if=missing-samples>0%", program, cwd=folder,
+                  status=status)
+
+
+def test_changed_build_path_is_pointed_out(tmp_path):
+    (tmp_path / "p").write_text("_ZL1fv.__uniq.1:9:1\n 1: 9\n !CFGChecksum: 5\n")
+    program = craft.elf(tmp_path / "a.o", descriptors=descriptor("_ZL1fv.__uniq.2", 6))
+    assert check(tmp_path / "p", program)[1][0]["rename"]["function"] == "_ZL1fv.__uniq.2"
+
+
+def test_profile_as_users_save_it(case, tmp_path):
+    folder = case("profile_loop")
+    text = (folder / "flat.prof").read_text()
+    (tmp_path / "p").write_bytes(("\ufeff# saved\n\n" + text.rstrip()).replace("\n", "\r\n").encode())
+    assert check(tmp_path / "p", folder / "changed/app") == check(folder / "flat.prof",
+                                                                  folder / "changed/app")
+
+
+def test_line_based_profile_can_only_show_missing_functions(case):
+    folder = case("profile_loop")
+    result = probedump("--check-profile=lines.prof", "app-lines", "--fail-if=missing-samples>0%",
+                       cwd=folder)
+    assert "checksum" in result.stdout
+    probedump("--check-profile=lines.prof", "app-lines", "--fail-if=stale-samples>50%", cwd=folder,
+              status=1)
+
+
+@pytest.mark.parametrize("contents, message", [
+    (b"f:1:1\n 1: 1\n x\n", "p:3: "), (b" 1: 1\n", "p:1: "), (b"f:1\n", "p:1: "),
+    (b"\xfflprofi\x81" + bytes(64), "instrumentation"), (b"adcg*704" + bytes(64), "gcov"),
+    (b"PERFILE2" + bytes(64), "perf")])
+def test_malformed_profile_or_another_kind(case, tmp_path, contents, message):
+    (tmp_path / "p").write_bytes(contents)
+    result = probedump("--check-profile=p", case("builds") / "exe", cwd=tmp_path, status=2)
+    assert message in result.stderr and not result.stdout
+
+
+def test_truncated_binary_profile(case, tmp_path):
+    folder = case("profile_loop")
+    image = converted(folder / "flat.prof", ["--extbinary"], tmp_path).read_bytes()
+    for size in range(12, len(image), 37):
+        (tmp_path / "p").write_bytes(image[:size])
+        assert "+0x" in probedump(f"--check-profile={tmp_path}/p", folder / "app", status=2).stderr
+
+
+def changes(old, new, status):
+    return {(item["change"], item["function"]) for item in
+            probedump(f"--diff={old}", "--format=json", new, status=status).json("diff-function")}
+
+
+def test_diff_names_what_was_edited(case):
+    folder = case("profile_loop")
+    assert changes(folder / "app", folder / "changed/app", 1) == {
+        ("added", "op_times"), ("removed", "op_mul"), ("checksum", "work"), ("checksum", "leaf")}
+    text = probedump(f"--diff={folder}/fresh", folder / "changed/stale-flat", status=1).stdout
+    assert re.search(r"NumStaleProfileFunc +0 +2\n", text)
+
+
+def test_moved_addresses_and_other_inlining_are_no_difference(case, tmp_path):
+    assert not changes(case("postlink") / "base", case("postlink") / "ordered", 0)
+    old, new = (craft.elf(tmp_path / name, [("f", TEXT, 8)], record("f", [probe(1)], inlined),
+                          descriptor("f") + descriptor("g"))
+                for name, inlined in [("old", []), ("new", [(2, record("g", [probe(1)]))])])
+    assert ("code", "f") in changes(old, new, 0)
+
+
+def test_diff_warns_of_compilers_that_number_differently(case):
+    assert "clang" in probedump(f"--diff={case('builds', 16)}/exe", case("builds") / "exe",
+                                status=(0, 1)).stderr
