@@ -127,6 +127,14 @@ PD_DEFINE_CURSOR_READ(16, "truncated 2-byte value")
 PD_DEFINE_CURSOR_READ(32, "truncated 4-byte value")
 PD_DEFINE_CURSOR_READ(64, "truncated 8-byte value")
 
+/** Eight bytes that the caller has checked to be there. */
+PD_INLINE uint64_t pd_load_u64(const uint8_t *pos, bool big_endian)
+{
+	uint64_t raw;
+	memcpy(&raw, pos, sizeof(raw));
+	return big_endian ? be64toh(raw) : le64toh(raw);
+}
+
 PD_INLINE uint64_t pd_cursor_address(struct pd_cursor *cur)
 {
 	return cur->section->is_32 ? pd_cursor_u32(cur) : pd_cursor_u64(cur);

@@ -87,12 +87,12 @@ uint32_t pd_decimal_width(pd_u128 value)
 	return width;
 }
 
-void pd_put_decimal(struct pd_sink *sink, uint64_t value)
+void pd_put_long_decimal(struct pd_sink *sink, uint64_t value)
 {
 	uint8_t *room = pd_sink_room(sink, 20);
 	if (!room)
 		return;
-	const uint32_t width = value < 10 ? 1 : pd_decimal_width(value);
+	const uint32_t width = pd_decimal_width(value);
 	for (uint32_t i = width; i--; value /= 10)
 		room[i] = (uint8_t)('0' + value % 10);
 	sink->size += width;

@@ -68,13 +68,21 @@ PD_INLINE void pd_put_char(struct pd_sink *sink, char byte)
 }
 
 void pd_put_spaces(struct pd_sink *sink, size_t count);
-void pd_put_decimal(struct pd_sink *sink, uint64_t value);
+void pd_put_long_decimal(struct pd_sink *sink, uint64_t value);
 void pd_put_decimal128(struct pd_sink *sink, pd_u128 value);
 /** Lower case, without 0x, zero-padded to at least `digits` (at most 16). */
 void pd_put_hex_digits(struct pd_sink *sink, uint64_t value, uint32_t digits);
 /** For headings and other lines that are few; it is ten times slower than the rest. */
 PD_PRINTF(2, 3) void pd_put_format(struct pd_sink *sink, const char *format, ...);
 PD_PRINTF(2, 0) void pd_put_vformat(struct pd_sink *sink, const char *format, va_list arguments);
+
+PD_INLINE void pd_put_decimal(struct pd_sink *sink, uint64_t value)
+{
+	if (value < 10)
+		pd_put_char(sink, (char)('0' + value));
+	else
+		pd_put_long_decimal(sink, value);
+}
 
 /** 0x and as few digits as needed. */
 static inline void pd_put_hex(struct pd_sink *sink, uint64_t value)

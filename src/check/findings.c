@@ -6,7 +6,8 @@
 static const struct pd_finding_text texts[PD_FINDING_KINDS] = {
 	[PD_FOUND_NO_PROBES] = { "no-probes", "section",
 				 "llvm-strip or eu-strip removed it, or the build has no probes",
-				 FROM_ORIGINAL ", or compile with -g -fpseudo-probe-for-profiling" },
+				 FROM_ORIGINAL
+				 ", or compile with -g -fpseudo-probe-for-profiling" },
 	[PD_FOUND_MALFORMED] = { "malformed-section", "section",
 				 "a tool damaged it, as BOLT 19 and 22 do if probes have discriminators",
 				 FROM_ORIGINAL ", try --repair, or build the file again" },
@@ -30,7 +31,8 @@ static const struct pd_finding_text texts[PD_FINDING_KINDS] = {
 					AFTER_BOLT },
 	[PD_FOUND_MID_INSTRUCTION] = { "mid-instruction", "probe",
 				       "no instruction starts at the address: the code changed and the probes did not follow",
-				       AFTER_BOLT "; after another tool, give a map with --relocate" },
+				       AFTER_BOLT
+				       "; after another tool, give a map with --relocate" },
 	[PD_FOUND_NOT_A_CALL] = { "not-a-call", "probe",
 				  "a call probe is on no call or jump, as when BOLT 19 and 22 promote an indirect call; its targets will be missing from profiles",
 				  AFTER_BOLT },

@@ -6,9 +6,9 @@
 /** What the build and the profile say of one function. */
 struct pd_standing {
 	struct pd_bytes name; /* in the build, if the profile has only its GUID */
-	uint64_t checksum; /* of its first descriptor */
-	uint32_t copies;   /* its descriptors: clang counts it in each module that defines it */
-	uint32_t casualty; /* an index, plus 1 */
+	uint64_t checksum;    /* of its first descriptor */
+	uint32_t copies;      /* its descriptors: clang counts it in each module that defines it */
+	uint32_t casualty;    /* an index, plus 1 */
 	bool is_profiled, is_top_level, is_inlined;
 	bool is_stale, is_stale_inlined;
 };

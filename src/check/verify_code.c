@@ -60,13 +60,16 @@ static void check_address(struct sweep *sweep, struct pd_slice here, struct pd_b
 		if (probe->placement != PD_EXACT || (is_boundary && probe->type == PD_BLOCK))
 			continue;
 		if (!is_judged)
-			of_calls = !is_boundary					 ? PD_FOUND_MID_INSTRUCTION
-				   : !is_call_or_jump(sweep, code, probe->address) ? PD_FOUND_NOT_A_CALL
-				   : dwarf_objects(sweep, here, probe->address) ? PD_FOUND_WRONG_DISCRIMINATOR
-										: PD_FINDING_KINDS;
+			of_calls = !is_boundary ? PD_FOUND_MID_INSTRUCTION
+				   : !is_call_or_jump(sweep, code, probe->address)
+					   ? PD_FOUND_NOT_A_CALL
+				   : dwarf_objects(sweep, here, probe->address)
+					   ? PD_FOUND_WRONG_DISCRIMINATOR
+					   : PD_FINDING_KINDS;
 		is_judged = true;
 		if (of_calls != PD_FINDING_KINDS)
-			pd_findings_add(sweep->findings, of_calls, pd_probe_example(&sweep->set, probe));
+			pd_findings_add(sweep->findings, of_calls,
+					pd_probe_example(&sweep->set, probe));
 	}
 }
 
@@ -109,10 +112,13 @@ struct pd_error *pd_verify_code(struct pd_binary *binary, const struct pd_probes
 		pd_x86_syntax_init(&sweep.syntax, machine);
 	PD_TRY(pd_binary_dwarf(binary, &sweep.dwarf));
 	for (size_t task = 0; task < pd_code_map_tasks(&sweep.map); task++) {
-		const struct pd_piece *first = &sweep.map.pieces.items[sweep.map.batches.items[task]];
-		const struct pd_piece *end = &sweep.map.pieces.items[sweep.map.batches.items[task + 1]];
+		const struct pd_piece *first =
+			&sweep.map.pieces.items[sweep.map.batches.items[task]];
+		const struct pd_piece *end =
+			&sweep.map.pieces.items[sweep.map.batches.items[task + 1]];
 		const struct pd_range range = { first->start, end[-1].end - 1 };
-		PD_TRY(pd_probe_set_select(&sweep.set, probes, (struct pd_selection){ &range, 1, NULL, 1 }));
+		PD_TRY(pd_probe_set_select(&sweep.set, probes,
+					   (struct pd_selection){ &range, 1, NULL, 1 }));
 		for (const struct pd_piece *piece = first; piece < end; piece++)
 			check_piece(&sweep, piece);
 	}

@@ -83,7 +83,8 @@ static bool is_part_of(const struct pd_symbols *symbols, const struct pd_symbol 
 	for (size_t i = pd_vec_count_below(&symbols->by_address, symbol->address);
 	     i < symbols->by_address.count && symbols->by_address.items[i].key == symbol->address;
 	     i++) {
-		struct pd_bytes suffix, name = symbols->list.items[symbols->by_address.items[i].index].name;
+		struct pd_bytes suffix,
+			name = symbols->list.items[symbols->by_address.items[i].index].name;
 		size_t cuts = 0;
 		do {
 			if (steps++ > MOST_ALIASES || is_alias_of(symbols, name, guid))
@@ -144,7 +145,8 @@ static struct pd_error *check_addresses(struct audit *audit, uint32_t number)
 {
 	const struct pd_probes *probes = audit->probes;
 	const struct pd_record *record = &probes->records.items[number];
-	const struct pd_symbol *home = pd_symbol_number(probes->symbols, probes->places[number].symbol);
+	const struct pd_symbol *home =
+		pd_symbol_number(probes->symbols, probes->places[number].symbol);
 	const bool is_relative = probes->places[number].is_relative && !record->has_absolute;
 	size_t counts[UNDER_NO_SYMBOL + 1] = { 0 };
 	pd_vec_each(probe, &audit->set.probes) {
@@ -165,12 +167,14 @@ static struct pd_error *check_addresses(struct audit *audit, uint32_t number)
 			pd_findings_add(audit->findings, PD_FOUND_OUTSIDE_CODE, example);
 	}
 	if (!counts[AT_HOME])
-		return !counts[ELSEWHERE] || pd_vec_push(&audit->wanderers, number) ? NULL
-										     : pd_no_memory();
+		return !counts[ELSEWHERE] || pd_vec_push(&audit->wanderers, number)
+			       ? NULL
+			       : pd_no_memory();
 	/* Without -g, old compilers add a function's inlined copies to its own record. */
 	const bool may_span = audit->producer.oldest_clang &&
 			      audit->producer.oldest_clang < FIRST_CLANG_WITH_SENTINELS &&
-			      record->nodes == 1 && !record->direct_calls && !record->indirect_calls;
+			      record->nodes == 1 && !record->direct_calls &&
+			      !record->indirect_calls;
 	if (counts[ELSEWHERE] && !may_span)
 		report_elsewhere(audit, record->guid);
 	return mark(&audit->at_home, record->guid);
@@ -214,15 +218,16 @@ struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_pro
 				   .probes = probes,
 				   .names = pd_binary_names(binary),
 				   .findings = findings,
-.coroner = { .binary = binary, .probes = probes },
+				   .coroner = { .binary = binary, .probes = probes },
 				   .producer = pd_producer_of(probes->elf) };
 	for (uint32_t record = 0; record < probes->records.count; record++) {
 		if (!probes->records.items[record].probes)
 			continue;
 		const enum pd_finding_kind kind = judge_placement(&audit, record);
 		if (kind != PD_FINDING_KINDS)
-			pd_findings_add(findings, kind,
-					(struct pd_example){ .guid = probes->records.items[record].guid });
+			pd_findings_add(
+				findings, kind,
+				(struct pd_example){ .guid = probes->records.items[record].guid });
 		pd_probe_set_clear(&audit.set);
 		PD_TRY(pd_probe_set_decode(&audit.set, probes, record));
 		PD_TRY(check_names(&audit));

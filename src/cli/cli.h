@@ -95,10 +95,13 @@ struct cli_command {
 #define CLI_FIRST_KEY 0x100
 
 /** The command --NAME, with the hooks prepare_NAME and run_NAME. Its state is a bool: given. */
-#define CLI_FLAG_COMMAND(name, group, help) \
-	{ \
-		.options = (const struct argp_option[]){ { #name, CLI_FIRST_KEY, NULL, 0, help, group }, { 0 } }, \
-		.state_size = sizeof(bool), .parse = cli_parse_flag, .prepare = prepare_##name, .run = run_##name, \
+#define CLI_FLAG_COMMAND(name, group, help)                                                     \
+	{                                                                                       \
+		.options = (const struct argp_option[]){ { #name, CLI_FIRST_KEY, NULL, 0, help, \
+							   group },                             \
+							 { 0 } },                               \
+		.state_size = sizeof(bool), .parse = cli_parse_flag, .prepare = prepare_##name, \
+		.run = run_##name,                                                              \
 	}
 error_t cli_parse_flag(int key, char *argument, struct argp_state *usage);
 

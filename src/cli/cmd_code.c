@@ -38,7 +38,8 @@ static enum cli_role prepare_annotate(struct cli *cli, void *is_given,
 				      const struct argp_state *usage)
 {
 	if (*(bool *)is_given && cli->files.count > 1)
-		argp_error(usage, "--annotate takes the one FILE that standard input is a listing of");
+		argp_error(usage,
+			   "--annotate takes the one FILE that standard input is a listing of");
 	if (*(bool *)is_given)
 		cli_claim(&cli->stdin_user, "--annotate", usage);
 	return role_of(cli, is_given, "--annotate", usage);

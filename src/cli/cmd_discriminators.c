@@ -78,13 +78,14 @@ static void set_field(struct pd_discriminator *fields, enum field field, struct 
 	else if (field == TYPE)
 		fields->type = parse_type(text, usage);
 	else if (field == FACTOR)
-		fields->factor =
-			parse_bounded(text, "--encode-discriminator: factor", 0, PD_FULL_FACTOR, usage);
+		fields->factor = parse_bounded(text, "--encode-discriminator: factor", 0,
+					       PD_FULL_FACTOR, usage);
 	else if (field == ATTRIBUTES)
 		fields->attributes = parse_bounded(text, "--encode-discriminator: attributes", 0,
 						   PD_MAX_DISCRIMINATOR_ATTRIBUTES, usage);
 	else
-		fields->base = parse_bounded(text, "--encode-discriminator: base", 0, UINT32_MAX, usage);
+		fields->base =
+			parse_bounded(text, "--encode-discriminator: base", 0, UINT32_MAX, usage);
 }
 
 static struct request parse_fields(struct pd_bytes list, const struct argp_state *usage)
@@ -108,8 +109,9 @@ static struct request parse_fields(struct pd_bytes list, const struct argp_state
 		set_field(&fields, field, pd_bytes_trim(text), usage);
 	}
 	if (!is_given[INDEX] || !is_given[TYPE])
-		argp_error(usage,
-			   "--encode-discriminator needs an index and a type, as in index=5,type=direct");
+		argp_error(
+			usage,
+			"--encode-discriminator needs an index and a type, as in index=5,type=direct");
 	fields.has_base = is_given[BASE];
 	return (struct request){ pd_discriminator_encode(&fields), true,
 				 fields.has_base && !pd_discriminator_packs_base(&fields) };
@@ -124,8 +126,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		command->lists = true;
 		return 0;
 	case DECODE:
-		request.value = parse_bounded(pd_bytes_trim(pd_bytes_of(argument)),
-					      "the value for --decode-discriminator", 0, UINT32_MAX, state);
+		request.value =
+			parse_bounded(pd_bytes_trim(pd_bytes_of(argument)),
+				      "the value for --decode-discriminator", 0, UINT32_MAX, state);
 		break;
 	case ENCODE:
 		request = parse_fields(pd_bytes_of(argument), state);
@@ -172,11 +175,13 @@ static struct pd_error *finish(struct cli *cli, void *state)
 				"the base is left out: it is packed only if the index is at most %u and the base at most %u",
 				PD_MAX_INDEX_WITH_BASE, PD_MAX_DISCRIMINATOR_BASE);
 		if (why_not)
-			cli_report(cli,
-				   pd_error_create(PD_ERROR_ABSENT,
-						   "%" PRIu32 " (0x%" PRIx32
-						   ") is not a probe discriminator: %s; it is an ordinary or a flow-sensitive one",
-						   request->value, request->value, why_not));
+			cli_report(
+				cli,
+				pd_error_create(
+					PD_ERROR_ABSENT,
+					"%" PRIu32 " (0x%" PRIx32
+					") is not a probe discriminator: %s; it is an ordinary or a flow-sensitive one",
+					request->value, request->value, why_not));
 		else
 			pd_render_discriminator(&out, request->value, request->is_encoded);
 	}

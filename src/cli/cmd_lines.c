@@ -9,8 +9,8 @@ struct lines {
 };
 
 static const struct argp_option options[] = {
-	{ "line-numbers", 'l', NULL, 0, "Show the file, line and column of probes and inlined calls",
-	  CLI_READING_OPTIONS },
+	{ "line-numbers", 'l', NULL, 0,
+	  "Show the file, line and column of probes and inlined calls", CLI_READING_OPTIONS },
 	{ 0 },
 };
 
@@ -57,7 +57,8 @@ static struct pd_error *attach(struct cli *cli, void *state, struct cli_input *i
 	struct lines *lines = state;
 	lines->binary = input->binary;
 	PD_TRY(pd_binary_dwarf(input->binary, &lines->source.dwarf));
-	if (!pd_dwarf_unit_count(lines->source.dwarf) && !pd_dwarf_is_damaged(lines->source.dwarf) &&
+	if (!pd_dwarf_unit_count(lines->source.dwarf) &&
+	    !pd_dwarf_is_damaged(lines->source.dwarf) &&
 	    pd_binary_holder(input->binary, PD_PROBE_SECTION))
 		pd_warn(&cli->reporter,
 			"%s: no DWARF describes its code, so -l has no lines to show; build with -g, or give the debug file with --debug-file",

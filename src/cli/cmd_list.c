@@ -101,5 +101,7 @@ const struct cli_command cli_summary =
 	CLI_FLAG_COMMAND(summary, CLI_READING, "Section sizes and counts");
 const struct cli_command cli_descriptors =
 	CLI_FLAG_COMMAND(descriptors, CLI_READING, "Each function's GUID, checksum and name");
-const struct cli_command cli_probes = CLI_FLAG_COMMAND(probes, CLI_READING, "Every probe, by address");
-const struct cli_command cli_tree = CLI_FLAG_COMMAND(tree, CLI_READING, "Each function's inline tree");
+const struct cli_command cli_probes =
+	CLI_FLAG_COMMAND(probes, CLI_READING, "Every probe, by address");
+const struct cli_command cli_tree =
+	CLI_FLAG_COMMAND(tree, CLI_READING, "Each function's inline tree");

@@ -52,7 +52,8 @@ static error_t add_words(struct lookup *state, const char *list, const struct ar
 			return ENOMEM;
 	}
 	if (state->words.count == before)
-		argp_error(usage, "--probes-for-address: LIST is empty; give an address or a symbol");
+		argp_error(usage,
+			   "--probes-for-address: LIST is empty; give an address or a symbol");
 	return 0;
 }
 
@@ -68,7 +69,8 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 	case KEY_LOAD_ADDRESS:
 		state->asking.is_loaded = true;
 		if (!pd_parse_hex(pd_bytes_of(argument), &state->asking.load_address))
-			argp_error(usage, "--load-address=%s: give a hexadecimal address", argument);
+			argp_error(usage, "--load-address=%s: give a hexadecimal address",
+				   argument);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -132,12 +134,12 @@ static void report_miss(struct cli *cli, const struct lookup *state, const struc
 {
 	const uint8_t first = item->text.data[0];
 	const bool is_name = !item->is_known && (first < '0' || first > '9');
-	cli_note(cli, "%s: %s %.*s%s", state->asked, is_name ? "no function symbol for" : "no probe at",
-		 PD_BYTES_ARG(item->text),
-		 is_name		  ? "; give the linkage name, as nm prints it"
-		 : !item->is_known	  ? ", which is below --load-address"
+	cli_note(cli, "%s: %s %.*s%s", state->asked,
+		 is_name ? "no function symbol for" : "no probe at", PD_BYTES_ARG(item->text),
+		 is_name		 ? "; give the linkage name, as nm prints it"
+		 : !item->is_known	 ? ", which is below --load-address"
 		 : state->asking.nearest ? " or below it in a function"
-					  : "; --nearest finds the closest below an address");
+					 : "; --nearest finds the closest below an address");
 }
 
 static void report_misses(struct cli *cli, struct lookup *state)

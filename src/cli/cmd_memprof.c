@@ -110,7 +110,8 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 	for (size_t i = 0; input->samples && i < input->samples->branches.count; i++) {
 		const struct pd_count *branch = &input->samples->branches.items[i];
 		if (branch->count)
-			PD_TRY(pd_memprof_link_branch(&link, branch->from, branch->to, branch->count));
+			PD_TRY(pd_memprof_link_branch(&link, branch->from, branch->to,
+						      branch->count));
 	}
 	PD_TRY(pd_memprof_link_callees(&link));
 	if (heap->fills)

@@ -14,8 +14,8 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ "samples", KEY_SAMPLES, "FILE", 0, "Count the branch samples of perf script on the probes",
-	  CLI_PROFILES },
+	{ "samples", KEY_SAMPLES, "FILE", 0,
+	  "Count the branch samples of perf script on the probes", CLI_PROFILES },
 	{ "profile", KEY_PROFILE, "KIND", OPTION_ARG_OPTIONAL,
 	  "Write them as a profile: flat (default), context or folded", CLI_PROFILES },
 	{ 0 },
@@ -42,11 +42,14 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 	struct sampling *state = usage->input;
 	if (key == KEY_SAMPLES) {
 		if (state->path)
-			argp_error(usage, "--samples is given twice; join the traces with cat, and use --samples=-");
+			argp_error(
+				usage,
+				"--samples is given twice; join the traces with cat, and use --samples=-");
 		state->path = argument;
 	} else if (key == KEY_PROFILE) {
 		state->writes_profile = true;
-		state->kind = argument ? cli_choose("--profile", argument, kind_names, usage) : FLAT;
+		state->kind =
+			argument ? cli_choose("--profile", argument, kind_names, usage) : FLAT;
 	}
 	return key == KEY_SAMPLES || key == KEY_PROFILE ? 0 : ARGP_ERR_UNKNOWN;
 }
@@ -59,7 +62,8 @@ static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_st
 	if (!state->path)
 		return CLI_UNUSED;
 	if (cli->files.count > 1)
-		argp_error(usage, "--samples takes the one FILE that ran; write a kind as --profile=KIND");
+		argp_error(usage,
+			   "--samples takes the one FILE that ran; write a kind as --profile=KIND");
 	if (!strcmp(state->path, "-"))
 		cli_claim(&cli->stdin_user, "--samples", usage);
 	if (!state->writes_profile)
@@ -83,7 +87,9 @@ static void give_account(struct cli *cli, const char *path, const struct pd_samp
 				 pd_drop_cause(drop));
 	}
 	if (account->broken_runs)
-		cli_note(cli, "%s: left out %" PRIu64 " range%s between branches that cannot follow one another",
+		cli_note(cli,
+			 "%s: left out %" PRIu64
+			 " range%s between branches that cannot follow one another",
 			 path, account->broken_runs, pd_plural(account->broken_runs));
 	if (account->misfits)
 		pd_warn(&cli->reporter,
@@ -99,9 +105,9 @@ static uint64_t count_of(const void *coverage, const struct pd_probe *probe)
 
 static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *input)
 {
-	static const enum pd_stack_use stack_uses[] = { [FLAT] = PD_IGNORE_STACKS,
-							[CONTEXT] = PD_REQUIRE_STACKS,
-							[FOLDED] = PD_ALLOW_STACKS };
+	static const enum pd_stack_use stack_uses[] = {
+		[FLAT] = PD_IGNORE_STACKS, [CONTEXT] = PD_REQUIRE_STACKS, [FOLDED] = PD_ALLOW_STACKS
+	};
 	struct sampling *state = opaque;
 	if (pd_binary_holder(input->binary, PD_PROBE_SECTION)) {
 		const struct pd_probes *probes;
@@ -125,8 +131,9 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	PD_TRY(pd_profile_generate(input->binary, state->samples, state->kind != FLAT, &profile));
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open(cli, &output));
-	PD_TRY(state->kind == FOLDED ? pd_profile_write_folded(&profile, cli->out.demangle, output.sink)
-				     : pd_profile_write(&profile, output.sink));
+	PD_TRY(state->kind == FOLDED
+		       ? pd_profile_write_folded(&profile, cli->out.demangle, output.sink)
+		       : pd_profile_write(&profile, output.sink));
 	return cli_output_commit(&output);
 }
 

@@ -52,7 +52,8 @@ static void warn_of_oddities(struct cli *cli, const struct pd_stats *stats)
 		pd_warn(&cli->reporter,
 			"%s: " PD_STATS_SECTION
 			": a value of %.*s is not base64 of a 64-bit number%s; it is shown as stored and is in no sum",
-			cli->out.file, PD_BYTES_ARG(first->key), count > 1 ? ", and so are others" : "");
+			cli->out.file, PD_BYTES_ARG(first->key),
+			count > 1 ? ", and so are others" : "");
 }
 
 static struct pd_error *show(struct cli *cli, const struct pd_stats *stats, size_t module)

@@ -30,7 +30,8 @@ static const struct argp_option options[] = {
 	{ "remove-stat", REMOVE_STAT, "KEY", 0, "Remove KEY from every module", CLI_WRITING },
 	{ "stats-from", STATS_FROM, "FILE", 0,
 	  "Set the stats in FILE: lines of KEY=N, or the tsv of --stats", CLI_WRITING },
-	{ "merge-stats", MERGE_STATS, NULL, 0, "Keep one pair a key, holding the sum", CLI_WRITING },
+	{ "merge-stats", MERGE_STATS, NULL, 0, "Keep one pair a key, holding the sum",
+	  CLI_WRITING },
 	{ "relocate", RELOCATE, "MAP", 0,
 	  "Move, copy and delete probes by lines of OLD[-END] NEW[,NEW...] or OLD[-END] deleted",
 	  CLI_WRITING },
@@ -52,7 +53,8 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-/* An edit of stats as it was typed. Files are read only once the command line is known to be good. */
+/* An edit of stats as it was typed. Files are read only once the command line is known to be good.
+ */
 struct stat_option {
 	struct pd_stat_edit edit;
 	const char *file; /* --stats-from; then `edit` is unused */
@@ -85,9 +87,10 @@ static void parse_stat(struct writing *state, int key, const char *text,
 		argp_failure(usage, CLI_TROUBLE, ENOMEM, "cannot list the edits");
 }
 
-static const char *const unmapped_names[] = {
-	[PD_UNMAPPED_KEEP] = "keep", [PD_UNMAPPED_DELETE] = "delete", [PD_UNMAPPED_ERROR] = "error", NULL
-};
+static const char *const unmapped_names[] = { [PD_UNMAPPED_KEEP] = "keep",
+					      [PD_UNMAPPED_DELETE] = "delete",
+					      [PD_UNMAPPED_ERROR] = "error",
+					      NULL };
 
 static error_t parse(int key, char *argument, struct argp_state *usage)
 {
@@ -102,8 +105,9 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 	case RELOCATE:
 	case PROBES_FROM:
 		if (state->map_path || state->original_path)
-			argp_error(usage,
-				   "probes can follow one --relocate or --probes-from; use a run for each");
+			argp_error(
+				usage,
+				"probes can follow one --relocate or --probes-from; use a run for each");
 		*(key == RELOCATE ? &state->map_path : &state->original_path) = argument;
 		return 0;
 	case UNMAPPED:
@@ -153,9 +157,11 @@ static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_st
 		return CLI_UNUSED;
 	}
 	if (edits_probes && edits->remove_probes)
-		argp_error(usage, "--remove-probes leaves no probes to edit; choose one or the other");
+		argp_error(usage,
+			   "--remove-probes leaves no probes to edit; choose one or the other");
 	if (cli->functions.count)
-		argp_error(usage, "--function does not limit an edit; give addresses in a --relocate map");
+		argp_error(usage,
+			   "--function does not limit an edit; give addresses in a --relocate map");
 	check_destination(cli, state, usage);
 	if (state->map_path && !strcmp(state->map_path, "-"))
 		cli_claim(&cli->stdin_user, "--relocate", usage);
@@ -210,9 +216,9 @@ static struct pd_error *write_file(struct cli *cli, const struct cli_input *inpu
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open_file(path, how, &output));
 	if (pd_atomic_file_is_terminal(&output.file))
-		return pd_error_create(PD_ERROR_REFUSED,
-				       "%s: a binary would garble the terminal; name a file with -o",
-				       path);
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: a binary would garble the terminal; name a file with -o", path);
 	pd_rewrite_emit(rewrite, input->fd, &output.file, &cli->reporter);
 	return cli_output_commit(&output);
 }

@@ -114,7 +114,8 @@ void cli_begin_report(struct cli *cli, const struct cli_input *input)
 	if (cli->has_report)
 		pd_put_char(out->sink, '\n');
 	cli->has_report = true;
-	const bool is_one_of_many = cli->files.count > 1 || cli->total || (input && input->is_member);
+	const bool is_one_of_many =
+		cli->files.count > 1 || cli->total || (input && input->is_member);
 	if (!is_one_of_many || !out->file || cli->titled == out->file)
 		return;
 	cli->titled = out->file;
@@ -125,14 +126,16 @@ void cli_begin_report(struct cli *cli, const struct cli_input *input)
 	pd_put_char(out->sink, '\n');
 }
 
-struct pd_error *cli_refuse_archive(struct cli *cli, const struct cli_input *input, const char *verb)
+struct pd_error *cli_refuse_archive(struct cli *cli, const struct cli_input *input,
+				    const char *verb)
 {
 	if (cli->refused_archive == input->path)
 		return NULL;
 	cli->refused_archive = input->path;
-	return pd_error_create(PD_ERROR_REFUSED,
-			       "%s: an archive cannot be %s; extract the member with ar x and name that",
-			       input->path, verb);
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: an archive cannot be %s; extract the member with ar x and name that",
+		input->path, verb);
 }
 
 struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input, struct pd_listing *ret)

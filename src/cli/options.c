@@ -96,7 +96,8 @@ uint32_t cli_choose(const char *option, const char *word, const char *const *cho
 void cli_claim(const char **user, const char *option, const struct argp_state *usage)
 {
 	if (*user)
-		argp_error(usage, "%s and %s cannot share one standard input or -o; use a run for each",
+		argp_error(usage,
+			   "%s and %s cannot share one standard input or -o; use a run for each",
 			   *user, option);
 	*user = option;
 }
@@ -139,7 +140,8 @@ static void assign_roles(struct cli *cli, struct cli_jobs *jobs, const struct ar
 		has_role[job->role] = true;
 	}
 	if (!cli->files.count && (has_role[CLI_ACTION] || !has_role[CLI_STANDALONE]))
-		argp_error(usage, "no FILE; name an executable, a library, an object or an archive");
+		argp_error(usage,
+			   "no FILE; name an executable, a library, an object or an archive");
 	cli_jobs_each(job, jobs) {
 		if (job->command == &cli_summary && cli->files.count && !has_role[CLI_ACTION]) {
 			cli_require_format(cli, "--summary", true, usage);
@@ -147,7 +149,9 @@ static void assign_roles(struct cli *cli, struct cli_jobs *jobs, const struct ar
 		}
 	}
 	if (cli->output && !cli->output_user)
-		argp_error(usage, "-o needs an edit, --profile or --fill-callees; redirect a report with >");
+		argp_error(
+			usage,
+			"-o needs an edit, --profile or --fill-callees; redirect a report with >");
 	if (cli->total && !cli->total_is_used)
 		argp_error(usage, "--total needs --stats, --fail-if or --check-profile");
 }

@@ -81,8 +81,8 @@ static void read_packed_entries(struct reader *reader, uint64_t address, uint64_
 	struct pd_cursor *cur = &reader->cur;
 	const uint64_t count = pd_cursor_uleb(cur);
 	const uint64_t unmoved = pd_cursor_uleb32(cur);
-	const struct pd_bytes flags = pd_cursor_bytes(cur, (unmoved + 7) / 8,
-						      "the branch flags run past the end of the note");
+	const struct pd_bytes flags = pd_cursor_bytes(
+		cur, (unmoved + 7) / 8, "the branch flags run past the end of the note");
 	uint64_t value = 0;
 	for (uint64_t i = 0; i < count && !cur->why; i++) {
 		reader->position += pd_cursor_uleb(cur);
@@ -159,7 +159,8 @@ static struct pd_cursor payload_of(const struct pd_section *note)
 	const uint32_t type = pd_cursor_u32(&cur);
 	const struct pd_bytes name = pd_cursor_bytes(&cur, 8, "the header is cut short");
 	if (name_size != 5 || type != 1 || !pd_bytes_starts(name, "BOLT"))
-		pd_cursor_fail_at(&cur, cur.end - note->size, "this is not the header that BOLT writes");
+		pd_cursor_fail_at(&cur, cur.end - note->size,
+				  "this is not the header that BOLT writes");
 	else if (size > pd_cursor_left(&cur))
 		pd_cursor_fail(&cur, "the note is shorter than its header says");
 	else

@@ -83,6 +83,13 @@ PD_INLINE uint64_t pd_fit_address(const struct pd_section *section, uint64_t add
 PD_INLINE struct pd_raw_node pd_read_node(struct pd_cursor *cur, uint32_t depth)
 {
 	struct pd_raw_node node = { .depth = depth };
+	/* Most are inlined and have three one-byte numbers, so one test of bounds will do. */
+	const uint8_t *pos = cur->pos;
+	if (pd_likely(depth && pd_cursor_left(cur) >= 11 && (pos[0] | pos[9] | pos[10]) < 0x80)) {
+		cur->pos += 11;
+		return (struct pd_raw_node){ pd_load_u64(pos + 1, cur->section->big_endian), pos[0],
+					     pos[9], pos[10], depth };
+	}
 	if (depth)
 		node.callsite = pd_cursor_uleb32(cur);
 	node.guid = pd_cursor_u64(cur);
@@ -93,6 +100,18 @@ PD_INLINE struct pd_raw_node pd_read_node(struct pd_cursor *cur, uint32_t depth)
 
 PD_INLINE struct pd_raw_probe pd_read_probe(struct pd_cursor *cur, enum pd_dialect dialect)
 {
+	/* Most have a one-byte index, no attribute, and a delta of one or two bytes. */
+	const uint8_t *pos = cur->pos;
+	if (pd_likely(pd_cursor_left(cur) >= 4 && pos[0] < 0x80 &&
+		      (uint8_t)(pos[1] - PD_FLAG_DELTA) < PD_PROBE_TYPES &&
+		      (pos[2] & pos[3]) < 0x80)) {
+		const bool is_long = pos[2] >> 7;
+		const int32_t one = (pos[2] ^ 0x40) - 0x40;
+		const int32_t two = (((pos[2] & 0x7f) | pos[3] << 7) ^ 0x2000) - 0x2000;
+		cur->pos += 3 + is_long;
+		return (struct pd_raw_probe){ (uint64_t)(int64_t)(is_long ? two : one), pos[0], 0,
+					      pos[1] };
+	}
 	struct pd_raw_probe probe = { .index = pd_cursor_uleb32(cur) };
 	const uint8_t *flags_pos = cur->pos;
 	probe.flags = pd_cursor_u8(cur);

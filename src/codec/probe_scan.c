@@ -1,9 +1,12 @@
 #include "codec/probe_scan.h"
 
+#include <errno.h>
+
 #include "base/parallel.h"
 
 #define SMALLEST_CHUNK ((size_t)256 << 10)
 #define LARGEST_CHUNK ((size_t)8 << 20)
+#define TYPICAL_RECORD_BYTES 256
 
 struct measure {
 	uint64_t address;
@@ -82,88 +85,104 @@ static __attribute__((noinline)) size_t scan_record(struct pd_cursor *shared,
  * step with the true records. These are only guesses: one is used if it starts exactly where
  * the previous true record ends, and what no guess covers is scanned again in order.
  */
-struct speculation {
+struct scan {
 	const struct pd_section *section;
 	enum pd_dialect dialect;
 	size_t chunk_size;
-	struct pd_records *guesses; /* for each chunk */
+
+	/* For whichever thread has the turn, and so on a cache line of their own. */
+	_Alignas(128) struct pd_cursor cur; /* after the last true record */
+	struct pd_records *records;
+	struct pd_error *error;
 };
 
-static struct pd_error *guess_chunk(void *context, uint32_t worker, size_t chunk)
+static struct pd_error *guess_chunk(void *context, uint32_t worker, size_t chunk,
+				    struct pd_sink *guesses)
 {
 	(void)worker;
-	const struct speculation *job = context;
-	const size_t start = chunk * job->chunk_size;
-	const size_t end = PD_MIN(start + job->chunk_size, job->section->size);
-	struct pd_records guesses = { 0 };
+	const struct scan *scan = context;
+	const size_t start = chunk * scan->chunk_size;
+	const size_t end = PD_MIN(start + scan->chunk_size, scan->section->size);
 	/* Failed attempts may cost as much as the chunk itself, and no more. */
-	for (size_t offset = start, wasted = 0; offset < end && wasted < job->chunk_size;) {
-		if (!pd_vec_reserve(&guesses, 1))
-			break;
-		struct pd_cursor cur = pd_cursor_at(job->section, offset);
-		cur.end = job->section->data + end;
-		const size_t size = scan_record(&cur, job->dialect, &guesses.items[guesses.count]);
-		guesses.count += !cur.why;
+	for (size_t offset = start, wasted = 0; offset < end && wasted < scan->chunk_size;) {
+		struct pd_cursor cur = pd_cursor_at(scan->section, offset);
+		cur.end = scan->section->data + end;
+		struct pd_record guess;
+		const size_t size = scan_record(&cur, scan->dialect, &guess);
+		if (!cur.why)
+			pd_put_data(guesses, &guess, sizeof(guess));
 		offset += cur.why ? 1 : size;
 		wasted += cur.why ? size + 1 : 0;
 	}
-	job->guesses[chunk] = guesses;
-	pd_section_evict(job->section, start, end - start);
+	/* The earlier chunk's last record has been read again since its own thread let go of it. */
+	const size_t behind = PD_MIN(start, 2 * scan->chunk_size);
+	pd_section_evict(scan->section, start - behind, behind + end - start);
 	return NULL;
 }
 
-/* Appends the true records that start before `end`. */
-static struct pd_error *confirm_chunk(struct pd_cursor *cur, enum pd_dialect dialect, size_t end,
-				      const struct pd_records *guesses, struct pd_records *records)
+/* Takes the guess if there is one, which must start at the cursor, and otherwise scans. */
+static struct pd_error *add_record(struct scan *scan, const struct pd_record *guess)
 {
-	for (size_t next = 0; pd_cursor_offset(cur) < end; records->count++) {
-		const size_t offset = pd_cursor_offset(cur);
-		if (records->count >= PD_NONE - 1)
-			return pd_section_error(cur->section, offset,
-						"more top-level records than the limit of 2^32");
-		if (!pd_vec_reserve(records, 1))
-			return pd_no_memory();
-		struct pd_record *record = &records->items[records->count];
-		while (next < guesses->count && guesses->items[next].offset < offset)
-			next++;
-		if (next < guesses->count && guesses->items[next].offset == offset) {
-			*record = guesses->items[next];
-			cur->pos += record->size;
-		} else {
-			scan_record(cur, dialect, record);
-			PD_TRY(pd_cursor_error(cur));
-		}
+	struct pd_records *records = scan->records;
+	if (records->count >= PD_NONE - 1)
+		return pd_section_error(scan->section, pd_cursor_offset(&scan->cur),
+					"more top-level records than the limit of 2^32");
+	if (!pd_vec_reserve(records, 1))
+		return pd_no_memory();
+	if (guess) {
+		records->items[records->count] = *guess;
+		scan->cur.pos += guess->size;
+	} else {
+		scan_record(&scan->cur, scan->dialect, &records->items[records->count]);
 	}
+	records->count += !scan->cur.why;
+	return pd_cursor_error(&scan->cur);
+}
+
+static struct pd_error *scan_up_to(struct scan *scan, size_t offset)
+{
+	while (pd_cursor_offset(&scan->cur) < offset)
+		PD_TRY(add_record(scan, NULL));
 	return NULL;
+}
+
+/* Guesses arrive here in order, while later chunks are still being guessed. */
+static int confirm(void *context, struct pd_bytes guesses)
+{
+	struct scan *scan = context;
+	for (struct pd_record guess; guesses.size && !scan->error;) {
+		memcpy(&guess, guesses.data, sizeof(guess));
+		guesses = pd_bytes_skip(guesses, sizeof(guess));
+		scan->error = scan_up_to(scan, guess.offset);
+		if (!scan->error && pd_cursor_offset(&scan->cur) == guess.offset)
+			scan->error = add_record(scan, &guess);
+	}
+	return scan->error ? ECANCELED : 0;
 }
 
 struct pd_error *pd_scan_records(const struct pd_section *section, enum pd_dialect dialect,
 				 uint32_t jobs, struct pd_records *records)
 {
 	const size_t share = section->size / ((size_t)PD_MAX(jobs, 1) * 16);
-	const size_t chunk_size = PD_MIN(PD_MAX(share, SMALLEST_CHUNK), LARGEST_CHUNK);
-	const size_t chunks = (section->size + chunk_size - 1) / chunk_size;
-	PD_FREE struct pd_records *guesses = pd_alloc_array(chunks, sizeof(*guesses));
-	if (!guesses)
+	struct scan scan = {
+		.section = section,
+		.dialect = dialect,
+		.chunk_size = PD_MIN(PD_MAX(share, SMALLEST_CHUNK), LARGEST_CHUNK),
+		.cur = pd_cursor_at(section, 0),
+		.records = records,
+	};
+	const size_t chunks = (section->size + scan.chunk_size - 1) / scan.chunk_size;
+	if (!pd_vec_reserve(records, section->size / TYPICAL_RECORD_BYTES))
 		return pd_no_memory();
-	struct speculation job = { section, dialect, chunk_size, guesses };
-	struct pd_error *error = NULL;
+	/* A failure of the guessing only leaves more to scan below. */
+	PD_SCOPED(pd_sink) confirmer = { .drain = confirm, .context = &scan };
 	if (jobs > 1 && chunks > 1)
-		error = pd_parallel_for(jobs, chunks, guess_chunk, &job);
-
-	size_t expected = 0;
-	for (size_t i = 0; i < chunks; i++)
-		expected += guesses[i].count + 1;
-	if (!error && !pd_vec_reserve(records, expected))
-		error = pd_no_memory();
-	struct pd_cursor cur = pd_cursor_at(section, 0);
-	for (size_t i = 0; i < chunks; i++) {
-		const size_t end = PD_MIN((i + 1) * chunk_size, section->size);
-		if (!error)
-			error = confirm_chunk(&cur, dialect, end, &guesses[i], records);
-		if (!guesses[i].count)
-			pd_section_evict(section, i * chunk_size, end - i * chunk_size);
-		pd_vec_free(&guesses[i]);
+		pd_error_destroy(pd_parallel_write(jobs, chunks, guess_chunk, &scan, &confirmer));
+	PD_TRY(scan.error);
+	while (pd_cursor_left(&scan.cur)) {
+		const size_t start = pd_cursor_offset(&scan.cur);
+		PD_TRY(scan_up_to(&scan, PD_MIN(start + LARGEST_CHUNK, section->size)));
+		pd_section_evict(section, start, pd_cursor_offset(&scan.cur) - start);
 	}
-	return error;
+	return NULL;
 }

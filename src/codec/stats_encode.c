@@ -23,5 +23,6 @@ void pd_stat_encode(struct pd_sink *sink, const struct pd_stat_pair *pair)
 	char digits[21], text[BASE64_ENCODE_RAW_LENGTH(sizeof(digits))];
 	const size_t count = (size_t)snprintf(digits, sizeof(digits), "%" PRIu64, pair->value);
 	base64_encode_raw(text, count, (const uint8_t *)digits);
-	put_field(sink, (struct pd_bytes){ (const uint8_t *)text, BASE64_ENCODE_RAW_LENGTH(count) });
+	put_field(sink,
+		  (struct pd_bytes){ (const uint8_t *)text, BASE64_ENCODE_RAW_LENGTH(count) });
 }

@@ -11,7 +11,7 @@ struct pd_scope {
 	void *die;
 	uint32_t parent; /* PD_NONE for a subprogram */
 	uint32_t next;	 /* the next scope of the same subprogram, or PD_NONE */
-	uint32_t depth; /* 0 for a subprogram */
+	uint32_t depth;	 /* 0 for a subprogram */
 
 	/* Filled in when its subprogram is first needed. */
 	const struct pd_dwarf_function *function;

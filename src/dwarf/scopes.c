@@ -63,7 +63,10 @@ static struct pd_error *add_inlined(struct walk *walk, Dwarf_Die *die, struct le
 		return pd_error_create(PD_ERROR_REFUSED,
 				       "%s: .debug_info: inlining is deeper than the limit of %d",
 				       walk->dwarf->elf->path, PD_MAX_INLINE_DEPTH);
-	const struct pd_scope scope = { .die = die->addr, .parent = level->scope, .next = PD_NONE, .depth = level->inline_depth };
+	const struct pd_scope scope = { .die = die->addr,
+					.parent = level->scope,
+					.next = PD_NONE,
+					.depth = level->inline_depth };
 	level->scope = (uint32_t)unit->scopes.count;
 	if (!pd_vec_push(&unit->scopes, scope))
 		return pd_no_memory();

@@ -18,9 +18,9 @@ struct pd_error *pd_address_map_add(struct pd_address_map *map, struct pd_rule r
 				    const uint64_t *targets)
 {
 	if (map->rules.count >= PD_NONE - 1 || map->targets.count >= PD_NONE - UINT16_MAX)
-		return pd_error_create(PD_ERROR_REFUSED,
-				       "%s: more rules or targets than the limit of 2^32; use ranges",
-				       map->path);
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: more rules or targets than the limit of 2^32; use ranges", map->path);
 	rule.targets = (uint32_t)map->targets.count;
 	if (!pd_vec_push(&map->rules, rule) || !pd_vec_reserve(&map->targets, rule.count))
 		return pd_no_memory();
@@ -148,7 +148,8 @@ static struct pd_error *take_source(const struct pd_lines *lines, struct pd_byte
 	PD_TRY(take_address(lines, text, false, &rule->last));
 	if (rule->last <= rule->first)
 		return pd_lines_error(
-			lines, "the range is empty; write FROM-TO, where TO is above FROM and excluded");
+			lines,
+			"the range is empty; write FROM-TO, where TO is above FROM and excluded");
 	rule->last--;
 	rule->kind = PD_MOVE_RANGE;
 	take_mark(text, "->");
@@ -162,10 +163,11 @@ static struct pd_error *check_target(const struct pd_lines *lines, const struct 
 		return pd_lines_error(lines, "a probe cannot be both deleted and copied; keep one");
 	for (uint32_t i = 0; i < rule->count; i++) {
 		if (earlier[i] == target)
-			return pd_lines_error(lines,
-					      "0x%" PRIx64
-					      " is listed twice and would be counted twice; list it once",
-					      target);
+			return pd_lines_error(
+				lines,
+				"0x%" PRIx64
+				" is listed twice and would be counted twice; list it once",
+				target);
 	}
 	if (rule->count == PD_MAX_COPIES)
 		return pd_lines_error(lines, "more targets than the limit of %d; list fewer",

@@ -9,8 +9,8 @@ struct pairing {
 	struct pd_arch arch;
 	struct pd_bat bat;
 	PD_VEC(struct pd_keyed) parts; /* the fragments, by the address of their hot part */
-	uint32_t *twins;	       /* for each symbol of `before`, that of `after`, or PD_NONE */
-	uint32_t *uses;		       /* for each of `parts`, the functions that it translates */
+	uint32_t *twins; /* for each symbol of `before`, that of `after`, or PD_NONE */
+	uint32_t *uses;	 /* for each of `parts`, the functions that it translates */
 	PD_VEC(struct pd_bolt_entry) entries;
 };
 
@@ -27,7 +27,8 @@ static bool is_named_at(const struct pd_symbols *symbols, uint64_t address, stru
 {
 	for (size_t i = pd_vec_count_below(&symbols->by_address, address);
 	     i < symbols->by_address.count && symbols->by_address.items[i].key == address; i++) {
-		if (pd_bytes_equal(symbols->list.items[symbols->by_address.items[i].index].name, name))
+		if (pd_bytes_equal(symbols->list.items[symbols->by_address.items[i].index].name,
+				   name))
 			return true;
 	}
 	return false;
@@ -52,10 +53,11 @@ static size_t agreement(const struct pairing *pairing, size_t reading)
 
 static struct pd_error *damaged(const struct pairing *pairing, const char *why)
 {
-	return pd_error_create(PD_ERROR_MALFORMED,
-			       "%s: " PD_BAT_SECTION
-			       ": %s; the note is damaged, or the file was changed after BOLT: run BOLT again",
-			       pairing->file->path, why);
+	return pd_error_create(
+		PD_ERROR_MALFORMED,
+		"%s: " PD_BAT_SECTION
+		": %s; the note is damaged, or the file was changed after BOLT: run BOLT again",
+		pairing->file->path, why);
 }
 
 static struct pd_error *group_fragments(struct pairing *pairing)
@@ -159,7 +161,8 @@ static struct pd_error *translate(struct pairing *pairing, const struct pd_symbo
 					symbol->name);
 	if (first == end) {
 		pairing->transfer->folded++;
-		return move_whole(pairing, symbol, twin->size == symbol->size ? &twin->address : NULL);
+		return move_whole(pairing, symbol,
+				  twin->size == symbol->size ? &twin->address : NULL);
 	}
 
 	pairing->entries.count = 0;
@@ -198,7 +201,8 @@ static struct pd_error *translate_all(struct pairing *pairing)
 			const struct pd_symbol *alias = &before->list.items[order[i].index];
 			if (!twin && alias->size && alias->size <= UINT64_MAX - address) {
 				symbol = alias;
-				twin = pd_symbol_number(pairing->after, pairing->twins[order[i].index]);
+				twin = pd_symbol_number(pairing->after,
+							pairing->twins[order[i].index]);
 			}
 		}
 		if (!symbol || address < covered)
@@ -214,9 +218,10 @@ static struct pd_error *check_all_used(const struct pairing *pairing)
 {
 	const struct pd_symbols *before = pairing->before;
 	pd_vec_each(symbol, &before->list) {
-		const struct pd_symbol *twin =
-			pd_symbol_number(pairing->after, pairing->twins[symbol - before->list.items]);
-		const size_t part = twin ? pd_vec_count_below(&pairing->parts, twin->address) : SIZE_MAX;
+		const struct pd_symbol *twin = pd_symbol_number(
+			pairing->after, pairing->twins[symbol - before->list.items]);
+		const size_t part =
+			twin ? pd_vec_count_below(&pairing->parts, twin->address) : SIZE_MAX;
 		if (symbol->size && part < pairing->parts.count &&
 		    pairing->parts.items[part].key == twin->address && !pairing->uses[part])
 			return pd_not_made_from(pairing->original, pairing->file,
@@ -244,7 +249,9 @@ static struct pd_error *symbols_of(struct pd_binary *binary, const struct pd_sym
 struct pd_error *pd_bolt_maps(struct pd_binary *original, struct pd_binary *file,
 			      struct pd_transfer *ret)
 {
-	PD_SCOPED(pairing) pairing = { .original = original->elf, .file = file->elf, .transfer = ret };
+	PD_SCOPED(pairing) pairing = { .original = original->elf,
+				       .file = file->elf,
+				       .transfer = ret };
 	if (!pd_arch_init(&pairing.arch, file->elf->header.e_machine))
 		return pd_error_create(
 			PD_ERROR_REFUSED,

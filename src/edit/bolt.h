@@ -23,8 +23,8 @@ struct pd_bolt_entry {
 struct pd_bolt_function {
 	const struct pd_arch *arch;
 	const struct pd_elf *output;
-	uint64_t address; /* in the original, */
-	struct pd_bytes code; /* as is this */
+	uint64_t address;		     /* in the original, */
+	struct pd_bytes code;		     /* as is this */
 	const struct pd_bolt_entry *entries; /* by `in` */
 	size_t count;
 };

@@ -76,7 +76,8 @@ bool pd_bolt_function_fits(const struct pd_bolt_function *function)
 	for (size_t i = 0; i < function->count; i++) {
 		while (offset < function->entries[i].in && offset < function->code.size)
 			offset += input_at(function, offset).size;
-		if (offset != function->entries[i].in && !follows_lock(function, function->entries[i].in))
+		if (offset != function->entries[i].in &&
+		    !follows_lock(function, function->entries[i].in))
 			return false;
 	}
 	return true;
@@ -156,8 +157,8 @@ static struct pd_error *close_group(struct translation *translation, uint64_t en
 {
 	const uint64_t base = translation->function->address;
 	struct group *group = &translation->group;
-	PD_TRY(add_rule(&translation->transfer->blocks, PD_GATHER_RANGE, base + group->in, base + end,
-			&group->heads));
+	PD_TRY(add_rule(&translation->transfer->blocks, PD_GATHER_RANGE, base + group->in,
+			base + end, &group->heads));
 	group->in = end;
 	group->count = group->heads.count = 0;
 	return NULL;

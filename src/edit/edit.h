@@ -24,8 +24,8 @@ struct pd_edit_plan {
 	struct pd_edited_stats stats;
 	bool restores_stats; /* the original's, to a file that had none */
 
-	struct pd_binary *source;	 /* where the probes came from; NULL if they are not edited */
-	struct pd_transfer transfer;	 /* with edits->original */
+	struct pd_binary *source;    /* where the probes came from; NULL if they are not edited */
+	struct pd_transfer transfer; /* with edits->original */
 	struct pd_relocation relocation; /* with `source` */
 	struct pd_relocated relocated;
 

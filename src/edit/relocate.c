@@ -80,18 +80,20 @@ static uint32_t list_targets(const struct pd_relocation *relocation,
 static uint64_t stray_address(const struct pd_relocation *relocation, size_t record)
 {
 	const struct pd_probes *probes = relocation->probes;
-	const struct pd_symbol *symbol = pd_symbol_number(probes->symbols, probes->places[record].symbol);
+	const struct pd_symbol *symbol =
+		pd_symbol_number(probes->symbols, probes->places[record].symbol);
 	if (!relocation->moves_functions || !symbol)
 		return PD_DELETED_ADDRESS;
 	const struct pd_address_map *map = relocation->blocks;
 	const uint64_t end = symbol->address + symbol->size;
-	const bool stays = pd_address_map_find(map, symbol->address, map->spans.items)->rule == PD_NONE &&
-			   pd_address_map_find(map, end, map->spans.items)->rule == PD_NONE;
+	const bool stays =
+		pd_address_map_find(map, symbol->address, map->spans.items)->rule == PD_NONE &&
+		pd_address_map_find(map, end, map->spans.items)->rule == PD_NONE;
 	return stays ? PD_DELETED_ADDRESS : end;
 }
 
-uint32_t pd_relocation_targets(const struct pd_relocation *relocation, size_t record, const struct pd_probe *probe,
-			       uint64_t ret[PD_MAX_COPIES])
+uint32_t pd_relocation_targets(const struct pd_relocation *relocation, size_t record,
+			       const struct pd_probe *probe, uint64_t ret[PD_MAX_COPIES])
 {
 	const struct pd_address_map *map =
 		probe->type == PD_BLOCK ? relocation->blocks : relocation->calls;
@@ -169,8 +171,8 @@ static __attribute__((noinline)) void decide(const struct job *job, struct chunk
 
 	ret->shortcut.length = 0;
 	const bool is_uniform = relocation->blocks == relocation->calls && ret->count == 1 &&
-				!is_missing && (!has_rule || map->rules.items[span->rule].kind !=
-								     PD_GATHER_RANGE);
+				!is_missing &&
+				(!has_rule || map->rules.items[span->rule].kind != PD_GATHER_RANGE);
 	if (is_uniform && (stays || (search->code && !relocation->destination->is_32)))
 		ret->shortcut =
 			shortcut_for(span, address, ret->targets[0], stays ? NULL : search->code);
@@ -251,15 +253,6 @@ PD_INLINE void relocate_record(struct visit *visit, size_t record)
 		pass->encoder.sink->size = start;
 }
 
-static void evict_input(const struct pd_probes *probes, const struct chunk *chunk)
-{
-	const struct pd_probe_section *section =
-		&probes->sections.items[probes->places[chunk->first].section];
-	const size_t offset = probes->records.items[chunk->first].offset;
-	pd_section_evict(&section->bytes, offset,
-			 PD_MIN(chunk->input_size, section->bytes.size - offset));
-}
-
 static struct pd_error *relocate_chunk(void *context, uint32_t worker, size_t index)
 {
 	const struct job *job = context;
@@ -291,7 +284,7 @@ static struct pd_error *relocate_chunk(void *context, uint32_t worker, size_t in
 	chunk.is_stranded = visit.pass.encoder.is_stranded;
 	job->chunks.items[index] = chunk;
 
-	evict_input(relocation->probes, &chunk);
+	pd_records_evict(relocation->probes, chunk.first, chunk.end - 1);
 	/* Worker 0 is the caller's thread. */
 	if (!worker)
 		pd_progress(job->reporter, "encoding probes", index, job->chunks.count);
@@ -406,8 +399,9 @@ struct pd_error *pd_relocate(const struct pd_relocation *relocation, uint32_t jo
 	PD_SCOPED(job) job = {
 		.relocation = relocation,
 		.reporter = reporter,
-		.rule_is_used = pd_alloc_array(
-			relocation->blocks ? relocation->blocks->rules.count : 0, sizeof(atomic_bool)),
+		.rule_is_used =
+			pd_alloc_array(relocation->blocks ? relocation->blocks->rules.count : 0,
+				       sizeof(atomic_bool)),
 	};
 	if (!job.rule_is_used)
 		return pd_no_memory();

@@ -17,7 +17,8 @@ struct pd_relocation {
 	const struct pd_elf *destination;
 	enum pd_unmapped unmapped;
 	bool drop_deleted;
-	bool moves_functions; /* the maps are of whole functions, so a probe past the end of one is lost */
+	bool moves_functions; /* the maps are of whole functions, so a probe past the end of one is
+				 lost */
 };
 
 /** Each probe read is counted in one of the first six. */
@@ -47,5 +48,4 @@ struct pd_probe;
 
 /** Fills in where one probe goes and returns how many places those are: 0 if it is deleted. */
 uint32_t pd_relocation_targets(const struct pd_relocation *relocation, size_t record,
- const struct pd_probe *probe,
-			       uint64_t ret[PD_MAX_COPIES]);
+			       const struct pd_probe *probe, uint64_t ret[PD_MAX_COPIES]);

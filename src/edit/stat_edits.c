@@ -1,4 +1,5 @@
-/* Pairs stay in their modules: one pair of a key takes the change, and the others keep or lose theirs. */
+/* Pairs stay in their modules: one pair of a key takes the change, and the others keep or lose
+ * theirs. */
 #include "edit/stat_edits.h"
 
 #include <inttypes.h>
@@ -42,7 +43,8 @@ static struct pd_error *index_keys(struct editor *editor, const struct pd_stat_e
 	pd_vec_each(edit, &edits->list) {
 		struct pd_stat_pair pair = { .key = edit->key, .is_number = true };
 		size_t first = 0;
-		const struct pd_stats one = { .pairs = { &pair, 1, 1 }, .modules = { &first, 1, 1 } };
+		const struct pd_stats one = { .pairs = { &pair, 1, 1 },
+					      .modules = { &first, 1, 1 } };
 		PD_TRY(pd_stat_sums_add(&editor->named, &one, 0, 1));
 	}
 	editor->outcomes = pd_alloc_array(editor->named.keys.count, sizeof(*editor->outcomes));
@@ -151,7 +153,8 @@ static struct pd_error *add_new_pair(struct editor *editor, struct outcome *outc
 
 static struct pd_error *sum_up(struct pd_bytes bytes, const char *path, struct pd_stat_sums *ret)
 {
-	const struct pd_section section = { path, PD_STATS_SECTION, bytes.data, .size = bytes.size };
+	const struct pd_section section = { path, PD_STATS_SECTION, bytes.data,
+					    .size = bytes.size };
 	PD_AUTO(pd_stats) *stats = NULL;
 	PD_TRY(pd_stats_load(&section, 1, &stats));
 	return pd_stat_sums_add(ret, stats, 0, stats->modules.count);
@@ -167,9 +170,9 @@ static struct pd_error *merge(const struct editor *editor, struct pd_edited_stat
 		if (sum->value > UINT64_MAX)
 			return too_large(editor->path, sum->key);
 		if (sum->numbers)
-			pd_stat_encode(&edited->section,
-				       &(struct pd_stat_pair){ sum->key,
-							       .value = (uint64_t)sum->value });
+			pd_stat_encode(
+				&edited->section,
+				&(struct pd_stat_pair){ sum->key, .value = (uint64_t)sum->value });
 		edited->pairs_after += sum->numbers != 0;
 	}
 	pd_vec_each(oddity, &before.oddities)

@@ -140,9 +140,9 @@ static struct pd_error *add_references(const struct pd_elf_symtab *symbols,
 		const char *name = symbol.type == STT_SECTION && symbol.section
 					   ? symbol.section->name
 					   : symbol.name;
-		if (!pd_vec_push(ret, (struct pd_reference){ base + entry.r_offset, name,
-							     symbol.address, entry.r_addend,
-							     symbol.section != NULL }))
+		if (!pd_vec_push(ret,
+				 (struct pd_reference){ base + entry.r_offset, name, symbol.address,
+							entry.r_addend, symbol.section != NULL }))
 			return pd_no_memory();
 	}
 	return NULL;

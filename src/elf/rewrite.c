@@ -11,9 +11,9 @@ struct pd_error *pd_rewrite_init(struct pd_elf *elf, struct pd_rewrite *ret)
 			"%s: the file has no section table with names; edit it before the table is stripped",
 			elf->path);
 	if (elf->header.e_shentsize != gelf_fsize(elf->handle, ELF_T_SHDR, 1, EV_CURRENT))
-		return pd_error_create(PD_ERROR_MALFORMED,
-				       "%s: section headers have the wrong size; the file is damaged",
-				       elf->path);
+		return pd_error_create(
+			PD_ERROR_MALFORMED,
+			"%s: section headers have the wrong size; the file is damaged", elf->path);
 	if (!pd_vec_reserve(&ret->sections, elf->sections.count))
 		return pd_no_memory();
 	for (uint32_t i = 0; i < elf->sections.count; i++) {

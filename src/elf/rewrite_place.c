@@ -47,8 +47,9 @@ static struct pd_new_section *section_of(struct layout *layout, uint32_t owner)
 static bool is_ours(const struct pd_elf *elf, uint32_t owner)
 {
 	const char *name = elf->sections.items[owner].name;
-	return owner != TABLE && (!strcmp(name, PD_STATS_SECTION) ||
-				  !strcmp(name, PD_PROBE_SECTION) || !strcmp(name, PD_DESC_SECTION));
+	return owner != TABLE &&
+	       (!strcmp(name, PD_STATS_SECTION) || !strcmp(name, PD_PROBE_SECTION) ||
+		!strcmp(name, PD_DESC_SECTION));
 }
 
 static bool is_loaded(const struct pd_elf *elf, const struct pd_elf_section *section)
@@ -196,8 +197,8 @@ static void put_zeros(struct layout *layout, uint64_t size)
 
 static void copy_up_to(struct layout *layout, uint64_t end)
 {
-	put(layout,
-	    (struct pd_extent){ PD_FROM_INPUT, .size = end - layout->read, .offset = layout->read });
+	put(layout, (struct pd_extent){ PD_FROM_INPUT, .size = end - layout->read,
+					.offset = layout->read });
 	layout->read = end;
 }
 
@@ -303,12 +304,15 @@ static void warn_of_trailing_data(const struct layout *layout, uint64_t offset, 
 	const struct pd_bytes data = pd_bytes_skip(elf->image, offset);
 	const size_t mark = strlen(MODULE_SIGNATURE);
 	const char *effect = NULL;
-	if (data.size >= mark && pd_bytes_is(pd_bytes_skip(data, data.size - mark), MODULE_SIGNATURE))
+	if (data.size >= mark &&
+	    pd_bytes_is(pd_bytes_skip(data, data.size - mark), MODULE_SIGNATURE))
 		effect = "are a signature that the edit makes invalid; sign the file again";
 	else if (new_offset + data.size != layout->rewrite->size)
-		effect = "are kept but are no longer last; if they are a signature or a payload, append it after the edit";
+		effect =
+			"are kept but are no longer last; if they are a signature or a payload, append it after the edit";
 	else if (new_offset != offset)
-		effect = "are still last but have moved; if they are a signature or a payload, append it after the edit";
+		effect =
+			"are still last but have moved; if they are a signature or a payload, append it after the edit";
 	if (effect && !is_zero(elf, offset, elf->image.size))
 		pd_warn(reporter, "%s: the %zu bytes that were appended to the file %s", elf->path,
 			data.size, effect);

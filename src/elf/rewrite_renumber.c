@@ -130,7 +130,8 @@ static uint32_t home_of(const struct pd_elf *elf, const struct symbols *symbols,
 	return index < SHN_LORESERVE ? index : 0;
 }
 
-/* A loaded table cannot be mended, so the sections up to the last that it names keep their index. */
+/* A loaded table cannot be mended, so the sections up to the last that it names keep their index.
+ */
 static struct pd_error *note_loaded_symbols(const struct pd_rewrite *rewrite,
 					    const struct symbols *symbols, uint32_t *last_fixed)
 {
@@ -160,7 +161,9 @@ static bool uses_removed_symbol(const struct pd_rewrite *rewrite, const struct s
 		const uint64_t info = pd_cursor_address(&cur);
 		if (section->type == SHT_RELA)
 			pd_cursor_address(&cur);
-		const uint32_t symbol = (uint32_t)(info >> (elf->is_32 ? 8 : symbol_is_low ? 0 : 32));
+		const uint32_t symbol = (uint32_t)(info >> (elf->is_32	    ? 8
+							    : symbol_is_low ? 0
+									    : 32));
 		if (is_removed(rewrite, home_of(elf, symbols, symbol)))
 			return true;
 	}
@@ -244,9 +247,8 @@ struct pd_error *pd_rewrite_renumber(struct pd_rewrite *rewrite)
 	PD_TRY(find_symbols(elf, SHT_DYNSYM, &dynamic));
 	remove_dependents(rewrite);
 
-	const bool is_loaded =
-		(symbols.table && (symbols.table->flags & SHF_ALLOC)) ||
-		(symbols.extension && (symbols.extension->flags & SHF_ALLOC));
+	const bool is_loaded = (symbols.table && (symbols.table->flags & SHF_ALLOC)) ||
+			       (symbols.extension && (symbols.extension->flags & SHF_ALLOC));
 	uint32_t last_fixed = 0;
 	PD_TRY(note_loaded_symbols(rewrite, &dynamic, &last_fixed));
 	if (is_loaded)

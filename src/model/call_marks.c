@@ -68,11 +68,11 @@ static struct pd_error *add_rows(struct search *search, struct pd_line_table *li
 		if (!pd_discriminator_index(row->discriminator) || !is_own(search, row->address))
 			continue;
 		const struct pd_frames frames = pd_dwarf_frames(search->source.dwarf, row->address);
-		const struct pd_frame call = {
-			frames.count ? frames.items[frames.count - 1].function : &unknown,
-			pd_line_table_path(lines, row->file), row->line, row->column,
-			row->discriminator
-		};
+		const struct pd_frame call = { frames.count
+						       ? frames.items[frames.count - 1].function
+						       : &unknown,
+					       pd_line_table_path(lines, row->file), row->line,
+					       row->column, row->discriminator };
 		PD_TRY(add(search,
 			   (struct pd_call_mark){ row->address, row[1].address, call, 0, NULL },
 			   frames.count));
@@ -86,7 +86,8 @@ static struct pd_error *none(const struct pd_binary *binary, const struct pd_dwa
 	if (pd_dwarf_is_damaged(dwarf))
 		return pd_error_create(
 			PD_ERROR_MALFORMED,
-			"%s: its DWARF is too damaged to give any discriminator; build it again", path);
+			"%s: its DWARF is too damaged to give any discriminator; build it again",
+			path);
 	if (!pd_dwarf_unit_count(dwarf))
 		return pd_error_create(
 			PD_ERROR_ABSENT,
@@ -101,7 +102,8 @@ static struct pd_error *none(const struct pd_binary *binary, const struct pd_dwa
 struct pd_error *pd_call_marks_find(struct pd_binary *binary, const struct pd_filter *filter,
 				    struct pd_call_marks *ret)
 {
-	if (!pd_binary_holder(binary, PD_PROBE_SECTION) && !pd_binary_holder(binary, PD_DESC_SECTION))
+	if (!pd_binary_holder(binary, PD_PROBE_SECTION) &&
+	    !pd_binary_holder(binary, PD_DESC_SECTION))
 		return pd_error_create(
 			PD_ERROR_ABSENT,
 			"%s: no " PD_PROBE_SECTION

@@ -9,7 +9,8 @@ struct cuts {
 	size_t count, capacity;
 };
 
-static struct pd_error *find_cuts(const struct pd_symbols *symbols, const struct pd_probes *probes, struct cuts *cuts)
+static struct pd_error *find_cuts(const struct pd_symbols *symbols, const struct pd_probes *probes,
+				  struct cuts *cuts)
 {
 	pd_vec_each(entry, &symbols->by_address) {
 		if (!pd_vec_push(cuts, *entry))
@@ -17,7 +18,8 @@ static struct pd_error *find_cuts(const struct pd_symbols *symbols, const struct
 	}
 	for (size_t i = 0; probes && i < probes->spans.count; i++) {
 		const struct pd_span *span = &probes->spans.items[i];
-		if (!probes->places[span->record].is_relative && !pd_symbol_at(symbols, span->first) &&
+		if (!probes->places[span->record].is_relative &&
+		    !pd_symbol_at(symbols, span->first) &&
 		    !pd_vec_push(cuts, (struct pd_keyed){ span->first, PD_NONE }))
 			return pd_no_memory();
 	}
@@ -62,8 +64,8 @@ static struct pd_error *make_batches(struct pd_code_map *map)
 	return pd_vec_push(&map->batches, map->pieces.count) ? NULL : pd_no_memory();
 }
 
-struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_symbols *symbols, const struct pd_probes *probes,
-				   struct pd_code_map *ret)
+struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_symbols *symbols,
+				   const struct pd_probes *probes, struct pd_code_map *ret)
 {
 	*ret = (struct pd_code_map){ .elf = elf };
 	PD_FREE_VEC struct cuts cuts = { 0 };
@@ -74,7 +76,8 @@ struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_sym
 		if (!pd_elf_is_code(section) || !pd_elf_stored(elf, section).size)
 			continue;
 		total += section->size;
-		if (total > elf->image.size || section->address + section->size < section->address ||
+		if (total > elf->image.size ||
+		    section->address + section->size < section->address ||
 		    (ret->pieces.count && section->address < pd_vec_last(&ret->pieces)->end))
 			return pd_error_create(
 				PD_ERROR_REFUSED,

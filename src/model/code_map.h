@@ -18,7 +18,8 @@ struct pd_code_map {
 };
 
 /** Where no symbol says so, a record's first probe starts an instruction. `probes` may be NULL. */
-PD_MUST_USE struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_symbols *symbols,
+PD_MUST_USE struct pd_error *pd_code_map_build(const struct pd_elf *elf,
+					       const struct pd_symbols *symbols,
 					       const struct pd_probes *probes,
 					       struct pd_code_map *ret);
 /** Keeps the pieces that are a function in the filter, or that hold a probe that passes it. */

@@ -45,7 +45,8 @@ static bool has_nameless_body(struct pd_coroner *coroner, uint64_t key)
 	     i < coroner->bodies.count && coroner->bodies.items[i].guid == key; i++) {
 		const struct pd_symbol *symbol =
 			pd_symbol_at(coroner->probes->symbols, coroner->bodies.items[i].address);
-		if (!symbol || (symbol->guid != key && pd_guid(pd_fragment_parent(symbol->name)) != key))
+		if (!symbol ||
+		    (symbol->guid != key && pd_guid(pd_fragment_parent(symbol->name)) != key))
 			return true;
 	}
 	return false;
@@ -69,7 +70,8 @@ struct pd_error *pd_require_live_records_placed(struct pd_binary *binary,
 	PD_SCOPED(pd_coroner) coroner = { .binary = binary, .probes = probes };
 	pd_vec_each(record, &probes->placeless) {
 		const enum pd_doubt doubt = probes->places[*record].doubt;
-		if (pd_doubt_placement(doubt) == PD_UNRESOLVED && !pd_record_is_dead(&coroner, *record))
+		if (pd_doubt_placement(doubt) == PD_UNRESOLVED &&
+		    !pd_record_is_dead(&coroner, *record))
 			return pd_error_create(
 				PD_ERROR_REFUSED,
 				"%s: probes of code that can run are unresolved (%s), so their samples would be lost; --verify gives the remedy, and --pin gives them up",

@@ -47,10 +47,12 @@ static struct pd_error *find_stubs(struct pd_labels *labels, const struct pd_arc
 					  address + jump.size, got ? got->address : 0)
 				: NULL;
 		/* A short stub opens with its jump; a long one may have endbr before it. */
-		const uint64_t start = address - (address % SHORT_STUB_SIZE ? address % STUB_SIZE : 0);
-		if (slot && !pd_vec_push(&labels->stubs,
-					 (struct pd_keyed){
-						 start, (uint32_t)(slot - labels->references.items) }))
+		const uint64_t start =
+			address - (address % SHORT_STUB_SIZE ? address % STUB_SIZE : 0);
+		if (slot &&
+		    !pd_vec_push(&labels->stubs,
+				 (struct pd_keyed){ start,
+						    (uint32_t)(slot - labels->references.items) }))
 			return pd_no_memory();
 		code = pd_bytes_skip(code, jump.size);
 		address += jump.size;
@@ -134,10 +136,13 @@ struct pd_referent pd_referent_of(const struct pd_labels *labels, const struct p
 	if (is_relative)
 		offset += end - reference->place + (uint64_t)(int32_t)(target - end);
 	struct pd_referent referent = { reference->address + offset,
-					reference->is_defined && is_branch, true, { .suffix = "" } };
+					reference->is_defined && is_branch,
+					true,
+					{ .suffix = "" } };
 	if (referent.has_address)
 		referent.label = label_at(labels, referent.address);
 	if (!referent.label.name.size)
-		referent.label = (struct pd_label){ pd_bytes_of(reference->name), "", (int64_t)offset };
+		referent.label =
+			(struct pd_label){ pd_bytes_of(reference->name), "", (int64_t)offset };
 	return referent;
 }

@@ -92,8 +92,9 @@ const char *pd_questions_add(struct pd_questions *questions, const struct pd_ask
 		return ask_numbers(&request, first, first, false);
 	if (pd_bytes_cut(text, "-", &left, &right) && pd_parse_hex(pd_bytes_trim(left), &first) &&
 	    pd_parse_hex(pd_bytes_trim(right), &second))
-		return first < second ? ask_numbers(&request, first, second - 1, true)
-				      : "a range must end above its start, since the end is excluded";
+		return first < second
+			       ? ask_numbers(&request, first, second - 1, true)
+			       : "a range must end above its start, since the end is excluded";
 	if (starts_with_digit)
 		return "it is not a hexadecimal address of 64 bits or a range FROM-TO of them";
 	if (!pd_bytes_cut_last(text, '+', &left, &right))

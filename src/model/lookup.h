@@ -4,8 +4,8 @@
 
 struct pd_question {
 	struct pd_range range;
-	uint32_t item;	 /* the caller's number for what was typed */
-	bool only_last;	 /* of the range's probes, just those at the highest address */
+	uint32_t item;	/* the caller's number for what was typed */
+	bool only_last; /* of the range's probes, just those at the highest address */
 	bool is_answered;
 };
 
@@ -17,7 +17,8 @@ struct pd_questions {
 struct pd_asking {
 	const struct pd_probes *probes;
 	bool nearest;
-	bool is_loaded; /* numbers are addresses in a process that mapped the file at load_address */
+	bool is_loaded; /* numbers are addresses in a process that mapped the file at load_address
+			 */
 	uint64_t load_address;
 };
 

@@ -64,5 +64,4 @@ struct pd_bodies {
 };
 
 /** By GUID and then by unit. It reads every unit, so it is the last resort. */
-PD_MUST_USE struct pd_error *pd_bodies_find(struct pd_binary *binary,
-					    struct pd_bodies *ret);
+PD_MUST_USE struct pd_error *pd_bodies_find(struct pd_binary *binary, struct pd_bodies *ret);

@@ -118,7 +118,9 @@ static bool sort_symbols(struct dispute *dispute, enum symbol_order order)
 	for (size_t i = 0; i < dispute->symbols.count; i++) {
 		const struct pd_symbol *symbol = dispute->symbols.items[i];
 		const uint64_t keys[] = { i, symbol->address, symbol->size, symbol->section,
- order == UNIT_ORDER ? pd_unit_of(dispute->resolver, symbol) : 0 };
+					  order == UNIT_ORDER
+						  ? pd_unit_of(dispute->resolver, symbol)
+						  : 0 };
 		dispute->sorted_symbols.items[i] = (struct pd_keyed){ keys[order], (uint32_t)i };
 	}
 	return pd_sort_by_key(dispute->sorted_symbols.items, dispute->symbols.count,
@@ -350,7 +352,8 @@ static bool by_bodies(struct dispute *dispute)
 		const uint64_t address = bodies[order[i].index].address;
 		const size_t rank = pd_count_below(dispute->sorted_symbols.items,
 						   dispute->symbols.count, sizeof(*order), address);
-		if (rank == dispute->symbols.count || sorted_symbol(dispute, rank)->address != address)
+		if (rank == dispute->symbols.count ||
+		    sorted_symbol(dispute, rank)->address != address)
 			continue;
 		copy->symbol = sorted_symbol(dispute, rank);
 		if (!fits(copy, copy->symbol) || calls_at(dispute, copy, address).others)

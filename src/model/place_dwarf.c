@@ -93,7 +93,8 @@ static struct pd_error *name_versioned_symbols(const struct pd_resolver *resolve
 			return pd_no_memory();
 		if (*slot == PD_NONE)
 			*slot = i;
-		else if (*slot != PD_NONE - 1 && symbols->list.items[*slot].address != symbol->address)
+		else if (*slot != PD_NONE - 1 &&
+			 symbols->list.items[*slot].address != symbol->address)
 			*slot = PD_NONE - 1;
 	}
 	return NULL;
@@ -115,8 +116,9 @@ struct pd_error *pd_place_versioned(const struct pd_resolver *resolver)
 			continue;
 		const struct pd_symbol *symbol = &resolver->symbols->list.items[number];
 		pd_place_on(resolver, i, symbol,
-			    pd_record_need(&probes->records.items[i]) <= symbol->size ? PD_NO_DOUBT
-										       : PD_TOO_LARGE);
+			    pd_record_need(&probes->records.items[i]) <= symbol->size
+				    ? PD_NO_DOUBT
+				    : PD_TOO_LARGE);
 	}
 	return NULL;
 }

@@ -5,6 +5,7 @@
 
 /* Below this, starting threads costs more than it saves. */
 #define RECORDS_PER_TASK 256
+#define RECORDS_PER_EVICTION 1024
 
 void pd_probe_set_deinit(struct pd_probe_set *set)
 {
@@ -228,8 +229,14 @@ static struct pd_error *gather_part(void *context, uint32_t worker, size_t part)
 	struct pd_probe_set set = job->parts[part];
 	struct pd_error *error = NULL;
 	const size_t end = job->records->count * (part + 1) / job->part_count;
-	for (size_t i = job->records->count * part / job->part_count; i < end && !error; i++)
+	const size_t first = job->records->count * part / job->part_count;
+	for (size_t i = first; i < end && !error; i++) {
 		error = sift_record(&sieve, &set, job->records->items[i].key);
+		if ((i + 1 - first) % RECORDS_PER_EVICTION == 0)
+			pd_records_evict(job->probes,
+					 job->records->items[i + 1 - RECORDS_PER_EVICTION].key,
+					 job->records->items[i].key);
+	}
 	job->parts[part] = set;
 	return error;
 }

@@ -56,3 +56,12 @@ void pd_probes_destroy(struct pd_probes *probes)
 	free(probes->reach);
 	free(probes);
 }
+
+void pd_records_evict(const struct pd_probes *probes, size_t first, size_t last)
+{
+	const struct pd_probe_section *section =
+		&probes->sections.items[probes->places[first].section];
+	const struct pd_record *end = &probes->records.items[PD_MIN(last, section->end_record - 1)];
+	const size_t offset = probes->records.items[first].offset;
+	pd_section_evict(&section->bytes, offset, end->offset + end->size - offset);
+}

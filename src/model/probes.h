@@ -102,3 +102,6 @@ static inline struct pd_cursor pd_record_cursor(const struct pd_probes *probes, 
 		&probes->sections.items[probes->places[record].section];
 	return pd_cursor_at(&section->bytes, probes->records.items[record].offset);
 }
+
+/** Takes the bytes from one record up to another out of the resident set. */
+void pd_records_evict(const struct pd_probes *probes, size_t first, size_t last);

@@ -25,10 +25,8 @@ static struct pd_error *explain_damage(const struct pd_probes *probes,
 	PD_AUTO(pd_error) *retry =
 		pd_scan_records(section, PD_DIALECT_LOST_DISCRIMINATORS, jobs, &records);
 	if (retry)
-		return pd_error_create(
-			PD_ERROR_MALFORMED,
-			"%s; " PD_REBUILD,
-			pd_error_message(error));
+		return pd_error_create(PD_ERROR_MALFORMED, "%s; " PD_REBUILD,
+				       pd_error_message(error));
 	return pd_error_create(
 		PD_ERROR_MALFORMED,
 		"%s; the probes' discriminator values are missing, as BOLT 19 and 22 leave them: restore the probes with --probes-from=ORIGINAL, or salvage them with --repair",

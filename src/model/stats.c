@@ -45,6 +45,15 @@ static enum known_key classify(struct pd_bytes key)
 	return known;
 }
 
+/* Stands for the key in a hash table. Clang's own keys are spared the hashing. */
+static uint64_t key_id(struct pd_bytes key)
+{
+	const enum known_key known = classify(key);
+	if (known == UNKNOWN_KEY)
+		return pd_guid(key);
+	return 2 * known + (key_names[known][1] && pd_bytes_is(key, key_names[known][1]));
+}
+
 uint32_t pd_stat_rank(struct pd_bytes key)
 {
 	const enum known_key known = classify(key);
@@ -59,7 +68,7 @@ static struct pd_error *read_section(struct pd_stats *stats, const struct pd_sec
 	enum known_key lowest_next = 0;
 	bool is_first = true;
 	for (struct pd_stat_pair pair; pd_stat_next(&cur, &pair); is_first = false) {
-		uint32_t *last_module = pd_u64map_at(last_module_of, pd_guid(pair.key));
+		uint32_t *last_module = pd_u64map_at(last_module_of, key_id(pair.key));
 		if (!last_module)
 			return pd_no_memory();
 		const enum known_key known = classify(pair.key);
@@ -102,7 +111,7 @@ void pd_stats_destroy(struct pd_stats *stats)
 /* Where `key` is or belongs in the table: its hash, or the next free one if two keys collide. */
 static uint64_t slot_of(const struct pd_stat_sums *sums, struct pd_bytes key)
 {
-	for (uint64_t slot = pd_guid(key);; slot++) {
+	for (uint64_t slot = key_id(key);; slot++) {
 		const uint32_t index = pd_u64map_get(&sums->by_key, slot);
 		if (index == PD_NONE || pd_bytes_equal(sums->keys.items[index].key, key))
 			return slot;

@@ -99,6 +99,12 @@ struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **r
 	symbols->elf = elf;
 	symbols->is_stripped = !table.section || table.section->type != SHT_SYMTAB;
 	PD_TRY(read_list(&table, symbols));
+	/* Few of the names will be read again. */
+	if (table.section && table.section->link < elf->sections.count) {
+		const struct pd_section names =
+			pd_elf_stored(elf, &elf->sections.items[table.section->link]);
+		pd_section_evict(&names, 0, names.size);
+	}
 	PD_TRY(index_list(symbols));
 	*ret = PD_TAKE(symbols);
 	return NULL;

@@ -18,7 +18,7 @@ struct pd_symbols {
 	PD_VEC(struct pd_symbol) list;	    /* in table order */
 	PD_VEC(struct pd_keyed) by_address; /* indices into list */
 	bool is_stripped;		    /* there is no .symtab: at best .dynsym */
-	size_t versioned; /* how many have a version */
+	size_t versioned;		    /* how many have a version */
 	size_t fragments;		    /* how many are STT_NOTYPE */
 
 	/* private */

@@ -30,7 +30,8 @@ void pd_raise_to_targets(struct pd_profile *profile)
 		if (profile->frames.items[site->frame].link == PD_PROFILE_INLINED)
 			continue;
 		uint64_t calls = 0;
-		for (uint32_t i = site->first_target; i != PD_NONE; i = profile->targets.items[i].next)
+		for (uint32_t i = site->first_target; i != PD_NONE;
+		     i = profile->targets.items[i].next)
 			pd_saturating_add(&calls, profile->targets.items[i].count);
 		site->count = PD_MAX(site->count, calls);
 	}
@@ -41,7 +42,8 @@ static void unlist_initialisers(struct pd_profile *profile)
 {
 	pd_vec_each(frame, &profile->frames) {
 		const struct pd_bytes name = profile->names.items[frame->name].text;
-		if (pd_bytes_starts(name, "__cxx_global_var_init") || pd_bytes_starts(name, "__tls_init"))
+		if (pd_bytes_starts(name, "__cxx_global_var_init") ||
+		    pd_bytes_starts(name, "__tls_init"))
 			frame->is_listed = false;
 	}
 }

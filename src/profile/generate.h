@@ -5,8 +5,8 @@
 
 /** By probes if the binary has them, and otherwise by source lines. `ret` starts zeroed. */
 PD_MUST_USE struct pd_error *pd_profile_generate(struct pd_binary *binary,
-						 const struct pd_samples *samples, bool with_contexts,
-						 struct pd_profile *ret);
+						 const struct pd_samples *samples,
+						 bool with_contexts, struct pd_profile *ret);
 
 /* Its steps. In them PD_NONE stands for a failure, as in profile.h. */
 

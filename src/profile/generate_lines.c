@@ -76,10 +76,9 @@ static struct spot spot_at(struct generator *generator, uint32_t caller, uint64_
 			break;
 		if (i)
 			caller = pd_profile_site(generator->profile, spot.frame, spot.location);
-		spot = (struct spot){
-			pd_generated_frame(generator->profile, caller, name_of(generator, frame->function)),
-			location_of(generator, frame), frame->discriminator, i != 0
-		};
+		spot = (struct spot){ pd_generated_frame(generator->profile, caller,
+							 name_of(generator, frame->function)),
+				      location_of(generator, frame), frame->discriminator, i != 0 };
 	}
 	return spot;
 }
@@ -87,7 +86,8 @@ static struct spot spot_at(struct generator *generator, uint32_t caller, uint64_
 static uint32_t size_at(const struct generator *generator, uint64_t address)
 {
 	const struct pd_instructions *code = &generator->samples->code;
-	const uint32_t size = pd_arch_decode(&code->arch, pd_code_at(code->elf, address), address).size;
+	const uint32_t size =
+		pd_arch_decode(&code->arch, pd_code_at(code->elf, address), address).size;
 	return PD_MAX(size, 1);
 }
 
@@ -100,7 +100,9 @@ static uint64_t product(uint64_t a, uint64_t b)
 static struct hit hit_of(const struct generator *generator, struct spot spot, uint64_t count)
 {
 	return (struct hit){ spot.frame,
-			     generator->is_flow_sensitive ? 1 : pd_duplication_factor(spot.discriminator),
+			     generator->is_flow_sensitive
+				     ? 1
+				     : pd_duplication_factor(spot.discriminator),
 			     spot.location, count };
 }
 
@@ -121,7 +123,8 @@ static struct pd_error *count_flat(struct generator *generator)
 	PD_TRY(pd_coverage_of(generator->samples, &coverage));
 	PD_TRY(pd_sampled_functions(generator->samples, &functions));
 	pd_vec_each(range, &functions) {
-		for (uint64_t address = range->first, size; address <= range->last; address += size) {
+		for (uint64_t address = range->first, size; address <= range->last;
+		     address += size) {
 			const struct spot spot = spot_at(generator, PD_NO_CALLER, address);
 			const uint64_t count = pd_coverage_at(&coverage, address);
 			size = size_at(generator, address);
@@ -145,15 +148,18 @@ static void list_in_context(struct pd_profile *profile, struct spot spot, uint64
 static struct pd_error *count_run(struct generator *generator, const struct pd_count *run)
 {
 	uint32_t located = NO_LOCATION;
-	for (uint64_t address = run->from; address <= run->to; address += size_at(generator, address)) {
-		const struct spot spot = spot_at(generator, generator->sites[run->context], address);
+	for (uint64_t address = run->from; address <= run->to;
+	     address += size_at(generator, address)) {
+		const struct spot spot =
+			spot_at(generator, generator->sites[run->context], address);
 		if (spot.frame == NO_LOCATION) {
 			if (located != NO_LOCATION)
 				pd_add_to_totals(generator->profile, located, run->count);
 			continue;
 		}
 		const uint32_t offset = pd_offset_of_address(&generator->samples->code, address);
-		const uint32_t number = pd_u64map_number(&generator->by_hit, pd_pair(spot.frame, offset));
+		const uint32_t number =
+			pd_u64map_number(&generator->by_hit, pd_pair(spot.frame, offset));
 		if (spot.frame == PD_NONE || number == PD_NONE ||
 		    (number == generator->hits.count &&
 		     !pd_vec_push(&generator->hits, hit_of(generator, spot, 0))))
@@ -189,10 +195,12 @@ static struct pd_error *resolve_contexts(struct generator *generator)
 		generator->sites[i] = PD_NO_CALLER;
 		if (!context->call || !generator->profile->has_contexts)
 			continue;
-		const struct spot call = spot_at(generator, generator->sites[context->parent], context->call);
-		generator->sites[i] = call.frame == NO_LOCATION
-					      ? NO_LOCATION
-					      : pd_profile_site(generator->profile, call.frame, call.location);
+		const struct spot call =
+			spot_at(generator, generator->sites[context->parent], context->call);
+		generator->sites[i] =
+			call.frame == NO_LOCATION
+				? NO_LOCATION
+				: pd_profile_site(generator->profile, call.frame, call.location);
 	}
 	return NULL;
 }
@@ -236,12 +244,14 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 }
 
 /* The count of the frame's first line; 1 stands for "it ran". */
-static uint64_t estimate_entries(const struct pd_profile *profile, const struct pd_profile_frame *frame)
+static uint64_t estimate_entries(const struct pd_profile *profile,
+				 const struct pd_profile_frame *frame)
 {
 	const struct pd_profile_site *first = NULL;
 	for (uint32_t i = frame->first_site; i != PD_NONE; i = profile->sites.items[i].next) {
 		const struct pd_profile_site *site = &profile->sites.items[i];
-		if (site->has_count && (!first || pd_location_key(site->location) < pd_location_key(first->location)))
+		if (site->has_count &&
+		    (!first || pd_location_key(site->location) < pd_location_key(first->location)))
 			first = site;
 	}
 	return first && first->count ? first->count : frame->total || !first;
@@ -269,7 +279,8 @@ struct pd_error *pd_generate_by_lines(struct pd_binary *binary, const struct pd_
 	PD_SCOPED(generator) generator = {
 		.profile = profile,
 		.samples = samples,
-		.is_flow_sensitive = pd_elf_defines(samples->code.symbols->elf, "__llvm_fs_discriminator__"),
+		.is_flow_sensitive =
+			pd_elf_defines(samples->code.symbols->elf, "__llvm_fs_discriminator__"),
 	};
 	PD_TRY(pd_binary_dwarf(binary, &generator.dwarf));
 	PD_TRY(resolve_contexts(&generator));

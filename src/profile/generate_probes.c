@@ -50,7 +50,8 @@ static uint32_t add_frame(struct generator *generator, uint32_t site, const stru
 }
 
 /* The frame of a node whose top-level function was called from `caller`. */
-static uint32_t frame_of(struct generator *generator, uint32_t caller, uint32_t number, bool *is_new)
+static uint32_t frame_of(struct generator *generator, uint32_t caller, uint32_t number,
+			 bool *is_new)
 {
 	uint32_t *known = pd_u64map_at(&generator->frames, pd_pair(caller, number));
 	*is_new = known && *known == PD_NONE;
@@ -65,7 +66,8 @@ static uint32_t frame_of(struct generator *generator, uint32_t caller, uint32_t 
 	*known = add_frame(generator, top->depth ? PD_NO_CALLER : caller, top);
 	for (uint32_t depth = top->depth + 1; depth <= nodes[number].depth; depth++) {
 		const struct pd_profile_location call = { path[depth]->callsite, 0 };
-		*known = add_frame(generator, pd_profile_site(generator->profile, *known, call), path[depth]);
+		*known = add_frame(generator, pd_profile_site(generator->profile, *known, call),
+				   path[depth]);
 	}
 	return *known;
 }
@@ -83,7 +85,8 @@ static const struct pd_probe *call_at(const struct generator *generator, uint64_
 	const struct pd_probe_set *set = &generator->set;
 	for (size_t i = pd_vec_count_below(&set->probes, address);
 	     i < set->probes.count && set->probes.items[i].address == address; i++) {
-		if (set->probes.items[i].type != PD_BLOCK && can_run(generator, &set->probes.items[i]))
+		if (set->probes.items[i].type != PD_BLOCK &&
+		    can_run(generator, &set->probes.items[i]))
 			return &set->probes.items[i];
 	}
 	return NULL;
@@ -93,8 +96,9 @@ static bool has_probes_at(const struct generator *generator, uint64_t address, u
 {
 	const struct pd_probe_set *set = &generator->set;
 	const size_t first = pd_vec_count_below(&set->probes, address);
-	for (size_t i = first;
-	     i < set->probes.count && set->probes.items[i].address == set->probes.items[first].address; i++) {
+	for (size_t i = first; i < set->probes.count &&
+			       set->probes.items[i].address == set->probes.items[first].address;
+	     i++) {
 		if (set->nodes.items[set->probes.items[i].node].guid == guid)
 			return true;
 	}
@@ -111,8 +115,9 @@ static struct pd_bytes callee_at(const struct generator *generator, uint64_t add
 	uint32_t best_rank = 1;
 	for (size_t i = pd_vec_count_below(&symbols->by_address, address);
 	     i < symbols->by_address.count && symbols->by_address.items[i].key == address; i++) {
-		const struct pd_symbol *alias = &symbols->list.items[symbols->by_address.items[i].index];
-		const uint32_t rank = !pd_descriptor_of(generator->names, alias->guid)	? 0
+		const struct pd_symbol *alias =
+			&symbols->list.items[symbols->by_address.items[i].index];
+		const uint32_t rank = !pd_descriptor_of(generator->names, alias->guid) ? 0
 				      : has_probes_at(generator, address, alias->guid) ? 2
 										       : 1;
 		if (rank >= best_rank) {
@@ -123,7 +128,8 @@ static struct pd_bytes callee_at(const struct generator *generator, uint64_t add
 	return pd_profiled_name(best->name);
 }
 
-static bool add_target(struct pd_profile *profile, uint32_t site, struct pd_bytes callee, uint64_t count)
+static bool add_target(struct pd_profile *profile, uint32_t site, struct pd_bytes callee,
+		       uint64_t count)
 {
 	return pd_profile_target(profile, site, pd_profile_name(profile, pd_guid(callee), callee),
 				 count) != PD_NONE;
@@ -152,19 +158,23 @@ static struct pd_error *generate_flat(struct generator *generator)
 		for (size_t i = pd_vec_count_below(&set->probes, range->first); i < end; i++) {
 			const struct pd_probe *probe = &set->probes.items[i];
 			if (can_run(generator, probe) &&
-			    !count_probe(profile, frame_of(generator, PD_NO_CALLER, probe->node, &is_new),
+			    !count_probe(profile,
+					 frame_of(generator, PD_NO_CALLER, probe->node, &is_new),
 					 probe, pd_coverage_at(&coverage, probe->address)))
 				return pd_no_memory();
 		}
 	}
 	pd_vec_each(branch, &generator->samples->branches) {
-		const struct pd_probe *call = branch->count ? call_at(generator, branch->from) : NULL;
-		const struct pd_bytes callee = call ? callee_at(generator, branch->to) : (struct pd_bytes){ 0 };
+		const struct pd_probe *call =
+			branch->count ? call_at(generator, branch->from) : NULL;
+		const struct pd_bytes callee =
+			call ? callee_at(generator, branch->to) : (struct pd_bytes){ 0 };
 		if (!callee.size)
 			continue;
 		const uint32_t frame = frame_of(generator, PD_NO_CALLER, call->node, &is_new);
 		const struct pd_profile_location location = { call->index, 0 };
-		if (!add_target(profile, pd_profile_site(profile, frame, location), callee, branch->count))
+		if (!add_target(profile, pd_profile_site(profile, frame, location), callee,
+				branch->count))
 			return pd_no_memory();
 		pd_add_to_totals(profile, frame, 0);
 	}
@@ -179,12 +189,15 @@ static struct pd_error *resolve_contexts(struct generator *generator)
 	generator->sites = pd_alloc_array(samples->contexts.count, sizeof(*generator->sites));
 	for (size_t i = 0; generator->sites && i < samples->contexts.count; i++) {
 		const struct pd_context *context = &samples->contexts.items[i];
-		const struct pd_probe *call = context->call ? call_at(generator, context->call) : NULL;
+		const struct pd_probe *call =
+			context->call ? call_at(generator, context->call) : NULL;
 		bool is_new;
 		generator->sites[i] =
 			!call ? PD_NO_CALLER
 			      : pd_profile_site(generator->profile,
-						frame_of(generator, generator->sites[context->parent], call->node, &is_new),
+						frame_of(generator,
+							 generator->sites[context->parent],
+							 call->node, &is_new),
 						(struct pd_profile_location){ call->index, 0 });
 	}
 	/* So that a frame is new when a block of it is first counted. */
@@ -198,7 +211,8 @@ static bool add_zeros(struct generator *generator, uint32_t frame, uint32_t node
 {
 	for (size_t i = pd_vec_count_below(&generator->by_node, node);
 	     i < generator->by_node.count && generator->by_node.items[i].key == node; i++) {
-		const struct pd_probe *probe = &generator->set.probes.items[generator->by_node.items[i].index];
+		const struct pd_probe *probe =
+			&generator->set.probes.items[generator->by_node.items[i].index];
 		if (pd_profile_count(generator->profile, frame, location_of(probe), 0) == PD_NONE)
 			return false;
 	}
@@ -210,7 +224,8 @@ static bool count_block(struct generator *generator, const struct pd_count *run,
 {
 	struct pd_profile *profile = generator->profile;
 	bool is_new;
-	const uint32_t number = frame_of(generator, generator->sites[run->context], probe->node, &is_new);
+	const uint32_t number =
+		frame_of(generator, generator->sites[run->context], probe->node, &is_new);
 	if (!count_probe(profile, number, probe, run->count) ||
 	    (is_new && !add_zeros(generator, number, probe->node)))
 		return false;
@@ -231,7 +246,8 @@ static bool count_call(struct generator *generator, const struct pd_count *branc
 {
 	struct pd_profile *profile = generator->profile;
 	bool is_new;
-	const uint32_t frame = frame_of(generator, generator->sites[branch->context], call->node, &is_new);
+	const uint32_t frame =
+		frame_of(generator, generator->sites[branch->context], call->node, &is_new);
 	const uint32_t site = pd_profile_count(profile, frame, location_of(call), branch->count);
 	if (site == PD_NONE)
 		return false;
@@ -246,7 +262,8 @@ static struct pd_error *generate_contexts(struct generator *generator)
 {
 	const struct pd_probe_set *set = &generator->set;
 	for (uint32_t i = 0; i < set->probes.count; i++) {
-		if (!pd_vec_push(&generator->by_node, (struct pd_keyed){ set->probes.items[i].node, i }))
+		if (!pd_vec_push(&generator->by_node,
+				 (struct pd_keyed){ set->probes.items[i].node, i }))
 			return pd_no_memory();
 	}
 	if (!pd_vec_sort_by_key(&generator->by_node))
@@ -254,7 +271,8 @@ static struct pd_error *generate_contexts(struct generator *generator)
 	PD_TRY(resolve_contexts(generator));
 	pd_vec_each(run, &generator->samples->runs) {
 		for (size_t i = pd_vec_count_below(&set->probes, run->from);
-		     run->count && i < set->probes.count && set->probes.items[i].address <= run->to; i++) {
+		     run->count && i < set->probes.count && set->probes.items[i].address <= run->to;
+		     i++) {
 			const struct pd_probe *probe = &set->probes.items[i];
 			if (probe->type == PD_BLOCK && can_run(generator, probe) &&
 			    !count_block(generator, run, probe))
@@ -262,7 +280,8 @@ static struct pd_error *generate_contexts(struct generator *generator)
 		}
 	}
 	pd_vec_each(branch, &generator->samples->branches) {
-		const struct pd_probe *call = branch->count ? call_at(generator, branch->from) : NULL;
+		const struct pd_probe *call =
+			branch->count ? call_at(generator, branch->from) : NULL;
 		if (call && !count_call(generator, branch, call))
 			return pd_no_memory();
 	}

@@ -32,7 +32,8 @@ static bool add_names(struct census *census, uint64_t address)
 		return true;
 	for (size_t i = pd_vec_count_below(&symbols->by_address, start);
 	     i < symbols->by_address.count && symbols->by_address.items[i].key == start; i++) {
-		struct pd_bytes suffix, name = symbols->list.items[symbols->by_address.items[i].index].name;
+		struct pd_bytes suffix,
+			name = symbols->list.items[symbols->by_address.items[i].index].name;
 		size_t cuts = 0;
 		do {
 			if (pd_u64map_number(&census->names, pd_guid(name)) == PD_NONE)
@@ -66,10 +67,12 @@ struct pd_error *pd_find_omissions(struct pd_binary *binary, const struct pd_sam
 	if (!is_omitted || !name_what_ran(&census))
 		return pd_no_memory();
 
-	/* A record under another name is a stray only beside the function's own: not after a rename. */
+	/* A record under another name is a stray only beside the function's own: not after a
+	 * rename. */
 	for (int pass = 0; pass < 2; pass++) {
 		pd_vec_each(probe, &set->probes) {
-			const uint64_t guid = probes->records.items[set->nodes.items[probe->node].record].guid;
+			const uint64_t guid =
+				probes->records.items[set->nodes.items[probe->node].record].guid;
 			const bool has_run = pd_u64map_get(&census.names, guid) != PD_NONE;
 			const uint64_t host = function_at(&census, probe->address);
 			if (!pass && has_run && pd_u64map_number(&census.owned, host) == PD_NONE)

@@ -84,8 +84,8 @@ static uint32_t location_code(struct pd_profile *profile, struct pd_profile_loca
 {
 	if (!location.discriminator && location.offset < TOP_BIT)
 		return location.offset;
-	uint32_t *slot =
-		pd_u64map_at(&profile->by_location, pd_pair(location.offset, location.discriminator));
+	uint32_t *slot = pd_u64map_at(&profile->by_location,
+				      pd_pair(location.offset, location.discriminator));
 	if (slot && *slot == PD_NONE && profile->by_location.count < TOP_BIT)
 		*slot = (uint32_t)profile->by_location.count | TOP_BIT;
 	return slot ? *slot : PD_NONE;

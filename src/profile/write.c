@@ -35,7 +35,8 @@ static int compare_names(const struct pd_profile *profile, uint32_t a, uint32_t 
 
 static int compare_sites(const void *left, const void *right, void *context)
 {
-	const struct pd_profile_site *sites = ((const struct writer *)context)->profile->sites.items;
+	const struct pd_profile_site *sites =
+		((const struct writer *)context)->profile->sites.items;
 	const uint64_t a = pd_location_key(sites[*(const uint32_t *)left].location);
 	const uint64_t b = pd_location_key(sites[*(const uint32_t *)right].location);
 	return PD_COMPARE(a, b);
@@ -74,13 +75,17 @@ static int compare_paths(const void *left, const void *right, void *context)
 
 static int compare_records(const void *left, const void *right, void *context)
 {
-	const struct pd_profile_frame *frames = ((const struct writer *)context)->profile->frames.items;
-	const uint64_t a = frames[*(const uint32_t *)left].total, b = frames[*(const uint32_t *)right].total;
+	const struct pd_profile_frame *frames =
+		((const struct writer *)context)->profile->frames.items;
+	const uint64_t a = frames[*(const uint32_t *)left].total,
+		       b = frames[*(const uint32_t *)right].total;
 	return a != b ? PD_COMPARE(b, a) : compare_paths(left, right, context);
 }
 
-#define SORT(vec, compare, writer) \
-	((vec)->count > 1 ? qsort_r((vec)->items, (vec)->count, sizeof(*(vec)->items), compare, writer) : (void)0)
+#define SORT(vec, compare, writer)                                                             \
+	((vec)->count > 1                                                                      \
+		 ? qsort_r((vec)->items, (vec)->count, sizeof(*(vec)->items), compare, writer) \
+		 : (void)0)
 
 static void put_name(const struct writer *writer, uint32_t name)
 {
@@ -184,7 +189,8 @@ static bool schedule_inlined(struct writer *writer, struct step step)
 	writer->scratch.count = 0;
 	for (uint32_t site = frames[step.frame].first_site; site != PD_NONE;
 	     site = profile->sites.items[site].next) {
-		for (uint32_t i = profile->sites.items[site].first_child; i != PD_NONE; i = frames[i].next) {
+		for (uint32_t i = profile->sites.items[site].first_child; i != PD_NONE;
+		     i = frames[i].next) {
 			if (frames[i].link == PD_PROFILE_INLINED && frames[i].is_listed &&
 			    !pd_vec_push(&writer->scratch, i))
 				return false;
@@ -193,7 +199,8 @@ static bool schedule_inlined(struct writer *writer, struct step step)
 	SORT(&writer->scratch, compare_paths, writer);
 	if (!pd_vec_reserve(&writer->pending, writer->scratch.count + 1))
 		return false;
-	writer->pending.items[writer->pending.count++] = (struct step){ step.frame, step.depth, true };
+	writer->pending.items[writer->pending.count++] =
+		(struct step){ step.frame, step.depth, true };
 	for (size_t i = writer->scratch.count; i--;)
 		writer->pending.items[writer->pending.count++] =
 			(struct step){ writer->scratch.items[i], step.depth + 1, false };
@@ -221,8 +228,10 @@ static bool sort_records(struct writer *writer)
 	writer->depths = pd_alloc_array(profile->frames.count, sizeof(*writer->depths));
 	for (uint32_t i = 0; writer->depths && i < profile->frames.count; i++) {
 		const struct pd_profile_frame *frame = &profile->frames.items[i];
-		writer->depths[i] = frame->parent == PD_NONE ? 0 : writer->depths[frame->parent] + 1;
-		if (frame->is_listed && frame->link != PD_PROFILE_INLINED && !pd_vec_push(&writer->records, i))
+		writer->depths[i] =
+			frame->parent == PD_NONE ? 0 : writer->depths[frame->parent] + 1;
+		if (frame->is_listed && frame->link != PD_PROFILE_INLINED &&
+		    !pd_vec_push(&writer->records, i))
 			return false;
 	}
 	SORT(&writer->records, compare_records, writer);
@@ -261,10 +270,11 @@ static struct pd_error *merge_sites(const struct pd_profile *profile, struct pd_
 		const uint32_t name = pd_profile_name(ret, text->guid, text->text);
 		merged[i] = frame->parent == PD_NONE
 				    ? pd_profile_root(ret, name)
-				    : pd_profile_child(ret,
-						       pd_profile_site(ret, merged[frame->parent],
-								       (struct pd_profile_location){ 0 }),
-						       name, PD_PROFILE_CALLED);
+				    : pd_profile_child(
+					      ret,
+					      pd_profile_site(ret, merged[frame->parent],
+							      (struct pd_profile_location){ 0 }),
+					      name, PD_PROFILE_CALLED);
 		if (merged[i] == PD_NONE)
 			return pd_no_memory();
 		pd_saturating_add(&ret->frames.items[merged[i]].total, frame->total);
@@ -286,11 +296,13 @@ struct pd_error *pd_profile_write_folded(const struct pd_profile *profile, bool 
 		if (!gather_path(&writer, *record))
 			return pd_no_memory();
 		for (size_t i = writer.scratch.count; i--;) {
-			const struct pd_bytes name = pd_profile_name_of(&merged, writer.scratch.items[i])->text;
+			const struct pd_bytes name =
+				pd_profile_name_of(&merged, writer.scratch.items[i])->text;
 			readable.size = 0;
 			if (demangle)
 				pd_demangle_short(name, &readable);
-			pd_put_escaped(sink, readable.size ? pd_sink_bytes(&readable) : name, PD_ESCAPE_TEXT);
+			pd_put_escaped(sink, readable.size ? pd_sink_bytes(&readable) : name,
+				       PD_ESCAPE_TEXT);
 			pd_put(sink, i ? ";" : "");
 		}
 		put_number(sink, " ", merged.frames.items[*record].total);

@@ -29,10 +29,12 @@ static void annotation_deinit(struct annotation *job)
 static struct pd_error *seek(struct annotation *job, uint64_t first, uint64_t last)
 {
 	if (first < job->window.first || last > job->window.last) {
-		job->window = (struct pd_range){ first, last + PD_MIN(WINDOW_BYTES, UINT64_MAX - last) };
+		job->window =
+			(struct pd_range){ first, last + PD_MIN(WINDOW_BYTES, UINT64_MAX - last) };
 		PD_TRY(pd_probe_set_select(&job->set, job->probes,
 					   (struct pd_selection){ &job->window, 1,
-								  job->printer->listing->filter, 1 }));
+								  job->printer->listing->filter,
+								  1 }));
 	}
 	job->next = pd_vec_count_below(&job->set.probes, first);
 	return NULL;
@@ -104,9 +106,10 @@ static struct pd_error *on_line(struct annotation *job, const struct pd_lines *l
 		return end_run(job, 0);
 	}
 	if (elf->is_object && !job->section)
-		return pd_lines_error(lines,
-				      "no section of %s is named above this line; give the whole output of objdump -d for that file",
-				      elf->path);
+		return pd_lines_error(
+			lines,
+			"no section of %s is named above this line; give the whole output of objdump -d for that file",
+			elf->path);
 	line.address += elf->is_object ? job->section->address : 0;
 	if (line.kind == PD_OBJDUMP_INSTRUCTION)
 		return pd_elf_is_code(pd_elf_section_at(elf, line.address))

@@ -71,7 +71,8 @@ static void put_json_line(const struct pd_out *out, const struct pd_elf *elf,
 static void put_text_line(const struct pd_out *out, const struct line *line)
 {
 	struct pd_sink *sink = out->sink;
-	pd_put_spaces(sink, ADDRESS_WIDTH - PD_MIN(pd_hex_width(line->shown_address), ADDRESS_WIDTH));
+	pd_put_spaces(sink,
+		      ADDRESS_WIDTH - PD_MIN(pd_hex_width(line->shown_address), ADDRESS_WIDTH));
 	pd_put_style(out, PD_ADDRESS);
 	pd_put_hex_digits(sink, line->shown_address, 1);
 	pd_put(sink, ":\t");
@@ -82,8 +83,8 @@ static void put_text_line(const struct pd_out *out, const struct line *line)
 	pd_put_char(sink, '\t');
 	pd_put(sink, line->text.text);
 	if (line->referent.label.name.size) {
-		const bool is_operand = pd_has_target(line->text.instruction.kind) &&
-					!line->referent.is_unlinked;
+		const bool is_operand =
+			pd_has_target(line->text.instruction.kind) && !line->referent.is_unlinked;
 		pd_put(sink, is_operand ? " <" : "  # <");
 		put_label(out, line->referent.label);
 		pd_put_char(sink, '>');
@@ -134,11 +135,13 @@ static void put_piece(const struct disassembly *job, struct pd_hand *hand,
 		line.shown_address = line.address - origin;
 		const struct pd_label stub = pd_stub_label(&job->labels, line.address);
 		if (stub.name.size || line.address == piece->start)
-			put_heading(out, job->elf, line.shown_address, stub.name.size ? stub : label);
+			put_heading(out, job->elf, line.shown_address,
+				    stub.name.size ? stub : label);
 		pd_print_probes_at(hand->printer, &hand->set, &next, line.address);
 		pd_x86_format(&job->syntax, rest, line.shown_address, &line.text);
 		line.code = pd_bytes_head(rest, line.text.instruction.size);
-		line.referent = pd_referent_of(&job->labels, &line.text, line.address, line.shown_address);
+		line.referent =
+			pd_referent_of(&job->labels, &line.text, line.address, line.shown_address);
 		if (out->format == PD_JSON)
 			put_json_line(out, job->elf, &line);
 		else
@@ -168,9 +171,9 @@ static struct pd_error *put_gaps(const void *context, struct pd_hand *hand, size
 	(void)unused;
 	const struct disassembly *job = context;
 	const struct pd_listing *listing = hand->printer->listing;
-	PD_TRY(pd_probe_set_select(&hand->set, listing->probes,
-				   (struct pd_selection){ job->gaps.items, job->gaps.count,
-							  listing->filter, 1 }));
+	PD_TRY(pd_probe_set_select(
+		&hand->set, listing->probes,
+		(struct pd_selection){ job->gaps.items, job->gaps.count, listing->filter, 1 }));
 	if (hand->set.probes.count && hand->printer->out.format != PD_JSON)
 		pd_put(hand->printer->out.sink, "\nOutside the code:\n");
 	size_t next = 0;
@@ -187,7 +190,8 @@ static struct pd_error *find_gaps(struct disassembly *job)
 			return pd_no_memory();
 		start = piece->end;
 	}
-	return pd_vec_push(&job->gaps, (struct pd_range){ start, UINT64_MAX }) ? NULL : pd_no_memory();
+	return pd_vec_push(&job->gaps, (struct pd_range){ start, UINT64_MAX }) ? NULL
+									       : pd_no_memory();
 }
 
 struct pd_error *pd_render_disassembly(const struct pd_out *out, const struct pd_listing *listing,

@@ -33,7 +33,8 @@ static void describe_transfer(const struct pd_edit_plan *plan, struct pd_sink *s
 		pd_put_format(sink,
 			      ", through BOLT's note: %" PRIu64 " function%s rewritten, %" PRIu64
 			      " folded",
-			      transfer->rewritten, pd_plural(transfer->rewritten), transfer->folded);
+			      transfer->rewritten, pd_plural(transfer->rewritten),
+			      transfer->folded);
 	else
 		pd_put(sink, ", which has the same code");
 	if (plan->restores_stats)
@@ -272,7 +273,8 @@ struct pd_error *pd_render_moves(const struct pd_out *out, const struct pd_edit_
 				.probe = probe,
 				.guid = set.nodes.items[probe->node].guid,
 				.targets = targets,
-				.count = pd_relocation_targets(&plan->relocation, record, probe, targets),
+				.count = pd_relocation_targets(&plan->relocation, record, probe,
+							       targets),
 				.loses_discriminator = probes->dialect != PD_DIALECT_LLVM &&
 						       (probe->attributes & PD_FLAG_DISCRIMINATOR),
 			};

@@ -103,8 +103,8 @@ void pd_render_findings(const struct pd_out *out, const struct pd_elf *elf,
 		return;
 	}
 	pd_put_styled(out, errors ? PD_BAD : PD_GOOD, errors ? "failed" : "passed");
-	pd_put_format(out->sink, ": %u error%s, %u warning%s, ", errors, pd_plural(errors), warnings,
-		      pd_plural(warnings));
+	pd_put_format(out->sink, ": %u error%s, %u warning%s, ", errors, pd_plural(errors),
+		      warnings, pd_plural(warnings));
 	pd_put_grouped(out->sink, findings->probes);
 	pd_put_format(out->sink, " probe%s\n", pd_plural(findings->probes));
 }

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #define QUESTIONS_PER_TASK 1024
+#define WINDOWS_PER_EVICTION 1024
 
 /* In text, rows stand under the name of the symbol that holds them. */
 struct heading {
@@ -82,7 +83,8 @@ static void put_rows(struct pd_printer *printer, struct heading *heading,
 	for (size_t i = rows.first; i < rows.end; i++) {
 		const struct pd_probe *probe = &set->probes.items[i];
 		if (format == PD_TEXT) {
-			put_heading(printer, heading, probe->address, top_guid(printer, set, probe));
+			put_heading(printer, heading, probe->address,
+				    top_guid(printer, set, probe));
 			put_place(printer, heading->symbol, probe);
 		} else if (format == PD_LLVM && is_listing && !pd_printer_hides(printer, probe)) {
 			if (!heading->is_shown || heading->address != probe->address)
@@ -111,6 +113,8 @@ static struct pd_error *list_window(const void *context, struct pd_hand *hand, s
 		return NULL;
 	PD_TRY(pd_probe_set_select(&hand->set, listing->probes,
 				   (struct pd_selection){ &range, 1, listing->filter, 1 }));
+	if (index % WINDOWS_PER_EVICTION == WINDOWS_PER_EVICTION - 1)
+		pd_records_evict(listing->probes, 0, SIZE_MAX);
 	if (hand->set.probes.count)
 		atomic_store_explicit(sweep->found, true, memory_order_relaxed);
 	struct heading heading = { 0 };

@@ -34,7 +34,7 @@ struct pd_listing {
 	uint32_t jobs;
 };
 
-#define PD_CACHED_NAMES 1024
+#define PD_CACHED_NAMES 4096
 
 struct pd_printer {
 	struct pd_out out; /* set out.sink before printing */
@@ -46,7 +46,8 @@ struct pd_printer {
 		bool is_set, is_known;
 		struct pd_sink text;
 	} names[PD_CACHED_NAMES];
-	/* The way from the top-level function down to the node last asked for, and its positions. */
+	/* The way from the top-level function down to the node last asked for, and its positions.
+	 */
 	const struct pd_node *path[PD_MAX_INLINE_DEPTH + 1];
 	struct pd_frame positions[PD_MAX_INLINE_DEPTH + 1];
 };

@@ -50,7 +50,8 @@ static void add_section(struct facts *facts, const char *name, const char *secti
 			struct pd_section_size size, bool is_readable)
 {
 	if (size.is_present)
-		add_count(facts, name, section, size.bytes, is_readable ? "bytes" : "bytes, damaged");
+		add_count(facts, name, section, size.bytes,
+			  is_readable ? "bytes" : "bytes, damaged");
 	else
 		add_word(facts, NULL, section, "absent");
 }

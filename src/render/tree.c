@@ -3,6 +3,7 @@
 #include "render/crew.h"
 
 #define RECORDS_PER_TASK 32
+#define TASKS_PER_EVICTION 1024
 #define INDENT ((size_t)4)
 
 /* A node's position comes from any placed probe at or under it. They follow it in the set. */
@@ -118,6 +119,8 @@ static struct pd_error *put_records(const void *context, struct pd_hand *hand, s
 		    pd_filter_has(listing->filter, listing->probes->records.items[record].guid))
 			put_record(hand->printer, &hand->set);
 	}
+	if (task % TASKS_PER_EVICTION == TASKS_PER_EVICTION - 1)
+		pd_records_evict(listing->probes, 0, end - 1);
 	return NULL;
 }
 

@@ -24,7 +24,8 @@ struct pd_error *pd_coverage_of(const struct pd_samples *samples, struct pd_cove
 		level = change->is_end ? level - change->count : level + change->count;
 		if (i + 1 < changes.count && change[1].address == change->address)
 			continue;
-		const struct pd_step step = { change->address, (uint64_t)PD_MIN(level, UINT64_MAX) };
+		const struct pd_step step = { change->address,
+					      (uint64_t)PD_MIN(level, UINT64_MAX) };
 		if (!pd_vec_push(&ret->steps, step))
 			return pd_no_memory();
 		ret->hottest = PD_MAX(ret->hottest, step.count);
@@ -49,13 +50,15 @@ struct pd_error *pd_sampled_functions(const struct pd_samples *samples, struct p
 	PD_SCOPED(pd_u64map) families = { 0 };
 	pd_vec_each(run, &samples->runs) {
 		const struct pd_piece *piece = pd_piece_at(map, run->from);
-		uint32_t *slot = pd_u64map_at(&families, piece && piece->symbol ? family_of(piece->symbol) : 0);
+		uint32_t *slot = pd_u64map_at(
+			&families, piece && piece->symbol ? family_of(piece->symbol) : 0);
 		if (!slot || !pd_vec_push(ret, (struct pd_range){ run->from, run->to }))
 			return pd_no_memory();
 		*slot = 0;
 	}
 	pd_vec_each(piece, &map->pieces) {
-		const uint64_t size = piece->symbol ? PD_MIN(piece->symbol->size, piece->end - piece->start) : 0;
+		const uint64_t size =
+			piece->symbol ? PD_MIN(piece->symbol->size, piece->end - piece->start) : 0;
 		if (size && pd_u64map_get(&families, family_of(piece->symbol)) != PD_NONE &&
 		    !pd_vec_push(ret, (struct pd_range){ piece->start, piece->start + size - 1 }))
 			return pd_no_memory();

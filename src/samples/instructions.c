@@ -22,7 +22,8 @@ struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instru
 		const struct pd_elf_section *section = piece->section;
 		end = PD_MAX(end, section->offset + section->size);
 		if (piece->start == section->address &&
-		    !pd_vec_push(&ret->sections, (struct pd_keyed){ section->offset, section->index }))
+		    !pd_vec_push(&ret->sections,
+				 (struct pd_keyed){ section->offset, section->index }))
 			return pd_no_memory();
 	}
 	if (!end || end > UINT32_MAX)
@@ -46,7 +47,8 @@ uint64_t pd_address_of_offset(const struct pd_instructions *code, uint32_t offse
 {
 	const size_t started = pd_vec_count_up_to(&code->sections, offset);
 	const struct pd_elf_section *section =
-		started ? &code->elf->sections.items[code->sections.items[started - 1].index] : NULL;
+		started ? &code->elf->sections.items[code->sections.items[started - 1].index]
+			: NULL;
 	return section && offset - section->offset < section->size
 		       ? section->address + (offset - section->offset)
 		       : 0;
@@ -94,7 +96,8 @@ uint32_t pd_call_before(struct pd_instructions *code, uint32_t offset)
 {
 	for (uint32_t back = 1; back <= LONGEST_INSTRUCTION && back < offset; back++) {
 		if (pd_mark_at(code, offset - back) != PD_MARK_INSIDE)
-			return pd_is_call(pd_kind_at(code, offset - back)) ? offset - back : PD_EXTERNAL;
+			return pd_is_call(pd_kind_at(code, offset - back)) ? offset - back
+									   : PD_EXTERNAL;
 	}
 	return PD_EXTERNAL;
 }

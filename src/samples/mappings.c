@@ -25,22 +25,30 @@ static bool map_over(struct pd_address_space *space, struct pd_mapped_range rang
 	}
 	if (!pd_vec_reserve(space, count))
 		return false;
-	memmove(space->items + first + count, space->items + end, (space->count - end) * sizeof(range));
+	memmove(space->items + first + count, space->items + end,
+		(space->count - end) * sizeof(range));
 	memcpy(space->items + first, parts, count * sizeof(range));
 	space->count = space->count + count - (end - first);
 	return true;
+}
+
+static bool map_anywhere(struct pd_mappings *mappings, struct pd_mapped_range range)
+{
+	mappings->highest = PD_MAX(mappings->highest, range.end - 1);
+	return map_over(&mappings->anywhere, range);
 }
 
 struct pd_error *pd_mappings_init(const struct pd_elf *elf, struct pd_mappings *ret)
 {
 	*ret = (struct pd_mappings){ .elf = elf, .real_path = realpath(elf->path, NULL) };
 	GElf_Phdr segment;
-	for (uint32_t i = 0; elf->header.e_type == ET_EXEC && pd_elf_next_load(elf, &i, &segment);) {
+	for (uint32_t i = 0;
+	     elf->header.e_type == ET_EXEC && pd_elf_next_load(elf, &i, &segment);) {
 		const struct pd_mapped_range range = { segment.p_vaddr,
 						       segment.p_vaddr + segment.p_filesz,
 						       segment.p_offset, true };
 		if ((segment.p_flags & PF_X) && range.start < range.end &&
-		    !map_over(&ret->anywhere, range))
+		    !map_anywhere(ret, range))
 			return pd_no_memory();
 	}
 	return NULL;
@@ -70,14 +78,16 @@ static bool is_ours(struct pd_mappings *mappings, struct pd_bytes detail, struct
 	const struct pd_bytes name = base_name(path);
 	const bool has_our_name =
 		pd_bytes_equal(name, base_name(pd_bytes_of(mappings->elf->path))) ||
-		(mappings->real_path && pd_bytes_equal(name, base_name(pd_bytes_of(mappings->real_path))));
+		(mappings->real_path &&
+		 pd_bytes_equal(name, base_name(pd_bytes_of(mappings->real_path))));
 	const struct pd_bytes id = pd_elf_build_id(mappings->elf);
 	if (!id.size || !pd_bytes_cut(detail, "<", &rest, &detail))
 		return has_our_name;
 	PD_SCOPED(pd_sink) digits = { 0 };
 	for (size_t i = 0; i < id.size; i++)
 		pd_put_hex_digits(&digits, id.data[i], 2);
-	const bool has_our_id = pd_bytes_equal(pd_bytes_head(detail, digits.size), pd_sink_bytes(&digits));
+	const bool has_our_id =
+		pd_bytes_equal(pd_bytes_head(detail, digits.size), pd_sink_bytes(&digits));
 	mappings->has_other_build |= has_our_name && !has_our_id;
 	return has_our_id;
 }
@@ -89,8 +99,10 @@ struct pd_error *pd_mappings_add(struct pd_mappings *mappings, struct pd_bytes e
 	struct pd_mapped_range range;
 	uint64_t pid, size;
 	pd_bytes_cut(event, " ", &unused, &event);
-	if (!pd_bytes_cut(event, "/", &process, &event) || !pd_bytes_cut(event, "[", &unused, &event) ||
-	    !pd_bytes_cut(event, "(", &start, &event) || !pd_bytes_cut(event, ") @", &length, &event) ||
+	if (!pd_bytes_cut(event, "/", &process, &event) ||
+	    !pd_bytes_cut(event, "[", &unused, &event) ||
+	    !pd_bytes_cut(event, "(", &start, &event) ||
+	    !pd_bytes_cut(event, ") @", &length, &event) ||
 	    !pd_bytes_cut(event, "]:", &detail, &event) ||
 	    !pd_parse_decimal(pd_bytes_trim(process), &pid) || !pd_parse_hex(start, &range.start) ||
 	    !pd_parse_hex(length, &size) || !pd_parse_hex(pd_bytes_word(&detail), &range.offset) ||
@@ -108,7 +120,7 @@ struct pd_error *pd_mappings_add(struct pd_mappings *mappings, struct pd_bytes e
 	    (number == mappings->processes.count &&
 	     !pd_vec_push(&mappings->processes, (struct pd_address_space){ 0 })) ||
 	    !map_over(&mappings->processes.items[number], range) ||
-	    (range.is_ours && !map_over(&mappings->anywhere, range)))
+	    (range.is_ours && !map_anywhere(mappings, range)))
 		return pd_no_memory();
 	return NULL;
 }
@@ -116,7 +128,8 @@ struct pd_error *pd_mappings_add(struct pd_mappings *mappings, struct pd_bytes e
 static const struct pd_mapped_range *find(const struct pd_address_space *space, uint64_t address)
 {
 	const size_t started = pd_vec_count_up_to(space, address);
-	return started && address < space->items[started - 1].end ? &space->items[started - 1] : NULL;
+	return started && address < space->items[started - 1].end ? &space->items[started - 1]
+								  : NULL;
 }
 
 /* A forked child has no events for what it inherits, and many traces have no pid at all. */

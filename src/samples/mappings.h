@@ -27,6 +27,8 @@ struct pd_mappings {
 	struct pd_u64map by_pid;
 	struct pd_mapped_range recent; /* the last hit, and in which process: */
 	uint64_t recent_pid;
+	uint64_t highest; /* of the binary's addresses: libraries and the kernel are often above it
+			   */
 };
 
 #define PD_NO_PID UINT64_MAX
@@ -48,5 +50,7 @@ static inline uint64_t pd_mapped_offset(struct pd_mappings *mappings, uint64_t p
 	if (pd_likely(address - recent->start < recent->end - recent->start &&
 		      pid == mappings->recent_pid))
 		return address - recent->start + recent->offset;
+	if (address > mappings->highest)
+		return 0;
 	return pd_mapped_offset_slowly(mappings, pid, address);
 }

@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 
+#include "samples/brstack.h"
 #include "samples/mappings.h"
 #include "samples/summed.h"
 #include "samples/unwind.h"
 
+/* Of a sample; the outermost frames and the oldest branches beyond these are not used. */
 #define MOST_FRAMES 8192
+#define MOST_BRANCHES 1024
 /* Hardware reports a few wrong branches; another build makes most of them wrong. */
 #define MOST_MISFITS_PERCENT 1
 #define LINES_PER_PROGRESS 4096
@@ -19,6 +22,7 @@ struct reader {
 	enum pd_stack_use stacks;
 	struct pd_mappings mappings;
 	struct pd_summed summed;
+	struct pd_brstack_reader *brstack;
 
 	/* The sample that is being read. */
 	struct pd_sample sample;
@@ -32,6 +36,7 @@ static void reader_deinit(struct reader *reader)
 {
 	pd_mappings_deinit(&reader->mappings);
 	pd_summed_deinit(&reader->summed);
+	free(reader->brstack);
 	pd_vec_free(&reader->sample.branches);
 	pd_vec_free(&reader->sample.stack);
 }
@@ -63,8 +68,10 @@ PD_INLINE uint32_t locate(struct reader *reader, uint64_t address, bool *is_misf
 {
 	const uint64_t offset = pd_mapped_offset(&reader->mappings, reader->pid, address);
 	const uint8_t mark = pd_mark_at(&reader->samples->code, offset);
-	*is_misfit |= offset && mark != PD_MARK_STUB && !(mark & PD_MARK_START);
-	return mark & PD_MARK_START ? (uint32_t)offset : PD_EXTERNAL;
+	if (pd_likely(mark & PD_MARK_START))
+		return (uint32_t)offset;
+	*is_misfit |= offset && mark != PD_MARK_STUB;
+	return PD_EXTERNAL;
 }
 
 static void end_sample(struct reader *reader)
@@ -87,72 +94,35 @@ static void end_sample(struct reader *reader)
 	start_sample(reader);
 }
 
-static bool is_space(uint8_t byte)
-{
-	return byte == ' ' || byte == '\t';
-}
-
-/* Takes "0x" and digits off `text`. pd_parse_hex would need each number cut out first. */
-PD_INLINE bool take_address(struct pd_bytes *text, uint64_t *ret)
-{
-	if (text->size < 3 || text->data[0] != '0' || (text->data[1] | 0x20) != 'x')
-		return false;
-	const size_t digits = pd_scan_hex(pd_bytes_skip(*text, 2), ret);
-	*text = pd_bytes_skip(*text, 2 + digits);
-	return digits;
-}
-
-/* "0xFROM/0xTO", either of which may be followed by "(FILE)", and then any other fields. */
-PD_INLINE bool take_branch(struct pd_bytes *text, uint64_t *from, uint64_t *to, bool *has_fields)
-{
-	struct pd_bytes file;
-	if (!take_address(text, from))
-		return false;
-	if (pd_unlikely(pd_bytes_starts(*text, "(")))
-		pd_bytes_cut(*text, ")", &file, text);
-	if (!pd_bytes_starts(*text, "/"))
-		return false;
-	*text = pd_bytes_skip(*text, 1);
-	if (!take_address(text, to))
-		return false;
-	if (pd_unlikely(pd_bytes_starts(*text, "(")))
-		pd_bytes_cut(*text, ")", &file, text);
-	size_t skipped = 0;
-	while (skipped < text->size && !is_space(text->data[skipped]))
-		skipped++;
-	*has_fields = skipped;
-	while (skipped < text->size && is_space(text->data[skipped]))
-		skipped++;
-	*text = pd_bytes_skip(*text, skipped);
-	return true;
-}
-
 static struct pd_error *read_branches(struct reader *reader, struct pd_bytes text)
 {
-	struct pd_sample_account *account = &reader->samples->account;
-	bool had_fields = false;
-	for (bool is_first = true; text.size; is_first = false) {
-		uint64_t from, to;
-		bool has_fields = false, is_misfit = false;
-		const bool is_parsed = take_branch(&text, &from, &to, &has_fields);
-		if (!is_parsed && is_first) {
-			drop(reader, PD_DROP_MALFORMED, reader->sample.repeat);
-			start_sample(reader);
-			return NULL;
-		}
-		/* Later fields of the sample, or the item in which the trace was cut off. */
-		if (!is_parsed || (had_fields && !has_fields && !reader->lines->was_terminated))
-			break;
-		had_fields = has_fields;
-		const struct pd_branch branch = { locate(reader, from, &is_misfit),
-						  locate(reader, to, &is_misfit) };
-		if (pd_unlikely(is_misfit)) {
-			pd_saturating_add(&account->branches, reader->sample.repeat);
-			pd_saturating_add(&account->misfits, reader->sample.repeat);
-		}
-		if ((branch.from || branch.to) && !pd_vec_push(&reader->sample.branches, branch))
-			return pd_no_memory();
+	struct pd_brstack_item items[MOST_BRANCHES];
+	size_t count = pd_brstack_take(reader->brstack, &text, items, PD_COUNT(items));
+	/* The trace may have been cut off in its last address. */
+	count -= count > 1 && !reader->lines->was_terminated && items[0].has_fields &&
+		 !items[count - 1].has_fields;
+	if (!count) {
+		drop(reader, PD_DROP_MALFORMED, reader->sample.repeat);
+		start_sample(reader);
+		return NULL;
 	}
+	if (!pd_vec_reserve(&reader->sample.branches, count))
+		return pd_no_memory();
+	struct pd_branch *branches = reader->sample.branches.items;
+	size_t kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		bool is_misfit = false;
+		const struct pd_branch branch = { locate(reader, items[i].from, &is_misfit),
+						  locate(reader, items[i].to, &is_misfit) };
+		branches[kept] = branch;
+		kept += branch.from || branch.to;
+		if (pd_unlikely(is_misfit)) {
+			pd_saturating_add(&reader->samples->account.branches,
+					  reader->sample.repeat);
+			pd_saturating_add(&reader->samples->account.misfits, reader->sample.repeat);
+		}
+	}
+	reader->sample.branches.count = kept;
 	end_sample(reader);
 	return NULL;
 }
@@ -167,22 +137,6 @@ static uint64_t pid_among(struct pd_bytes words)
 			return pid;
 	}
 	return PD_NO_PID;
-}
-
-/* Splits the line before its first branch. False if it has none. */
-static bool find_branches(struct pd_bytes line, struct pd_bytes *fields, struct pd_bytes *branches)
-{
-	for (struct pd_bytes word, rest = line; (word = pd_bytes_word(&rest)).size;) {
-		uint64_t address;
-		const size_t start = (size_t)(word.data - line.data);
-		if (take_address(&word, &address) &&
-		    (pd_bytes_starts(word, "/") || pd_bytes_starts(word, "("))) {
-			*fields = pd_bytes_trim(pd_bytes_head(line, start));
-			*branches = pd_bytes_skip(line, start);
-			return true;
-		}
-	}
-	return false;
 }
 
 static struct pd_error *read_sample_line(struct reader *reader, struct pd_bytes fields,
@@ -207,7 +161,8 @@ static struct pd_error *read_frame(struct reader *reader, uint64_t address, stru
 	}
 	reader->has_tabbed_frames |= is_tabbed;
 	reader->loose_lines += !is_tabbed;
-	reader->loose_pid = pid_among(word);
+	if (!is_tabbed)
+		reader->loose_pid = pid_among(word);
 	bool is_misfit = false;
 	if (reader->sample.stack.count < MOST_FRAMES &&
 	    !pd_vec_push(&reader->sample.stack, locate(reader, address, &is_misfit)))
@@ -215,30 +170,38 @@ static struct pd_error *read_frame(struct reader *reader, uint64_t address, stru
 	return NULL;
 }
 
+static bool is_event(struct pd_bytes text)
+{
+	return text.size && memchr(text.data, 'P', text.size) &&
+	       pd_bytes_cut(text, "PERF_RECORD_", &text, &text);
+}
+
 static struct pd_error *read_line(struct reader *reader, struct pd_bytes line)
 {
 	const struct pd_bytes text = pd_bytes_trim(line);
-	struct pd_bytes before, after = text;
+	struct pd_bytes before, after;
 	if (!text.size || text.data[0] == '#') {
 		if (reader->sample.stack.count)
 			abandon_sample(reader);
 		return NULL;
 	}
-	const struct pd_bytes word = pd_bytes_word(&after);
-	const bool is_alone = !pd_bytes_trim(after).size;
-	if (find_branches(text, &before, &after) && !pd_bytes_cut(before, "PERF_RECORD_", &line, &line))
+	uint64_t number;
+	const bool is_alone = pd_parse_hex(text, &number);
+	if (is_alone && text.data == line.data && !reader->sample.stack.count &&
+	    pd_parse_decimal(text, &reader->sample.repeat))
+		return NULL;
+	if (is_alone)
+		return read_frame(reader, number, text, line.data[0] == '\t');
+	if (pd_brstack_find(text, &before, &after) && !is_event(before))
 		return read_sample_line(reader, before, after);
 	if (pd_bytes_cut(text, "PERF_RECORD_MMAP", &before, &after))
 		return pd_mappings_add(&reader->mappings, after);
-	if (pd_bytes_cut(text, "PERF_RECORD_", &before, &after))
+	if (is_event(text))
 		return NULL;
 
-	uint64_t number;
-	if (!reader->sample.stack.count && word.data == line.data && is_alone &&
-	    pd_parse_decimal(word, &reader->sample.repeat))
-		return NULL;
-	if ((is_alone || line.data[0] == '\t') && pd_parse_hex(word, &number))
-		return read_frame(reader, number, word, line.data[0] == '\t');
+	after = text;
+	if (line.data[0] == '\t' && pd_parse_hex(pd_bytes_word(&after), &number))
+		return read_frame(reader, number, text, true);
 	bool is_summed;
 	PD_TRY(pd_summed_take(&reader->summed, text, &is_summed));
 	if (is_summed) {
@@ -269,15 +232,23 @@ static struct pd_error *judge(const struct reader *reader)
 	const bool has_branches = account->used || account->misfits || dropped[PD_DROP_ELSEWHERE] ||
 				  dropped[PD_DROP_NO_STACK] || dropped[PD_DROP_FRAMELESS];
 	if (!has_branches && dropped[PD_DROP_NO_BRANCHES])
-		return refuse(reader, "they have no branch stack; record with perf record -b, and print with " PERF_SCRIPT);
+		return refuse(
+			reader,
+			"they have no branch stack; record with perf record -b, and print with " PERF_SCRIPT);
 	if (!has_branches)
-		return refuse(reader, "the file has none; give the text of " PERF_SCRIPT ", after perf record -b");
+		return refuse(reader, "the file has none; give the text of " PERF_SCRIPT
+				      ", after perf record -b");
 	if (!account->is_summed && !mappings->matches && mappings->has_other_build)
-		return refuse(reader, "the mmap events have another build ID; give the build that ran");
+		return refuse(reader,
+			      "the mmap events have another build ID; give the build that ran");
 	if (!account->is_summed && !mappings->matches && mappings->events)
-		return refuse(reader, "no mmap event has its file name; give it under the name that it ran with");
+		return refuse(
+			reader,
+			"no mmap event has its file name; give it under the name that it ran with");
 	if (!account->is_summed && !mappings->matches && elf->header.e_type != ET_EXEC)
-		return refuse(reader, "there are no mmap events to say where it was loaded; print with " PERF_SCRIPT);
+		return refuse(
+			reader,
+			"there are no mmap events to say where it was loaded; print with " PERF_SCRIPT);
 	if ((pd_u128)account->misfits * 100 > (pd_u128)account->branches * MOST_MISFITS_PERCENT)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
@@ -285,9 +256,13 @@ static struct pd_error *judge(const struct reader *reader)
 			" branches do not fit the instructions of %s, so the samples are of another build; give the very file that ran",
 			reader->lines->path, account->misfits, account->branches, elf->path);
 	if (reader->stacks == PD_REQUIRE_STACKS && !account->with_stacks)
-		return refuse(reader, "a context profile needs the addresses of call stacks; record with perf record -b -g, and print with " PERF_SCRIPT);
+		return refuse(
+			reader,
+			"a context profile needs the addresses of call stacks; record with perf record -b -g, and print with " PERF_SCRIPT);
 	if (!reader->samples->runs.count)
-		return refuse(reader, "no two branches in a row are in its code; record while it runs, with perf record -b");
+		return refuse(
+			reader,
+			"no two branches in a row are in its code; record while it runs, with perf record -b");
 	return NULL;
 }
 
@@ -300,10 +275,15 @@ struct pd_error *pd_samples_read(struct pd_binary *binary, struct pd_lines *line
 	PD_TRY(pd_instructions_init(binary, &samples->code));
 	PD_SCOPED(reader) reader = { .samples = samples, .lines = lines, .stacks = stacks };
 	PD_TRY(pd_mappings_init(binary->elf, &reader.mappings));
+	reader.brstack = calloc(1, sizeof(*reader.brstack));
+	if (!reader.brstack)
+		return pd_no_memory();
 	start_sample(&reader);
 	for (struct pd_bytes line; !samples->out_of_memory && pd_lines_next(lines, &line);) {
 		if (lines->number == 1 && pd_bytes_starts(line, "PERFILE2"))
-			return refuse(&reader, "this is perf's own data file; turn it into text with " PERF_SCRIPT);
+			return refuse(
+				&reader,
+				"this is perf's own data file; turn it into text with " PERF_SCRIPT);
 		PD_TRY(read_line(&reader, line));
 		if (lines->number % LINES_PER_PROGRESS == 0)
 			pd_progress(binary->options.reporter, "reading samples", lines->consumed,

@@ -1,14 +1,13 @@
 #include "samples/samples.h"
 
-#include "base/numbering.h"
-
 const char *pd_drop_cause(enum pd_drop drop)
 {
 	static const char *const causes[PD_DROP_COUNT] = {
 		[PD_DROP_ELSEWHERE] = "in other binaries or the kernel",
 		[PD_DROP_NO_BRANCHES] = "without a branch stack",
 		[PD_DROP_NO_STACK] = "without a call stack",
-		[PD_DROP_FRAMELESS] = "in a prologue or epilogue, where the call stack is unreliable",
+		[PD_DROP_FRAMELESS] =
+			"in a prologue or epilogue, where the call stack is unreliable",
 		[PD_DROP_MALFORMED] = "malformed or cut off",
 	};
 	return causes[drop];
@@ -17,6 +16,7 @@ const char *pd_drop_cause(enum pd_drop drop)
 static void counts_deinit(struct pd_counts *counts)
 {
 	pd_vec_free(counts);
+	pd_vec_free(&counts->ends);
 	pd_u64map_deinit(&counts->by_ends);
 	pd_u64map_deinit(&counts->by_context);
 }
@@ -33,18 +33,51 @@ void pd_samples_destroy(struct pd_samples *samples)
 	free(samples);
 }
 
-void pd_samples_count(struct pd_samples *samples, struct pd_counts *counts, uint32_t context,
-		      uint32_t from, uint32_t to, uint64_t count)
+static struct pd_ends *add_ends(struct pd_samples *samples, struct pd_counts *counts, uint32_t from,
+				uint32_t to)
 {
-	const uint32_t ends = pd_u64map_number(&counts->by_ends, pd_pair(from, to));
-	const uint32_t index = pd_u64map_number(&counts->by_context, pd_pair(context, ends));
-	samples->out_of_memory |= ends == PD_NONE || index == PD_NONE;
-	if (pd_unlikely(samples->out_of_memory))
-		return;
-	if (index < counts->count)
-		pd_saturating_add(&counts->items[index].count, count);
+	const struct pd_ends ends = {
+		.context = PD_NONE,
+		.is_possible =
+			counts != &samples->runs || pd_runs_through(&samples->code, from, to),
+	};
+	/* A sparse table, because the cost of a look-up is in its collisions. */
+	if (!pd_vec_reserve(&counts->ends, 1) ||
+	    !pd_u64map_reserve(&counts->by_ends, 8 * counts->ends.count) ||
+	    pd_u64map_number(&counts->by_ends, pd_pair(from, to)) == PD_NONE)
+		return NULL;
+	counts->ends.items[counts->ends.count++] = ends;
+	return pd_vec_last(&counts->ends);
+}
+
+static bool enter_context(struct pd_counts *counts, struct pd_ends *ends, struct pd_count first)
+{
+	if (!pd_vec_reserve(counts, 1))
+		return false;
+	const uint32_t number = (uint32_t)(ends - counts->ends.items);
+	const uint32_t index =
+		pd_u64map_number(&counts->by_context, pd_pair(first.context, number));
+	if (index == counts->count)
+		counts->items[counts->count++] = first;
+	if (index != PD_NONE)
+		*ends = (struct pd_ends){ first.context, index, true };
+	return index != PD_NONE;
+}
+
+bool pd_samples_count_slowly(struct pd_samples *samples, struct pd_counts *counts, uint32_t context,
+			     uint32_t from, uint32_t to, uint64_t count)
+{
+	const uint32_t number = pd_u64map_get(&counts->by_ends, pd_pair(from, to));
+	struct pd_ends *ends = pd_likely(number != PD_NONE) ? &counts->ends.items[number]
+							    : add_ends(samples, counts, from, to);
+	if (ends && !ends->is_possible)
+		return false;
+	if (ends && (ends->context == context ||
+		     enter_context(counts, ends, (struct pd_count){ from, to, 0, context })))
+		pd_saturating_add(&counts->items[ends->count].count, count);
 	else
-		samples->out_of_memory = !pd_vec_push(counts, (struct pd_count){ from, to, count, context });
+		samples->out_of_memory = true;
+	return true;
 }
 
 uint32_t pd_samples_context(struct pd_samples *samples, uint32_t parent, uint32_t call)

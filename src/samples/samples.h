@@ -1,5 +1,7 @@
-/* Branch samples of one binary, summed. Memory follows the code that ran, not the trace's length. */
+/* Branch samples of one binary, summed. Memory follows the code that ran, not the trace's length.
+ */
 #pragma once
+#include "base/numbering.h"
 #include "samples/instructions.h"
 
 /** A straight run of instructions, both ends included, or a taken branch. */
@@ -9,11 +11,19 @@ struct pd_count {
 	uint32_t context;
 };
 
+/** What is remembered of a pair of offsets, so that most are counted after one look-up. */
+struct pd_ends {
+	uint32_t context, count; /* the last context that they were counted in, and where */
+	bool is_possible;
+};
+
 struct pd_counts {
 	struct pd_count *items;
 	size_t count, capacity;
 
-	struct pd_u64map by_ends, by_context; /* private */
+	/* private */
+	struct pd_u64map by_ends, by_context;
+	PD_VEC(struct pd_ends) ends;
 };
 
 /** A call stack: a call, and the context that made it. Number 0 is the empty stack. */
@@ -58,8 +68,20 @@ PD_DEFINE_AUTO(pd_samples)
 
 /* For the readers. A failure sets out_of_memory. */
 
-void pd_samples_count(struct pd_samples *samples, struct pd_counts *counts, uint32_t context,
-		      uint32_t from, uint32_t to, uint64_t count);
+bool pd_samples_count_slowly(struct pd_samples *samples, struct pd_counts *counts, uint32_t context,
+			     uint32_t from, uint32_t to, uint64_t count);
+
+/** False, counting nothing, for a run that a taken branch would have ended. */
+PD_INLINE bool pd_samples_count(struct pd_samples *samples, struct pd_counts *counts,
+				uint32_t context, uint32_t from, uint32_t to, uint64_t count)
+{
+	const uint32_t number = pd_u64map_get(&counts->by_ends, pd_pair(from, to));
+	if (pd_unlikely(number == PD_NONE || counts->ends.items[number].context != context))
+		return pd_samples_count_slowly(samples, counts, context, from, to, count);
+	pd_saturating_add(&counts->items[counts->ends.items[number].count].count, count);
+	return true;
+}
+
 uint32_t pd_samples_context(struct pd_samples *samples, uint32_t parent, uint32_t call);
 /** Counts the branches that fit no instruction, and turns offsets into addresses. */
 void pd_samples_settle(struct pd_samples *samples);

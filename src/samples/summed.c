@@ -83,12 +83,11 @@ void pd_summed_count(const struct pd_summed *summed, struct pd_samples *samples,
 			account->with_stacks += !summed->has_named_contexts;
 		} else if (line->kind == CALL) {
 			if (with_contexts)
-				context = pd_samples_context(samples, context,
-							     from);
-		} else if (to && (line->kind == BRANCH ||
-				  (from && pd_runs_through(&samples->code, from, to)))) {
-			pd_samples_count(samples, line->kind == RUN ? &samples->runs : &samples->branches,
-					 context, from, to, line->count);
+				context = pd_samples_context(samples, context, from);
+		} else if (to && (from || line->kind == BRANCH) &&
+			   pd_samples_count(samples,
+					    line->kind == RUN ? &samples->runs : &samples->branches,
+					    context, from, to, line->count)) {
 			account->used++;
 		} else {
 			pd_saturating_add(&account->branches, line->count);

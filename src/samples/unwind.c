@@ -1,25 +1,24 @@
 #include "samples/unwind.h"
 
 /* False if the two branches cannot have followed one another, so that some were lost between. */
-static bool count_run(struct pd_samples *samples, uint32_t context, uint32_t first, uint32_t last,
-		      uint64_t repeat)
+PD_INLINE bool count_run(struct pd_samples *samples, uint32_t context, uint32_t first,
+			 uint32_t last, uint64_t repeat)
 {
 	if (first == PD_EXTERNAL || last == PD_EXTERNAL)
 		return first == last;
-	if (!pd_runs_through(&samples->code, first, last)) {
-		pd_saturating_add(&samples->account.broken_runs, repeat);
-		return false;
-	}
-	pd_samples_count(samples, &samples->runs, context, first, last, repeat);
-	return true;
+	if (pd_samples_count(samples, &samples->runs, context, first, last, repeat))
+		return true;
+	pd_saturating_add(&samples->account.broken_runs, repeat);
+	return false;
 }
 
-static void count_branch(struct pd_samples *samples, uint32_t context, struct pd_branch branch,
-			 uint64_t repeat)
+PD_INLINE void count_branch(struct pd_samples *samples, uint32_t context, struct pd_branch branch,
+			    uint64_t repeat)
 {
 	if (branch.to != PD_EXTERNAL)
-		pd_samples_count(samples, &samples->branches, branch.from == PD_EXTERNAL ? 0 : context,
-				 branch.from, branch.to, repeat);
+		pd_samples_count(samples, &samples->branches,
+				 branch.from == PD_EXTERNAL ? 0 : context, branch.from, branch.to,
+				 repeat);
 }
 
 void pd_count_flat(struct pd_samples *samples, const struct pd_sample *sample)
@@ -56,14 +55,16 @@ static uint32_t undo(struct pd_samples *samples, uint32_t context, struct pd_bra
 {
 	const enum pd_instruction_kind kind = pd_kind_at(&samples->code, branch.from);
 	const bool is_external = branch.from == PD_EXTERNAL;
-	const uint32_t call =
-		kind == PD_INSN_RETURN || is_external ? pd_call_before(&samples->code, branch.to) : 0;
+	const uint32_t call = kind == PD_INSN_RETURN || is_external
+				      ? pd_call_before(&samples->code, branch.to)
+				      : 0;
 	if (kind == PD_INSN_RETURN || call)
 		return pd_samples_context(samples, context, call);
 	/* If the stack lacks this call, it was taken before the callee had a frame. */
 	const struct pd_context *top = &samples->contexts.items[context];
-	return (pd_is_call(kind) || is_external) && context && top->call == branch.from ? top->parent
-											 : context;
+	return (pd_is_call(kind) || is_external) && context && top->call == branch.from
+		       ? top->parent
+		       : context;
 }
 
 void pd_count_in_context(struct pd_samples *samples, const struct pd_sample *sample)
@@ -72,7 +73,8 @@ void pd_count_in_context(struct pd_samples *samples, const struct pd_sample *sam
 	uint32_t context = context_of_stack(samples, sample);
 	bool is_on_track = true;
 	for (size_t i = 0; i < sample->branches.count; i++) {
-		if (i && !count_run(samples, context, branches[i].to, branches[i - 1].from, sample->repeat))
+		if (i && !count_run(samples, context, branches[i].to, branches[i - 1].from,
+				    sample->repeat))
 			is_on_track = false;
 		context = is_on_track ? undo(samples, context, branches[i]) : 0;
 		count_branch(samples, context, branches[i], sample->repeat);

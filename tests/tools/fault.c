@@ -30,11 +30,11 @@ static bool fails(const char *call)
 	return errno;
 }
 
-#define WRAP(type, name, applies, parameters, arguments)                      \
-	type name parameters                                                  \
-	{                                                                     \
-		__typeof__(&(name)) real = (void *)dlsym(RTLD_NEXT, #name);   \
-		return (applies) && fails(#name) ? -1 : real arguments;       \
+#define WRAP(type, name, applies, parameters, arguments)                    \
+	type name parameters                                                \
+	{                                                                   \
+		__typeof__(&(name)) real = (void *)dlsym(RTLD_NEXT, #name); \
+		return (applies) && fails(#name) ? -1 : real arguments;     \
 	}
 
 int rename(const char *from, const char *to);

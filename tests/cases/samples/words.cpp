@@ -34,7 +34,7 @@ std::string word_for(unsigned seed)
 		word += static_cast<char>('a' + seed % 5);
 	return word;
 }
-}
+} // namespace
 
 int main(int count, char **)
 {

@@ -1,0 +1,20 @@
+/* Sample profiles, text and binary, checked against a real program. */
+#include "check/staleness.h"
+#include "fuzz/fuzz.h"
+#include "profile/read.h"
+#include "profile/write.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	PD_SCOPED(pd_profile) profile = { 0 };
+	if (!succeeds(pd_profile_read("input", (struct pd_bytes){ data, size },
+				      size % 2 ? PD_PROFILE_WHOLE : PD_PROFILE_OUTLINE, &profile)))
+		return 0;
+	PD_SCOPED(pd_staleness) staleness = { 0 };
+	if (succeeds(pd_staleness_init(&staleness, &profile)) &&
+	    succeeds(pd_staleness_add(&staleness, fixed_program("build/fuzz/profile/app"), false)))
+		succeeds(pd_staleness_judge(&staleness));
+	PD_SCOPED(pd_sink) sink = discarding_sink();
+	succeeds(pd_profile_write(&profile, &sink));
+	return 0;
+}

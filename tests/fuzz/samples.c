@@ -1,0 +1,26 @@
+/* Traces of a real program, as far as the written profile. */
+#include "fuzz/fuzz.h"
+#include "profile/generate.h"
+#include "profile/write.h"
+#include "samples/read.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct pd_binary *binary = fixed_program("build/fuzz/samples/app");
+	PD_SCOPED(pd_sink) sink = discarding_sink();
+	for (int with_contexts = 0; with_contexts < 2; with_contexts++) {
+		PD_SCOPED(pd_lines) lines = pd_lines_over("input", (struct pd_bytes){ data, size });
+		PD_AUTO(pd_samples) *samples = NULL;
+		if (!succeeds(pd_samples_read(binary, &lines,
+					      with_contexts ? PD_ALLOW_STACKS : PD_IGNORE_STACKS,
+					      &samples)))
+			continue;
+		PD_SCOPED(pd_profile) by_probes = { 0 };
+		PD_SCOPED(pd_profile) by_lines = { .has_contexts = with_contexts };
+		if (succeeds(pd_profile_generate(binary, samples, with_contexts, &by_probes)))
+			succeeds(pd_profile_write(&by_probes, &sink));
+		if (succeeds(pd_generate_by_lines(binary, samples, &by_lines)))
+			succeeds(pd_profile_write_folded(&by_lines, true, &sink));
+	}
+	return 0;
+}
