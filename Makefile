@@ -5,6 +5,8 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+BASHDIR ?= $(DATADIR)/bash-completion/completions
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -18,17 +20,19 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPD_VERSION='"$(VERSION)"' -Isrc
 COMPILE = $(CC) $(LANGUAGE) -pthread -MMD -MP $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
-LIBRARIES := -ldw -lelf -lzstd -lz -lnettle -lyaml -lZydis -liberty -lm
+LIBRARIES := -ldw -lelf -lzstd -lz -lnettle -lyaml -lZydis -liberty
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(1)))
 CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
 LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(call objects,$(wildcard src/*/*.c)))
 UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+SOURCES := Makefile README.md man scripts src tests .ci .clang-format .clang-tidy .flake8 \
+	.gitignore .shellcheckrc
 MAN_PAGES := $(wildcard man/*.[1-9])
 installed_page = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
-.PHONY: all check fuzz fuzzers install uninstall clean print-language
+.PHONY: all dist deb check fuzz fuzzers install uninstall clean print-language
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/probedump
@@ -67,9 +71,21 @@ fuzz:
 install: $(BUILD)/probedump
 	install -D -m 755 $< "$(DESTDIR)$(BINDIR)/probedump"
 	$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) "$(call installed_page,$(page))" &&) true
+	install -D -m 644 scripts/completion/probedump.bash "$(DESTDIR)$(BASHDIR)/probedump"
+	install -D -m 644 scripts/completion/probedump.zsh "$(DESTDIR)$(ZSHDIR)/_probedump"
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/probedump" $(foreach page,$(MAN_PAGES),"$(call installed_page,$(page))")
+	rm -f "$(DESTDIR)$(BASHDIR)/probedump" "$(DESTDIR)$(ZSHDIR)/_probedump"
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/probedump-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
+		--exclude=__pycache__ --exclude=.pytest_cache --transform='s,^,probedump-$(VERSION)/,' \
+		$(SOURCES)
+
+deb:
+	scripts/make-deb $(VERSION) $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

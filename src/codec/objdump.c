@@ -14,7 +14,7 @@ static bool is_only_bytes(struct pd_bytes text)
 struct pd_objdump_line pd_objdump_parse(struct pd_bytes line)
 {
 	static const char section[] = "Disassembly of section ";
-	struct pd_objdump_line parsed = { PD_OBJDUMP_OTHER };
+	struct pd_objdump_line parsed = { .kind = PD_OBJDUMP_OTHER };
 	struct pd_bytes rest = line, after;
 	if (pd_bytes_starts(line, section)) {
 		pd_bytes_cut_last(pd_bytes_skip(line, strlen(section)), ':', &parsed.name, &after);

@@ -267,8 +267,8 @@ static struct pd_error *relocate_chunk(void *context, uint32_t worker, size_t in
 	struct visit visit = {
 		.pass = { .job = job,
 			  .chunk = &chunk,
-			  .encoder = { &chunk.sink, relocation->destination->big_endian,
-				       relocation->destination->is_32 },
+			  .encoder = { .sink = &chunk.sink, .big_endian = relocation->destination->big_endian,
+				       .is_32 = relocation->destination->is_32 },
 			  .flag_mask = relocation->probes->dialect == PD_DIALECT_LLVM
 					       ? UINT8_MAX
 					       : (uint8_t)~PD_FLAG_DISCRIMINATOR },

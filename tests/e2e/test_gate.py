@@ -55,7 +55,8 @@ def test_double_counting_by_lto(case, name, is_twice):
 
 def check(profile, *arguments):
     result = probedump(f"--check-profile={profile}", "--format=json", *arguments)
-    return ({item["name"]: (item["numerator"], item["denominator"]) for item in result.json("ratio")},
+    return ({item["name"]: (item["numerator"], item["denominator"])
+             for item in result.json("ratio")},
             result.json("profile-function"))
 
 
@@ -79,7 +80,8 @@ def converted(profile, form, folder):
 def test_predicts_what_clang_reports(case, tmp_path, form, log):
     folder = case("profile_loop")
     ratios, _ = check(converted(folder / "flat.prof", form, tmp_path), folder / "changed/app")
-    assert (ratios["stale-functions"], ratios["stale-samples"]) == reported(folder / "changed" / log)
+    assert (ratios["stale-functions"],
+            ratios["stale-samples"]) == reported(folder / "changed" / log)
 
 
 @FORMS
@@ -101,7 +103,8 @@ def test_missing_function_and_its_likely_new_name(case):
     ratios, casualties = check(folder / "flat.prof", folder / "changed/app")
     total = int(re.search(r"^op_mul:(\d+)", (folder / "flat.prof").read_text(), re.M)[1])
     assert (ratios["missing-functions"][0], ratios["missing-samples"][0]) == (1, total)
-    assert (casualties[-1]["function"], casualties[-1]["rename"]["function"]) == ("op_mul", "op_times")
+    assert (casualties[-1]["function"], casualties[-1]["rename"]["function"]) == ("op_mul",
+                                                                                  "op_times")
     for program, status in [("changed/app", 1), ("app", 0)]:
         probedump("--check-profile=flat.prof", "--fail-if=missing-samples>0%", program, cwd=folder,
                   status=status)
@@ -116,7 +119,8 @@ def test_changed_build_path_is_pointed_out(tmp_path):
 def test_profile_as_users_save_it(case, tmp_path):
     folder = case("profile_loop")
     text = (folder / "flat.prof").read_text()
-    (tmp_path / "p").write_bytes(("\ufeff# saved\n\n" + text.rstrip()).replace("\n", "\r\n").encode())
+    (tmp_path / "p").write_bytes(("\ufeff# saved\n\n" + text.rstrip()).replace("\n",
+                                                                               "\r\n").encode())
     assert check(tmp_path / "p", folder / "changed/app") == check(folder / "flat.prof",
                                                                   folder / "changed/app")
 

@@ -62,7 +62,8 @@ def test_llvm_keeps_the_callees_and_clang_attaches_them(case, tmp_path):
     assert re.search(rf"CalleeGuids: +\[ {guid(RUN_A):#x}, {guid(RUN_B):#x} \]", shown)
     assert re.sub(r" +CalleeGuids:.*\n", "", shown).split("HeapProfileRecords")[1] == (
         folder / "mem.yaml").read_text().split("HeapProfileRecords")[1]
-    code = run("clang++-22", "-O2", "-g", "-fdebug-info-for-profiling", "-S", "-emit-llvm", "mem.cpp",
+    code = run("clang++-22", "-O2", "-g", "-fdebug-info-for-profiling", "-S", "-emit-llvm",
+               "mem.cpp",
                f"-fmemory-profile-use={tmp_path}/indexed", "-o", "-", cwd=folder).stdout
     (targets,) = re.findall(r'!"VP", i32 0, i64 2, i64 (-?\d+), i64 1, i64 (-?\d+), i64 1', code)
     assert {int(target) % 2**64 for target in targets} == {guid(RUN_A), guid(RUN_B)}

@@ -67,8 +67,18 @@ def test_same_name_statics_that_size_cannot_tell_apart(case, version, linker):
     folder = case("same_size_statics", version)
     placement = Placement(folder / f"order-{linker}")
     right = positions(by_symbols(folder / f"twin-{linker}"))
-    assert not positions(placement.placed()) - right
-    assert positions(placement.placed()) == right or placement.warnings
+    assert positions(placement.placed()) == right and not placement.warnings
+
+
+@pytest.mark.parametrize("version", [16, 22])
+@pytest.mark.parametrize("name", [f"{kind}-{linker}" for kind in ["calls", "plain"]
+                                  for linker in ["bfd", "gold", "lld"]])
+def test_dwarf_tells_a_strong_function_from_a_weak_one_that_fits(case, version, name):
+    def offsets(probes, path):
+        return Counter((item.address - functions(path)["hook"].address, item.index)
+                       for item in probes.elements() if item.guid == guid("hook"))
+    program, twin = (case("weak_same_size", version) / name for name in [name, f"{name}-twin"])
+    assert offsets(Placement(program).placed(), program) == offsets(by_symbols(twin), twin)
 
 
 def test_guess_is_flagged_in_text_and_json(tmp_path):
@@ -140,9 +150,7 @@ def test_symbol_versions(case, version):
     right = Counter(item._replace(address=truth[found.key].address + item.address)
                     for found in records(program) for item in found.probes)
     placement = Placement(program)
-    assert not placement.placed("exact", "guess") - right
-    assert placement.lost() <= {"api_old", "api_new"}
-    assert bool(placement.lost()) == bool(placement.warnings)
+    assert placement.placed() == right and not placement.warnings
 
 
 @pytest.mark.parametrize("version", [16, 22])

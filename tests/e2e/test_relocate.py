@@ -119,7 +119,8 @@ def test_object_is_refused(case, tmp_path, edit):
 def pinned_and_stripped(llvm_probes, program, folder):
     probedump("--pin", program, "-o", folder / "pinned")
     run("strip", folder / "pinned")
-    return Counter((row[0], int(row[2])) for row in decoded(llvm_probes, folder / "pinned").elements()
+    return Counter((row[0], int(row[2]))
+                   for row in decoded(llvm_probes, folder / "pinned").elements()
                    if row[0] != DELETED)
 
 

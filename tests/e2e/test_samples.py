@@ -15,7 +15,8 @@ def profile(program, trace, kind="flat", **options):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-@pytest.mark.parametrize("trace, kind", [("lbr", "flat"), ("hybrid", "flat"), ("hybrid", "context")])
+@pytest.mark.parametrize("trace, kind",
+                         [("lbr", "flat"), ("hybrid", "flat"), ("hybrid", "context")])
 def test_profile_is_llvm_profgens(case, name, trace, kind):
     program = case("traces") / name
     result = probedump(f"--samples={program}.{trace}", f"--profile={kind}", program)
@@ -54,7 +55,8 @@ def in_two_processes(trace):
     mapping, samples = samples_of(trace)
     mappings = [re.sub(r"\d+/\d+:", f"{pid}/{pid}:", text) for pid, text in [
         (1, mapping), (2, shifted(mapping, 1 << 24)), (3, mapping + "-other")]]
-    return "\n".join(mappings + [f"  app 2 {shifted(line, 1 << 24)}" if number % 2 else f" 1/1 {line}"
+    return "\n".join(mappings + [f"  app 2 {shifted(line, 1 << 24)}"
+                                 if number % 2 else f" 1/1 {line}"
                                  for number, line in enumerate(samples)] + [f" 3 {samples[0]}"])
 
 
@@ -106,7 +108,8 @@ def test_account_says_what_was_used_and_dropped(case):
     (lambda trace: re.sub(r"@ (\w+) .*\]", r"@ \1 <0123abcd>]", trace), "flat", "build ID"),
     (lambda trace: re.sub(r" 0x\w+/.*", "", trace), "flat", "perf record -b"),
     (lambda trace: trace, "context", "perf record -b -g"),
-    (lambda trace: "", "flat", "perf script"), (lambda trace: "PERFILE2\0\0", "flat", "perf script")])
+    (lambda trace: "", "flat", "perf script"),
+    (lambda trace: "PERFILE2\0\0", "flat", "perf script")])
 def test_no_silent_empty_profile(case, tmp_path, change, kind, message):
     program = case("traces") / "app"
     result = probedump("--samples=-", f"--profile={kind}", program, "-o", tmp_path / "out",
@@ -135,7 +138,8 @@ def test_same_name_statics_get_the_counts_that_ran(case):
     ours = profile(folder / "twins", (folder / "twins.lbr").read_text()).stdout
     assert re.search(r"^work:\d+:(\d+)$", ours, re.M)[1] == "47"
     assert re.search(r"^work:\d+:(\d+)$", (folder / "twins.prof").read_text(), re.M)[1] != "47"
-    rows = probedump("--probes", "--function=work", "--format=json", f"--samples={folder}/twins.lbr",
+    rows = probedump("--probes", "--function=work", "--format=json",
+                     f"--samples={folder}/twins.lbr",
                      folder / "twins").json()
     assert [row["count"] for row in rows if row["index"] == 1] == [40, 7]
 
@@ -150,7 +154,8 @@ def test_heat_is_the_number_of_calls(case, action):
 
 def test_folded_stacks_are_the_context_profiles_totals(case):
     program, expected = case("traces") / "app", {}
-    for context, total in re.findall(r"^\[(.*)\]:(\d+):", program.with_suffix(".context").read_text(),
+    for context, total in re.findall(r"^\[(.*)\]:(\d+):",
+                                     program.with_suffix(".context").read_text(),
                                      re.M):
         stack = re.sub(r":[\d.]+ @ ", ";", context)
         expected[stack] = expected.get(stack, 0) + int(total)

@@ -103,7 +103,8 @@ def test_discriminators_are_llvm_dwarfdumps(case, script, version, name):
     found = probedump("--discriminators", "--format=json", program).json()
     rows = [line.split() for line in run("llvm-dwarfdump-22", "--debug-line", program).lines
             if line.startswith("0x") and "end_sequence" not in line]
-    expected = Counter((int(row[0], 16), int(row[5])) for row in rows if is_probe_value(int(row[5])))
+    expected = Counter((int(row[0], 16), int(row[5])) for row in rows
+                       if is_probe_value(int(row[5])))
     assert Counter((int(item["address"], 16), item["value"]) for item in found
                    if item["origin"] == "row") == expected != Counter()
     inlined = re.findall(r"DW_AT_GNU_discriminator\s+\((\w+)\)",
@@ -218,7 +219,8 @@ def test_probe_on_no_instruction_is_shown_and_marked(tmp_path):
                      record("f", [probe(1, address=TEXT), probe(2, 2), probe(3, address=0x900000)]),
                      descriptor("f"), text=b"\xb8\1\0\0\0\xc3")
     listing = run("objdump", "-d", path).stdout
-    for action, strays in [("--disassemble", ["0x401002", "0x900000"]), ("--annotate", ["0x401002"])]:
+    for action, strays in [("--disassemble", ["0x401002", "0x900000"]),
+                           ("--annotate", ["0x401002"])]:
         result = probedump(action, "--format=json", path, input=listing)
         assert [item["address"] for item in result.json("no-instruction")] == strays
         assert [item["address"] for item in result.json("probe")] == ["0x401000", *strays]

@@ -35,7 +35,8 @@ def test_equals_bolts_own_where_that_is_right(case, llvm_probes, tmp_path, versi
 def test_promoted_calls_get_a_probe_each(case, llvm_probes, tmp_path, version):
     program = case("bolt_pipeline", version) / "med.bolt"
     ours = decoded(llvm_probes, mended(program.with_suffix(""), program, tmp_path))
-    calls = set(re.findall(r"^ *(\w+):.*\t(?:call|jmp)", run("objdump", "-d", program).stdout, re.M))
+    calls = set(re.findall(r"^ *(\w+):.*\t(?:call|jmp)", run("objdump", "-d", program).stdout,
+                           re.M))
     wrong = decoded(llvm_probes, program) - ours
     assert wrong and all(row[3] == "IndirectCall" and row[0][2:] not in calls for row in wrong)
     for row in wrong:

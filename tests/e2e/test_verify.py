@@ -15,11 +15,13 @@ def findings(path, status):
 
 
 @pytest.mark.parametrize("script, versions, names", [
-    ("postlink", [22], "base bfd icf ordered strip-gnu-g strip-llvm-g debug-eu debug-gnu debug-llvm "
+    ("postlink", [22],
+     "base bfd icf ordered strip-gnu-g strip-llvm-g debug-eu debug-gnu debug-llvm "
                        "patched relocs bolted bolted-llvm app.o"),
     ("builds", [14, 16, 19, 22], "exe pie shared thinlto nodebug fs cxx"),
     ("dwarf", [14, 16, 19, 22], "v4 v5 v5.o"),
-    ("gc_sections", [16, 22], " ".join(f"{kind}-{ld}" for kind in ["gc", "gcobj"] for ld in LINKERS)),
+    ("gc_sections", [16, 22],
+     " ".join(f"{kind}-{ld}" for kind in ["gc", "gcobj"] for ld in LINKERS)),
     ("icf", [14, 16, 22], "icf-lld icf-gold icf-mold"),
     ("weak_override", [14, 16, 22], "weak weak-last"),
     ("same_name_statics", [14, 22], "dup samepath"),
@@ -41,10 +43,12 @@ def test_clean_files_pass_also_when_pinned(case, tmp_path, script, versions, nam
     ("postlink", 22, "strip-llvm", "no-probes"), ("postlink", 22, "strip-eu", "no-probes"),
     ("postlink", 22, "renamed", "lost-symbol"), ("postlink", 22, "prefixed", "lost-symbol"),
     ("postlink", 22, "moved", "misloaded"), ("postlink", 22, "bolted-gnu", "misloaded"),
-    ("containers", 16, "gnu-strip-x", "lost-symbol"), ("containers", 22, "gnu-strip-x", "lost-symbol"),
+    ("containers", 16, "gnu-strip-x", "lost-symbol"),
+    ("containers", 22, "gnu-strip-x", "lost-symbol"),
     ("debug_files", 22, "stripped-linked", "stripped"), ("split_cold", 19, "cold", "bad-offsets"),
     ("bolt_pipeline", 22, "fs.bolt", "malformed-section"),
-    ("bolt_pipeline", 19, "app.bolt", "not-a-call"), ("bolt_pipeline", 22, "app.bolt", "not-a-call"),
+    ("bolt_pipeline", 19, "app.bolt", "not-a-call"),
+    ("bolt_pipeline", 22, "app.bolt", "not-a-call"),
     ("bolt_constructors", 22, "ctor.bolt", "outside-function")])
 def test_damage_is_caught(case, script, version, name, finding):
     assert finding in findings(case(script, version) / name, 1)

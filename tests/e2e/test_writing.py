@@ -184,5 +184,6 @@ def test_signal_leaves_everything_as_it_was(program, fault, destination, call, n
 @DESTINATIONS
 def test_size_limit(program, destination):
     result = fail_to_write(program, destination, status=2,
-                           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096,) * 2))
+                           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE,
+                                                                 (4096,) * 2))
     assert "File too large" in result.stderr

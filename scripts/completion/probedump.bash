@@ -1,0 +1,38 @@
+# Bash completion for probedump.
+
+_probedump() {
+	local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} choices=
+	# Bash makes a word of the = in --option=value.
+	if [[ $word == = ]]; then
+		word=
+	elif [[ $option == = ]]; then
+		option=${COMP_WORDS[COMP_CWORD - 2]}
+	elif [[ $option == --profile ]]; then
+		option=
+	fi
+
+	case $option in
+	--format) choices='text tsv json llvm' ;;
+	--color) choices='auto always never' ;;
+	--unmapped) choices='keep delete error' ;;
+	--profile) choices='flat context folded' ;;
+	*)
+		[[ $word != -* ]] || choices='
+			--summary --stats --descriptors --probes --tree --probes-for-address= --discriminators
+			--decode-discriminator= --encode-discriminator= --disassemble --annotate
+			--function= --demangle --line-numbers --per-module --total --nearest --load-address=
+			--debug-file= --debug-file-directory=
+			--set-stat= --add-stat= --remove-stat= --stats-from= --merge-stats --relocate=
+			--probes-from= --pin --repair --drop-deleted --remove-probes
+			--output= --in-place --dry-run --unmapped=
+			--verify --fail-if= --check-profile= --diff=
+			--samples= --profile --memprof= --fill-callees
+			--format= --color= --jobs= --quiet --help --usage --version'
+		;;
+	esac
+	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+	[[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace 2>/dev/null
+	return 0
+}
+
+complete -o default -F _probedump probedump

@@ -1,0 +1,54 @@
+#compdef probedump
+
+_arguments -s -S \
+	'--summary[section sizes and counts]' \
+	'--stats[how stale the profile was]' \
+	'--descriptors[GUIDs, checksums and names]' \
+	'--probes[every probe, by address]' \
+	'--tree[inline trees]' \
+	'*--probes-for-address=[the probes at each address]:addresses or symbols:' \
+	'--discriminators[the probe discriminators in DWARF]' \
+	'*--decode-discriminator=[decode one value]:number:' \
+	'*--encode-discriminator=[encode one value]:fields:' \
+	'--disassemble[x86 code with its probes]' \
+	'--annotate[insert the probes into objdump -d on stdin]' \
+	'*--function=[only these functions]:name, glob or GUID:' \
+	{-C,--demangle}'[show names readably]' \
+	{-l,--line-numbers}'[show source positions]' \
+	'--per-module[split the stats by module]' \
+	'--total[sum over all the files]' \
+	'--nearest[on a miss, the closest probes below]' \
+	'--load-address=[where the file was mapped]:address:' \
+	'--debug-file=[separate debug file]:file:_files' \
+	'--debug-file-directory=[where to seek debug files]:directories:_dir_list' \
+	'*--set-stat=[make a key sum to N]:KEY=N:' \
+	'*--add-stat=[add N to a key]:KEY=N:' \
+	'*--remove-stat=[remove a key]:key:' \
+	'*--stats-from=[set the stats in a file]:file:_files' \
+	'--merge-stats[keep one pair a key]' \
+	'--relocate=[move, copy and delete probes]:map:_files' \
+	'--probes-from=[take the probes of the original]:binary:_files' \
+	'--pin[store absolute addresses]' \
+	'--repair[pin, and salvage known damage]' \
+	'--drop-deleted[leave deleted probes out]' \
+	'--remove-probes[remove both probe sections]' \
+	{-o+,--output=}'[write here]:file:_files' \
+	'--in-place[replace each file]' \
+	'--dry-run[only print what would change]' \
+	'--unmapped=[probes that no rule covers]:action:(keep delete error)' \
+	'--verify[check the sections against the binary]' \
+	'*--fail-if=[exit 1 if a condition holds]:condition:' \
+	'--check-profile=[report the stale functions of a profile]:profile:_files' \
+	'--diff=[compare with an older build]:binary:_files' \
+	'--samples=[count branch samples]:perf script text:_files' \
+	'--profile=-[write the samples as a profile]::kind:(flat context folded)' \
+	'--memprof=[list the sites of a MemProf profile]:YAML:_files' \
+	'--fill-callees[write the YAML with its callees]' \
+	'--format=[output format]:format:(text tsv json llvm)' \
+	'--color=[use colour]:when:(auto always never)' \
+	{-j+,--jobs=}'[number of threads]:number:' \
+	{-q,--quiet}'[no accounts, progress or placement warnings]' \
+	'(- *)--help[list the options]' \
+	'(- *)--usage[give a short usage message]' \
+	'(- *)--version[print the version]' \
+	'*:ELF file:_files'
