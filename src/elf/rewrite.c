@@ -236,7 +236,8 @@ static void encode_header(struct pd_rewrite *rewrite, uint64_t table_offset, siz
 		return;
 	}
 	Elf32_Ehdr narrow;
-	memcpy(&narrow, elf32_getehdr(elf->handle), sizeof(narrow));
+	/* As bytes, because libelf returns a pointer into the image, which may be unaligned. */
+	memcpy(&narrow, (const uint8_t *)elf32_getehdr(elf->handle), sizeof(narrow));
 	narrow.e_shoff = (Elf32_Off)wide.e_shoff;
 	narrow.e_shnum = wide.e_shnum;
 	narrow.e_shstrndx = wide.e_shstrndx;
