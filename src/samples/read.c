@@ -2,19 +2,16 @@
 
 #include <inttypes.h>
 
-#include "samples/brstack.h"
+#include "base/parallel.h"
+#include "samples/batch.h"
 #include "samples/mappings.h"
 #include "samples/summed.h"
 #include "samples/unwind.h"
 
-/* Of a sample; the outermost frames and the oldest branches beyond these are not used. */
+/* Of a sample; the outermost frames beyond these are not used. */
 #define MOST_FRAMES 8192
-#define MOST_BRANCHES 1024
 /* Hardware reports a few wrong branches; another build makes most of them wrong. */
 #define MOST_MISFITS_PERCENT 1
-#define LINES_PER_PROGRESS 4096
-
-#define PERF_SCRIPT "perf script --show-mmap-events -F ip,brstack"
 
 struct reader {
 	struct pd_samples *samples;
@@ -23,6 +20,8 @@ struct reader {
 	struct pd_mappings mappings;
 	struct pd_summed summed;
 	struct pd_brstack_reader *brstack;
+	struct pd_trace_batch batches[2];
+	size_t round; /* its lowest bit selects the batch that is being counted */
 
 	/* The sample that is being read. */
 	struct pd_sample sample;
@@ -37,6 +36,8 @@ static void reader_deinit(struct reader *reader)
 	pd_mappings_deinit(&reader->mappings);
 	pd_summed_deinit(&reader->summed);
 	free(reader->brstack);
+	pd_trace_batch_deinit(&reader->batches[0]);
+	pd_trace_batch_deinit(&reader->batches[1]);
 	pd_vec_free(&reader->sample.branches);
 	pd_vec_free(&reader->sample.stack);
 }
@@ -94,13 +95,9 @@ static void end_sample(struct reader *reader)
 	start_sample(reader);
 }
 
-static struct pd_error *read_branches(struct reader *reader, struct pd_bytes text)
+static struct pd_error *read_branches(struct reader *reader, const struct pd_brstack_item *items,
+				      size_t count)
 {
-	struct pd_brstack_item items[MOST_BRANCHES];
-	size_t count = pd_brstack_take(reader->brstack, &text, items, PD_COUNT(items));
-	/* The trace may have been cut off in its last address. */
-	count -= count > 1 && !reader->lines->was_terminated && items[0].has_fields &&
-		 !items[count - 1].has_fields;
 	if (!count) {
 		drop(reader, PD_DROP_MALFORMED, reader->sample.repeat);
 		start_sample(reader);
@@ -140,7 +137,7 @@ static uint64_t pid_among(struct pd_bytes words)
 }
 
 static struct pd_error *read_sample_line(struct reader *reader, struct pd_bytes fields,
-					 struct pd_bytes branches)
+					 const struct pd_brstack_item *items, size_t count)
 {
 	/* A line that has its own fields is a whole sample. An address is no known pid. */
 	if (fields.size) {
@@ -149,7 +146,7 @@ static struct pd_error *read_sample_line(struct reader *reader, struct pd_bytes 
 		reader->sample.repeat = repeat;
 		reader->pid = pid_among(fields);
 	}
-	return read_branches(reader, branches);
+	return read_branches(reader, items, count);
 }
 
 static struct pd_error *read_frame(struct reader *reader, uint64_t address, struct pd_bytes word,
@@ -170,12 +167,6 @@ static struct pd_error *read_frame(struct reader *reader, uint64_t address, stru
 	return NULL;
 }
 
-static bool is_event(struct pd_bytes text)
-{
-	return text.size && memchr(text.data, 'P', text.size) &&
-	       pd_bytes_cut(text, "PERF_RECORD_", &text, &text);
-}
-
 static struct pd_error *read_line(struct reader *reader, struct pd_bytes line)
 {
 	const struct pd_bytes text = pd_bytes_trim(line);
@@ -192,11 +183,9 @@ static struct pd_error *read_line(struct reader *reader, struct pd_bytes line)
 		return NULL;
 	if (is_alone)
 		return read_frame(reader, number, text, line.data[0] == '\t');
-	if (pd_brstack_find(text, &before, &after) && !is_event(before))
-		return read_sample_line(reader, before, after);
 	if (pd_bytes_cut(text, "PERF_RECORD_MMAP", &before, &after))
 		return pd_mappings_add(&reader->mappings, after);
-	if (is_event(text))
+	if (pd_is_perf_event(text))
 		return NULL;
 
 	after = text;
@@ -217,6 +206,43 @@ static struct pd_error *read_line(struct reader *reader, struct pd_bytes line)
 	return NULL;
 }
 
+static struct pd_error *read_batch(struct reader *reader, const struct pd_trace_batch *batch)
+{
+	struct pd_bytes rest = pd_sink_bytes(&batch->text);
+	size_t item = 0;
+	pd_vec_each(line, &batch->lines) {
+		const struct pd_bytes text = pd_bytes_head(rest, line->size);
+		PD_TRY(line->has_branches ? read_sample_line(reader, text,
+							     &batch->items.items[item], line->items)
+					  : read_line(reader, text));
+		rest = pd_bytes_skip(rest, line->size);
+		item += line->items;
+	}
+	return reader->samples->out_of_memory ? pd_no_memory() : NULL;
+}
+
+static struct pd_error *count_or_fill(void *context, uint32_t worker, size_t task)
+{
+	(void)worker;
+	struct reader *reader = context;
+	struct pd_trace_batch *batch = &reader->batches[(reader->round + task) % 2];
+	return task ? pd_trace_batch_fill(batch, reader->lines, reader->brstack)
+		    : read_batch(reader, batch);
+}
+
+static struct pd_error *read_trace(struct reader *reader, const struct pd_binary_options *options)
+{
+	struct pd_error *error;
+	do {
+		error = pd_parallel_for(reader->round ? options->jobs : 1, 2, count_or_fill,
+					reader);
+		pd_progress(options->reporter, "reading samples", reader->lines->consumed,
+			    reader->lines->total);
+	} while (!error && reader->batches[++reader->round % 2].lines.count);
+	pd_progress(options->reporter, NULL, 0, 0);
+	return error;
+}
+
 static struct pd_error *refuse(const struct reader *reader, const char *why)
 {
 	return pd_error_create(PD_ERROR_REFUSED, "%s: no sample can be counted on %s: %s",
@@ -234,9 +260,9 @@ static struct pd_error *judge(const struct reader *reader)
 	if (!has_branches && dropped[PD_DROP_NO_BRANCHES])
 		return refuse(
 			reader,
-			"they have no branch stack; record with perf record -b, and print with " PERF_SCRIPT);
+			"they have no branch stack; record with perf record -b, and print with " PD_PERF_SCRIPT);
 	if (!has_branches)
-		return refuse(reader, "the file has none; give the text of " PERF_SCRIPT
+		return refuse(reader, "the file has none; give the text of " PD_PERF_SCRIPT
 				      ", after perf record -b");
 	if (!account->is_summed && !mappings->matches && mappings->has_other_build)
 		return refuse(reader,
@@ -248,7 +274,7 @@ static struct pd_error *judge(const struct reader *reader)
 	if (!account->is_summed && !mappings->matches && elf->header.e_type != ET_EXEC)
 		return refuse(
 			reader,
-			"there are no mmap events to say where it was loaded; print with " PERF_SCRIPT);
+			"there are no mmap events to say where it was loaded; print with " PD_PERF_SCRIPT);
 	if ((pd_u128)account->misfits * 100 > (pd_u128)account->branches * MOST_MISFITS_PERCENT)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
@@ -258,7 +284,7 @@ static struct pd_error *judge(const struct reader *reader)
 	if (reader->stacks == PD_REQUIRE_STACKS && !account->with_stacks)
 		return refuse(
 			reader,
-			"a context profile needs the addresses of call stacks; record with perf record -b -g, and print with " PERF_SCRIPT);
+			"a context profile needs the addresses of call stacks; record with perf record -b -g, and print with " PD_PERF_SCRIPT);
 	if (!reader->samples->runs.count)
 		return refuse(
 			reader,
@@ -279,18 +305,7 @@ struct pd_error *pd_samples_read(struct pd_binary *binary, struct pd_lines *line
 	if (!reader.brstack)
 		return pd_no_memory();
 	start_sample(&reader);
-	for (struct pd_bytes line; !samples->out_of_memory && pd_lines_next(lines, &line);) {
-		if (lines->number == 1 && pd_bytes_starts(line, "PERFILE2"))
-			return refuse(
-				&reader,
-				"this is perf's own data file; turn it into text with " PERF_SCRIPT);
-		PD_TRY(read_line(&reader, line));
-		if (lines->number % LINES_PER_PROGRESS == 0)
-			pd_progress(binary->options.reporter, "reading samples", lines->consumed,
-				    lines->total);
-	}
-	pd_progress(binary->options.reporter, NULL, 0, 0);
-	PD_TRY(pd_lines_finish(lines));
+	PD_TRY(read_trace(&reader, &binary->options));
 	if (!reader.summed.lines.count)
 		abandon_sample(&reader);
 	pd_summed_count(&reader.summed, samples, stacks != PD_IGNORE_STACKS);

@@ -85,6 +85,18 @@ def test_what_perf_script_may_print(case, variant):
     assert profile(program, trace).stdout == program.with_suffix(".flat").read_text()
 
 
+@pytest.mark.threads
+def test_long_trace_gives_the_same_for_any_jobs(case):
+    program = case("traces") / "app"
+    trace = program.with_suffix(".hybrid").read_text()
+    repeats = 7_000_000 // len(trace)
+    totals = re.findall(r"\]:(\d+):", program.with_suffix(".context").read_text())
+    for jobs in "12":
+        text = probedump("-j", jobs, "--samples=-", "--profile=context", program,
+                         input=trace * repeats).stdout
+        assert re.findall(r"\]:(\d+):", text) == [str(int(total) * repeats) for total in totals]
+
+
 def test_call_stacks_with_a_heading_and_symbols(case):
     program = case("traces") / "app"
     mapping, samples = program.with_suffix(".hybrid").read_text().split("\n", 1)
