@@ -1,4 +1,5 @@
 /* --probes-for-address. */
+#include <ctype.h>
 #include <errno.h>
 
 #include "base/arena.h"
@@ -132,14 +133,24 @@ static struct pd_error *start(struct cli *cli, void *opaque)
 
 static void report_miss(struct cli *cli, const struct lookup *state, const struct item *item)
 {
-	const uint8_t first = item->text.data[0];
-	const bool is_name = !item->is_known && (first < '0' || first > '9');
-	cli_note(cli, "%s: %s %.*s%s", state->asked,
-		 is_name ? "no function symbol for" : "no probe at", PD_BYTES_ARG(item->text),
-		 is_name		 ? "; give the linkage name, as nm prints it"
-		 : !item->is_known	 ? ", which is below --load-address"
-		 : state->asking.nearest ? " or below it in a function"
-					 : "; --nearest finds the closest below an address");
+	uint64_t address;
+	const bool is_number =
+		pd_scan_hex(item->text, &address) == item->text.size || isdigit(item->text.data[0]);
+	const bool is_symbol = !is_number && !memchr(item->text.data, '+', item->text.size);
+	const char *what = "no probe at",
+		   *advice = "; --nearest finds the closest below an address";
+	if (!item->is_known && !is_number) {
+		what = "no function symbol for";
+		advice = "; give the linkage name, as nm prints it";
+	} else if (!item->is_known) {
+		advice = ", which is below --load-address";
+	} else if (is_symbol) {
+		what = "no probe at the first byte of";
+		advice = "; --probes --function=NAME lists all of a function's";
+	} else if (state->asking.nearest) {
+		advice = " or below it in a function";
+	}
+	cli_note(cli, "%s: %s %.*s%s", state->asked, what, PD_BYTES_ARG(item->text), advice);
 }
 
 static void report_misses(struct cli *cli, struct lookup *state)

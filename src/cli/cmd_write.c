@@ -73,7 +73,9 @@ struct writing {
 static void parse_stat(struct writing *state, int key, const char *text,
 		       const struct argp_state *usage)
 {
-	struct stat_option option = { .edit = { .action = PD_STAT_REMOVE, .key = pd_bytes_of(text) } };
+	struct stat_option option = {
+		.edit = { .action = PD_STAT_REMOVE, .key = pd_bytes_of(text) },
+	};
 	if (key == STATS_FROM) {
 		option.file = text;
 	} else if (key != REMOVE_STAT) {

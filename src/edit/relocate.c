@@ -267,7 +267,8 @@ static struct pd_error *relocate_chunk(void *context, uint32_t worker, size_t in
 	struct visit visit = {
 		.pass = { .job = job,
 			  .chunk = &chunk,
-			  .encoder = { .sink = &chunk.sink, .big_endian = relocation->destination->big_endian,
+			  .encoder = { .sink = &chunk.sink,
+				       .big_endian = relocation->destination->big_endian,
 				       .is_32 = relocation->destination->is_32 },
 			  .flag_mask = relocation->probes->dialect == PD_DIALECT_LLVM
 					       ? UINT8_MAX

@@ -17,7 +17,7 @@ def findings(path, status):
 @pytest.mark.parametrize("script, versions, names", [
     ("postlink", [22],
      "base bfd icf ordered strip-gnu-g strip-llvm-g debug-eu debug-gnu debug-llvm "
-                       "patched relocs bolted bolted-llvm app.o"),
+     "patched relocs bolted bolted-llvm app.o"),
     ("builds", [14, 16, 19, 22], "exe pie shared thinlto nodebug fs cxx"),
     ("dwarf", [14, 16, 19, 22], "v4 v5 v5.o"),
     ("gc_sections", [16, 22],

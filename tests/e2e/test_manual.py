@@ -1,0 +1,77 @@
+"""The manual and the completions keep up with the program, and the recipes run."""
+import os
+import re
+import shutil
+
+import pytest
+from support import PROBEDUMP, ROOT, need, probedump, run
+
+COMPLETIONS = ROOT / "scripts/completion"
+
+
+def plain(page):
+    text = (ROOT / "man" / page).read_text()
+    for escape, character in [("\\-", "-"), ("\\(aq", "'"), ("\\e", "\\")]:
+        text = text.replace(escape, character)
+    return text
+
+
+@pytest.fixture(scope="module")
+def options():
+    found = set(re.findall(r"\[(--[a-z-]+)", probedump("--usage").stdout))
+    assert len(found) > 40
+    return found
+
+
+def test_man_page_has_an_entry_for_each_option(options):
+    entries = re.findall(r"^\.T[PQ]\n(.*)", plain("probedump.1"), re.M)
+    assert set(re.findall(r"--[a-z-]+", " ".join(entries))) == options
+
+
+def test_man_pages_name_each_finding_and_doubt():
+    for source, page in [("check/findings.c", "probedump.1"),
+                         ("model/probes.c", "probedump-formats.5")]:
+        names = re.findall(r'\[PD_\w+\] = \{ "([a-z-]+)"', (ROOT / "src" / source).read_text())
+        assert names and all(name in plain(page) for name in names)
+
+
+def test_pages_have_the_programs_version():
+    version = probedump("--version").stdout.strip()
+    assert all(f'"{version}"' in page.read_text() for page in (ROOT / "man").iterdir())
+
+
+def bash_offers(*words):
+    script = ('source "$0"; COMP_WORDS=(probedump "$@") COMP_CWORD=$#; '
+              '_probedump; echo "${COMPREPLY[*]}"')
+    return run("bash", "-c", script, COMPLETIONS / "probedump.bash", *words).stdout.split()
+
+
+def test_bash_completion(options):
+    assert {word.rstrip("=") for word in bash_offers("--")} == options
+    assert bash_offers("--format", "=", "t") == bash_offers("--format", "t") == ["text", "tsv"]
+    assert bash_offers("--profile", "=") == ["flat", "context", "folded"]
+    assert bash_offers("--profile", "") == bash_offers("a.o") == []
+
+
+def test_zsh_completion(options):
+    need("zsh")
+    specifications = run("zsh", "-fc", '_arguments() { print -rl -- "$@" }; source $0',
+                         COMPLETIONS / "probedump.zsh").stdout
+    assert set(re.findall(r"^(?:\*|\(.*\))?(--[a-z-]*[a-z])", specifications, re.M)) == options
+
+
+def test_recipes(lbrtrace, tmp_path):
+    """A test machine may have no branch recorder, so the tracer stands in for perf."""
+    need("jq", "llvm-bolt-22")
+    shutil.copy(ROOT / "tests/cases/samples/app.c", tmp_path)
+    perf = tmp_path / "perf"
+    perf.write_text(f'#!/bin/sh\n[ $1 = record ] && exec {lbrtrace} -g -o "$5" "$6" 40\ncat "$3"\n')
+    perf.chmod(0o755)
+    recipes = re.findall(r"^\.EX\n(.*?)^\.EE", plain("probedump-pipeline.7"), re.M | re.S)
+    path = f"{tmp_path}:{PROBEDUMP.parent}:/usr/lib/llvm-22/bin:{os.environ['PATH']}"
+    result = run("bash", "-e", "-o", "pipefail", "-c", "".join(recipes), cwd=tmp_path,
+                 env={"PATH": path})
+    assert sorted(result.lines[-3:]) == ["0\trelease", "0\trelease.bolt", "0\tshipped"]
+    assert "main;work " in (tmp_path / "app.folded").read_text()
+    for program in ["shipped", "stripped", "release.bolt", "salvaged"]:
+        assert run(tmp_path / program).stdout == run(tmp_path / "app").stdout
