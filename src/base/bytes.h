@@ -29,6 +29,13 @@ static inline bool pd_bytes_is(struct pd_bytes bytes, const char *text)
 	return pd_bytes_equal(bytes, pd_bytes_of(text));
 }
 
+/** The same in any letter case. */
+static inline bool pd_bytes_is_word(struct pd_bytes bytes, const char *word)
+{
+	return bytes.size == strlen(word) &&
+	       !strncasecmp((const char *)bytes.data, word, bytes.size);
+}
+
 /** At most the first `count` bytes. */
 static inline struct pd_bytes pd_bytes_head(struct pd_bytes bytes, size_t count)
 {

@@ -20,15 +20,12 @@ struct pd_error *pd_section_error(const struct pd_section *section, size_t offse
 {
 	va_list arguments;
 	va_start(arguments, format);
-	char *text;
-	const int length = vasprintf(&text, format, arguments);
+	PD_FREE char *text = pd_format_text(format, arguments);
 	va_end(arguments);
-	if (length < 0)
+	if (!text)
 		return pd_no_memory();
-	struct pd_error *error = pd_error_create(PD_ERROR_MALFORMED, "%s: %s+0x%zx: %s",
-						 section->path, section->name, offset, text);
-	free(text);
-	return error;
+	return pd_error_create(PD_ERROR_MALFORMED, "%s: %s+0x%zx: %s", section->path, section->name,
+			       offset, text);
 }
 
 struct pd_leb pd_leb_decode(const uint8_t *pos, const uint8_t *end, bool is_signed)

@@ -11,7 +11,7 @@ struct pd_error {
 
 static const struct pd_error out_of_memory = { PD_ERROR_SYSTEM, "out of memory" };
 
-static PD_PRINTF(1, 0) char *format_text(const char *format, va_list arguments)
+char *pd_format_text(const char *format, va_list arguments)
 {
 	char *text;
 	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
@@ -26,7 +26,7 @@ struct pd_error *pd_error_create(enum pd_error_kind kind, const char *format, ..
 {
 	va_list arguments;
 	va_start(arguments, format);
-	PD_FREE char *message = format_text(format, arguments);
+	PD_FREE char *message = pd_format_text(format, arguments);
 	va_end(arguments);
 	struct pd_error *error = message ? malloc(sizeof(*error)) : NULL;
 	if (!error)
@@ -39,7 +39,7 @@ struct pd_error *pd_error_system(int code, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	PD_FREE char *text = format_text(format, arguments);
+	PD_FREE char *text = pd_format_text(format, arguments);
 	va_end(arguments);
 	if (!text)
 		return pd_no_memory();
@@ -75,7 +75,7 @@ void pd_warn(const struct pd_reporter *reporter, const char *format, ...)
 		return;
 	va_list arguments;
 	va_start(arguments, format);
-	PD_FREE char *message = format_text(format, arguments);
+	PD_FREE char *message = pd_format_text(format, arguments);
 	va_end(arguments);
 	reporter->warn(reporter->context, message ? message : format);
 }

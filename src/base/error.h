@@ -1,6 +1,8 @@
 /* Errors are returned objects, NULL for success. Warnings go to the caller's callback. */
 #pragma once
+
 #include "base/macros.h"
+#include <stdarg.h>
 
 enum pd_error_kind {
 	PD_ERROR_ABSENT,    /* what was asked for is not there: the answer is no */
@@ -20,6 +22,9 @@ PD_MUST_USE PD_PRINTF(2, 3)
 	__attribute__((returns_nonnull)) struct pd_error *pd_error_system(int code,
 									  const char *format, ...);
 PD_MUST_USE __attribute__((returns_nonnull)) struct pd_error *pd_no_memory(void);
+/** To be freed; NULL when memory runs out. For those who put a position before a message. */
+PD_PRINTF(1, 0) char *pd_format_text(const char *format, va_list arguments);
+
 /** NULL for NULL. */
 PD_MUST_USE struct pd_error *pd_error_copy(const struct pd_error *error);
 void pd_error_destroy(struct pd_error *error);

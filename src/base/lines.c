@@ -124,13 +124,10 @@ struct pd_error *pd_lines_error(const struct pd_lines *lines, const char *format
 {
 	va_list arguments;
 	va_start(arguments, format);
-	char *text;
-	const int length = vasprintf(&text, format, arguments);
+	PD_FREE char *text = pd_format_text(format, arguments);
 	va_end(arguments);
-	if (length < 0)
+	if (!text)
 		return pd_no_memory();
-	struct pd_error *error = pd_error_create(PD_ERROR_MALFORMED, "%s:%" PRIu64 ": %s",
-						 lines->path, lines->number, text);
-	free(text);
-	return error;
+	return pd_error_create(PD_ERROR_MALFORMED, "%s:%" PRIu64 ": %s", lines->path, lines->number,
+			       text);
 }

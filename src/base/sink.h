@@ -84,6 +84,13 @@ PD_INLINE void pd_put_decimal(struct pd_sink *sink, uint64_t value)
 		pd_put_long_decimal(sink, value);
 }
 
+/** Our own text, then a decimal number. */
+PD_INLINE void pd_put_labelled(struct pd_sink *sink, const char *label, uint64_t value)
+{
+	pd_put(sink, label);
+	pd_put_decimal(sink, value);
+}
+
 /** 0x and as few digits as needed. */
 static inline void pd_put_hex(struct pd_sink *sink, uint64_t value)
 {

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "check/lto.h"
+#include "model/producer.h"
 
 /* From this version on, blocks and calls are numbered in one run; before it, the blocks first. */
 #define FIRST_INTERLEAVING_CLANG 19
@@ -73,15 +74,11 @@ enum numbering {
 /** The numberings of the compilers that .comment names, as bits. */
 static unsigned stated_numberings(struct pd_binary *binary)
 {
-	unsigned found = 0;
-	struct pd_bytes rest = pd_elf_peek(binary->elf, ".comment"), before, after;
-	while (pd_bytes_cut(rest, "clang version ", &before, &rest)) {
-		uint64_t major;
-		pd_bytes_cut(pd_bytes_head(rest, 8), ".", &before, &after);
-		if (pd_parse_decimal(before, &major))
-			found |= major >= FIRST_INTERLEAVING_CLANG ? INTERLEAVED : BLOCKS_FIRST;
-	}
-	return found;
+	const struct pd_producer producer = pd_producer_of(binary->elf);
+	const bool has_old =
+		producer.oldest_clang && producer.oldest_clang < FIRST_INTERLEAVING_CLANG;
+	return (has_old ? BLOCKS_FIRST : 0u) |
+	       (producer.newest_clang >= FIRST_INTERLEAVING_CLANG ? INTERLEAVED : 0u);
 }
 
 /** Whether `b` never has a call before a block, even in a function where `a` has. */

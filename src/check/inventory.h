@@ -1,5 +1,4 @@
-/* What a build's probe sections say of each function, leaving addresses out: the sides of a diff.
- */
+/* What the probe sections say of each function, without addresses: the sides of a diff. */
 #pragma once
 #include "model/binary.h"
 

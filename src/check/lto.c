@@ -1,5 +1,11 @@
 #include "check/lto.h"
 
+enum double_count {
+	COUNTED_ONCE,
+	TWICE_BY_THINLTO,  /* at least half of the modules with samples stand beside a twin */
+	TWICE_BY_FULL_LTO, /* one module has as many samples as two or more others together */
+};
+
 /* Counts of functions and call sites are small, and often equal by chance. Samples are not. */
 static pd_u128 samples_of(const struct pd_stats *stats, size_t module)
 {
@@ -26,7 +32,7 @@ static bool repeats_previous(const struct pd_stats *stats, size_t module)
 	return true;
 }
 
-enum pd_double_count pd_find_double_count(const struct pd_stats *stats)
+static enum double_count find_double_count(const struct pd_stats *stats)
 {
 	size_t sampled = 0, twins = 0;
 	pd_u128 all = 0, largest = 0;
@@ -41,19 +47,19 @@ enum pd_double_count pd_find_double_count(const struct pd_stats *stats)
 		largest = PD_MAX(largest, samples);
 	}
 	if (twins && twins * 2 >= sampled)
-		return PD_TWICE_BY_THINLTO;
-	return sampled > 2 && largest * 2 == all ? PD_TWICE_BY_FULL_LTO : PD_COUNTED_ONCE;
+		return TWICE_BY_THINLTO;
+	return sampled > 2 && largest * 2 == all ? TWICE_BY_FULL_LTO : COUNTED_ONCE;
 }
 
 void pd_warn_double_count(const struct pd_stats *stats, const char *path,
 			  const struct pd_reporter *reporter)
 {
-	const enum pd_double_count found = pd_find_double_count(stats);
-	if (found == PD_COUNTED_ONCE)
+	const enum double_count found = find_double_count(stats);
+	if (found == COUNTED_ONCE)
 		return;
 	pd_warn(reporter,
 		"%s: .llvm_stats: modules look counted twice by LTO (%s), which doubles the sums; give -persist-profile-staleness to the compiler only, not to the linker",
 		path,
-		found == PD_TWICE_BY_THINLTO ? "they come in identical pairs"
-					     : "one is the sum of the others");
+		found == TWICE_BY_THINLTO ? "they come in identical pairs"
+					  : "one is the sum of the others");
 }

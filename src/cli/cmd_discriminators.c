@@ -32,11 +32,6 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-static bool is_word(struct pd_bytes text, const char *word)
-{
-	return text.size == strlen(word) && !strncasecmp((const char *)text.data, word, text.size);
-}
-
 static uint32_t parse_bounded(struct pd_bytes text, const char *what, uint32_t least, uint32_t most,
 			      const struct argp_state *usage)
 {
@@ -51,9 +46,11 @@ static uint32_t parse_bounded(struct pd_bytes text, const char *what, uint32_t l
 
 static uint32_t parse_type(struct pd_bytes text, const struct argp_state *usage)
 {
-	if (is_word(text, "indirect") || is_word(text, "IndirectCall") || is_word(text, "1"))
+	if (pd_bytes_is_word(text, "indirect") || pd_bytes_is_word(text, "IndirectCall") ||
+	    pd_bytes_is_word(text, "1"))
 		return PD_INDIRECT_CALL;
-	if (!is_word(text, "direct") && !is_word(text, "DirectCall") && !is_word(text, "2"))
+	if (!pd_bytes_is_word(text, "direct") && !pd_bytes_is_word(text, "DirectCall") &&
+	    !pd_bytes_is_word(text, "2"))
 		argp_error(
 			usage,
 			"--encode-discriminator: type must be direct or indirect; only calls have probe discriminators");
@@ -99,7 +96,7 @@ static struct request parse_fields(struct pd_bytes list, const struct argp_state
 		pd_bytes_cut(list, ",", &text, &list);
 		pd_bytes_cut(text, "=", &name, &text);
 		enum field field = INDEX;
-		while (field < FIELD_COUNT && !is_word(pd_bytes_trim(name), names[field]))
+		while (field < FIELD_COUNT && !pd_bytes_is_word(pd_bytes_trim(name), names[field]))
 			field++;
 		if (is_given[field])
 			argp_error(

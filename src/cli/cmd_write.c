@@ -53,8 +53,7 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-/* An edit of stats as it was typed. Files are read only once the command line is known to be good.
- */
+/* An edit of stats as typed. Files are read only once the command line is known to be good. */
 struct stat_option {
 	struct pd_stat_edit edit;
 	const char *file; /* --stats-from; then `edit` is unused */

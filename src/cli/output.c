@@ -5,9 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const int fatal_signals[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,   SIGPIPE,
-				     SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU,   SIGBUS,
-				     SIGSEGV, SIGABRT, SIGPROF, SIGVTALRM, SIGXFSZ };
+#include "base/mapping.h"
+#include "elf/identify.h"
 
 /* A copy of the name, because the handler may run while the file's own is being freed. */
 static char doomed_path[PATH_MAX];
@@ -20,25 +19,38 @@ static void remove_and_pass_on(int number)
 	raise(number);
 }
 
+/* Every signal that ends the process and can be caught. */
+static bool is_guarded(int number)
+{
+	static const int others[] = { SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU,
+				      SIGCONT, SIGCHLD, SIGURG,	 SIGWINCH };
+	for (size_t i = 0; i < PD_COUNT(others); i++) {
+		if (others[i] == number)
+			return false;
+	}
+	return true;
+}
+
 static void guard(const char *temporary)
 {
 	snprintf(doomed_path, sizeof(doomed_path), "%s", temporary);
-	for (size_t i = 0; i < PD_COUNT(fatal_signals); i++) {
-		const int number = fatal_signals[i];
-		sigaction(number, NULL, &earlier_actions[number]);
+	for (int number = 1; number < NSIG; number++) {
+		if (!is_guarded(number) || sigaction(number, NULL, &earlier_actions[number]))
+			continue;
+		struct sigaction action = { .sa_handler = remove_and_pass_on };
 		/* With SIGXFSZ ignored, a size limit is an error that can be explained. */
-		const bool ignore =
-			number == SIGXFSZ || earlier_actions[number].sa_handler == SIG_IGN;
-		const struct sigaction action = { .sa_handler =
-							  ignore ? SIG_IGN : remove_and_pass_on };
+		if (number == SIGXFSZ || earlier_actions[number].sa_handler == SIG_IGN)
+			action.sa_handler = SIG_IGN;
 		sigaction(number, &action, NULL);
 	}
 }
 
 static void end_guard(void)
 {
-	for (size_t i = 0; *doomed_path && i < PD_COUNT(fatal_signals); i++)
-		sigaction(fatal_signals[i], &earlier_actions[fatal_signals[i]], NULL);
+	for (int number = 1; *doomed_path && number < NSIG; number++) {
+		if (is_guarded(number))
+			sigaction(number, &earlier_actions[number], NULL);
+	}
 	*doomed_path = '\0';
 }
 
@@ -61,11 +73,25 @@ struct pd_error *cli_output_open_file(const char *path, struct pd_atomic_options
 	return error;
 }
 
+static bool is_elf_file(const char *path)
+{
+	if (pd_atomic_file_is_direct(path))
+		return false;
+	PD_SCOPED(pd_mapping) file = { 0 };
+	PD_AUTO(pd_error) *error = pd_mapping_open(path, &file);
+	return !error && !pd_identify_non_elf(file.bytes);
+}
+
 struct pd_error *cli_output_open(struct cli *cli, struct cli_output *ret)
 {
 	*ret = (struct cli_output){ .sink = cli->out.sink };
 	if (!cli->output || !strcmp(cli->output, "-"))
 		return NULL;
+	if (is_elf_file(cli->output))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: this is a binary, and %s writes text; give -o another name",
+			cli->output, cli->output_user);
 	const struct pd_atomic_options options = { .mode = 0666, .reporter = &cli->reporter };
 	return cli_output_open_file(cli->output, options, ret);
 }

@@ -16,7 +16,7 @@ struct cli_output {
 	struct pd_atomic_file file; /* unused when sink is cli->out.sink */
 };
 
-/** cli->output, or standard output if that is NULL or "-". `ret` must not move. */
+/** For text: cli->output unless it is a binary, or standard output. `ret` must not move. */
 PD_MUST_USE struct pd_error *cli_output_open(struct cli *cli, struct cli_output *ret);
 /** Always ret->file, even for "-". */
 PD_MUST_USE struct pd_error *

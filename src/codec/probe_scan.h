@@ -23,8 +23,7 @@ struct pd_record {
 	uint32_t direct_calls, indirect_calls;
 	uint16_t depth;
 	uint8_t anchor;
-	bool has_absolute; /* with another anchor than PD_ANCHOR_ABSOLUTE, low and high mean little
-			    */
+	bool has_absolute; /* low and high then mean little, unless the anchor is absolute */
 };
 
 struct pd_records {

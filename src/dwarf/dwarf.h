@@ -86,8 +86,5 @@ const struct pd_subprogram *pd_dwarf_subprogram_at(struct pd_dwarf *dwarf, uint6
 PD_MUST_USE struct pd_error *pd_dwarf_each_inlined_around(struct pd_dwarf *dwarf, uint64_t address,
 							  pd_inlined_visitor *visit, void *context);
 
-/** Reads every line table now. From then on, threads may call pd_dwarf_row. */
-void pd_dwarf_read_all_lines(struct pd_dwarf *dwarf);
-
 /** The unit's line table; never NULL. */
 struct pd_line_table *pd_dwarf_lines(struct pd_dwarf *dwarf, uint32_t index);

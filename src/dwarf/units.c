@@ -238,12 +238,6 @@ struct pd_line_table *pd_dwarf_lines(struct pd_dwarf *dwarf, uint32_t index)
 	return unit->lines;
 }
 
-void pd_dwarf_read_all_lines(struct pd_dwarf *dwarf)
-{
-	for (uint32_t i = 0; i < dwarf->units.count; i++)
-		pd_dwarf_lines(dwarf, i);
-}
-
 const struct pd_line_row *pd_dwarf_row(struct pd_dwarf *dwarf, uint64_t address)
 {
 	const uint32_t unit = pd_dwarf_unit_at(dwarf, address);

@@ -127,8 +127,7 @@ static struct pd_error *take_address(const struct pd_lines *lines, struct pd_byt
 	const struct pd_bytes token = take_token(text);
 	if (pd_parse_hex(token, ret))
 		return NULL;
-	if (may_be_deleted && token.size == strlen("deleted") &&
-	    !strncasecmp((const char *)token.data, "deleted", token.size)) {
+	if (may_be_deleted && pd_bytes_is_word(token, "deleted")) {
 		*ret = PD_DELETED_ADDRESS;
 		return NULL;
 	}

@@ -17,8 +17,7 @@ struct pd_relocation {
 	const struct pd_elf *destination;
 	enum pd_unmapped unmapped;
 	bool drop_deleted;
-	bool moves_functions; /* the maps are of whole functions, so a probe past the end of one is
-				 lost */
+	bool moves_functions; /* maps are of whole functions: a probe past one's end is lost */
 };
 
 /** Each probe read is counted in one of the first six. */

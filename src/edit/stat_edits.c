@@ -1,5 +1,4 @@
-/* Pairs stay in their modules: one pair of a key takes the change, and the others keep or lose
- * theirs. */
+/* Pairs stay in their modules: one pair of a key takes the change, for all of them. */
 #include "edit/stat_edits.h"
 
 #include <inttypes.h>

@@ -130,8 +130,7 @@ static uint32_t home_of(const struct pd_elf *elf, const struct symbols *symbols,
 	return index < SHN_LORESERVE ? index : 0;
 }
 
-/* A loaded table cannot be mended, so the sections up to the last that it names keep their index.
- */
+/* A loaded table cannot be mended, so sections up to the last that it names keep their index. */
 static struct pd_error *note_loaded_symbols(const struct pd_rewrite *rewrite,
 					    const struct symbols *symbols, uint32_t *last_fixed)
 {

@@ -17,8 +17,7 @@ struct pd_questions {
 struct pd_asking {
 	const struct pd_probes *probes;
 	bool nearest;
-	bool is_loaded; /* numbers are addresses in a process that mapped the file at load_address
-			 */
+	bool is_loaded; /* numbers are of a process that mapped the file at load_address */
 	uint64_t load_address;
 };
 

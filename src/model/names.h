@@ -31,3 +31,10 @@ static inline const struct pd_descriptor *pd_descriptor_of(const struct pd_names
 	const uint32_t index = pd_u64map_get(&names->by_guid, guid);
 	return index == PD_NONE ? NULL : &names->list.items[index];
 }
+
+/** Empty without a descriptor. */
+static inline struct pd_bytes pd_name_of(const struct pd_names *names, uint64_t guid)
+{
+	const struct pd_descriptor *descriptor = pd_descriptor_of(names, guid);
+	return descriptor ? descriptor->desc.name : (struct pd_bytes){ 0 };
+}

@@ -90,8 +90,7 @@ static size_t find_change_over(const struct chains *chains, size_t first, size_t
 	size_t best = end;
 	int64_t best_votes = 0;
 	int64_t votes = 0;
-	/* Once the records that are left cannot make up the deficit, there is no need to ask them.
-	 */
+	/* Stops once the records that are left cannot make up the deficit. */
 	for (size_t i = end - 1; i > first && votes + (int64_t)(i - first) > best_votes; i--) {
 		const enum reading reading = plausible_readings(chains, i);
 		votes += (reading == AS_RELATIVE) - (reading == AS_CHAIN);

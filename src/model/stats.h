@@ -32,8 +32,7 @@ struct pd_stat_sum {
 	uint64_t numbers, oddities; /* how many of its values are numbers, and how many are not */
 };
 
-/** Sums over any number of modules and files, with copies of the text. Zero-initialised is empty.
- */
+/** Sums over modules and files, with copies of the text. Zero-initialised is empty. */
 struct pd_stat_sums {
 	PD_VEC(struct pd_stat_sum) keys;      /* in first-seen order */
 	PD_VEC(struct pd_stat_pair) oddities; /* the pairs whose value is not a number */

@@ -1,5 +1,4 @@
-/* Writes a MemProf profile with its callees, by splicing: all else, comments too, stays as it is.
- */
+/* Writes a MemProf profile with its callees spliced in: all else, even comments, stays. */
 #pragma once
 #include "base/sink.h"
 #include "profile/memprof_link.h"

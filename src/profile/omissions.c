@@ -67,8 +67,7 @@ struct pd_error *pd_find_omissions(struct pd_binary *binary, const struct pd_sam
 	if (!is_omitted || !name_what_ran(&census))
 		return pd_no_memory();
 
-	/* A record under another name is a stray only beside the function's own: not after a
-	 * rename. */
+	/* A record of another name is a stray only beside the function's own: not if renamed. */
 	for (int pass = 0; pass < 2; pass++) {
 		pd_vec_each(probe, &set->probes) {
 			const uint64_t guid =

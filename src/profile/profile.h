@@ -14,9 +14,8 @@
 #include "base/u64map.h"
 #include "base/vec.h"
 
-/** The bits of "!Attributes". */
+/** A bit of "!Attributes". */
 #define PD_PROFILE_WAS_INLINED 1u
-#define PD_PROFILE_SHOULD_INLINE 2u
 
 struct pd_profile_name {
 	uint64_t guid;

@@ -8,7 +8,7 @@ static const char *remedy(enum pd_profile_kind kind)
 	case PD_KIND_SAMPLE_COMPACT:
 		return "convert it with `llvm-profdata merge --sample --extbinary` of LLVM 16 or earlier";
 	case PD_KIND_PERF_DATA:
-		return "turn it into a sample profile with llvm-profgen first";
+		return "turn it into a sample profile with perf script, then --samples and --profile";
 	case PD_KIND_COMPRESSED:
 		return "decompress it first";
 	case PD_KIND_UTF16:

@@ -5,8 +5,7 @@
 
 enum pd_profile_detail {
 	PD_PROFILE_WHOLE,
-	/* Frames only. Body lines and call targets, the bulk of a file, are checked but not kept.
-	 */
+	/* Frames only. Body lines and call targets, the bulk, are checked but not kept. */
 	PD_PROFILE_OUTLINE,
 };
 

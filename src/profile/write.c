@@ -92,18 +92,12 @@ static void put_name(const struct writer *writer, uint32_t name)
 	pd_put_escaped(writer->sink, writer->profile->names.items[name].text, PD_ESCAPE_TEXT);
 }
 
-static void put_number(struct pd_sink *sink, const char *before, uint64_t number)
-{
-	pd_put(sink, before);
-	pd_put_decimal(sink, number);
-}
-
 static void put_location(const struct writer *writer, uint32_t site)
 {
 	const struct pd_profile_location location = writer->profile->sites.items[site].location;
 	pd_put_decimal(writer->sink, location.offset);
 	if (location.discriminator)
-		put_number(writer->sink, ".", location.discriminator);
+		pd_put_labelled(writer->sink, ".", location.discriminator);
 }
 
 /* Leaves in `scratch` the frames from this one outwards. */
@@ -136,9 +130,9 @@ static bool put_heading(struct writer *writer, struct step step)
 		pd_put(writer->sink, " @ ");
 	}
 	put_name(writer, frames[step.frame].name);
-	put_number(writer->sink, is_context ? "]:" : ":", frames[step.frame].total);
+	pd_put_labelled(writer->sink, is_context ? "]:" : ":", frames[step.frame].total);
 	if (!step.depth)
-		put_number(writer->sink, ":", frames[step.frame].head);
+		pd_put_labelled(writer->sink, ":", frames[step.frame].head);
 	pd_put_char(writer->sink, '\n');
 	return true;
 }
@@ -155,11 +149,11 @@ static bool put_body_line(struct writer *writer, uint32_t number, uint32_t depth
 	SORT(&writer->targets, compare_targets, writer);
 	pd_put_spaces(writer->sink, depth + 1);
 	put_location(writer, number);
-	put_number(writer->sink, ": ", site->count);
+	pd_put_labelled(writer->sink, ": ", site->count);
 	pd_vec_each(target, &writer->targets) {
 		pd_put_char(writer->sink, ' ');
 		put_name(writer, profile->targets.items[*target].name);
-		put_number(writer->sink, ":", profile->targets.items[*target].count);
+		pd_put_labelled(writer->sink, ":", profile->targets.items[*target].count);
 	}
 	pd_put_char(writer->sink, '\n');
 	return true;
@@ -212,12 +206,12 @@ static void put_metadata(const struct writer *writer, struct step step)
 	const struct pd_profile_frame *frame = &writer->profile->frames.items[step.frame];
 	if (frame->has_checksum) {
 		pd_put_spaces(writer->sink, step.depth + 1);
-		put_number(writer->sink, "!CFGChecksum: ", frame->checksum);
+		pd_put_labelled(writer->sink, "!CFGChecksum: ", frame->checksum);
 		pd_put_char(writer->sink, '\n');
 	}
 	if (frame->attributes) {
 		pd_put_spaces(writer->sink, step.depth + 1);
-		put_number(writer->sink, "!Attributes: ", frame->attributes);
+		pd_put_labelled(writer->sink, "!Attributes: ", frame->attributes);
 		pd_put_char(writer->sink, '\n');
 	}
 }
@@ -305,7 +299,7 @@ struct pd_error *pd_profile_write_folded(const struct pd_profile *profile, bool 
 				       PD_ESCAPE_TEXT);
 			pd_put(sink, i ? ";" : "");
 		}
-		put_number(sink, " ", merged.frames.items[*record].total);
+		pd_put_labelled(sink, " ", merged.frames.items[*record].total);
 		pd_put_char(sink, '\n');
 	}
 	return NULL;

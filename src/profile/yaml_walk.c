@@ -17,16 +17,11 @@ void pd_yaml_fail(struct pd_yaml *yaml, yaml_mark_t at, const char *format, ...)
 		return;
 	va_list arguments;
 	va_start(arguments, format);
-	char *text;
-	const int length = vasprintf(&text, format, arguments);
+	PD_FREE char *text = pd_format_text(format, arguments);
 	va_end(arguments);
-	if (length < 0) {
-		pd_yaml_fail_memory(yaml);
-		return;
-	}
-	yaml->error = pd_error_create(PD_ERROR_MALFORMED, "%s:%zu:%zu: %s", yaml->path, at.line + 1,
-				      at.column + 1, text);
-	free(text);
+	yaml->error = text ? pd_error_create(PD_ERROR_MALFORMED, "%s:%zu:%zu: %s", yaml->path,
+					     at.line + 1, at.column + 1, text)
+			   : pd_no_memory();
 }
 
 /* For a bad byte, libyaml gives only its offset. */
@@ -223,8 +218,7 @@ bool pd_yaml_boolean(struct pd_yaml *yaml)
 	static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "n", "y" };
 	const struct pd_bytes text = pd_yaml_text(yaml);
 	for (size_t i = 0; i < PD_COUNT(words); i++) {
-		if (text.size == strlen(words[i]) &&
-		    !strncasecmp((const char *)text.data, words[i], text.size)) {
+		if (pd_bytes_is_word(text, words[i])) {
 			pd_yaml_advance(yaml);
 			return i % 2;
 		}

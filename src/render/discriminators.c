@@ -21,21 +21,15 @@ static void json_fields(struct pd_json *json, uint32_t value)
 	pd_json_number_or_null(json, "base", fields.has_base, fields.base);
 }
 
-static void put_labelled(struct pd_sink *sink, const char *label, uint64_t number)
-{
-	pd_put(sink, label);
-	pd_put_decimal(sink, number);
-}
-
 static void tsv_fields(struct pd_sink *sink, uint32_t value)
 {
 	const struct pd_discriminator fields = fields_of(value);
 	pd_put_decimal(sink, value);
-	put_labelled(sink, "\t", fields.index);
+	pd_put_labelled(sink, "\t", fields.index);
 	pd_put_char(sink, '\t');
 	pd_put(sink, pd_probe_type_name(fields.type));
-	put_labelled(sink, "\t", fields.factor);
-	put_labelled(sink, "\t", fields.attributes);
+	pd_put_labelled(sink, "\t", fields.factor);
+	pd_put_labelled(sink, "\t", fields.attributes);
 	pd_put_char(sink, '\t');
 	if (fields.has_base)
 		pd_put_decimal(sink, fields.base);
@@ -45,17 +39,18 @@ static void text_fields(const struct pd_out *out, uint32_t value)
 {
 	const struct pd_discriminator fields = fields_of(value);
 	pd_put_style(out, PD_CALL);
-	put_labelled(out->sink, fields.type == PD_DIRECT_CALL ? "direct call " : "indirect call ",
-		     fields.index);
+	pd_put_labelled(out->sink,
+			fields.type == PD_DIRECT_CALL ? "direct call " : "indirect call ",
+			fields.index);
 	pd_put_style(out, PD_PLAIN);
-	put_labelled(out->sink, ", factor ", fields.factor);
+	pd_put_labelled(out->sink, ", factor ", fields.factor);
 	pd_put_char(out->sink, '%');
 	if (fields.has_base)
-		put_labelled(out->sink, ", base ", fields.base);
+		pd_put_labelled(out->sink, ", base ", fields.base);
 	else
 		pd_put(out->sink, ", no base");
 	if (fields.attributes)
-		put_labelled(out->sink, ", attributes ", fields.attributes);
+		pd_put_labelled(out->sink, ", attributes ", fields.attributes);
 }
 
 void pd_render_discriminator(const struct pd_out *out, uint32_t value, bool value_only)

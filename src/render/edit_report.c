@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "model/probe_set.h"
-#include "render/json.h"
+#include "render/function.h"
 
 static void end_line(struct pd_sink *sink)
 {
@@ -120,14 +120,6 @@ void pd_describe_edit(const struct pd_edit_plan *plan, struct pd_sink *memory)
 	end_line(memory);
 }
 
-static void json_sum(struct pd_json *json, const char *key, bool exists, pd_u128 value)
-{
-	if (exists)
-		pd_json_number(json, key, value);
-	else
-		pd_json_null(json, key);
-}
-
 static void json_probes(struct pd_json *json, const struct pd_edit_plan *plan)
 {
 	const struct pd_relocation_counts *counts = &plan->relocated.counts;
@@ -150,8 +142,8 @@ static void json_edit(const struct pd_out *out, const struct pd_edit_plan *plan)
 	pd_vec_each(change, &plan->stats.changes) {
 		struct pd_json json = pd_json_begin(out, "stat-change");
 		pd_json_text(&json, "key", change->key);
-		json_sum(&json, "old", change->existed, change->before);
-		json_sum(&json, "new", change->exists, change->after);
+		pd_json_number_or_null(&json, "old", change->existed, change->before);
+		pd_json_number_or_null(&json, "new", change->exists, change->after);
 		pd_json_end(&json);
 	}
 	struct pd_json json = pd_json_begin(out, "edit");
@@ -195,7 +187,7 @@ void pd_render_edit(const struct pd_out *out, const struct pd_edit_plan *plan)
 struct move {
 	const struct pd_probe *probe;
 	uint64_t guid;
-	const struct pd_descriptor *descriptor; /* or NULL */
+	struct pd_bytes name; /* may be empty */
 	const uint64_t *targets;
 	uint32_t count;
 	bool loses_discriminator;
@@ -215,10 +207,7 @@ static void text_move(const struct pd_out *out, const struct move *move)
 	}
 	pd_put_style(out, PD_PLAIN);
 	pd_put(out->sink, "  ");
-	if (move->descriptor)
-		pd_put_name(out, move->descriptor->desc.name);
-	else
-		pd_put_hex64(out->sink, move->guid);
+	pd_put_name_or_guid(out, move->name, move->guid);
 	pd_put_char(out->sink, ':');
 	pd_put_decimal(out->sink, probe->index);
 	pd_put_char(out->sink, ' ');
@@ -237,11 +226,7 @@ static void json_move(const struct pd_out *out, const struct pd_elf *elf, const 
 	for (uint32_t i = 0; i < move->count; i++)
 		pd_json_address(&json, NULL, elf, move->targets[i]);
 	pd_json_close(&json, ']');
-	pd_json_hex64(&json, "guid", move->guid);
-	if (move->descriptor)
-		pd_json_name(&json, "function", move->descriptor->desc.name);
-	else
-		pd_json_null(&json, "function");
+	pd_json_guid_and_name(&json, move->name, move->guid);
 	pd_json_number(&json, "index", move->probe->index);
 	pd_json_string(&json, "type", pd_probe_type_name(move->probe->type));
 	pd_json_bool(&json, "discriminator_lost", move->loses_discriminator);
@@ -280,7 +265,7 @@ struct pd_error *pd_render_moves(const struct pd_out *out, const struct pd_edit_
 			};
 			if (!is_change(plan, &move))
 				continue;
-			move.descriptor = pd_descriptor_of(names, move.guid);
+			move.name = pd_name_of(names, move.guid);
 			if (out->format == PD_JSON)
 				json_move(out, probes->elf, &move);
 			else

@@ -9,7 +9,6 @@ void pd_describe_edit(const struct pd_edit_plan *plan, struct pd_sink *memory);
 /** That account as text or JSON. */
 void pd_render_edit(const struct pd_out *out, const struct pd_edit_plan *plan);
 
-/** Old and new addresses in section order: of the probes that change or, if they are another
- * file's, of all. */
+/** Old and new addresses in section order: of the probes that change, or all of an original. */
 PD_MUST_USE struct pd_error *pd_render_moves(const struct pd_out *out,
 					     const struct pd_edit_plan *plan);

@@ -9,12 +9,6 @@ struct report {
 	const struct pd_names *names;
 };
 
-static struct pd_bytes name_of(const struct report *report, uint64_t guid)
-{
-	const struct pd_descriptor *descriptor = pd_descriptor_of(report->names, guid);
-	return descriptor ? descriptor->desc.name : (struct pd_bytes){ 0 };
-}
-
 static const char *severity_of(enum pd_finding_kind kind)
 {
 	return pd_finding_is_error(kind) ? "error" : "warning";
@@ -37,7 +31,8 @@ static void put_json(const struct report *report, enum pd_finding_kind kind,
 		if (example->text.size)
 			pd_json_text(&json, "text", example->text);
 		else
-			pd_json_guid_and_name(&json, name_of(report, example->guid), example->guid);
+			pd_json_guid_and_name(&json, pd_name_of(report->names, example->guid),
+					      example->guid);
 		if (example->index)
 			pd_json_number(&json, "index", example->index);
 		if (example->has_address)
@@ -60,7 +55,7 @@ static void put_example(const struct report *report, const struct pd_example *ex
 	if (example->text.size)
 		pd_put_text(out, example->text);
 	else
-		pd_put_name_or_guid(out, name_of(report, example->guid), example->guid);
+		pd_put_name_or_guid(out, pd_name_of(report->names, example->guid), example->guid);
 }
 
 static void put_text(const struct report *report, enum pd_finding_kind kind,

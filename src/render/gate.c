@@ -31,14 +31,6 @@ void pd_describe_outcome(struct pd_sink *sink, const struct pd_outcome *outcome)
 	put_measurement(sink, outcome);
 }
 
-static void number_or_null(struct pd_json *json, const char *key, bool has, pd_u128 value)
-{
-	if (has)
-		pd_json_number(json, key, value);
-	else
-		pd_json_null(json, key);
-}
-
 static void outcome_as_json(const struct pd_out *out, const struct pd_outcome *outcome)
 {
 	const struct pd_ratio *value = &outcome->value;
@@ -47,8 +39,8 @@ static void outcome_as_json(const struct pd_out *out, const struct pd_outcome *o
 	pd_json_text(&json, "metric", outcome->condition->metric);
 	pd_json_string(&json, "source", outcome->is_from_profile ? "profile" : "stats");
 	pd_json_bool(&json, "failed", pd_outcome_fails(outcome));
-	number_or_null(&json, "value", value->has_numerator, value->numerator);
-	number_or_null(&json, "denominator", value->has_denominator, value->denominator);
+	pd_json_number_or_null(&json, "value", value->has_numerator, value->numerator);
+	pd_json_number_or_null(&json, "denominator", value->has_denominator, value->denominator);
 	pd_json_string(&json, "unknown", value->unknown);
 	pd_json_end(&json);
 }

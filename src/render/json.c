@@ -14,7 +14,7 @@ void pd_json_end(struct pd_json *json)
 	pd_put(json->out->sink, "}\n");
 }
 
-void pd_json_key(struct pd_json *json, const char *key)
+static void put_key(struct pd_json *json, const char *key)
 {
 	struct pd_sink *sink = json->out->sink;
 	if (json->needs_comma)
@@ -29,7 +29,7 @@ void pd_json_key(struct pd_json *json, const char *key)
 
 void pd_json_begin_string(struct pd_json *json, const char *key)
 {
-	pd_json_key(json, key);
+	put_key(json, key);
 	pd_put_char(json->out->sink, '"');
 }
 
@@ -62,7 +62,7 @@ void pd_json_name(struct pd_json *json, const char *key, struct pd_bytes name)
 
 void pd_json_number(struct pd_json *json, const char *key, pd_u128 value)
 {
-	pd_json_key(json, key);
+	put_key(json, key);
 	if (value <= UINT64_MAX)
 		pd_put_decimal(json->out->sink, (uint64_t)value);
 	else
@@ -79,13 +79,13 @@ void pd_json_number_or_null(struct pd_json *json, const char *key, bool is_known
 
 void pd_json_bool(struct pd_json *json, const char *key, bool value)
 {
-	pd_json_key(json, key);
+	put_key(json, key);
 	pd_put(json->out->sink, value ? "true" : "false");
 }
 
 void pd_json_null(struct pd_json *json, const char *key)
 {
-	pd_json_key(json, key);
+	put_key(json, key);
 	pd_put(json->out->sink, "null");
 }
 
@@ -106,7 +106,7 @@ void pd_json_address(struct pd_json *json, const char *key, const struct pd_elf 
 
 void pd_json_open(struct pd_json *json, const char *key, char bracket)
 {
-	pd_json_key(json, key);
+	put_key(json, key);
 	pd_put_char(json->out->sink, bracket);
 	json->needs_comma = false;
 }

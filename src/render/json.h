@@ -14,9 +14,6 @@ struct pd_json {
 struct pd_json pd_json_begin(const struct pd_out *out, const char *kind);
 void pd_json_end(struct pd_json *json);
 
-/** Only the comma and the key: the caller writes the value to json->out->sink. */
-void pd_json_key(struct pd_json *json, const char *key);
-
 /** Around a string that the caller writes to json->out, in as many pieces as it likes. */
 void pd_json_begin_string(struct pd_json *json, const char *key);
 void pd_json_end_string(struct pd_json *json);

@@ -56,10 +56,7 @@ static void calls_as_json(struct pd_json *json, const struct pd_memprof_link *li
 		pd_json_open(json, NULL, '{');
 		pd_json_address(json, "address", link->binary->elf, call->address);
 		pd_json_bool(json, "indirect", call->is_indirect);
-		if (call->has_probe)
-			pd_json_number(json, "probe", call->probe);
-		else
-			pd_json_null(json, "probe");
+		pd_json_number_or_null(json, "probe", call->has_probe, call->probe);
 		pd_json_close(json, '}');
 	}
 	pd_json_close(json, ']');

@@ -164,22 +164,16 @@ static void print_text(struct pd_printer *printer, const struct pd_probe *probe,
 	pd_print_remarks(printer, probe);
 }
 
-static void put_number_column(struct pd_sink *sink, uint64_t value)
-{
-	pd_put_char(sink, '\t');
-	pd_put_decimal(sink, value);
-}
-
 static void print_tsv(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth)
 {
 	struct pd_sink *sink = printer->out.sink;
 	pd_print_address(printer, probe);
 	pd_put_char(sink, '\t');
 	pd_put_hex64(sink, printer->path[depth]->guid);
-	put_number_column(sink, probe->index);
+	pd_put_labelled(sink, "\t", probe->index);
 	pd_put_char(sink, '\t');
 	pd_put(sink, pd_probe_type_name(probe->type));
-	put_number_column(sink, probe->discriminator);
+	pd_put_labelled(sink, "\t", probe->discriminator);
 	pd_put_char(sink, '\t');
 	for (uint32_t i = 0; i < depth; i++) {
 		if (i)
@@ -194,7 +188,7 @@ static void print_tsv(struct pd_printer *printer, const struct pd_probe *probe, 
 	if (printer->listing->locator.locate)
 		pd_tsv_position(&printer->out, &printer->positions[depth]);
 	if (printer->listing->heat.count)
-		put_number_column(sink, count_of(&printer->listing->heat, probe));
+		pd_put_labelled(sink, "\t", count_of(&printer->listing->heat, probe));
 	pd_put_char(sink, '\n');
 }
 

@@ -46,8 +46,7 @@ struct pd_printer {
 		bool is_set, is_known;
 		struct pd_sink text;
 	} names[PD_CACHED_NAMES];
-	/* The way from the top-level function down to the node last asked for, and its positions.
-	 */
+	/* The way from the top-level function to the node last asked for, and its positions. */
 	const struct pd_node *path[PD_MAX_INLINE_DEPTH + 1];
 	struct pd_frame positions[PD_MAX_INLINE_DEPTH + 1];
 };

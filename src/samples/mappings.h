@@ -27,8 +27,7 @@ struct pd_mappings {
 	struct pd_u64map by_pid;
 	struct pd_mapped_range recent; /* the last hit, and in which process: */
 	uint64_t recent_pid;
-	uint64_t highest; /* of the binary's addresses: libraries and the kernel are often above it
-			   */
+	uint64_t highest; /* of our addresses: libraries and the kernel are often above it */
 };
 
 #define PD_NO_PID UINT64_MAX

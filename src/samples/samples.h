@@ -1,5 +1,4 @@
-/* Branch samples of one binary, summed. Memory follows the code that ran, not the trace's length.
- */
+/* Branch samples of one binary, summed. Memory follows the code that ran, not the trace. */
 #pragma once
 #include "base/numbering.h"
 #include "samples/instructions.h"

@@ -181,6 +181,28 @@ def test_signal_leaves_everything_as_it_was(program, fault, destination, call, n
                   preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
 
 
+@pytest.mark.parametrize("number", [signal.SIGIO, signal.SIGPWR, signal.SIGRTMIN + 1], ids=str)
+def test_rare_signals_leave_nothing_behind_either(program, fault, number):
+    fail_to_write(program, ["--in-place"], env=fault("fsync", signal=number), status=-number)
+
+
+def test_harmless_signal_does_not_disturb_the_write(program, fault):
+    probedump("--set-stat=Key=12", "--in-place", program, env=fault("fsync", signal=signal.SIGWINCH))
+    assert b"\3Key\4MTI=" in section_bytes(program, ".llvm_stats")
+
+
+@pytest.mark.parametrize("script, name, action", [
+    ("traces", "app", "--samples={}.lbr --profile"),
+    ("memprof", "mem", "--memprof={}.yaml --fill-callees")])
+def test_text_never_replaces_a_binary(case, tmp_path, script, name, action):
+    original = case(script) / name
+    copy = shutil.copy(original, tmp_path)
+    result = probedump(*(word.format(original) for word in action.split()), copy, "-o", copy,
+                       status=2)
+    assert "this is a binary" in result.stderr
+    assert (tmp_path / name).read_bytes() == original.read_bytes()
+
+
 @DESTINATIONS
 def test_size_limit(program, destination):
     result = fail_to_write(program, destination, status=2,
