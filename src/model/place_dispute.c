@@ -254,6 +254,17 @@ static bool is_link_ordered(const struct dispute *dispute)
 	       header->link;
 }
 
+/* Of several weak functions, the first in the link wins. */
+static bool by_first_weak(struct dispute *dispute)
+{
+	struct copy *first = &dispute->copies.items[0];
+	const struct pd_symbol *symbol = dispute->symbols.items[0];
+	if (dispute->symbols.count != 1 || symbol->binding != STB_WEAK || !fits(first, symbol))
+		return false;
+	first->symbol = symbol;
+	return true;
+}
+
 static bool by_trusted_order(struct dispute *dispute)
 {
 	const struct pd_producer *producer = &dispute->resolver->producer;
@@ -262,13 +273,9 @@ static bool by_trusted_order(struct dispute *dispute)
 			producer->oldest_clang >= FIRST_CLANG_WITH_LINK_ORDER) &&
 		       by_order(dispute, ADDRESS_ORDER);
 
-	/* Otherwise the records are in link order, and of several weak functions the first wins. */
-	struct copy *first = &dispute->copies.items[0];
-	if (dispute->symbols.count == 1 && dispute->symbols.items[0]->binding == STB_WEAK &&
-	    fits(first, dispute->symbols.items[0])) {
-		first->symbol = dispute->symbols.items[0];
+	/* Otherwise the records are in link order. */
+	if (by_first_weak(dispute))
 		return true;
-	}
 	/* Only symbols that were local from the start stay with their file. */
 	pd_vec_each(symbol, &dispute->symbols) {
 		if ((*symbol)->binding != STB_LOCAL || (*symbol)->visibility != STV_DEFAULT)
@@ -385,7 +392,8 @@ static enum pd_doubt decide(struct dispute *dispute)
 	    by_trusted_order(dispute) || by_unit_order(dispute) || by_calls(dispute) ||
 	    by_bodies(dispute))
 		return PD_NO_DOUBT;
-	if (by_order(dispute, ADDRESS_ORDER) || by_order(dispute, TABLE_ORDER))
+	if (by_order(dispute, ADDRESS_ORDER) || by_order(dispute, TABLE_ORDER) ||
+	    by_first_weak(dispute))
 		return PD_BY_ORDER;
 	return by_best_fit(dispute) ? PD_BY_SIZE : PD_AMBIGUOUS;
 }

@@ -57,14 +57,16 @@ def test_every_class_and_byte_order(tmp_path, target, stats):
 
 
 @pytest.mark.parametrize("text", [
-    "A=1\nB=2\n", "\ufeffA=1\r\n\r\nB = 2", "# from the build\nA\t1\tx.out\nB\t2\tx.out\n"],
-    ids=["clean", "typed", "tsv"])
+    "A=1\nB=2\n", "\ufeffA=1\r\n\r\nB = 2", "# from the build\nA\t1\tx.out\nB\t2\tx.out\n",
+    "A\t=\t1\nB\t2 # why\n", "A\t1\tx.out\t1\nB\t1\tx.out\t1\nB\t1\tx.out\t2\n"],
+    ids=["clean", "typed", "tsv", "tabs", "per-module"])
 def test_stats_from(program, tmp_path, text):
     probedump("--stats-from=-", program, "-o", tmp_path / "out", input=text)
     assert sums_of(tmp_path / "out") == {**SUMS, "A": 1, "B": 2}
 
 
-@pytest.mark.parametrize("line", ["B", "B=", "B=-1", "B=1x", "=4", "B=18446744073709551616"])
+@pytest.mark.parametrize("line", ["B", "B=", "B=-1", "B=1x", "=4", "B=18446744073709551616",
+                                  "key\tvalue", '"B"=1', "B\\q\t1"])
 def test_bad_line_is_named_and_nothing_is_written(program, tmp_path, line):
     (tmp_path / "list").write_text(f"A=1\n{line}\n")
     result = probedump("--stats-from=list", program, "-o", "out", cwd=tmp_path, status=2)
@@ -119,3 +121,39 @@ def test_bad_usage(program, tmp_path, arguments):
     before = program.read_bytes()
     probedump(*arguments, program, cwd=tmp_path, status=2)
     assert list(tmp_path.iterdir()) == [program] and program.read_bytes() == before
+
+
+def test_any_key_survives_the_listing_and_its_return(program, tmp_path):
+    odd = [("tab\there", 1), ("back\\slash", 2), ("bell\a", 3)]
+    listing = probedump("--stats", "--format=tsv",
+                        craft.elf(tmp_path / "odd", stats=craft.stats(*odd))).stdout
+    probedump("--stats-from=-", "--in-place", program, input=listing)
+    assert sums_of(program) == {**SUMS, **dict(odd)}
+
+
+def test_key_set_twice_in_a_file_gets_a_warning(program):
+    assert "line 1" in probedump("--stats-from=-", "--in-place", program, input="A=1\nA=2").stderr
+    assert sums_of(program)["A"] == 2
+
+
+def test_new_key_of_clangs_joins_the_last_module(program):
+    probedump("--set-stat=TotalFunctionSamples=9", "--set-stat=MismatchedFunctionSamples=1",
+              "--in-place", program)
+    assert pairs_of(program) == [*MODULES, ("MismatchedFunctionSamples", 1),
+                                 ("TotalFunctionSamples", 9)]
+
+
+@pytest.mark.parametrize("pairs, edit, message", [
+    ([("A", 2**64 - 1)], "--add-stat=A=1", "would pass"),
+    ([("A", 2**63), ("A", 2**63)], "--merge-stats", "would pass"),
+    ([("A", b"junk")], "--add-stat=A=1", "not a number")])
+def test_sum_that_cannot_be_stored(tmp_path, pairs, edit, message):
+    path = craft.elf(tmp_path / "in", stats=craft.stats(*pairs))
+    assert message in probedump(edit, "--in-place", path, status=2).stderr
+    assert section_bytes(path, ".llvm_stats") == craft.stats(*pairs)
+
+
+def test_merge_keeps_a_value_that_is_no_number(tmp_path):
+    path = craft.elf(tmp_path / "in", stats=craft.stats(("A", 1), ("B", b"junk"), ("A", 2)))
+    probedump("--merge-stats", "--in-place", path)
+    assert section_bytes(path, ".llvm_stats") == craft.stats(("A", 3), ("B", b"junk"))

@@ -121,3 +121,24 @@ def test_malformed_yaml(case, tmp_path, text):
     result = probedump("--memprof=in", "--fill-callees", case("memprof") / "mem", "-o", "out",
                        cwd=tmp_path, status=2, timeout=30)
     assert re.search(r"in:\d+:\d+: ", result.stderr) and not (tmp_path / "out").exists()
+
+
+FRAME = "{ Function: 0x2, LineOffset: 1, Column: 2, IsInlineFrame: false }"
+
+
+@pytest.mark.parametrize("sites, had", [
+    (f"[ {{ Frames: [ {FRAME} ] }} ]", []), (f"[ Frames: [ {FRAME} ] ]", []),
+    (f"[ [ {FRAME} ] ]", []), (f"\n      - Frames: [ {FRAME} ]\n        CalleeGuids: []", []),
+    (f"\n      - CalleeGuids:\n          - 0x7 # é\n        Frames: [ {FRAME} ]", ["0x7"])],
+    ids=["flow", "pair", "old-flow", "empty-list", "block-list"])
+def test_every_way_to_write_a_call_site(tmp_path, sites, had):
+    """The stack says that function 2 calls function 1 there."""
+    (tmp_path / "in").write_text(
+        "---\nHeapProfileRecords:\n  - GUID: 0x1\n    AllocSites:\n"
+        f"      - Callstack: [ {FRAME.replace('0x2', '0x1')}, {FRAME} ]\n"
+        "        MemInfoBlock: { AllocCount: 1, TotalSize: 8, TotalLifetime: 1,"
+        " TotalLifetimeAccessDensity: 1 }\n"
+        f"  - GUID: 0x2\n    CallSites: {sites}\n")
+    probedump(f"--memprof={tmp_path}/in", "--fill-callees", "-o", tmp_path / "out")
+    (found,) = re.findall(r"CalleeGuids: +\[ (.*) \]", through_llvm(tmp_path / "out", tmp_path))
+    assert sorted(found.split(", ")) == ["0x1", *had]

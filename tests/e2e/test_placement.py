@@ -3,7 +3,7 @@ import itertools
 from collections import Counter
 
 import pytest
-from support import craft, functions, probedump, symbols
+from support import craft, functions, probedump, run, symbols
 from support.craft import LOCAL, TEXT, descriptor, guid, probe, record
 from support.oracle import Placement, by_symbols, records
 
@@ -202,3 +202,42 @@ def test_data_symbol_of_the_same_name_is_no_candidate(tmp_path):
     path = craft.elf(tmp_path / "a.out", [("f", TEXT, 16, LOCAL, 1), ("f", TEXT + 16, 16, LOCAL)],
                      record("f", [probe(1, 2)]), descriptor("f"))
     assert list(Placement(path).placed()) == [(TEXT + 18, guid("f"), 1)]
+
+
+@pytest.mark.parametrize("version", [16, 22])
+@pytest.mark.parametrize("linker", LINKERS)
+def test_first_of_two_weak_functions_wins(case, version, linker):
+    def offsets(probes, path):
+        return Counter((item.address - functions(path)["hook"].address, item.index)
+                       for item in probes.elements() if item.guid == guid("hook"))
+    both, first = (case("weak_twice", version) / f"{name}-{linker}" for name in ["both", "first"])
+    placement = Placement(both)
+    if linker == "mold":  # it makes the symbol local, so nothing shows that it was weak
+        assert not offsets(placement.placed(), both) and "guess" in placement.warnings
+    else:
+        found = offsets(placement.placed("exact", "guess"), both)
+        assert found == offsets(by_symbols(first), first) != Counter()
+
+
+@pytest.mark.parametrize("version", [16, 22])
+@pytest.mark.parametrize("linker", ["ld.bfd", "ld.lld-22"])
+def test_same_name_statics_in_a_partial_link(case, tmp_path, version, linker):
+    def places(*flags):
+        sources = [case("same_size_statics", version) / name for name in ["a.c", "b.c"]]
+        run(f"clang-{version}", "-O1", "-fpseudo-probe-for-profiling", "-c", *flags, *sources,
+            cwd=tmp_path)
+        run(linker, "-r", "a.o", "b.o", "-o", "both.o", cwd=tmp_path)
+        return Counter((item["address"], item["index"]) for item in
+                       Placement(tmp_path / "both.o").having("exact", "guess"))
+    assert places("-fno-unique-internal-linkage-names") == places() != Counter()
+
+
+def test_record_that_fits_both_encodings_is_a_guess(tmp_path):
+    """After f, the delta of 4 ends in g whether it is counted from f's probe or from g."""
+    path = craft.elf(tmp_path / "a.out", [("f", TEXT, 2), ("g", TEXT + 2, 16), ("h", TEXT + 32, 2)],
+                     record("f", [probe(1, address=TEXT)]) + record("g", [probe(1, 4)])
+                     + record("h", [craft.sentinel("h"), probe(1)]),
+                     descriptor("f") + descriptor("g") + descriptor("h"))
+    placement = Placement(path)
+    assert [item["function"] for item in placement.having("guess")] == ["g"]
+    assert "both encodings fit" in placement.warnings

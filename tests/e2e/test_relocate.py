@@ -77,7 +77,10 @@ def test_every_class_and_byte_order(tmp_path, target):
 @pytest.mark.parametrize("text, message", [
     ("401000", "map:1: "), ("\n401000 zz", "map:2: "), ("401010-401000 1", "map:1: "),
     ("401000 1 2", "map:1: "), ("401000 1\n\n401000 2", "line 1"),
-    ("401000-401008 1\n401004-401010 2", "line 1"), ("1ffffffffffffffff 1", "map:1: ")])
+    ("401000-401008 1\n401004-401010 2", "line 1"), ("1ffffffffffffffff 1", "map:1: "),
+    ("401000 1,deleted", "both deleted and copied"), ("401000 1,2,1", "listed twice"),
+    ("401000 " + ",".join(map(str, range(257))), "limit of 256"),
+    ("401000-401010 fffffffffffffff8", "past the highest address")], ids=lambda text: text[:30])
 def test_bad_map_writes_nothing(program, tmp_path, text, message):
     (tmp_path / "map").write_text(text)
     result = probedump("--relocate=map", program, "-o", "out", cwd=tmp_path, status=2)
@@ -168,3 +171,17 @@ def test_output_is_the_same_for_any_jobs(tmp_path):
         probedump("-j", jobs, "--relocate=-", path, "-o", tmp_path / jobs,
                   input="401000-411000 421000")
     assert (tmp_path / "1").read_bytes() == (tmp_path / "7").read_bytes() != path.read_bytes()
+
+
+def test_empty_map_changes_nothing_and_says_so(program, tmp_path):
+    assert "no rules" in probedump("--relocate=-", program, "-o", tmp_path / "out", input="").stderr
+    assert (tmp_path / "out").read_bytes() == program.read_bytes()
+
+
+def test_deleted_probe_stays_deleted_until_it_is_dropped(program, llvm_probes):
+    probedump("--relocate=-", "--in-place", program, input="401004 deleted")
+    probedump("--relocate=-", "--in-place", program, input="401000 401001")
+    assert sorted(key[0] for key in decoded(llvm_probes, program)) == [TEXT + 1, TEXT + 18, DELETED]
+    assert "-> deleted  f:2" in probedump("--drop-deleted", "--dry-run", program).stdout
+    probedump("--drop-deleted", "--in-place", program)
+    assert sorted(key[0] for key in decoded(llvm_probes, program)) == [TEXT + 1, TEXT + 18]

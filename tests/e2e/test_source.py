@@ -224,3 +224,20 @@ def test_probe_on_no_instruction_is_shown_and_marked(tmp_path):
         result = probedump(action, "--format=json", path, input=listing)
         assert [item["address"] for item in result.json("no-instruction")] == strays
         assert [item["address"] for item in result.json("probe")] == ["0x401000", *strays]
+        assert "no instruction starts at 0x401002" in probedump(action, path, input=listing).stdout
+
+
+def test_discriminators_in_text_and_tsv(case):
+    assert probedump("--decode-discriminator=455147551").stdout == (
+        "455147551 (0x1b21001f): direct call 3, factor 100%, base 1\n")
+    assert probedump("--decode-discriminator=186646559", "--format=tsv").tsv() == [
+        ["186646559", "3", "DirectCall", "100", "0", ""]]
+    program = case("builds") / "exe"
+    found = probedump("--discriminators", "--format=json", program).json()
+    columns = "address end value index type factor attributes base origin function callee file"
+    assert probedump("--discriminators", "--format=tsv", program).tsv() == [
+        ["" if item[name] is None else str(item[name]) for name in columns.split()]
+        for item in found]
+    text = probedump("--discriminators", "-l", "--function=work", program).stdout
+    assert re.search(r"indirect call 7, .*  work  \(.*app\.c:\d+:\d+\)", text)
+    assert "work inlines " in text and "main" not in text

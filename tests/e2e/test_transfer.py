@@ -129,3 +129,19 @@ def test_repair_salvages_all_but_the_discriminators(case, llvm_probes, tmp_path,
 def test_repair_refuses_damage_that_it_does_not_know(tmp_path):
     path = craft.elf(tmp_path / "in", probes=b"\xff" * 30)
     assert "--probes-from" in probedump("--repair", "--in-place", path, status=2).stderr
+
+
+@pytest.mark.parametrize("change, message", [
+    (["--strip-all", "--keep-section=.note.bolt_bat"], "before strip"),
+    (["--update-section=.pseudo_probe_desc=other"], "functions or checksums differ")])
+def test_bolts_output_that_was_changed_again(case, tmp_path, change, message):
+    folder = case("bolt_pipeline")
+    (tmp_path / "other").write_bytes(craft.descriptor("other"))
+    run("llvm-objcopy-22", *change, folder / "app.layout", "in", cwd=tmp_path)
+    assert message in probedump(f"--probes-from={folder}/app", "in", "-o", "out", cwd=tmp_path,
+                                status=2).stderr
+
+
+def test_original_for_another_machine(case):
+    assert "machines differ" in probedump("--probes-from=aarch64", "s390x", "--dry-run",
+                                          cwd=case("cross_targets"), status=2).stderr

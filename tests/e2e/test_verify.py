@@ -1,6 +1,6 @@
 """--verify: every known damage is caught, and nothing that a healthy toolchain makes."""
 import pytest
-from support import craft, probedump
+from support import craft, probedump, run
 from support.craft import DELETED, DIRECT_CALL, TEXT, descriptor, probe, record
 
 LINKERS = ["bfd", "gold", "lld", "mold"]
@@ -34,7 +34,8 @@ def findings(path, status):
 def test_clean_files_pass_also_when_pinned(case, tmp_path, script, versions, names):
     for program in (case(script, version) / name for version in versions for name in names.split()):
         findings(program, 0)
-        if not probedump("--pin", program, "-o", tmp_path / "pinned", status=None).status:
+        if program.suffix != ".o" and program.name != "line":
+            probedump("--pin", program, "-o", tmp_path / "pinned")
             findings(tmp_path / "pinned", 0)
 
 
@@ -88,3 +89,11 @@ def test_calls_that_swapped_places_contradict_dwarf(case, llvm_probes, tmp_path)
     probedump("--relocate=-", program, "-o", tmp_path / "out",
               input=f"{first} {second}\n{second} {first}")
     assert findings(tmp_path / "out", 1)["wrong-discriminator"] == 2
+
+
+def test_archive_may_have_members_without_probes(case, tmp_path):
+    run("as", "-o", tmp_path / "plain.o", input="nop\n")
+    run("ar", "rc", tmp_path / "mixed.a", tmp_path / "plain.o", case("containers") / "a.o")
+    run("ar", "rc", tmp_path / "plain.a", tmp_path / "plain.o")
+    assert "passed" in probedump("--verify", tmp_path / "mixed.a").stdout
+    assert "no member has probes" in probedump("--verify", tmp_path / "plain.a", status=1).stderr

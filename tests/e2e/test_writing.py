@@ -187,7 +187,8 @@ def test_rare_signals_leave_nothing_behind_either(program, fault, number):
 
 
 def test_harmless_signal_does_not_disturb_the_write(program, fault):
-    probedump("--set-stat=Key=12", "--in-place", program, env=fault("fsync", signal=signal.SIGWINCH))
+    probedump("--set-stat=Key=12", "--in-place", program,
+              env=fault("fsync", signal=signal.SIGWINCH))
     assert b"\3Key\4MTI=" in section_bytes(program, ".llvm_stats")
 
 

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static int setting(const char *name)
@@ -48,6 +49,9 @@ WRAP(ssize_t, copy_file_range, true,
      (in, from, out, to, size, flags))
 WRAP(int, fsync, true, (int fd), (fd))
 WRAP(int, fchmod, true, (int fd, mode_t mode), (fd, mode))
+WRAP(int, fchown, true, (int fd, uid_t user, gid_t group), (fd, user, group))
+WRAP(int, fsetxattr, true, (int fd, const char *name, const void *value, size_t size, int flags),
+     (fd, name, value, size, flags))
 WRAP(int, rename, true, (const char *from, const char *to), (from, to))
 WRAP(int, close, (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY, (int fd), (fd))
 // NOLINTEND
