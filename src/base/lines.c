@@ -80,6 +80,9 @@ static struct pd_error *check_line(const struct pd_lines *lines, struct pd_bytes
 		return NULL;
 	if (pd_bytes_starts(*line, "\xff\xfe") || pd_bytes_starts(*line, "\xfe\xff"))
 		return pd_lines_error(lines, "the file is in UTF-16; save it as UTF-8");
+	if (line->size && memchr(line->data, '\r', line->size))
+		return pd_lines_error(lines,
+				      "lines end in CR alone; save the file with LF or CRLF");
 	if (pd_bytes_starts(*line, "\xef\xbb\xbf"))
 		*line = pd_bytes_skip(*line, 3);
 	return NULL;

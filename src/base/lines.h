@@ -1,6 +1,6 @@
 /*
  * The one reader of text files. It streams, drops a UTF-8 byte order mark, takes LF or CRLF, and
- * gives a last line that has no newline. UTF-16 and overlong lines are errors that say so.
+ * gives a last line that has no newline. UTF-16, bare CRs and overlong lines are errors.
  */
 #pragma once
 #include "base/bytes.h"

@@ -118,7 +118,6 @@ static struct pd_error *add_file(struct lookup *state, struct pd_bytes name)
 
 static struct pd_error *start(struct cli *cli, void *opaque)
 {
-	(void)cli;
 	struct lookup *state = opaque;
 	pd_vec_each(word, &state->words) {
 		if (state->streams)
@@ -128,6 +127,9 @@ static struct pd_error *start(struct cli *cli, void *opaque)
 		else
 			PD_TRY(add_item(state, *word));
 	}
+	if (!state->streams && !state->items.count)
+		pd_warn(&cli->reporter,
+			"--probes-for-address: the list is empty; did the step that writes it fail?");
 	return NULL;
 }
 

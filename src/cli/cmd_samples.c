@@ -17,7 +17,7 @@ static const struct argp_option options[] = {
 	{ "samples", KEY_SAMPLES, "FILE", 0,
 	  "Count the branch samples of perf script on the probes", CLI_PROFILES },
 	{ "profile", KEY_PROFILE, "KIND", OPTION_ARG_OPTIONAL,
-	  "Write them as a profile: flat (default), context or folded", CLI_PROFILES },
+	  "Write the samples as a profile: flat (default), context or folded", CLI_PROFILES },
 	{ 0 },
 };
 

@@ -37,10 +37,22 @@ struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits, struct pd_stat_e
 	return edit.key.data && pd_vec_push(&edits->list, edit) ? NULL : pd_no_memory();
 }
 
+/* A listing has neither, so a spreadsheet or a terminal has been at it. */
+static bool is_quoted_or_coloured(struct pd_bytes key)
+{
+	for (size_t i = 0; i < key.size; i++) {
+		if (key.data[i] < ' ')
+			return true;
+	}
+	return key.size > 1 && key.data[0] == '"' && key.data[key.size - 1] == '"';
+}
+
 /* Undoes PD_ESCAPE_TEXT. */
 static const char *unescape(struct pd_bytes text, struct pd_sink *ret)
 {
 	static const char letters[] = "tnr\\", meanings[] = "\t\n\r\\";
+	if (is_quoted_or_coloured(text))
+		return "the key is in quotes or holds a control character; remove them, or write \\xNN";
 	for (struct pd_bytes plain; text.size;) {
 		const bool has_escape = pd_bytes_cut(text, "\\", &plain, &text);
 		pd_put_bytes(ret, plain);

@@ -66,7 +66,7 @@ def test_stats_from(program, tmp_path, text):
 
 
 @pytest.mark.parametrize("line", ["B", "B=", "B=-1", "B=1x", "=4", "B=18446744073709551616",
-                                  "key\tvalue", '"B"=1', "B\\q\t1"])
+                                  "key\tvalue", '"B"=1', "B\\q\t1", '"B"\t1', "\x1b[1mB\t1"])
 def test_bad_line_is_named_and_nothing_is_written(program, tmp_path, line):
     (tmp_path / "list").write_text(f"A=1\n{line}\n")
     result = probedump("--stats-from=list", program, "-o", "out", cwd=tmp_path, status=2)
@@ -157,3 +157,8 @@ def test_merge_keeps_a_value_that_is_no_number(tmp_path):
     path = craft.elf(tmp_path / "in", stats=craft.stats(("A", 1), ("B", b"junk"), ("A", 2)))
     probedump("--merge-stats", "--in-place", path)
     assert section_bytes(path, ".llvm_stats") == craft.stats(("A", 3), ("B", b"junk"))
+
+
+def test_lines_that_end_in_cr_alone_are_not_read_as_one(program):
+    assert "CR alone" in probedump("--stats-from=-", "--in-place", program, status=2,
+                                   input="A\t1\tx.out\rB\t2\tx.out\r").stderr

@@ -118,3 +118,8 @@ def test_every_address_agrees_with_llvm(case, llvm_probes, script, version, name
     result = probedump("--probes-for-address=-", "--format=llvm", program, input=questions,
                        status=1)
     assert result.stdout == llvm_probes("lookup", program, input=questions)
+
+
+def test_empty_list_gets_a_warning(case):
+    assert "list is empty" in probedump("--probes-for-address=@/dev/null",
+                                        case("builds") / "exe").stderr
