@@ -105,12 +105,11 @@ PD_INLINE struct pd_raw_probe pd_read_probe(struct pd_cursor *cur, enum pd_diale
 	if (pd_likely(pd_cursor_left(cur) >= 4 && pos[0] < 0x80 &&
 		      (uint8_t)(pos[1] - PD_FLAG_DELTA) < PD_PROBE_TYPES &&
 		      (pos[2] & pos[3]) < 0x80)) {
-		const bool is_long = pos[2] >> 7;
-		const int32_t one = (pos[2] ^ 0x40) - 0x40;
-		const int32_t two = (((pos[2] & 0x7f) | pos[3] << 7) ^ 0x2000) - 0x2000;
+		const uint32_t is_long = pos[2] >> 7, unused_bits = 64 - 7 - 7 * is_long;
+		const uint64_t bits = (pos[2] & 0x7fu) | (uint32_t)pos[3] << 7;
+		const int64_t delta = (int64_t)(bits << unused_bits) >> unused_bits;
 		cur->pos += 3 + is_long;
-		return (struct pd_raw_probe){ (uint64_t)(int64_t)(is_long ? two : one), pos[0], 0,
-					      pos[1] };
+		return (struct pd_raw_probe){ (uint64_t)delta, pos[0], 0, pos[1] };
 	}
 	struct pd_raw_probe probe = { .index = pd_cursor_uleb32(cur) };
 	const uint8_t *flags_pos = cur->pos;
@@ -132,7 +131,11 @@ PD_INLINE struct pd_raw_probe pd_read_probe(struct pd_cursor *cur, enum pd_diale
 PD_INLINE bool pd_walk_record(struct pd_cursor *cur, enum pd_dialect dialect,
 			      const struct pd_probe_visitor visitor, void *context)
 {
-	uint32_t unread_children[PD_MAX_INLINE_DEPTH + 1];
+	/* Only the nodes that have children left to read, so that no loop has to pop the others. */
+	struct {
+		uint32_t depth, unread;
+	} parents[PD_MAX_INLINE_DEPTH + 1];
+	size_t open = 0;
 	for (uint32_t depth = 0;;) {
 		const struct pd_raw_node node = pd_read_node(cur, depth);
 		if (pd_unlikely(cur->why))
@@ -154,13 +157,15 @@ PD_INLINE bool pd_walk_record(struct pd_cursor *cur, enum pd_dialect dialect,
 				visitor.probe(context, &probe);
 		}
 
-		unread_children[depth] = node.children;
-		while (!unread_children[depth]) {
-			if (!depth--)
-				return true;
-		}
-		unread_children[depth]--;
-		if (pd_unlikely(++depth > PD_MAX_INLINE_DEPTH))
+		parents[open].depth = depth;
+		parents[open].unread = node.children;
+		open += node.children != 0;
+		if (pd_unlikely(!open))
+			return true;
+		depth = parents[open - 1].depth + 1;
+		const uint32_t unread = --parents[open - 1].unread;
+		open -= !unread;
+		if (pd_unlikely(depth > PD_MAX_INLINE_DEPTH))
 			return pd_cursor_fail(cur, "inlining is deeper than the limit of 1024");
 	}
 }
