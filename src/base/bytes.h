@@ -10,6 +10,12 @@ struct pd_bytes {
 	size_t size;
 };
 
+/** An initializer from a string literal, which spares the strlen. */
+#define PD_LITERAL(text)                                     \
+	{                                                    \
+		(const uint8_t *)(text), sizeof("" text) - 1 \
+	}
+
 /** For "%.*s". Long text is cut, since it goes into a message. */
 #define PD_BYTES_ARG(bytes) \
 	(int)PD_MIN((bytes).size, (size_t)400), (bytes).size ? (const char *)(bytes).data : ""

@@ -2,7 +2,8 @@
 
 #include "codec/guid.h"
 
-#define BYTES_PER_TASK 4096
+/* Threads wait for their turn to write after each task, and larger tasks are more alike in cost. */
+#define BYTES_PER_TASK 16384
 
 struct cuts {
 	struct pd_keyed *items; /* the index is a symbol's, or PD_NONE */

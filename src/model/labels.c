@@ -84,8 +84,13 @@ void pd_labels_deinit(struct pd_labels *labels)
 
 struct pd_label pd_stub_label(const struct pd_labels *labels, uint64_t address)
 {
+	/* This is asked of every instruction, and nearly all lie outside the PLT. */
+	const size_t count = labels->stubs.count;
+	if (!count || address < labels->stubs.items[0].key ||
+	    address > labels->stubs.items[count - 1].key)
+		return (struct pd_label){ 0 };
 	const size_t index = pd_vec_count_below(&labels->stubs, address);
-	if (index == labels->stubs.count || labels->stubs.items[index].key != address)
+	if (labels->stubs.items[index].key != address)
 		return (struct pd_label){ 0 };
 	const char *name = labels->references.items[labels->stubs.items[index].index].name;
 	return (struct pd_label){ pd_bytes_of(name), "@plt", 0 };

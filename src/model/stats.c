@@ -19,39 +19,43 @@ enum known_key {
 };
 
 /* Each key's name in clang 16, then in 19 and later. */
-static const char *const key_names[UNKNOWN_KEY][2] = {
-	[STALE_FUNCTIONS] = { "NumMismatchedFuncHash", "NumStaleProfileFunc" },
-	[FUNCTIONS] = { "TotalProfiledFunc" },
-	[STALE_SAMPLES] = { "MismatchedFuncHashSamples", "MismatchedFunctionSamples" },
-	[SAMPLES] = { "TotalFuncHashSamples", "TotalFunctionSamples" },
-	[RECOVERED_FUNCTIONS] = { NULL, "NumCallGraphRecoveredProfiledFunc" },
-	[RECOVERED_FUNCTION_SAMPLES] = { NULL, "NumCallGraphRecoveredFuncSamples" },
-	[STALE_CALLSITES] = { "NumMismatchedCallsites" },
-	[RECOVERED_CALLSITES] = { NULL, "NumRecoveredCallsites" },
-	[CALLSITES] = { "TotalProfiledCallsites" },
-	[STALE_CALLSITE_SAMPLES] = { "MismatchedCallsiteSamples" },
-	[LAST_OF_MODULE] = { "TotalCallsiteSamples", "RecoveredCallsiteSamples" },
+static const struct pd_bytes key_names[UNKNOWN_KEY][2] = {
+	[STALE_FUNCTIONS] = { PD_LITERAL("NumMismatchedFuncHash"),
+			      PD_LITERAL("NumStaleProfileFunc") },
+	[FUNCTIONS] = { PD_LITERAL("TotalProfiledFunc") },
+	[STALE_SAMPLES] = { PD_LITERAL("MismatchedFuncHashSamples"),
+			    PD_LITERAL("MismatchedFunctionSamples") },
+	[SAMPLES] = { PD_LITERAL("TotalFuncHashSamples"), PD_LITERAL("TotalFunctionSamples") },
+	[RECOVERED_FUNCTIONS] = { { 0 }, PD_LITERAL("NumCallGraphRecoveredProfiledFunc") },
+	[RECOVERED_FUNCTION_SAMPLES] = { { 0 }, PD_LITERAL("NumCallGraphRecoveredFuncSamples") },
+	[STALE_CALLSITES] = { PD_LITERAL("NumMismatchedCallsites") },
+	[RECOVERED_CALLSITES] = { { 0 }, PD_LITERAL("NumRecoveredCallsites") },
+	[CALLSITES] = { PD_LITERAL("TotalProfiledCallsites") },
+	[STALE_CALLSITE_SAMPLES] = { PD_LITERAL("MismatchedCallsiteSamples") },
+	[LAST_OF_MODULE] = { PD_LITERAL("TotalCallsiteSamples"),
+			     PD_LITERAL("RecoveredCallsiteSamples") },
 };
+
+/* Twice the known_key, and one more for its newer name. */
+static uint32_t spelling_of(struct pd_bytes key)
+{
+	uint32_t spelling = key.size ? 0 : 2 * UNKNOWN_KEY;
+	while (spelling < 2 * UNKNOWN_KEY &&
+	       !pd_bytes_equal(key, key_names[spelling / 2][spelling % 2]))
+		spelling++;
+	return spelling;
+}
 
 static enum known_key classify(struct pd_bytes key)
 {
-	enum known_key known = 0;
-	for (; known < UNKNOWN_KEY; known++) {
-		const char *const *names = key_names[known];
-		if ((names[0] && pd_bytes_is(key, names[0])) ||
-		    (names[1] && pd_bytes_is(key, names[1])))
-			break;
-	}
-	return known;
+	return spelling_of(key) / 2;
 }
 
 /* Stands for the key in a hash table. Clang's own keys are spared the hashing. */
 static uint64_t key_id(struct pd_bytes key)
 {
-	const enum known_key known = classify(key);
-	if (known == UNKNOWN_KEY)
-		return pd_guid(key);
-	return 2 * known + (key_names[known][1] && pd_bytes_is(key, key_names[known][1]));
+	const uint32_t spelling = spelling_of(key);
+	return spelling / 2 == UNKNOWN_KEY ? pd_guid(key) : spelling;
 }
 
 uint32_t pd_stat_rank(struct pd_bytes key)
@@ -152,8 +156,8 @@ static bool lacks_total(const struct pd_stat_pair *pairs, size_t count)
 	bool has_callsites = false;
 	for (size_t i = 0; i < count; i++) {
 		const enum known_key known = classify(pairs[i].key);
-		if (pd_bytes_is(pairs[i].key, key_names[LAST_OF_MODULE][0]) ||
-		    pd_bytes_is(pairs[i].key, key_names[SAMPLES][1]))
+		if (pd_bytes_equal(pairs[i].key, key_names[LAST_OF_MODULE][0]) ||
+		    pd_bytes_equal(pairs[i].key, key_names[SAMPLES][1]))
 			return false;
 		has_callsites |= known >= CALLSITES && known != UNKNOWN_KEY && pairs[i].value;
 	}
@@ -222,10 +226,9 @@ static struct pd_stat_sum sum_of(const struct pd_stat_sums *sums, uint32_t keys)
 {
 	struct pd_stat_sum total = { 0 };
 	for (uint32_t bit = 0; bit < 2 * UNKNOWN_KEY; bit++) {
-		const char *name = key_names[bit / 2][bit % 2];
-		const struct pd_stat_sum *sum = name && (keys >> bit & 1)
-							? pd_stat_sums_find(sums, pd_bytes_of(name))
-							: NULL;
+		const struct pd_bytes name = key_names[bit / 2][bit % 2];
+		const struct pd_stat_sum *sum =
+			name.size && (keys >> bit & 1) ? pd_stat_sums_find(sums, name) : NULL;
 		if (sum) {
 			total.value += sum->value;
 			total.numbers += sum->numbers;

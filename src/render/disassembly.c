@@ -42,11 +42,16 @@ static void put_label(const struct pd_out *out, struct pd_label label)
 
 static void put_code(struct pd_sink *sink, struct pd_bytes code)
 {
+	static const char digits[] = "0123456789abcdef";
+	uint8_t *room = pd_sink_room(sink, 3 * code.size);
+	if (!room || !code.size)
+		return;
 	for (size_t i = 0; i < code.size; i++) {
-		if (i)
-			pd_put_char(sink, ' ');
-		pd_put_hex_digits(sink, code.data[i], 2);
+		*room++ = (uint8_t)digits[code.data[i] >> 4];
+		*room++ = (uint8_t)digits[code.data[i] & 0xf];
+		*room++ = ' ';
 	}
+	sink->size += 3 * code.size - 1;
 }
 
 static void put_json_line(const struct pd_out *out, const struct pd_elf *elf,

@@ -79,7 +79,8 @@ def test_answers_are_llvms(tmp_path, llvm_probes, encoding):
     assert digest(result.stdout) == digest(llvm_probes("lookup", path, input=questions))
 
 
-@pytest.mark.parametrize("arguments", ["--probes", "--probes --format=json -C", "--tree"])
+@pytest.mark.parametrize("arguments", ["--probes", "--probes --format=json -C", "--tree",
+                                       "--disassemble"])
 def test_other_listings(tmp_path, arguments):
     path = write(tmp_path / "a.out", section("relative", shuffled()[:FUNCTIONS // 3]))
     assert len(same_for_any_jobs(*arguments.split(), path).lines) >= FUNCTIONS // 3 * 41
