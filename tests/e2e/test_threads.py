@@ -1,5 +1,6 @@
 """Sections large enough to be split among threads give the same answers for any --jobs."""
 import random
+import re
 
 import pytest
 from support import craft, probedump
@@ -79,11 +80,16 @@ def test_answers_are_llvms(tmp_path, llvm_probes, encoding):
     assert digest(result.stdout) == digest(llvm_probes("lookup", path, input=questions))
 
 
-@pytest.mark.parametrize("arguments", ["--probes", "--probes --format=json -C", "--tree",
-                                       "--disassemble"])
+@pytest.mark.parametrize("arguments", ["--probes", "--probes --format=json -C", "--tree"])
 def test_other_listings(tmp_path, arguments):
     path = write(tmp_path / "a.out", section("relative", shuffled()[:FUNCTIONS // 3]))
     assert len(same_for_any_jobs(*arguments.split(), path).lines) >= FUNCTIONS // 3 * 41
+
+
+def test_disassembly(tmp_path):
+    path = write(tmp_path / "a.out", section("relative", range(1000, 2000)))
+    result = same_for_any_jobs("--disassemble", "--function=f1???", path)
+    assert re.findall(r"^\w+ <(.*)>:$", result.stdout, re.M) == [f"f{n}" for n in range(1000, 2000)]
 
 
 def test_one_record_that_spans_every_chunk(tmp_path):
