@@ -140,7 +140,9 @@ bool pd_yaml_enter_list(struct pd_yaml *yaml, const char *what)
 {
 	const struct pd_bytes text = pd_yaml_text(yaml);
 	const bool is_list = pd_yaml_at(yaml, YAML_SEQUENCE_START_EVENT);
+	/* In quotes, or after | or >, these are strings. */
 	const bool is_null = pd_yaml_at(yaml, YAML_SCALAR_EVENT) &&
+			     yaml->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
 			     (!text.size || pd_bytes_is(text, "~") || pd_bytes_is(text, "null"));
 	if (!is_list && !is_null)
 		pd_yaml_fail(yaml, yaml->event.start_mark,

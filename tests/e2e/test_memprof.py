@@ -114,8 +114,11 @@ def test_binary_profiles_get_the_command_that_converts_them(case, name):
     "---\nHeapProfileRecords:\n  - GUID: 0x1\n    CallSites: [ { Frames: [ { Column: x } ] } ]\n",
     "---\nX: " + "[" * 100000,
     "---\nHeapProfileRecords: []\na0: &a0 [x, x]\n"
-    + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))],
-    ids=["syntax", "shape", "number", "nesting", "aliases"])
+    + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
+    *("---\nHeapProfileRecords:\n  - GUID: main\n    CallSites:\n      - Frames:\n"
+      "          - { Function: main, LineOffset: 2, Column: 5, IsInlineFrame: false }\n"
+      f"        CalleeGuids: {string}\n" for string in [">", "|", "''"])],
+    ids=["syntax", "shape", "number", "nesting", "aliases", "folded", "literal", "quoted"])
 def test_malformed_yaml(case, tmp_path, text):
     (tmp_path / "in").write_text(text)
     result = probedump("--memprof=in", "--fill-callees", case("memprof") / "mem", "-o", "out",
