@@ -132,6 +132,19 @@ void pd_put_hex_digits(struct pd_sink *sink, uint64_t value, uint32_t digits)
 	sink->size += digits;
 }
 
+void pd_put_hex_bytes(struct pd_sink *sink, struct pd_bytes bytes)
+{
+	uint8_t *room = pd_sink_room(sink, 3 * bytes.size);
+	if (!room || !bytes.size)
+		return;
+	for (size_t i = 0; i < bytes.size; i++, room += 3) {
+		const uint64_t text = hex_of((uint32_t)bytes.data[i] << 24);
+		memcpy(room, &text, 2);
+		room[2] = ' ';
+	}
+	sink->size += 3 * bytes.size - 1;
+}
+
 void pd_put_vformat(struct pd_sink *sink, const char *format, va_list arguments)
 {
 	char *text;

@@ -72,6 +72,8 @@ void pd_put_long_decimal(struct pd_sink *sink, uint64_t value);
 void pd_put_decimal128(struct pd_sink *sink, pd_u128 value);
 /** Lower case, without 0x, zero-padded to at least `digits` (at most 16). */
 void pd_put_hex_digits(struct pd_sink *sink, uint64_t value, uint32_t digits);
+/** Two digits for each byte, with spaces between. */
+void pd_put_hex_bytes(struct pd_sink *sink, struct pd_bytes bytes);
 /** For headings and other lines that are few; it is ten times slower than the rest. */
 PD_PRINTF(2, 3) void pd_put_format(struct pd_sink *sink, const char *format, ...);
 PD_PRINTF(2, 0) void pd_put_vformat(struct pd_sink *sink, const char *format, va_list arguments);

@@ -40,27 +40,13 @@ static void put_label(const struct pd_out *out, struct pd_label label)
 	pd_put_hex(out->sink, label.offset < 0 ? -(uint64_t)label.offset : (uint64_t)label.offset);
 }
 
-static void put_code(struct pd_sink *sink, struct pd_bytes code)
-{
-	static const char digits[] = "0123456789abcdef";
-	uint8_t *room = pd_sink_room(sink, 3 * code.size);
-	if (!room || !code.size)
-		return;
-	for (size_t i = 0; i < code.size; i++) {
-		*room++ = (uint8_t)digits[code.data[i] >> 4];
-		*room++ = (uint8_t)digits[code.data[i] & 0xf];
-		*room++ = ' ';
-	}
-	sink->size += 3 * code.size - 1;
-}
-
 static void put_json_line(const struct pd_out *out, const struct pd_elf *elf,
 			  const struct line *line)
 {
 	struct pd_json json = pd_json_begin(out, "instruction");
 	pd_json_address(&json, "address", elf, line->address);
 	pd_json_begin_string(&json, "bytes");
-	put_code(out->sink, line->code);
+	pd_put_hex_bytes(out->sink, line->code);
 	pd_json_end_string(&json);
 	pd_json_string(&json, "text", line->text.text);
 	if (line->referent.has_address)
@@ -82,7 +68,7 @@ static void put_text_line(const struct pd_out *out, const struct line *line)
 	pd_put_hex_digits(sink, line->shown_address, 1);
 	pd_put(sink, ":\t");
 	pd_put_style(out, PD_FAINT);
-	put_code(sink, line->code);
+	pd_put_hex_bytes(sink, line->code);
 	pd_put_style(out, PD_PLAIN);
 	pd_put_spaces(sink, 3 * (BYTES_IN_COLUMN - PD_MIN(line->code.size, BYTES_IN_COLUMN)) + 1);
 	pd_put_char(sink, '\t');
