@@ -1,8 +1,8 @@
 #include "check/diff.h"
 
 #include "base/parallel.h"
-#include "check/lto.h"
-#include "model/producer.h"
+#include "elf/producer.h"
+#include "stats/lto.h"
 
 /* From this version on, blocks and calls are numbered in one run; before it, the blocks first. */
 #define FIRST_INTERLEAVING_CLANG 19
@@ -36,7 +36,8 @@ static struct pd_error *open_build(struct pd_build *build)
 		return NULL;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(binary, &stats));
-	pd_warn_double_count(stats, binary->elf->path, binary->options.reporter);
+	pd_warn_double_count(stats, pd_binary_elf(binary)->path,
+			     pd_binary_options(binary)->reporter);
 	return pd_stat_sums_add(&build->sums, stats, 0, stats->modules.count);
 }
 
@@ -57,8 +58,8 @@ static struct pd_error *load(struct pd_build *old, struct pd_build *new)
 		if (!builds[i]->is_loaded)
 			PD_TRY(open_build(builds[i]));
 	}
-	PD_AUTO(pd_error) *error = pd_parallel_for(new->binary->options.jobs, PD_COUNT(builds),
-						   take_inventory, builds);
+	PD_AUTO(pd_error) *error = pd_parallel_for(pd_binary_options(new->binary)->jobs,
+						   PD_COUNT(builds), take_inventory, builds);
 	/* The full reader knows the usual causes of damage, and their remedies. */
 	const struct pd_probes *probes;
 	if (error && pd_error_kind(error) == PD_ERROR_MALFORMED)
@@ -74,7 +75,7 @@ enum numbering {
 /** The numberings of the compilers that .comment names, as bits. */
 static unsigned stated_numberings(struct pd_binary *binary)
 {
-	const struct pd_producer producer = pd_producer_of(binary->elf);
+	const struct pd_producer producer = pd_producer_of(pd_binary_elf(binary));
 	const bool has_old =
 		producer.oldest_clang && producer.oldest_clang < FIRST_INTERLEAVING_CLANG;
 	return (has_old ? BLOCKS_FIRST : 0u) |

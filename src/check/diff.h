@@ -1,7 +1,7 @@
 /* What changed between two builds, as far as a profile is concerned. */
 #pragma once
 #include "check/inventory.h"
-#include "model/probe_set.h"
+#include "probes/probe_set.h"
 
 enum pd_change_kind {
 	PD_ADDED,

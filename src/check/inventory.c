@@ -14,7 +14,7 @@ void pd_inventory_deinit(struct pd_inventory *inventory)
 struct pd_error *pd_inventory_open(struct pd_inventory *inventory, struct pd_binary *binary)
 {
 	PD_TRY(pd_binary_descriptors(binary, &inventory->names));
-	inventory->dialect = binary->options.dialect;
+	inventory->dialect = pd_binary_options(binary)->dialect;
 	struct pd_elf *elf = pd_binary_holder(binary, PD_PROBE_SECTION);
 	if (!elf)
 		return NULL;

@@ -1,6 +1,6 @@
 /* What the probe sections say of each function, without addresses: the sides of a diff. */
 #pragma once
-#include "model/binary.h"
+#include "binary/binary.h"
 
 struct pd_stock {
 	uint64_t guid;
@@ -28,7 +28,7 @@ struct pd_inventory {
 	uint64_t probes;
 
 	/* private */
-	const struct pd_names *names;
+	const struct pd_descriptors *names;
 	PD_VEC(struct pd_section) probe_sections;
 	PD_VEC(struct pd_stock_record) records;
 	struct pd_u64map by_guid;

@@ -1,7 +1,7 @@
 #include "check/staleness.h"
 
 #include "base/numbering.h"
-#include "model/catalog.h"
+#include "binary/catalog.h"
 
 /** What the build and the profile say of one function. */
 struct pd_standing {
@@ -107,7 +107,7 @@ static struct pd_error *add_names(struct pd_staleness *staleness, struct pd_bina
 		return pd_error_create(
 			PD_ERROR_ABSENT,
 			"%s: is stripped, so it does not name its functions; check the file from before stripping, or give --debug-file",
-			binary->elf->path);
+			pd_binary_elf(binary)->path);
 	staleness->checks_inlinees |= catalog.has_inlinees;
 	pd_vec_each(entry, &catalog.list) {
 		PD_TRY(add_function(staleness,
@@ -122,7 +122,7 @@ struct pd_error *pd_staleness_add(struct pd_staleness *staleness, struct pd_bina
 {
 	if (!staleness->has_checksums)
 		return add_names(staleness, binary, copy);
-	const struct pd_names *names;
+	const struct pd_descriptors *names;
 	PD_TRY(pd_binary_descriptors(binary, &names));
 	staleness->checks_inlinees = true;
 	pd_vec_each(descriptor, &names->list) {

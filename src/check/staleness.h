@@ -1,7 +1,7 @@
 /* How much of a sample profile a build can still use. probedump(1) gives the counting rules. */
 #pragma once
+#include "binary/binary.h"
 #include "check/renames.h"
-#include "model/binary.h"
 #include "profile/profile.h"
 
 enum pd_profile_form {

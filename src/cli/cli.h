@@ -2,7 +2,7 @@
 #pragma once
 #include <argp.h>
 
-#include "model/binary.h"
+#include "binary/binary.h"
 #include "render/printer.h"
 
 enum cli_status {

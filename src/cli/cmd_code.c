@@ -21,7 +21,7 @@ static enum cli_role prepare_disassemble(struct cli *cli, void *is_given,
 static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli_input *input)
 {
 	(void)state;
-	struct pd_elf *elf = input->binary->elf;
+	struct pd_elf *elf = pd_binary_elf(input->binary);
 	struct pd_arch arch;
 	if (!pd_arch_init(&arch, elf->header.e_machine) || !pd_arch_is_x86(&arch))
 		return pd_error_create(

@@ -1,6 +1,6 @@
 /* --diff. */
+#include "binary/filter.h"
 #include "cli/cli.h"
-#include "model/filter.h"
 #include "render/diff.h"
 
 enum {
@@ -71,7 +71,7 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 	if (diff.numbering_differs)
 		pd_warn(&cli->reporter,
 			"%s: its compiler and that of %s number probes differently (clang 19 changed it), so checksums differ even where the source is the same; make a new profile after such an upgrade",
-			new.binary->elf->path, old->binary->elf->path);
+			pd_binary_elf(new.binary)->path, pd_binary_elf(old->binary)->path);
 	cli_begin_report(cli, input);
 	pd_render_diff(&cli->out, &diff);
 	if (pd_diff_differs(&diff))

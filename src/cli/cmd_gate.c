@@ -2,11 +2,11 @@
 #include <errno.h>
 
 #include "base/mapping.h"
-#include "check/lto.h"
 #include "cli/cli.h"
 #include "profile/read.h"
 #include "render/gate.h"
 #include "render/stats.h"
+#include "stats/lto.h"
 
 #define NO_STATS \
 	"there is no .llvm_stats; compile with clang 16 or later, -fprofile-sample-use and -mllvm -persist-profile-staleness, or give --check-profile"
@@ -102,7 +102,7 @@ static struct pd_error *gather_stats(struct cli *cli, struct findings *findings,
 		return NULL;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(binary, &stats));
-	pd_warn_double_count(stats, binary->elf->path, &cli->reporter);
+	pd_warn_double_count(stats, pd_binary_elf(binary)->path, &cli->reporter);
 	findings->with_stats++;
 	return pd_stat_sums_add(&findings->sums, stats, 0, stats->modules.count);
 }

@@ -1,6 +1,6 @@
 /* -l: source positions beside probes. */
 #include "cli/cli.h"
-#include "model/source.h"
+#include "probes/source.h"
 
 struct lines {
 	bool is_wanted;
@@ -62,7 +62,7 @@ static struct pd_error *attach(struct cli *cli, void *state, struct cli_input *i
 	    pd_binary_holder(input->binary, PD_PROBE_SECTION))
 		pd_warn(&cli->reporter,
 			"%s: no DWARF describes its code, so -l has no lines to show; build with -g, or give the debug file with --debug-file",
-			input->binary->elf->path);
+			pd_binary_elf(input->binary)->path);
 	input->locator = (struct pd_locator){ locate, lines };
 	return NULL;
 }

@@ -58,7 +58,7 @@ static enum cli_role prepare_descriptors(struct cli *cli, void *is_given,
 static struct pd_error *run_descriptors(struct cli *cli, void *state, struct cli_input *input)
 {
 	(void)state;
-	const struct pd_names *names;
+	const struct pd_descriptors *names;
 	PD_TRY(pd_binary_descriptors(input->binary, &names));
 	cli_begin_report(cli, input);
 	pd_render_descriptors(&cli->out, names, input->filter);

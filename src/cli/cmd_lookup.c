@@ -34,7 +34,7 @@ struct item {
 
 struct lookup {
 	PD_VEC(struct pd_bytes) words; /* of the LISTs, cut at commas */
-	struct pd_asking asking;
+	struct pd_lookup_options options;
 	bool streams; /* the list is standard input alone, and has not been read yet */
 
 	PD_VEC(struct item) items;
@@ -65,11 +65,11 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 	case KEY_LIST:
 		return add_words(state, argument, usage);
 	case KEY_NEAREST:
-		state->asking.nearest = true;
+		state->options.nearest = true;
 		return 0;
 	case KEY_LOAD_ADDRESS:
-		state->asking.is_loaded = true;
-		if (!pd_parse_hex(pd_bytes_of(argument), &state->asking.load_address))
+		state->options.is_loaded = true;
+		if (!pd_parse_hex(pd_bytes_of(argument), &state->options.load_address))
 			argp_error(usage, "--load-address=%s: give a hexadecimal address",
 				   argument);
 		return 0;
@@ -81,9 +81,9 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_state *usage)
 {
 	struct lookup *state = opaque;
-	if (!state->words.count && (state->asking.nearest || state->asking.is_loaded))
+	if (!state->words.count && (state->options.nearest || state->options.is_loaded))
 		argp_error(usage, "%s needs --probes-for-address=LIST",
-			   state->asking.nearest ? "--nearest" : "--load-address");
+			   state->options.nearest ? "--nearest" : "--load-address");
 	pd_vec_each(word, &state->words) {
 		if (pd_bytes_is(*word, "-") || pd_bytes_is(*word, "@-")) {
 			cli_claim(&cli->stdin_user, "--probes-for-address", usage);
@@ -149,7 +149,7 @@ static void report_miss(struct cli *cli, const struct lookup *state, const struc
 	} else if (is_symbol) {
 		what = "no probe at the first byte of";
 		advice = "; --probes --function=NAME lists all of a function's";
-	} else if (state->asking.nearest) {
+	} else if (state->options.nearest) {
 		advice = " or below it in a function";
 	}
 	cli_note(cli, "%s: %s %.*s%s", state->asked, what, PD_BYTES_ARG(item->text), advice);
@@ -171,12 +171,13 @@ static void report_misses(struct cli *cli, struct lookup *state)
 }
 
 /* A bad item ends a list before any answer; a coprocess is told and served on. */
-static struct pd_error *answer(struct cli *cli, struct lookup *state, struct pd_crew *crew)
+static struct pd_error *answer(struct cli *cli, struct lookup *state,
+			       struct pd_listing_workers *workers)
 {
-	PD_FREE_VEC struct pd_questions questions = { 0 };
+	PD_FREE_VEC struct pd_queries queries = { 0 };
 	for (uint32_t i = 0; i < state->items.count; i++) {
 		struct item *item = &state->items.items[i];
-		const char *why = pd_questions_add(&questions, &state->asking, item->text, i);
+		const char *why = pd_queries_add(&queries, &state->options, item->text, i);
 		if (!why)
 			continue;
 		struct pd_error *error =
@@ -187,15 +188,24 @@ static struct pd_error *answer(struct cli *cli, struct lookup *state, struct pd_
 		cli_report(cli, error);
 		item->is_answered = true;
 	}
-	PD_TRY(pd_render_answers(crew, &questions));
-	pd_vec_each(question, &questions) {
-		state->items.items[question->item].is_known = true;
-		state->items.items[question->item].is_answered |= question->is_answered;
+	const struct pd_listing *listing = workers->listing;
+	PD_SCOPED(pd_lookup) lookup = { .probes = listing->probes,
+					.queries = &queries,
+					.filter = listing->filter,
+					.jobs = listing->jobs };
+	do {
+		PD_TRY(pd_lookup_next(&lookup));
+		PD_TRY(pd_render_results(workers, &lookup));
+	} while (lookup.results.count);
+	pd_vec_each(query, &queries) {
+		state->items.items[query->item].is_known = true;
+		state->items.items[query->item].is_answered |= query->is_answered;
 	}
 	return NULL;
 }
 
-static struct pd_error *serve(struct cli *cli, struct lookup *state, struct pd_crew *crew)
+static struct pd_error *serve(struct cli *cli, struct lookup *state,
+			      struct pd_listing_workers *workers)
 {
 	PD_SCOPED(pd_lines) lines = { 0 };
 	PD_TRY(pd_lines_open("-", &lines));
@@ -206,7 +216,7 @@ static struct pd_error *serve(struct cli *cli, struct lookup *state, struct pd_c
 			PD_TRY(add_item(state, line));
 		if (more && !pd_lines_may_block(&lines) && state->items.count < MOST_STREAMED_ITEMS)
 			continue;
-		PD_TRY(answer(cli, state, crew));
+		PD_TRY(answer(cli, state, workers));
 		state->asked = pd_sink_flush(cli->out.sink) ? NULL : cli->out.file;
 		report_misses(cli, state);
 		state->items.count = 0;
@@ -226,12 +236,12 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	}
 	struct pd_listing listing;
 	PD_TRY(cli_listing(cli, input, &listing));
-	state->asking.probes = listing.probes;
-	PD_SCOPED(pd_crew) crew = { .out = &cli->out, .listing = &listing };
+	state->options.probes = listing.probes;
+	PD_SCOPED(pd_listing_workers) workers = { .out = &cli->out, .listing = &listing };
 	cli_begin_report(cli, input);
 	if (state->streams)
-		return serve(cli, state, &crew);
-	PD_TRY(answer(cli, state, &crew));
+		return serve(cli, state, &workers);
+	PD_TRY(answer(cli, state, &workers));
 	state->asked = input->path;
 	if (!input->is_member)
 		report_misses(cli, state);

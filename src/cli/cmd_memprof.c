@@ -1,7 +1,7 @@
 /* --memprof and --fill-callees. */
 #include "base/mapping.h"
 #include "cli/output.h"
-#include "profile/memprof_fill.h"
+#include "memprof/fill.h"
 #include "render/memprof.h"
 #include "samples/samples.h"
 
@@ -83,7 +83,8 @@ static void give_account(struct cli *cli, const struct pd_memprof_link *link,
 		cli_note(cli,
 			 "%s: %zu of %zu functions and %zu of %zu call sites were not found in %s",
 			 memprof->path, link->missing_functions, memprof->functions.count,
-			 link->missing_call_sites, link->call_sites, link->binary->elf->path);
+			 link->missing_call_sites, link->call_sites,
+			 pd_binary_elf(link->binary)->path);
 	cli_note(
 		cli,
 		"merge the result with `llvm-profdata merge --memprof-version=4`: the default version drops callees");

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "cli/output.h"
-#include "model/dead_records.h"
 #include "profile/generate.h"
 #include "profile/write.h"
 #include "samples/coverage.h"
@@ -112,7 +111,7 @@ static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *
 	if (pd_binary_holder(input->binary, PD_PROBE_SECTION)) {
 		const struct pd_probes *probes;
 		PD_TRY(pd_binary_probes(input->binary, &probes));
-		PD_TRY(pd_require_live_records_placed(input->binary, probes));
+		PD_TRY(pd_require_live_records_placed(input->binary));
 	}
 	PD_SCOPED(pd_lines) lines = { 0 };
 	PD_TRY(pd_lines_open(state->path, &lines));

@@ -1,7 +1,7 @@
 /* --stats. */
-#include "check/lto.h"
 #include "cli/cli.h"
 #include "render/stats.h"
+#include "stats/lto.h"
 
 enum {
 	KEY_STATS = CLI_FIRST_KEY,

@@ -1,7 +1,7 @@
 /* --verify. */
-#include "check/verify.h"
 #include "cli/cli.h"
 #include "render/findings.h"
+#include "verify/verify.h"
 
 static enum cli_role prepare_verify(struct cli *cli, void *is_given, const struct argp_state *usage)
 {
@@ -26,9 +26,9 @@ static struct pd_error *run_verify(struct cli *cli, void *state, struct cli_inpu
 			input->path);
 	PD_SCOPED(pd_findings) findings = { 0 };
 	PD_TRY(pd_verify(binary, &findings));
-	const struct pd_names *names = pd_binary_names(binary);
+	const struct pd_descriptors *names = pd_binary_names(binary);
 	cli_begin_report(cli, input);
-	pd_render_findings(&cli->out, binary->elf, names, &findings);
+	pd_render_findings(&cli->out, pd_binary_elf(binary), names, &findings);
 	cli_raise(cli, pd_findings_count(&findings, true) ? CLI_NO : CLI_DONE);
 	return NULL;
 }

@@ -245,7 +245,8 @@ static struct pd_error *edit(struct cli *cli, const struct writing *state,
 			     const struct cli_input *input)
 {
 	PD_SCOPED(pd_edit_plan) plan = { 0 };
-	PD_TRY(pd_plan_edits(input->binary->elf, &cli->binary_options, &state->edits, &plan));
+	PD_TRY(pd_plan_edits(pd_binary_elf(input->binary), &cli->binary_options, &state->edits,
+			     &plan));
 	if (state->dry_run) {
 		pd_progress(&cli->reporter, NULL, 0, 0);
 		cli_begin_report(cli, input);

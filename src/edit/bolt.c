@@ -243,22 +243,23 @@ static struct pd_error *symbols_of(struct pd_binary *binary, const struct pd_sym
 	return pd_error_create(
 		PD_ERROR_REFUSED,
 		"%s: it is stripped, and BOLT's note can only be followed through symbols; use --probes-from before strip",
-		binary->elf->path);
+		pd_binary_elf(binary)->path);
 }
 
 struct pd_error *pd_bolt_maps(struct pd_binary *original, struct pd_binary *file,
 			      struct pd_transfer *ret)
 {
-	PD_SCOPED(pairing) pairing = { .original = original->elf,
-				       .file = file->elf,
+	PD_SCOPED(pairing) pairing = { .original = pd_binary_elf(original),
+				       .file = pd_binary_elf(file),
 				       .transfer = ret };
-	if (!pd_arch_init(&pairing.arch, file->elf->header.e_machine))
+	if (!pd_arch_init(&pairing.arch, pd_binary_elf(file)->header.e_machine))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: BOLT's note is followed for x86 and AArch64 only; give a map with --relocate",
-			file->elf->path);
+			pd_binary_elf(file)->path);
 	struct pd_section note;
-	PD_TRY(pd_elf_contents(file->elf, pd_elf_find(file->elf, PD_BAT_SECTION, NULL), &note));
+	PD_TRY(pd_elf_contents(pd_binary_elf(file),
+			       pd_elf_find(pd_binary_elf(file), PD_BAT_SECTION, NULL), &note));
 	PD_TRY(pd_bat_read(&note, &pairing.bat));
 	PD_TRY(symbols_of(original, &pairing.before));
 	PD_TRY(symbols_of(file, &pairing.after));

@@ -95,7 +95,7 @@ static struct pd_error *check_placement(const struct pd_probes *probes, bool may
 static void warn_of_map(const struct pd_edit_plan *plan, const struct pd_reporter *reporter)
 {
 	const struct pd_relocated *result = &plan->relocated;
-	const char *path = plan->binary->elf->path;
+	const char *path = pd_binary_elf(plan->binary)->path;
 	if (plan->edits->map && !plan->edits->map->rules.count)
 		pd_warn(reporter, "%s: the map has no rules; did the step that writes it fail?",
 			plan->edits->map->path);
@@ -127,7 +127,7 @@ static struct pd_error *require_linked(const struct pd_elf *elf)
 
 static struct pd_error *copy_section(struct pd_edit_plan *plan, const char *name)
 {
-	struct pd_elf *original = plan->edits->original->elf;
+	struct pd_elf *original = pd_binary_elf(plan->edits->original);
 	PD_SCOPED(pd_sink) joined = { 0 };
 	pd_elf_each(header, original, name) {
 		struct pd_section section;
@@ -143,8 +143,8 @@ static struct pd_error *copy_section(struct pd_edit_plan *plan, const char *name
 static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 {
 	const struct pd_edits *edits = plan->edits;
-	const struct pd_binary_options *options = &plan->binary->options;
-	const struct pd_elf *elf = plan->binary->elf;
+	const struct pd_binary_options *options = pd_binary_options(plan->binary);
+	const struct pd_elf *elf = pd_binary_elf(plan->binary);
 	const bool pins = edits->pin || edits->repair || edits->original;
 	plan->source = edits->original ? edits->original : plan->binary;
 	plan->relocation = (struct pd_relocation){
@@ -155,7 +155,7 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 		.drop_deleted = edits->drop_deleted,
 	};
 	PD_TRY(require_linked(elf));
-	PD_TRY(require_linked(plan->source->elf));
+	PD_TRY(require_linked(pd_binary_elf(plan->source)));
 	PD_TRY(pd_binary_probes(plan->source, &plan->relocation.probes));
 	if (edits->original) {
 		PD_TRY(pd_transfer_plan(edits->original, plan->binary, &plan->transfer));
@@ -183,7 +183,7 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 static struct pd_error *remove_probes(struct pd_edit_plan *plan)
 {
 	static const char *const names[] = { PD_PROBE_SECTION, PD_DESC_SECTION };
-	const struct pd_elf *elf = plan->binary->elf;
+	const struct pd_elf *elf = pd_binary_elf(plan->binary);
 	for (size_t i = 0; i < PD_COUNT(names); i++) {
 		pd_elf_each(section, elf, names[i]) {
 			plan->removed_sections++;
@@ -205,8 +205,8 @@ static struct pd_error *edit_stats(struct pd_edit_plan *plan)
 		const struct pd_stats *stats = NULL;
 		if (pd_binary_holder(source, PD_STATS_SECTION))
 			PD_TRY(pd_binary_stats(source, &stats));
-		PD_TRY(pd_edit_stats(edits->stats, stats, plan->binary->elf->path,
-				     plan->binary->options.reporter, &plan->stats));
+		PD_TRY(pd_edit_stats(edits->stats, stats, pd_binary_elf(plan->binary)->path,
+				     pd_binary_options(plan->binary)->reporter, &plan->stats));
 	}
 	if (plan->stats.differs)
 		return pd_rewrite_set_copy(&plan->rewrite, PD_STATS_SECTION,
@@ -223,7 +223,7 @@ struct pd_error *pd_plan_edits(const struct pd_elf *elf, const struct pd_binary_
 		PD_TRY(open_salvaging(elf, editing, &ret->binary));
 	else
 		PD_TRY(reopen(elf, &editing, &ret->binary));
-	PD_TRY(pd_rewrite_init(ret->binary->elf, &ret->rewrite));
+	PD_TRY(pd_rewrite_init(pd_binary_elf(ret->binary), &ret->rewrite));
 
 	if (edits->remove_probes)
 		PD_TRY(remove_probes(ret));

@@ -1,10 +1,10 @@
 /* From a binary and the edits asked for to the layout of a new file. Nothing is written here. */
 #pragma once
+#include "binary/binary.h"
 #include "edit/relocate.h"
 #include "edit/stat_edits.h"
 #include "edit/transfer.h"
 #include "elf/rewrite.h"
-#include "model/binary.h"
 
 /** All borrowed. */
 struct pd_edits {

@@ -6,7 +6,7 @@
 
 #include "base/parallel.h"
 #include "codec/probe_encode.h"
-#include "model/probe_set.h"
+#include "probes/probe_set.h"
 
 #define SMALLEST_CHUNK ((size_t)128 << 10)
 #define LARGEST_CHUNK ((size_t)8 << 20)

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/sink.h"
 #include "edit/address_map.h"
-#include "model/probes.h"
+#include "probes/probes.h"
 
 enum pd_unmapped {
 	PD_UNMAPPED_KEEP,

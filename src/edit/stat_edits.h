@@ -2,7 +2,7 @@
 #pragma once
 #include "base/lines.h"
 #include "base/sink.h"
-#include "model/stats.h"
+#include "stats/stats.h"
 
 enum pd_stat_action {
 	PD_STAT_SET,

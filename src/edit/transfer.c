@@ -2,7 +2,7 @@
 
 #include "codec/bat.h"
 #include "edit/bolt.h"
-#include "model/producer.h"
+#include "elf/producer.h"
 
 void pd_transfer_deinit(struct pd_transfer *transfer)
 {
@@ -69,21 +69,23 @@ struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *
 {
 	const struct pd_bytes none = { 0 };
 	*ret = (struct pd_transfer){ .blocks.path = PD_BAT_SECTION, .calls.path = PD_BAT_SECTION };
-	if (original->elf->header.e_machine != file->elf->header.e_machine ||
-	    original->elf->big_endian != file->elf->big_endian ||
-	    original->elf->is_32 != file->elf->is_32)
-		return pd_not_made_from(original->elf, file->elf, "the machines differ", none);
-	if (ids_differ(original->elf, file->elf))
-		return pd_not_made_from(original->elf, file->elf, "the build IDs differ", none);
-	const struct pd_bytes descriptors = pd_elf_peek(file->elf, PD_DESC_SECTION);
+	if (pd_binary_elf(original)->header.e_machine != pd_binary_elf(file)->header.e_machine ||
+	    pd_binary_elf(original)->big_endian != pd_binary_elf(file)->big_endian ||
+	    pd_binary_elf(original)->is_32 != pd_binary_elf(file)->is_32)
+		return pd_not_made_from(pd_binary_elf(original), pd_binary_elf(file),
+					"the machines differ", none);
+	if (ids_differ(pd_binary_elf(original), pd_binary_elf(file)))
+		return pd_not_made_from(pd_binary_elf(original), pd_binary_elf(file),
+					"the build IDs differ", none);
+	const struct pd_bytes descriptors = pd_elf_peek(pd_binary_elf(file), PD_DESC_SECTION);
 	if (descriptors.size &&
-	    !pd_bytes_equal(descriptors, pd_elf_peek(original->elf, PD_DESC_SECTION)))
-		return pd_not_made_from(original->elf, file->elf,
+	    !pd_bytes_equal(descriptors, pd_elf_peek(pd_binary_elf(original), PD_DESC_SECTION)))
+		return pd_not_made_from(pd_binary_elf(original), pd_binary_elf(file),
 					"their functions or checksums differ", none);
 
 	/* BOLT refuses its own output, so an original that it wrote can only have been stripped. */
-	ret->is_bolt = pd_elf_find(file->elf, PD_BAT_SECTION, NULL) &&
-		       !pd_producer_of(original->elf).is_bolt;
+	ret->is_bolt = pd_elf_find(pd_binary_elf(file), PD_BAT_SECTION, NULL) &&
+		       !pd_producer_of(pd_binary_elf(original)).is_bolt;
 	return ret->is_bolt ? pd_bolt_maps(original, file, ret)
-			    : check_same_code(original->elf, file->elf);
+			    : check_same_code(pd_binary_elf(original), pd_binary_elf(file));
 }

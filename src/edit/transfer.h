@@ -1,7 +1,7 @@
 /* How a binary was made from an original, and so where the original's probes belong in it. */
 #pragma once
+#include "binary/binary.h"
 #include "edit/address_map.h"
-#include "model/binary.h"
 
 struct pd_transfer {
 	bool is_bolt;			     /* otherwise the code is the same */

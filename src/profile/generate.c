@@ -62,5 +62,5 @@ struct pd_error *pd_profile_generate(struct pd_binary *binary, const struct pd_s
 	return pd_error_create(
 		PD_ERROR_REFUSED,
 		"%s: the profile would be empty, since the code that ran has no %s; compile it with -g and -fpseudo-probe-for-profiling or -fdebug-info-for-profiling",
-		binary->elf->path, has_probes ? "probes" : "probes and no DWARF");
+		pd_binary_elf(binary)->path, has_probes ? "probes" : "probes and no DWARF");
 }

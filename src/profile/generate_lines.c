@@ -1,7 +1,7 @@
 #include "base/numbering.h"
+#include "binary/catalog.h"
 #include "codec/discriminator.h"
 #include "codec/guid.h"
-#include "model/catalog.h"
 #include "profile/generate.h"
 #include "samples/coverage.h"
 

@@ -1,7 +1,7 @@
 #include "base/numbering.h"
+#include "binary/catalog.h"
 #include "codec/guid.h"
-#include "model/catalog.h"
-#include "model/source.h"
+#include "probes/source.h"
 #include "profile/generate.h"
 #include "profile/omissions.h"
 #include "samples/coverage.h"
@@ -12,7 +12,7 @@ struct generator {
 	struct pd_profile *profile;
 	const struct pd_samples *samples;
 	const struct pd_probes *probes;
-	const struct pd_names *names;
+	const struct pd_descriptors *names;
 	struct pd_ranges functions;	 /* that ran */
 	struct pd_probe_set set;	 /* their probes, and those of every call */
 	bool *is_omitted;		 /* for each node */
@@ -314,7 +314,7 @@ struct pd_error *pd_generate_by_probes(struct pd_binary *binary, const struct pd
 	PD_SCOPED(generator) generator = { .profile = profile, .samples = samples };
 	PD_TRY(pd_binary_probes(binary, &generator.probes));
 	PD_TRY(pd_binary_descriptors(binary, &generator.names));
-	PD_TRY(select_probes(&generator, binary->options.jobs));
+	PD_TRY(select_probes(&generator, pd_binary_options(binary)->jobs));
 	PD_TRY(pd_find_omissions(binary, samples, &generator.set, &generator.is_omitted));
 	return profile->has_contexts ? generate_contexts(&generator) : generate_flat(&generator);
 }

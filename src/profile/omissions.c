@@ -59,7 +59,7 @@ struct pd_error *pd_find_omissions(struct pd_binary *binary, const struct pd_sam
 				   const struct pd_probe_set *set, bool **ret)
 {
 	const struct pd_probes *probes;
-	const struct pd_names *names;
+	const struct pd_descriptors *names;
 	PD_TRY(pd_binary_probes(binary, &probes));
 	PD_TRY(pd_binary_descriptors(binary, &names));
 	PD_SCOPED(census) census = { .samples = samples };
@@ -88,8 +88,8 @@ struct pd_error *pd_find_omissions(struct pd_binary *binary, const struct pd_sam
 		is_omitted[i] |= is_nameless || (node->depth && is_omitted[node->parent]);
 	}
 	if (nameless)
-		pd_warn(binary->options.reporter,
+		pd_warn(pd_binary_options(binary)->reporter,
 			"%s: the profile leaves out %zu record%s for want of a descriptor; --verify names them",
-			binary->elf->path, nameless, pd_plural(nameless));
+			pd_binary_elf(binary)->path, nameless, pd_plural(nameless));
 	return NULL;
 }

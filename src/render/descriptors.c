@@ -27,7 +27,7 @@ static void put_row(const struct pd_out *out, const struct pd_descriptor *descri
 	pd_put_char(out->sink, '\n');
 }
 
-void pd_render_descriptors(const struct pd_out *out, const struct pd_names *names,
+void pd_render_descriptors(const struct pd_out *out, const struct pd_descriptors *names,
 			   const struct pd_filter *filter)
 {
 	if (out->format == PD_TEXT) {

@@ -1,8 +1,8 @@
 /* The descriptors, in section order. */
 #pragma once
-#include "model/names.h"
-#include "model/probe_set.h"
+#include "probes/descriptors.h"
+#include "probes/probe_set.h"
 #include "render/out.h"
 
-void pd_render_descriptors(const struct pd_out *out, const struct pd_names *names,
+void pd_render_descriptors(const struct pd_out *out, const struct pd_descriptors *names,
 			   const struct pd_filter *filter);

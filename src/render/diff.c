@@ -113,7 +113,7 @@ static void stats_as_json(const struct pd_out *out, const struct pd_diff *diff)
 static void build_as_json(struct pd_json *json, const char *key, const struct pd_build *build)
 {
 	pd_json_open(json, key, '{');
-	pd_json_string(json, "file", build->binary->elf->path);
+	pd_json_string(json, "file", pd_binary_elf(build->binary)->path);
 	pd_json_number(json, "functions", build->inventory.functions.count);
 	pd_json_number(json, "probes", build->inventory.probes);
 	pd_json_close(json, '}');
@@ -246,9 +246,9 @@ void pd_render_diff(const struct pd_out *out, const struct pd_diff *diff)
 		return;
 	}
 	pd_put(out->sink, "From ");
-	pd_put_text(out, pd_bytes_of(diff->old->binary->elf->path));
+	pd_put_text(out, pd_bytes_of(pd_binary_elf(diff->old->binary)->path));
 	pd_put(out->sink, " to ");
-	pd_put_text(out, pd_bytes_of(diff->new->binary->elf->path));
+	pd_put_text(out, pd_bytes_of(pd_binary_elf(diff->new->binary)->path));
 	pd_put_char(out->sink, '\n');
 	pd_vec_each(change, &diff->changes) {
 		put_change(out, diff, change);

@@ -1,9 +1,9 @@
 #include "render/disassembly.h"
 
-#include "model/code_map.h"
-#include "model/labels.h"
-#include "render/crew.h"
+#include "code/code_map.h"
+#include "code/labels.h"
 #include "render/interleave.h"
+#include "render/workers.h"
 
 #define BYTES_IN_COLUMN ((size_t)7)
 #define ADDRESS_WIDTH 8
@@ -107,10 +107,10 @@ static void put_section_heading(const struct pd_out *out, const struct pd_elf_se
 	pd_put(out->sink, ":\n");
 }
 
-static void put_piece(const struct disassembly *job, struct pd_hand *hand,
+static void put_piece(const struct disassembly *job, struct pd_listing_worker *worker,
 		      const struct pd_piece *piece)
 {
-	const struct pd_out *out = &hand->printer->out;
+	const struct pd_out *out = &worker->printer->out;
 	const uint64_t origin = job->elf->is_object ? piece->section->address : 0;
 	const bool is_first = piece == job->map.pieces.items;
 	if (is_first || piece[-1].section != piece->section)
@@ -120,7 +120,7 @@ static void put_piece(const struct disassembly *job, struct pd_hand *hand,
 	if (piece->symbol)
 		label = (struct pd_label){ piece->symbol->name, "", 0 };
 
-	size_t next = pd_vec_count_below(&hand->set.probes, piece->start);
+	size_t next = pd_vec_count_below(&worker->set.probes, piece->start);
 	struct line line = { .address = piece->start };
 	for (struct pd_bytes rest = pd_piece_code(&job->map, piece); rest.size;) {
 		line.shown_address = line.address - origin;
@@ -128,7 +128,7 @@ static void put_piece(const struct disassembly *job, struct pd_hand *hand,
 		if (stub.name.size || line.address == piece->start)
 			put_heading(out, job->elf, line.shown_address,
 				    stub.name.size ? stub : label);
-		pd_print_probes_at(hand->printer, &hand->set, &next, line.address);
+		pd_print_probes_at(worker->printer, &worker->set, &next, line.address);
 		pd_x86_format(&job->syntax, rest, line.shown_address, &line.text);
 		line.code = pd_bytes_head(rest, line.text.instruction.size);
 		line.referent =
@@ -140,35 +140,37 @@ static void put_piece(const struct disassembly *job, struct pd_hand *hand,
 		line.address += line.code.size;
 		rest = pd_bytes_skip(rest, line.code.size);
 	}
-	pd_print_strays(hand->printer, &hand->set, &next, piece->end);
+	pd_print_strays(worker->printer, &worker->set, &next, piece->end);
 }
 
-static struct pd_error *put_pieces(const void *context, struct pd_hand *hand, size_t task)
+static struct pd_error *put_pieces(const void *context, struct pd_listing_worker *worker,
+				   size_t task)
 {
 	const struct disassembly *job = context;
-	const struct pd_listing *listing = hand->printer->listing;
+	const struct pd_listing *listing = worker->printer->listing;
 	const struct pd_piece *first = &job->map.pieces.items[job->map.batches.items[task]];
 	const struct pd_piece *end = &job->map.pieces.items[job->map.batches.items[task + 1]];
 	const struct pd_range range = { first->start, end[-1].end - 1 };
-	PD_TRY(pd_probe_set_select(&hand->set, listing->probes,
+	PD_TRY(pd_probe_set_select(&worker->set, listing->probes,
 				   (struct pd_selection){ &range, 1, listing->filter, 1 }));
 	for (const struct pd_piece *piece = first; piece < end; piece++)
-		put_piece(job, hand, piece);
+		put_piece(job, worker, piece);
 	return NULL;
 }
 
-static struct pd_error *put_gaps(const void *context, struct pd_hand *hand, size_t unused)
+static struct pd_error *put_gaps(const void *context, struct pd_listing_worker *worker,
+				 size_t unused)
 {
 	(void)unused;
 	const struct disassembly *job = context;
-	const struct pd_listing *listing = hand->printer->listing;
+	const struct pd_listing *listing = worker->printer->listing;
 	PD_TRY(pd_probe_set_select(
-		&hand->set, listing->probes,
+		&worker->set, listing->probes,
 		(struct pd_selection){ job->gaps.items, job->gaps.count, listing->filter, 1 }));
-	if (hand->set.probes.count && hand->printer->out.format != PD_JSON)
-		pd_put(hand->printer->out.sink, "\nOutside the code:\n");
+	if (worker->set.probes.count && worker->printer->out.format != PD_JSON)
+		pd_put(worker->printer->out.sink, "\nOutside the code:\n");
 	size_t next = 0;
-	pd_print_strays(hand->printer, &hand->set, &next, UINT64_MAX);
+	pd_print_strays(worker->printer, &worker->set, &next, UINT64_MAX);
 	return NULL;
 }
 
@@ -200,7 +202,7 @@ struct pd_error *pd_render_disassembly(const struct pd_out *out, const struct pd
 	if (listing->filter)
 		PD_TRY(pd_code_map_filter(&job.map, listing->probes, listing->filter));
 	PD_TRY(pd_labels_load(elf, listing->probes->symbols, &job.labels));
-	PD_SCOPED(pd_crew) crew = { .out = out, .listing = listing };
-	PD_TRY(pd_crew_write(&crew, pd_code_map_tasks(&job.map), put_pieces, &job));
-	return pd_crew_write(&crew, 1, put_gaps, &job);
+	PD_SCOPED(pd_listing_workers) workers = { .out = out, .listing = listing };
+	PD_TRY(pd_listing_workers_run(&workers, pd_code_map_tasks(&job.map), put_pieces, &job));
+	return pd_listing_workers_run(&workers, 1, put_gaps, &job);
 }

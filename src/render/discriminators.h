@@ -1,6 +1,6 @@
 /* Probe discriminators, decoded. */
 #pragma once
-#include "model/call_marks.h"
+#include "binary/call_marks.h"
 #include "render/out.h"
 
 /** `value` is a call probe's. In text, `value_only` gives just the number, for scripts. */

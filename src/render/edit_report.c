@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "model/probe_set.h"
+#include "probes/probe_set.h"
 #include "render/function.h"
 
 static void end_line(struct pd_sink *sink)
@@ -28,7 +28,7 @@ static void describe_stat(const struct pd_stat_change *change, struct pd_sink *s
 static void describe_transfer(const struct pd_edit_plan *plan, struct pd_sink *sink)
 {
 	const struct pd_transfer *transfer = &plan->transfer;
-	pd_put_format(sink, "probes from %s", plan->source->elf->path);
+	pd_put_format(sink, "probes from %s", pd_binary_elf(plan->source)->path);
 	if (transfer->is_bolt)
 		pd_put_format(sink,
 			      ", through BOLT's note: %" PRIu64 " function%s rewritten, %" PRIu64
@@ -247,7 +247,7 @@ struct pd_error *pd_render_moves(const struct pd_out *out, const struct pd_edit_
 	if (!plan->source)
 		return NULL;
 	const struct pd_probes *probes = plan->relocation.probes;
-	const struct pd_names *names = pd_binary_names(plan->source);
+	const struct pd_descriptors *names = pd_binary_names(plan->source);
 	PD_SCOPED(pd_probe_set) set = { 0 };
 	for (size_t record = 0; record < probes->records.count && !out->sink->error; record++) {
 		pd_probe_set_clear(&set);

@@ -6,7 +6,7 @@
 struct report {
 	const struct pd_out *out;
 	const struct pd_elf *elf;
-	const struct pd_names *names;
+	const struct pd_descriptors *names;
 };
 
 static const char *severity_of(enum pd_finding_kind kind)
@@ -78,7 +78,7 @@ static void put_text(const struct report *report, enum pd_finding_kind kind,
 }
 
 void pd_render_findings(const struct pd_out *out, const struct pd_elf *elf,
-			const struct pd_names *names, const struct pd_findings *findings)
+			const struct pd_descriptors *names, const struct pd_findings *findings)
 {
 	const struct report report = { out, elf, names };
 	for (enum pd_finding_kind kind = 0; kind < PD_FINDING_KINDS; kind++) {

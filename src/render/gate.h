@@ -1,7 +1,7 @@
 /* The reports of --fail-if and --check-profile. */
 #pragma once
 #include "check/gate.h"
-#include "model/probe_set.h"
+#include "probes/probe_set.h"
 #include "render/out.h"
 
 void pd_render_outcome(const struct pd_out *out, const struct pd_outcome *outcome);

@@ -1,8 +1,6 @@
 #include "render/listing.h"
 
-#include <stdatomic.h>
-
-#define QUESTIONS_PER_TASK 1024
+#define ROWS_PER_TASK 2048
 #define WINDOWS_PER_EVICTION 1024
 
 /* In text, rows stand under the name of the symbol that holds them. */
@@ -95,43 +93,19 @@ static void put_rows(struct pd_printer *printer, struct heading *heading,
 	}
 }
 
-/* A pass in address order over part of the address space. */
-struct sweep {
-	const struct pd_range *windows;
-	struct pd_range bounds;
-	bool is_listing;
-	atomic_bool *found;
-};
-
-static struct pd_error *list_window(const void *context, struct pd_hand *hand, size_t index)
+static struct pd_error *list_window(const void *context, struct pd_listing_worker *worker,
+				    size_t index)
 {
-	const struct sweep *sweep = context;
-	const struct pd_listing *listing = hand->printer->listing;
-	const struct pd_range range = { PD_MAX(sweep->windows[index].first, sweep->bounds.first),
-					PD_MIN(sweep->windows[index].last, sweep->bounds.last) };
-	if (range.first > range.last)
-		return NULL;
-	PD_TRY(pd_probe_set_select(&hand->set, listing->probes,
-				   (struct pd_selection){ &range, 1, listing->filter, 1 }));
+	const struct pd_ranges *windows = context;
+	const struct pd_listing *listing = worker->printer->listing;
+	PD_TRY(pd_probe_set_select(
+		&worker->set, listing->probes,
+		(struct pd_selection){ &windows->items[index], 1, listing->filter, 1 }));
 	if (index % WINDOWS_PER_EVICTION == WINDOWS_PER_EVICTION - 1)
 		pd_records_evict(listing->probes, 0, SIZE_MAX);
-	if (hand->set.probes.count)
-		atomic_store_explicit(sweep->found, true, memory_order_relaxed);
 	struct heading heading = { 0 };
-	put_rows(hand->printer, &heading, &hand->set,
-		 (struct pd_slice){ 0, hand->set.probes.count }, sweep->is_listing);
-	return NULL;
-}
-
-static struct pd_error *list_range(struct pd_crew *crew, struct pd_range bounds, bool is_listing,
-				   bool *found)
-{
-	PD_FREE_VEC struct pd_ranges windows = { 0 };
-	PD_TRY(pd_probe_windows(crew->listing->probes, &windows));
-	atomic_bool any = false;
-	const struct sweep sweep = { windows.items, bounds, is_listing, &any };
-	PD_TRY(pd_crew_write(crew, windows.count, list_window, &sweep));
-	*found = any;
+	put_rows(worker->printer, &heading, &worker->set,
+		 (struct pd_slice){ 0, worker->set.probes.count }, true);
 	return NULL;
 }
 
@@ -152,21 +126,22 @@ static void put_placeless_heading(struct pd_printer *printer, const struct pd_pr
 }
 
 /* The probes of one placement that have no address, in section order. */
-static struct pd_error *list_placeless(const void *context, struct pd_hand *hand, size_t unused)
+static struct pd_error *list_placeless(const void *context, struct pd_listing_worker *worker,
+				       size_t unused)
 {
 	(void)unused;
 	const enum pd_placement *placement = context;
-	struct pd_printer *printer = hand->printer;
+	struct pd_printer *printer = worker->printer;
 	const struct pd_probes *probes = printer->listing->probes;
 	bool is_first = true;
 	pd_vec_each(record, &probes->placeless) {
-		const bool is_unresolved =
-			pd_doubt_placement(probes->places[*record].doubt) == PD_UNRESOLVED;
+		const bool is_unresolved = pd_record_placement(probes, *record) == PD_UNRESOLVED;
 		if (is_unresolved != (*placement == PD_UNRESOLVED) || printer->out.sink->error)
 			continue;
-		PD_TRY(pd_probe_set_filter(&hand->set, probes, *record, printer->listing->filter));
+		PD_TRY(pd_probe_set_filter(&worker->set, probes, *record,
+					   printer->listing->filter));
 		bool has_heading = false;
-		pd_vec_each(probe, &hand->set.probes) {
+		pd_vec_each(probe, &worker->set.probes) {
 			if (probe->placement != *placement || pd_printer_hides(printer, probe))
 				continue;
 			if (printer->out.format == PD_LLVM && (is_first || is_unresolved))
@@ -178,7 +153,7 @@ static struct pd_error *list_placeless(const void *context, struct pd_hand *hand
 				pd_print_address(printer, probe);
 				put_padding(printer->out.sink, probe->address, 0xfff);
 			}
-			pd_print_probe(printer, &hand->set, probe);
+			pd_print_probe(printer, &worker->set, probe);
 			has_heading = true;
 			is_first = false;
 		}
@@ -189,54 +164,42 @@ static struct pd_error *list_placeless(const void *context, struct pd_hand *hand
 struct pd_error *pd_render_probes(const struct pd_out *out, const struct pd_listing *listing)
 {
 	static const enum pd_placement last[] = { PD_DELETED, PD_UNRESOLVED };
-	PD_SCOPED(pd_crew) crew = { .out = out, .listing = listing };
-	bool found;
-	PD_TRY(list_range(&crew, (struct pd_range){ 0, UINT64_MAX }, true, &found));
+	PD_SCOPED(pd_listing_workers) workers = { .out = out, .listing = listing };
+	PD_FREE_VEC struct pd_ranges windows = { 0 };
+	PD_TRY(pd_probe_windows(listing->probes, &windows));
+	PD_TRY(pd_listing_workers_run(&workers, windows.count, list_window, &windows));
 	for (size_t i = 0; i < PD_COUNT(last); i++)
-		PD_TRY(pd_crew_write(&crew, 1, list_placeless, &last[i]));
+		PD_TRY(pd_listing_workers_run(&workers, 1, list_placeless, &last[i]));
 	return NULL;
 }
 
 struct batch {
-	struct pd_question *questions;
-	size_t count;
-	struct pd_probe_set set;
+	const struct pd_lookup *lookup;
+	size_t results_per_task;
 };
 
-static void batch_deinit(struct batch *batch)
-{
-	pd_probe_set_deinit(&batch->set);
-}
-
-static struct pd_error *put_answers(const void *context, struct pd_hand *hand, size_t task)
+static struct pd_error *put_results(const void *context, struct pd_listing_worker *worker,
+				    size_t task)
 {
 	const struct batch *batch = context;
-	const size_t end = PD_MIN((task + 1) * QUESTIONS_PER_TASK, batch->count);
-	for (size_t i = task * QUESTIONS_PER_TASK; i < end; i++) {
-		const struct pd_slice rows = pd_answer_of(&batch->set, &batch->questions[i]);
+	const struct pd_lookup *lookup = batch->lookup;
+	const size_t end = PD_MIN((task + 1) * batch->results_per_task, lookup->results.count);
+	for (size_t i = task * batch->results_per_task; i < end; i++) {
 		struct heading heading = { 0 };
-		batch->questions[i].is_answered = rows.first < rows.end;
-		put_rows(hand->printer, &heading, &batch->set, rows, false);
+		put_rows(worker->printer, &heading, &lookup->set, lookup->results.items[i].rows,
+			 false);
 	}
 	return NULL;
 }
 
-struct pd_error *pd_render_answers(struct pd_crew *crew, struct pd_questions *questions)
+struct pd_error *pd_render_results(struct pd_listing_workers *workers,
+				   const struct pd_lookup *lookup)
 {
-	const struct pd_listing *listing = crew->listing;
-	PD_SCOPED(batch) batch = { 0 };
-	for (size_t done = 0; done < questions->count; done += PD_MAX(batch.count, 1)) {
-		batch.questions = &questions->items[done];
-		batch.count = pd_batch_size(batch.questions, questions->count - done);
-		if (!batch.count) {
-			PD_TRY(list_range(crew, batch.questions->range, false,
-					  &batch.questions->is_answered));
-			continue;
-		}
-		PD_TRY(pd_batch_select(&batch.set, listing->probes, batch.questions, batch.count,
-				       listing->filter, listing->jobs));
-		PD_TRY(pd_crew_write(crew, (batch.count - 1) / QUESTIONS_PER_TASK + 1, put_answers,
-				     &batch));
-	}
-	return NULL;
+	const size_t count = lookup->results.count;
+	const struct batch batch = {
+		lookup, PD_MAX(count / (lookup->set.probes.count / ROWS_PER_TASK + 1), 1)
+	};
+	return pd_listing_workers_run(workers,
+				      (count + batch.results_per_task - 1) / batch.results_per_task,
+				      put_results, &batch);
 }

@@ -54,7 +54,7 @@ static void calls_as_json(struct pd_json *json, const struct pd_memprof_link *li
 	for (uint32_t i = 0; i < site->calls; i++) {
 		const struct pd_site_call *call = &link->calls.items[site->first_call + i];
 		pd_json_open(json, NULL, '{');
-		pd_json_address(json, "address", link->binary->elf, call->address);
+		pd_json_address(json, "address", pd_binary_elf(link->binary), call->address);
 		pd_json_bool(json, "indirect", call->is_indirect);
 		pd_json_number_or_null(json, "probe", call->has_probe, call->probe);
 		pd_json_close(json, '}');
@@ -180,7 +180,7 @@ static void put_calls(const struct pd_out *out, const struct pd_memprof_link *li
 		const struct pd_site_call *call = &link->calls.items[site->first_call + i];
 		pd_put(out->sink, "    at          ");
 		pd_put_style(out, PD_ADDRESS);
-		pd_put_address(out, link->binary->elf, call->address);
+		pd_put_address(out, pd_binary_elf(link->binary), call->address);
 		pd_put_style(out, PD_PLAIN);
 		pd_put(out->sink, call->is_indirect ? "  indirect" : "  direct");
 		if (call->has_probe) {

@@ -1,7 +1,7 @@
 /* The report of --memprof. */
 #pragma once
-#include "model/probe_set.h"
-#include "profile/memprof_link.h"
+#include "memprof/link.h"
+#include "probes/probe_set.h"
 #include "render/out.h"
 
 /** A site passes `filter`, which may be NULL, if one of its frames does. */

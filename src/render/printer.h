@@ -1,7 +1,7 @@
 /* Probes, one a line, in every format. A printer holds caches, so each thread needs its own. */
 #pragma once
-#include "model/names.h"
-#include "model/probe_set.h"
+#include "probes/descriptors.h"
+#include "probes/probe_set.h"
 #include "render/position.h"
 
 /** Source positions to show beside probes. Having them makes a listing use one thread. */
@@ -27,7 +27,7 @@ struct pd_heat {
 /** Everything that a listing of one file is made from. All borrowed. */
 struct pd_listing {
 	const struct pd_probes *probes;
-	const struct pd_names *names;
+	const struct pd_descriptors *names;
 	const struct pd_filter *filter; /* or NULL */
 	struct pd_locator locator;	/* zero: no source positions */
 	struct pd_heat heat;		/* zero: no counts */

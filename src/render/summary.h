@@ -1,9 +1,9 @@
 /* The sizes and counts of a file's three sections. */
 #pragma once
-#include "model/names.h"
-#include "model/probes.h"
-#include "model/stats.h"
+#include "probes/descriptors.h"
+#include "probes/probes.h"
 #include "render/out.h"
+#include "stats/stats.h"
 
 struct pd_section_size {
 	bool is_present;
@@ -14,7 +14,7 @@ struct pd_section_size {
 struct pd_summary {
 	struct pd_section_size probe_size, desc_size, stats_size;
 	const struct pd_probes *probes;
-	const struct pd_names *names;
+	const struct pd_descriptors *names;
 	const struct pd_stats *stats;
 };
 

@@ -1,6 +1,6 @@
 #include "render/tree.h"
 
-#include "render/crew.h"
+#include "render/workers.h"
 
 #define RECORDS_PER_TASK 32
 #define TASKS_PER_EVICTION 1024
@@ -109,15 +109,16 @@ static void put_record(struct pd_printer *printer, const struct pd_probe_set *se
 	}
 }
 
-static struct pd_error *put_records(const void *context, struct pd_hand *hand, size_t task)
+static struct pd_error *put_records(const void *context, struct pd_listing_worker *worker,
+				    size_t task)
 {
 	const struct pd_listing *listing = context;
 	const size_t end = PD_MIN((task + 1) * RECORDS_PER_TASK, listing->probes->records.count);
 	for (size_t record = task * RECORDS_PER_TASK; record < end; record++) {
-		PD_TRY(pd_probe_set_filter(&hand->set, listing->probes, record, listing->filter));
-		if (hand->set.probes.count ||
+		PD_TRY(pd_probe_set_filter(&worker->set, listing->probes, record, listing->filter));
+		if (worker->set.probes.count ||
 		    pd_filter_has(listing->filter, listing->probes->records.items[record].guid))
-			put_record(hand->printer, &hand->set);
+			put_record(worker->printer, &worker->set);
 	}
 	if (task % TASKS_PER_EVICTION == TASKS_PER_EVICTION - 1)
 		pd_records_evict(listing->probes, 0, end - 1);
@@ -126,8 +127,8 @@ static struct pd_error *put_records(const void *context, struct pd_hand *hand, s
 
 struct pd_error *pd_render_tree(const struct pd_out *out, const struct pd_listing *listing)
 {
-	PD_SCOPED(pd_crew) crew = { .out = out, .listing = listing };
+	PD_SCOPED(pd_listing_workers) workers = { .out = out, .listing = listing };
 	const size_t records = listing->probes->records.count;
-	return pd_crew_write(&crew, (records + RECORDS_PER_TASK - 1) / RECORDS_PER_TASK,
-			     put_records, listing);
+	return pd_listing_workers_run(&workers, (records + RECORDS_PER_TASK - 1) / RECORDS_PER_TASK,
+				      put_records, listing);
 }

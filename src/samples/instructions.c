@@ -4,7 +4,7 @@
 
 struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instructions *ret)
 {
-	const struct pd_elf *elf = ret->elf = binary->elf;
+	const struct pd_elf *elf = ret->elf = pd_binary_elf(binary);
 	if (elf->is_object || !pd_arch_init(&ret->arch, elf->header.e_machine))
 		return pd_error_create(
 			PD_ERROR_REFUSED,

@@ -3,7 +3,8 @@
  * mappings give. A function is decoded when an offset in it is first asked for.
  */
 #pragma once
-#include "model/code_map.h"
+#include "binary/binary.h"
+#include "code/code_map.h"
 
 /** The offset that stands for all code that is not this file's own. */
 #define PD_EXTERNAL 0u

@@ -300,12 +300,12 @@ struct pd_error *pd_samples_read(struct pd_binary *binary, struct pd_lines *line
 		return pd_no_memory();
 	PD_TRY(pd_instructions_init(binary, &samples->code));
 	PD_SCOPED(reader) reader = { .samples = samples, .lines = lines, .stacks = stacks };
-	PD_TRY(pd_mappings_init(binary->elf, &reader.mappings));
+	PD_TRY(pd_mappings_init(pd_binary_elf(binary), &reader.mappings));
 	reader.brstack = calloc(1, sizeof(*reader.brstack));
 	if (!reader.brstack)
 		return pd_no_memory();
 	start_sample(&reader);
-	PD_TRY(read_trace(&reader, &binary->options));
+	PD_TRY(read_trace(&reader, pd_binary_options(binary)));
 	if (!reader.summed.lines.count)
 		abandon_sample(&reader);
 	pd_summed_count(&reader.summed, samples, stacks != PD_IGNORE_STACKS);

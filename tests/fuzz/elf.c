@@ -1,13 +1,13 @@
 /* Whole files and archives: the three sections, placement, listings, checks and edits. */
-#include "check/verify.h"
+#include "binary/call_marks.h"
 #include "edit/edit.h"
 #include "elf/input.h"
 #include "fuzz/fuzz.h"
-#include "model/call_marks.h"
 #include "render/disassembly.h"
 #include "render/listing.h"
 #include "render/stats.h"
 #include "render/tree.h"
+#include "verify/verify.h"
 
 static const struct pd_binary_options options = { .jobs = 1 };
 
@@ -28,8 +28,8 @@ static void read_everything(struct pd_binary *binary, const struct pd_out *out)
 		return;
 	succeeds(pd_render_probes(out, &listing));
 	succeeds(pd_render_tree(out, &listing));
-	if (binary->elf->header.e_machine == EM_X86_64)
-		succeeds(pd_render_disassembly(out, &listing, binary->elf));
+	if (pd_binary_elf(binary)->header.e_machine == EM_X86_64)
+		succeeds(pd_render_disassembly(out, &listing, pd_binary_elf(binary)));
 }
 
 /* The layout must account for every byte, and take them only from inside the input. */

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdio.h>
 
-#include "model/binary.h"
+#include "binary/binary.h"
 #include "render/printer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -24,9 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	scan(&section, PD_DIALECT_LOST_DISCRIMINATORS);
 
-	PD_AUTO(pd_names) *names = NULL;
+	PD_AUTO(pd_descriptors) *names = NULL;
 	PD_SCOPED(pd_sink) text = { 0 };
-	if (succeeds(pd_names_load(&section, 1, &names))) {
+	if (succeeds(pd_descriptors_load(&section, 1, &names))) {
 		pd_vec_each(descriptor, &names->list) {
 			pd_demangle(descriptor->desc.name, &text);
 			pd_put_escaped(&text, descriptor->desc.name, PD_ESCAPE_JSON);

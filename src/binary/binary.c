@@ -1,0 +1,317 @@
+#include "binary/binary.h"
+
+#include "base/parallel.h"
+#include "elf/input.h"
+#include "probes/scan.h"
+#include "probes/spans.h"
+
+#define PROBE_FLAGS "-g -fpseudo-probe-for-profiling"
+#define STATS_FLAGS \
+	"-fprofile-sample-use=PROFILE -mllvm -persist-profile-staleness (clang 16 or later)"
+
+/* Below this, the scan is over before a second thread has started. */
+#define THREADED_BYTES ((size_t)256 << 10)
+
+struct pd_binary {
+	struct pd_elf *elf;
+	struct pd_binary_options options;
+	struct pd_input *input;
+	struct pd_debug_file debug;
+	bool debug_searched;
+	struct pd_symbols *symbols;
+	struct pd_descriptors *names;
+	struct pd_probes *probes;
+	struct pd_stats *stats;
+	struct pd_lazy_dwarf dwarf;
+	struct pd_dead_records dead;
+	struct pd_error *probes_error;
+	bool warned_of_names;
+};
+
+struct contents {
+	struct pd_section *items;
+	size_t count, capacity;
+};
+
+struct pd_error *pd_binary_create(struct pd_elf *elf, const struct pd_binary_options *options,
+				  struct pd_binary **ret)
+{
+	PD_AUTO(pd_binary) *binary = calloc(1, sizeof(*binary));
+	if (!binary) {
+		pd_elf_destroy(elf);
+		return pd_no_memory();
+	}
+	binary->elf = elf;
+	binary->options = *options;
+	if (options->debug_file) {
+		PD_TRY(pd_debug_file_open(elf, options->debug_file, &binary->debug));
+		binary->debug_searched = true;
+		if (!pd_debug_file_is_provable(elf))
+			pd_warn(options->reporter,
+				"%s: it has no build ID and no .gnu_debuglink, so %s could only be checked by the layout of its code; link with --build-id",
+				elf->path, options->debug_file);
+	}
+	*ret = PD_TAKE(binary);
+	return NULL;
+}
+
+static struct pd_error *open_single(struct pd_input *input, const char *path,
+				    const struct pd_binary_options *options, struct pd_binary **ret)
+{
+	PD_TRY(pd_input_open(path, input));
+	struct pd_elf *elf;
+	PD_TRY(pd_elf_open(path, input->mapping.bytes, true, &elf));
+	return pd_binary_create(elf, options, ret);
+}
+
+struct pd_error *pd_binary_open(const char *path, const struct pd_binary_options *options,
+				struct pd_binary **ret)
+{
+	PD_FREE struct pd_input *input = malloc(sizeof(*input));
+	if (!input)
+		return pd_no_memory();
+	struct pd_error *error = open_single(input, path, options, ret);
+	if (error)
+		pd_input_deinit(input);
+	else
+		(*ret)->input = PD_TAKE(input);
+	return error;
+}
+
+void pd_binary_destroy(struct pd_binary *binary)
+{
+	if (!binary)
+		return;
+	pd_error_destroy(binary->probes_error);
+	free(binary->dead.is_dead);
+	pd_dwarf_destroy(binary->dwarf.opened);
+	pd_stats_destroy(binary->stats);
+	pd_probes_destroy(binary->probes);
+	pd_descriptors_destroy(binary->names);
+	pd_symbols_destroy(binary->symbols);
+	pd_debug_file_deinit(&binary->debug);
+	pd_elf_destroy(binary->elf);
+	if (binary->input)
+		pd_input_deinit(binary->input);
+	free(binary->input);
+	free(binary);
+}
+
+struct pd_elf *pd_binary_elf(const struct pd_binary *binary)
+{
+	return binary->elf;
+}
+
+const struct pd_binary_options *pd_binary_options(const struct pd_binary *binary)
+{
+	return &binary->options;
+}
+
+void pd_binary_quiet_placement(struct pd_binary *binary)
+{
+	binary->options.quiet_placement = true;
+}
+
+static bool has_section(const struct pd_elf *elf, const char *name)
+{
+	const struct pd_elf_section *section = elf ? pd_elf_find(elf, name, NULL) : NULL;
+	return section && section->type != SHT_NOBITS;
+}
+
+struct pd_elf *pd_binary_debug_file(struct pd_binary *binary)
+{
+	struct pd_elf *elf = binary->elf;
+	if (!binary->debug_searched && binary->options.debug_directories && !elf->is_object &&
+	    !(has_section(elf, ".debug_info") && has_section(elf, ".symtab")))
+		pd_debug_file_find(elf, binary->options.debug_directories, binary->options.reporter,
+				   &binary->debug);
+	binary->debug_searched = true;
+	return binary->debug.elf;
+}
+
+struct pd_elf *pd_binary_holder(struct pd_binary *binary, const char *name)
+{
+	if (has_section(binary->elf, name))
+		return binary->elf;
+	const bool is_ours = !strcmp(name, PD_PROBE_SECTION) || !strcmp(name, PD_DESC_SECTION) ||
+			     !strcmp(name, PD_STATS_SECTION);
+	if (is_ours && binary->options.own_sections_only)
+		return NULL;
+	struct pd_elf *debug = pd_binary_debug_file(binary);
+	return has_section(debug, name) ? debug : NULL;
+}
+
+struct pd_error *pd_binary_symbols(struct pd_binary *binary, const struct pd_symbols **ret)
+{
+	if (!binary->symbols) {
+		/* A debug file's table is the fuller one: `strip -x` leaves a partial .symtab. */
+		const struct pd_elf *debug = pd_binary_debug_file(binary);
+		PD_TRY(pd_symbols_load(has_section(debug, ".symtab") ? debug : binary->elf,
+				       &binary->symbols));
+	}
+	*ret = binary->symbols;
+	return NULL;
+}
+
+static struct pd_lazy_dwarf *lazy_dwarf(struct pd_binary *binary)
+{
+	if (!binary->dwarf.opened)
+		binary->dwarf = (struct pd_lazy_dwarf){ pd_binary_holder(binary, ".debug_info"),
+							binary->options.reporter, NULL };
+	return &binary->dwarf;
+}
+
+struct pd_error *pd_binary_dwarf(struct pd_binary *binary, struct pd_dwarf **ret)
+{
+	return pd_lazy_dwarf_get(lazy_dwarf(binary), ret);
+}
+
+static struct pd_error *absent(const struct pd_binary *binary, const char *name, const char *flags)
+{
+	const struct pd_elf *elf = binary->elf;
+	if (!has_section(elf, ".symtab"))
+		return pd_error_create(
+			PD_ERROR_ABSENT,
+			"%s: no %s section; llvm-strip and eu-strip remove it, so try the unstripped file or --debug-file; clang writes it with %s",
+			elf->path, name, flags);
+	return pd_error_create(
+		PD_ERROR_ABSENT,
+		"%s: no %s section; clang writes it with %s, and llvm-strip removes it", elf->path,
+		name, flags);
+}
+
+static struct pd_error *gather(struct pd_binary *binary, const char *name, const char *flags,
+			       struct contents *ret)
+{
+	struct pd_elf *holder = pd_binary_holder(binary, name);
+	if (!holder)
+		return absent(binary, name, flags);
+	pd_elf_each(header, holder, name) {
+		struct pd_section section;
+		PD_TRY(pd_elf_contents(holder, header, &section));
+		if (!pd_vec_push(ret, section))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+struct pd_error *pd_binary_descriptors(struct pd_binary *binary, const struct pd_descriptors **ret)
+{
+	if (!binary->names) {
+		PD_FREE_VEC struct contents sections = { 0 };
+		PD_TRY(gather(binary, PD_DESC_SECTION, PROBE_FLAGS, &sections));
+		PD_TRY(pd_descriptors_load(sections.items, sections.count, &binary->names));
+	}
+	*ret = binary->names;
+	return NULL;
+}
+
+const struct pd_descriptors *pd_binary_names(struct pd_binary *binary)
+{
+	static const struct pd_descriptors none;
+	const struct pd_descriptors *names = &none;
+	if (binary->warned_of_names)
+		return names;
+	PD_AUTO(pd_error) *error = pd_binary_descriptors(binary, &names);
+	if (error && pd_error_kind(error) != PD_ERROR_ABSENT) {
+		pd_warn(binary->options.reporter, "%s; functions are shown by GUID",
+			pd_error_message(error));
+		binary->warned_of_names = true;
+	}
+	return names;
+}
+
+struct loading {
+	struct pd_binary *binary;
+	struct pd_probes *probes;
+	struct pd_error *symbols_error;
+};
+
+/* The scan needs only bytes, so the tables that need libelf are read meanwhile, on one thread. */
+static struct pd_error *scan_or_read_tables(void *context, uint32_t worker, size_t task)
+{
+	(void)worker;
+	struct loading *loading = context;
+	if (task)
+		return pd_probes_scan(loading->probes, loading->binary->options.jobs);
+	loading->symbols_error = pd_binary_symbols(loading->binary, &loading->probes->symbols);
+	/* Whoever needs the descriptors asks again, and gets the error then. */
+	const struct pd_descriptors *names;
+	pd_error_destroy(pd_binary_descriptors(loading->binary, &names));
+	return NULL;
+}
+
+static struct pd_error *load_probes(struct pd_binary *binary)
+{
+	const struct pd_binary_options *options = &binary->options;
+	struct pd_elf *holder = pd_binary_holder(binary, PD_PROBE_SECTION);
+	if (!holder)
+		return absent(binary, PD_PROBE_SECTION, PROBE_FLAGS);
+	PD_AUTO(pd_probes) *probes = NULL;
+	PD_TRY(pd_probes_create(holder, options->dialect, &probes));
+	size_t bytes = 0;
+	pd_vec_each(section, &probes->sections)
+		bytes += section->bytes.size;
+
+	/* The search for a debug file can warn, which is for this thread to do. */
+	pd_binary_debug_file(binary);
+	struct loading loading = { binary, probes, NULL };
+	struct pd_error *error = pd_parallel_for(bytes < THREADED_BYTES ? 1 : options->jobs, 2,
+						 scan_or_read_tables, &loading);
+	PD_AUTO(pd_error) *symbols_error = loading.symbols_error;
+	if (error || symbols_error)
+		return error ? error : PD_TAKE(symbols_error);
+
+	PD_TRY(pd_place_records(probes, lazy_dwarf(binary), options->jobs));
+	PD_TRY(pd_spans_build(probes, options->jobs));
+	if (!options->quiet_placement)
+		pd_warn_of_placement(probes, binary->elf->path, options->reporter);
+	binary->probes = PD_TAKE(probes);
+	return NULL;
+}
+
+struct pd_error *pd_binary_probes(struct pd_binary *binary, const struct pd_probes **ret)
+{
+	if (!binary->probes && !binary->probes_error)
+		binary->probes_error = load_probes(binary);
+	*ret = binary->probes;
+	return pd_error_copy(binary->probes_error);
+}
+
+struct pd_error *pd_binary_dead_records(struct pd_binary *binary,
+					const struct pd_dead_records **ret)
+{
+	const struct pd_probes *probes;
+	PD_TRY(pd_binary_probes(binary, &probes));
+	if (!binary->dead.is_dead)
+		PD_TRY(pd_dead_records_find(probes, lazy_dwarf(binary), &binary->dead));
+	*ret = &binary->dead;
+	return NULL;
+}
+
+struct pd_error *pd_require_live_records_placed(struct pd_binary *binary)
+{
+	const struct pd_dead_records *dead;
+	PD_TRY(pd_binary_dead_records(binary, &dead));
+	const struct pd_probes *probes = binary->probes;
+	pd_vec_each(record, &probes->placeless) {
+		if (pd_record_placement(probes, *record) == PD_UNRESOLVED &&
+		    !pd_record_is_dead(dead, *record))
+			return pd_error_create(
+				PD_ERROR_REFUSED,
+				"%s: probes of code that can run are unresolved (%s), so their samples would be lost; --verify gives the remedy, and --pin gives them up",
+				binary->elf->path, pd_doubt_name(probes->places[*record].doubt));
+	}
+	return NULL;
+}
+
+struct pd_error *pd_binary_stats(struct pd_binary *binary, const struct pd_stats **ret)
+{
+	if (!binary->stats) {
+		PD_FREE_VEC struct contents sections = { 0 };
+		PD_TRY(gather(binary, PD_STATS_SECTION, STATS_FLAGS, &sections));
+		PD_TRY(pd_stats_load(sections.items, sections.count, &binary->stats));
+	}
+	*ret = binary->stats;
+	return NULL;
+}

@@ -1,0 +1,71 @@
+/*
+ * One ELF file and everything that is derived from it. Each part is loaded when first asked for
+ * and belongs to the binary, so a damaged section costs only those who need it. The getters are
+ * not for worker threads; what they return is read-only and may be shared.
+ */
+#pragma once
+#include "dwarf/dwarf.h"
+#include "elf/debug_file.h"
+#include "place/place.h"
+#include "probes/descriptors.h"
+#include "stats/stats.h"
+
+struct pd_binary_options {
+	uint32_t jobs;		       /* at least 1 */
+	const char *debug_file;	       /* named by the user, or NULL */
+	const char *debug_directories; /* where to search, separated by colons; NULL: no search */
+	const struct pd_reporter *reporter;
+	bool quiet_placement;	 /* the caller reports unresolved and guessed records itself */
+	bool own_sections_only;	 /* never take the three sections from the debug file */
+	enum pd_dialect dialect; /* of .pseudo_probe */
+};
+
+struct pd_binary;
+
+/** Takes `elf` over, on failure too. */
+PD_MUST_USE struct pd_error *pd_binary_create(struct pd_elf *elf,
+					      const struct pd_binary_options *options,
+					      struct pd_binary **ret);
+/** For a file that an option names. `path` is borrowed. Refuses an archive. */
+PD_MUST_USE struct pd_error *
+pd_binary_open(const char *path, const struct pd_binary_options *options, struct pd_binary **ret);
+void pd_binary_destroy(struct pd_binary *binary);
+PD_DEFINE_AUTO(pd_binary)
+
+struct pd_elf *pd_binary_elf(const struct pd_binary *binary);
+const struct pd_binary_options *pd_binary_options(const struct pd_binary *binary);
+
+/** Sets quiet_placement, for a caller that is about to ask for the probes. */
+void pd_binary_quiet_placement(struct pd_binary *binary);
+
+/** The debug file that was named or, for a stripped binary, found. Or NULL. */
+struct pd_elf *pd_binary_debug_file(struct pd_binary *binary);
+
+/** The file that has section `name`: the binary, else its debug file, else NULL. */
+struct pd_elf *pd_binary_holder(struct pd_binary *binary, const char *name);
+
+/** Empty, not an error, for a file without symbols. */
+PD_MUST_USE struct pd_error *pd_binary_symbols(struct pd_binary *binary,
+					       const struct pd_symbols **ret);
+
+/** The binary's own DWARF, else its debug file's. Empty, not an error, if there is none. */
+PD_MUST_USE struct pd_error *pd_binary_dwarf(struct pd_binary *binary, struct pd_dwarf **ret);
+
+/* Without their section, these give PD_ERROR_ABSENT and say which flags produce it. */
+PD_MUST_USE struct pd_error *pd_binary_descriptors(struct pd_binary *binary,
+						   const struct pd_descriptors **ret);
+PD_MUST_USE struct pd_error *pd_binary_probes(struct pd_binary *binary,
+					      const struct pd_probes **ret);
+PD_MUST_USE struct pd_error *pd_binary_stats(struct pd_binary *binary, const struct pd_stats **ret);
+
+/**
+ * The descriptors, for naming things; never NULL. If they are absent it is empty, so that GUIDs
+ * are shown, and if they are damaged it is also empty, with a warning.
+ */
+const struct pd_descriptors *pd_binary_names(struct pd_binary *binary);
+
+PD_MUST_USE struct pd_error *pd_binary_dead_records(struct pd_binary *binary,
+						    const struct pd_dead_records **ret);
+
+/** Refuses a file in which code that can run has probes that are not placed. */
+PD_MUST_USE struct pd_error *pd_require_live_records_placed(struct pd_binary *binary);

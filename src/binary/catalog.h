@@ -1,0 +1,35 @@
+/* Every function that a file names, in descriptors, symbols or DWARF: it needs no probes. */
+#pragma once
+#include "binary/binary.h"
+
+struct pd_catalog_entry {
+	uint64_t guid;
+	struct pd_bytes name; /* borrowed from the binary */
+};
+
+/** Zero-initialised is empty. */
+struct pd_catalog {
+	PD_VEC(struct pd_catalog_entry) list; /* each GUID once */
+	bool has_inlinees;		      /* functions without a symbol are named too */
+
+	/* private */
+	struct pd_u64map by_guid;
+};
+
+PD_MUST_USE struct pd_error *pd_catalog_load(struct pd_binary *binary, struct pd_catalog *catalog);
+void pd_catalog_deinit(struct pd_catalog *catalog);
+
+/** Empty if the file has no such function. */
+static inline struct pd_bytes pd_catalog_name(const struct pd_catalog *catalog, uint64_t guid)
+{
+	const uint32_t index = pd_u64map_get(&catalog->by_guid, guid);
+	return index == PD_NONE ? (struct pd_bytes){ 0 } : catalog->list.items[index].name;
+}
+
+/** The name that profiles use: without the ".llvm.N" that ThinLTO appends. */
+static inline struct pd_bytes pd_profiled_name(struct pd_bytes name)
+{
+	struct pd_bytes suffix;
+	pd_bytes_cut(name, ".llvm.", &name, &suffix);
+	return name;
+}

@@ -1,0 +1,157 @@
+#include "elf/symbols.h"
+
+#include "base/bounds.h"
+#include "codec/guid.h"
+
+/* Names are hashed in batches, while their bytes are still in the cache. */
+#define BATCH 1024
+
+/* Symbols can share or overlap their names, so the table's size does not bound the hashing. */
+#define FREE_NAME_BYTES ((uint64_t)256 << 20)
+#define NAME_BYTES_PER_BYTE 16
+
+static bool stands_for_code(const struct pd_elf_symbol *symbol)
+{
+	if (!symbol->section || !*symbol->name)
+		return false;
+	return symbol->type == STT_FUNC ||
+	       (symbol->type == STT_NOTYPE && symbol->size && pd_elf_is_code(symbol->section));
+}
+
+static void hash_batch(struct pd_symbol *symbols, size_t count)
+{
+	struct pd_bytes names[BATCH];
+	uint64_t guids[BATCH];
+	for (size_t i = 0; i < count; i++)
+		names[i] = symbols[i].name;
+	if (count)
+		pd_guid_many(names, count, guids);
+	for (size_t i = 0; i < count; i++)
+		symbols[i].guid = guids[i];
+}
+
+static struct pd_error *read_list(const struct pd_elf_symtab *table, struct pd_symbols *symbols)
+{
+	if (!pd_vec_reserve(&symbols->list, table->count + 1))
+		return pd_no_memory();
+	uint64_t budget = FREE_NAME_BYTES + NAME_BYTES_PER_BYTE * (uint64_t)table->names.size;
+	size_t hashed = 0;
+	struct pd_elf_symbol entry;
+	for (size_t i = 0; pd_elf_symbol(table, i, &entry); i++) {
+		if (!stands_for_code(&entry))
+			continue;
+		const size_t length = (size_t)(strchrnul(entry.name, '@') - entry.name);
+		if (length > PD_MAX_NAME_BYTES || length > budget)
+			return pd_error_create(
+				PD_ERROR_REFUSED,
+				"%s: %s: symbol %zu: past the limit on names: 1 MiB each, and in all 256 MiB plus 16 times the string table",
+				table->elf->path, table->section->name, i);
+		budget -= length;
+		symbols->versioned += entry.name[length] == '@';
+		symbols->fragments += entry.type == STT_NOTYPE;
+		symbols->list.items[symbols->list.count++] = (struct pd_symbol){
+			.address = entry.address,
+			.size = entry.size,
+			.name = { (const uint8_t *)entry.name, length },
+			.section = entry.section->index,
+			.type = entry.type,
+			.binding = entry.binding,
+			.visibility = entry.visibility,
+			.has_version = entry.name[length] == '@',
+		};
+		if (symbols->list.count - hashed == BATCH) {
+			hash_batch(symbols->list.items + hashed, BATCH);
+			hashed += BATCH;
+		}
+	}
+	hash_batch(symbols->list.items + hashed, symbols->list.count - hashed);
+	return NULL;
+}
+
+static struct pd_error *index_list(struct pd_symbols *symbols)
+{
+	struct pd_symbol *list = symbols->list.items;
+	const size_t count = symbols->list.count;
+	if (!pd_u64map_reserve(&symbols->by_guid, count + 1) ||
+	    !pd_vec_reserve(&symbols->by_address, count))
+		return pd_no_memory();
+	/* Backwards, so that each chain of namesakes ends up in table order. */
+	for (size_t i = count; i--;) {
+		pd_u64map_prefetch(&symbols->by_guid, list[i < 16 ? 0 : i - 16].guid);
+		uint32_t *first = pd_u64map_at(&symbols->by_guid, list[i].guid);
+		if (!first)
+			return pd_no_memory();
+		list[i].same_name = *first;
+		*first = (uint32_t)i;
+		symbols->by_address.items[i] = (struct pd_keyed){ list[i].address, (uint32_t)i };
+	}
+	symbols->by_address.count = count;
+	return pd_vec_sort_by_key(&symbols->by_address) ? NULL : pd_no_memory();
+}
+
+struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret)
+{
+	struct pd_elf_symtab table;
+	PD_TRY(pd_elf_symtab(elf, &table));
+	PD_AUTO(pd_symbols) *symbols = calloc(1, sizeof(*symbols));
+	if (!symbols)
+		return pd_no_memory();
+	symbols->elf = elf;
+	symbols->is_stripped = !table.section || table.section->type != SHT_SYMTAB;
+	PD_TRY(read_list(&table, symbols));
+	/* Few of the names will be read again. */
+	if (table.section && table.section->link < elf->sections.count) {
+		const struct pd_section names =
+			pd_elf_stored(elf, &elf->sections.items[table.section->link]);
+		pd_section_evict(&names, 0, names.size);
+	}
+	PD_TRY(index_list(symbols));
+	*ret = PD_TAKE(symbols);
+	return NULL;
+}
+
+void pd_symbols_destroy(struct pd_symbols *symbols)
+{
+	if (!symbols)
+		return;
+	pd_vec_free(&symbols->list);
+	pd_vec_free(&symbols->by_address);
+	pd_u64map_deinit(&symbols->by_guid);
+	free(symbols);
+}
+
+const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address)
+{
+	/* Empty symbols and symbols nested in others are passed over, but only so many. */
+	enum {
+		MOST_STARTS = 4,
+		MOST_ALIASES = 64
+	};
+	const struct pd_keyed *sorted = symbols->by_address.items;
+	size_t end = pd_vec_count_up_to(&symbols->by_address, address);
+	for (uint32_t tries = 0; end && tries < MOST_STARTS; tries++) {
+		const uint64_t start = sorted[end - 1].key;
+		const size_t first = end > 1 && sorted[end - 2].key == start
+					     ? pd_vec_count_below(&symbols->by_address, start)
+					     : end - 1;
+		for (size_t i = first; i < end && i < first + MOST_ALIASES; i++) {
+			const struct pd_symbol *symbol = &symbols->list.items[sorted[i].index];
+			if (address - start < symbol->size)
+				return symbol;
+		}
+		end = first;
+	}
+	return NULL;
+}
+
+struct pd_bytes pd_fragment_parent(struct pd_bytes name)
+{
+	struct pd_bytes word;
+	uint64_t number;
+	bool has_suffix = pd_bytes_cut_last(name, '.', &name, &word);
+	if (has_suffix && pd_parse_decimal(word, &number))
+		has_suffix = pd_bytes_cut_last(name, '.', &name, &word);
+	const bool is_fragment = pd_bytes_is(word, "cold") || pd_bytes_is(word, "warm") ||
+				 pd_bytes_is(word, "__part") || pd_bytes_is(word, "eh");
+	return has_suffix && is_fragment ? name : (struct pd_bytes){ 0 };
+}

@@ -1,0 +1,32 @@
+#include "probes/probes.h"
+
+void pd_probes_destroy(struct pd_probes *probes)
+{
+	if (!probes)
+		return;
+	pd_vec_free(&probes->sections);
+	pd_vec_free(&probes->records);
+	pd_vec_free(&probes->spans);
+	pd_vec_free(&probes->placeless);
+	free(probes->places);
+	free(probes->reach);
+	free(probes);
+}
+
+bool pd_is_past_end(const struct pd_probes *probes, size_t record, uint64_t address)
+{
+	const struct pd_symbol *symbol =
+		pd_symbol_number(probes->symbols, probes->places[record].symbol);
+	if (!symbol)
+		symbol = pd_symbol_named(probes->symbols, probes->records.items[record].key);
+	return symbol && symbol->size && address == symbol->address + symbol->size;
+}
+
+void pd_records_evict(const struct pd_probes *probes, size_t first, size_t last)
+{
+	const struct pd_probe_section *section =
+		&probes->sections.items[probes->places[first].section];
+	const struct pd_record *end = &probes->records.items[PD_MIN(last, section->end_record - 1)];
+	const size_t offset = probes->records.items[first].offset;
+	pd_section_evict(&section->bytes, offset, end->offset + end->size - offset);
+}

@@ -1,0 +1,264 @@
+#include "stats/stats.h"
+
+#include "codec/guid.h"
+
+/* In the order in which clang writes them. */
+enum known_key {
+	STALE_FUNCTIONS,
+	FUNCTIONS,
+	STALE_SAMPLES,
+	SAMPLES,
+	RECOVERED_FUNCTIONS,
+	RECOVERED_FUNCTION_SAMPLES,
+	STALE_CALLSITES,
+	RECOVERED_CALLSITES,
+	CALLSITES,
+	STALE_CALLSITE_SAMPLES,
+	LAST_OF_MODULE,
+	UNKNOWN_KEY,
+};
+
+/* Each key's name in clang 16, then in 19 and later. */
+static const struct pd_bytes key_names[UNKNOWN_KEY][2] = {
+	[STALE_FUNCTIONS] = { PD_LITERAL("NumMismatchedFuncHash"),
+			      PD_LITERAL("NumStaleProfileFunc") },
+	[FUNCTIONS] = { PD_LITERAL("TotalProfiledFunc") },
+	[STALE_SAMPLES] = { PD_LITERAL("MismatchedFuncHashSamples"),
+			    PD_LITERAL("MismatchedFunctionSamples") },
+	[SAMPLES] = { PD_LITERAL("TotalFuncHashSamples"), PD_LITERAL("TotalFunctionSamples") },
+	[RECOVERED_FUNCTIONS] = { { 0 }, PD_LITERAL("NumCallGraphRecoveredProfiledFunc") },
+	[RECOVERED_FUNCTION_SAMPLES] = { { 0 }, PD_LITERAL("NumCallGraphRecoveredFuncSamples") },
+	[STALE_CALLSITES] = { PD_LITERAL("NumMismatchedCallsites") },
+	[RECOVERED_CALLSITES] = { { 0 }, PD_LITERAL("NumRecoveredCallsites") },
+	[CALLSITES] = { PD_LITERAL("TotalProfiledCallsites") },
+	[STALE_CALLSITE_SAMPLES] = { PD_LITERAL("MismatchedCallsiteSamples") },
+	[LAST_OF_MODULE] = { PD_LITERAL("TotalCallsiteSamples"),
+			     PD_LITERAL("RecoveredCallsiteSamples") },
+};
+
+/* Twice the known_key, and one more for its newer name. */
+static uint32_t spelling_of(struct pd_bytes key)
+{
+	uint32_t spelling = key.size ? 0 : 2 * UNKNOWN_KEY;
+	while (spelling < 2 * UNKNOWN_KEY &&
+	       !pd_bytes_equal(key, key_names[spelling / 2][spelling % 2]))
+		spelling++;
+	return spelling;
+}
+
+static enum known_key classify(struct pd_bytes key)
+{
+	return spelling_of(key) / 2;
+}
+
+/* Stands for the key in a hash table. Clang's own keys are spared the hashing. */
+static uint64_t key_id(struct pd_bytes key)
+{
+	const uint32_t spelling = spelling_of(key);
+	return spelling / 2 == UNKNOWN_KEY ? pd_guid(key) : spelling;
+}
+
+uint32_t pd_stat_rank(struct pd_bytes key)
+{
+	const enum known_key known = classify(key);
+	return known == UNKNOWN_KEY ? 0 : known + 1;
+}
+
+/* A module ends where a key repeats or where one of clang's keys is out of order. */
+static struct pd_error *read_section(struct pd_stats *stats, const struct pd_section *section,
+				     struct pd_u64map *last_module_of)
+{
+	struct pd_cursor cur = pd_cursor_at(section, 0);
+	enum known_key lowest_next = 0;
+	bool is_first = true;
+	for (struct pd_stat_pair pair; pd_stat_next(&cur, &pair); is_first = false) {
+		uint32_t *last_module = pd_u64map_at(last_module_of, key_id(pair.key));
+		if (!last_module)
+			return pd_no_memory();
+		const enum known_key known = classify(pair.key);
+		if (is_first || *last_module == stats->modules.count || known < lowest_next) {
+			if (!pd_vec_push(&stats->modules, stats->pairs.count))
+				return pd_no_memory();
+			lowest_next = 0;
+		}
+		if (known != UNKNOWN_KEY)
+			lowest_next = known + 1;
+		*last_module = (uint32_t)stats->modules.count;
+		if (!pd_vec_push(&stats->pairs, pair))
+			return pd_no_memory();
+	}
+	return pd_cursor_advise(&cur, PD_REBUILD);
+}
+
+struct pd_error *pd_stats_load(const struct pd_section *sections, size_t count,
+			       struct pd_stats **ret)
+{
+	PD_AUTO(pd_stats) *stats = calloc(1, sizeof(*stats));
+	if (!stats)
+		return pd_no_memory();
+	PD_SCOPED(pd_u64map) last_module_of = { 0 };
+	for (size_t i = 0; i < count; i++)
+		PD_TRY(read_section(stats, &sections[i], &last_module_of));
+	*ret = PD_TAKE(stats);
+	return NULL;
+}
+
+void pd_stats_destroy(struct pd_stats *stats)
+{
+	if (!stats)
+		return;
+	pd_vec_free(&stats->pairs);
+	pd_vec_free(&stats->modules);
+	free(stats);
+}
+
+/* Where `key` is or belongs in the table: its hash, or the next free one if two keys collide. */
+static uint64_t slot_of(const struct pd_stat_sums *sums, struct pd_bytes key)
+{
+	for (uint64_t slot = key_id(key);; slot++) {
+		const uint32_t index = pd_u64map_get(&sums->by_key, slot);
+		if (index == PD_NONE || pd_bytes_equal(sums->keys.items[index].key, key))
+			return slot;
+	}
+}
+
+const struct pd_stat_sum *pd_stat_sums_find(const struct pd_stat_sums *sums, struct pd_bytes key)
+{
+	const uint32_t index = pd_u64map_get(&sums->by_key, slot_of(sums, key));
+	return index == PD_NONE ? NULL : &sums->keys.items[index];
+}
+
+static bool add_pair(struct pd_stat_sums *sums, const struct pd_stat_pair *pair)
+{
+	uint32_t *index = pd_u64map_at(&sums->by_key, slot_of(sums, pair->key));
+	if (!index)
+		return false;
+	if (*index == PD_NONE) {
+		const struct pd_bytes key = pd_arena_copy(&sums->text, pair->key);
+		if (!key.data || !pd_vec_push(&sums->keys, (struct pd_stat_sum){ .key = key }))
+			return false;
+		*index = (uint32_t)sums->keys.count - 1;
+	}
+	struct pd_stat_sum *sum = &sums->keys.items[*index];
+	sum->value += pair->value;
+	sum->numbers += pair->is_number;
+	sum->oddities += !pair->is_number;
+	if (pair->is_number)
+		return true;
+	const struct pd_bytes stored = pd_arena_copy(&sums->text, pair->stored);
+	return stored.data &&
+	       pd_vec_push(&sums->oddities,
+			   (struct pd_stat_pair){ .key = sum->key, .stored = stored });
+}
+
+static bool lacks_total(const struct pd_stat_pair *pairs, size_t count)
+{
+	bool has_callsites = false;
+	for (size_t i = 0; i < count; i++) {
+		const enum known_key known = classify(pairs[i].key);
+		if (pd_bytes_equal(pairs[i].key, key_names[LAST_OF_MODULE][0]) ||
+		    pd_bytes_equal(pairs[i].key, key_names[SAMPLES][1]))
+			return false;
+		has_callsites |= known >= CALLSITES && known != UNKNOWN_KEY && pairs[i].value;
+	}
+	return has_callsites;
+}
+
+struct pd_error *pd_stat_sums_add(struct pd_stat_sums *sums, const struct pd_stats *stats,
+				  size_t first, size_t end)
+{
+	for (size_t module = first; module < end; module++) {
+		const size_t start = stats->modules.items[module];
+		const size_t count = pd_stats_module_end(stats, module) - start;
+		for (size_t i = 0; i < count; i++) {
+			if (!add_pair(sums, &stats->pairs.items[start + i]))
+				return pd_no_memory();
+		}
+		sums->modules++;
+		sums->modules_without_total += lacks_total(&stats->pairs.items[start], count);
+	}
+	return NULL;
+}
+
+void pd_stat_sums_deinit(struct pd_stat_sums *sums)
+{
+	pd_vec_free(&sums->keys);
+	pd_vec_free(&sums->oddities);
+	pd_u64map_deinit(&sums->by_key);
+	pd_arena_deinit(&sums->text);
+	*sums = (struct pd_stat_sums){ 0 };
+}
+
+/* A sum of keys, as a set of bits. */
+#define OLD(key) (1u << (2 * (key)))
+#define NEW(key) (2u << (2 * (key)))
+#define BOTH(key) (OLD(key) | NEW(key))
+
+/* The formulas of -report-profile-staleness. Clang 19 divides call-site samples by all samples. */
+static const struct {
+	const char *name;
+	uint32_t numerator, denominator;
+} formulas[PD_RATIO_COUNT] = {
+	[PD_STALE_FUNCTIONS] = { "stale-functions", BOTH(STALE_FUNCTIONS), BOTH(FUNCTIONS) },
+	[PD_STALE_SAMPLES] = { "stale-samples", BOTH(STALE_SAMPLES), BOTH(SAMPLES) },
+	[PD_STALE_CALLSITES] = { "stale-callsites",
+				 BOTH(STALE_CALLSITES) | NEW(RECOVERED_CALLSITES),
+				 BOTH(CALLSITES) },
+	[PD_STALE_CALLSITE_SAMPLES] = { "stale-callsite-samples",
+					BOTH(STALE_CALLSITE_SAMPLES) | NEW(LAST_OF_MODULE),
+					OLD(LAST_OF_MODULE) | NEW(SAMPLES) },
+	[PD_RECOVERED_CALLSITES] = { "recovered-callsites", NEW(RECOVERED_CALLSITES),
+				     BOTH(STALE_CALLSITES) | NEW(RECOVERED_CALLSITES) },
+	[PD_RECOVERED_CALLSITE_SAMPLES] = { "recovered-callsite-samples", NEW(LAST_OF_MODULE),
+					    BOTH(STALE_CALLSITE_SAMPLES) | NEW(LAST_OF_MODULE) },
+	[PD_RECOVERED_FUNCTIONS] = { "recovered-functions", NEW(RECOVERED_FUNCTIONS),
+				     BOTH(FUNCTIONS) },
+	[PD_RECOVERED_FUNCTION_SAMPLES] = { "recovered-function-samples",
+					    NEW(RECOVERED_FUNCTION_SAMPLES), BOTH(SAMPLES) },
+};
+
+const char *pd_ratio_name(enum pd_ratio_id id)
+{
+	return formulas[id].name;
+}
+
+static struct pd_stat_sum sum_of(const struct pd_stat_sums *sums, uint32_t keys)
+{
+	struct pd_stat_sum total = { 0 };
+	for (uint32_t bit = 0; bit < 2 * UNKNOWN_KEY; bit++) {
+		const struct pd_bytes name = key_names[bit / 2][bit % 2];
+		const struct pd_stat_sum *sum =
+			name.size && (keys >> bit & 1) ? pd_stat_sums_find(sums, name) : NULL;
+		if (sum) {
+			total.value += sum->value;
+			total.numbers += sum->numbers;
+			total.oddities += sum->oddities;
+		}
+	}
+	return total;
+}
+
+struct pd_ratio pd_stat_ratio(const struct pd_stat_sums *sums, enum pd_ratio_id id)
+{
+	const struct pd_stat_sum part = sum_of(sums, formulas[id].numerator);
+	const struct pd_stat_sum whole = sum_of(sums, formulas[id].denominator);
+	const bool is_partial = id == PD_STALE_CALLSITE_SAMPLES && sums->modules_without_total;
+	struct pd_ratio ratio = {
+		.name = formulas[id].name,
+		.numerator = part.value,
+		.denominator = whole.value,
+		.has_numerator = part.numbers && !part.oddities,
+		.has_denominator = whole.numbers && !whole.oddities && !is_partial,
+	};
+	if (part.oddities || whole.oddities)
+		ratio.unknown = "one of its values is not a number";
+	else if (!ratio.has_numerator)
+		ratio.unknown = id <= PD_STALE_SAMPLES
+					? "not stored: only a probe-based profile gives it"
+					: "not stored";
+	else if (!ratio.has_denominator)
+		ratio.unknown = "the total was not stored, as with a line-based profile";
+	else if (!ratio.denominator)
+		ratio.unknown = "nothing was counted";
+	return ratio;
+}

@@ -1,0 +1,100 @@
+#include "verify/findings.h"
+
+#define FROM_ORIGINAL "take the probes from the linker's output with --probes-from=ORIGINAL"
+#define AFTER_BOLT "run BOLT with --enable-bat, then --probes-from=ORIGINAL"
+
+static const struct pd_finding_text texts[PD_FINDING_KINDS] = {
+	[PD_FOUND_NO_PROBES] = { "no-probes", "section",
+				 "llvm-strip or eu-strip removed it, or the build has no probes",
+				 FROM_ORIGINAL
+				 ", or compile with -g -fpseudo-probe-for-profiling" },
+	[PD_FOUND_MALFORMED] = { "malformed-section", "section",
+				 "a tool damaged it, as BOLT 19 and 22 do if probes have discriminators",
+				 FROM_ORIGINAL ", try --repair, or build the file again" },
+	[PD_FOUND_MISLOADED] = { "misloaded", "section",
+				 "the loader is told another place than the section table gives, as after GNU objcopy or strip on BOLT's output, or --change-addresses; the program will crash",
+				 "make the file again, editing it with probedump or llvm-objcopy" },
+	[PD_FOUND_STRIPPED] = { "stripped", "record",
+				"probes are counted from symbols and the file has no .symtab, so its profile would be empty",
+				"use --pin before strip, or " FROM_ORIGINAL },
+	[PD_FOUND_LOST_SYMBOL] = { "lost-symbol", "record",
+				   "the code is there, but its symbol was renamed or removed, as by objcopy or strip -x",
+				   "use --pin before that step, or " FROM_ORIGINAL },
+	[PD_FOUND_BAD_OFFSETS] = { "bad-offsets", "record",
+				   "the offsets do not fit the function, as when clang 16 to 19 split it",
+				   "build without -fsplit-machine-functions and -fbasic-block-sections; --pin deletes these probes" },
+	[PD_FOUND_OUTSIDE_CODE] = { "outside-code", "probe",
+				    "the address is in no executable section: the code moved, or a map was wrong",
+				    FROM_ORIGINAL ", or correct the map" },
+	[PD_FOUND_OUTSIDE_FUNCTION] = { "outside-function", "probe",
+					"the address is in another function, where BOLT puts the probes of constructors and other aliases",
+					AFTER_BOLT },
+	[PD_FOUND_MID_INSTRUCTION] = { "mid-instruction", "probe",
+				       "no instruction starts at the address: the code changed and the probes did not follow",
+				       AFTER_BOLT
+				       "; after another tool, give a map with --relocate" },
+	[PD_FOUND_NOT_A_CALL] = { "not-a-call", "probe",
+				  "a call probe is on no call or jump, as when BOLT 19 and 22 promote an indirect call; its targets will be missing from profiles",
+				  AFTER_BOLT },
+	[PD_FOUND_WRONG_DISCRIMINATOR] = { "wrong-discriminator", "probe",
+					   "DWARF names another call at the address, so the probe or the line table is stale",
+					   "run BOLT with --update-debug-sections and --enable-bat, then --probes-from=ORIGINAL" },
+	[PD_FOUND_WRONG_NAME] = { "wrong-name", "descriptor",
+				  "the name does not hash to the GUID, so the section was edited or damaged",
+				  "build the file again" },
+	[PD_FOUND_BAD_STAT] = { "bad-stat", "value", "it is not base64 of a 64-bit number",
+				"replace it with --set-stat, or drop it with --remove-stat" },
+	[PD_FOUND_DEAD_RECORD] = { "dead-record", "record",
+				   "the linker removed or overrode the function and kept its probes, which LLVM's tools may put in another",
+				   "--pin marks them deleted" },
+	[PD_FOUND_UNCERTAIN] = { "uncertain", "record",
+				 "the file does not say for certain where it belongs; --summary gives the cause",
+				 "build with -g and -funique-internal-linkage-names; --pin deletes these probes" },
+	[PD_FOUND_NEEDS_PIN] = { "needs-pin", "record",
+				 "its symbol shares a name or has a version, so LLVM's tools misplace it",
+				 "--pin stores the right addresses" },
+	[PD_FOUND_PAST_END] = { "past-end", "probe",
+				"it is just past its function, in an empty last block that never runs",
+				"none is needed" },
+	[PD_FOUND_DELETED] = { "deleted", "probe", "its code was removed",
+			       "none is needed; --drop-deleted leaves them out" },
+	[PD_FOUND_NO_DESCRIPTOR] = { "no-descriptor", "function",
+				     "it has probes and no name or checksum, so profiles cannot hold it",
+				     "if .pseudo_probe_desc was removed, " FROM_ORIGINAL },
+	[PD_FOUND_SEVERAL_CHECKSUMS] = { "several-checksums", "function",
+					 "different functions have this name, and a profile can fit only one",
+					 "build with -funique-internal-linkage-names, giving each source file a different path" },
+	[PD_FOUND_UNCHECKED] = { "instructions-unchecked", "file",
+				 "it holds no code, as a debug file does, or the code is not x86 or AArch64",
+				 "for a debug file, verify the program itself" },
+};
+
+const struct pd_finding_text *pd_finding_text(enum pd_finding_kind kind)
+{
+	return &texts[kind];
+}
+
+void pd_findings_add(struct pd_findings *findings, enum pd_finding_kind kind,
+		     struct pd_example example)
+{
+	struct pd_finding *finding = &findings->by_kind[kind];
+	if (finding->count++ >= PD_MOST_EXAMPLES)
+		return;
+	example.text = pd_arena_copy(&findings->text, example.text);
+	if (!example.text.data)
+		example.text.size = 0;
+	finding->examples[finding->count - 1] = example;
+}
+
+uint32_t pd_findings_count(const struct pd_findings *findings, bool errors)
+{
+	uint32_t count = 0;
+	for (enum pd_finding_kind kind = 0; kind < PD_FINDING_KINDS; kind++)
+		count += findings->by_kind[kind].count && pd_finding_is_error(kind) == errors;
+	return count;
+}
+
+void pd_findings_deinit(struct pd_findings *findings)
+{
+	pd_arena_deinit(&findings->text);
+}

@@ -1,0 +1,81 @@
+#include "verify/verify.h"
+
+#include "codec/guid.h"
+#include "elf/segments.h"
+
+static void add_text(struct pd_findings *findings, enum pd_finding_kind kind, struct pd_bytes text)
+{
+	pd_findings_add(findings, kind, (struct pd_example){ .text = text });
+}
+
+/* Turns damage into a finding and passes other failures on. */
+static struct pd_error *note_damage(struct pd_findings *findings, struct pd_error *error)
+{
+	if (!error || pd_error_kind(error) != PD_ERROR_MALFORMED)
+		return error;
+	add_text(findings, PD_FOUND_MALFORMED, pd_bytes_of(pd_error_message(error)));
+	pd_error_destroy(error);
+	return NULL;
+}
+
+/* The next profile is made from this file, so a debug file counts only if the user named it. */
+static bool has(struct pd_binary *binary, const char *name)
+{
+	const struct pd_elf *holder = pd_binary_holder(binary, name);
+	return holder == pd_binary_elf(binary) || (holder && pd_binary_options(binary)->debug_file);
+}
+
+static struct pd_error *verify_descriptors(struct pd_binary *binary, struct pd_findings *findings)
+{
+	const struct pd_descriptors *names = NULL;
+	PD_TRY(note_damage(findings, pd_binary_descriptors(binary, &names)));
+	for (size_t i = 0; names && i < names->list.count; i++) {
+		const struct pd_descriptor *descriptor = &names->list.items[i];
+		const struct pd_example example = { .guid = descriptor->desc.guid };
+		if (pd_guid(descriptor->desc.name) != descriptor->desc.guid)
+			pd_findings_add(findings, PD_FOUND_WRONG_NAME, example);
+		if (descriptor->has_rival && !descriptor->is_repeat)
+			pd_findings_add(findings, PD_FOUND_SEVERAL_CHECKSUMS, example);
+	}
+	return NULL;
+}
+
+static struct pd_error *verify_stats(struct pd_binary *binary, struct pd_findings *findings)
+{
+	const struct pd_stats *stats = NULL;
+	PD_TRY(note_damage(findings, pd_binary_stats(binary, &stats)));
+	for (size_t i = 0; stats && i < stats->pairs.count; i++) {
+		if (!stats->pairs.items[i].is_number)
+			add_text(findings, PD_FOUND_BAD_STAT, stats->pairs.items[i].key);
+	}
+	return NULL;
+}
+
+static struct pd_error *verify_probes(struct pd_binary *binary, struct pd_findings *findings)
+{
+	const struct pd_probes *probes = NULL;
+	pd_binary_quiet_placement(binary);
+	PD_TRY(note_damage(findings, pd_binary_probes(binary, &probes)));
+	if (!probes)
+		return NULL;
+	findings->probes = probes->totals.probes;
+	PD_TRY(pd_verify_records(binary, probes, findings));
+	return pd_verify_code(binary, probes, findings);
+}
+
+struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *findings)
+{
+	const struct pd_elf_section *misloaded = pd_elf_misloaded_section(pd_binary_elf(binary));
+	if (misloaded)
+		add_text(findings, PD_FOUND_MISLOADED, pd_bytes_of(misloaded->name));
+	if (has(binary, PD_DESC_SECTION))
+		PD_TRY(verify_descriptors(binary, findings));
+	if (has(binary, PD_STATS_SECTION))
+		PD_TRY(verify_stats(binary, findings));
+	if (has(binary, PD_PROBE_SECTION))
+		return verify_probes(binary, findings);
+	/* A build with a line-based profile has stats and nothing else. */
+	if (has(binary, PD_DESC_SECTION) || !has(binary, PD_STATS_SECTION))
+		add_text(findings, PD_FOUND_NO_PROBES, pd_bytes_of(PD_PROBE_SECTION));
+	return NULL;
+}

@@ -1,0 +1,28 @@
+/* Whether the three sections agree with the binary. */
+#pragma once
+#include "binary/binary.h"
+#include "probes/probe_set.h"
+#include "verify/findings.h"
+
+/** Damage to a section is a finding. An error means that the checks could not be made. */
+PD_MUST_USE struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *findings);
+
+/* Its steps. */
+
+/** Each record is placed, and each probe is in its own function. */
+PD_MUST_USE struct pd_error *pd_verify_records(struct pd_binary *binary,
+					       const struct pd_probes *probes,
+					       struct pd_findings *findings);
+/** Each probe is on an instruction of the right kind. */
+PD_MUST_USE struct pd_error *pd_verify_code(struct pd_binary *binary,
+					    const struct pd_probes *probes,
+					    struct pd_findings *findings);
+
+static inline struct pd_example pd_probe_example(const struct pd_probe_set *set,
+						 const struct pd_probe *probe)
+{
+	return (struct pd_example){ .guid = set->nodes.items[probe->node].guid,
+				    .address = probe->address,
+				    .index = probe->index,
+				    .has_address = pd_probe_is_placed(probe) };
+}
