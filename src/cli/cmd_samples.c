@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/output.h"
+#include "flow/estimate.h"
 #include "profile/generate.h"
 #include "profile/write.h"
 #include "samples/coverage.h"
@@ -117,6 +118,7 @@ static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *
 	PD_TRY(pd_lines_open(state->path, &lines));
 	PD_TRY(pd_samples_read(input->binary, &lines, stack_uses[state->kind], &state->samples));
 	give_account(cli, lines.path, &state->samples->account);
+	PD_TRY(pd_estimate_counts(input->binary, state->samples, state->kind != FLAT));
 	PD_TRY(pd_coverage_of(state->samples, &state->coverage));
 	input->samples = state->samples;
 	input->heat = (struct pd_heat){ count_of, &state->coverage, state->coverage.hottest };

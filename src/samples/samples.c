@@ -28,6 +28,7 @@ void pd_samples_destroy(struct pd_samples *samples)
 	pd_instructions_deinit(&samples->code);
 	counts_deinit(&samples->runs);
 	counts_deinit(&samples->branches);
+	pd_vec_free(&samples->hits);
 	pd_vec_free(&samples->contexts);
 	pd_u64map_deinit(&samples->by_call);
 	free(samples);

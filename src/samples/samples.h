@@ -1,4 +1,4 @@
-/* Branch samples of one binary, summed. Memory follows the code that ran, not the trace. */
+/* The samples of one binary, summed. Memory follows the code that ran, not the recording. */
 #pragma once
 #include "base/numbering.h"
 #include "samples/instructions.h"
@@ -25,7 +25,21 @@ struct pd_counts {
 	PD_VEC(struct pd_ends) ends;
 };
 
-/** A call stack: a call, and the context that made it. Number 0 is the empty stack. */
+/**
+ * Samples without branch records that were taken at one instruction under one call stack. The
+ * stack is as recorded: where the function has no frame yet, or none at all, it lacks the last
+ * call.
+ */
+struct pd_hit {
+	uint64_t address; /* PD_EXTERNAL: in the PLT or another binary, which `context` called */
+	uint64_t count;
+	uint32_t context;
+};
+
+/**
+ * A call stack: a call instruction, and the context that made it. Number 0 is the empty stack. A
+ * run of frames in other binaries, between two of this one, is one call at PD_EXTERNAL.
+ */
 struct pd_context {
 	uint64_t call; /* as pd_count.from */
 	uint32_t parent;
@@ -48,12 +62,16 @@ struct pd_sample_account {
 	uint64_t with_stacks;
 	uint64_t branches, misfits; /* inside the binary */
 	uint64_t broken_runs;	    /* between branches that cannot have followed one another */
+	uint64_t nanoseconds;	    /* from the first sample to the last; 0 if unknown */
 	bool is_summed;		    /* llvm-profgen's form: `used` counts its lines */
 };
 
+/** Branch records give `runs` and `branches`. Other samples give `hits`, for flow/ to fill those.
+ */
 struct pd_samples {
 	struct pd_instructions code;
 	struct pd_counts runs, branches;
+	PD_VEC(struct pd_hit) hits;	    /* by address; each (address, context) once */
 	PD_VEC(struct pd_context) contexts; /* a parent comes before its children */
 	struct pd_sample_account account;
 
