@@ -1,5 +1,7 @@
 #include "arch/x86.h"
 
+#include <elf.h>
+
 #include <Zydis/Utils.h>
 
 void pd_x86_decoder_init(ZydisDecoder *decoder, uint16_t machine)

@@ -1,8 +1,9 @@
 /* x86-64 and i386 instructions, through Zydis. */
 #pragma once
+#include <Zydis/Decoder.h>
 #include <Zydis/Formatter.h>
 
-#include "arch/arch.h"
+#include "arch/instruction.h"
 
 void pd_x86_decoder_init(ZydisDecoder *decoder, uint16_t machine);
 struct pd_instruction pd_x86_decode(const ZydisDecoder *decoder, struct pd_bytes code,

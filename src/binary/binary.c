@@ -1,6 +1,7 @@
 #include "binary/binary.h"
 
 #include "base/parallel.h"
+#include "elf/contents.h"
 #include "elf/input.h"
 #include "probes/scan.h"
 #include "probes/spans.h"

@@ -1,6 +1,7 @@
 #include "check/inventory.h"
 
 #include "base/numbering.h"
+#include "elf/contents.h"
 
 void pd_inventory_deinit(struct pd_inventory *inventory)
 {

@@ -1,5 +1,6 @@
 /* Names for what x86 instructions refer to: symbols, PLT stubs and relocations. Read-only. */
 #pragma once
+#include "arch/arch.h"
 #include "arch/x86.h"
 #include "elf/reloc.h"
 #include "elf/symbols.h"

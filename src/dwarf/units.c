@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "dwarf/internal.h"
+#include "elf/contents.h"
 #include "elf/symtab.h"
 
 #define MOST_COMPLAINTS 3

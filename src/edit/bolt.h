@@ -1,16 +1,12 @@
 /* From BOLT's note to address maps. Private to this folder. */
 #pragma once
 #include "arch/arch.h"
-#include "edit/transfer.h"
+#include "binary/binary.h"
+#include "edit/transfer_map.h"
 
 /** Pairs the two files' functions by their symbols, and translates each. */
 PD_MUST_USE struct pd_error *pd_bolt_maps(struct pd_binary *original, struct pd_binary *file,
 					  struct pd_transfer *ret);
-
-/** The refusal of an original; `name` follows `why`. */
-PD_MUST_USE struct pd_error *pd_not_made_from(const struct pd_elf *original,
-					      const struct pd_elf *file, const char *why,
-					      struct pd_bytes name);
 
 /** An entry of the note, from any fragment of a function. */
 struct pd_bolt_entry {

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "elf/contents.h"
+
 struct pd_binary_options pd_editing_options(const struct pd_binary_options *options)
 {
 	struct pd_binary_options editing = *options;

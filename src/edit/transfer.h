@@ -1,15 +1,8 @@
 /* How a binary was made from an original, and so where the original's probes belong in it. */
 #pragma once
 #include "binary/binary.h"
-#include "edit/address_map.h"
-
-struct pd_transfer {
-	bool is_bolt;			     /* otherwise the code is the same */
-	struct pd_address_map blocks, calls; /* with is_bolt */
-	uint64_t rewritten, folded;	     /* functions */
-};
+#include "edit/transfer_map.h"
 
 /** Refuses a `file` that was not made from `original`. `ret` may be deinitialised in any case. */
 PD_MUST_USE struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *file,
 					      struct pd_transfer *ret);
-void pd_transfer_deinit(struct pd_transfer *transfer);

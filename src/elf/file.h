@@ -6,6 +6,9 @@
 #include "base/sort.h"
 #include "base/vec.h"
 
+/** LLVM's compact relocations, which are recognised so that they are refused, not ignored. */
+#define PD_SHT_CREL 0x40000014u
+
 struct pd_elf_section {
 	const char *name;
 	/*
@@ -64,12 +67,12 @@ static inline bool pd_elf_is_code(const struct pd_elf_section *section)
 /** The section's bytes as they are in the file: none for SHT_NOBITS. */
 struct pd_section pd_elf_stored(const struct pd_elf *elf, const struct pd_elf_section *section);
 
-/**
- * The section's contents, valid as long as `elf`: decompressed and, for an unallocated section of
- * an object, with its relocations applied. It fills a cache, so it is not for worker threads.
- */
-PD_MUST_USE struct pd_error *
-pd_elf_contents(struct pd_elf *elf, const struct pd_elf_section *section, struct pd_section *ret);
+/** Whether the file's code has been left out, as by --only-keep-debug. */
+bool pd_elf_is_debug_only(const struct pd_elf *elf);
 
-/** The contents of the first section called `name`; empty if it is absent or unreadable. */
-struct pd_bytes pd_elf_peek(struct pd_elf *elf, const char *name);
+/** A string table cut after its last NUL, so that every offset in it starts a C string. */
+static inline struct pd_bytes pd_elf_strings(struct pd_section table)
+{
+	const uint8_t *last = table.size ? memrchr(table.data, 0, table.size) : NULL;
+	return (struct pd_bytes){ table.data, last ? (size_t)(last - table.data) + 1 : 0 };
+}

@@ -1,5 +1,7 @@
 #include "elf/producer.h"
 
+#include "elf/contents.h"
+
 static bool mentions(struct pd_bytes text, const char *word)
 {
 	struct pd_bytes before;

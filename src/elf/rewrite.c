@@ -1,3 +1,6 @@
+#include "elf/rewrite.h"
+
+#include "elf/contents.h"
 #include "elf/rewrite_steps.h"
 
 #define EMIT_STEP ((uint64_t)32 << 20)
@@ -30,41 +33,6 @@ void pd_rewrite_deinit(struct pd_rewrite *rewrite)
 	pd_vec_free(&rewrite->sections);
 	pd_vec_free(&rewrite->extents);
 	pd_arena_deinit(&rewrite->arena);
-}
-
-static void replace_with(struct pd_rewrite *rewrite, size_t index, struct pd_parts contents)
-{
-	struct pd_new_section *section = &rewrite->sections.items[index];
-	section->fate = PD_REPLACED;
-	section->contents = contents;
-	section->header.sh_size = 0;
-	for (size_t i = 0; i < contents.count; i++)
-		section->header.sh_size += contents.items[i].size;
-	if (section->header.sh_flags & SHF_COMPRESSED)
-		section->header.sh_addralign = 1;
-	section->header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-	if (section->header.sh_type == SHT_NOBITS)
-		section->header.sh_type = SHT_PROGBITS;
-	rewrite->changes = true;
-}
-
-static uint8_t *allocate_part(struct pd_rewrite *rewrite, size_t size, struct pd_parts *ret)
-{
-	struct pd_bytes *part = pd_arena_alloc(&rewrite->arena, sizeof(*part) + size);
-	if (!part)
-		return NULL;
-	*part = (struct pd_bytes){ (uint8_t *)(part + 1), size };
-	*ret = (struct pd_parts){ part, 1 };
-	return (uint8_t *)(part + 1);
-}
-
-uint8_t *pd_rewrite_replace(struct pd_rewrite *rewrite, size_t index, size_t size)
-{
-	struct pd_parts contents;
-	uint8_t *bytes = allocate_part(rewrite, size, &contents);
-	if (bytes)
-		replace_with(rewrite, index, contents);
-	return bytes;
 }
 
 static struct pd_error *add_name(struct pd_rewrite *rewrite, const char *name, uint32_t *ret)
@@ -103,7 +71,7 @@ static struct pd_error *add_section(struct pd_rewrite *rewrite, const char *name
 	PD_TRY(add_name(rewrite, name, &section.header.sh_name));
 	if (!pd_vec_push(&rewrite->sections, section))
 		return pd_no_memory();
-	replace_with(rewrite, section.index, contents);
+	pd_rewrite_replace_with(rewrite, section.index, contents);
 	return NULL;
 }
 
@@ -158,7 +126,7 @@ struct pd_error *pd_rewrite_set(struct pd_rewrite *rewrite, const char *name,
 					PD_ERROR_REFUSED,
 					"%s: %s has relocations, which an edit would break; edit the linked program",
 					elf->path, name);
-			replace_with(rewrite, section->index, contents);
+			pd_rewrite_replace_with(rewrite, section->index, contents);
 		}
 		contents.count = 0;
 	}
@@ -169,7 +137,7 @@ struct pd_error *pd_rewrite_set_copy(struct pd_rewrite *rewrite, const char *nam
 				     struct pd_bytes contents)
 {
 	struct pd_parts parts;
-	uint8_t *copy = allocate_part(rewrite, contents.size, &parts);
+	uint8_t *copy = pd_rewrite_allocate(rewrite, contents.size, &parts);
 	if (!copy)
 		return pd_no_memory();
 	if (contents.size)
@@ -242,17 +210,6 @@ static void encode_header(struct pd_rewrite *rewrite, uint64_t table_offset, siz
 	narrow.e_shnum = wide.e_shnum;
 	narrow.e_shstrndx = wide.e_shstrndx;
 	to_file_order(elf, ELF_T_EHDR, &narrow, ret);
-}
-
-bool pd_elf_is_debug_only(const struct pd_elf *elf)
-{
-	bool lacks_code = false;
-	pd_vec_each(section, &elf->sections) {
-		if (pd_elf_is_code(section) && section->type != SHT_NOBITS)
-			return false;
-		lacks_code |= pd_elf_is_code(section);
-	}
-	return lacks_code;
 }
 
 static struct pd_error *lay_out_changes(struct pd_rewrite *rewrite,

@@ -4,52 +4,8 @@
  * WRITTEN. Not elf_update, which loses padding and trailing data and holds the file in memory.
  */
 #pragma once
-#include "base/arena.h"
 #include "base/atomic_file.h"
-#include "elf/file.h"
-
-enum pd_fate {
-	PD_KEPT,
-	PD_REPLACED,
-	PD_REMOVED
-};
-
-/** A section's contents: the parts, joined. */
-struct pd_parts {
-	const struct pd_bytes *items;
-	size_t count;
-};
-
-struct pd_new_section {
-	GElf_Shdr header;
-	struct pd_parts contents; /* if replaced */
-	uint32_t index;		  /* in the new table, or PD_NONE */
-	uint8_t fate;		  /* enum pd_fate */
-};
-
-/** A run of the output. */
-struct pd_extent {
-	enum {
-		PD_FROM_INPUT,
-		PD_FROM_MEMORY,
-		PD_ZEROS
-	} source;
-	uint64_t size;
-	uint64_t offset;     /* PD_FROM_INPUT */
-	const uint8_t *data; /* PD_FROM_MEMORY */
-};
-
-struct pd_rewrite {
-	struct pd_elf *elf;			/* borrowed */
-	PD_VEC(struct pd_new_section) sections; /* by old index, then the added ones */
-	bool changes, removes;
-
-	/* Set by pd_rewrite_lay_out. */
-	PD_VEC(struct pd_extent) extents;
-	uint64_t size;
-
-	struct pd_arena arena; /* private */
-};
+#include "elf/rewrite_state.h"
 
 /** `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_rewrite_init(struct pd_elf *elf, struct pd_rewrite *ret);

@@ -31,10 +31,3 @@ bool pd_elf_symbol(const struct pd_elf_symtab *table, size_t index, struct pd_el
 
 /** Whether the symbol table has a symbol of that name, of any type. */
 bool pd_elf_defines(const struct pd_elf *elf, const char *name);
-
-/** A string table cut after its last NUL, so that every offset in it starts a C string. */
-static inline struct pd_bytes pd_elf_strings(struct pd_section table)
-{
-	const uint8_t *last = table.size ? memrchr(table.data, 0, table.size) : NULL;
-	return (struct pd_bytes){ table.data, last ? (size_t)(last - table.data) + 1 : 0 };
-}

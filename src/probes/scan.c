@@ -1,5 +1,7 @@
 #include "probes/scan.h"
 
+#include "elf/contents.h"
+
 struct pd_error *pd_probes_create(struct pd_elf *elf, enum pd_dialect dialect,
 				  struct pd_probes **ret)
 {
