@@ -4,9 +4,6 @@
 #include "elf/producer.h"
 #include "stats/lto.h"
 
-/* From this version on, blocks and calls are numbered in one run; before it, the blocks first. */
-#define FIRST_INTERLEAVING_CLANG 19
-
 const char *pd_change_name(enum pd_change_kind kind)
 {
 	static const char *const names[PD_CHANGE_KINDS] = { "added", "removed", "checksum",
@@ -76,10 +73,9 @@ enum numbering {
 static unsigned stated_numberings(struct pd_binary *binary)
 {
 	const struct pd_producer producer = pd_producer_of(pd_binary_elf(binary));
-	const bool has_old =
-		producer.oldest_clang && producer.oldest_clang < FIRST_INTERLEAVING_CLANG;
+	const bool has_old = pd_some_clang_lacks(&producer, PD_CLANG_INTERLEAVED_CALLS);
 	return (has_old ? BLOCKS_FIRST : 0u) |
-	       (producer.newest_clang >= FIRST_INTERLEAVING_CLANG ? INTERLEAVED : 0u);
+	       (pd_some_clang_has(&producer, PD_CLANG_INTERLEAVED_CALLS) ? INTERLEAVED : 0u);
 }
 
 /** Whether `b` never has a call before a block, even in a function where `a` has. */

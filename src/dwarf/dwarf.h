@@ -41,6 +41,13 @@ PD_DEFINE_AUTO(pd_dwarf)
 uint32_t pd_dwarf_unit_count(const struct pd_dwarf *dwarf);
 /** The unit that covers `address`, or PD_NONE. */
 uint32_t pd_dwarf_unit_at(const struct pd_dwarf *dwarf, uint64_t address);
+/** The parts of units that end after `address`, ascending; each one's value is its unit. */
+const struct pd_interval *pd_dwarf_units_from(const struct pd_dwarf *dwarf, uint64_t address,
+					      size_t *ret_count);
+/** DW_AT_producer; empty if the unit has none. */
+struct pd_bytes pd_dwarf_unit_producer(struct pd_dwarf *dwarf, uint32_t index);
+/** Line tables have discriminators from DWARF 4 on. */
+bool pd_dwarf_unit_has_discriminators(const struct pd_dwarf *dwarf, uint32_t index);
 /** Whether anything read so far was damaged. */
 bool pd_dwarf_is_damaged(const struct pd_dwarf *dwarf);
 

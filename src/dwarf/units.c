@@ -207,6 +207,32 @@ uint32_t pd_dwarf_unit_at(const struct pd_dwarf *dwarf, uint64_t address)
 	return pd_intervals_find(&dwarf->by_address, address);
 }
 
+const struct pd_interval *pd_dwarf_units_from(const struct pd_dwarf *dwarf, uint64_t address,
+					      size_t *ret_count)
+{
+	const struct pd_intervals *parts = &dwarf->by_address;
+	size_t first = pd_vec_count_up_to(parts, address);
+	first -= first && address < parts->items[first - 1].end;
+	*ret_count = parts->count - first;
+	return *ret_count ? &parts->items[first] : NULL;
+}
+
+struct pd_bytes pd_dwarf_unit_producer(struct pd_dwarf *dwarf, uint32_t index)
+{
+	Dwarf_Attribute attribute;
+	const char *text = dwarf_formstring(
+		dwarf_attr(&dwarf->units.items[index].die, DW_AT_producer, &attribute));
+	return pd_bytes_of(text ? text : "");
+}
+
+bool pd_dwarf_unit_has_discriminators(const struct pd_dwarf *dwarf, uint32_t index)
+{
+	Dwarf_Half version = 0;
+	dwarf_cu_info(dwarf->units.items[index].die.cu, &version, NULL, NULL, NULL, NULL, NULL,
+		      NULL);
+	return version >= 4;
+}
+
 bool pd_dwarf_is_damaged(const struct pd_dwarf *dwarf)
 {
 	return dwarf->complaints;

@@ -89,6 +89,42 @@ static struct pd_error *index_list(struct pd_symbols *symbols)
 	return pd_vec_sort_by_key(&symbols->by_address) ? NULL : pd_no_memory();
 }
 
+/* A symbol of size 0 is a label inside a function, or else code whose size was left out. */
+static struct pd_error *size_sizeless(struct pd_symbols *symbols)
+{
+	PD_FREE_VEC PD_VEC(struct pd_keyed) sizeless = { 0 };
+	for (uint32_t i = 0; i < symbols->list.count; i++) {
+		const struct pd_symbol *symbol = &symbols->list.items[i];
+		if (!symbol->size &&
+		    !pd_vec_push(&sizeless, (struct pd_keyed){ symbol->address, i }))
+			return pd_no_memory();
+	}
+	if (!pd_vec_sort_by_key(&sizeless))
+		return pd_no_memory();
+	pd_vec_each(entry, &sizeless) {
+		struct pd_symbol *symbol = &symbols->list.items[entry->index];
+		const struct pd_symbol *around = pd_symbol_at(symbols, symbol->address);
+		if (around && around->size) {
+			uint32_t *slot = pd_u64map_at(&symbols->around_label, symbol->address);
+			if (!slot)
+				return pd_no_memory();
+			*slot = (uint32_t)(around - symbols->list.items);
+			continue;
+		}
+		const struct pd_elf_section *section =
+			&symbols->elf->sections.items[symbol->section];
+		const size_t next = pd_vec_count_up_to(&symbols->by_address, symbol->address);
+		uint64_t end = section->address + section->size;
+		if (next < symbols->by_address.count)
+			end = PD_MIN(end, symbols->by_address.items[next].key);
+		/* Without .symtab, the next function need not have a symbol. */
+		if (!symbols->is_stripped && section->address <= symbol->address &&
+		    symbol->address < end)
+			symbol->implied_size = (uint32_t)PD_MIN(end - symbol->address, UINT32_MAX);
+	}
+	return NULL;
+}
+
 struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret)
 {
 	struct pd_elf_symtab table;
@@ -106,6 +142,7 @@ struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **r
 		pd_section_evict(&names, 0, names.size);
 	}
 	PD_TRY(index_list(symbols));
+	PD_TRY(size_sizeless(symbols));
 	*ret = PD_TAKE(symbols);
 	return NULL;
 }
@@ -117,12 +154,13 @@ void pd_symbols_destroy(struct pd_symbols *symbols)
 	pd_vec_free(&symbols->list);
 	pd_vec_free(&symbols->by_address);
 	pd_u64map_deinit(&symbols->by_guid);
+	pd_u64map_deinit(&symbols->around_label);
 	free(symbols);
 }
 
 const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address)
 {
-	/* Empty symbols and symbols nested in others are passed over, but only so many. */
+	/* Symbols nested in others are passed over, but only so many. */
 	enum {
 		MOST_STARTS = 4,
 		MOST_ALIASES = 64
@@ -136,9 +174,13 @@ const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t 
 					     : end - 1;
 		for (size_t i = first; i < end && i < first + MOST_ALIASES; i++) {
 			const struct pd_symbol *symbol = &symbols->list.items[sorted[i].index];
-			if (address - start < symbol->size)
+			if (address - start < pd_symbol_extent(symbol))
 				return symbol;
 		}
+		const struct pd_symbol *around =
+			pd_symbol_number(symbols, pd_u64map_get(&symbols->around_label, start));
+		if (around && address - around->address < around->size)
+			return around;
 		end = first;
 	}
 	return NULL;

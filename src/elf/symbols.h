@@ -8,7 +8,8 @@ struct pd_symbol {
 	struct pd_bytes name; /* without a version: cut at '@' */
 	uint64_t guid;	      /* of name */
 	uint32_t section;
-	uint32_t same_name; /* the next symbol with this GUID, or PD_NONE */
+	uint32_t same_name;    /* the next symbol with this GUID, or PD_NONE */
+	uint32_t implied_size; /* without a size: up to the next symbol, unless it is inside one */
 	uint8_t type, binding, visibility;
 	bool has_version;
 };
@@ -23,6 +24,7 @@ struct pd_symbols {
 
 	/* private */
 	struct pd_u64map by_guid;
+	struct pd_u64map around_label; /* from a symbol of size 0 to the function that it is in */
 };
 
 PD_MUST_USE struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret);
@@ -34,6 +36,12 @@ static inline const struct pd_symbol *pd_symbol_number(const struct pd_symbols *
 						       uint32_t index)
 {
 	return index == PD_NONE ? NULL : &symbols->list.items[index];
+}
+
+/** How many bytes are the symbol's: hand-written code may leave its size out. */
+static inline uint64_t pd_symbol_extent(const struct pd_symbol *symbol)
+{
+	return symbol->size ? symbol->size : symbol->implied_size;
 }
 
 /** The first symbol whose name has this GUID, or NULL. */
@@ -48,7 +56,7 @@ static inline const struct pd_symbol *pd_symbol_named(const struct pd_symbols *s
 	for (const struct pd_symbol *symbol = pd_symbol_named(symbols, guid); symbol; \
 	     symbol = pd_symbol_number(symbols, symbol->same_name))
 
-/** A symbol whose bytes hold `address`, or NULL. Of aliases, the first in the table. */
+/** A symbol whose extent holds `address`, or NULL. Of aliases, the first in the table. */
 const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address);
 
 /** How many dotted suffixes are tried, to find the function that a symbol is a part or clone of. */

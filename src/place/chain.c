@@ -6,7 +6,6 @@
  */
 #include "place/resolver.h"
 
-#define FIRST_RELATIVE_CLANG 16
 #define MOST_NAMESAKES 32
 /* Linkers resolve a reference to discarded code to 0, plus its offset in that code. */
 #define NEAR_ZERO 64
@@ -188,14 +187,15 @@ struct pd_error *pd_place_chains(const struct pd_resolver *resolver,
 	const struct pd_place *places = resolver->probes->places;
 	bool has_relative = false;
 	const size_t chained = follow_chains(resolver->probes, section, &has_relative);
-	const bool has_new_clang = producer->newest_clang >= FIRST_RELATIVE_CLANG;
+	const bool has_new_clang = pd_some_clang_has(producer, PD_CLANG_RELATIVE_RECORDS);
 	struct chains chains = {
 		.resolver = resolver,
 		.bytes = &section->bytes,
 		.may_change_over = chained && !producer->is_bolt &&
-				   (has_relative || has_new_clang || !producer->newest_clang),
-		.is_known_mixed = has_relative ||
-				  (has_new_clang && producer->oldest_clang < FIRST_RELATIVE_CLANG),
+				   (has_relative || has_new_clang || !producer->clangs),
+		.is_known_mixed =
+			has_relative ||
+			(has_new_clang && pd_some_clang_lacks(producer, PD_CLANG_RELATIVE_RECORDS)),
 	};
 	PD_FREE uint8_t *claimed = NULL;
 	if (chains.may_change_over) {

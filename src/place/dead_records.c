@@ -1,9 +1,7 @@
 /* Tells whether an unplaced record belongs to code that the linker discarded. */
 #include "codec/guid.h"
+#include "place/place.h"
 #include "place/resolver.h"
-
-/* From this version on, lld and GNU ld drop a record with its code. */
-#define FIRST_CLANG_WITHOUT_DEAD_RECORDS 17
 
 /* The C runtime's start-up code always has local functions, until `strip -x` takes them. */
 static bool lost_its_locals(const struct pd_symbols *symbols)
@@ -18,8 +16,8 @@ static bool lost_its_locals(const struct pd_symbols *symbols)
 static bool expects_no_dead(const struct pd_probes *probes)
 {
 	const struct pd_producer producer = pd_producer_of(probes->elf);
-	return (!producer.keeps_dead_records &&
-		producer.oldest_clang >= FIRST_CLANG_WITHOUT_DEAD_RECORDS) ||
+	return (!producer.ignores_link_order &&
+		pd_every_clang_has(&producer, PD_CLANG_LINK_ORDER)) ||
 	       !probes->spans.count || probes->symbols->is_stripped ||
 	       lost_its_locals(probes->symbols);
 }

@@ -5,8 +5,6 @@
  */
 #include "place/resolver.h"
 
-/* Clang has tied a probe section to its code, which makes linkers sort it, since version 17. */
-#define FIRST_CLANG_WITH_LINK_ORDER 17
 /* Every copy is compared with every symbol. */
 #define MOST_COMPARED 16
 
@@ -269,8 +267,7 @@ static bool by_trusted_order(struct dispute *dispute)
 {
 	const struct pd_producer *producer = &dispute->resolver->producer;
 	if (is_link_ordered(dispute))
-		return (!producer->oldest_clang ||
-			producer->oldest_clang >= FIRST_CLANG_WITH_LINK_ORDER) &&
+		return !pd_some_clang_lacks(producer, PD_CLANG_LINK_ORDER) &&
 		       by_order(dispute, ADDRESS_ORDER);
 
 	/* Otherwise the records are in link order. */
@@ -345,7 +342,7 @@ static bool by_bodies(struct dispute *dispute)
 	const size_t count = dispute->copies.count;
 	const bool by_address = is_link_ordered(dispute);
 	if (pd_vec_count_up_to(&dispute->bodies, key) - first != count ||
-	    (by_address && dispute->resolver->producer.oldest_clang < FIRST_CLANG_WITH_LINK_ORDER))
+	    (by_address && !pd_every_clang_has(&dispute->resolver->producer, PD_CLANG_LINK_ORDER)))
 		return false;
 	struct pd_keyed *order = dispute->sorted_copies.items;
 	const struct pd_body *bodies = &dispute->bodies.items[first];

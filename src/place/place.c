@@ -1,12 +1,11 @@
-#include "place/resolver.h"
+#include "place/place.h"
 
 #include "base/parallel.h"
 #include "codec/guid.h"
+#include "place/resolver.h"
 
 #define RECORDS_PER_TASK 16384
 #define LOOK_AHEAD 16
-/* It refuses to assemble probes in RISC-V code that the linker could shorten. */
-#define FIRST_CLANG_WITHOUT_RELAXED_PROBES 22
 
 /* What is known about a name, kept at its first symbol. */
 enum {
@@ -52,8 +51,7 @@ static struct pd_error *place_by_name(void *context, uint32_t worker, size_t tas
 		const struct pd_symbol *symbol = pd_symbol_number(symbols, places[i].symbol);
 		if (!symbol)
 			continue;
-		/* A symbol without a size says nothing against a record. */
-		const bool fits = !symbol->size || pd_record_need(&records[i]) <= symbol->size;
+		const bool fits = pd_record_need(&records[i]) <= pd_symbol_extent(symbol);
 		pd_place_on(resolver, i, symbol,
 			    symbol->same_name != PD_NONE ? PD_AMBIGUOUS
 			    : fits			 ? PD_NO_DOUBT
@@ -144,7 +142,7 @@ static void doubt_offsets(const struct pd_resolver *resolver, uint8_t *names)
 	const struct pd_symbols *symbols = resolver->symbols;
 	const bool is_relaxed =
 		probes->elf->header.e_machine == EM_RISCV && !probes->elf->is_object &&
-		resolver->producer.oldest_clang < FIRST_CLANG_WITHOUT_RELAXED_PROBES;
+		!pd_every_clang_has(&resolver->producer, PD_CLANG_REFUSES_RELAXATION);
 	if (!find_split_functions(symbols, names) && !is_relaxed)
 		return;
 	for (size_t i = 0; i < probes->records.count; i++) {

@@ -1,7 +1,8 @@
 /* The steps of placement and what they share. Only for this folder. */
 #pragma once
+#include "dwarf/lazy.h"
 #include "elf/producer.h"
-#include "place/place.h"
+#include "probes/probes.h"
 
 struct pd_resolver {
 	struct pd_lazy_dwarf *dwarf;

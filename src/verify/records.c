@@ -2,8 +2,6 @@
 #include "elf/producer.h"
 #include "verify/verify.h"
 
-/* From this version on, inlined code that lost its place has a record of its own. */
-#define FIRST_CLANG_WITH_SENTINELS 16
 /* Functions of one name, or names of one function, that are compared. */
 #define MOST_ALIASES 4096
 
@@ -171,8 +169,7 @@ static struct pd_error *check_addresses(struct audit *audit, uint32_t number)
 			       ? NULL
 			       : pd_no_memory();
 	/* Without -g, old compilers add a function's inlined copies to its own record. */
-	const bool may_span = audit->producer.oldest_clang &&
-			      audit->producer.oldest_clang < FIRST_CLANG_WITH_SENTINELS &&
+	const bool may_span = pd_some_clang_lacks(&audit->producer, PD_CLANG_RELATIVE_RECORDS) &&
 			      record->nodes == 1 && !record->direct_calls &&
 			      !record->indirect_calls;
 	if (counts[ELSEWHERE] && !may_span)
