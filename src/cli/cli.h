@@ -35,7 +35,6 @@ struct cli {
 
 	/* Set by a command's `prepare`, through cli_claim. */
 	const char *stdin_user, *output_user;
-	bool total_is_used;
 
 	enum cli_status status;
 
@@ -78,7 +77,10 @@ struct cli_command {
 	/* Of the command's own state, which starts zeroed. `parse` finds it in state->input. */
 	size_t state_size;
 	argp_parser_t parse;
-	/* After all options are parsed. Reports bad usage with argp_error, which exits. */
+	/*
+	 * After all options are parsed. Which options go together is for the table in actions.c;
+	 * other bad usage is reported here with argp_error, which exits.
+	 */
 	enum cli_role (*prepare)(struct cli *cli, void *state, const struct argp_state *usage);
 	/* Once, before any input, to load what options name. An error here ends the run. */
 	struct pd_error *(*start)(struct cli *cli, void *state);
@@ -94,25 +96,23 @@ struct cli_command {
 
 #define CLI_FIRST_KEY 0x100
 
-/** The command --NAME, with the hooks prepare_NAME and run_NAME. Its state is a bool: given. */
-#define CLI_FLAG_COMMAND(name, group, help)                                                     \
-	{                                                                                       \
-		.options = (const struct argp_option[]){ { #name, CLI_FIRST_KEY, NULL, 0, help, \
-							   group },                             \
-							 { 0 } },                               \
-		.state_size = sizeof(bool), .parse = cli_parse_flag, .prepare = prepare_##name, \
-		.run = run_##name,                                                              \
+/** The command --NAME, with the hook run_NAME. Its state is a bool: given. */
+#define CLI_FLAG_COMMAND(name, group, help)                                                       \
+	{                                                                                         \
+		.options = (const struct argp_option[]){ { #name, CLI_FIRST_KEY, NULL, 0, help,   \
+							   group },                               \
+							 { 0 } },                                 \
+		.state_size = sizeof(bool), .parse = cli_parse_flag, .prepare = cli_prepare_flag, \
+		.run = run_##name,                                                                \
 	}
 error_t cli_parse_flag(int key, char *argument, struct argp_state *usage);
+enum cli_role cli_prepare_flag(struct cli *cli, void *is_given, const struct argp_state *usage);
 
 /** The index of `word` in `choices`, which end with NULL. Any other word is bad usage. */
 uint32_t cli_choose(const char *option, const char *word, const char *const *choices,
 		    const struct argp_state *usage);
 /** Takes cli->stdin_user or cli->output_user for `option`; two takers are bad usage. */
 void cli_claim(const char **user, const char *option, const struct argp_state *usage);
-/** Bad usage unless the format is text, JSON or, if `has_tsv`, tsv. */
-void cli_require_format(const struct cli *cli, const char *option, bool has_tsv,
-			const struct argp_state *usage);
 
 /** Prints and destroys `error`, if there is one, and raises the exit status to match. */
 void cli_report(struct cli *cli, struct pd_error *error);

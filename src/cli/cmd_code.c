@@ -4,20 +4,6 @@
 #include "render/annotation.h"
 #include "render/disassembly.h"
 
-static enum cli_role role_of(const struct cli *cli, const bool *is_given, const char *option,
-			     const struct argp_state *usage)
-{
-	if (*is_given && cli->out.format == PD_TSV)
-		argp_error(usage, "%s has no tsv format; choose text, json or llvm", option);
-	return *is_given ? CLI_ACTION : CLI_UNUSED;
-}
-
-static enum cli_role prepare_disassemble(struct cli *cli, void *is_given,
-					 const struct argp_state *usage)
-{
-	return role_of(cli, is_given, "--disassemble", usage);
-}
-
 static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli_input *input)
 {
 	(void)state;
@@ -37,12 +23,9 @@ static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli
 static enum cli_role prepare_annotate(struct cli *cli, void *is_given,
 				      const struct argp_state *usage)
 {
-	if (*(bool *)is_given && cli->files.count > 1)
-		argp_error(usage,
-			   "--annotate takes the one FILE that standard input is a listing of");
 	if (*(bool *)is_given)
 		cli_claim(&cli->stdin_user, "--annotate", usage);
-	return role_of(cli, is_given, "--annotate", usage);
+	return cli_prepare_flag(cli, is_given, usage);
 }
 
 static struct pd_error *run_annotate(struct cli *cli, void *state, struct cli_input *input)
@@ -60,5 +43,14 @@ static struct pd_error *run_annotate(struct cli *cli, void *state, struct cli_in
 
 const struct cli_command cli_disassemble =
 	CLI_FLAG_COMMAND(disassemble, CLI_READING, "x86 code with its probes");
-const struct cli_command cli_annotate =
-	CLI_FLAG_COMMAND(annotate, CLI_READING, "Insert the probes into objdump -d on stdin");
+
+const struct cli_command cli_annotate = {
+	.options = (const struct argp_option[]){ { "annotate", CLI_FIRST_KEY, NULL, 0,
+						   "Insert the probes into objdump -d on stdin",
+						   CLI_READING },
+						 { 0 } },
+	.state_size = sizeof(bool),
+	.parse = cli_parse_flag,
+	.prepare = prepare_annotate,
+	.run = run_annotate,
+};

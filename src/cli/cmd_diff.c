@@ -31,11 +31,10 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 
 static enum cli_role prepare(struct cli *cli, void *state, const struct argp_state *usage)
 {
+	(void)cli;
+	(void)usage;
 	const struct comparison *comparison = state;
-	if (!comparison->old_path)
-		return CLI_UNUSED;
-	cli_require_format(cli, "--diff", false, usage);
-	return CLI_ACTION;
+	return comparison->old_path ? CLI_ACTION : CLI_UNUSED;
 }
 
 static struct pd_error *start(struct cli *cli, void *state)

@@ -138,14 +138,11 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 static enum cli_role prepare(struct cli *cli, void *state, const struct argp_state *usage)
 {
+	(void)cli;
+	(void)usage;
 	const struct discriminators *command = state;
 	if (!command->lists && !command->requests.count)
 		return CLI_UNUSED;
-	cli_require_format(cli,
-			   command->lists			   ? "--discriminators"
-			   : command->requests.items[0].is_encoded ? "--encode-discriminator"
-								   : "--decode-discriminator",
-			   true, usage);
 	return command->lists ? CLI_ACTION : CLI_STANDALONE;
 }
 

@@ -61,11 +61,10 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 
 static enum cli_role prepare(struct cli *cli, void *state, const struct argp_state *usage)
 {
+	(void)cli;
 	struct gate *gate = state;
 	if (!gate->conditions.count && !gate->profile_path)
 		return CLI_UNUSED;
-	if (gate->profile_path)
-		cli_require_format(cli, "--check-profile", false, usage);
 	pd_vec_each(condition, &gate->conditions) {
 		if (condition->loss != PD_LOSS_COUNT && condition->stats_ratio == PD_RATIO_COUNT &&
 		    !gate->profile_path)
@@ -73,7 +72,6 @@ static enum cli_role prepare(struct cli *cli, void *state, const struct argp_sta
 				   condition->text);
 		gate->needs_stats |= !pd_condition_uses_profile(condition, gate->profile_path);
 	}
-	cli->total_is_used = true;
 	return CLI_ACTION;
 }
 

@@ -5,14 +5,6 @@
 #include "render/summary.h"
 #include "render/tree.h"
 
-static enum cli_role prepare_summary(struct cli *cli, void *is_given,
-				     const struct argp_state *usage)
-{
-	if (*(bool *)is_given)
-		cli_require_format(cli, "--summary", true, usage);
-	return *(bool *)is_given ? CLI_ACTION : CLI_UNUSED;
-}
-
 static struct pd_section_size size_of(struct pd_binary *binary, const char *name)
 {
 	const struct pd_elf *holder = pd_binary_holder(binary, name);
@@ -47,14 +39,6 @@ static struct pd_error *run_summary(struct cli *cli, void *state, struct cli_inp
 	return NULL;
 }
 
-static enum cli_role prepare_descriptors(struct cli *cli, void *is_given,
-					 const struct argp_state *usage)
-{
-	if (*(bool *)is_given)
-		cli_require_format(cli, "--descriptors", true, usage);
-	return *(bool *)is_given ? CLI_ACTION : CLI_UNUSED;
-}
-
 static struct pd_error *run_descriptors(struct cli *cli, void *state, struct cli_input *input)
 {
 	(void)state;
@@ -65,13 +49,6 @@ static struct pd_error *run_descriptors(struct cli *cli, void *state, struct cli
 	return NULL;
 }
 
-static enum cli_role prepare_probes(struct cli *cli, void *is_given, const struct argp_state *usage)
-{
-	(void)cli;
-	(void)usage;
-	return *(bool *)is_given ? CLI_ACTION : CLI_UNUSED;
-}
-
 static struct pd_error *run_probes(struct cli *cli, void *state, struct cli_input *input)
 {
 	(void)state;
@@ -79,13 +56,6 @@ static struct pd_error *run_probes(struct cli *cli, void *state, struct cli_inpu
 	PD_TRY(cli_listing(cli, input, &listing));
 	cli_begin_report(cli, input);
 	return pd_render_probes(&cli->out, &listing);
-}
-
-static enum cli_role prepare_tree(struct cli *cli, void *is_given, const struct argp_state *usage)
-{
-	if (*(bool *)is_given)
-		cli_require_format(cli, "--tree", false, usage);
-	return *(bool *)is_given ? CLI_ACTION : CLI_UNUSED;
 }
 
 static struct pd_error *run_tree(struct cli *cli, void *state, struct cli_input *input)

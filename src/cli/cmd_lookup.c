@@ -81,9 +81,6 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_state *usage)
 {
 	struct lookup *state = opaque;
-	if (!state->words.count && (state->options.nearest || state->options.is_loaded))
-		argp_error(usage, "%s needs --probes-for-address=LIST",
-			   state->options.nearest ? "--nearest" : "--load-address");
 	pd_vec_each(word, &state->words) {
 		if (pd_bytes_is(*word, "-") || pd_bytes_is(*word, "@-")) {
 			cli_claim(&cli->stdin_user, "--probes-for-address", usage);

@@ -43,16 +43,8 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 static enum cli_role prepare(struct cli *cli, void *state, const struct argp_state *usage)
 {
 	const struct heap_profile *heap = state;
-	if (heap->fills && !heap->path)
-		argp_error(usage, "--fill-callees needs --memprof=YAML");
-	if (!heap->path)
-		return CLI_UNUSED;
-	if (!heap->fills) {
-		cli_require_format(cli, "--memprof", false, usage);
-		return CLI_ACTION;
-	}
-	if (cli->files.count > 1)
-		argp_error(usage, "--fill-callees takes one FILE: the program that was profiled");
+	if (!heap->fills)
+		return heap->path ? CLI_ACTION : CLI_UNUSED;
 	cli_claim(&cli->output_user, "--fill-callees", usage);
 	return cli->files.count ? CLI_ACTION : CLI_STANDALONE;
 }

@@ -57,8 +57,6 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_state *usage)
 {
 	const struct sampling *state = opaque;
-	if (state->writes_profile && !state->path)
-		argp_error(usage, "--profile needs --samples=FILE");
 	if (!state->path)
 		return CLI_UNUSED;
 	if (cli->files.count > 1)
@@ -68,8 +66,6 @@ static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_st
 		cli_claim(&cli->stdin_user, "--samples", usage);
 	if (!state->writes_profile)
 		return CLI_MODIFIER;
-	if (cli->functions.count)
-		argp_error(usage, "--profile writes every function; leave --function out");
 	cli_claim(&cli->output_user, "--profile", usage);
 	return CLI_ACTION;
 }

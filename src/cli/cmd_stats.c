@@ -30,14 +30,10 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 
 static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_state *usage)
 {
+	(void)cli;
+	(void)usage;
 	const struct stats *state = opaque;
-	if (state->per_module && !state->is_wanted)
-		argp_error(usage, "--per-module needs --stats");
-	if (!state->is_wanted)
-		return CLI_UNUSED;
-	cli_require_format(cli, "--stats", true, usage);
-	cli->total_is_used = true;
-	return CLI_ACTION;
+	return state->is_wanted ? CLI_ACTION : CLI_UNUSED;
 }
 
 static void warn_of_oddities(struct cli *cli, const struct pd_stats *stats)

@@ -3,16 +3,6 @@
 #include "render/findings.h"
 #include "verify/verify.h"
 
-static enum cli_role prepare_verify(struct cli *cli, void *is_given, const struct argp_state *usage)
-{
-	if (!*(bool *)is_given)
-		return CLI_UNUSED;
-	cli_require_format(cli, "--verify", false, usage);
-	if (cli->functions.count)
-		argp_error(usage, "--verify checks the whole file; leave --function out");
-	return CLI_ACTION;
-}
-
 static struct pd_error *run_verify(struct cli *cli, void *state, struct cli_input *input)
 {
 	(void)state;

@@ -62,7 +62,7 @@ struct stat_option {
 struct writing {
 	PD_VEC(struct stat_option) stat_options;
 	const char *map_path, *original_path;
-	bool has_unmapped, in_place, dry_run;
+	bool in_place, dry_run;
 
 	struct pd_edits edits;
 	struct pd_stat_edits stats;
@@ -113,7 +113,6 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 		return 0;
 	case UNMAPPED:
 		state->edits.unmapped = cli_choose("--unmapped", argument, unmapped_names, usage);
-		state->has_unmapped = true;
 		return 0;
 	default:
 		state->stats.merge |= key == MERGE_STATS;
@@ -127,19 +126,12 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 	}
 }
 
-static void check_destination(struct cli *cli, const struct writing *state,
-			      const struct argp_state *usage)
+static void check_destination(struct cli *cli, const struct argp_state *usage)
 {
-	if (!cli->output && !state->in_place && !state->dry_run)
-		argp_error(usage, "an edit needs -o FILE, --in-place or --dry-run");
-	if (cli->output && state->in_place)
-		argp_error(usage, "-o and --in-place name two outputs; choose one");
 	if (cli->output && cli->files.count > 1)
 		argp_error(usage, "-o takes one input; use --in-place for several");
 	if (cli->output)
 		cli_claim(&cli->output_user, "an edit", usage);
-	if (state->dry_run)
-		cli_require_format(cli, "--dry-run", false, usage);
 }
 
 static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_state *usage)
@@ -148,22 +140,10 @@ static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_st
 	const struct pd_edits *edits = &state->edits;
 	const bool edits_probes = state->map_path || state->original_path || edits->pin ||
 				  edits->repair || edits->drop_deleted;
-	if (state->has_unmapped && !state->map_path)
-		argp_error(usage, "--unmapped needs --relocate=MAP");
 	if (!edits_probes && !edits->remove_probes && !state->stat_options.count &&
-	    !state->stats.merge) {
-		if (state->in_place || state->dry_run)
-			argp_error(usage, "%s needs an edit, such as --set-stat or --pin",
-				   state->in_place ? "--in-place" : "--dry-run");
+	    !state->stats.merge)
 		return CLI_UNUSED;
-	}
-	if (edits_probes && edits->remove_probes)
-		argp_error(usage,
-			   "--remove-probes leaves no probes to edit; choose one or the other");
-	if (cli->functions.count)
-		argp_error(usage,
-			   "--function does not limit an edit; give addresses in a --relocate map");
-	check_destination(cli, state, usage);
+	check_destination(cli, usage);
 	if (state->map_path && !strcmp(state->map_path, "-"))
 		cli_claim(&cli->stdin_user, "--relocate", usage);
 	pd_vec_each(option, &state->stat_options) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
+#include "cli/actions.h"
 #include "cli/diagnostics.h"
 
 const char *argp_program_version = "probedump " PD_VERSION;
@@ -53,10 +54,6 @@ static const char documentation[] =
 	"  probedump --pin -o pinned.out a.out\n\n"
 	"Exit status: 0 done, 1 the answer is no, 2 trouble. See probedump(1).";
 
-static const char *const format_names[] = {
-	[PD_TEXT] = "text", [PD_TSV] = "tsv", [PD_JSON] = "json", [PD_LLVM] = "llvm", NULL
-};
-
 enum color {
 	COLOR_AUTO,
 	COLOR_ALWAYS,
@@ -67,6 +64,11 @@ struct parsing {
 	struct cli *cli;
 	struct cli_jobs *jobs;
 	enum color color;
+	struct cli_givens givens;
+	struct command_parsing {
+		struct parsing *parsing;
+		const struct cli_job *job;
+	} commands[CLI_MOST_COMMANDS];
 };
 
 // NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type
@@ -77,6 +79,13 @@ error_t cli_parse_flag(int key, char *argument, struct argp_state *usage)
 		return ARGP_ERR_UNKNOWN;
 	*(bool *)usage->input = true;
 	return 0;
+}
+
+enum cli_role cli_prepare_flag(struct cli *cli, void *is_given, const struct argp_state *usage)
+{
+	(void)cli;
+	(void)usage;
+	return *(const bool *)is_given ? CLI_ACTION : CLI_UNUSED;
 }
 
 uint32_t cli_choose(const char *option, const char *word, const char *const *choices,
@@ -102,14 +111,6 @@ void cli_claim(const char **user, const char *option, const struct argp_state *u
 	*user = option;
 }
 
-void cli_require_format(const struct cli *cli, const char *option, bool has_tsv,
-			const struct argp_state *usage)
-{
-	if (cli->out.format == PD_LLVM || (cli->out.format == PD_TSV && !has_tsv))
-		argp_error(usage, "%s has no %s format; choose text%s or json", option,
-			   format_names[cli->out.format], has_tsv ? ", tsv" : "");
-}
-
 static uint32_t parse_jobs(const char *text, const struct argp_state *usage)
 {
 	uint64_t jobs = 0;
@@ -132,28 +133,60 @@ static void settle_output(struct cli *cli, enum color color)
 	cli->binary_options.quiet_placement = cli->quiet;
 }
 
-static void assign_roles(struct cli *cli, struct cli_jobs *jobs, const struct argp_state *usage)
+/* Of one option only the first and the last are kept, so a long list costs little to check. */
+static error_t remember(struct cli_givens *givens, struct cli_given given)
 {
+	size_t repeats = 0;
+	pd_vec_each(earlier, givens) {
+		if (!strcmp(earlier->name, given.name) && ++repeats == 2) {
+			*earlier = given;
+			return 0;
+		}
+	}
+	return pd_vec_push(givens, given) ? 0 : ENOMEM;
+}
+
+static error_t remember_key(struct parsing *parsing, const struct argp_option *table, int key,
+			    const char *argument)
+{
+	for (; table->name || table->doc; table++) {
+		if (table->name && table->key == key)
+			return remember(&parsing->givens,
+					(struct cli_given){ table->name, argument });
+	}
+	return 0;
+}
+
+static error_t assign_roles(struct parsing *parsing, const struct argp_state *usage)
+{
+	struct cli *cli = parsing->cli;
 	bool has_role[CLI_STANDALONE + 1] = { false };
-	cli_jobs_each(job, jobs) {
+	cli_jobs_each(job, parsing->jobs) {
 		job->role = job->command->prepare(cli, job->state, usage);
 		has_role[job->role] = true;
 	}
 	if (!cli->files.count && (has_role[CLI_ACTION] || !has_role[CLI_STANDALONE]))
 		argp_error(usage,
 			   "no FILE; name an executable, a library, an object or an archive");
-	cli_jobs_each(job, jobs) {
+	cli_jobs_each(job, parsing->jobs) {
 		if (job->command == &cli_summary && cli->files.count && !has_role[CLI_ACTION]) {
-			cli_require_format(cli, "--summary", true, usage);
 			job->role = CLI_ACTION;
+			if (remember(&parsing->givens, (struct cli_given){ "summary", NULL }))
+				return ENOMEM;
 		}
 	}
-	if (cli->output && !cli->output_user)
-		argp_error(
-			usage,
-			"-o needs an edit, --profile or --fill-callees; redirect a report with >");
-	if (cli->total && !cli->total_is_used)
-		argp_error(usage, "--total needs --stats, --fail-if or --check-profile");
+	cli_check_actions(cli, &parsing->givens, usage);
+	return 0;
+}
+
+static error_t parse_command(int key, char *argument, struct argp_state *usage)
+{
+	const struct command_parsing *input = usage->input;
+	const struct cli_command *command = input->job->command;
+	if (remember_key(input->parsing, command->options, key, argument))
+		return ENOMEM;
+	usage->input = input->job->state;
+	return command->parse(key, argument, usage);
 }
 
 static error_t parse(int key, char *argument, struct argp_state *usage)
@@ -161,13 +194,18 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 	static const char *const colors[] = { "auto", "always", "never", NULL };
 	struct parsing *parsing = usage->input;
 	struct cli *cli = parsing->cli;
+	if (remember_key(parsing, options, key, argument))
+		return ENOMEM;
 	switch (key) {
 	case ARGP_KEY_INIT:
-		for (size_t i = 0; i < parsing->jobs->count; i++)
-			usage->child_inputs[i] = parsing->jobs->items[i].state;
+		for (size_t i = 0; i < parsing->jobs->count; i++) {
+			parsing->commands[i] =
+				(struct command_parsing){ parsing, &parsing->jobs->items[i] };
+			usage->child_inputs[i] = &parsing->commands[i];
+		}
 		return 0;
 	case KEY_FORMAT:
-		cli->out.format = cli_choose("--format", argument, format_names, usage);
+		cli->out.format = cli_choose("--format", argument, cli_format_names, usage);
 		return 0;
 	case KEY_COLOR:
 		parsing->color = cli_choose("--color", argument, colors, usage);
@@ -199,8 +237,7 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 		return pd_vec_push(&cli->files, argument) ? 0 : ENOMEM;
 	case ARGP_KEY_END:
 		settle_output(cli, parsing->color);
-		assign_roles(cli, parsing->jobs, usage);
-		return 0;
+		return assign_roles(parsing, usage);
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -212,7 +249,7 @@ void cli_parse_options(int argc, char **argv, struct cli *cli, struct cli_jobs *
 	struct argp_child children[CLI_MOST_COMMANDS + 1] = { 0 };
 	for (size_t i = 0; i < jobs->count; i++) {
 		const struct cli_command *command = jobs->items[i].command;
-		parsers[i] = (struct argp){ .options = command->options, .parser = command->parse };
+		parsers[i] = (struct argp){ .options = command->options, .parser = parse_command };
 		children[i].argp = &parsers[i];
 	}
 	const struct argp argp = { .options = options,
@@ -220,7 +257,7 @@ void cli_parse_options(int argc, char **argv, struct cli *cli, struct cli_jobs *
 				   .args_doc = "FILE...",
 				   .doc = documentation,
 				   .children = children };
-	struct parsing parsing = { cli, jobs, COLOR_AUTO };
+	struct parsing parsing = { .cli = cli, .jobs = jobs, .color = COLOR_AUTO };
 	cli->binary_options.jobs = pd_available_jobs();
 	cli->binary_options.debug_directories = "/usr/lib/debug";
 
@@ -229,6 +266,7 @@ void cli_parse_options(int argc, char **argv, struct cli *cli, struct cli_jobs *
 	argv[0] = name;
 	argp_err_exit_status = CLI_TROUBLE;
 	const error_t code = argp_parse(&argp, argc, argv, 0, NULL, &parsing);
+	pd_vec_free(&parsing.givens);
 	if (code)
 		argp_failure(NULL, CLI_TROUBLE, code, "cannot read the command line");
 }

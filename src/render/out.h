@@ -7,7 +7,8 @@ enum pd_format {
 	PD_TEXT,
 	PD_TSV,
 	PD_JSON,
-	PD_LLVM
+	PD_LLVM,
+	PD_FORMATS
 };
 
 /** A plain value: a task of pd_parallel_write copies it and sets its own sink. */
