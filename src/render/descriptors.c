@@ -1,41 +1,31 @@
 #include "render/descriptors.h"
 
-#include "render/json.h"
+#include "render/row.h"
 
-static void put_row(const struct pd_out *out, const struct pd_descriptor *descriptor)
-{
-	const struct pd_desc *desc = &descriptor->desc;
-	if (out->format == PD_JSON) {
-		struct pd_json json = pd_json_begin(out, "descriptor");
-		pd_json_hex64(&json, "guid", desc->guid);
-		pd_json_hex64(&json, "checksum", desc->checksum);
-		pd_json_name(&json, "function", desc->name);
-		pd_json_bool(&json, "several_checksums", descriptor->has_rival);
-		pd_json_end(&json);
-		return;
-	}
-	const char *gap = out->format == PD_TSV ? "\t" : "  ";
-	pd_put_hex64(out->sink, desc->guid);
-	pd_put(out->sink, gap);
-	pd_put_hex64(out->sink, desc->checksum);
-	pd_put(out->sink, gap);
-	pd_put_name(out, desc->name);
-	if (out->format == PD_TSV)
-		pd_tsv_file(out);
-	else if (descriptor->has_rival)
-		pd_put_styled(out, PD_WARNING, "  [one of several checksums]");
-	pd_put_char(out->sink, '\n');
-}
+static const struct pd_layout layout = {
+	.kind = "descriptor",
+	.tsv = "{guid}\t{checksum}\t{function}\t{file}\n",
+	.headings = "GUID                Checksum            Function",
+	.text = "{guid}  {checksum}  {function}"
+		"{#several_checksums}  {:warning}[one of several checksums]{:plain}{/}\n",
+};
 
 void pd_render_descriptors(const struct pd_out *out, const struct pd_descriptors *names,
 			   const struct pd_filter *filter)
 {
-	if (out->format == PD_TEXT) {
-		pd_put_styled(out, PD_BOLD, "GUID                Checksum            Function");
-		pd_put_char(out->sink, '\n');
-	}
+	PD_SCOPED(pd_report) report = { .out = out };
 	pd_vec_each(descriptor, &names->list) {
-		if (pd_filter_has(filter, descriptor->desc.guid))
-			put_row(out, descriptor);
+		const struct pd_desc *desc = &descriptor->desc;
+		if (!pd_filter_has(filter, desc->guid))
+			continue;
+		pd_row_begin(&report, &layout);
+		pd_field_hex64(&report, "guid", desc->guid);
+		pd_field_hex64(&report, "checksum", desc->checksum);
+		if (desc->name.size)
+			pd_field_name(&report, "function", desc->name);
+		else
+			pd_field_string(&report, "function", "");
+		pd_field_bool(&report, "several_checksums", descriptor->has_rival);
+		pd_row_end(&report);
 	}
 }
