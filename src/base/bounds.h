@@ -5,8 +5,19 @@
 #define PD_MAX_NAME_BYTES (1u << 20)
 #define PD_MAX_LINE_BYTES (16u << 20)
 #define PD_MAX_JOBS 256
+#define PD_MAX_COPIES 256	   /* of one probe, by a map */
+#define PD_MAX_THRESHOLD_DIGITS 36 /* with the two of a percentage, they fit in 128 bits */
+#define PD_MAX_EDITS_AHEAD 10000   /* of one file, while an edit waits for its turn */
 
 /* A compressed section may grow to the first, or by the factor, but never beyond the last. */
 #define PD_FREE_INFLATED_BYTES (64ull << 20)
 #define PD_MAX_INFLATION 256
 #define PD_MAX_INFLATED_BYTES (16ull << 30)
+
+/* Past these, nothing is refused, but less is read or said. */
+#define PD_MAX_SEGMENTS 256
+#define PD_MAX_DWARF_WARNINGS 3
+#define PD_MAX_RENAME_CANDIDATES 16 /* small functions share checksums by the thousand */
+#define PD_MAX_ALIASES 4096 /* names of one address, or symbols of one name, that are compared */
+#define PD_MAX_EXAMPLES 3   /* of a finding */
+#define PD_MAX_BRANCH_PADDING 64 /* bytes between a call probe and its aligned call */

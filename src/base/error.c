@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +23,11 @@ struct pd_error *pd_no_memory(void)
 	return (struct pd_error *)&out_of_memory;
 }
 
+bool pd_error_is_no_memory(const struct pd_error *error)
+{
+	return error == &out_of_memory;
+}
+
 struct pd_error *pd_error_create(enum pd_error_kind kind, const char *format, ...)
 {
 	va_list arguments;
@@ -41,13 +47,15 @@ struct pd_error *pd_error_system(int code, const char *format, ...)
 	va_start(arguments, format);
 	PD_FREE char *text = pd_format_text(format, arguments);
 	va_end(arguments);
-	if (!text)
+	if (!text || code == ENOMEM)
 		return pd_no_memory();
 	return pd_error_create(PD_ERROR_SYSTEM, "%s: %s", text, strerror(code));
 }
 
 struct pd_error *pd_error_copy(const struct pd_error *error)
 {
+	if (pd_error_is_no_memory(error))
+		return pd_no_memory();
 	return error ? pd_error_create(error->kind, "%s", error->message) : NULL;
 }
 
@@ -77,7 +85,18 @@ void pd_warn(const struct pd_reporter *reporter, const char *format, ...)
 	va_start(arguments, format);
 	PD_FREE char *message = pd_format_text(format, arguments);
 	va_end(arguments);
-	reporter->warn(reporter->context, message ? message : format);
+	if (message)
+		reporter->warn(reporter->context, message);
+	else
+		pd_report_no_memory(reporter);
+}
+
+void pd_report_no_memory(const struct pd_reporter *reporter)
+{
+	if (reporter && reporter->no_memory)
+		reporter->no_memory(reporter->context);
+	else if (reporter && reporter->warn)
+		reporter->warn(reporter->context, out_of_memory.message);
 }
 
 void pd_progress(const struct pd_reporter *reporter, const char *activity, uint64_t done,

@@ -22,6 +22,7 @@ PD_MUST_USE PD_PRINTF(2, 3)
 	__attribute__((returns_nonnull)) struct pd_error *pd_error_system(int code,
 									  const char *format, ...);
 PD_MUST_USE __attribute__((returns_nonnull)) struct pd_error *pd_no_memory(void);
+bool pd_error_is_no_memory(const struct pd_error *error);
 /** To be freed; NULL when memory runs out. For those who put a position before a message. */
 PD_PRINTF(1, 0) char *pd_format_text(const char *format, va_list arguments);
 
@@ -48,10 +49,14 @@ struct pd_reporter {
 	/* `total` is 0 when unknown. A NULL `activity` ends the display. */
 	void (*progress)(void *context, const char *activity, uint64_t done, uint64_t total);
 	void *context;
+	/* Memory ran out in a call that cannot fail, so the results from here on are void. */
+	void (*no_memory)(void *context);
 };
 
 /** `reporter` may be NULL in these. */
 PD_PRINTF(2, 3) void pd_warn(const struct pd_reporter *reporter, const char *format, ...);
+/** For a call that cannot return an error. Without a `no_memory` callback, it is a warning. */
+void pd_report_no_memory(const struct pd_reporter *reporter);
 void pd_progress(const struct pd_reporter *reporter, const char *activity, uint64_t done,
 		 uint64_t total);
 

@@ -7,6 +7,9 @@ enum pd_compression {
 	PD_ZSTD
 };
 
+/** What pd_inflate returns when the data is not to blame. */
+extern const char pd_inflate_no_memory[];
+
 /**
  * Fills *ret, to be freed, with exactly `size` bytes and returns NULL, or returns static text
  * that says why not: the size is past the limit, or the data does not match it.

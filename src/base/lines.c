@@ -1,7 +1,6 @@
 #include "base/lines.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
+#include "base/input_file.h"
 #include "base/vec.h"
 
 #define READ_BYTES ((size_t)256 << 10)
@@ -18,10 +18,10 @@ struct pd_error *pd_lines_open(const char *path, struct pd_lines *ret)
 	*ret = (struct pd_lines){ .path = "(stdin)", .fd = STDIN_FILENO };
 	if (strcmp(path, "-") != 0) {
 		ret->path = path;
-		ret->fd = open(path, O_RDONLY | O_CLOEXEC);
-		if (ret->fd < 0)
-			return pd_error_system(errno, "%s", path);
+		PD_TRY(pd_open_input(path, 0, &ret->fd));
 		ret->owns_fd = true;
+	} else {
+		PD_TRY(pd_announce_input(ret->path, ret->fd));
 	}
 	struct stat status;
 	if (!fstat(ret->fd, &status) && S_ISREG(status.st_mode))

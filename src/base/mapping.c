@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/input_file.h"
+
 static const char *why_unmappable(const struct stat *status)
 {
 	if (S_ISDIR(status->st_mode))
@@ -36,9 +38,8 @@ static struct pd_error *map(const char *path, int fd, struct pd_mapping *ret)
 struct pd_error *pd_mapping_open(const char *path, struct pd_mapping *ret)
 {
 	/* Without O_NONBLOCK, opening a named pipe waits for a writer. */
-	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0)
-		return pd_error_system(errno, "%s", path);
+	int fd;
+	PD_TRY(pd_open_input(path, O_NONBLOCK, &fd));
 	struct pd_error *error = map(path, fd, ret);
 	if (error)
 		close(fd);

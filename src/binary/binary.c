@@ -44,6 +44,7 @@ struct pd_error *pd_binary_create(struct pd_elf *elf, const struct pd_binary_opt
 	}
 	binary->elf = elf;
 	binary->options = *options;
+	elf->reporter = options->reporter;
 	if (options->debug_file) {
 		PD_TRY(pd_debug_file_open(elf, options->debug_file, &binary->debug));
 		binary->debug_searched = true;
@@ -214,7 +215,9 @@ const struct pd_descriptors *pd_binary_names(struct pd_binary *binary)
 	if (binary->warned_of_names)
 		return names;
 	PD_AUTO(pd_error) *error = pd_binary_descriptors(binary, &names);
-	if (error && pd_error_kind(error) != PD_ERROR_ABSENT) {
+	if (pd_error_is_no_memory(error)) {
+		pd_report_no_memory(binary->options.reporter);
+	} else if (error && pd_error_kind(error) != PD_ERROR_ABSENT) {
 		pd_warn(binary->options.reporter, "%s; functions are shown by GUID",
 			pd_error_message(error));
 		binary->warned_of_names = true;

@@ -41,7 +41,8 @@ static struct pd_error *open_build(struct pd_build *build)
 static struct pd_error *take_inventory(void *context, uint32_t worker, size_t index)
 {
 	(void)worker;
-	struct pd_build *build = ((struct pd_build **)context)[index];
+	struct pd_build *const *builds = context;
+	struct pd_build *build = builds[index];
 	if (!build->is_loaded)
 		PD_TRY(pd_inventory_take(&build->inventory));
 	build->is_loaded = true;
@@ -81,16 +82,17 @@ static unsigned stated_numberings(struct pd_binary *binary)
 /** Whether `b` never has a call before a block, even in a function where `a` has. */
 static bool only_first_interleaves(const struct pd_inventory *a, const struct pd_inventory *b)
 {
-	bool has_witness = false;
+	bool differs_somewhere = false;
 	pd_vec_each(function, &b->functions) {
 		if (function->has_call_before_block)
 			return false;
-		if (!has_witness && function->has_calls_and_blocks) {
-			const struct pd_stock *other = pd_inventory_find(a, function->guid);
-			has_witness = other && other->has_call_before_block;
+		if (!differs_somewhere && function->has_calls_and_blocks) {
+			const struct pd_function_summary *other =
+				pd_inventory_find(a, function->guid);
+			differs_somewhere = other && other->has_call_before_block;
 		}
 	}
-	return has_witness;
+	return differs_somewhere;
 }
 
 static bool numbering_differs(const struct pd_build *old, const struct pd_build *new)
@@ -140,18 +142,18 @@ static struct pd_error *compare_inlining(struct pd_diff *diff, struct pd_change 
 		struct pd_inlining_change inlinee = diff->inlinings.items[i];
 		if (inlinee.old_copies == inlinee.new_copies)
 			continue;
-		const struct pd_stock *stock =
+		const struct pd_function_summary *summary =
 			pd_inventory_find(inlinee.new_copies ? new : old, inlinee.guid);
-		if (stock)
-			inlinee.name = stock->name;
+		if (summary)
+			inlinee.name = summary->name;
 		diff->inlinings.items[change->first_inlining + change->inlinings++] = inlinee;
 	}
 	diff->inlinings.count = change->first_inlining + change->inlinings;
 	return counter.lacks_memory ? pd_no_memory() : NULL;
 }
 
-static struct pd_error *compare(struct pd_diff *diff, const struct pd_stock *old,
-				const struct pd_stock *new)
+static struct pd_error *compare(struct pd_diff *diff, const struct pd_function_summary *old,
+				const struct pd_function_summary *new)
 {
 	struct pd_change change = { .old = old, .new = new };
 	if (!old || !new)
@@ -173,7 +175,8 @@ static int by_kind_and_name(const void *left, const void *right)
 	const struct pd_change *a = left, *b = right;
 	if (a->kind != b->kind)
 		return PD_COMPARE(a->kind, b->kind);
-	const struct pd_stock *first = pd_change_subject(a), *second = pd_change_subject(b);
+	const struct pd_function_summary *first = pd_change_subject(a),
+					 *second = pd_change_subject(b);
 	const int order = pd_bytes_compare(first->name, second->name);
 	return order ? order : PD_COMPARE(first->guid, second->guid);
 }

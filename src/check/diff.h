@@ -20,8 +20,8 @@ struct pd_inlining_change {
 
 struct pd_change {
 	enum pd_change_kind kind;
-	const struct pd_stock *old, *new; /* NULL on the side that lacks the function */
-	size_t first_inlining, inlinings; /* in pd_diff.inlinings */
+	const struct pd_function_summary *old, *new; /* NULL on the side that lacks the function */
+	size_t first_inlining, inlinings;	     /* in pd_diff.inlinings */
 };
 
 /** One of the two builds. Zero-initialised is empty. */
@@ -55,7 +55,7 @@ static inline bool pd_diff_differs(const struct pd_diff *diff)
 	return diff->changes.count > diff->counts[PD_CODE_CHANGED];
 }
 
-static inline const struct pd_stock *pd_change_subject(const struct pd_change *change)
+static inline const struct pd_function_summary *pd_change_subject(const struct pd_change *change)
 {
 	return change->new ? change->new : change->old;
 }

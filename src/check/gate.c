@@ -1,7 +1,8 @@
 #include "check/gate.h"
 
-/* With the two of a percentage, this many still fit in 128 bits. */
-#define MOST_DIGITS 36
+#include <assert.h>
+
+#include "base/bounds.h"
 
 static const char *parse_threshold(struct pd_bytes text, struct pd_condition *condition)
 {
@@ -18,7 +19,7 @@ static const char *parse_threshold(struct pd_bytes text, struct pd_condition *co
 		}
 		if (digit > 9)
 			return "the threshold must be a decimal number such as 3 or 2.5%";
-		if (++digits > MOST_DIGITS)
+		if (++digits > PD_MAX_THRESHOLD_DIGITS)
 			return "the threshold has more than 36 digits";
 		condition->limit = condition->limit * 10 + digit;
 		condition->scale *= has_point ? 10 : 1;
@@ -111,6 +112,18 @@ static struct pd_ratio measure(const struct pd_condition *condition,
 						   .unknown = evidence->no_sums };
 }
 
+static bool holds_for(const struct pd_condition *condition, const struct pd_ratio *value)
+{
+	assert(!value->unknown && condition->scale);
+	const int order = pd_compare_fractions(value->numerator,
+					       condition->is_percent ? value->denominator : 1,
+					       condition->limit, condition->scale);
+	return condition->relation == PD_ABOVE	    ? order > 0
+	       : condition->relation == PD_AT_LEAST ? order >= 0
+	       : condition->relation == PD_BELOW    ? order < 0
+						    : order <= 0;
+}
+
 struct pd_outcome pd_condition_test(const struct pd_condition *condition,
 				    const struct pd_evidence *evidence)
 {
@@ -119,14 +132,50 @@ struct pd_outcome pd_condition_test(const struct pd_condition *condition,
 		.value = measure(condition, evidence),
 		.is_from_profile = pd_condition_uses_profile(condition, evidence->has_profile),
 	};
-	if (outcome.value.unknown)
-		return outcome;
-	const int order = pd_compare_fractions(
-		outcome.value.numerator, condition->is_percent ? outcome.value.denominator : 1,
-		condition->limit, condition->scale);
-	outcome.holds = condition->relation == PD_ABOVE	     ? order > 0
-			: condition->relation == PD_AT_LEAST ? order >= 0
-			: condition->relation == PD_BELOW    ? order < 0
-							     : order <= 0;
+	outcome.holds = !outcome.value.unknown && holds_for(condition, &outcome.value);
 	return outcome;
+}
+
+bool pd_condition_ignores_missing(const struct pd_condition *condition)
+{
+	return (condition->relation == PD_ABOVE || condition->relation == PD_AT_LEAST) &&
+	       (condition->stats_ratio <= PD_STALE_CALLSITE_SAMPLES ||
+		condition->loss <= PD_LOSS_STALE_INLINEES);
+}
+
+bool pd_condition_holds_with_missing(const struct pd_condition *condition,
+				     const struct pd_staleness *staleness)
+{
+	const bool counts_samples = condition->stats_ratio == PD_STALE_SAMPLES ||
+				    condition->stats_ratio == PD_STALE_CALLSITE_SAMPLES;
+	struct pd_ratio lost = staleness->ratios[counts_samples ? PD_LOSS_MISSING_SAMPLES
+								: PD_LOSS_MISSING_FUNCTIONS];
+	if (lost.unknown || !lost.numerator)
+		return false;
+	if (counts_samples && !staleness->ratios[PD_LOSS_SAMPLES].unknown)
+		lost = staleness->ratios[PD_LOSS_SAMPLES];
+	else if (!counts_samples)
+		lost.numerator += staleness->ratios[PD_LOSS_STALE_FUNCTIONS].numerator;
+	return holds_for(condition, &lost);
+}
+
+struct pd_error *pd_count_unprofiled(struct pd_binary *binary, uint64_t *ret)
+{
+	*ret = 0;
+	const struct pd_stats *stats;
+	PD_TRY(pd_binary_stats(binary, &stats));
+	PD_SCOPED(pd_stat_sums) sums = { 0 };
+	PD_TRY(pd_stat_sums_add(&sums, stats, 0, stats->modules.count));
+	const struct pd_ratio profiled = pd_stat_ratio(&sums, PD_STALE_FUNCTIONS);
+	const struct pd_descriptors *names = pd_binary_names(binary);
+	if (!profiled.has_denominator || !names->list.count)
+		return NULL;
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_binary_symbols(binary, &symbols));
+	uint64_t functions = 0;
+	pd_vec_each(descriptor, &names->list)
+		functions +=
+			symbols->is_stripped || pd_symbol_named(symbols, descriptor->desc.guid);
+	*ret = functions > profiled.denominator ? functions - (uint64_t)profiled.denominator : 0;
+	return NULL;
 }

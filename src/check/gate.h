@@ -51,5 +51,17 @@ static inline bool pd_outcome_fails(const struct pd_outcome *outcome)
 	return outcome->holds || outcome->value.unknown;
 }
 
+/** Whether the condition limits a staleness ratio, which leaves missing functions out. */
+bool pd_condition_ignores_missing(const struct pd_condition *condition);
+/** Whether such a condition, were it about the missing and stale together, would hold. */
+bool pd_condition_holds_with_missing(const struct pd_condition *condition,
+				     const struct pd_staleness *staleness);
+
+/**
+ * How many of the build's functions have code and found no profile, by its stats. The samples of
+ * a renamed function are in no stat, and this is the only trace of it. 0 if it cannot be known.
+ */
+PD_MUST_USE struct pd_error *pd_count_unprofiled(struct pd_binary *binary, uint64_t *ret);
+
 /** The sign of a/b - c/d. Neither b nor d is 0. */
 int pd_compare_fractions(pd_u128 a, pd_u128 b, pd_u128 c, pd_u128 d);

@@ -28,14 +28,14 @@ struct pd_error *pd_inventory_open(struct pd_inventory *inventory, struct pd_bin
 	return NULL;
 }
 
-static struct pd_stock *stock_of(struct pd_inventory *inventory, uint64_t guid)
+static struct pd_function_summary *summary_of(struct pd_inventory *inventory, uint64_t guid)
 {
 	if (!pd_vec_reserve(&inventory->functions, 1))
 		return NULL;
 	const uint32_t index = pd_u64map_number(&inventory->by_guid, guid);
 	if (index == inventory->functions.count)
 		inventory->functions.items[inventory->functions.count++] =
-			(struct pd_stock){ .guid = guid, .first_record = PD_NONE };
+			(struct pd_function_summary){ .guid = guid, .first_record = PD_NONE };
 	return index == PD_NONE ? NULL : &inventory->functions.items[index];
 }
 
@@ -49,22 +49,22 @@ static struct pd_error *take_descriptors(struct pd_inventory *inventory)
 		return pd_no_memory();
 	pd_vec_each(descriptor, &inventory->names->list) {
 		const struct pd_desc *desc = &descriptor->desc;
-		struct pd_stock *stock = stock_of(inventory, desc->guid);
-		if (!stock)
+		struct pd_function_summary *summary = summary_of(inventory, desc->guid);
+		if (!summary)
 			return pd_no_memory();
 		const uint64_t hash = pd_hash_mix(pd_hash_mix(desc->guid) + desc->checksum);
-		bool is_new = !stock->is_described;
+		bool is_new = !summary->is_described;
 		if (descriptor->has_rival) {
 			const size_t before = rivals.count;
 			if (!pd_u64map_at(&rivals, hash))
 				return pd_no_memory();
 			is_new = rivals.count > before;
 		}
-		stock->checksums += is_new ? hash : 0;
-		if (!stock->is_described || desc->checksum < stock->checksum)
-			stock->checksum = desc->checksum;
-		stock->name = desc->name;
-		stock->is_described = true;
+		summary->checksums += is_new ? hash : 0;
+		if (!summary->is_described || desc->checksum < summary->checksum)
+			summary->checksum = desc->checksum;
+		summary->name = desc->name;
+		summary->is_described = true;
 	}
 	return NULL;
 }
@@ -118,18 +118,18 @@ static struct pd_error *take_probes(struct pd_inventory *inventory, uint32_t sec
 							       tally_probe },
 				    &tally))
 			break;
-		struct pd_stock *stock = stock_of(inventory, tally.guid);
-		if (!stock ||
+		struct pd_function_summary *summary = summary_of(inventory, tally.guid);
+		if (!summary ||
 		    !pd_vec_push(&inventory->records,
-				 (struct pd_stock_record){ offset, section, stock->first_record }))
+				 (struct pd_record_link){ offset, section, summary->first_record }))
 			return pd_no_memory();
-		stock->first_record = (uint32_t)inventory->records.count - 1;
-		stock->probes += tally.probes;
-		stock->inlinees += tally.inlinees;
-		stock->shape += tally.shape;
-		stock->has_calls_and_blocks |=
+		summary->first_record = (uint32_t)inventory->records.count - 1;
+		summary->probes += tally.probes;
+		summary->inlinees += tally.inlinees;
+		summary->shape += tally.shape;
+		summary->has_calls_and_blocks |=
 			tally.first_call != UINT32_MAX && tally.last_block > 1;
-		stock->has_call_before_block |= tally.first_call < tally.last_block;
+		summary->has_call_before_block |= tally.first_call < tally.last_block;
 		inventory->probes += tally.probes;
 	}
 	return pd_cursor_error(&cur);
@@ -165,12 +165,12 @@ static void ignore_probe(void *context, const struct pd_raw_probe *probe)
 }
 
 void pd_inventory_each_inlinee(const struct pd_inventory *inventory,
-			       const struct pd_stock *function,
+			       const struct pd_function_summary *function,
 			       void (*visit)(void *context, uint64_t guid), void *context)
 {
 	struct inlinee_visitor visitor = { visit, context };
 	for (uint32_t i = function->first_record; i != PD_NONE;) {
-		const struct pd_stock_record *record = &inventory->records.items[i];
+		const struct pd_record_link *record = &inventory->records.items[i];
 		struct pd_cursor cur = pd_cursor_at(
 			&inventory->probe_sections.items[record->section], record->offset);
 		pd_walk_record(

@@ -2,7 +2,7 @@
 #pragma once
 #include "binary/binary.h"
 
-struct pd_stock {
+struct pd_function_summary {
 	uint64_t guid;
 	struct pd_bytes name; /* empty without a descriptor */
 	uint64_t checksum;    /* the lowest, should it have several */
@@ -16,7 +16,7 @@ struct pd_stock {
 	bool has_call_before_block;
 };
 
-struct pd_stock_record {
+struct pd_record_link {
 	size_t offset;
 	uint32_t section;
 	uint32_t next; /* of the same function, or PD_NONE */
@@ -24,13 +24,13 @@ struct pd_stock_record {
 
 /** Zero-initialised is empty. It borrows from the binary. */
 struct pd_inventory {
-	PD_VEC(struct pd_stock) functions;
+	PD_VEC(struct pd_function_summary) functions;
 	uint64_t probes;
 
 	/* private */
 	const struct pd_descriptors *names;
 	PD_VEC(struct pd_section) probe_sections;
-	PD_VEC(struct pd_stock_record) records;
+	PD_VEC(struct pd_record_link) records;
 	struct pd_u64map by_guid;
 	enum pd_dialect dialect;
 };
@@ -42,8 +42,8 @@ PD_MUST_USE struct pd_error *pd_inventory_open(struct pd_inventory *inventory,
 PD_MUST_USE struct pd_error *pd_inventory_take(struct pd_inventory *inventory);
 void pd_inventory_deinit(struct pd_inventory *inventory);
 
-static inline const struct pd_stock *pd_inventory_find(const struct pd_inventory *inventory,
-						       uint64_t guid)
+static inline const struct pd_function_summary *
+pd_inventory_find(const struct pd_inventory *inventory, uint64_t guid)
 {
 	const uint32_t index = pd_u64map_get(&inventory->by_guid, guid);
 	return index == PD_NONE ? NULL : &inventory->functions.items[index];
@@ -51,5 +51,5 @@ static inline const struct pd_stock *pd_inventory_find(const struct pd_inventory
 
 /** Calls `visit` for each inlined copy in the function, at any depth. */
 void pd_inventory_each_inlinee(const struct pd_inventory *inventory,
-			       const struct pd_stock *function,
+			       const struct pd_function_summary *function,
 			       void (*visit)(void *context, uint64_t guid), void *context);

@@ -1,9 +1,7 @@
 #include "check/renames.h"
 
+#include "base/bounds.h"
 #include "codec/guid.h"
-
-/* Small functions share checksums by the thousand; among more than this, one proves nothing. */
-#define MOST_CANDIDATES 16
 
 void pd_renames_deinit(struct pd_renames *renames)
 {
@@ -20,7 +18,8 @@ const char *pd_rename_evidence_name(enum pd_rename_evidence evidence)
 					      : NULL;
 }
 
-struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_newcomer function, bool copy)
+struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_named_function function,
+				bool copy)
 {
 	if (!function.name.size)
 		return NULL;
@@ -39,7 +38,7 @@ static struct pd_bytes stem(struct pd_bytes name)
 struct pd_error *pd_renames_index(struct pd_renames *renames)
 {
 	for (uint32_t i = 0; i < renames->list.count; i++) {
-		const struct pd_newcomer *function = &renames->list.items[i];
+		const struct pd_named_function *function = &renames->list.items[i];
 		if (!pd_vec_push(&renames->by_stem,
 				 (struct pd_keyed){ pd_guid(stem(function->name)), i }) ||
 		    !pd_vec_push(&renames->by_checksum, (struct pd_keyed){ function->checksum, i }))
@@ -62,14 +61,14 @@ static size_t likeness(struct pd_bytes a, struct pd_bytes b)
 	return start + end;
 }
 
-static struct pd_rename by_stem(const struct pd_renames *renames, struct pd_newcomer lost)
+static struct pd_rename by_stem(const struct pd_renames *renames, struct pd_named_function lost)
 {
 	const uint64_t key = pd_guid(stem(lost.name));
 	const size_t first = pd_vec_count_below(&renames->by_stem, key);
 	const size_t count = pd_vec_count_up_to(&renames->by_stem, key) - first;
 	struct pd_rename best = { 0 };
-	for (size_t i = first; i < first + PD_MIN(count, MOST_CANDIDATES); i++) {
-		const struct pd_newcomer *function =
+	for (size_t i = first; i < first + PD_MIN(count, PD_MAX_RENAME_CANDIDATES); i++) {
+		const struct pd_named_function *function =
 			&renames->list.items[renames->by_stem.items[i].index];
 		if (i == first || function->checksum == lost.checksum)
 			best = (struct pd_rename){ function->name, PD_SAME_STEM, count };
@@ -78,13 +77,13 @@ static struct pd_rename by_stem(const struct pd_renames *renames, struct pd_newc
 }
 
 /* Of several, the one whose name is most alike; none if that is a tie. */
-static struct pd_rename by_checksum(const struct pd_renames *renames, struct pd_newcomer lost)
+static struct pd_rename by_checksum(const struct pd_renames *renames, struct pd_named_function lost)
 {
 	const size_t first = pd_vec_count_below(&renames->by_checksum, lost.checksum);
 	const size_t count = pd_vec_count_up_to(&renames->by_checksum, lost.checksum) - first;
 	struct pd_rename best = { 0 };
 	size_t best_likeness = 0;
-	for (size_t i = first; count <= MOST_CANDIDATES && i < first + count; i++) {
+	for (size_t i = first; count <= PD_MAX_RENAME_CANDIDATES && i < first + count; i++) {
 		const struct pd_bytes name =
 			renames->list.items[renames->by_checksum.items[i].index].name;
 		const size_t score = likeness(stem(name), stem(lost.name));
@@ -97,7 +96,7 @@ static struct pd_rename by_checksum(const struct pd_renames *renames, struct pd_
 	return best;
 }
 
-struct pd_rename pd_renames_find(const struct pd_renames *renames, struct pd_newcomer lost)
+struct pd_rename pd_renames_find(const struct pd_renames *renames, struct pd_named_function lost)
 {
 	struct pd_rename found = { 0 };
 	if (lost.name.size)

@@ -21,9 +21,9 @@ enum pd_loss_id {
 };
 
 /** A profiled function that is stale or missing. */
-struct pd_casualty {
+struct pd_lost_function {
 	struct pd_profile_name name;
-	pd_u128 lost; /* its records' totals, except inside another casualty's record */
+	pd_u128 lost; /* its records' totals, except inside another lost function's record */
 	pd_u128 own;  /* the samples in its own lines, wherever its records are */
 	uint64_t profile_checksum, build_checksum;
 	struct pd_rename rename;
@@ -35,22 +35,27 @@ struct pd_staleness {
 	const struct pd_profile *profile;
 	enum pd_profile_form form;
 	bool has_checksums;
+	size_t hashed_names;  /* GUIDs in place of names, where clang takes them for names */
 	bool checks_inlinees; /* false if the build names only functions that have a symbol */
 
 	/* Set by pd_staleness_judge. */
 	struct pd_ratio ratios[PD_LOSS_COUNT];
-	PD_VEC(struct pd_casualty) casualties; /* the most samples lost first */
+	PD_VEC(struct pd_lost_function) lost_functions; /* the most samples lost first */
 
 	/* private */
-	struct pd_standing *standings; /* one for each of the profile's names */
+	struct pd_name_match *matches; /* one for each of the profile's names */
 	struct pd_u64map checksum_ids, copies_by_checksum, unprofiled;
 	struct pd_renames renames;
 	struct pd_arena text;
+	bool is_text;
 };
 
-/** `profile` is borrowed. `ret` may be deinitialised even after a failure. */
+/** `profile` is borrowed. `ret` may be deinitialised even after a
+ * failure. */
 PD_MUST_USE struct pd_error *pd_staleness_init(struct pd_staleness *ret,
 					       const struct pd_profile *profile);
+/** Before the first file, if the profile was read from text: its GUIDs then match nothing. */
+void pd_staleness_set_text(struct pd_staleness *staleness);
 void pd_staleness_deinit(struct pd_staleness *staleness);
 
 /**

@@ -84,5 +84,5 @@ struct pd_reporter cli_reporter(struct cli *cli)
 {
 	return (struct pd_reporter){ warn,
 				     !cli->quiet && isatty(STDERR_FILENO) ? show_progress : NULL,
-				     cli };
+				     cli, NULL };
 }

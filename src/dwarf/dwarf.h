@@ -1,7 +1,8 @@
 /*
  * The source positions of a file's code. A unit is read when a query first needs it, so nothing
  * here is for worker threads. Queries do not fail: damage costs that unit's answers and gives a
- * warning. Names, paths, rows and functions stay valid as long as the pd_dwarf.
+ * warning, and lack of memory goes to pd_report_no_memory and pd_dwarf_failure. Names, paths, rows
+ * and functions stay valid as long as the pd_dwarf.
  */
 #pragma once
 #include "dwarf/line.h"
@@ -50,6 +51,13 @@ struct pd_bytes pd_dwarf_unit_producer(struct pd_dwarf *dwarf, uint32_t index);
 bool pd_dwarf_unit_has_discriminators(const struct pd_dwarf *dwarf, uint32_t index);
 /** Whether anything read so far was damaged. */
 bool pd_dwarf_is_damaged(const struct pd_dwarf *dwarf);
+/**
+ * An error if any query so far ran out of memory, and so may have missed its answer. Ask before
+ * drawing a conclusion from answers. `dwarf` may be NULL.
+ */
+PD_MUST_USE struct pd_error *pd_dwarf_failure(const struct pd_dwarf *dwarf);
+/** For a caller that cannot return it either. `error` may be NULL; damage becomes a warning. */
+void pd_dwarf_report(struct pd_dwarf *dwarf, struct pd_error *error);
 
 /** The row that covers `address`, or NULL. It reads no DIEs, so it is the cheaper query. */
 const struct pd_line_row *pd_dwarf_row(struct pd_dwarf *dwarf, uint64_t address);

@@ -1,5 +1,6 @@
 /* The names and call positions of scopes, read one subprogram at a time. */
 #include <dwarf.h>
+#include <errno.h>
 
 #include "base/bounds.h"
 #include "dwarf/internal.h"
@@ -48,6 +49,8 @@ static struct pd_error *read_function(struct pd_dwarf *dwarf, Dwarf_Die *die,
 				number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute)),
 			.id = (uint32_t)dwarf->functions.count,
 		};
+		if (!function->name.data && errno == ENOMEM)
+			return pd_no_memory();
 		*known = function->id - 1;
 	}
 	*ret = dwarf->functions.items[*known];
@@ -129,7 +132,7 @@ static uint32_t innermost_scope(struct pd_dwarf *dwarf, struct pd_unit *unit, ui
 		struct pd_error *error = index_scopes(dwarf, unit, subprogram);
 		if (error)
 			pd_vec_free(&subprogram->innermost);
-		pd_dwarf_complain(dwarf, error);
+		pd_dwarf_report(dwarf, error);
 	}
 	return pd_intervals_find(&subprogram->innermost, address);
 }
@@ -159,7 +162,7 @@ struct pd_frames pd_dwarf_frames(struct pd_dwarf *dwarf, uint64_t address)
 	if (!row && at == PD_NONE)
 		return (struct pd_frames){ 0 };
 	if (!pd_vec_reserve(&dwarf->frames, PD_MAX_INLINE_DEPTH + 1)) {
-		pd_dwarf_complain(dwarf, pd_no_memory());
+		pd_dwarf_report(dwarf, pd_no_memory());
 		return (struct pd_frames){ 0 };
 	}
 
@@ -193,7 +196,7 @@ struct pd_error *pd_dwarf_each_definition(struct pd_dwarf *dwarf, uint32_t index
 		};
 		PD_TRY(visit(context, &definition));
 	}
-	return NULL;
+	return pd_dwarf_failure(dwarf);
 }
 
 static struct pd_error *each_inlined_in(struct pd_dwarf *dwarf, uint32_t index,
@@ -212,7 +215,7 @@ static struct pd_error *each_inlined_in(struct pd_dwarf *dwarf, uint32_t index,
 		if (!damage && scope->depth)
 			damage = pd_dwarf_ranges(dwarf, &die, 0, &ranges);
 		if (damage) {
-			pd_dwarf_complain(dwarf, damage);
+			pd_dwarf_report(dwarf, damage);
 			break;
 		}
 		if (scope->depth)
@@ -220,7 +223,7 @@ static struct pd_error *each_inlined_in(struct pd_dwarf *dwarf, uint32_t index,
 						      call_of(unit, lines, scope), scope->function,
 						      scope->depth, ranges.items, ranges.count }));
 	}
-	return NULL;
+	return pd_dwarf_failure(dwarf);
 }
 
 struct pd_error *pd_dwarf_each_inlined(struct pd_dwarf *dwarf, uint32_t index,
@@ -229,7 +232,7 @@ struct pd_error *pd_dwarf_each_inlined(struct pd_dwarf *dwarf, uint32_t index,
 	const struct pd_unit *unit = pd_dwarf_scopes(dwarf, index);
 	pd_vec_each(subprogram, &unit->subprograms)
 		PD_TRY(each_inlined_in(dwarf, index, subprogram, visit, context));
-	return NULL;
+	return pd_dwarf_failure(dwarf);
 }
 
 const struct pd_subprogram *pd_dwarf_subprogram_at(struct pd_dwarf *dwarf, uint64_t address)
@@ -248,5 +251,5 @@ struct pd_error *pd_dwarf_each_inlined_around(struct pd_dwarf *dwarf, uint64_t a
 	const struct pd_subprogram *subprogram = pd_dwarf_subprogram_at(dwarf, address);
 	return subprogram ? each_inlined_in(dwarf, pd_dwarf_unit_at(dwarf, address), subprogram,
 					    visit, context)
-			  : NULL;
+			  : pd_dwarf_failure(dwarf);
 }

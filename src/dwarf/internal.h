@@ -43,13 +43,14 @@ struct pd_dwarf {
 	const struct pd_reporter *reporter;
 	struct pd_elf_view view;
 	Dwarf *handle;
-	uint32_t complaints;
-	bool missed_split_unit;
+	uint32_t warnings; /* of damage, including those that were not shown */
+	bool missed_split_unit, lacks_memory;
 
 	PD_VEC(struct pd_unit) units;
 	struct pd_intervals by_address; /* units */
 
 	struct pd_line_input line_input;
+	struct pd_reporter line_reporter; /* leads back to pd_dwarf_report */
 	PD_VEC(struct pd_line_table *) tables;
 	struct pd_u64map table_by_offset;
 	struct pd_line_table no_lines;
@@ -60,8 +61,6 @@ struct pd_dwarf {
 	PD_VEC(struct pd_frame) frames;
 };
 
-/** Turns `error`, if there is one, into a warning. */
-void pd_dwarf_complain(struct pd_dwarf *dwarf, struct pd_error *error);
 /** libdw's last error, at `die`. */
 PD_MUST_USE struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die);
 

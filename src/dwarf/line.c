@@ -226,7 +226,7 @@ static void end_sequence(struct reader *reader, const uint8_t *opcode_pos)
 	const struct pd_line_sequence sequence = { (uint32_t)reader->sequence_start,
 						   (uint32_t)table->rows.count - 1 };
 	if (covered.start == covered.end ||
-	    (input->is_live && !input->is_live(input->context, covered.start)))
+	    (input->is_live && !input->is_live(input->elf, covered.start)))
 		table->rows.count = reader->sequence_start;
 	else if (reader->went_backwards)
 		pd_cursor_fail_at(&reader->cur, opcode_pos, "a sequence's addresses go backwards");
@@ -332,7 +332,8 @@ static void run_program(struct reader *reader)
 struct pd_error *pd_line_table_read(const struct pd_line_input *input, uint64_t offset,
 				    const char *unit_directory, struct pd_line_table *ret)
 {
-	*ret = (struct pd_line_table){ .unit_directory = unit_directory };
+	*ret = (struct pd_line_table){ .unit_directory = unit_directory,
+				       .reporter = input->reporter };
 	struct reader reader = { .input = input,
 				 .table = ret,
 				 .cur = pd_cursor_at(&input->lines, offset) };
@@ -401,6 +402,8 @@ struct pd_bytes pd_line_table_path(struct pd_line_table *table, uint64_t file)
 			entry->name,
 		};
 		entry->path = join(&table->paths, parts);
+		if (!entry->path.data)
+			pd_report_no_memory(table->reporter);
 	}
 	return entry->path;
 }

@@ -7,6 +7,8 @@
 #include "base/cursor.h"
 #include "dwarf/intervals.h"
 
+struct pd_elf;
+
 /** A row holds from its address up to the next row's. */
 struct pd_line_row {
 	uint64_t address;
@@ -35,8 +37,9 @@ struct pd_line_input {
 	struct pd_section lines;
 	struct pd_bytes strings, line_strings; /* each empty or ending in a NUL */
 	/* Linkers leave the rows of discarded code behind, at made-up addresses. NULL keeps all. */
-	bool (*is_live)(const void *context, uint64_t address);
-	const void *context;
+	bool (*is_live)(const struct pd_elf *elf, uint64_t address);
+	const struct pd_elf *elf;
+	const struct pd_reporter *reporter; /* told when a path cannot be allocated; may be NULL */
 };
 
 /** Zero-initialised is empty. It borrows the input's bytes. */
@@ -48,6 +51,7 @@ struct pd_line_table {
 	struct pd_intervals by_address;
 	struct pd_line_files directories, files;
 	const char *unit_directory;
+	const struct pd_reporter *reporter;
 	struct pd_arena paths;
 };
 

@@ -1,5 +1,6 @@
 /* One pass over a unit's DIEs that finds its functions and their inlined calls. */
 #include <dwarf.h>
+#include <errno.h>
 
 #include "base/bounds.h"
 #include "dwarf/internal.h"
@@ -144,7 +145,9 @@ static void follow_skeleton(struct pd_dwarf *dwarf, struct pd_unit *unit)
 		unit->die = split;
 		return;
 	}
-	if (dwarf->missed_split_unit)
+	if (errno == ENOMEM)
+		pd_dwarf_report(dwarf, pd_no_memory());
+	if (dwarf->missed_split_unit || dwarf->lacks_memory)
 		return;
 	dwarf->missed_split_unit = true;
 	Dwarf_Attribute attribute;
@@ -168,7 +171,7 @@ struct pd_unit *pd_dwarf_scopes(struct pd_dwarf *dwarf, uint32_t index)
 	struct pd_error *error = walk_unit(dwarf, index);
 	if (error)
 		pd_unit_drop_scopes(unit);
-	pd_dwarf_complain(dwarf, error);
+	pd_dwarf_report(dwarf, error);
 	return unit;
 }
 

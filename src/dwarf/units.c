@@ -1,31 +1,51 @@
 /* Opening DWARF, the index of units by address, and their line tables. */
 #include <dwarf.h>
+#include <errno.h>
 #include <inttypes.h>
 
+#include "base/bounds.h"
 #include "dwarf/internal.h"
 #include "elf/contents.h"
 #include "elf/symtab.h"
 
-#define MOST_COMPLAINTS 3
 #define NO_LINES UINT64_MAX
 
-void pd_dwarf_complain(struct pd_dwarf *dwarf, struct pd_error *error)
+void pd_dwarf_report(struct pd_dwarf *dwarf, struct pd_error *error)
 {
 	if (!error)
 		return;
-	if (dwarf->complaints < MOST_COMPLAINTS)
+	if (pd_error_is_no_memory(error)) {
+		if (!dwarf->lacks_memory)
+			pd_report_no_memory(dwarf->reporter);
+		dwarf->lacks_memory = true;
+		return;
+	}
+	if (dwarf->warnings < PD_MAX_DWARF_WARNINGS)
 		pd_warn(dwarf->reporter, "%s; source positions from there are left out",
 			pd_error_message(error));
-	else if (dwarf->complaints == MOST_COMPLAINTS)
+	else if (dwarf->warnings == PD_MAX_DWARF_WARNINGS)
 		pd_warn(dwarf->reporter,
 			"%s: more of its DWARF is damaged; llvm-dwarfdump --verify lists it all",
 			dwarf->elf->path);
-	dwarf->complaints++;
+	dwarf->warnings++;
 	pd_error_destroy(error);
+}
+
+static void report_no_memory(void *dwarf)
+{
+	pd_dwarf_report(dwarf, pd_no_memory());
+}
+
+struct pd_error *pd_dwarf_failure(const struct pd_dwarf *dwarf)
+{
+	return dwarf && dwarf->lacks_memory ? pd_no_memory() : NULL;
 }
 
 struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die)
 {
+	/* libdw's error codes are private, and it overwrites the one for lack of memory. */
+	if (errno == ENOMEM)
+		return pd_no_memory();
 	const char *why = dwarf_errmsg(0);
 	const bool is_split = die && dwarf_cu_getdwarf(die->cu) != dwarf->handle;
 	return pd_error_create(PD_ERROR_MALFORMED, "%s: .debug_info%s+0x%" PRIx64 ": %s",
@@ -34,7 +54,7 @@ struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die
 }
 
 /* Linkers put discarded code at 0, 1 or -1, none of which is in an executable section. */
-static bool is_live(const void *elf, uint64_t address)
+static bool is_live(const struct pd_elf *elf, uint64_t address)
 {
 	return pd_elf_is_code(pd_elf_section_at(elf, address));
 }
@@ -93,12 +113,15 @@ static struct pd_error *begin(struct pd_dwarf *dwarf)
 	PD_TRY(read_strings(dwarf->elf, ".debug_line_str", &sections[LINE_STRINGS]));
 	for (size_t i = 0; i < PD_COUNT(others); i++)
 		PD_TRY(read_section(dwarf->elf, others[i], &sections[OTHERS + i]));
+	dwarf->line_reporter =
+		(struct pd_reporter){ .no_memory = report_no_memory, .context = dwarf };
 	dwarf->line_input = (struct pd_line_input){
 		.lines = sections[LINES],
 		.strings = { sections[STRINGS].data, sections[STRINGS].size },
 		.line_strings = { sections[LINE_STRINGS].data, sections[LINE_STRINGS].size },
 		.is_live = is_live,
-		.context = dwarf->elf,
+		.elf = dwarf->elf,
+		.reporter = &dwarf->line_reporter,
 	};
 	PD_TRY(pd_elf_view_open(dwarf->elf, sections, PD_COUNT(sections), &dwarf->view));
 	dwarf->handle = dwarf_begin_elf(dwarf->view.handle, DWARF_C_READ, NULL);
@@ -120,7 +143,7 @@ static struct pd_error *add_unit(struct pd_dwarf *dwarf, Dwarf_Die *die, bool is
 	};
 	if (dwarf_attr(die, DW_AT_stmt_list, &attribute) &&
 	    dwarf_formudata(&attribute, &unit.lines_offset))
-		pd_dwarf_complain(dwarf, pd_dwarf_die_error(dwarf, die));
+		pd_dwarf_report(dwarf, pd_dwarf_die_error(dwarf, die));
 
 	const size_t before = dwarf->by_address.count;
 	struct pd_error *error =
@@ -141,20 +164,22 @@ static void list_units(struct pd_dwarf *dwarf)
 	int status;
 	while (!(status = dwarf_get_units(dwarf->handle, unit, &unit, NULL, &type, &die, NULL))) {
 		if (!die.cu)
-			pd_dwarf_complain(
+			pd_dwarf_report(
 				dwarf,
 				pd_error_create(
 					PD_ERROR_MALFORMED,
 					"%s: .debug_info: a unit of an unknown version or type",
 					dwarf->elf->path));
 		else if (type == DW_UT_compile || type == DW_UT_skeleton)
-			pd_dwarf_complain(dwarf, add_unit(dwarf, &die, type == DW_UT_skeleton));
+			pd_dwarf_report(dwarf, add_unit(dwarf, &die, type == DW_UT_skeleton));
 	}
-	if (status < 0)
-		pd_dwarf_complain(dwarf,
-				  pd_error_create(PD_ERROR_MALFORMED,
-						  "%s: .debug_info: a unit's header is damaged",
-						  dwarf->elf->path));
+	if (status < 0 && errno == ENOMEM)
+		pd_dwarf_report(dwarf, pd_no_memory());
+	else if (status < 0)
+		pd_dwarf_report(dwarf,
+				pd_error_create(PD_ERROR_MALFORMED,
+						"%s: .debug_info: a unit's header is damaged",
+						dwarf->elf->path));
 }
 
 struct pd_error *pd_dwarf_open(struct pd_elf *elf, const struct pd_reporter *reporter,
@@ -166,12 +191,13 @@ struct pd_error *pd_dwarf_open(struct pd_elf *elf, const struct pd_reporter *rep
 	dwarf->elf = elf;
 	dwarf->reporter = reporter;
 	if (elf)
-		pd_dwarf_complain(dwarf, begin(dwarf));
+		pd_dwarf_report(dwarf, begin(dwarf));
 	if (dwarf->handle)
 		list_units(dwarf);
 	/* GNU ld points a discarded copy of an inline function at the kept one, the first. */
 	if (!pd_intervals_flatten(&dwarf->by_address, PD_LOWEST_WINS))
 		return pd_no_memory();
+	PD_TRY(pd_dwarf_failure(dwarf));
 	*ret = PD_TAKE(dwarf);
 	return NULL;
 }
@@ -235,7 +261,7 @@ bool pd_dwarf_unit_has_discriminators(const struct pd_dwarf *dwarf, uint32_t ind
 
 bool pd_dwarf_is_damaged(const struct pd_dwarf *dwarf)
 {
-	return dwarf->complaints;
+	return dwarf->warnings;
 }
 
 /* A table is read once, however many units name it. */
@@ -260,7 +286,7 @@ struct pd_line_table *pd_dwarf_lines(struct pd_dwarf *dwarf, uint32_t index)
 	if (!unit->lines) {
 		unit->lines = &dwarf->no_lines;
 		if (unit->lines_offset != NO_LINES)
-			pd_dwarf_complain(dwarf, read_lines(dwarf, unit));
+			pd_dwarf_report(dwarf, read_lines(dwarf, unit));
 	}
 	return unit->lines;
 }

@@ -172,6 +172,8 @@ static struct pd_error *check_target(const struct pd_lines *lines, const struct 
 		return pd_lines_error(lines, "more targets than the limit of %d; list fewer",
 				      PD_MAX_COPIES);
 	const uint64_t end = target + (rule->last - rule->first);
+	if (target == PD_DELETED_ADDRESS)
+		return NULL;
 	if (end < target || (target < PD_DELETED_ADDRESS && end >= PD_DELETED_ADDRESS))
 		return pd_lines_error(
 			lines, "the moved range runs past the highest address; check its length");

@@ -1,10 +1,9 @@
 /* Where the probes at each address go. Read from a MAP file, or built from BOLT's note. */
 #pragma once
+#include "base/bounds.h"
 #include "base/lines.h"
 #include "base/sort.h"
 #include "base/vec.h"
-
-#define PD_MAX_COPIES 256
 
 enum pd_rule_kind {
 	PD_MOVE_ADDRESS, /* overrides a range that holds it */

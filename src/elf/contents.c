@@ -26,6 +26,8 @@ static struct pd_error *decompress(const struct pd_section *stored, uint8_t **re
 	const char *why =
 		pd_inflate(type == ELFCOMPRESS_ZLIB ? PD_ZLIB : PD_ZSTD,
 			   (struct pd_bytes){ cur.pos, pd_cursor_left(&cur) }, *ret_size, ret);
+	if (why == pd_inflate_no_memory)
+		return pd_no_memory();
 	return why ? pd_section_error(stored, 0, "%s", why) : NULL;
 }
 
@@ -70,5 +72,7 @@ struct pd_bytes pd_elf_peek(struct pd_elf *elf, const char *name)
 	const struct pd_elf_section *section = pd_elf_find(elf, name, NULL);
 	struct pd_section contents = { 0 };
 	PD_AUTO(pd_error) *error = section ? pd_elf_contents(elf, section, &contents) : NULL;
+	if (pd_error_is_no_memory(error))
+		pd_report_no_memory(elf->reporter);
 	return error ? (struct pd_bytes){ 0 } : (struct pd_bytes){ contents.data, contents.size };
 }

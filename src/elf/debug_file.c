@@ -1,5 +1,7 @@
 #include "elf/debug_file.h"
 
+#include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -11,37 +13,18 @@ struct debuglink {
 	uint32_t crc;
 };
 
-struct pd_bytes pd_elf_build_id(const struct pd_elf *elf)
-{
-	pd_vec_each(section, &elf->sections) {
-		if (section->type != SHT_NOTE || (section->flags & SHF_COMPRESSED))
-			continue;
-		Elf_Data *data = elf_getdata(elf_getscn(elf->handle, section->index), NULL);
-		GElf_Nhdr note;
-		size_t name;
-		size_t value;
-		for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &value));) {
-			const uint8_t *bytes = data->d_buf;
-			if (note.n_type == NT_GNU_BUILD_ID &&
-			    note.n_namesz == sizeof(ELF_NOTE_GNU) &&
-			    !memcmp(bytes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)))
-				return (struct pd_bytes){ bytes + value, note.n_descsz };
-		}
-	}
-	return (struct pd_bytes){ 0 };
-}
-
 static struct debuglink read_debuglink(const struct pd_elf *elf)
 {
-	const struct pd_elf_section *section = pd_elf_find(elf, ".gnu_debuglink", NULL);
-	if (!section)
-		return (struct debuglink){ 0 };
-	const struct pd_section stored = pd_elf_stored(elf, section);
-	struct pd_cursor cur = pd_cursor_at(&stored, 0);
-	struct debuglink link = { .name = pd_cursor_string(&cur) };
-	pd_cursor_bytes(&cur, -pd_cursor_offset(&cur) % 4, "truncated padding");
-	link.crc = pd_cursor_u32(&cur);
-	return cur.why || link.name.size > PATH_MAX ? (struct debuglink){ 0 } : link;
+	GElf_Word crc = 0;
+	errno = 0;
+	/* libdw would decompress a table of section names, whatever size it claims. */
+	const char *name = pd_elf_find(elf, ".gnu_debuglink", NULL)
+				   ? dwelf_elf_gnu_debuglink(elf->handle, &crc)
+				   : NULL;
+	if (!name && errno == ENOMEM)
+		pd_report_no_memory(elf->reporter);
+	return name && strlen(name) <= PATH_MAX ? (struct debuglink){ pd_bytes_of(name), crc }
+						: (struct debuglink){ 0 };
 }
 
 /* With neither a build ID nor a CRC, all that can be compared is where the code is. */
@@ -79,6 +62,7 @@ struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
 	PD_SCOPED(pd_debug_file) file = { 0 };
 	PD_TRY(pd_mapping_open(path, &file.mapping));
 	PD_TRY(pd_elf_open(path, file.mapping.bytes, true, &file.elf));
+	file.elf->reporter = binary->reporter;
 	const char *why = why_foreign(binary, file.elf);
 	if (why)
 		return pd_error_create(
@@ -113,7 +97,9 @@ static void try_path(struct search *search)
 	    access(path, F_OK))
 		return;
 	PD_AUTO(pd_error) *error = pd_debug_file_open(search->binary, path, search->found);
-	if (error)
+	if (pd_error_is_no_memory(error))
+		pd_report_no_memory(search->reporter);
+	else if (error)
 		pd_warn(search->reporter, "%s", pd_error_message(error));
 }
 
@@ -147,6 +133,8 @@ void pd_debug_file_find(struct pd_elf *binary, const char *directories,
 {
 	*ret = (struct pd_debug_file){ 0 };
 	PD_FREE char *real_path = realpath(binary->path, NULL);
+	if (!real_path && errno == ENOMEM)
+		pd_report_no_memory(reporter);
 	if (!real_path)
 		return;
 	struct search search = { binary, reporter, ret, real_path, { 0 } };
@@ -163,6 +151,8 @@ void pd_debug_file_find(struct pd_elf *binary, const char *directories,
 		if (root.size && name.size)
 			try_link(&search, root, "/", name);
 	}
+	if (search.path.error)
+		pd_report_no_memory(reporter);
 	pd_sink_deinit(&search.path);
 }
 

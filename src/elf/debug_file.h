@@ -9,7 +9,10 @@ struct pd_debug_file {
 };
 
 /** Empty if the file has none. */
-struct pd_bytes pd_elf_build_id(const struct pd_elf *elf);
+static inline struct pd_bytes pd_elf_build_id(const struct pd_elf *elf)
+{
+	return elf->build_id;
+}
 
 /** Opens `path` as the debug file of `binary`. Refuses it unless the build ID or CRC agrees. */
 PD_MUST_USE struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,

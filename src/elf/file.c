@@ -1,14 +1,20 @@
 #include "elf/file.h"
 
+#include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <inttypes.h>
 
 #include "elf/identify.h"
 
 /* Between an object's sections, so that one's end is never another's start. */
 #define OBJECT_SECTION_GAP 64
+/* Names can overlap in their table, so hashing the whole of each could take quadratic time. */
+#define HASHED_NAME_BYTES 32
 
 static struct pd_error *libelf_error(const struct pd_elf *elf, const char *what)
 {
+	if (errno == ENOMEM)
+		return pd_no_memory();
 	return pd_error_create(PD_ERROR_MALFORMED, "%s: cannot read %s: %s; the file is damaged",
 			       elf->path, what, elf_errmsg(-1));
 }
@@ -144,6 +150,38 @@ static struct pd_error *index_sections(struct pd_elf *elf)
 	return pd_vec_sort_by_key(&elf->by_address) ? NULL : pd_no_memory();
 }
 
+static uint64_t hash_name(const char *name)
+{
+	uint64_t words[HASHED_NAME_BYTES / sizeof(uint64_t)] = { 0 }, hash = 0;
+	memcpy(words, name, strnlen(name, sizeof(words)));
+	for (size_t i = 0; i < PD_COUNT(words); i++)
+		hash = pd_hash_mix(hash ^ words[i]);
+	return hash;
+}
+
+static struct pd_error *index_names(struct pd_elf *elf)
+{
+	for (size_t i = elf->sections.count; i-- > 1;) {
+		struct pd_elf_section *section = &elf->sections.items[i];
+		uint32_t *first = pd_u64map_at(&elf->by_name, hash_name(section->name));
+		if (!first)
+			return pd_no_memory();
+		section->same_hash = *first == PD_NONE ? 0 : *first;
+		*first = section->index;
+	}
+	return NULL;
+}
+
+static struct pd_error *read_build_id(struct pd_elf *elf)
+{
+	const void *id;
+	errno = 0;
+	const ssize_t size = dwelf_elf_gnu_build_id(elf->handle, &id);
+	if (size > 0)
+		elf->build_id = (struct pd_bytes){ id, (size_t)size };
+	return size <= 0 && errno == ENOMEM ? pd_no_memory() : NULL;
+}
+
 struct pd_error *pd_elf_open(const char *path, struct pd_bytes image, bool is_mapped,
 			     struct pd_elf **ret)
 {
@@ -160,6 +198,8 @@ struct pd_error *pd_elf_open(const char *path, struct pd_bytes image, bool is_ma
 	PD_TRY(read_sections(elf));
 	PD_TRY(read_names(elf));
 	PD_TRY(index_sections(elf));
+	PD_TRY(index_names(elf));
+	PD_TRY(read_build_id(elf));
 	*ret = PD_TAKE(elf);
 	return NULL;
 }
@@ -172,6 +212,7 @@ void pd_elf_destroy(struct pd_elf *elf)
 		free(section->owned);
 	pd_vec_free(&elf->sections);
 	pd_vec_free(&elf->by_address);
+	pd_u64map_deinit(&elf->by_name);
 	free(elf->relocation_symbols);
 	elf_end(elf->handle);
 	free(elf->path);
@@ -181,7 +222,8 @@ void pd_elf_destroy(struct pd_elf *elf)
 const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *name,
 					 const struct pd_elf_section *after)
 {
-	for (size_t i = after ? after->index + 1 : 1; i < elf->sections.count; i++) {
+	for (uint32_t i = after ? after->same_hash : pd_u64map_get(&elf->by_name, hash_name(name));
+	     i && i != PD_NONE; i = elf->sections.items[i].same_hash) {
 		if (!strcmp(elf->sections.items[i].name, name))
 			return &elf->sections.items[i];
 	}

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/sort.h"
+#include "base/u64map.h"
 #include "base/vec.h"
 
 /** LLVM's compact relocations, which are recognised so that they are refused, not ignored. */
@@ -20,6 +21,7 @@ struct pd_elf_section {
 	uint64_t offset, size, flags;
 	uint32_t index, type, link, info;
 	uint32_t relocations; /* in an object, the REL or RELA section for this one, or 0 */
+	uint32_t same_hash;   /* private: the next section whose name has the same hash, or 0 */
 
 	/* private: contents that had to be decompressed or relocated */
 	uint8_t *owned;
@@ -35,9 +37,14 @@ struct pd_elf {
 	bool is_32, big_endian, is_object;
 	uint32_t names_index; /* of .shstrtab */
 	PD_VEC(struct pd_elf_section) sections;
+	struct pd_bytes build_id; /* empty if the file has none */
+	/* Told when pd_elf_peek or pd_elf_defines runs out of memory. NULL until the owner sets it.
+	 */
+	const struct pd_reporter *reporter;
 
 	/* private: the allocated sections by address */
 	PD_VEC(struct pd_keyed) by_address;
+	struct pd_u64map by_name; /* from a name's hash to the first section that has it */
 	struct pd_elf_symtab *relocation_symbols;
 };
 
@@ -47,7 +54,8 @@ PD_MUST_USE struct pd_error *pd_elf_open(const char *path, struct pd_bytes image
 void pd_elf_destroy(struct pd_elf *elf);
 PD_DEFINE_AUTO(pd_elf)
 
-/** The first section called `name` that follows `after` (NULL: the start), or NULL. */
+/** The first section called `name` that follows `after`, or NULL. `after` has that name too, or is
+ * NULL. */
 const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *name,
 					 const struct pd_elf_section *after);
 

@@ -98,6 +98,8 @@ static bool already_holds(struct pd_elf *elf, const struct pd_elf_section *secti
 {
 	struct pd_section old;
 	PD_AUTO(pd_error) *error = pd_elf_contents(elf, section, &old);
+	if (pd_error_is_no_memory(error))
+		pd_report_no_memory(elf->reporter);
 	size_t size = 0;
 	for (size_t i = 0; i < contents.count; i++)
 		size += contents.items[i].size;

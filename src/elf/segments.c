@@ -1,13 +1,12 @@
 #include "elf/segments.h"
 
-/* Real files have about a dozen. */
-#define MOST_SEGMENTS 256
+#include "base/bounds.h"
 
 #define SMALLEST_PAGE ((uint64_t)4096)
 
 bool pd_elf_next_load(const struct pd_elf *elf, uint32_t *index, GElf_Phdr *ret)
 {
-	while (*index < MOST_SEGMENTS && gelf_getphdr(elf->handle, (int)(*index)++, ret)) {
+	while (*index < PD_MAX_SEGMENTS && gelf_getphdr(elf->handle, (int)(*index)++, ret)) {
 		if (ret->p_type == PT_LOAD)
 			return true;
 	}
@@ -63,7 +62,7 @@ const struct pd_elf_section *pd_elf_misloaded_section(const struct pd_elf *elf)
 {
 	size_t segments;
 	if (elf->is_object || elf_getphdrnum(elf->handle, &segments) || !segments ||
-	    segments > MOST_SEGMENTS)
+	    segments > PD_MAX_SEGMENTS)
 		return NULL;
 	/* A debug file is never loaded, and may keep some of the code. */
 	pd_vec_each(section, &elf->sections) {

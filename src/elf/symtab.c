@@ -1,5 +1,6 @@
 #include "elf/symtab.h"
 
+#include <errno.h>
 #include <limits.h>
 
 static const struct pd_elf_section *find_type(const struct pd_elf *elf, uint32_t type)
@@ -36,6 +37,8 @@ struct pd_error *pd_elf_symtab_in(const struct pd_elf *elf, const struct pd_elf_
 	const struct pd_section stored = pd_elf_stored(elf, section);
 	const size_t count = stored.size / (elf->is_32 ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym));
 	ret->entries = data_of(elf, section);
+	if (!ret->entries && errno == ENOMEM)
+		return pd_no_memory();
 	if (!ret->entries || count > INT_MAX)
 		return pd_section_error(&stored, 0, "the symbol table is damaged or compressed");
 	if (section->link >= elf->sections.count ||
@@ -47,9 +50,10 @@ struct pd_error *pd_elf_symtab_in(const struct pd_elf *elf, const struct pd_elf_
 	ret->count = count;
 
 	const struct pd_elf_section *extended = find_type(elf, SHT_SYMTAB_SHNDX);
-	if (extended && extended->link == section->index)
-		ret->extended_indices = data_of(elf, extended);
-	return NULL;
+	if (!extended || extended->link != section->index)
+		return NULL;
+	ret->extended_indices = data_of(elf, extended);
+	return !ret->extended_indices && errno == ENOMEM ? pd_no_memory() : NULL;
 }
 
 bool pd_elf_symbol(const struct pd_elf_symtab *table, size_t index, struct pd_elf_symbol *ret)
@@ -87,6 +91,8 @@ bool pd_elf_defines(const struct pd_elf *elf, const char *name)
 {
 	struct pd_elf_symtab table;
 	PD_AUTO(pd_error) *error = pd_elf_symtab(elf, &table);
+	if (pd_error_is_no_memory(error))
+		pd_report_no_memory(elf->reporter);
 	struct pd_elf_symbol symbol;
 	for (size_t i = 0; !error && pd_elf_symbol(&table, i, &symbol); i++) {
 		if (!strcmp(symbol.name, name))

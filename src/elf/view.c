@@ -9,7 +9,7 @@ static size_t add_section(Elf *handle, size_t name_offset, uint32_t type, const 
 			  size_t size)
 {
 	Elf_Scn *section = elf_newscn(handle);
-	Elf_Data *data = elf_newdata(section);
+	Elf_Data *data = section ? elf_newdata(section) : NULL;
 	GElf_Shdr header = { .sh_name = (uint32_t)name_offset, .sh_type = type, .sh_size = size };
 	if (!data || !gelf_update_shdr(section, &header))
 		return 0;

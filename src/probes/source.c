@@ -72,9 +72,8 @@ const struct pd_frame *pd_source_call(struct pd_source *source, uint64_t address
 		source->calls.count = 0;
 		pd_u64map_deinit(&source->call_by_site);
 		source->call_by_site = (struct pd_u64map){ 0 };
-		/* Without the memory, positions are shown as unknown. */
-		pd_error_destroy(
-			pd_dwarf_each_inlined_around(source->dwarf, address, add_call, source));
+		pd_dwarf_report(source->dwarf, pd_dwarf_each_inlined_around(source->dwarf, address,
+									    add_call, source));
 	}
 	const struct pd_node *caller = &set->nodes.items[node->parent];
 	uint32_t call = pd_u64map_get(&source->call_by_site,

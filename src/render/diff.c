@@ -28,19 +28,20 @@ static bool next_stat(const struct pd_diff *diff, size_t *index, struct stat_row
 	return false;
 }
 
-static void side_as_json(struct pd_json *json, const char *key, const struct pd_stock *stock)
+static void side_as_json(struct pd_json *json, const char *key,
+			 const struct pd_function_summary *summary)
 {
-	if (!stock) {
+	if (!summary) {
 		pd_json_null(json, key);
 		return;
 	}
 	pd_json_open(json, key, '{');
-	if (stock->is_described)
-		pd_json_hex64(json, "checksum", stock->checksum);
+	if (summary->is_described)
+		pd_json_hex64(json, "checksum", summary->checksum);
 	else
 		pd_json_null(json, "checksum");
-	pd_json_number(json, "probes", stock->probes);
-	pd_json_number(json, "inlinees", stock->inlinees);
+	pd_json_number(json, "probes", summary->probes);
+	pd_json_number(json, "inlinees", summary->inlinees);
 	pd_json_close(json, '}');
 }
 
@@ -164,7 +165,7 @@ static void put_change(const struct pd_out *out, const struct pd_diff *diff,
 {
 	static const enum pd_style styles[PD_CHANGE_KINDS] = { PD_GOOD, PD_BAD, PD_WARNING,
 							       PD_FAINT };
-	const struct pd_stock *old = change->old, *new = change->new;
+	const struct pd_function_summary *old = change->old, *new = change->new;
 	const char *name = pd_change_name(change->kind);
 	pd_put_spaces(out->sink, 2);
 	pd_put_styled(out, styles[change->kind], name);

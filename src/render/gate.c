@@ -67,23 +67,23 @@ static void checksum_or_null(struct pd_json *json, const char *key, bool has, ui
 		pd_json_null(json, key);
 }
 
-static void casualty_as_json(const struct pd_out *out, const struct pd_casualty *casualty,
-			     bool has_checksums)
+static void lost_function_as_json(const struct pd_out *out, const struct pd_lost_function *function,
+				  bool has_checksums)
 {
 	struct pd_json json = pd_json_begin(out, "profile-function");
-	pd_json_guid_and_name(&json, casualty->name.text, casualty->name.guid);
-	pd_json_string(&json, "state", casualty->is_missing ? "missing" : "stale");
-	pd_json_number(&json, "lost_samples", casualty->lost);
-	pd_json_number(&json, "own_samples", casualty->own);
-	pd_json_bool(&json, "only_inlined", casualty->is_only_inlined);
-	checksum_or_null(&json, "profile_checksum", has_checksums, casualty->profile_checksum);
-	checksum_or_null(&json, "build_checksum", !casualty->is_missing, casualty->build_checksum);
-	if (casualty->rename.evidence) {
+	pd_json_guid_and_name(&json, function->name.text, function->name.guid);
+	pd_json_string(&json, "state", function->is_missing ? "missing" : "stale");
+	pd_json_number(&json, "lost_samples", function->lost);
+	pd_json_number(&json, "own_samples", function->own);
+	pd_json_bool(&json, "only_inlined", function->is_only_inlined);
+	checksum_or_null(&json, "profile_checksum", has_checksums, function->profile_checksum);
+	checksum_or_null(&json, "build_checksum", !function->is_missing, function->build_checksum);
+	if (function->rename.evidence) {
 		pd_json_open(&json, "rename", '{');
-		pd_json_name(&json, "function", casualty->rename.name);
+		pd_json_name(&json, "function", function->rename.name);
 		pd_json_string(&json, "evidence",
-			       pd_rename_evidence_name(casualty->rename.evidence));
-		pd_json_number(&json, "candidates", casualty->rename.candidates);
+			       pd_rename_evidence_name(function->rename.evidence));
+		pd_json_number(&json, "candidates", function->rename.candidates);
 		pd_json_close(&json, '}');
 	} else {
 		pd_json_null(&json, "rename");
@@ -102,9 +102,9 @@ static void staleness_as_json(const struct pd_out *out, const char *profile_path
 	pd_json_end(&json);
 	for (size_t i = 0; i < PD_LOSS_COUNT; i++)
 		pd_json_ratio(out, &staleness->ratios[i], 0);
-	pd_vec_each(casualty, &staleness->casualties) {
-		if (pd_filter_has(filter, casualty->name.guid))
-			casualty_as_json(out, casualty, staleness->has_checksums);
+	pd_vec_each(function, &staleness->lost_functions) {
+		if (pd_filter_has(filter, function->name.guid))
+			lost_function_as_json(out, function, staleness->has_checksums);
 	}
 }
 
@@ -141,21 +141,21 @@ static void put_rename(const struct pd_out *out, const struct pd_rename *rename)
 	pd_put_char(out->sink, ')');
 }
 
-static void add_casualty(struct pd_table *table, const struct pd_casualty *casualty)
+static void add_lost_function(struct pd_table *table, const struct pd_lost_function *function)
 {
-	pd_table_count(table, PD_PLAIN, casualty->lost);
-	pd_table_count(table, PD_PLAIN, casualty->own);
-	pd_table_format(table, casualty->is_missing ? PD_BAD : PD_WARNING, "%s%s",
-			casualty->is_missing ? "missing" : "stale",
-			casualty->is_only_inlined ? " inlinee" : "");
+	pd_table_count(table, PD_PLAIN, function->lost);
+	pd_table_count(table, PD_PLAIN, function->own);
+	pd_table_format(table, function->is_missing ? PD_BAD : PD_WARNING, "%s%s",
+			function->is_missing ? "missing" : "stale",
+			function->is_only_inlined ? " inlinee" : "");
 	const struct pd_out *cell = pd_table_cell(table, PD_PLAIN);
-	pd_put_name_or_guid(cell, casualty->name.text, casualty->name.guid);
-	if (casualty->rename.evidence)
-		put_rename(cell, &casualty->rename);
+	pd_put_name_or_guid(cell, function->name.text, function->name.guid);
+	if (function->rename.evidence)
+		put_rename(cell, &function->rename);
 }
 
-static void put_casualties(const struct pd_out *out, const struct pd_staleness *staleness,
-			   const struct pd_filter *filter)
+static void put_lost_functions(const struct pd_out *out, const struct pd_staleness *staleness,
+			       const struct pd_filter *filter)
 {
 	PD_SCOPED(pd_table) table = pd_table_make(out, "rrll");
 	static const char *const headings[] = { "samples lost", "own samples", "state",
@@ -163,12 +163,12 @@ static void put_casualties(const struct pd_out *out, const struct pd_staleness *
 	for (size_t i = 0; i < PD_COUNT(headings); i++)
 		pd_table_format(&table, PD_BOLD, "%s", headings[i]);
 	size_t rows = 0, moved = 0;
-	pd_vec_each(casualty, &staleness->casualties) {
-		if (!pd_filter_has(filter, casualty->name.guid))
+	pd_vec_each(function, &staleness->lost_functions) {
+		if (!pd_filter_has(filter, function->name.guid))
 			continue;
-		moved += casualty->rename.evidence == PD_SAME_STEM;
+		moved += function->rename.evidence == PD_SAME_STEM;
 		if (rows++ < MOST_ROWS)
-			add_casualty(&table, casualty);
+			add_lost_function(&table, function);
 	}
 	if (!rows)
 		return;
@@ -196,7 +196,7 @@ void pd_render_staleness(const struct pd_out *out, const char *profile_path,
 	pd_put_format(out->sink, " (%s, %s)\n", pd_profile_form_name(staleness->form),
 		      staleness->has_checksums ? "probe-based" : "line-based");
 	put_losses(out, staleness);
-	put_casualties(out, staleness, filter);
+	put_lost_functions(out, staleness, filter);
 	if (!staleness->has_checksums)
 		pd_put(out->sink,
 		       "\nA line-based profile has no checksums, so only missing functions can be found. To find changed\nones, build with it and -mllvm -persist-profile-staleness, and gate on stale-callsites.\n");

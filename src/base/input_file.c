@@ -1,0 +1,50 @@
+#include "base/input_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static pd_input_observer *input_observer;
+
+void pd_observe_inputs(pd_input_observer *observer)
+{
+	input_observer = observer;
+}
+
+struct pd_error *pd_announce_input(const char *path, int fd)
+{
+	return input_observer ? input_observer(path, fd) : NULL;
+}
+
+struct pd_error *pd_open_input(const char *path, int flags, int *ret)
+{
+	*ret = open(path, O_RDONLY | O_CLOEXEC | flags);
+	if (*ret < 0)
+		return pd_error_system(errno, "%s", path);
+	struct pd_error *error = pd_announce_input(path, *ret);
+	if (error)
+		close(*ret);
+	return error;
+}
+
+bool pd_names_file(const char *path, int fd)
+{
+	struct stat named, held;
+	return !stat(path, &named) && !fstat(fd, &held) && pd_is_same_file(&named, &held);
+}
+
+static bool is_same_time(struct timespec a, struct timespec b)
+{
+	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+bool pd_was_written(const struct stat *before, const struct stat *after)
+{
+	if (before->st_size != after->st_size || !is_same_time(before->st_mtim, after->st_mtim))
+		return true;
+	/* `cp -p` puts the old mtime back. ctime shows that, but also moves with links and modes.
+	 */
+	return !is_same_time(before->st_ctim, after->st_ctim) &&
+	       before->st_nlink == after->st_nlink && before->st_mode == after->st_mode &&
+	       before->st_uid == after->st_uid && before->st_gid == after->st_gid;
+}

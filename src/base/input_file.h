@@ -1,0 +1,28 @@
+/* Opening files to read. Every input is opened here, so that a program can know all that it read.
+ */
+#pragma once
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+/** Sees each input before it is read, on the thread that opens it. An error refuses the input. */
+typedef struct pd_error *pd_input_observer(const char *path, int fd);
+
+/** For the whole process, before any thread starts. By default there is none. */
+void pd_observe_inputs(pd_input_observer *observer);
+
+/** open(2), read-only, with further `flags`. */
+PD_MUST_USE struct pd_error *pd_open_input(const char *path, int flags, int *ret);
+/** For an input that is open already, such as standard input. */
+PD_MUST_USE struct pd_error *pd_announce_input(const char *path, int fd);
+
+static inline bool pd_is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/** Whether `path` leads to the file that `fd` has open. */
+bool pd_names_file(const char *path, int fd);
+
+/** Whether the file may have been written between two calls of stat. */
+bool pd_was_written(const struct stat *before, const struct stat *after);
