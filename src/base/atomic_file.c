@@ -7,6 +7,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/input_file.h"
+
 #define MAX_LINKS 40
 #define MAX_NAME_ATTEMPTS 1000
 #define BATCH_BYTES ((size_t)128 << 10)
@@ -25,11 +27,6 @@ static char *beside(const char *path, const char *name)
 	const int directory = *name == '/' ? 0 : (int)(base_name(path) - path);
 	char *joined;
 	return asprintf(&joined, "%.*s%s", directory, path, name) < 0 ? NULL : joined;
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 /* Not realpath: the target need not exist, and a link in /proc stands for an open descriptor. */
@@ -93,9 +90,8 @@ static int drain(void *context, struct pd_bytes bytes)
 static int open_directly(const char *target)
 {
 	uint64_t number;
-	struct stat named, held;
 	if (pd_parse_decimal(pd_bytes_of(base_name(target)), &number) && number <= INT32_MAX &&
-	    !stat(target, &named) && !fstat((int)number, &held) && is_same_file(&named, &held))
+	    pd_names_file(target, (int)number))
 		return fcntl((int)number, F_DUPFD_CLOEXEC, 0);
 	return open(target, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 }
@@ -138,9 +134,7 @@ struct pd_error *pd_atomic_file_open(const char *path, struct pd_atomic_options 
 		return pd_no_memory();
 	if (!*path)
 		return pd_error_create(PD_ERROR_REFUSED, "the output's name is empty; name a file");
-	struct stat target, original;
-	if (options.original && !stat(ret->target, &target) &&
-	    !fstat(*options.original, &original) && is_same_file(&target, &original))
+	if (options.original)
 		ret->original = *options.original;
 
 	if (!is_direct) {
@@ -261,8 +255,10 @@ static int keep_attributes(const struct pd_atomic_file *file, const struct stat 
 
 static void sync_directory(const struct pd_atomic_file *file)
 {
-	PD_FREE char *directory = beside(file->target, ".");
-	const int fd = directory ? open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	char directory[PATH_MAX];
+	snprintf(directory, sizeof(directory), "%.*s.",
+		 (int)(base_name(file->target) - file->target), file->target);
+	const int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return;
 	if (fsync(fd) && !is_denied(errno))
@@ -274,6 +270,8 @@ static void sync_directory(const struct pd_atomic_file *file)
 
 static struct pd_error *failure(const struct pd_atomic_file *file, const char *step, int code)
 {
+	if (code == ENOMEM)
+		return pd_no_memory();
 	const char *remedy = code == ENOSPC || code == EDQUOT ? "free some space and try again"
 			     : code == EFBIG   ? "raise the file size limit (ulimit -f)"
 			     : code == ENODATA ? "the input shrank while it was being copied"
@@ -283,7 +281,7 @@ static struct pd_error *failure(const struct pd_atomic_file *file, const char *s
 			       remedy);
 }
 
-struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file)
+struct pd_error *pd_atomic_file_close(struct pd_atomic_file *file)
 {
 	if (pd_sink_flush(&file->sink))
 		return failure(file, "write", file->sink.error);
@@ -299,17 +297,29 @@ struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file)
 	file->is_open = false;
 	if (close(file->fd))
 		return failure(file, "close", errno);
+	if (original.st_nlink > 1)
+		pd_warn(file->reporter,
+			"%s: %ju other hard link%s to it will keep the old contents; link again to share the edit",
+			file->path, (uintmax_t)original.st_nlink - 1,
+			pd_plural(original.st_nlink - 1));
+	return NULL;
+}
+
+struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file)
+{
+	if (file->is_open)
+		PD_TRY(pd_atomic_file_close(file));
 	if (!file->temporary)
 		return NULL;
+	if (file->original >= 0 && !pd_names_file(file->target, file->original))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: another program replaced or removed it during the edit; nothing was changed; run again when nothing writes to it",
+			file->path);
 	if (rename(file->temporary, file->target))
 		return failure(file, "rename the new file to it", errno);
 	free(PD_TAKE(file->temporary));
 	sync_directory(file);
-	if (original.st_nlink > 1)
-		pd_warn(file->reporter,
-			"%s: %ju other hard link%s to it kept the old contents; link again to share the edit",
-			file->path, (uintmax_t)original.st_nlink - 1,
-			pd_plural(original.st_nlink - 1));
 	return NULL;
 }
 

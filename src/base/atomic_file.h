@@ -23,7 +23,10 @@ struct pd_atomic_file {
 
 struct pd_atomic_options {
 	mode_t mode; /* of a new file, before the umask */
-	/* If the target is this open file, its mode, owner and extended attributes are kept. */
+	/*
+	 * NULL, or the target itself, open for reading. Its mode, owner and extended attributes are
+	 * kept, and the commit fails if the target has become another file.
+	 */
 	const int *original;
 	const struct pd_reporter *reporter;
 };
@@ -42,7 +45,9 @@ void pd_atomic_file_copy(struct pd_atomic_file *file, int fd, uint64_t offset, u
 /** Appends zeros, as a hole where possible. */
 void pd_atomic_file_zero(struct pd_atomic_file *file, uint64_t size);
 
-/** After a failure the target is as it was. */
+/** Does all but the rename, so that the caller can make its last checks. Only once. */
+PD_MUST_USE struct pd_error *pd_atomic_file_close(struct pd_atomic_file *file);
+/** Closes the file if that is still to do. After a failure the target is as it was. */
 PD_MUST_USE struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file);
 /** Removes what was not committed. Also takes a zero-initialised file. */
 void pd_atomic_file_deinit(struct pd_atomic_file *file);

@@ -37,6 +37,9 @@ struct cli {
 	const char *stdin_user, *output_user;
 
 	enum cli_status status;
+	size_t actions;		   /* how many commands work on each FILE */
+	const char *closed_stream; /* a standard stream that was closed at the start, or NULL */
+	bool lacked_memory;	   /* so no result can be trusted, and no file is written */
 
 	/* private */
 	bool has_report, progress_shown;
@@ -88,6 +91,8 @@ struct cli_command {
 	struct pd_error *(*attach)(struct cli *cli, void *state, struct cli_input *input);
 	struct pd_error *(*run)(struct cli *cli, void *state, struct cli_input *input);
 	void (*detach)(void *state);
+	/* After an archive's last member. `is_partial` means that one could not be read. */
+	struct pd_error *(*end_archive)(struct cli *cli, void *state, bool is_partial);
 	/* After the last input. cli->out.file is "(total)", or NULL if there was no FILE. */
 	struct pd_error *(*finish)(struct cli *cli, void *state);
 	/* Frees what the state holds. Always called, even for CLI_UNUSED. */

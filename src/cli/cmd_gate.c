@@ -1,8 +1,11 @@
 /* --fail-if and --check-profile. */
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/mapping.h"
+#include "binary/filter.h"
 #include "cli/cli.h"
+#include "profile/kind.h"
 #include "profile/read.h"
 #include "render/gate.h"
 #include "render/stats.h"
@@ -25,19 +28,22 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-/** What is gathered from one file or, with --total, from all. */
-struct findings {
+/** What is known of one build: a file, an archive that a profile is checked against, or --total. */
+struct gathered {
 	struct pd_stat_sums sums;
 	struct pd_staleness staleness;
+	struct pd_filter filter; /* --function, over all the files */
 	size_t files, with_stats, with_functions;
+	uint64_t unprofiled; /* functions, by the stats */
+	bool is_partial;     /* a file could not be read */
 };
 
 struct gate {
 	PD_VEC(struct pd_condition) conditions;
 	const char *profile_path;
 	struct pd_profile profile;
-	bool needs_stats;
-	struct findings findings;
+	bool needs_stats, is_text, limits_staleness, limits_missing, has_run;
+	struct gathered gathered;
 };
 
 static error_t parse(int key, char *argument, struct argp_state *usage)
@@ -71,6 +77,9 @@ static enum cli_role prepare(struct cli *cli, void *state, const struct argp_sta
 			argp_error(usage, "--fail-if='%s' needs --check-profile=PROFILE",
 				   condition->text);
 		gate->needs_stats |= !pd_condition_uses_profile(condition, gate->profile_path);
+		gate->limits_staleness |= pd_condition_ignores_missing(condition);
+		gate->limits_missing |= condition->loss >= PD_LOSS_MISSING_FUNCTIONS &&
+					condition->loss != PD_LOSS_COUNT;
 	}
 	return CLI_ACTION;
 }
@@ -83,38 +92,52 @@ static struct pd_error *start(struct cli *cli, void *state)
 		return NULL;
 	PD_SCOPED(pd_mapping) file = { 0 };
 	PD_TRY(pd_mapping_open(gate->profile_path, &file));
+	gate->is_text = pd_profile_kind(file.bytes) == PD_KIND_UNKNOWN;
 	return pd_profile_read(gate->profile_path, file.bytes, PD_PROFILE_OUTLINE, &gate->profile);
 }
 
-static void findings_deinit(struct findings *findings)
+static void gathered_deinit(struct gathered *gathered)
 {
-	pd_stat_sums_deinit(&findings->sums);
-	pd_staleness_deinit(&findings->staleness);
-	*findings = (struct findings){ 0 };
+	pd_stat_sums_deinit(&gathered->sums);
+	pd_staleness_deinit(&gathered->staleness);
+	pd_filter_deinit(&gathered->filter);
+	*gathered = (struct gathered){ 0 };
 }
 
-static struct pd_error *gather_stats(struct cli *cli, struct findings *findings,
-				     struct pd_binary *binary)
+static struct pd_error *gather_stats(struct cli *cli, struct gate *gate, struct pd_binary *binary)
 {
+	struct gathered *gathered = &gate->gathered;
 	if (!pd_binary_holder(binary, PD_STATS_SECTION))
 		return NULL;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(binary, &stats));
 	pd_warn_double_count(stats, pd_binary_elf(binary)->path, &cli->reporter);
-	findings->with_stats++;
-	return pd_stat_sums_add(&findings->sums, stats, 0, stats->modules.count);
+	uint64_t unprofiled = 0;
+	if (gate->limits_staleness && !gate->profile_path)
+		PD_TRY(pd_count_unprofiled(binary, &unprofiled));
+	gathered->unprofiled += unprofiled;
+	gathered->with_stats++;
+	return pd_stat_sums_add(&gathered->sums, stats, 0, stats->modules.count);
 }
 
 static struct pd_error *gather_functions(struct cli *cli, struct gate *gate,
-					 struct pd_binary *binary)
+					 struct pd_binary *binary, bool is_one_of_many)
 {
-	struct findings *findings = &gate->findings;
-	if (!findings->staleness.profile)
-		PD_TRY(pd_staleness_init(&findings->staleness, &gate->profile));
-	PD_AUTO(pd_error) *error = pd_staleness_add(&findings->staleness, binary, cli->total);
-	findings->with_functions += !error;
+	struct gathered *gathered = &gate->gathered;
+	if (!gathered->staleness.matches) {
+		PD_TRY(pd_staleness_init(&gathered->staleness, &gate->profile));
+		if (gate->is_text)
+			pd_staleness_set_text(&gathered->staleness);
+	}
+	pd_vec_each(pattern, &cli->functions) {
+		PD_AUTO(pd_error) *miss = pd_filter_add(&gathered->filter, binary, *pattern);
+		if (miss && pd_error_kind(miss) != PD_ERROR_ABSENT)
+			return PD_TAKE(miss);
+	}
+	PD_AUTO(pd_error) *error = pd_staleness_add(&gathered->staleness, binary, is_one_of_many);
+	gathered->with_functions += !error;
 	/* Among a program's objects, one from an assembler is no reason to fail. */
-	if (error && cli->total && pd_error_kind(error) == PD_ERROR_ABSENT)
+	if (error && is_one_of_many && pd_error_kind(error) == PD_ERROR_ABSENT)
 		return NULL;
 	return PD_TAKE(error);
 }
@@ -137,79 +160,139 @@ static void report_outcome(struct cli *cli, const struct pd_outcome *outcome)
 	}
 }
 
-/** `input` is NULL for the total. `is_partial` means that some of the files could not be read. */
-static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struct cli_input *input,
-				 bool is_partial)
+/* Clang counts staleness only among the functions that it finds in the profile by name. */
+static void warn_of_missing(struct cli *cli, const struct gate *gate,
+			    const struct pd_condition *passed, const struct pd_staleness *staleness)
+{
+	const uint64_t unprofiled = gate->gathered.unprofiled;
+	if (unprofiled)
+		pd_warn(&cli->reporter,
+			"%s: %s passes, but clang's stats leave out the samples of renamed functions, and of static ones compiled by another path, and %" PRIu64
+			" function%s here found no profile; add --check-profile=PROFILE --fail-if='lost-samples>N%%'",
+			cli->out.file, passed->text, unprofiled, pd_plural(unprofiled));
+	else if (staleness)
+		pd_warn(&cli->reporter,
+			"%s: %s passes only because it leaves out the functions that the build no longer has; add --fail-if='lost-samples>N%%'",
+			cli->out.file, passed->text);
+}
+
+static void test_conditions(struct cli *cli, const struct gate *gate,
+			    const struct pd_evidence *evidence)
+{
+	const struct pd_condition *doubtful = NULL;
+	pd_vec_each(condition, &gate->conditions) {
+		const struct pd_outcome outcome = pd_condition_test(condition, evidence);
+		report_outcome(cli, &outcome);
+		if (!doubtful && !pd_outcome_fails(&outcome) &&
+		    pd_condition_ignores_missing(condition) &&
+		    (!evidence->staleness ||
+		     pd_condition_holds_with_missing(condition, evidence->staleness)))
+			doubtful = condition;
+	}
+	if (doubtful && !gate->limits_missing)
+		warn_of_missing(cli, gate, doubtful, evidence->staleness);
+}
+
+/** `input` is NULL for an archive and for the total. */
+static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struct cli_input *input)
 {
 	static const char partial[] = "a file could not be read";
-	struct findings *findings = &gate->findings;
+	struct gathered *gathered = &gate->gathered;
+	const bool is_partial = gathered->is_partial;
 	struct pd_evidence evidence = {
-		.sums = findings->with_stats && !is_partial ? &findings->sums : NULL,
+		.sums = gathered->with_stats && !is_partial ? &gathered->sums : NULL,
 		.no_sums = is_partial ? partial : NO_STATS,
 		.no_staleness =
 			is_partial ? partial : "the build has nothing to check the profile against",
 		.has_profile = gate->profile_path,
 	};
-	if (findings->with_functions && !is_partial) {
-		PD_TRY(pd_staleness_judge(&findings->staleness));
-		evidence.staleness = &findings->staleness;
+	if (gathered->with_functions && !is_partial) {
+		const size_t hashed = gathered->staleness.hashed_names;
+		PD_TRY(pd_staleness_judge(&gathered->staleness));
+		evidence.staleness = &gathered->staleness;
+		if (hashed)
+			pd_warn(&cli->reporter,
+				"%s: %zu function%s only a GUID for a name, which clang does not match in a text profile; use the binary profile that the text was made from",
+				gate->profile_path, hashed, hashed == 1 ? " has" : "s have");
 		cli_begin_report(cli, input);
-		pd_render_staleness(&cli->out, gate->profile_path, &findings->staleness,
-				    input ? input->filter : NULL);
+		pd_render_staleness(&cli->out, gate->profile_path, &gathered->staleness,
+				    cli->functions.count ? &gathered->filter : NULL);
 	}
 	if (gate->conditions.count)
 		cli_begin_report(cli, input);
-	pd_vec_each(condition, &gate->conditions) {
-		const struct pd_outcome outcome = pd_condition_test(condition, &evidence);
-		report_outcome(cli, &outcome);
-	}
+	test_conditions(cli, gate, &evidence);
 	return NULL;
 }
 
 static struct pd_error *run(struct cli *cli, void *state, struct cli_input *input)
 {
 	struct gate *gate = state;
-	if (!cli->total)
-		findings_deinit(&gate->findings);
-	gate->findings.files++;
-	if (gate->needs_stats)
-		PD_TRY(gather_stats(cli, &gate->findings, input->binary));
-	if (gate->profile_path)
-		cli_report(cli, gather_functions(cli, gate, input->binary));
-	return cli->total ? NULL : conclude(cli, gate, input, false);
+	struct gathered *gathered = &gate->gathered;
+	/* By itself, each member of an archive would lack the functions of all the others. */
+	const bool is_one_of_many = cli->total || (input->is_member && gate->profile_path);
+	gate->has_run = true;
+	gathered->files++;
+	struct pd_error *error = gate->needs_stats ? gather_stats(cli, gate, input->binary) : NULL;
+	gathered->is_partial |= error != NULL;
+	if (!error && gate->profile_path) {
+		struct pd_error *failure =
+			gather_functions(cli, gate, input->binary, is_one_of_many);
+		gathered->is_partial |= failure && is_one_of_many;
+		cli_report(cli, failure);
+	}
+	if (is_one_of_many)
+		return error;
+	error = error ? error : conclude(cli, gate, input);
+	gathered_deinit(gathered);
+	return error;
 }
 
 static void warn_left_out(struct cli *cli, size_t files, size_t counted, const char *what)
 {
 	if (counted && counted < files)
-		pd_warn(&cli->reporter, "(total): left out %zu of %zu files for having no %s",
-			files - counted, files, what);
+		pd_warn(&cli->reporter, "%s: left out %zu of %zu files for having no %s",
+			cli->out.file, files - counted, files, what);
+}
+
+static struct pd_error *conclude_together(struct cli *cli, struct gate *gate, bool is_partial)
+{
+	struct gathered *gathered = &gate->gathered;
+	gathered->is_partial |= is_partial;
+	warn_left_out(cli, gathered->files, gathered->with_stats, PD_STATS_SECTION);
+	warn_left_out(cli, gathered->files, gathered->with_functions, "functions to check");
+	struct pd_error *error = conclude(cli, gate, NULL);
+	if (!error && gate->profile_path && !gathered->with_functions && !gathered->is_partial)
+		error = pd_error_create(
+			PD_ERROR_ABSENT,
+			"%s: no file has functions to check the profile against; compile with -fpseudo-probe-for-profiling, and do not strip",
+			cli->out.file);
+	gathered_deinit(gathered);
+	return error;
+}
+
+static struct pd_error *end_archive(struct cli *cli, void *state, bool is_partial)
+{
+	struct gate *gate = state;
+	return !cli->total && gate->gathered.files ? conclude_together(cli, gate, is_partial)
+						   : NULL;
 }
 
 static struct pd_error *finish(struct cli *cli, void *state)
 {
 	struct gate *gate = state;
-	const struct findings *findings = &gate->findings;
 	const bool is_partial = cli->status == CLI_TROUBLE;
-	if (!cli->total && !gate->findings.files && !is_partial && gate->conditions.count)
+	if (cli->total)
+		return conclude_together(cli, gate, is_partial);
+	if (!gate->has_run && !is_partial && gate->conditions.count)
 		return pd_error_create(PD_ERROR_ABSENT,
 				       "--fail-if: there was no ELF file to test; name one");
-	if (!cli->total)
-		return NULL;
-	warn_left_out(cli, findings->files, findings->with_stats, PD_STATS_SECTION);
-	warn_left_out(cli, findings->files, findings->with_functions, "functions to check");
-	PD_TRY(conclude(cli, gate, NULL, is_partial));
-	if (gate->profile_path && !findings->with_functions && !is_partial)
-		return pd_error_create(
-			PD_ERROR_ABSENT,
-			"(total): no file has functions to check the profile against; compile with -fpseudo-probe-for-profiling, and do not strip");
 	return NULL;
 }
 
 static void release(void *state)
 {
 	struct gate *gate = state;
-	findings_deinit(&gate->findings);
+	gathered_deinit(&gate->gathered);
 	pd_profile_deinit(&gate->profile);
 	pd_vec_free(&gate->conditions);
 }
@@ -221,6 +304,7 @@ const struct cli_command cli_gate = {
 	.prepare = prepare,
 	.start = start,
 	.run = run,
+	.end_archive = end_archive,
 	.finish = finish,
 	.release = release,
 };

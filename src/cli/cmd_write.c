@@ -1,6 +1,7 @@
 /* Every edit, so that they combine into one write. */
 #include <errno.h>
 
+#include "base/edit_lock.h"
 #include "cli/output.h"
 #include "render/edit_report.h"
 
@@ -168,6 +169,11 @@ static struct pd_error *read_stats(struct cli *cli, struct writing *state, const
 static struct pd_error *start(struct cli *cli, void *opaque)
 {
 	struct writing *state = opaque;
+	if (cli->output && !state->dry_run && cli_shares_standard_output(cli, cli->output))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: the binary and a report would both go to standard output; name a file with -o",
+			cli->output);
 	pd_vec_each(option, &state->stat_options)
 		PD_TRY(option->file ? read_stats(cli, state, option->file)
 				    : pd_stat_edits_add(&state->stats, option->edit));
@@ -186,22 +192,37 @@ static struct pd_error *start(struct cli *cli, void *opaque)
 	return pd_binary_open(state->original_path, &original, &state->edits.original);
 }
 
-static struct pd_error *write_file(struct cli *cli, const struct cli_input *input, const char *path,
-				   const struct pd_rewrite *rewrite)
+/** The file that is being edited, and where the result goes. */
+struct subject {
+	struct pd_mapping mapping;
+	struct pd_elf *elf;
+	const char *output; /* NULL in a dry run */
+	bool is_in_place;
+};
+
+static void subject_deinit(struct subject *subject)
 {
+	pd_elf_destroy(subject->elf);
+	pd_mapping_deinit(&subject->mapping);
+}
+
+static struct pd_error *write_file(struct cli *cli, const struct subject *subject,
+				   const struct pd_rewrite *rewrite, struct cli_output *output)
+{
+	const int *fd = &subject->mapping.fd;
 	struct stat status;
-	if (fstat(input->fd, &status))
-		return pd_error_system(errno, "%s", input->path);
-	const struct pd_atomic_options how = { status.st_mode & ACCESSPERMS, &input->fd,
-					       &cli->reporter };
-	PD_SCOPED(cli_output) output = { 0 };
-	PD_TRY(cli_output_open_file(path, how, &output));
-	if (pd_atomic_file_is_terminal(&output.file))
+	if (fstat(*fd, &status))
+		return pd_error_system(errno, "%s", subject->elf->path);
+	const struct pd_atomic_options how = { .mode = status.st_mode & ACCESSPERMS,
+					       .original = subject->is_in_place ? fd : NULL };
+	PD_TRY(cli_output_open_file(cli, subject->output, how, output));
+	if (pd_atomic_file_is_terminal(&output->file))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
-			"%s: a binary would garble the terminal; name a file with -o", path);
-	pd_rewrite_emit(rewrite, input->fd, &output.file, &cli->reporter);
-	return cli_output_commit(&output);
+			"%s: a binary would garble the terminal; name a file with -o",
+			subject->output);
+	pd_rewrite_emit(rewrite, *fd, &output->file, &cli->reporter);
+	return cli_output_close(output);
 }
 
 static void give_account(struct cli *cli, const struct cli_input *input,
@@ -209,6 +230,8 @@ static void give_account(struct cli *cli, const struct cli_input *input,
 {
 	PD_SCOPED(pd_sink) lines = { 0 };
 	pd_describe_edit(plan, &lines);
+	if (lines.error)
+		cli_report(cli, pd_no_memory());
 	const size_t changes = plan->stats.changes.count;
 	for (size_t at = 0, number = 0; at < lines.size && !lines.error; number++) {
 		const char *line = (const char *)lines.data + at;
@@ -224,9 +247,15 @@ static void give_account(struct cli *cli, const struct cli_input *input,
 static struct pd_error *edit(struct cli *cli, const struct writing *state,
 			     const struct cli_input *input)
 {
+	PD_SCOPED(subject) subject = { 0 };
+	if (!state->dry_run)
+		subject.output = state->in_place ? input->path : cli->output;
+	/* Mapped again, because another edit may have replaced the file since it was opened. */
+	PD_TRY(pd_map_for_edit(input->path, subject.output, &subject.mapping,
+			       &subject.is_in_place));
+	PD_TRY(pd_elf_open(input->path, subject.mapping.bytes, true, &subject.elf));
 	PD_SCOPED(pd_edit_plan) plan = { 0 };
-	PD_TRY(pd_plan_edits(pd_binary_elf(input->binary), &cli->binary_options, &state->edits,
-			     &plan));
+	PD_TRY(pd_plan_edits(subject.elf, &cli->binary_options, &state->edits, &plan));
 	if (state->dry_run) {
 		pd_progress(&cli->reporter, NULL, 0, 0);
 		cli_begin_report(cli, input);
@@ -234,14 +263,16 @@ static struct pd_error *edit(struct cli *cli, const struct writing *state,
 		pd_render_edit(&cli->out, &plan);
 		return NULL;
 	}
-	const char *path = state->in_place ? input->path : cli->output;
-	if (plan.rewrite.changes || !state->in_place)
-		PD_TRY(write_file(cli, input, path, &plan.rewrite));
+	const bool writes = plan.rewrite.changes || !state->in_place;
+	PD_SCOPED(cli_output) output = { 0 };
+	if (writes)
+		PD_TRY(write_file(cli, &subject, &plan.rewrite, &output));
 	pd_progress(&cli->reporter, NULL, 0, 0);
 	give_account(cli, input, &plan);
-	if (cli->out.format == PD_JSON && !cli_is_standard_output(path))
+	if (cli->out.format == PD_JSON && !cli_is_standard_output(subject.output))
 		pd_render_edit(&cli->out, &plan);
-	return NULL;
+	/* Last, so that a failed run never leaves an edited file. */
+	return writes ? cli_output_commit(&output) : NULL;
 }
 
 static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *input)

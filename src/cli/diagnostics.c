@@ -1,6 +1,7 @@
 /* Standard error and the exit status. */
 #include "cli/diagnostics.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -10,6 +11,17 @@
 #define NEXT_PROGRESS_MS 100
 
 #define ERASE_LINE "\r\033[K"
+
+/* It allocates nothing. */
+static void note_no_memory(void *context)
+{
+	struct cli *cli = context;
+	pd_sink_flush(cli->out.sink);
+	if (!cli->lacked_memory)
+		fputs("probedump: out of memory\n", stderr);
+	cli->lacked_memory = true;
+	cli_raise(cli, CLI_TROUBLE);
+}
 
 static void put_line(struct cli *cli, const char *label, const char *message)
 {
@@ -21,7 +33,8 @@ static void put_line(struct cli *cli, const char *label, const char *message)
 	pd_put(&line, label);
 	pd_put_escaped(&line, pd_bytes_of(message), PD_ESCAPE_TEXT);
 	pd_put_char(&line, '\n');
-	pd_sink_flush(&line);
+	if (pd_sink_flush(&line) == ENOMEM)
+		note_no_memory(cli);
 }
 
 void cli_raise(struct cli *cli, enum cli_status status)
@@ -33,7 +46,10 @@ void cli_report(struct cli *cli, struct pd_error *error)
 {
 	if (!error)
 		return;
-	put_line(cli, "", pd_error_message(error));
+	if (pd_error_is_no_memory(error))
+		note_no_memory(cli);
+	else
+		put_line(cli, "", pd_error_message(error));
 	cli_raise(cli, pd_error_kind(error) == PD_ERROR_ABSENT ? CLI_NO : CLI_TROUBLE);
 	pd_error_destroy(error);
 }
@@ -48,7 +64,10 @@ void cli_note(struct cli *cli, const char *format, ...)
 	pd_put_vformat(&text, format, arguments);
 	va_end(arguments);
 	pd_put_char(&text, '\0');
-	put_line(cli, "", text.error ? format : (const char *)text.data);
+	if (text.error)
+		note_no_memory(cli);
+	else
+		put_line(cli, "", (const char *)text.data);
 }
 
 static void warn(void *context, const char *message)
@@ -84,5 +103,5 @@ struct pd_reporter cli_reporter(struct cli *cli)
 {
 	return (struct pd_reporter){ warn,
 				     !cli->quiet && isatty(STDERR_FILENO) ? show_progress : NULL,
-				     cli, NULL };
+				     cli, note_no_memory };
 }

@@ -14,6 +14,7 @@ struct visit {
 	struct cli *cli;
 	struct cli_jobs *jobs;
 	struct pd_input input;
+	bool is_partial;	  /* a member could not be read */
 	struct absence *absences; /* one for each job, then one for each --function */
 };
 
@@ -50,6 +51,15 @@ static void run_jobs(struct visit *visit, struct cli_input *input)
 	}
 }
 
+/* A command that sums an archive up also needs the members that --function passes over. */
+static void run_archive_jobs(struct visit *visit, struct cli_input *input)
+{
+	cli_jobs_each(job, visit->jobs) {
+		if (job->role == CLI_ACTION && job->command->end_archive)
+			cli_report(visit->cli, job->command->run(visit->cli, job->state, input));
+	}
+}
+
 static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
 {
 	struct cli *cli = visit->cli;
@@ -69,6 +79,8 @@ static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
 	cli->out.file = elf->path;
 	if (!input.is_member || !input.filter || filter.guids.count)
 		run_jobs(visit, &input);
+	else
+		run_archive_jobs(visit, &input);
 	cli->out.file = cli->titled = NULL;
 	return NULL;
 }
@@ -81,13 +93,27 @@ static struct pd_error *visit_members(struct visit *visit)
 		struct pd_error *error = pd_input_next(&visit->input, &elf);
 		if (!error && !elf)
 			break;
-		cli_report(visit->cli, error ? error : visit_elf(visit, elf));
+		error = error ? error : visit_elf(visit, elf);
+		visit->is_partial |= error != NULL;
+		cli_report(visit->cli, error);
 		is_empty = false;
 	}
 	if (is_empty && !visit->cli->out.sink->error)
 		return pd_error_create(PD_ERROR_ABSENT, "%s: the archive has no members",
 				       visit->input.path);
 	return NULL;
+}
+
+static void end_archive(struct visit *visit)
+{
+	struct cli *cli = visit->cli;
+	cli->out.file = visit->input.path;
+	cli_jobs_each(job, visit->jobs) {
+		if (job->role == CLI_ACTION && job->command->end_archive && !cli->out.sink->error)
+			cli_report(cli,
+				   job->command->end_archive(cli, job->state, visit->is_partial));
+	}
+	cli->out.file = cli->titled = NULL;
 }
 
 void cli_run_path(struct cli *cli, struct cli_jobs *jobs, const char *path)
@@ -97,6 +123,8 @@ void cli_run_path(struct cli *cli, struct cli_jobs *jobs, const char *path)
 	struct visit visit = { .cli = cli, .jobs = jobs, .absences = absences };
 	struct pd_error *error = absences ? pd_input_open(path, &visit.input) : pd_no_memory();
 	cli_report(cli, error ? error : visit_members(&visit));
+	if (visit.input.is_archive)
+		end_archive(&visit);
 	for (size_t i = 0; absences && i < askers; i++) {
 		if (absences[i].is_disproved)
 			pd_error_destroy(absences[i].first);

@@ -1,20 +1,23 @@
 #include "cli/output.h"
 
+#include <assert.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/mapping.h"
-#include "elf/identify.h"
+#include "base/input_file.h"
+#include "cli/input_log.h"
+#include "elf/input.h"
 
 /* A copy of the name, because the handler may run while the file's own is being freed. */
-static char doomed_path[PATH_MAX];
+static char temporary_path[PATH_MAX];
 static struct sigaction earlier_actions[NSIG];
 
 static void remove_and_pass_on(int number)
 {
-	unlink(doomed_path);
+	unlink(temporary_path);
 	sigaction(number, &earlier_actions[number], NULL);
 	raise(number);
 }
@@ -33,13 +36,14 @@ static bool is_guarded(int number)
 
 static void guard(const char *temporary)
 {
-	snprintf(doomed_path, sizeof(doomed_path), "%s", temporary);
+	snprintf(temporary_path, sizeof(temporary_path), "%s", temporary);
 	for (int number = 1; number < NSIG; number++) {
 		if (!is_guarded(number) || sigaction(number, NULL, &earlier_actions[number]))
 			continue;
 		struct sigaction action = { .sa_handler = remove_and_pass_on };
-		/* With SIGXFSZ ignored, a size limit is an error that can be explained. */
-		if (number == SIGXFSZ || earlier_actions[number].sa_handler == SIG_IGN)
+		/* Ignored, these become errors of write that can be explained. */
+		if (number == SIGXFSZ || number == SIGPIPE ||
+		    earlier_actions[number].sa_handler == SIG_IGN)
 			action.sa_handler = SIG_IGN;
 		sigaction(number, &action, NULL);
 	}
@@ -47,70 +51,124 @@ static void guard(const char *temporary)
 
 static void end_guard(void)
 {
-	for (int number = 1; *doomed_path && number < NSIG; number++) {
+	for (int number = 1; *temporary_path && number < NSIG; number++) {
 		if (is_guarded(number))
 			sigaction(number, &earlier_actions[number], NULL);
 	}
-	*doomed_path = '\0';
+	*temporary_path = '\0';
 }
 
-struct pd_error *cli_output_open_file(const char *path, struct pd_atomic_options options,
-				      struct cli_output *ret)
+void cli_output_abandon(void)
 {
-	path = strcmp(path, "-") ? path : "/dev/stdout";
-	ret->sink = &ret->file.sink;
+	if (*temporary_path)
+		unlink(temporary_path);
+}
+
+static struct pd_error *open_guarded(const char *path, struct pd_atomic_options options,
+				     struct pd_atomic_file *ret)
+{
 	if (pd_atomic_file_is_direct(path))
-		return pd_atomic_file_open(path, options, &ret->file);
+		return pd_atomic_file_open(path, options, ret);
 
 	/* No signal may come between the file's creation and its guard. */
 	sigset_t all, earlier;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &earlier);
-	struct pd_error *error = pd_atomic_file_open(path, options, &ret->file);
-	if (ret->file.temporary)
-		guard(ret->file.temporary);
+	struct pd_error *error = pd_atomic_file_open(path, options, ret);
+	if (ret->temporary)
+		guard(ret->temporary);
 	pthread_sigmask(SIG_SETMASK, &earlier, NULL);
 	return error;
 }
 
-static bool is_elf_file(const char *path)
+struct pd_error *cli_output_open_file(struct cli *cli, const char *path,
+				      struct pd_atomic_options options, struct cli_output *ret)
 {
-	if (pd_atomic_file_is_direct(path))
+	assert(!*temporary_path);
+	path = strcmp(path, "-") ? path : "/dev/stdout";
+	*ret = (struct cli_output){ .sink = &ret->file.sink, .cli = cli };
+	if (cli->closed_stream)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: not written, because standard %s is closed; redirect it to /dev/null instead",
+			path, cli->closed_stream);
+	if (!options.original)
+		PD_TRY(cli_require_not_input(path));
+	options.reporter = &cli->reporter;
+	return open_guarded(path, options, &ret->file);
+}
+
+/* Not through pd_mapping_open, which would make the file an input. */
+static bool is_binary(const char *path)
+{
+	const int fd = pd_atomic_file_is_direct(path) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
 		return false;
-	PD_SCOPED(pd_mapping) file = { 0 };
-	PD_AUTO(pd_error) *error = pd_mapping_open(path, &file);
-	return !error && !pd_identify_non_elf(file.bytes);
+	uint8_t head[EI_NIDENT];
+	const ssize_t size = read(fd, head, sizeof(head));
+	close(fd);
+	const struct pd_bytes bytes = { head, size < 0 ? 0 : (size_t)size };
+	return pd_bytes_starts(bytes, ELFMAG) || pd_input_over(path, bytes).is_archive;
 }
 
 struct pd_error *cli_output_open(struct cli *cli, struct cli_output *ret)
 {
-	*ret = (struct cli_output){ .sink = cli->out.sink };
-	if (!cli->output || !strcmp(cli->output, "-"))
+	*ret = (struct cli_output){ .sink = cli->out.sink, .cli = cli };
+	const char *path = cli->output ? cli->output : "-";
+	if (cli_shares_standard_output(cli, path))
+		pd_warn(&cli->reporter,
+			"what %s writes is mixed with a report on standard output; name a file with -o",
+			cli->output_user);
+	if (!strcmp(path, "-"))
 		return NULL;
-	if (is_elf_file(cli->output))
+	if (is_binary(path))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
-			"%s: this is a binary, and %s writes text; give -o another name",
-			cli->output, cli->output_user);
-	const struct pd_atomic_options options = { .mode = 0666, .reporter = &cli->reporter };
-	return cli_output_open_file(cli->output, options, ret);
+			"%s: this is a binary, and %s does not write one; give -o another name",
+			path, cli->output_user);
+	return cli_output_open_file(cli, path, (struct pd_atomic_options){ .mode = 0666 }, ret);
 }
 
 bool cli_is_standard_output(const char *path)
 {
-	struct stat named, held;
-	return !strcmp(path, "-") || (!stat(path, &named) && !fstat(STDOUT_FILENO, &held) &&
-				      named.st_dev == held.st_dev && named.st_ino == held.st_ino);
+	return !strcmp(path, "-") || pd_names_file(path, STDOUT_FILENO);
+}
+
+bool cli_shares_standard_output(const struct cli *cli, const char *path)
+{
+	return cli->actions > 1 && cli_is_standard_output(path) &&
+	       !pd_names_file("/dev/null", STDOUT_FILENO);
+}
+
+static bool is_file(const struct cli_output *output)
+{
+	return output->sink == &output->file.sink;
+}
+
+struct pd_error *cli_output_close(struct cli_output *output)
+{
+	if (is_file(output) && !output->is_closed)
+		PD_TRY(pd_atomic_file_close(&output->file));
+	output->is_closed = true;
+	PD_TRY(cli_require_inputs_unchanged());
+	return output->cli->lacked_memory ? pd_no_memory() : NULL;
 }
 
 struct pd_error *cli_output_commit(struct cli_output *output)
 {
-	return output->sink == &output->file.sink ? pd_atomic_file_commit(&output->file) : NULL;
+	PD_TRY(cli_output_close(output));
+	if (!is_file(output))
+		return NULL;
+	if (output->file.temporary && pd_sink_flush(output->cli->out.sink))
+		return pd_error_create(PD_ERROR_SYSTEM,
+				       "%s: not written, because the report could not be",
+				       output->file.path);
+	return pd_atomic_file_commit(&output->file);
 }
 
 void cli_output_deinit(struct cli_output *output)
 {
 	pd_atomic_file_deinit(&output->file);
-	if (output->sink == &output->file.sink)
+	if (is_file(output))
 		end_guard();
 }

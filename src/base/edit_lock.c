@@ -1,0 +1,68 @@
+#include "base/edit_lock.h"
+
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/bounds.h"
+#include "base/input_file.h"
+#include "base/u64map.h"
+
+#define LONGEST_PAUSE_US 20000
+
+static struct flock last_byte(short type)
+{
+	return (struct flock){ .l_type = type, .l_start = INT64_MAX - 1, .l_len = 1 };
+}
+
+/*
+ * A write lock needs a descriptor for writing, which a running or read-only program does not give,
+ * and flock would wait for ever under `flock FILE probedump ...`. So each edit takes a read lock,
+ * and goes on if it is the only one. Where locks fail, the check before the rename remains.
+ */
+static void lock(int fd)
+{
+	for (uint64_t attempt = 1;; attempt++) {
+		struct flock own = last_byte(F_RDLCK), other = last_byte(F_WRLCK);
+		/* A lock on a wider range is not an edit's, and may be the caller's. */
+		if (fcntl(fd, F_OFD_SETLK, &own) || fcntl(fd, F_OFD_GETLK, &other) ||
+		    other.l_type == F_UNLCK || other.l_start != own.l_start)
+			return;
+		own.l_type = F_UNLCK;
+		fcntl(fd, F_OFD_SETLK, &own);
+		const uint64_t random = pd_hash_mix((uint64_t)getpid() << 32 | attempt);
+		usleep((useconds_t)(random % PD_MIN(attempt * 1000, LONGEST_PAUSE_US)));
+	}
+}
+
+/* File times advance in ticks, so a write in the tick of the last one would leave no trace. */
+static void let_the_clock_tick(int fd)
+{
+	struct stat status;
+	struct timespec now, tick;
+	if (fstat(fd, &status) || clock_getres(CLOCK_REALTIME_COARSE, &tick))
+		return;
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
+	if (now.tv_sec == status.st_ctim.tv_sec && now.tv_nsec <= status.st_ctim.tv_nsec)
+		nanosleep(&tick, NULL);
+}
+
+struct pd_error *pd_map_for_edit(const char *path, const char *output, struct pd_mapping *ret,
+				 bool *is_in_place)
+{
+	for (uint32_t attempt = 0; attempt < PD_MAX_EDITS_AHEAD; attempt++) {
+		pd_mapping_deinit(ret);
+		PD_TRY(pd_mapping_open(path, ret));
+		*is_in_place = output && pd_names_file(output, ret->fd);
+		if (*is_in_place)
+			lock(ret->fd);
+		if (output)
+			let_the_clock_tick(ret->fd);
+		if (pd_names_file(path, ret->fd))
+			return NULL;
+	}
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: it was replaced %d times while this edit waited; run fewer at once", path,
+		PD_MAX_EDITS_AHEAD);
+}

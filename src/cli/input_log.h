@@ -1,0 +1,16 @@
+/* The files that this run has read, so that no output replaces one or rests on one that changed. */
+#pragma once
+#include "base/error.h"
+
+/** From here on, every input is logged. One that is also standard output is refused. */
+void cli_input_log_start(void);
+void cli_input_log_stop(void);
+
+/** Call before each FILE. What was read for the one before may then change. */
+void cli_input_log_next_file(void);
+
+/** An error if `output` names a file that has been read. */
+PD_MUST_USE struct pd_error *cli_require_not_input(const char *output);
+
+/** An error if a file that an option named, or that was read for this FILE, has been written. */
+PD_MUST_USE struct pd_error *cli_require_inputs_unchanged(void);
