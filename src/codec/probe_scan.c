@@ -160,14 +160,14 @@ static int confirm(void *context, struct pd_bytes guesses)
 	return scan->error ? ECANCELED : 0;
 }
 
-struct pd_error *pd_scan_records(const struct pd_section *section, enum pd_dialect dialect,
-				 uint32_t jobs, struct pd_records *records)
+struct pd_error *pd_scan_records_in_chunks(const struct pd_section *section,
+					   enum pd_dialect dialect, uint32_t jobs,
+					   size_t chunk_size, struct pd_records *records)
 {
-	const size_t share = section->size / ((size_t)PD_MAX(jobs, 1) * 16);
 	struct scan scan = {
 		.section = section,
 		.dialect = dialect,
-		.chunk_size = PD_MIN(PD_MAX(share, SMALLEST_CHUNK), LARGEST_CHUNK),
+		.chunk_size = chunk_size,
 		.cur = pd_cursor_at(section, 0),
 		.records = records,
 	};
@@ -185,4 +185,12 @@ struct pd_error *pd_scan_records(const struct pd_section *section, enum pd_diale
 		pd_section_evict(section, start, pd_cursor_offset(&scan.cur) - start);
 	}
 	return NULL;
+}
+
+struct pd_error *pd_scan_records(const struct pd_section *section, enum pd_dialect dialect,
+				 uint32_t jobs, struct pd_records *records)
+{
+	const size_t share = section->size / ((size_t)PD_MAX(jobs, 1) * 16);
+	const size_t chunk_size = PD_MIN(PD_MAX(share, SMALLEST_CHUNK), LARGEST_CHUNK);
+	return pd_scan_records_in_chunks(section, dialect, jobs, chunk_size, records);
 }

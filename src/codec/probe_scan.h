@@ -35,3 +35,9 @@ struct pd_records {
 PD_MUST_USE struct pd_error *pd_scan_records(const struct pd_section *section,
 					     enum pd_dialect dialect, uint32_t jobs,
 					     struct pd_records *records);
+
+/** The same for any `chunk_size` above 0, with which a small section reaches the threaded path. */
+PD_MUST_USE struct pd_error *pd_scan_records_in_chunks(const struct pd_section *section,
+						       enum pd_dialect dialect, uint32_t jobs,
+						       size_t chunk_size,
+						       struct pd_records *records);

@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct pd_listing listing;
-	if (!listing_of(fixed_program("build/fuzz/queries/app"), &listing))
+	if (!listing_of(fixed_program("build/fuzz/questions/app"), &listing))
 		abort();
 	PD_SCOPED(pd_sink) sink = discarding_sink();
 	const struct pd_out out = { &sink, "app", PD_TEXT };
