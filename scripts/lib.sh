@@ -10,10 +10,13 @@ build() {
 	make -s --no-print-directory -j"$JOBS" "$@"
 }
 
-# One build serves the fuzzers and the tests under ASan and UBSan.
+# build_with_clang FOLDER SANITIZERS [MAKE-ARGUMENT...]
+build_with_clang() {
+	build BUILD="$1" CC="$CLANG" CFLAGS='-O1 -gline-tables-only' SANITIZE="$2" "${@:3}"
+}
+
 build_sanitized() {
-	build BUILD=build/asan CC="$CLANG" CFLAGS='-O1 -gline-tables-only' \
-		SANITIZE=fuzzer-no-link,address,undefined "$@"
+	build_with_clang build/asan address,undefined "$@"
 }
 
 heading() {

@@ -34,7 +34,7 @@ for p in app med; do
 		--indirect-call-promotion=all -o $p.bolt
 done
 for p in app app.bolt; do
-	./lbrtrace -o $p.lbr ./$p
+	./lbrtrace -o $p.lbr ./$p 120
 	profgen --binary=$p --perfscript=$p.lbr --format=text -o $p.prof
 done
 ((V > 16)) || exit 0

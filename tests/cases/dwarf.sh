@@ -4,9 +4,11 @@
 source "$(dirname "$0")/lib.sh"
 
 sample words.cpp
-flags=(-O2 -std=c++17 "$P" -ffunction-sections)
+# The optimizer runs once: the two differ only in the version that the back end writes.
+clang++ -O2 -std=c++17 "$P" -gdwarf-5 -S -emit-llvm words.cpp -o v5.ll
+sed 's/"Dwarf Version", i32 5/"Dwarf Version", i32 4/' v5.ll > v4.ll
 for version in 4 5; do
-	clang++ "${flags[@]}" -gdwarf-$version -c words.cpp -o v$version.o
+	clang++ -O2 -Xclang -disable-llvm-passes "$P" -ffunction-sections -gdwarf-$version -c v$version.ll
 	clang++ v$version.o -o v$version
 done
 ((V == 22)) || exit 0

@@ -34,6 +34,24 @@ def fault():
         "FAULT_SIGNAL": str(int(signal))}
 
 
+def pytest_addoption(parser):
+    parser.addoption("--one-of-each", action="store_true",
+                     help="run each test function with one of its sets of parameters")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A module that asks sanitized() tests more without a sanitizer, so it is kept whole."""
+    if not config.getoption("--one-of-each"):
+        return
+    last = {item.function: item for item in items}
+    kept, dropped = [], []
+    for item in items:
+        is_kept = last[item.function] is item or hasattr(item.module, "sanitized")
+        (kept if is_kept else dropped).append(item)
+    items[:] = kept
+    config.hook.pytest_deselected(items=dropped)
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     """In CI everything is installed, so a skip would hide a hole."""

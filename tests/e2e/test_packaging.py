@@ -1,6 +1,7 @@
 """Installing from a git URL and from the package, and using the result outside the checkout."""
 import os
 import re
+import shutil
 
 import pytest
 from support import ROOT, need, run, section_bytes
@@ -8,20 +9,28 @@ from support import ROOT, need, run, section_bytes
 pytestmark = pytest.mark.packaging
 
 
-def make(folder, *arguments):
-    run("make", "-C", folder, f"-j{os.cpu_count()}", *arguments, timeout=600)
+def make(folder, *arguments, env=None):
+    run("make", "-C", folder, f"-j{os.cpu_count()}", *arguments, env=env, timeout=600)
 
 
 def version():
     return re.search(r"^VERSION := (.*)", (ROOT / "Makefile").read_text(), re.M)[1]
 
 
-@pytest.fixture
-def sources(tmp_path):
-    """The unpacked tarball, which has no git."""
-    make(ROOT, "dist", f"BUILD={tmp_path}")
-    run("tar", "-xf", f"probedump-{version()}.tar.gz", cwd=tmp_path)
-    return tmp_path / f"probedump-{version()}"
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A clone of the tarball's files, after `make deb`. -Og builds sooner, and still fortifies."""
+    need("git", "dpkg-shlibdeps")
+    folder = tmp_path_factory.mktemp("packaging")
+    make(ROOT, "dist", f"BUILD={folder}")
+    run("tar", "-xf", f"probedump-{version()}.tar.gz", cwd=folder)
+    sources = folder / f"probedump-{version()}"
+    for command in [["init"], ["add", "."], ["commit", "-m", "sources"]]:
+        run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", *command, cwd=sources)
+    run("git", "clone", f"file://{sources}", folder / "clone")
+    shutil.rmtree(sources)
+    make(folder / "clone", "deb", env={"DEB_CFLAGS_APPEND": "-Og -g0", "WERROR": ""})
+    return folder / "clone"
 
 
 def use(prefix, sample, folder):
@@ -36,19 +45,13 @@ def use(prefix, sample, folder):
     assert list(prefix.glob("share/zsh/*/_probedump"))
 
 
-def test_install_from_a_git_url(case, sources, tmp_path):
-    need("git")
-    for command in [["init"], ["add", "."], ["commit", "-m", "sources"]]:
-        run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", *command, cwd=sources)
-    run("git", "clone", f"file://{sources}", tmp_path / "clone")
-    make(tmp_path / "clone", "install", "CFLAGS=-O0", f"PREFIX={tmp_path}/prefix")
+def test_install_from_a_git_url(case, clone, tmp_path):
+    make(clone, "install", "BUILD=build/deb", f"PREFIX={tmp_path}/prefix")
     use(tmp_path / "prefix", case("containers") / "base", tmp_path)
 
 
-def test_install_from_the_package(case, sources, tmp_path):
-    need("dpkg-shlibdeps")
-    make(sources, "deb")
-    (package,) = sources.glob(f"build/probedump_{version()}_*.deb")
+def test_install_from_the_package(case, clone, tmp_path):
+    (package,) = clone.glob(f"build/probedump_{version()}_*.deb")
     assert run("dpkg-deb", "-f", package, "Version").stdout.strip() == version()
     depends = run("dpkg-deb", "-f", package, "Depends").stdout
     assert all(name in depends

@@ -1,4 +1,6 @@
 """--verify: every known damage is caught, and nothing that a healthy toolchain makes."""
+import shutil
+
 import pytest
 from support import craft, probedump, run
 from support.craft import DELETED, DIRECT_CALL, TEXT, descriptor, probe, record
@@ -32,11 +34,16 @@ def findings(path, status):
     ("split_cold", [14], "cold"), ("stats", [22], "line probe"),
     ("bolt_pipeline", [16, 19, 22], "app.layout med.layout")])
 def test_clean_files_pass_also_when_pinned(case, tmp_path, script, versions, names):
-    for program in (case(script, version) / name for version in versions for name in names.split()):
-        findings(program, 0)
-        if program.suffix != ".o" and program.name != "line":
-            probedump("--pin", program, "-o", tmp_path / "pinned")
-            findings(tmp_path / "pinned", 0)
+    programs = [case(script, version) / name for version in versions for name in names.split()]
+    pinned = [shutil.copy(program, tmp_path / f"{number}-{program.name}")
+              for number, program in enumerate(programs)
+              if program.suffix != ".o" and program.name != "line"]
+    probedump("--pin", "--in-place", *pinned)
+    objects = probedump("--verify", "--format=json", *programs, *pinned).json()
+    assert [item["file"] for item in objects if item.get("passed")] == [
+        str(path) for path in programs + pinned]
+    assert all(item["cause"] and item["remedy"] and item["examples"] and item["severity"] != "error"
+               for item in objects if "passed" not in item)
 
 
 @pytest.mark.parametrize("script, version, name, finding", [
