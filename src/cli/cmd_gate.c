@@ -8,7 +8,6 @@
 #include "profile/kind.h"
 #include "profile/read.h"
 #include "render/gate.h"
-#include "render/stats.h"
 #include "stats/lto.h"
 
 #define NO_STATS \
@@ -148,8 +147,6 @@ static void report_outcome(struct cli *cli, const struct pd_outcome *outcome)
 	const bool fails = pd_outcome_fails(outcome);
 	if (fails)
 		cli_raise(cli, CLI_NO);
-	if (cli->out.format == PD_JSON && outcome->value.name && !outcome->is_from_profile)
-		pd_json_ratio(&cli->out, &outcome->value, 0);
 	if (cli->out.format == PD_TEXT || cli->out.format == PD_JSON) {
 		pd_render_outcome(&cli->out, outcome);
 	} else if (fails) {

@@ -1,272 +1,222 @@
 #include "render/diff.h"
 
-#include "render/function.h"
-#include "render/table.h"
+#include <errno.h>
 
-#define MOST_INLININGS 8
+#include "base/sort.h"
+#include "render/row.h"
 
-/** A row of the statistics: a side is NULL where the build lacks the key. */
-struct stat_row {
-	struct pd_bytes key;
-	const struct pd_stat_sum *old, *new;
+#define SHOWN_CHANGES 20
+#define SHOWN_INLININGS 4
+
+/* Text leads with the verdict and has only the largest changes. JSON has all, and ends with it. */
+static const struct pd_layout totals_layout = { .kind = "diff" };
+static const struct pd_layout change_layout = { .kind = "diff-function" };
+
+static const struct pd_layout verdict_layout = {
+	.text = "{#differs}{:bad}The builds differ:{:plain} {added} function{added:s} added, "
+		"{removed} removed, {checksum} with another checksum{/}"
+		"{^differs}{:good}The functions and their checksums are the same{:plain}{/}"
+		"{#code}; {code} with only other probes or inlining{/}.\n"
+		"From {old.file} to {new.file}\n",
 };
 
-/** Goes through the old build's keys, then those that only the new one has. */
-static bool next_stat(const struct pd_diff *diff, size_t *index, struct stat_row *ret)
-{
-	const struct pd_stat_sums *old = &diff->old->sums, *new = &diff->new->sums;
-	while (*index < old->keys.count + new->keys.count) {
-		const size_t i = (*index)++;
-		const bool is_old = i < old->keys.count;
-		ret->key =
-			is_old ? old->keys.items[i].key : new->keys.items[i - old->keys.count].key;
-		ret->old = pd_stat_sums_find(old, ret->key);
-		ret->new = pd_stat_sums_find(new, ret->key);
-		if (is_old || !ret->old)
-			return true;
-	}
-	return false;
-}
+static const struct pd_layout largest_layout = {
+	.title = "\n",
+	.headings = "  change\told probes\tnew probes\tfunction",
+	.text = "  {change}\t{old.probes}\t{new.probes}\t{function|guid}"
+		"{#has_new_checksum}  {old.checksum} -> {new.checksum}{/}"
+		"{#is_namesake} (another function of this name changed){/}"
+		"{#has_new_sites}  inlined at other sites{/}\n"
+		"{#inlining}\t\t\t  inlined copies {old} -> {new}  {function|guid}\n{/}"
+		"{#more}\t\t\t  and {more} more\n{/}",
+	.align = "lrrl",
+	.most_rows = SHOWN_CHANGES,
+};
 
-static void side_as_json(struct pd_json *json, const char *key,
-			 const struct pd_function_summary *summary)
+static const struct pd_layout stat_layout = { .kind = "diff-stat" };
+static const struct pd_layout ratio_layout = { .kind = "diff-ratio" };
+
+#define SIDE(side) "{#is_ratio}{" side ".numerator/" side ".denominator}{/}{^is_ratio}{" side "}{/}"
+
+static const struct pd_layout side_by_side_layout = {
+	.title = "\n",
+	.headings = "\told\tnew",
+	.text = "  {key|name}\t" SIDE("old") "\t" SIDE("new") "\n",
+	.align = "lrr",
+};
+
+static void add_side(struct pd_report *report, const char *name,
+		     const struct pd_function_summary *function)
 {
-	if (!summary) {
-		pd_json_null(json, key);
+	if (!function) {
+		pd_field_null(report, name);
 		return;
 	}
-	pd_json_open(json, key, '{');
-	if (summary->is_described)
-		pd_json_hex64(json, "checksum", summary->checksum);
-	else
-		pd_json_null(json, "checksum");
-	pd_json_number(json, "probes", summary->probes);
-	pd_json_number(json, "inlinees", summary->inlinees);
-	pd_json_close(json, '}');
+	pd_field_object(report, name);
+	pd_field_hex64(report, "checksum", function->checksum);
+	pd_field_known_if(report, function->is_described);
+	pd_field_number(report, "probes", function->probes);
+	pd_field_number(report, "inlinees", function->inlinees);
+	pd_field_close(report);
 }
 
-static void change_as_json(const struct pd_out *out, const struct pd_diff *diff,
-			   const struct pd_change *change)
+static void add_change(struct pd_report *report, const struct pd_layout *layout,
+		       const struct pd_diff *diff, const struct pd_change *change, size_t inlinings)
 {
-	struct pd_json json = pd_json_begin(out, "diff-function");
-	pd_json_string(&json, "change", pd_change_name(change->kind));
-	pd_json_guid_and_name(&json, pd_change_subject(change)->name,
-			      pd_change_subject(change)->guid);
-	side_as_json(&json, "old", change->old);
-	side_as_json(&json, "new", change->new);
-	pd_json_open(&json, "inlining", '[');
-	for (size_t i = 0; i < change->inlinings; i++) {
+	static const enum pd_style styles[PD_CHANGE_KINDS] = { PD_GOOD, PD_BAD, PD_WARNING,
+							       PD_FAINT };
+	const struct pd_function_summary *old = change->old, *new = change->new;
+	pd_row_begin(report, layout);
+	pd_field_string(report, "change", pd_change_name(change->kind));
+	pd_field_style(report, styles[change->kind]);
+	pd_fields_function(report, pd_change_subject(change)->guid,
+			   pd_change_subject(change)->name);
+	add_side(report, "old", old);
+	add_side(report, "new", new);
+	pd_field_list(report, "inlining");
+	for (size_t i = 0; i < inlinings; i++) {
 		const struct pd_inlining_change *inlinee =
 			&diff->inlinings.items[change->first_inlining + i];
-		pd_json_open(&json, NULL, '{');
-		pd_json_guid_and_name(&json, inlinee->name, inlinee->guid);
-		pd_json_number(&json, "old", inlinee->old_copies);
-		pd_json_number(&json, "new", inlinee->new_copies);
-		pd_json_close(&json, '}');
+		pd_field_object(report, NULL);
+		pd_fields_function(report, inlinee->guid, inlinee->name);
+		pd_field_number(report, "old", inlinee->old_copies);
+		pd_field_number(report, "new", inlinee->new_copies);
+		pd_field_close(report);
 	}
-	pd_json_close(&json, ']');
-	pd_json_end(&json);
+	pd_field_close(report);
+	pd_row_hide_rest(report);
+	const bool has_new_checksum = old && new && change->kind == PD_CHECKSUM_CHANGED;
+	pd_field_bool(report, "has_new_checksum", has_new_checksum);
+	pd_field_bool(report, "is_namesake", has_new_checksum && old->checksum == new->checksum);
+	pd_field_bool(report, "has_new_sites",
+		      old && new && old->shape != new->shape && !change->inlinings);
+	pd_field_number(report, "more", change->inlinings - inlinings);
+	pd_row_end(report);
 }
 
-static void sum_as_json(struct pd_json *json, const char *key, const struct pd_stat_sum *sum)
+/* Those that make the builds differ come first; then those with the most probes. */
+static void add_largest_changes(struct pd_report *report, const struct pd_diff *diff)
 {
-	if (sum && sum->numbers)
-		pd_json_number(json, key, sum->value);
-	else
-		pd_json_null(json, key);
+	if (!pd_report_shows(report, &largest_layout))
+		return;
+	PD_FREE_VEC PD_VEC(struct pd_keyed) order = { 0 };
+	bool has_room = pd_vec_reserve(&order, diff->changes.count);
+	for (uint32_t i = 0; has_room && i < diff->changes.count; i++) {
+		const struct pd_change *change = &diff->changes.items[i];
+		const uint64_t probes = PD_MAX(change->old ? change->old->probes : 0,
+					       change->new ? change->new->probes : 0);
+		const uint64_t rank = change->kind == PD_CODE_CHANGED ? UINT64_MAX : INT64_MAX;
+		order.items[order.count++] = (struct pd_keyed){ rank - probes, i };
+	}
+	if (!has_room || !pd_vec_sort_by_key(&order))
+		report->out->sink->error = ENOMEM;
+	pd_vec_each(item, &order) {
+		const struct pd_change *change = &diff->changes.items[item->index];
+		add_change(report, &largest_layout, diff, change,
+			   PD_MIN(change->inlinings, SHOWN_INLININGS));
+	}
 }
 
-static void ratio_as_json(struct pd_json *json, const char *key, const struct pd_ratio *ratio)
+static void add_sum(struct pd_report *report, const char *name, const struct pd_stat_sum *sum)
+{
+	pd_field_number(report, name, sum ? sum->value : 0);
+	pd_field_known_if(report, sum && sum->numbers);
+}
+
+/* The old build's keys, then those that only the new one has. */
+static void add_stats(struct pd_report *report, const struct pd_layout *layout,
+		      const struct pd_diff *diff)
+{
+	const struct pd_stat_sums *old = &diff->old->sums, *new = &diff->new->sums;
+	for (size_t i = 0; i < old->keys.count + new->keys.count; i++) {
+		const bool is_old = i < old->keys.count;
+		const struct pd_bytes key =
+			is_old ? old->keys.items[i].key : new->keys.items[i - old->keys.count].key;
+		if (!is_old && pd_stat_sums_find(old, key))
+			continue;
+		pd_row_begin(report, layout);
+		pd_field_text(report, "key", key);
+		add_sum(report, "old", pd_stat_sums_find(old, key));
+		add_sum(report, "new", pd_stat_sums_find(new, key));
+		pd_row_end(report);
+	}
+}
+
+static void add_ratio(struct pd_report *report, const char *name, const struct pd_ratio *ratio)
 {
 	if (ratio->unknown) {
-		pd_json_null(json, key);
+		pd_field_null(report, name);
 		return;
 	}
-	pd_json_open(json, key, '{');
-	pd_json_number(json, "numerator", ratio->numerator);
-	pd_json_number(json, "denominator", ratio->denominator);
-	pd_json_close(json, '}');
+	pd_field_object(report, name);
+	pd_field_number(report, "numerator", ratio->numerator);
+	pd_field_number(report, "denominator", ratio->denominator);
+	pd_field_close(report);
 }
 
-static void stats_as_json(const struct pd_out *out, const struct pd_diff *diff)
+static void add_ratios(struct pd_report *report, const struct pd_layout *layout,
+		       const struct pd_diff *diff)
 {
-	struct stat_row row;
-	for (size_t index = 0; next_stat(diff, &index, &row);) {
-		struct pd_json json = pd_json_begin(out, "diff-stat");
-		pd_json_text(&json, "key", row.key);
-		sum_as_json(&json, "old", row.old);
-		sum_as_json(&json, "new", row.new);
-		pd_json_end(&json);
-	}
 	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
 		const struct pd_ratio old = pd_stat_ratio(&diff->old->sums, id);
 		const struct pd_ratio new = pd_stat_ratio(&diff->new->sums, id);
 		if (old.unknown && new.unknown)
 			continue;
-		struct pd_json json = pd_json_begin(out, "diff-ratio");
-		pd_json_string(&json, "name", pd_ratio_name(id));
-		ratio_as_json(&json, "old", &old);
-		ratio_as_json(&json, "new", &new);
-		pd_json_end(&json);
+		pd_row_begin(report, layout);
+		pd_field_string(report, "name", pd_ratio_name(id));
+		add_ratio(report, "old", &old);
+		add_ratio(report, "new", &new);
+		pd_row_hide_rest(report);
+		pd_field_bool(report, "is_ratio", true);
+		pd_row_end(report);
 	}
 }
 
-static void build_as_json(struct pd_json *json, const char *key, const struct pd_build *build)
+static void add_counts(struct pd_report *report, const char *name, uint64_t old, uint64_t new)
 {
-	pd_json_open(json, key, '{');
-	pd_json_string(json, "file", pd_binary_elf(build->binary)->path);
-	pd_json_number(json, "functions", build->inventory.functions.count);
-	pd_json_number(json, "probes", build->inventory.probes);
-	pd_json_close(json, '}');
+	pd_row_begin(report, &side_by_side_layout);
+	pd_field_string(report, "name", name);
+	pd_field_number(report, "old", old);
+	pd_field_number(report, "new", new);
+	pd_row_end(report);
 }
 
-static void diff_as_json(const struct pd_out *out, const struct pd_diff *diff)
+static void add_build(struct pd_report *report, const char *name, const struct pd_build *build)
 {
-	pd_vec_each(change, &diff->changes) {
-		change_as_json(out, diff, change);
-	}
-	stats_as_json(out, diff);
-	struct pd_json json = pd_json_begin(out, "diff");
-	build_as_json(&json, "old", diff->old);
-	build_as_json(&json, "new", diff->new);
+	pd_field_object(report, name);
+	pd_field_string(report, "file", pd_binary_elf(build->binary)->path);
+	pd_field_number(report, "functions", build->inventory.functions.count);
+	pd_field_number(report, "probes", build->inventory.probes);
+	pd_field_close(report);
+}
+
+static void add_totals(struct pd_report *report, const struct pd_layout *layout,
+		       const struct pd_diff *diff)
+{
+	pd_row_begin(report, layout);
+	add_build(report, "old", diff->old);
+	add_build(report, "new", diff->new);
 	for (enum pd_change_kind kind = 0; kind < PD_CHANGE_KINDS; kind++)
-		pd_json_number(&json, pd_change_name(kind), diff->counts[kind]);
-	pd_json_bool(&json, "differs", pd_diff_differs(diff));
-	pd_json_bool(&json, "numbering_differs", diff->numbering_differs);
-	pd_json_end(&json);
-}
-
-static void put_step(struct pd_sink *sink, uint64_t old, uint64_t new)
-{
-	pd_put_decimal(sink, old);
-	pd_put(sink, " -> ");
-	pd_put_decimal(sink, new);
-}
-
-static void put_inlinings(const struct pd_out *out, const struct pd_diff *diff,
-			  const struct pd_change *change)
-{
-	for (size_t i = 0; i < PD_MIN(change->inlinings, MOST_INLININGS); i++) {
-		const struct pd_inlining_change *inlinee =
-			&diff->inlinings.items[change->first_inlining + i];
-		pd_put(out->sink, "             inlined copies ");
-		put_step(out->sink, inlinee->old_copies, inlinee->new_copies);
-		pd_put_spaces(out->sink, 2);
-		pd_put_name_or_guid(out, inlinee->name, inlinee->guid);
-		pd_put_char(out->sink, '\n');
-	}
-	if (change->inlinings > MOST_INLININGS)
-		pd_put_format(out->sink, "             and %zu more, which --format=json lists\n",
-			      change->inlinings - MOST_INLININGS);
-}
-
-static void put_change(const struct pd_out *out, const struct pd_diff *diff,
-		       const struct pd_change *change)
-{
-	static const enum pd_style styles[PD_CHANGE_KINDS] = { PD_GOOD, PD_BAD, PD_WARNING,
-							       PD_FAINT };
-	const struct pd_function_summary *old = change->old, *new = change->new;
-	const char *name = pd_change_name(change->kind);
-	pd_put_spaces(out->sink, 2);
-	pd_put_styled(out, styles[change->kind], name);
-	pd_put_spaces(out->sink, 9 - strlen(name));
-	pd_put_name_or_guid(out, pd_change_subject(change)->name, pd_change_subject(change)->guid);
-	if (change->kind == PD_CHECKSUM_CHANGED) {
-		pd_put_spaces(out->sink, 2);
-		pd_put_hex64(out->sink, old->checksum);
-		pd_put(out->sink, " -> ");
-		pd_put_hex64(out->sink, new->checksum);
-		if (old->checksum == new->checksum)
-			pd_put(out->sink, " (another function of this name changed)");
-	}
-	if (old && new && old->probes != new->probes) {
-		pd_put(out->sink, "  probes ");
-		put_step(out->sink, old->probes, new->probes);
-	}
-	if (old && new && old->shape != new->shape && !change->inlinings)
-		pd_put(out->sink, "  inlined at other sites");
-	pd_put_char(out->sink, '\n');
-	put_inlinings(out, diff, change);
-}
-
-static void add_sum(struct pd_table *table, const struct pd_stat_sum *sum)
-{
-	if (sum && sum->numbers)
-		pd_table_count(table, PD_PLAIN, sum->value);
-	else
-		pd_table_format(table, PD_FAINT, "-");
-}
-
-static void add_ratio(struct pd_table *table, const struct pd_ratio *ratio)
-{
-	if (ratio->unknown)
-		pd_table_format(table, PD_FAINT, "-");
-	else
-		pd_put_percent(pd_table_cell(table, PD_PLAIN)->sink, ratio->numerator,
-			       ratio->denominator);
-}
-
-static void add_counts(struct pd_table *table, const char *name, uint64_t old, uint64_t new)
-{
-	pd_table_format(table, PD_PLAIN, "%s", name);
-	pd_table_count(table, PD_PLAIN, old);
-	pd_table_count(table, PD_PLAIN, new);
-}
-
-static void put_side_by_side(const struct pd_out *out, const struct pd_diff *diff)
-{
-	const struct pd_inventory *old = &diff->old->inventory, *new = &diff->new->inventory;
-	PD_SCOPED(pd_table) table = pd_table_make(out, "lrr");
-	pd_table_cell(&table, PD_PLAIN);
-	pd_table_format(&table, PD_BOLD, "old");
-	pd_table_format(&table, PD_BOLD, "new");
-	add_counts(&table, "functions", old->functions.count, new->functions.count);
-	add_counts(&table, "probes", old->probes, new->probes);
-	struct stat_row row;
-	for (size_t index = 0; next_stat(diff, &index, &row);) {
-		pd_put_text(pd_table_cell(&table, PD_PLAIN), row.key);
-		add_sum(&table, row.old);
-		add_sum(&table, row.new);
-	}
-	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
-		const struct pd_ratio before = pd_stat_ratio(&diff->old->sums, id);
-		const struct pd_ratio after = pd_stat_ratio(&diff->new->sums, id);
-		if (before.unknown && after.unknown)
-			continue;
-		pd_table_format(&table, PD_PLAIN, "%s", pd_ratio_name(id));
-		add_ratio(&table, &before);
-		add_ratio(&table, &after);
-	}
-	pd_table_put(&table, out, 2);
+		pd_field_number(report, pd_change_name(kind), diff->counts[kind]);
+	pd_field_bool(report, "differs", pd_diff_differs(diff));
+	pd_field_bool(report, "numbering_differs", diff->numbering_differs);
+	pd_row_end(report);
 }
 
 void pd_render_diff(const struct pd_out *out, const struct pd_diff *diff)
 {
-	if (out->format == PD_JSON) {
-		diff_as_json(out, diff);
-		return;
-	}
-	pd_put(out->sink, "From ");
-	pd_put_text(out, pd_bytes_of(pd_binary_elf(diff->old->binary)->path));
-	pd_put(out->sink, " to ");
-	pd_put_text(out, pd_bytes_of(pd_binary_elf(diff->new->binary)->path));
-	pd_put_char(out->sink, '\n');
-	pd_vec_each(change, &diff->changes) {
-		put_change(out, diff, change);
-	}
-	if (diff->changes.count)
-		pd_put_char(out->sink, '\n');
-	put_side_by_side(out, diff);
-	pd_put_char(out->sink, '\n');
-	if (pd_diff_differs(diff))
-		pd_put_format(out->sink,
-			      "Functions: %zu added, %zu removed, %zu with another checksum",
-			      diff->counts[PD_ADDED], diff->counts[PD_REMOVED],
-			      diff->counts[PD_CHECKSUM_CHANGED]);
-	else
-		pd_put(out->sink, "The functions and their checksums are the same");
-	if (diff->counts[PD_CODE_CHANGED])
-		pd_put_format(out->sink, "; %zu with only other probes or inlining",
-			      diff->counts[PD_CODE_CHANGED]);
-	pd_put(out->sink, ".\n");
+	const struct pd_inventory *old = &diff->old->inventory, *new = &diff->new->inventory;
+	PD_SCOPED(pd_report) report = { .out = out };
+	add_totals(&report, &verdict_layout, diff);
+	add_largest_changes(&report, diff);
+	add_counts(&report, "functions", old->functions.count, new->functions.count);
+	add_counts(&report, "probes", old->probes, new->probes);
+	add_stats(&report, &side_by_side_layout, diff);
+	add_ratios(&report, &side_by_side_layout, diff);
+
+	pd_vec_each(change, &diff->changes)
+		add_change(&report, &change_layout, diff, change, change->inlinings);
+	add_stats(&report, &stat_layout, diff);
+	add_ratios(&report, &ratio_layout, diff);
+	add_totals(&report, &totals_layout, diff);
 }

@@ -3,7 +3,18 @@
 #include <inttypes.h>
 
 #include "probes/probe_set.h"
-#include "render/function.h"
+#include "render/row.h"
+
+static const struct pd_layout stat_layout = { .kind = "stat-change" };
+static const struct pd_layout edit_layout = { .kind = "edit" };
+static const struct pd_layout account_layout = { .text = "{line}\n" };
+
+static const struct pd_layout move_layout = {
+	.kind = "probe-move",
+	.text = "{old}{?offset}?+{offset}{/} -> {#new}{+},{/}{.}{/}{^new}deleted{/}  "
+		"{function|guid}:{index:plain} {type}{#discriminator_lost} (discriminator lost){/}"
+		"{#is_guess}  {:warning}[guess]{:plain}{/}\n",
+};
 
 static void end_line(struct pd_sink *sink)
 {
@@ -120,66 +131,67 @@ void pd_describe_edit(const struct pd_edit_plan *plan, struct pd_sink *memory)
 	end_line(memory);
 }
 
-static void json_probes(struct pd_json *json, const struct pd_edit_plan *plan)
+static void add_probes(struct pd_report *report, const struct pd_edit_plan *plan)
 {
 	const struct pd_relocation_counts *counts = &plan->relocated.counts;
 	struct named_count fates[FATES];
 	list_fates(counts, fates);
-	pd_json_open(json, "probes", '{');
-	pd_json_number(json, "read", plan->relocation.probes->totals.probes);
+	pd_field_object(report, "probes");
+	pd_field_number(report, "read", plan->relocation.probes->totals.probes);
 	for (size_t i = 0; i < FATES; i++)
-		pd_json_number(json, fates[i].key, fates[i].value);
-	pd_json_number(json, "written", counts->written);
-	pd_json_number(json, "dropped", counts->dropped);
-	pd_json_number(json, "lost_discriminators", counts->lost_discriminators);
-	pd_json_number(json, "outside_code", counts->outside_code);
-	pd_json_number(json, "unused_rules", plan->edits->map ? plan->relocated.idle_rules : 0);
-	pd_json_close(json, '}');
+		pd_field_number(report, fates[i].key, fates[i].value);
+	pd_field_number(report, "written", counts->written);
+	pd_field_number(report, "dropped", counts->dropped);
+	pd_field_number(report, "lost_discriminators", counts->lost_discriminators);
+	pd_field_number(report, "outside_code", counts->outside_code);
+	pd_field_number(report, "unused_rules", plan->edits->map ? plan->relocated.idle_rules : 0);
+	pd_field_close(report);
 }
 
-static void json_edit(const struct pd_out *out, const struct pd_edit_plan *plan)
+static void add_edit(struct pd_report *report, const struct pd_edit_plan *plan)
 {
 	pd_vec_each(change, &plan->stats.changes) {
-		struct pd_json json = pd_json_begin(out, "stat-change");
-		pd_json_text(&json, "key", change->key);
-		pd_json_number_or_null(&json, "old", change->existed, change->before);
-		pd_json_number_or_null(&json, "new", change->exists, change->after);
-		pd_json_end(&json);
+		pd_row_begin(report, &stat_layout);
+		pd_field_text(report, "key", change->key);
+		pd_field_number(report, "old", change->before);
+		pd_field_known_if(report, change->existed);
+		pd_field_number(report, "new", change->after);
+		pd_field_known_if(report, change->exists);
+		pd_row_end(report);
 	}
-	struct pd_json json = pd_json_begin(out, "edit");
-	pd_json_bool(&json, "changed", plan->rewrite.changes);
-	pd_json_number(&json, "old_size", plan->rewrite.elf->image.size);
-	pd_json_number(&json, "new_size", plan->rewrite.size);
-	pd_json_number(&json, "removed_sections", plan->removed_sections);
+	pd_row_begin(report, &edit_layout);
+	pd_field_bool(report, "changed", plan->rewrite.changes);
+	pd_field_number(report, "old_size", plan->rewrite.elf->image.size);
+	pd_field_number(report, "new_size", plan->rewrite.size);
+	pd_field_number(report, "removed_sections", plan->removed_sections);
 	if (plan->source)
-		json_probes(&json, plan);
+		add_probes(report, plan);
 	else
-		pd_json_null(&json, "probes");
+		pd_field_null(report, "probes");
 	if (plan->transfer.is_bolt) {
-		pd_json_open(&json, "bolt", '{');
-		pd_json_number(&json, "rewritten_functions", plan->transfer.rewritten);
-		pd_json_number(&json, "folded_functions", plan->transfer.folded);
-		pd_json_close(&json, '}');
+		pd_field_object(report, "bolt");
+		pd_field_number(report, "rewritten_functions", plan->transfer.rewritten);
+		pd_field_number(report, "folded_functions", plan->transfer.folded);
+		pd_field_close(report);
 	} else {
-		pd_json_null(&json, "bolt");
+		pd_field_null(report, "bolt");
 	}
-	pd_json_end(&json);
+	pd_row_end(report);
 }
 
 void pd_render_edit(const struct pd_out *out, const struct pd_edit_plan *plan)
 {
-	if (out->format == PD_JSON) {
-		json_edit(out, plan);
-		return;
-	}
+	PD_SCOPED(pd_report) report = { .out = out };
+	add_edit(&report, plan);
 	PD_SCOPED(pd_sink) lines = { 0 };
 	pd_describe_edit(plan, &lines);
 	if (lines.error)
 		out->sink->error = lines.error;
 	for (size_t at = 0; at < lines.size && !lines.error;) {
 		const struct pd_bytes line = pd_bytes_of((const char *)lines.data + at);
-		pd_put_text(out, line);
-		pd_put_char(out->sink, '\n');
+		pd_row_begin(&report, &account_layout);
+		pd_field_text(&report, "line", line);
+		pd_row_end(&report);
 		at += line.size + 1;
 	}
 }
@@ -193,44 +205,26 @@ struct move {
 	bool loses_discriminator;
 };
 
-static void text_move(const struct pd_out *out, const struct move *move)
+static void add_move(struct pd_report *report, const struct pd_elf *elf, const struct move *move)
 {
 	const struct pd_probe *probe = move->probe;
-	pd_put_style(out, PD_ADDRESS);
-	if (probe->placement == PD_UNRESOLVED)
-		pd_put(out->sink, "?+");
-	pd_put_hex(out->sink, probe->address);
-	pd_put(out->sink, move->count ? " -> " : " -> deleted");
-	for (uint32_t i = 0; i < move->count; i++) {
-		pd_put(out->sink, i ? "," : "");
-		pd_put_hex(out->sink, move->targets[i]);
-	}
-	pd_put_style(out, PD_PLAIN);
-	pd_put(out->sink, "  ");
-	pd_put_name_or_guid(out, move->name, move->guid);
-	pd_put_char(out->sink, ':');
-	pd_put_decimal(out->sink, probe->index);
-	pd_put_char(out->sink, ' ');
-	pd_put(out->sink, pd_probe_type_name(probe->type));
-	pd_put(out->sink, move->loses_discriminator ? " (discriminator lost)\n" : "\n");
-}
-
-static void json_move(const struct pd_out *out, const struct pd_elf *elf, const struct move *move)
-{
-	struct pd_json json = pd_json_begin(out, "probe-move");
-	if (move->probe->placement == PD_UNRESOLVED)
-		pd_json_null(&json, "old");
-	else
-		pd_json_address(&json, "old", elf, move->probe->address);
-	pd_json_open(&json, "new", '[');
+	pd_row_begin(report, &move_layout);
+	pd_field_address(report, "old", elf, probe->address);
+	pd_field_known_if(report, probe->placement != PD_UNRESOLVED);
+	pd_field_list(report, "new");
 	for (uint32_t i = 0; i < move->count; i++)
-		pd_json_address(&json, NULL, elf, move->targets[i]);
-	pd_json_close(&json, ']');
-	pd_json_guid_and_name(&json, move->name, move->guid);
-	pd_json_number(&json, "index", move->probe->index);
-	pd_json_string(&json, "type", pd_probe_type_name(move->probe->type));
-	pd_json_bool(&json, "discriminator_lost", move->loses_discriminator);
-	pd_json_end(&json);
+		pd_field_address(report, NULL, elf, move->targets[i]);
+	pd_field_close(report);
+	pd_fields_function(report, move->guid, move->name);
+	pd_field_number(report, "index", probe->index);
+	pd_field_string(report, "type", pd_probe_type_name(probe->type));
+	pd_field_bool(report, "discriminator_lost", move->loses_discriminator);
+	pd_field_string(report, "placement", pd_placement_name(probe->placement));
+	pd_row_hide_rest(report);
+	if (probe->placement == PD_UNRESOLVED)
+		pd_field_address(report, "offset", elf, probe->address);
+	pd_field_bool(report, "is_guess", probe->placement == PD_GUESS);
+	pd_row_end(report);
 }
 
 static bool is_change(const struct pd_edit_plan *plan, const struct move *move)
@@ -248,6 +242,7 @@ struct pd_error *pd_render_moves(const struct pd_out *out, const struct pd_edit_
 		return NULL;
 	const struct pd_probes *probes = plan->relocation.probes;
 	const struct pd_descriptors *names = pd_binary_names(plan->source);
+	PD_SCOPED(pd_report) report = { .out = out };
 	PD_SCOPED(pd_probe_set) set = { 0 };
 	for (size_t record = 0; record < probes->records.count && !out->sink->error; record++) {
 		pd_probe_set_clear(&set);
@@ -266,10 +261,7 @@ struct pd_error *pd_render_moves(const struct pd_out *out, const struct pd_edit_
 			if (!is_change(plan, &move))
 				continue;
 			move.name = pd_name_of(names, move.guid);
-			if (out->format == PD_JSON)
-				json_move(out, probes->elf, &move);
-			else
-				text_move(out, &move);
+			add_move(&report, probes->elf, &move);
 		}
 	}
 	return NULL;

@@ -5,7 +5,7 @@
 #include "render/out.h"
 
 void pd_render_outcome(const struct pd_out *out, const struct pd_outcome *outcome);
-/** The text form, unescaped and without a newline, for a message. */
+/** The text form, without a newline, for a message. */
 void pd_describe_outcome(struct pd_sink *sink, const struct pd_outcome *outcome);
 
 /** `filter`, which may be NULL, narrows the list of functions and not the ratios. */

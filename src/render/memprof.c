@@ -1,256 +1,137 @@
 #include "render/memprof.h"
 
-#include "render/function.h"
-#include "render/table.h"
+#include "render/row.h"
 
-/* In the order of the bits of enum pd_callee_source. */
-static const char *const source_names[] = { "profile", "stack", "direct", "samples" };
+#define MISSING(field) \
+	"{#" field "}{:warning}{/}{^" field "}{:good}{/}{" field "} not in this binary{:plain}"
+#define SOUGHT(field) \
+	"{#searched}" MISSING(field) "{/}{^searched}{:warning}not looked for{:plain}{/}"
 
-/** One frame with everything that is known of it. */
-struct frame {
-	uint64_t guid;
-	struct pd_bytes name;
-	struct pd_memprof_place place;
-	struct pd_linked_place source;
-	bool is_inline;
+static const struct pd_layout summary_layout = {
+	.kind = "memprof",
+	.text = "MemProf profile {profile}\n"
+		"  functions\t{functions}\t" MISSING(
+			"missing_functions") "\n"
+					     "  allocation sites\t{allocations}\t" SOUGHT(
+						     "missing_allocations") "\n"
+									    "  call sites\t{call_sites}\t" SOUGHT(
+										    "missing_call_sites") "\n",
+	.align = "lrl",
 };
 
-static struct frame frame_at(const struct pd_memprof_link *link, size_t index)
-{
-	const struct pd_memprof_frame *frame = &link->memprof->frames.items[index];
-	const uint64_t guid = pd_memprof_function_of(link->memprof, index)->guid;
-	return (struct frame){ guid, pd_memprof_name(link, guid),
-			       link->memprof->places.items[frame->place],
-			       link->places[frame->place], frame->is_inline };
-}
+#define FRAMES(lead)                                                                             \
+	lead "{#frames}{+}    {#follows_inline}inlined in{/}{^follows_inline}called by {/}  {/}" \
+	     "{function|guid}  {:faint}{?source}{source}:{line:plain}{/}"                        \
+	     "{^source}line +{line_offset:plain}{/}:{column:plain}{:plain}\n{/}"
 
-static void frames_as_json(struct pd_json *json, const struct pd_memprof_link *link,
-			   struct pd_memprof_stack stack)
-{
-	pd_json_open(json, "frames", '[');
-	for (size_t i = 0; i < stack.count; i++) {
-		const struct frame frame = frame_at(link, stack.first + i);
-		pd_json_open(json, NULL, '{');
-		pd_json_guid_and_name(json, frame.name, frame.guid);
-		pd_json_number(json, "line_offset", frame.place.line_offset);
-		pd_json_number(json, "column", frame.place.column);
-		pd_json_bool(json, "inline", frame.is_inline);
-		if (frame.source.file.size) {
-			pd_json_text(json, "source", frame.source.file);
-			pd_json_number(json, "line", frame.source.line);
-		} else {
-			pd_json_null(json, "source");
-			pd_json_null(json, "line");
-		}
-		pd_json_close(json, '}');
-	}
-	pd_json_close(json, ']');
-}
+#define CALLS                                                                              \
+	"{#calls}    at          {address}  {#indirect}in{/}direct"                        \
+	"{?probe}, probe {probe:plain}{/}\n{/}"                                            \
+	"{#is_missing}    not in this binary\n{/}"                                         \
+	"{#callees}    calls       {:call}{function|guid}{:plain}  ({#from}{+}, {/}{.}{/}" \
+	"{#samples}: {samples}{/})\n{/}"
 
-static void calls_as_json(struct pd_json *json, const struct pd_memprof_link *link,
-			  const struct pd_linked_site *site)
-{
-	pd_json_open(json, "calls", '[');
-	for (uint32_t i = 0; i < site->calls; i++) {
-		const struct pd_site_call *call = &link->calls.items[site->first_call + i];
-		pd_json_open(json, NULL, '{');
-		pd_json_address(json, "address", pd_binary_elf(link->binary), call->address);
-		pd_json_bool(json, "indirect", call->is_indirect);
-		pd_json_number_or_null(json, "probe", call->has_probe, call->probe);
-		pd_json_close(json, '}');
-	}
-	pd_json_close(json, ']');
-}
+static const struct pd_layout allocation_layout = {
+	.kind = "allocation",
+	.title = "\n{:bold}Allocation sites, by total size{:plain}\n",
+	.text = "  {total_size} byte{total_size:s} in {count} allocation{count:s}\n" CALLS FRAMES(
+		"    in          "),
+};
 
-static void callees_as_json(struct pd_json *json, const struct pd_memprof_link *link,
-			    const struct pd_linked_site *site)
-{
-	pd_json_open(json, "callees", '[');
-	for (uint32_t i = 0; i < site->callees; i++) {
-		const struct pd_callee *callee = &link->callees.items[site->first_callee + i];
-		pd_json_open(json, NULL, '{');
-		pd_json_guid_and_name(json, pd_memprof_name(link, callee->guid), callee->guid);
-		pd_json_open(json, "from", '[');
-		for (size_t bit = 0; bit < PD_COUNT(source_names); bit++) {
-			if (callee->sources >> bit & 1)
-				pd_json_string(json, NULL, source_names[bit]);
-		}
-		pd_json_close(json, ']');
-		pd_json_number(json, "samples", callee->samples);
-		pd_json_close(json, '}');
-	}
-	pd_json_close(json, ']');
-}
+static const struct pd_layout site_layout = {
+	.kind = "call-site",
+	.title = "\n{:bold}Call sites{:plain}\n",
+	.text = FRAMES("  ") CALLS,
+};
 
-static void finish_json(struct pd_json *json, const struct pd_memprof_link *link,
-			struct pd_memprof_stack stack, uint32_t site)
-{
-	frames_as_json(json, link, stack);
-	calls_as_json(json, link, &link->sites[site]);
-	callees_as_json(json, link, &link->sites[site]);
-	pd_json_end(json);
-}
-
-static void allocation_as_json(const struct pd_out *out, const struct pd_memprof_link *link,
-			       const struct pd_memprof_allocation *allocation)
-{
-	struct pd_json json = pd_json_begin(out, "allocation");
-	pd_json_number(&json, "total_size", allocation->total_size);
-	pd_json_number(&json, "count", allocation->count);
-	pd_json_number(&json, "total_lifetime", allocation->total_lifetime);
-	finish_json(&json, link, allocation->stack, allocation->site);
-}
-
-static void site_as_json(const struct pd_out *out, const struct pd_memprof_link *link,
-			 uint32_t site)
-{
-	struct pd_json json = pd_json_begin(out, "call-site");
-	finish_json(&json, link, link->memprof->sites.items[site].frames, site);
-}
-
-static void summary_as_json(const struct pd_out *out, const struct pd_memprof_link *link)
-{
-	struct pd_json json = pd_json_begin(out, "memprof");
-	pd_json_string(&json, "profile", link->memprof->path);
-	pd_json_number(&json, "functions", link->memprof->functions.count);
-	pd_json_number(&json, "missing_functions", link->missing_functions);
-	pd_json_number(&json, "allocations", link->memprof->allocations.count);
-	pd_json_number(&json, "missing_allocations", link->missing_allocations);
-	pd_json_number(&json, "call_sites", link->call_sites);
-	pd_json_number(&json, "missing_call_sites", link->missing_call_sites);
-	pd_json_end(&json);
-}
-
-static void put_frame(const struct pd_out *out, const struct frame *frame)
-{
-	pd_put_name_or_guid(out, frame->name, frame->guid);
-	pd_put_spaces(out->sink, 2);
-	pd_put_style(out, PD_FAINT);
-	if (frame->source.file.size) {
-		pd_put_text(out, frame->source.file);
-		pd_put_char(out->sink, ':');
-		pd_put_decimal(out->sink, frame->source.line);
-	} else {
-		pd_put(out->sink, "line +");
-		pd_put_decimal(out->sink, frame->place.line_offset);
-	}
-	pd_put_char(out->sink, ':');
-	pd_put_decimal(out->sink, frame->place.column);
-	pd_put_style(out, PD_PLAIN);
-	pd_put_char(out->sink, '\n');
-}
-
-static void put_stack(const struct pd_out *out, const struct pd_memprof_link *link,
-		      struct pd_memprof_stack stack, const char *lead)
-{
-	for (size_t i = 0; i < stack.count; i++) {
-		const struct frame frame = frame_at(link, stack.first + i);
-		pd_put(out->sink, lead);
-		put_frame(out, &frame);
-		lead = frame.is_inline ? "    inlined in  " : "    called by   ";
-	}
-}
-
-static void put_callee(const struct pd_out *out, const struct pd_memprof_link *link,
-		       const struct pd_callee *callee)
-{
-	pd_put(out->sink, "    calls       ");
-	pd_put_style(out, PD_CALL);
-	pd_put_name_or_guid(out, pd_memprof_name(link, callee->guid), callee->guid);
-	pd_put_style(out, PD_PLAIN);
-	const char *separator = "  (";
-	for (size_t bit = 0; bit < PD_COUNT(source_names); bit++) {
-		if (!(callee->sources >> bit & 1))
-			continue;
-		pd_put(out->sink, separator);
-		separator = ", ";
-		if (1u << bit == PD_FROM_SAMPLES) {
-			pd_put_decimal(out->sink, callee->samples);
-			pd_put_char(out->sink, ' ');
-		}
-		pd_put(out->sink, source_names[bit]);
-	}
-	pd_put(out->sink, ")\n");
-}
-
-static void put_calls(const struct pd_out *out, const struct pd_memprof_link *link,
-		      const struct pd_linked_site *site)
-{
-	for (uint32_t i = 0; i < site->calls; i++) {
-		const struct pd_site_call *call = &link->calls.items[site->first_call + i];
-		pd_put(out->sink, "    at          ");
-		pd_put_style(out, PD_ADDRESS);
-		pd_put_address(out, pd_binary_elf(link->binary), call->address);
-		pd_put_style(out, PD_PLAIN);
-		pd_put(out->sink, call->is_indirect ? "  indirect" : "  direct");
-		if (call->has_probe) {
-			pd_put(out->sink, ", probe ");
-			pd_put_decimal(out->sink, call->probe);
-		}
-		pd_put_char(out->sink, '\n');
-	}
-	if (!site->calls && !link->no_search)
-		pd_put(out->sink, "    not in this binary\n");
-	for (uint32_t i = 0; i < site->callees; i++)
-		put_callee(out, link, &link->callees.items[site->first_callee + i]);
-}
-
-static void put_allocation(const struct pd_out *out, const struct pd_memprof_link *link,
-			   const struct pd_memprof_allocation *allocation)
-{
-	pd_put_spaces(out->sink, 2);
-	pd_put_grouped(out->sink, allocation->total_size);
-	pd_put(out->sink, allocation->total_size == 1 ? " byte in " : " bytes in ");
-	pd_put_grouped(out->sink, allocation->count);
-	pd_put(out->sink, allocation->count == 1 ? " allocation\n" : " allocations\n");
-	put_calls(out, link, &link->sites[allocation->site]);
-	put_stack(out, link, allocation->stack, "    in          ");
-}
-
-static void put_site(const struct pd_out *out, const struct pd_memprof_link *link, uint32_t site)
-{
-	put_stack(out, link, link->memprof->sites.items[site].frames, "  ");
-	put_calls(out, link, &link->sites[site]);
-}
-
-static void add_count(struct pd_table *table, const char *name, size_t count, size_t missing,
-		      bool is_known)
-{
-	pd_table_format(table, PD_PLAIN, "%s", name);
-	pd_table_count(table, PD_PLAIN, count);
-	if (is_known)
-		pd_table_format(table, missing ? PD_WARNING : PD_GOOD, "%zu not in this binary",
-				missing);
-	else
-		pd_table_format(table, PD_WARNING, "not looked for");
-}
-
-static void put_summary(const struct pd_out *out, const struct pd_memprof_link *link)
+static void add_frames(struct pd_report *report, const struct pd_memprof_link *link,
+		       struct pd_memprof_stack stack)
 {
 	const struct pd_memprof *memprof = link->memprof;
-	pd_put(out->sink, "MemProf profile ");
-	pd_put_text(out, pd_bytes_of(memprof->path));
-	pd_put_char(out->sink, '\n');
-	PD_SCOPED(pd_table) table = pd_table_make(out, "lrl");
-	add_count(&table, "functions", memprof->functions.count, link->missing_functions, true);
-	add_count(&table, "allocation sites", memprof->allocations.count, link->missing_allocations,
-		  !link->no_search);
-	add_count(&table, "call sites", link->call_sites, link->missing_call_sites,
-		  !link->no_search);
-	pd_table_put(&table, out, 2);
+	pd_field_list(report, "frames");
+	for (size_t i = 0; i < stack.count; i++) {
+		const struct pd_memprof_frame *frame = &memprof->frames.items[stack.first + i];
+		const struct pd_memprof_place *place = &memprof->places.items[frame->place];
+		const struct pd_linked_place *source = &link->places[frame->place];
+		const uint64_t guid = pd_memprof_function_of(memprof, stack.first + i)->guid;
+		pd_field_object(report, NULL);
+		pd_fields_function(report, guid, pd_memprof_name(link, guid));
+		pd_field_number(report, "line_offset", place->line_offset);
+		pd_field_number(report, "column", place->column);
+		pd_field_bool(report, "inline", frame->is_inline);
+		pd_field_text(report, "source", source->file);
+		pd_field_known_if(report, source->file.size);
+		pd_field_number(report, "line", source->line);
+		pd_field_known_if(report, source->file.size);
+		pd_row_hide_rest(report);
+		pd_field_bool(report, "follows_inline", i && frame[-1].is_inline);
+		pd_field_close(report);
+	}
+	pd_field_close(report);
 }
 
-static void put_heading(const struct pd_out *out, const char *text)
+static void add_calls(struct pd_report *report, const struct pd_memprof_link *link,
+		      const struct pd_linked_site *site)
 {
-	pd_put_char(out->sink, '\n');
-	pd_put_styled(out, PD_BOLD, text);
-	pd_put_char(out->sink, '\n');
+	pd_field_list(report, "calls");
+	for (uint32_t i = 0; i < site->calls; i++) {
+		const struct pd_site_call *call = &link->calls.items[site->first_call + i];
+		pd_field_object(report, NULL);
+		pd_field_address(report, "address", pd_binary_elf(link->binary), call->address);
+		pd_field_bool(report, "indirect", call->is_indirect);
+		pd_field_number(report, "probe", call->probe);
+		pd_field_known_if(report, call->has_probe);
+		pd_field_close(report);
+	}
+	pd_field_close(report);
 }
 
-static void skip_heading(const struct pd_out *out, const char *text)
+static void add_callees(struct pd_report *report, const struct pd_memprof_link *link,
+			const struct pd_linked_site *site)
 {
-	(void)out;
-	(void)text;
+	/* In the order of the bits of enum pd_callee_source. */
+	static const char *const source_names[] = { "profile", "stack", "direct", "samples" };
+	pd_field_list(report, "callees");
+	for (uint32_t i = 0; i < site->callees; i++) {
+		const struct pd_callee *callee = &link->callees.items[site->first_callee + i];
+		pd_field_object(report, NULL);
+		pd_fields_function(report, callee->guid, pd_memprof_name(link, callee->guid));
+		pd_field_list(report, "from");
+		for (size_t bit = 0; bit < PD_COUNT(source_names); bit++) {
+			if (callee->sources >> bit & 1)
+				pd_field_string(report, NULL, source_names[bit]);
+		}
+		pd_field_close(report);
+		pd_field_number(report, "samples", callee->samples);
+		pd_field_close(report);
+	}
+	pd_field_close(report);
+}
+
+static void end_site(struct pd_report *report, const struct pd_memprof_link *link,
+		     struct pd_memprof_stack stack, const struct pd_linked_site *site)
+{
+	add_frames(report, link, stack);
+	add_calls(report, link, site);
+	add_callees(report, link, site);
+	pd_row_hide_rest(report);
+	pd_field_bool(report, "is_missing", !site->calls && !link->no_search);
+	pd_row_end(report);
+}
+
+static void add_summary(struct pd_report *report, const struct pd_memprof_link *link)
+{
+	pd_row_begin(report, &summary_layout);
+	pd_field_string(report, "profile", link->memprof->path);
+	pd_field_number(report, "functions", link->memprof->functions.count);
+	pd_field_number(report, "missing_functions", link->missing_functions);
+	pd_field_number(report, "allocations", link->memprof->allocations.count);
+	pd_field_number(report, "missing_allocations", link->missing_allocations);
+	pd_field_number(report, "call_sites", link->call_sites);
+	pd_field_number(report, "missing_call_sites", link->missing_call_sites);
+	pd_row_hide_rest(report);
+	pd_field_bool(report, "searched", !link->no_search);
+	pd_row_end(report);
 }
 
 static bool passes(const struct pd_memprof *memprof, struct pd_memprof_stack stack,
@@ -266,29 +147,23 @@ static bool passes(const struct pd_memprof *memprof, struct pd_memprof_stack sta
 void pd_render_memprof(const struct pd_out *out, const struct pd_memprof_link *link,
 		       const struct pd_filter *filter)
 {
-	static const struct renderer {
-		void (*summary)(const struct pd_out *, const struct pd_memprof_link *);
-		void (*heading)(const struct pd_out *, const char *);
-		void (*allocation)(const struct pd_out *, const struct pd_memprof_link *,
-				   const struct pd_memprof_allocation *);
-		void (*site)(const struct pd_out *, const struct pd_memprof_link *, uint32_t);
-	} text = { put_summary, put_heading, put_allocation, put_site },
-	  json = { summary_as_json, skip_heading, allocation_as_json, site_as_json };
-	const struct renderer *render = out->format == PD_JSON ? &json : &text;
 	const struct pd_memprof *memprof = link->memprof;
-
-	render->summary(out, link);
-	if (memprof->allocations.count)
-		render->heading(out, "Allocation sites, by total size");
+	PD_SCOPED(pd_report) report = { .out = out };
+	add_summary(&report, link);
 	pd_vec_each(allocation, &memprof->allocations) {
-		if (!out->sink->error && passes(memprof, allocation->stack, filter))
-			render->allocation(out, link, allocation);
+		if (out->sink->error || !passes(memprof, allocation->stack, filter))
+			continue;
+		pd_row_begin(&report, &allocation_layout);
+		pd_field_number(&report, "total_size", allocation->total_size);
+		pd_field_number(&report, "count", allocation->count);
+		pd_field_number(&report, "total_lifetime", allocation->total_lifetime);
+		end_site(&report, link, allocation->stack, &link->sites[allocation->site]);
 	}
-	if (link->call_sites)
-		render->heading(out, "Call sites");
 	for (uint32_t i = 0; i < memprof->sites.count && !out->sink->error; i++) {
 		const struct pd_memprof_site *site = &memprof->sites.items[i];
-		if (site->is_listed && passes(memprof, site->frames, filter))
-			render->site(out, link, i);
+		if (!site->is_listed || !passes(memprof, site->frames, filter))
+			continue;
+		pd_row_begin(&report, &site_layout);
+		end_site(&report, link, site->frames, &link->sites[i]);
 	}
 }

@@ -32,6 +32,6 @@ void pd_json_position(struct pd_json *json, const struct pd_frame *frame)
 		pd_json_text(json, "source", frame->file);
 	else
 		pd_json_null(json, "source");
-	pd_json_number(json, "line", frame->line);
-	pd_json_number(json, "column", frame->column);
+	pd_json_number_or_null(json, "line", frame->line || frame->file.size, frame->line);
+	pd_json_number_or_null(json, "column", frame->line || frame->file.size, frame->column);
 }

@@ -125,14 +125,24 @@ void pd_fields_position(struct pd_report *report, struct pd_bytes source, uint32
 	pd_field_text(report, "source", source);
 	pd_field_known_if(report, source.size);
 	pd_field_number(report, "line", line);
-	pd_field_known_if(report, line);
+	pd_field_known_if(report, line || source.size);
 	pd_field_number(report, "column", column);
-	pd_field_known_if(report, line);
+	pd_field_known_if(report, line || source.size);
 }
 
 void pd_row_hide_rest(struct pd_report *report)
 {
 	report->hides = true;
+}
+
+bool pd_report_shows(const struct pd_report *report, const struct pd_layout *layout)
+{
+	const bool shows[PD_FORMATS] = {
+		[PD_TEXT] = layout->text,
+		[PD_TSV] = layout->tsv || layout->tsv_lists_fields,
+		[PD_JSON] = layout->kind,
+	};
+	return shows[report->out->format];
 }
 
 void pd_row_begin(struct pd_report *report, const struct pd_layout *layout)
@@ -171,8 +181,6 @@ static void put_json_field(struct pd_json *json, const struct pd_field *field)
 
 static void put_json(struct pd_report *report, const struct pd_field *row)
 {
-	if (!report->layout->kind)
-		return;
 	put_json_field(&(struct pd_json){ report->out, false }, row);
 	pd_put_char(report->out->sink, '\n');
 }
@@ -217,8 +225,6 @@ static void end_group(struct pd_report *report)
 static void put_text(struct pd_report *report, const struct pd_field *row)
 {
 	const struct pd_layout *layout = report->layout;
-	if (!layout->text)
-		return;
 	if (layout != report->group) {
 		end_group(report);
 		report->group = layout;
@@ -245,7 +251,7 @@ void pd_row_end(struct pd_report *report)
 		[PD_TEXT] = put_text, [PD_TSV] = put_tsv, [PD_JSON] = put_json
 	};
 	pd_field_close(report);
-	if (put[report->out->format] && !report->out->sink->error)
+	if (pd_report_shows(report, report->layout) && !report->out->sink->error)
 		put[report->out->format](report, report->fields.items);
 }
 

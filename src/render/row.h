@@ -72,6 +72,9 @@ struct pd_report {
 
 void pd_report_deinit(struct pd_report *report);
 
+/** Whether the format has a place for such rows, for a caller that would work to make them. */
+bool pd_report_shows(const struct pd_report *report, const struct pd_layout *layout);
+
 /** Our own words between rows, in text only. */
 PD_PRINTF(2, 3) void pd_report_say(struct pd_report *report, const char *format, ...);
 
@@ -109,6 +112,8 @@ void pd_field_style(struct pd_report *report, enum pd_style style);
 
 /** "guid" and "function". */
 void pd_fields_function(struct pd_report *report, uint64_t guid, struct pd_bytes linkage_name);
-/** "source", "line" and "column": null where unknown, as a line of 0 is. */
+/** "source", "line" and "column": null where DWARF says nothing. */
 void pd_fields_position(struct pd_report *report, struct pd_bytes source, uint32_t line,
 			uint32_t column);
+#define PD_POSITION_TEXT \
+	"({#line}{source}{^source}?{/}:{line:plain}:{column:plain}{/}{^line}no location{/})"

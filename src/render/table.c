@@ -1,58 +1,8 @@
 #include "render/table.h"
 
-#include <errno.h>
-#include <stdarg.h>
-
 #define MOST_COLUMNS 16
 /* A longer cell pushes its own row out and leaves the others alone. */
 #define WIDEST_COLUMN 64
-
-struct pd_table_cell {
-	size_t start; /* in the table's text */
-	enum pd_style style;
-};
-
-struct pd_table pd_table_make(const struct pd_out *out, const char *columns)
-{
-	struct pd_table table = { .out = *out, .columns = columns };
-	table.out.color = false;
-	return table;
-}
-
-void pd_table_deinit(struct pd_table *table)
-{
-	pd_sink_deinit(&table->text);
-	pd_vec_free(&table->cells);
-}
-
-const struct pd_out *pd_table_cell(struct pd_table *table, enum pd_style style)
-{
-	if (!pd_vec_push(&table->cells, (struct pd_table_cell){ table->text.size, style }))
-		table->text.error = ENOMEM;
-	table->out.sink = &table->text;
-	return &table->out;
-}
-
-void pd_table_format(struct pd_table *table, enum pd_style style, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	pd_put_vformat(pd_table_cell(table, style)->sink, format, arguments);
-	va_end(arguments);
-}
-
-void pd_table_count(struct pd_table *table, enum pd_style style, pd_u128 count)
-{
-	pd_put_grouped(pd_table_cell(table, style)->sink, count);
-}
-
-static struct pd_bytes cell_text(const struct pd_table *table, size_t cell)
-{
-	struct pd_bytes text = pd_sink_bytes(&table->text);
-	if (cell + 1 < table->cells.count)
-		text = pd_bytes_head(text, table->cells.items[cell + 1].start);
-	return pd_bytes_skip(text, table->cells.items[cell].start);
-}
 
 /* In characters. Text from files was escaped, so it is valid UTF-8, and an ESC starts a style. */
 static size_t width_of(struct pd_bytes text)
@@ -106,48 +56,6 @@ void pd_put_table(struct pd_sink *sink, struct pd_bytes lines, const char *align
 			pd_put_bytes(sink, line);
 		pd_put_char(sink, '\n');
 	}
-}
-
-static void put_row(const struct pd_table *table, const struct pd_out *out, const size_t *widths,
-		    size_t first, size_t indent)
-{
-	/* Spaces wait for the next text, so that no line ends in them. */
-	size_t owed = indent;
-	for (size_t i = 0; table->columns[i] && first + i < table->cells.count; i++) {
-		const struct pd_bytes text = cell_text(table, first + i);
-		const size_t padding = widths[i] - PD_MIN(width_of(text), widths[i]);
-		const bool is_right = table->columns[i] == 'r';
-		const enum pd_style style = table->cells.items[first + i].style;
-		owed += is_right ? padding : 0;
-		if (text.size) {
-			pd_put_spaces(out->sink, owed);
-			owed = 0;
-			if (style != PD_PLAIN)
-				pd_put_style(out, style);
-			pd_put_bytes(out->sink, text);
-			if (style != PD_PLAIN)
-				pd_put_style(out, PD_PLAIN);
-		}
-		owed += (is_right ? 0 : padding) + (widths[i] || text.size ? 2 : 0);
-	}
-	pd_put_char(out->sink, '\n');
-}
-
-void pd_table_put(struct pd_table *table, const struct pd_out *out, size_t indent)
-{
-	if (table->text.error) {
-		out->sink->error = table->text.error;
-		return;
-	}
-	const size_t columns = strlen(table->columns);
-	size_t widths[MOST_COLUMNS] = { 0 };
-	for (size_t cell = 0; cell < table->cells.count; cell++) {
-		const size_t width = width_of(cell_text(table, cell));
-		if (width <= WIDEST_COLUMN)
-			widths[cell % columns] = PD_MAX(widths[cell % columns], width);
-	}
-	for (size_t first = 0; first < table->cells.count; first += columns)
-		put_row(table, out, widths, first, indent);
 }
 
 void pd_put_grouped(struct pd_sink *sink, pd_u128 count)

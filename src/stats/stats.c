@@ -222,6 +222,16 @@ const char *pd_ratio_name(enum pd_ratio_id id)
 	return formulas[id].name;
 }
 
+/* SampleProfileMatcher::countMismatchedCallsiteSamples goes on below a call that it has counted. */
+const char *pd_ratio_note(const struct pd_ratio *ratio)
+{
+	if (!ratio->name || ratio->unknown || ratio->numerator <= ratio->denominator)
+		return NULL;
+	if (!strcmp(ratio->name, formulas[PD_STALE_CALLSITE_SAMPLES].name))
+		return "over 100%, since clang counts the samples of an inlined call again at each recovered call around it";
+	return "over 100%, since the parts exceed their total: the profile's totals were scaled or trimmed, or the stats were edited";
+}
+
 static struct pd_stat_sum sum_of(const struct pd_stat_sums *sums, uint32_t keys)
 {
 	struct pd_stat_sum total = { 0 };

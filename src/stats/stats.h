@@ -73,5 +73,7 @@ struct pd_ratio {
 };
 
 const char *pd_ratio_name(enum pd_ratio_id id);
+/** Static text that says why the ratio is over 100%; NULL if it is not. */
+const char *pd_ratio_note(const struct pd_ratio *ratio);
 /** Over the keys of clang 16 and of later versions alike. */
 struct pd_ratio pd_stat_ratio(const struct pd_stat_sums *sums, enum pd_ratio_id id);

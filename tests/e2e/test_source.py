@@ -239,6 +239,6 @@ def test_discriminators_in_text_and_tsv(case):
         ["" if item[name] is None else str(item[name]) for name in columns.split()]
         for item in found]
     text = probedump("--discriminators", "-l", "--function=work", program).stdout
-    assert re.search(r"indirect call 7, .*  work  \(.*app\.c:\d+:\d+\)", text)
+    assert re.search(r"indirect +7 .*  work  \(.*app\.c:\d+:\d+\)", text)
     assert "work inlines " in text and "  main " not in text
     assert "  main " in probedump("--discriminators", "-l", program).stdout

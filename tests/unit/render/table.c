@@ -4,16 +4,12 @@
 PD_TEST(columns_align_and_lines_do_not_end_in_spaces)
 {
 	PD_SCOPED(pd_sink) sink = { 0 };
-	const struct pd_out out = { .sink = &sink };
-	PD_SCOPED(pd_table) table = pd_table_make(&out, "lrl");
-	pd_table_format(&table, PD_PLAIN, "\xc3\xa9");
-	pd_table_count(&table, PD_PLAIN, 1234567);
-	pd_table_format(&table, PD_PLAIN, "bytes");
-	pd_table_format(&table, PD_PLAIN, "abc");
-	pd_table_count(&table, PD_PLAIN, 0);
-	pd_table_cell(&table, PD_PLAIN);
-	pd_table_put(&table, &out, 1);
-	assert_wrote(&sink, " \xc3\xa9    1,234,567  bytes\n abc          0\n");
+	pd_put_table(&sink,
+		     BYTES(" \xc3\xa9\t1,234,567\tbytes\n a line outside the table\n"
+			   " \033[1mabc\033[0m\t0\t\n"),
+		     "lrl");
+	assert_wrote(&sink, " \xc3\xa9    1,234,567  bytes\n a line outside the table\n"
+			    " \033[1mabc\033[0m          0\n");
 }
 END_TEST
 
