@@ -225,6 +225,11 @@ const struct pd_descriptors *pd_binary_names(struct pd_binary *binary)
 	return names;
 }
 
+static struct pd_place_evidence evidence_of(struct pd_binary *binary)
+{
+	return (struct pd_place_evidence){ binary->elf, lazy_dwarf(binary), binary->names };
+}
+
 struct loading {
 	struct pd_binary *binary;
 	struct pd_probes *probes;
@@ -239,10 +244,10 @@ static struct pd_error *scan_or_read_tables(void *context, uint32_t worker, size
 	if (task)
 		return pd_probes_scan(loading->probes, loading->binary->options.jobs);
 	loading->symbols_error = pd_binary_symbols(loading->binary, &loading->probes->symbols);
-	/* Whoever needs the descriptors asks again, and gets the error then. */
+	/* Whoever needs absent or damaged descriptors asks again, and gets the error then. */
 	const struct pd_descriptors *names;
-	pd_error_destroy(pd_binary_descriptors(loading->binary, &names));
-	return NULL;
+	PD_AUTO(pd_error) *error = pd_binary_descriptors(loading->binary, &names);
+	return error && pd_error_is_no_memory(error) ? PD_TAKE(error) : NULL;
 }
 
 static struct pd_error *load_probes(struct pd_binary *binary)
@@ -266,7 +271,7 @@ static struct pd_error *load_probes(struct pd_binary *binary)
 	if (error || symbols_error)
 		return error ? error : PD_TAKE(symbols_error);
 
-	PD_TRY(pd_place_records(probes, lazy_dwarf(binary), options->jobs));
+	PD_TRY(pd_place_records(probes, evidence_of(binary), options->jobs));
 	PD_TRY(pd_spans_build(probes, options->jobs));
 	if (!options->quiet_placement)
 		pd_warn_of_placement(probes, binary->elf->path, options->reporter);
@@ -288,7 +293,7 @@ struct pd_error *pd_binary_dead_records(struct pd_binary *binary,
 	const struct pd_probes *probes;
 	PD_TRY(pd_binary_probes(binary, &probes));
 	if (!binary->dead.is_dead)
-		PD_TRY(pd_dead_records_find(probes, lazy_dwarf(binary), &binary->dead));
+		PD_TRY(pd_dead_records_find(probes, evidence_of(binary), &binary->dead));
 	*ret = &binary->dead;
 	return NULL;
 }

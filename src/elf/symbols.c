@@ -10,6 +10,9 @@
 #define FREE_NAME_BYTES ((uint64_t)256 << 20)
 #define NAME_BYTES_PER_BYTE 16
 
+/* It has no size, and the program's own code follows, maybe without a symbol. */
+#define LAST_OF_START_UP_CODE "frame_dummy"
+
 static bool stands_for_code(const struct pd_elf_symbol *symbol)
 {
 	if (!symbol->section || !*symbol->name)
@@ -118,8 +121,8 @@ static struct pd_error *size_sizeless(struct pd_symbols *symbols)
 		if (next < symbols->by_address.count)
 			end = PD_MIN(end, symbols->by_address.items[next].key);
 		/* Without .symtab, the next function need not have a symbol. */
-		if (!symbols->is_stripped && section->address <= symbol->address &&
-		    symbol->address < end)
+		if (!symbols->is_stripped && !pd_bytes_is(symbol->name, LAST_OF_START_UP_CODE) &&
+		    section->address <= symbol->address && symbol->address < end)
 			symbol->implied_size = (uint32_t)PD_MIN(end - symbol->address, UINT32_MAX);
 	}
 	return NULL;

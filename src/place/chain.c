@@ -4,11 +4,17 @@
  * record that opens with a delta may be either. A run is an absolute record and the doubtful
  * ones after it; it changes over to the newer encoding at most once, where the symbols say so.
  */
+#include "codec/guid.h"
+#include "place/code_fit.h"
+#include "place/pairing.h"
 #include "place/resolver.h"
 
 #define MOST_NAMESAKES 32
+#define MOST_EXAMINED 64
 /* Linkers resolve a reference to discarded code to 0, plus its offset in that code. */
 #define NEAR_ZERO 64
+/* After this many records that can only be relative, the chain has ended. */
+#define MOST_DOUBTED_RELATIVE 3
 
 enum reading {
 	NEITHER = 0,
@@ -68,13 +74,16 @@ static enum reading plausible_readings(const struct chains *chains, size_t index
 	const struct pd_symbol *home = home_of(chains, index);
 	if (!record->probes)
 		return NEITHER;
-	if (home && lowest_address(chains, index) == home->address)
+	if (record->low < 0 && !record->has_absolute)
+		return AS_CHAIN;
+	/* With a first delta of 0 the readings can coincide, and then either will do. */
+	if (home && chains->resolver->probes->places[index].base == home->address)
 		return AS_CHAIN;
 	if (home)
-		return pd_record_need(record) <= home->size ? EITHER : AS_CHAIN;
+		return pd_record_fits(record, home) ? EITHER : AS_CHAIN;
 	uint32_t tried = 0;
 	pd_symbols_each(symbol, symbols, record->key) {
-		if (pd_record_need(record) <= symbol->size &&
+		if (pd_record_fits(record, symbol) &&
 		    !chains->claimed[symbol - symbols->list.items])
 			return AS_RELATIVE;
 		if (++tried == MOST_NAMESAKES)
@@ -101,18 +110,112 @@ static size_t find_change_over(const struct chains *chains, size_t first, size_t
 	return best;
 }
 
-/* Between the last record that must be chained and the change-over, either reading may be true. */
-static void doubt_the_border(const struct chains *chains, size_t first, size_t end)
+/* An object has one record of each name, so a second is the next object's. */
+static bool follows_namesake(const struct chains *chains, size_t first, size_t index)
 {
-	for (size_t i = end - 1; i > first && plausible_readings(chains, i) != AS_CHAIN; i--) {
-		struct pd_place *place = &chains->resolver->probes->places[i];
+	for (size_t i = index; i-- > first && i + MOST_EXAMINED >= index;) {
+		if (record_at(chains, i)->key == record_at(chains, index)->key)
+			return true;
+	}
+	return false;
+}
+
+/* A chain stays within one object, and so within one unit. NEITHER if DWARF cannot tell. */
+static struct pd_error *reading_by_unit(const struct chains *chains, size_t first, size_t index,
+					enum reading *ret)
+{
+	struct pd_dwarf *dwarf;
+	PD_TRY(pd_lazy_dwarf_get(chains->resolver->dwarf, &dwarf));
+	const uint64_t address = lowest_address(chains, index);
+	const uint32_t unit = pd_dwarf_unit_at(dwarf, lowest_address(chains, first));
+	const struct pd_frames frames = pd_dwarf_frames(dwarf, address);
+	*ret = NEITHER;
+	if (unit == PD_NONE)
+		return NULL;
+	if (unit != pd_dwarf_unit_at(dwarf, address) && home_of(chains, index))
+		*ret = AS_RELATIVE;
+	else if (unit == pd_dwarf_unit_at(dwarf, address) && frames.count &&
+		 pd_guid(frames.items[0].function->name) == record_at(chains, index)->key &&
+		 !follows_namesake(chains, first, index))
+		*ret = AS_CHAIN;
+	return NULL;
+}
+
+/* Of a record that lies in its function either way: the readings that fall on its instructions. */
+static struct pd_error *reading_by_code(const struct chains *chains, size_t index,
+					enum reading *ret)
+{
+	const struct pd_probes *probes = chains->resolver->probes;
+	const struct pd_symbol *home = home_of(chains, index);
+	PD_SCOPED(pd_code_shape) shape = { 0 };
+	PD_SCOPED(pd_probe_set) set = { 0 };
+	PD_TRY(pd_code_shape_read(&shape, chains->resolver->code, NULL, home->address, home->size));
+	PD_TRY(pd_probe_set_decode(&set, probes, index));
+	pd_vec_each(probe, &set.probes)
+		probe->address -= home->address;
+	const bool is_chain =
+		pd_code_misfit(&shape, set.probes.items, set.probes.count) != PD_IMPOSSIBLE;
+	pd_vec_each(probe, &set.probes)
+		probe->address += home->address - probes->places[index].base;
+	const bool is_relative =
+		pd_code_misfit(&shape, set.probes.items, set.probes.count) != PD_IMPOSSIBLE;
+	*ret = is_chain == is_relative ? EITHER : is_chain ? AS_CHAIN : AS_RELATIVE;
+	return NULL;
+}
+
+/* plausible_readings, with the slower evidence that is worth reading at the border. */
+static struct pd_error *examine(const struct chains *chains, size_t first, size_t index,
+				enum reading *ret)
+{
+	*ret = plausible_readings(chains, index);
+	if (*ret == AS_CHAIN || !record_at(chains, index)->probes)
+		return NULL;
+	enum reading by_unit;
+	PD_TRY(reading_by_unit(chains, first, index, &by_unit));
+	if (by_unit != NEITHER)
+		*ret = by_unit;
+	return *ret == EITHER ? reading_by_code(chains, index, ret) : NULL;
+}
+
+/* A weak function that lost its symbol looks relative, so what follows it may still be chained. */
+static struct pd_error *extend_chain(const struct chains *chains, size_t first, size_t end,
+				     size_t *change_over)
+{
+	for (size_t i = *change_over, relative = 0;
+	     i < end && relative < MOST_DOUBTED_RELATIVE && i < *change_over + MOST_EXAMINED; i++) {
+		enum reading reading;
+		PD_TRY(examine(chains, first, i, &reading));
+		relative += reading == AS_RELATIVE;
+		if (reading & AS_CHAIN && record_at(chains, i)->low)
+			*change_over = i + 1;
+	}
+	return NULL;
+}
+
+/* Between the last record that must be chained and the change-over, either reading may be true. */
+static struct pd_error *doubt_the_border(const struct chains *chains, size_t first,
+					 size_t *change_over)
+{
+	struct pd_place *places = chains->resolver->probes->places;
+	size_t border = *change_over;
+	for (size_t examined = 0; border - 1 > first; border--) {
+		enum reading reading = plausible_readings(chains, border - 1);
+		if (examined++ < MOST_EXAMINED)
+			PD_TRY(examine(chains, first, border - 1, &reading));
+		if (reading == AS_CHAIN)
+			break;
+		if (reading == AS_RELATIVE && home_of(chains, border - 1))
+			*change_over = border - 1;
+	}
+	for (size_t i = border; i < *change_over; i++) {
 		if (!record_at(chains, i)->probes)
 			continue;
-		place->doubt = PD_MIXED_ENCODING;
+		places[i].doubt = PD_MIXED_ENCODING;
 		if (!pd_symbol_named(chains->resolver->symbols, record_at(chains, i)->key))
-			*place = (struct pd_place){ 0, place->section, PD_NONE, PD_NO_SYMBOL,
-						    false };
+			places[i] = (struct pd_place){ 0, places[i].section, PD_NONE, PD_NO_SYMBOL,
+						       false };
 	}
+	return NULL;
 }
 
 static bool is_discarded(const struct chains *chains, size_t first, size_t end)
@@ -134,23 +237,27 @@ static bool is_discarded(const struct chains *chains, size_t first, size_t end)
 	return true;
 }
 
-static void settle_run(const struct chains *chains, size_t first, size_t end, bool sentinel_follows)
+static struct pd_error *settle_run(const struct chains *chains, size_t first, size_t end,
+				   bool sentinel_follows)
 {
 	struct pd_place *places = chains->resolver->probes->places;
 	if (chains->may_change_over) {
-		const size_t change_over = find_change_over(chains, first, end);
+		size_t change_over = find_change_over(chains, first, end);
+		if (change_over < end || sentinel_follows || chains->is_known_mixed) {
+			PD_TRY(extend_chain(chains, first, end, &change_over));
+			PD_TRY(doubt_the_border(chains, first, &change_over));
+		}
 		for (size_t i = change_over; i < end; i++)
 			places[i] = (struct pd_place){ 0, places[i].section, PD_NONE, 0, true };
-		if (change_over < end || sentinel_follows || chains->is_known_mixed)
-			doubt_the_border(chains, first, change_over);
 		end = change_over;
 	}
 	if (places[first].is_relative || !is_discarded(chains, first, end))
-		return;
+		return NULL;
 	for (size_t i = first; i < end; i++) {
 		places[i].doubt = record_at(chains, i)->probes ? PD_DISCARDED : PD_NO_DOUBT;
 		places[i].base = 0;
 	}
+	return NULL;
 }
 
 /* Reads every doubtful record as chained. Returns how many there are. */
@@ -217,8 +324,8 @@ struct pd_error *pd_place_chains(const struct pd_resolver *resolver,
 		while (end < section->end_record && !places[end].is_relative &&
 		       !starts_run(record_at(&chains, end)))
 			end++;
-		settle_run(&chains, first, end,
-			   end < section->end_record && places[end].is_relative);
+		PD_TRY(settle_run(&chains, first, end,
+				  end < section->end_record && places[end].is_relative));
 	}
 	return NULL;
 }

@@ -1,39 +1,64 @@
 /*
- * A name with several symbols, or with more copies of its records than symbols: static functions
- * of one name, and weak functions that were overridden. Each kind of evidence is tried in turn,
- * the strongest first, and the first that leaves only one possibility decides.
+ * A name that has several functions, or more records than one function accounts for: static
+ * functions of one name, and weak functions that were overridden. This gathers the copies and the
+ * candidates, tests each against each, and turns what pairing.h concludes into verdicts.
  */
+#include "codec/guid.h"
+#include "place/code_fit.h"
+#include "place/pairing.h"
 #include "place/resolver.h"
 
-/* Every copy is compared with every symbol. */
-#define MOST_COMPARED 16
+/* Code is decoded and tables are filled up to this much work in a file, plus its size. */
+#define FREE_WORK ((uint64_t)256 << 20)
 
 /* The records of one compiled function: its own, and those of inlined code that lost its place. */
 struct copy {
 	const struct pd_keyed *records;
 	size_t count;
-	uint64_t need;
-	const struct pd_symbol *symbol; /* the verdict */
+	uint32_t candidate; /* the verdict, or PD_NONE */
+};
+
+struct candidate {
+	uint64_t address, size;
+	const struct pd_symbol *symbol; /* NULL for a body that only DWARF knows */
 };
 
 struct dispute {
-	const struct pd_resolver *resolver;
-	PD_VEC(struct copy) copies;		  /* in section order */
-	PD_VEC(const struct pd_symbol *) symbols; /* in table order */
-	/* Scratch, for copies and symbols in other orders. */
-	PD_VEC(struct pd_keyed) sorted_copies;
-	PD_VEC(struct pd_keyed) sorted_symbols;
-	struct pd_bodies bodies; /* of the whole file, once a dispute has needed them */
-	bool has_bodies;
+	struct pd_resolver *resolver;
+	uint64_t work_left;
+	PD_VEC(struct copy) copies; /* in section order */
+	PD_VEC(struct candidate) candidates;
+	PD_VEC(struct pd_keyed) claims; /* where records with absolute addresses put the name */
+	bool has_doubtful_claim;
+	bool may_lack_copy; /* the linker may have dropped the records of a live candidate */
+
+	/* What struct pd_pairing borrows. */
+	PD_VEC(uint32_t) kind_of;
+	PD_VEC(uint64_t) reach, addresses, ranks;
+	PD_VEC(uint8_t) misfit;
+	PD_VEC(struct pd_pair) pairs;
+
+	struct pd_probe_set set;
+	PD_VEC(struct pd_slice) probes_of_kind;
+	PD_VEC(struct pd_keyed) scratch;
+	struct pd_code_shape shape;
 };
 
 static void dispute_deinit(struct dispute *dispute)
 {
 	pd_vec_free(&dispute->copies);
-	pd_vec_free(&dispute->symbols);
-	pd_vec_free(&dispute->sorted_copies);
-	pd_vec_free(&dispute->sorted_symbols);
-	pd_vec_free(&dispute->bodies);
+	pd_vec_free(&dispute->candidates);
+	pd_vec_free(&dispute->claims);
+	pd_vec_free(&dispute->kind_of);
+	pd_vec_free(&dispute->reach);
+	pd_vec_free(&dispute->addresses);
+	pd_vec_free(&dispute->ranks);
+	pd_vec_free(&dispute->misfit);
+	pd_vec_free(&dispute->pairs);
+	pd_probe_set_deinit(&dispute->set);
+	pd_vec_free(&dispute->probes_of_kind);
+	pd_vec_free(&dispute->scratch);
+	pd_code_shape_deinit(&dispute->shape);
 }
 
 static const struct pd_record *record_of(const struct dispute *dispute,
@@ -49,377 +74,460 @@ static const struct pd_probe_section *section_of(const struct dispute *dispute,
 	return &probes->sections.items[probes->places[entry->index].section];
 }
 
-static struct pd_error *has_repeated_guid(struct dispute *dispute, const struct pd_keyed *records,
-					  size_t count, bool *ret)
+static struct pd_bytes bytes_of(const struct dispute *dispute, const struct pd_keyed *entry)
 {
-	struct pd_keyed *guids = dispute->sorted_copies.items;
-	for (size_t i = 0; i < count; i++)
-		guids[i] = (struct pd_keyed){ .key = record_of(dispute, &records[i])->guid };
-	if (!pd_sort_by_key(guids, count, sizeof(*guids)))
-		return pd_no_memory();
-	for (size_t i = 1; i < count; i++)
-		*ret |= guids[i].key == guids[i - 1].key;
-	return NULL;
+	const struct pd_record *record = record_of(dispute, entry);
+	return (struct pd_bytes){ section_of(dispute, entry)->bytes.data + record->offset,
+				  record->size };
 }
 
-/* Clang writes one function's records together, by ascending GUID. */
-static struct pd_error *gather(struct dispute *dispute, const struct pd_keyed *records,
-			       size_t count)
+static bool spend(struct dispute *dispute, uint64_t work)
 {
-	dispute->copies.count = dispute->symbols.count = 0;
-	pd_symbols_each(symbol, dispute->resolver->symbols, records[0].key) {
-		if (!pd_vec_push(&dispute->symbols, symbol))
+	if (work > dispute->work_left)
+		return false;
+	dispute->work_left -= work;
+	return true;
+}
+
+static struct pd_error *add_claims(struct dispute *dispute, uint32_t record)
+{
+	const struct pd_probes *probes = dispute->resolver->probes;
+	dispute->has_doubtful_claim |= pd_record_placement(probes, record) == PD_GUESS;
+	pd_probe_set_clear(&dispute->set);
+	PD_TRY(pd_probe_set_decode(&dispute->set, probes, record));
+	pd_vec_each(probe, &dispute->set.probes) {
+		if (probe->placement == PD_EXACT && probe->type == PD_BLOCK && probe->index == 1 &&
+		    !probe->node &&
+		    !pd_vec_push(&dispute->claims, (struct pd_keyed){ probe->address, 0 }))
 			return pd_no_memory();
 	}
-	if (!pd_vec_reserve(&dispute->copies, count) ||
-	    !pd_vec_reserve(&dispute->sorted_copies, count) ||
-	    !pd_vec_reserve(&dispute->sorted_symbols, dispute->symbols.count))
-		return pd_no_memory();
-	bool several = false;
-	PD_TRY(has_repeated_guid(dispute, records, count, &several));
-	for (size_t i = 0; i < count; i++) {
-		const struct pd_record *record = record_of(dispute, &records[i]);
-		if (!i || (several && (records[i].index != records[i - 1].index + 1 ||
-				       record->guid <= record[-1].guid)))
-			dispute->copies.items[dispute->copies.count++] =
-				(struct copy){ .records = &records[i] };
-		struct copy *copy = pd_vec_last(&dispute->copies);
-		copy->count++;
-		copy->need = PD_MAX(copy->need, pd_record_need(record));
-	}
 	return NULL;
 }
 
-static bool fits(const struct copy *copy, const struct pd_symbol *symbol)
+static struct pd_error *has_repeated_guid(struct dispute *dispute, bool *ret)
 {
-	return copy->need <= symbol->size;
+	if (!pd_vec_sort_by_key(&dispute->scratch))
+		return pd_no_memory();
+	for (size_t i = 1; i < dispute->scratch.count; i++)
+		*ret |= dispute->scratch.items[i].key == dispute->scratch.items[i - 1].key;
+	return NULL;
 }
 
-/* Takes back a verdict that did not hold. Returns false. */
-static bool retract(struct dispute *dispute)
+/* Moves the relative records to the front. Clang writes a function's together, by ascending GUID.
+ */
+static struct pd_error *gather_copies(struct dispute *dispute, struct pd_keyed *records,
+				      size_t count)
 {
-	pd_vec_each(copy, &dispute->copies)
-		copy->symbol = NULL;
-	return false;
-}
-
-enum symbol_order {
-	TABLE_ORDER,
-	ADDRESS_ORDER,
-	SIZE_ORDER,
-	SECTION_ORDER,
-	UNIT_ORDER
-};
-
-static bool sort_symbols(struct dispute *dispute, enum symbol_order order)
-{
-	for (size_t i = 0; i < dispute->symbols.count; i++) {
-		const struct pd_symbol *symbol = dispute->symbols.items[i];
-		const uint64_t keys[] = { i, symbol->address, symbol->size, symbol->section,
-					  order == UNIT_ORDER
-						  ? pd_unit_of(dispute->resolver, symbol)
-						  : 0 };
-		dispute->sorted_symbols.items[i] = (struct pd_keyed){ keys[order], (uint32_t)i };
+	struct pd_place *places = dispute->resolver->probes->places;
+	dispute->copies.count = dispute->claims.count = dispute->scratch.count = 0;
+	dispute->has_doubtful_claim = false;
+	size_t relative = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct pd_place *place = &places[records[i].index];
+		if (!place->is_relative) {
+			PD_TRY(add_claims(dispute, records[i].index));
+			continue;
+		}
+		/* So that they decode to offsets. */
+		place->base = 0;
+		place->doubt = PD_AMBIGUOUS;
+		if (!pd_vec_push(&dispute->scratch,
+				 (struct pd_keyed){ .key = record_of(dispute, &records[i])->guid }))
+			return pd_no_memory();
+		records[relative++] = records[i];
 	}
-	return pd_sort_by_key(dispute->sorted_symbols.items, dispute->symbols.count,
-			      sizeof(struct pd_keyed));
-}
-
-static const struct pd_symbol *sorted_symbol(const struct dispute *dispute, size_t rank)
-{
-	return dispute->symbols.items[dispute->sorted_symbols.items[rank].index];
-}
-
-/* In an object, sh_link names the code. `ld -r` can leave it wrong, so it must agree throughout. */
-static bool by_section_link(struct dispute *dispute)
-{
-	if (!dispute->resolver->probes->elf->is_object || !sort_symbols(dispute, SECTION_ORDER))
-		return false;
-	struct pd_keyed *sorted = dispute->sorted_symbols.items;
-	const size_t count = dispute->symbols.count;
-	pd_vec_each(copy, &dispute->copies) {
-		const uint32_t link = section_of(dispute, copy->records)->header->link;
-		const size_t rank = pd_count_below(sorted, count, sizeof(*sorted), link);
-		if (pd_count_up_to(sorted, count, sizeof(*sorted), link) != rank + 1 ||
-		    sorted[rank].index == PD_NONE || !fits(copy, sorted_symbol(dispute, rank)))
-			return retract(dispute);
-		copy->symbol = sorted_symbol(dispute, rank);
-		sorted[rank].index = PD_NONE;
+	bool several = false;
+	PD_TRY(has_repeated_guid(dispute, &several));
+	for (size_t i = 0; i < relative; i++) {
+		const struct pd_record *record = record_of(dispute, &records[i]);
+		const bool starts_copy =
+			!i || (several && (records[i].index != records[i - 1].index + 1 ||
+					   record->guid <= record[-1].guid));
+		if (starts_copy &&
+		    !pd_vec_push(&dispute->copies, (struct copy){ &records[i], 0, PD_NONE }))
+			return pd_no_memory();
+		pd_vec_last(&dispute->copies)->count++;
 	}
-	return true;
+	return pd_vec_sort_by_key(&dispute->claims) ? NULL : pd_no_memory();
+}
+
+/* A function whose entry probe has an absolute address is from an older clang, and needs no copy.
+ */
+static struct pd_error *add_candidate(struct dispute *dispute, struct candidate candidate)
+{
+	const size_t claim = pd_vec_count_below(&dispute->claims, candidate.address);
+	if (claim < dispute->claims.count &&
+	    dispute->claims.items[claim].key - candidate.address < candidate.size)
+		return NULL;
+	return pd_vec_push(&dispute->candidates, candidate) ? NULL : pd_no_memory();
+}
+
+/* lld drops the records of the functions that it folds into another, and keeps their symbols. */
+static struct pd_error *merge_folded(struct dispute *dispute)
+{
+	struct candidate *candidates = dispute->candidates.items;
+	if (dispute->candidates.count <= dispute->copies.count ||
+	    dispute->resolver->producer.ignores_link_order)
+		return NULL;
+	if (!pd_vec_sort_by_key(&dispute->candidates))
+		return pd_no_memory();
+	size_t kept = 1;
+	for (size_t i = 1, spare = dispute->candidates.count - dispute->copies.count;
+	     i < dispute->candidates.count; i++) {
+		if (spare && candidates[i].address == candidates[kept - 1].address &&
+		    candidates[i].size == candidates[kept - 1].size)
+			spare--;
+		else
+			candidates[kept++] = candidates[i];
+	}
+	dispute->candidates.count = kept;
+	return NULL;
+}
+
+static struct pd_error *gather_candidates(struct dispute *dispute, uint64_t key)
+{
+	const struct pd_bodies *bodies = &dispute->resolver->nameless;
+	dispute->candidates.count = 0;
+	pd_symbols_each(symbol, dispute->resolver->symbols, key)
+		PD_TRY(add_candidate(
+			dispute,
+			(struct candidate){ symbol->address, pd_symbol_extent(symbol), symbol }));
+	for (size_t i = pd_vec_count_below(bodies, key);
+	     i < bodies->count && bodies->items[i].guid == key; i++)
+		PD_TRY(add_candidate(dispute, (struct candidate){ bodies->items[i].address,
+								  bodies->items[i].size, NULL }));
+	return merge_folded(dispute);
+}
+
+static uint64_t hash_of(const struct dispute *dispute, const struct copy *copy)
+{
+	uint64_t hash = 0;
+	for (size_t i = 0; i < copy->count; i++)
+		hash = pd_hash_mix(hash) + pd_guid(bytes_of(dispute, &copy->records[i]));
+	return hash;
 }
 
 static bool same_bytes(const struct dispute *dispute, const struct copy *a, const struct copy *b)
 {
 	for (size_t i = 0; a->count == b->count && i < a->count; i++) {
-		const struct pd_record *ours = record_of(dispute, &a->records[i]);
-		const struct pd_record *theirs = record_of(dispute, &b->records[i]);
-		if (ours->size != theirs->size ||
-		    memcmp(section_of(dispute, &a->records[i])->bytes.data + ours->offset,
-			   section_of(dispute, &b->records[i])->bytes.data + theirs->offset,
-			   ours->size) != 0)
+		if (!pd_bytes_equal(bytes_of(dispute, &a->records[i]),
+				    bytes_of(dispute, &b->records[i])))
 			return false;
 	}
 	return a->count == b->count;
 }
 
-/* No choice matters if the copies are all the same, or if the symbols were folded into one. */
-static bool by_indifference(struct dispute *dispute)
+static struct pd_error *add_kind(struct dispute *dispute, const struct copy *copy)
 {
-	const size_t copies = dispute->copies.count;
-	const size_t symbols = dispute->symbols.count;
-	bool same_copies = copies >= symbols;
-	for (size_t i = 1; same_copies && i < copies; i++)
-		same_copies =
-			same_bytes(dispute, &dispute->copies.items[0], &dispute->copies.items[i]);
-	bool same_symbols = copies <= symbols;
-	for (size_t i = 1; same_symbols && i < symbols; i++)
-		same_symbols =
-			dispute->symbols.items[i]->address == dispute->symbols.items[0]->address;
-	if (!same_copies && !same_symbols)
+	struct pd_slice probes = { dispute->set.probes.count, 0 };
+	uint64_t reach = 0;
+	for (size_t i = 0; i < copy->count; i++) {
+		const struct pd_record *record = record_of(dispute, &copy->records[i]);
+		reach = PD_MAX(reach, pd_record_need(record));
+		if (!record->has_absolute)
+			PD_TRY(pd_probe_set_decode(&dispute->set, dispute->resolver->probes,
+						   copy->records[i].index));
+	}
+	probes.end = dispute->set.probes.count;
+	return pd_vec_push(&dispute->probes_of_kind, probes) && pd_vec_push(&dispute->reach, reach)
+		       ? NULL
+		       : pd_no_memory();
+}
+
+/* Leaves the copies in `scratch`, by kind. */
+static struct pd_error *sort_into_kinds(struct dispute *dispute)
+{
+	const struct copy *copies = dispute->copies.items;
+	const size_t count = dispute->copies.count;
+	pd_probe_set_clear(&dispute->set);
+	dispute->scratch.count = dispute->kind_of.count = 0;
+	dispute->probes_of_kind.count = dispute->reach.count = 0;
+	if (!pd_vec_reserve(&dispute->scratch, count) || !pd_vec_reserve(&dispute->kind_of, count))
+		return pd_no_memory();
+	struct pd_keyed *sorted = dispute->scratch.items;
+	for (uint32_t i = 0; i < count; i++)
+		sorted[i] = (struct pd_keyed){ hash_of(dispute, &copies[i]), i };
+	if (!pd_sort_by_key(sorted, count, sizeof(*sorted)))
+		return pd_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		const struct copy *copy = &copies[sorted[i].index];
+		if (!i || !same_bytes(dispute, copy, &copies[sorted[i - 1].index]))
+			PD_TRY(add_kind(dispute, copy));
+		sorted[i].key = dispute->kind_of.items[sorted[i].index] =
+			(uint32_t)dispute->reach.count - 1;
+	}
+	dispute->scratch.count = count;
+	return NULL;
+}
+
+/* Another compiler, or a clang that writes absolute addresses. */
+static bool cannot_have_copy(struct pd_dwarf *dwarf, uint64_t address)
+{
+	const uint32_t unit = dwarf ? pd_dwarf_unit_at(dwarf, address) : PD_NONE;
+	if (unit == PD_NONE)
 		return false;
-	for (size_t i = 0; i < PD_MIN(copies, symbols); i++) {
-		if (!fits(&dispute->copies.items[i], dispute->symbols.items[i]))
-			return retract(dispute);
-		dispute->copies.items[i].symbol = dispute->symbols.items[i];
+	const struct pd_bytes producer = pd_dwarf_unit_producer(dwarf, unit);
+	return pd_bytes_starts(producer, "GNU ") ||
+	       (pd_clangs_named(producer) & ~pd_clangs_with(PD_CLANG_RELATIVE_RECORDS));
+}
+
+static struct pd_error *test_candidate(struct dispute *dispute, const struct candidate *candidate,
+				       struct pd_dwarf *dwarf, uint8_t *row)
+{
+	const bool is_foreign = cannot_have_copy(dwarf, candidate->address);
+	const bool reads_code = dispute->resolver->has_true_offsets &&
+				spend(dispute, candidate->size) &&
+				spend(dispute, dispute->set.probes.count);
+	PD_TRY(pd_code_shape_read(&dispute->shape, dispute->resolver->code, dwarf,
+				  candidate->address, reads_code ? candidate->size : 0));
+	for (size_t kind = 0; kind < dispute->reach.count; kind++) {
+		const struct pd_slice probes = dispute->probes_of_kind.items[kind];
+		if (is_foreign || dispute->reach.items[kind] > candidate->size)
+			row[kind] = PD_IMPOSSIBLE;
+		else if (reads_code && probes.first < probes.end)
+			row[kind] = pd_code_misfit(&dispute->shape,
+						   &dispute->set.probes.items[probes.first],
+						   probes.end - probes.first);
+		else
+			row[kind] = 0;
 	}
-	return true;
+	return NULL;
 }
 
-/*
- * With both sorted by size, pair them from the largest down if symbols are to spare, else from
- * the smallest up. That is the only way if no paired copy also fits the next smaller symbol, nor
- * a spare copy the largest.
- */
-static bool by_size(struct dispute *dispute)
+/* DWARF's units are in input order, and so are some linkers' symbols that were always local. */
+static const uint64_t *rank_by_input(struct dispute *dispute, struct pd_dwarf *dwarf)
 {
-	const size_t copies = dispute->copies.count;
-	const size_t symbols = dispute->symbols.count;
-	struct pd_keyed *sorted = dispute->sorted_copies.items;
-	for (size_t i = 0; i < copies; i++)
-		sorted[i] = (struct pd_keyed){ dispute->copies.items[i].need, (uint32_t)i };
-	if (!pd_sort_by_key(sorted, copies, sizeof(*sorted)) || !sort_symbols(dispute, SIZE_ORDER))
-		return false;
-	const size_t spare = symbols > copies ? symbols - copies : 0;
-	for (size_t i = 0, rank = spare; i < copies && rank <= symbols; i++, rank++) {
-		struct copy *copy = &dispute->copies.items[sorted[i].index];
-		if (rank && fits(copy, sorted_symbol(dispute, rank - 1)))
-			return retract(dispute);
-		if (rank == symbols)
-			break;
-		copy->symbol = sorted_symbol(dispute, rank);
-		if (!fits(copy, copy->symbol))
-			return retract(dispute);
+	const struct pd_resolver *resolver = dispute->resolver;
+	bool has_units = dwarf, has_symbols = resolver->producer.has_symbols_in_link_order;
+	pd_vec_each(candidate, &dispute->candidates) {
+		const struct pd_symbol *symbol = candidate->symbol;
+		has_units = has_units && pd_dwarf_unit_at(dwarf, candidate->address) != PD_NONE;
+		has_symbols &=
+			symbol && symbol->binding == STB_LOCAL && symbol->visibility == STV_DEFAULT;
 	}
-	return true;
-}
-
-/* Pairs as early as possible, from the front or from the back. False if the two disagree. */
-static bool pair_in_order(struct dispute *dispute, bool from_back)
-{
-	const size_t copies = dispute->copies.count;
-	const size_t symbols = dispute->symbols.count;
-	size_t paired = 0;
-	for (size_t i = 0, j = 0; i < copies && j < symbols;) {
-		struct copy *copy = &dispute->copies.items[from_back ? copies - 1 - i : i];
-		const struct pd_symbol *symbol =
-			sorted_symbol(dispute, from_back ? symbols - 1 - j : j);
-		const bool is_pair = fits(copy, symbol);
-		if (is_pair && from_back && copy->symbol != symbol)
-			return false;
-		if (is_pair)
-			copy->symbol = symbol;
-		paired += is_pair;
-		i += is_pair || copies > symbols;
-		j += is_pair || copies <= symbols;
+	if (!has_units && !has_symbols)
+		return NULL;
+	for (size_t i = 0; i < dispute->candidates.count; i++) {
+		const struct candidate *candidate = &dispute->candidates.items[i];
+		dispute->ranks.items[i] =
+			has_symbols ? (uint64_t)(candidate->symbol - resolver->symbols->list.items)
+				    : pd_dwarf_unit_at(dwarf, candidate->address);
 	}
-	return paired == PD_MIN(copies, symbols);
+	return dispute->ranks.items;
 }
 
-static bool by_order(struct dispute *dispute, enum symbol_order order)
+static enum pd_record_order promised_order(const struct dispute *dispute)
 {
-	return (sort_symbols(dispute, order) && pair_in_order(dispute, false) &&
-		pair_in_order(dispute, true)) ||
-	       retract(dispute);
-}
-
-/* Whether the linker sorted at least some records by the address of their code. */
-static bool is_link_ordered(const struct dispute *dispute)
-{
+	const struct pd_resolver *resolver = dispute->resolver;
 	const struct pd_elf_section *header =
 		section_of(dispute, dispute->copies.items[0].records)->header;
-	return !dispute->resolver->probes->elf->is_object && (header->flags & SHF_LINK_ORDER) &&
-	       header->link;
+	const pd_clang_set clangs =
+		resolver->producer.clangs & pd_clangs_with(PD_CLANG_RELATIVE_RECORDS);
+	const pd_clang_set sorted = clangs & pd_clangs_with(PD_CLANG_LINK_ORDER);
+	const bool is_sorted = (header->flags & SHF_LINK_ORDER) && header->link;
+	/* .comment also names the linker of a partial link, so the section's header counts for
+	 * more. */
+	if (resolver->probes->elf->is_object || (sorted && sorted != clangs) ||
+	    (is_sorted && resolver->producer.ignores_link_order))
+		return PD_NO_ORDER;
+	return is_sorted ? PD_ADDRESS_ORDER : PD_INPUT_ORDER;
 }
 
-/* Of several weak functions, the first in the link wins. */
-static bool by_first_weak(struct dispute *dispute)
+/* `dwarf` may be NULL. */
+static struct pd_error *pair_copies(struct dispute *dispute, struct pd_dwarf *dwarf)
 {
-	struct copy *first = &dispute->copies.items[0];
-	const struct pd_symbol *symbol = dispute->symbols.items[0];
-	if (dispute->symbols.count != 1 || symbol->binding != STB_WEAK || !fits(first, symbol))
-		return false;
-	first->symbol = symbol;
-	return true;
+	const size_t count = dispute->candidates.count, kinds = dispute->reach.count;
+	if (!pd_vec_reserve(&dispute->misfit, count * kinds) ||
+	    !pd_vec_reserve(&dispute->addresses, count) || !pd_vec_reserve(&dispute->ranks, count))
+		return pd_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		dispute->addresses.items[i] = dispute->candidates.items[i].address;
+		PD_TRY(test_candidate(dispute, &dispute->candidates.items[i], dwarf,
+				      &dispute->misfit.items[i * kinds]));
+	}
+	const struct pd_symbol *first = dispute->candidates.items[0].symbol;
+	const struct pd_pairing pairing = {
+		.copies = (uint32_t)dispute->copies.count,
+		.kinds = (uint32_t)kinds,
+		.candidates = (uint32_t)count,
+		.kind_of = dispute->kind_of.items,
+		.reach = dispute->reach.items,
+		.address = dispute->addresses.items,
+		.input_rank = rank_by_input(dispute, dwarf),
+		.misfit = dispute->misfit.items,
+		.order = promised_order(dispute),
+		.first_input_wins = count == 1 && first && first->binding == STB_WEAK,
+	};
+	return pd_pair_copies(&pairing, dispute->pairs.items);
 }
 
-static bool by_trusted_order(struct dispute *dispute)
+/* In an object, sh_link names the code. `ld -r` can leave it wrong, so it must agree throughout. */
+static struct pd_error *pair_by_section_link(struct dispute *dispute, bool *ret_is_settled)
 {
-	const struct pd_producer *producer = &dispute->resolver->producer;
-	if (is_link_ordered(dispute))
-		return !pd_some_clang_lacks(producer, PD_CLANG_LINK_ORDER) &&
-		       by_order(dispute, ADDRESS_ORDER);
+	PD_SCOPED(pd_u64map) by_section = { 0 };
+	for (uint32_t i = 0; i < dispute->candidates.count; i++) {
+		const struct pd_symbol *symbol = dispute->candidates.items[i].symbol;
+		uint32_t *slot = pd_u64map_at(&by_section, symbol ? symbol->section : PD_NONE);
+		if (!slot)
+			return pd_no_memory();
+		if (!symbol || *slot != PD_NONE)
+			return NULL;
+		*slot = i;
+	}
+	for (size_t i = 0; i < dispute->copies.count; i++) {
+		const uint32_t kind = dispute->kind_of.items[i];
+		const uint32_t candidate = pd_u64map_get(
+			&by_section,
+			section_of(dispute, dispute->copies.items[i].records)->header->link);
+		if (candidate == PD_NONE || dispute->pairs.items[candidate].kind != PD_NONE ||
+		    dispute->reach.items[kind] > dispute->candidates.items[candidate].size)
+			return NULL;
+		dispute->pairs.items[candidate].kind = kind;
+	}
+	*ret_is_settled = true;
+	return NULL;
+}
 
-	/* Otherwise the records are in link order. */
-	if (by_first_weak(dispute))
-		return true;
-	/* Only symbols that were local from the start stay with their file. */
-	pd_vec_each(symbol, &dispute->symbols) {
-		if ((*symbol)->binding != STB_LOCAL || (*symbol)->visibility != STV_DEFAULT)
+/* Whether each candidate has a copy for certain, and no copy is left. */
+static bool is_settled(const struct dispute *dispute)
+{
+	pd_vec_each(pair, &dispute->pairs) {
+		if (pair->kind == PD_NONE || pair->doubt)
 			return false;
 	}
-	return producer->has_symbols_in_link_order && by_order(dispute, TABLE_ORDER);
+	return dispute->copies.count == dispute->pairs.count;
 }
 
-/* DWARF's units are in link order, whatever the linker did to the symbols. */
-static bool by_unit_order(struct dispute *dispute)
+static struct pd_error *decide(struct dispute *dispute)
 {
-	const size_t count = dispute->symbols.count;
-	if (is_link_ordered(dispute) || count != dispute->copies.count ||
-	    !sort_symbols(dispute, UNIT_ORDER))
-		return false;
-	const struct pd_keyed *units = dispute->sorted_symbols.items;
-	for (size_t i = 0; i < count; i++) {
-		if (units[i].key == PD_NONE || (i && units[i].key == units[i - 1].key))
-			return false;
+	const size_t count = dispute->candidates.count;
+	dispute->pairs.count = 0;
+	if (!pd_vec_reserve(&dispute->pairs, count))
+		return pd_no_memory();
+	while (dispute->pairs.count < count)
+		dispute->pairs.items[dispute->pairs.count++] =
+			(struct pd_pair){ PD_NONE, PD_NO_DOUBT };
+	const uint64_t cells = (uint64_t)count * dispute->reach.count;
+	if (!cells || cells > PD_MAX_NAMESAKE_PAIRS || !spend(dispute, cells))
+		return NULL;
+	bool is_linked = false;
+	if (dispute->resolver->probes->elf->is_object)
+		PD_TRY(pair_by_section_link(dispute, &is_linked));
+	if (is_linked)
+		return NULL;
+	PD_TRY(pair_copies(dispute, NULL));
+	if (is_settled(dispute) && !dispute->may_lack_copy)
+		return NULL;
+	struct pd_dwarf *dwarf;
+	PD_TRY(pd_lazy_dwarf_get(dispute->resolver->dwarf, &dwarf));
+	return pd_dwarf_unit_count(dwarf) ? pair_copies(dispute, dwarf) : NULL;
+}
+
+/* Copies of one kind are alike, so each candidate takes the next of its kind. */
+static void hand_out_copies(struct dispute *dispute)
+{
+	struct pd_keyed *sorted = dispute->scratch.items;
+	for (size_t kind = dispute->reach.count; kind--;)
+		dispute->probes_of_kind.items[kind].first =
+			pd_vec_count_below(&dispute->scratch, kind);
+	for (uint32_t i = 0; i < dispute->pairs.count; i++) {
+		const uint32_t kind = dispute->pairs.items[i].kind;
+		if (kind != PD_NONE)
+			dispute->copies
+				.items[sorted[dispute->probes_of_kind.items[kind].first++].index]
+				.candidate = i;
 	}
-	return by_order(dispute, UNIT_ORDER);
 }
 
-static struct pd_agreement calls_at(const struct dispute *dispute, const struct copy *copy,
-				    uint64_t address)
-{
-	struct pd_agreement agreement = { 0 };
-	for (size_t i = 0; i < copy->count; i++)
-		pd_compare_calls(dispute->resolver, copy->records[i].index, address, &agreement);
-	return agreement;
-}
+/* The symbols that no copy has for certain. */
+struct vacancy {
+	const struct pd_symbol *largest;
+	bool has_empty; /* one has no copy at all */
+};
 
-/* A copy belongs where the line table has all its calls, if that is true of one pairing only. */
-static bool by_calls(struct dispute *dispute)
+static struct vacancy find_vacancy(const struct dispute *dispute)
 {
-	const size_t symbols = dispute->symbols.count;
-	bool is_taken[MOST_COMPARED] = { false };
-	size_t paired = 0;
-	if (symbols > MOST_COMPARED)
-		return false;
-	pd_vec_each(copy, &dispute->copies) {
-		for (size_t i = 0; i < symbols; i++) {
-			const struct pd_symbol *symbol = dispute->symbols.items[i];
-			const struct pd_agreement calls =
-				fits(copy, symbol) ? calls_at(dispute, copy, symbol->address)
-						   : (struct pd_agreement){ 0 };
-			if (!calls.agreeing || calls.others)
-				continue;
-			if (copy->symbol || is_taken[i])
-				return retract(dispute);
-			copy->symbol = symbol;
-			is_taken[i] = true;
-			paired++;
-		}
-	}
-	return paired == PD_MIN(symbols, dispute->copies.count) || retract(dispute);
-}
-
-/* If DWARF has a body for each copy, they are in the same order, and symbols are on some. */
-static bool by_bodies(struct dispute *dispute)
-{
-	if (!dispute->has_bodies)
-		pd_error_destroy(pd_bodies_find(dispute->resolver->dwarf, &dispute->bodies));
-	dispute->has_bodies = true;
-	const uint64_t key = dispute->copies.items[0].records->key;
-	const size_t first = pd_vec_count_below(&dispute->bodies, key);
-	const size_t count = dispute->copies.count;
-	const bool by_address = is_link_ordered(dispute);
-	if (pd_vec_count_up_to(&dispute->bodies, key) - first != count ||
-	    (by_address && !pd_every_clang_has(&dispute->resolver->producer, PD_CLANG_LINK_ORDER)))
-		return false;
-	struct pd_keyed *order = dispute->sorted_copies.items;
-	const struct pd_body *bodies = &dispute->bodies.items[first];
-	for (uint32_t i = 0; i < count; i++)
-		order[i] = (struct pd_keyed){ by_address ? bodies[i].address : bodies[i].unit, i };
-	if (!pd_sort_by_key(order, count, sizeof(*order)) || !sort_symbols(dispute, ADDRESS_ORDER))
-		return false;
-	size_t paired = 0;
-	for (size_t i = 0; i < count; i++) {
-		struct copy *copy = &dispute->copies.items[i];
-		const uint64_t address = bodies[order[i].index].address;
-		const size_t rank = pd_count_below(dispute->sorted_symbols.items,
-						   dispute->symbols.count, sizeof(*order), address);
-		if (rank == dispute->symbols.count ||
-		    sorted_symbol(dispute, rank)->address != address)
+	struct vacancy vacancy = { 0 };
+	for (size_t i = 0; i < dispute->pairs.count; i++) {
+		const struct pd_pair pair = dispute->pairs.items[i];
+		const struct pd_symbol *symbol = dispute->candidates.items[i].symbol;
+		if (!symbol || (pair.kind != PD_NONE && !pair.doubt))
 			continue;
-		copy->symbol = sorted_symbol(dispute, rank);
-		if (!fits(copy, copy->symbol) || calls_at(dispute, copy, address).others)
-			return retract(dispute);
-		paired++;
+		vacancy.has_empty |= pair.kind == PD_NONE;
+		if (!vacancy.largest ||
+		    pd_symbol_extent(symbol) > pd_symbol_extent(vacancy.largest))
+			vacancy.largest = symbol;
 	}
-	return paired == dispute->symbols.count || retract(dispute);
+	return vacancy;
 }
 
-/* One symbol that several copies fit: most likely the one that fills it best. */
-static bool by_best_fit(struct dispute *dispute)
+/* A pair was tested against the line rows if the copy has calls and the candidate has rows. */
+static bool has_matching_calls(const struct dispute *dispute, size_t number)
 {
-	struct copy *best = NULL;
-	if (dispute->symbols.count != 1)
-		return false;
-	pd_vec_each(copy, &dispute->copies) {
-		if (fits(copy, dispute->symbols.items[0]) && (!best || copy->need > best->need))
-			best = copy;
+	const struct copy *copy = &dispute->copies.items[number];
+	const struct pd_dwarf *dwarf = dispute->resolver->dwarf->opened;
+	const struct pd_record *record = record_of(dispute, copy->records);
+	const uint32_t unit =
+		dwarf ? pd_dwarf_unit_at(dwarf, dispute->candidates.items[copy->candidate].address)
+		      : PD_NONE;
+	return (record->direct_calls || record->indirect_calls) && unit != PD_NONE &&
+	       pd_dwarf_unit_has_discriminators(dwarf, unit);
+}
+
+static enum pd_doubt doubt_of(const struct dispute *dispute, size_t number, struct vacancy vacancy)
+{
+	const uint32_t candidate = dispute->copies.items[number].candidate;
+	if (candidate != PD_NONE) {
+		const enum pd_doubt doubt = dispute->pairs.items[candidate].doubt;
+		if (!dispute->candidates.items[candidate].symbol)
+			return doubt ? PD_AMBIGUOUS : PD_OVERRIDDEN;
+		if (!doubt && dispute->may_lack_copy && !has_matching_calls(dispute, number))
+			return PD_BY_SIZE;
+		return !doubt && dispute->has_doubtful_claim ? PD_MIXED_ENCODING : doubt;
 	}
-	if (best)
-		best->symbol = dispute->symbols.items[0];
-	return best;
+	if (vacancy.largest && dispute->reach.items[dispute->kind_of.items[number]] <=
+				       pd_symbol_extent(vacancy.largest))
+		return PD_AMBIGUOUS;
+	return vacancy.has_empty ? PD_TOO_LARGE : PD_OVERRIDDEN;
 }
 
-/* Returns the doubt that attaches to the copies that were given a symbol. */
-static enum pd_doubt decide(struct dispute *dispute)
+static void record_verdicts(const struct dispute *dispute, uint64_t key)
 {
-	if (by_section_link(dispute) || by_indifference(dispute) || by_size(dispute) ||
-	    by_trusted_order(dispute) || by_unit_order(dispute) || by_calls(dispute) ||
-	    by_bodies(dispute))
-		return PD_NO_DOUBT;
-	if (by_order(dispute, ADDRESS_ORDER) || by_order(dispute, TABLE_ORDER) ||
-	    by_first_weak(dispute))
-		return PD_BY_ORDER;
-	return by_best_fit(dispute) ? PD_BY_SIZE : PD_AMBIGUOUS;
-}
-
-static void record_verdict(const struct dispute *dispute, enum pd_doubt doubt)
-{
-	const struct pd_symbol *largest = dispute->symbols.items[0];
-	pd_vec_each(symbol, &dispute->symbols)
-		largest = (*symbol)->size > largest->size ? *symbol : largest;
-	pd_vec_each(copy, &dispute->copies) {
-		const enum pd_doubt if_homeless = doubt == PD_NO_DOUBT	 ? PD_OVERRIDDEN
-						  : !fits(copy, largest) ? PD_TOO_LARGE
-									 : PD_AMBIGUOUS;
-		for (size_t i = 0; i < copy->count; i++)
-			pd_place_on(dispute->resolver, copy->records[i].index,
-				    copy->symbol ? copy->symbol : largest,
-				    copy->symbol ? doubt : if_homeless);
+	const struct vacancy vacancy = find_vacancy(dispute);
+	const struct pd_symbol *fallback =
+		vacancy.largest ? vacancy.largest
+				: pd_symbol_named(dispute->resolver->symbols, key);
+	for (size_t i = 0; i < dispute->copies.count; i++) {
+		const struct copy *copy = &dispute->copies.items[i];
+		const struct pd_symbol *symbol =
+			copy->candidate == PD_NONE
+				? NULL
+				: dispute->candidates.items[copy->candidate].symbol;
+		for (size_t j = 0; j < copy->count; j++)
+			pd_place_on(dispute->resolver, copy->records[j].index,
+				    symbol ? symbol : fallback, doubt_of(dispute, i, vacancy));
 	}
 }
 
-struct pd_error *pd_place_disputes(const struct pd_resolver *resolver,
-				   const struct pd_keyed *disputed, size_t count)
+struct pd_error *pd_place_disputes(struct pd_resolver *resolver, struct pd_keyed *disputed,
+				   size_t count)
 {
-	PD_SCOPED(dispute) dispute = { .resolver = resolver };
+	PD_SCOPED(dispute) dispute = { .resolver = resolver,
+				       .work_left = FREE_WORK + resolver->code->image.size };
 	for (size_t first = 0, end; first < count; first = end) {
-		for (end = first + 1; end < count && disputed[end].key == disputed[first].key;)
+		const uint64_t key = disputed[first].key;
+		for (end = first + 1; end < count && disputed[end].key == key;)
 			end++;
-		PD_TRY(gather(&dispute, disputed + first, end - first));
-		record_verdict(&dispute, decide(&dispute));
+		PD_TRY(gather_copies(&dispute, disputed + first, end - first));
+		if (!dispute.copies.count)
+			continue;
+		PD_TRY(gather_candidates(&dispute, key));
+		PD_TRY(sort_into_kinds(&dispute));
+		dispute.may_lack_copy = pd_namesakes_compiled(resolver, key) >
+					dispute.copies.count + dispute.claims.count;
+		PD_TRY(decide(&dispute));
+		hand_out_copies(&dispute);
+		record_verdicts(&dispute, key);
 	}
 	return NULL;
 }

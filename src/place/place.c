@@ -6,6 +6,8 @@
 
 #define RECORDS_PER_TASK 16384
 #define LOOK_AHEAD 16
+/* More are not overridden functions, but data before each function or stripped statics. */
+#define MOST_GAPS 1024
 
 /* What is known about a name, kept at its first symbol. */
 enum {
@@ -14,17 +16,6 @@ enum {
 	IS_DISPUTED = 4,
 	IS_SPLIT = 8
 };
-
-void pd_place_on(const struct pd_resolver *resolver, size_t record, const struct pd_symbol *symbol,
-		 enum pd_doubt doubt)
-{
-	struct pd_place *place = &resolver->probes->places[record];
-	if (!pd_elf_is_code(&resolver->symbols->elf->sections.items[symbol->section]))
-		doubt = PD_NOT_CODE;
-	place->symbol = (uint32_t)(symbol - resolver->symbols->list.items);
-	place->doubt = (uint8_t)doubt;
-	place->base = pd_doubt_placement(doubt) == PD_UNRESOLVED ? 0 : symbol->address;
-}
 
 /* Step 2: puts each relative record on the first symbol of its name. */
 static struct pd_error *place_by_name(void *context, uint32_t worker, size_t task)
@@ -51,7 +42,7 @@ static struct pd_error *place_by_name(void *context, uint32_t worker, size_t tas
 		const struct pd_symbol *symbol = pd_symbol_number(symbols, places[i].symbol);
 		if (!symbol)
 			continue;
-		const bool fits = pd_record_need(&records[i]) <= pd_symbol_extent(symbol);
+		const bool fits = pd_record_fits(&records[i], symbol);
 		pd_place_on(resolver, i, symbol,
 			    symbol->same_name != PD_NONE ? PD_AMBIGUOUS
 			    : fits			 ? PD_NO_DOUBT
@@ -99,12 +90,89 @@ static struct pd_error *find_disputes(const struct pd_probes *probes, uint8_t *n
 	return NULL;
 }
 
-static struct pd_error *settle_disputes(const struct pd_resolver *resolver, const uint8_t *names)
+/* The first symbol of the record's name, if records that are counted from it compete for it. */
+static uint32_t contested_name(const struct pd_probes *probes, const uint8_t *names, size_t record)
+{
+	const struct pd_place *place = &probes->places[record];
+	const uint32_t symbol = place->is_relative
+					? place->symbol
+					: pd_u64map_get(&probes->symbols->by_guid,
+							probes->records.items[record].guid);
+	return symbol != PD_NONE && (names[symbol] & HAS_RECORD) ? symbol : PD_NONE;
+}
+
+/* Other functions of the name: those of an older clang, and weak ones that lost their symbol. */
+static struct pd_error *find_rivals(struct pd_resolver *resolver, uint8_t *names, bool *ret_any)
+{
+	const struct pd_probes *probes = resolver->probes;
+	PD_FREE_VEC struct pd_ranges gaps = { 0 };
+	PD_FREE uint8_t *is_probed = pd_alloc_array(probes->symbols->list.count, 1);
+	if (!is_probed)
+		return pd_no_memory();
+	for (uint32_t i = 0; i < probes->symbols->list.count; i++) {
+		const uint32_t next = probes->symbols->list.items[i].same_name;
+		is_probed[i] |= names[i] & HAS_RECORD;
+		if (next != PD_NONE)
+			is_probed[next] = is_probed[i];
+	}
+	for (size_t i = 0; i < probes->records.count; i++) {
+		if (probes->places[i].is_relative)
+			continue;
+		const struct pd_symbol *symbol =
+			pd_symbol_named(probes->symbols, probes->records.items[i].guid);
+		if (!symbol)
+			continue;
+		const size_t number = (size_t)(symbol - probes->symbols->list.items);
+		is_probed[number] = true;
+		names[number] |= IS_DISPUTED;
+		*ret_any |= names[number] & HAS_RECORD;
+	}
+	if (!probes->symbols->is_stripped)
+		PD_TRY(pd_gaps_find(resolver->code, probes->symbols, is_probed, &gaps));
+	if (gaps.count <= MOST_GAPS || *ret_any)
+		PD_TRY(pd_bodies_find(resolver->dwarf, &gaps, &resolver->nameless));
+	pd_vec_each(body, &resolver->nameless) {
+		const uint32_t symbol = pd_u64map_get(&probes->symbols->by_guid, body->guid);
+		if (symbol != PD_NONE) {
+			names[symbol] |= IS_DISPUTED;
+			*ret_any = true;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * Under --gc-sections, GNU ld drops all the records of an object from clang 15 or older, and it and
+ * lld keep or drop as one those that `ld -r` joined. A dead namesake's could then take their place.
+ */
+static void find_lost_namesakes(struct pd_resolver *resolver,
+				const struct pd_descriptors *descriptors, uint8_t *names,
+				bool *ret_any)
+{
+	const struct pd_probes *probes = resolver->probes;
+	const struct pd_producer *producer = &resolver->producer;
+	bool is_at_risk = !producer->has_symbols_in_link_order &&
+			  pd_some_clang_lacks(producer, PD_CLANG_RELATIVE_RECORDS);
+	for (size_t i = 0; !is_at_risk && i < probes->records.count; i++)
+		is_at_risk = probes->places[i].doubt == PD_NO_SYMBOL;
+	if (!is_at_risk || !descriptors || probes->symbols->is_stripped)
+		return;
+	resolver->compiled = descriptors;
+	for (size_t i = 0; i < probes->symbols->list.count; i++) {
+		if ((names[i] & HAS_RECORD) &&
+		    pd_namesakes_compiled(resolver, probes->symbols->list.items[i].guid) > 1) {
+			names[i] |= IS_DISPUTED;
+			*ret_any = true;
+		}
+	}
+}
+
+static struct pd_error *settle_disputes(struct pd_resolver *resolver, const uint8_t *names)
 {
 	const struct pd_probes *probes = resolver->probes;
 	PD_FREE_VEC PD_VEC(struct pd_keyed) disputed = { 0 };
 	for (size_t i = 0; i < probes->records.count; i++) {
-		const uint32_t symbol = probes->places[i].symbol;
+		const uint32_t symbol = contested_name(probes, names, i);
 		if (symbol != PD_NONE && (names[symbol] & IS_DISPUTED) &&
 		    !pd_vec_push(&disputed,
 				 (struct pd_keyed){ probes->records.items[i].key, (uint32_t)i }))
@@ -135,14 +203,12 @@ static bool find_split_functions(const struct pd_symbols *symbols, uint8_t *name
 	return any;
 }
 
-/* Step 4: the function is known, but the compiler's offsets in it cannot be trusted. */
+/* Step 5: the function is known, but the compiler's offsets in it cannot be trusted. */
 static void doubt_offsets(const struct pd_resolver *resolver, uint8_t *names)
 {
 	const struct pd_probes *probes = resolver->probes;
 	const struct pd_symbols *symbols = resolver->symbols;
-	const bool is_relaxed =
-		probes->elf->header.e_machine == EM_RISCV && !probes->elf->is_object &&
-		!pd_every_clang_has(&resolver->producer, PD_CLANG_REFUSES_RELAXATION);
+	const bool is_relaxed = !resolver->has_true_offsets;
 	if (!find_split_functions(symbols, names) && !is_relaxed)
 		return;
 	for (size_t i = 0; i < probes->records.count; i++) {
@@ -163,11 +229,31 @@ static void doubt_offsets(const struct pd_resolver *resolver, uint8_t *names)
 	}
 }
 
-struct pd_error *pd_place_records(struct pd_probes *probes, struct pd_lazy_dwarf *dwarf,
+static bool has_relative_records(const struct pd_probes *probes)
+{
+	for (size_t i = 0; i < probes->records.count; i++) {
+		if (probes->places[i].is_relative && probes->records.items[i].probes)
+			return true;
+	}
+	return false;
+}
+
+static void pd_resolver_deinit(struct pd_resolver *resolver)
+{
+	pd_vec_free(&resolver->nameless);
+}
+
+struct pd_error *pd_place_records(struct pd_probes *probes, struct pd_place_evidence evidence,
 				  uint32_t jobs)
 {
-	struct pd_resolver resolver = { dwarf, probes, probes->symbols,
-					pd_producer_of(probes->elf) };
+	PD_SCOPED(pd_resolver) resolver = { .probes = probes,
+					    .symbols = probes->symbols,
+					    .code = evidence.code,
+					    .dwarf = evidence.dwarf,
+					    .producer = pd_producer_of(probes->elf) };
+	resolver.has_true_offsets =
+		probes->elf->header.e_machine != EM_RISCV || probes->elf->is_object ||
+		pd_every_clang_has(&resolver.producer, PD_CLANG_REFUSES_RELAXATION);
 	probes->places = pd_alloc_array(probes->records.count, sizeof(*probes->places));
 	PD_FREE uint8_t *names = pd_alloc_array(probes->symbols->list.count, 1);
 	if (!probes->places || !names)
@@ -175,13 +261,17 @@ struct pd_error *pd_place_records(struct pd_probes *probes, struct pd_lazy_dwarf
 
 	pd_vec_each(section, &probes->sections)
 		PD_TRY(pd_place_chains(&resolver, section));
+	if (!has_relative_records(probes))
+		return pd_dwarf_failure(evidence.dwarf->opened);
 	const size_t tasks = (probes->records.count + RECORDS_PER_TASK - 1) / RECORDS_PER_TASK;
 	PD_TRY(pd_parallel_for(jobs, tasks, place_by_name, &resolver));
 	bool any_disputed = false;
 	PD_TRY(find_disputes(probes, names, &any_disputed));
+	find_lost_namesakes(&resolver, evidence.descriptors, names, &any_disputed);
+	PD_TRY(find_rivals(&resolver, names, &any_disputed));
 	if (any_disputed)
 		PD_TRY(settle_disputes(&resolver, names));
 	PD_TRY(pd_place_versioned(&resolver));
 	doubt_offsets(&resolver, names);
-	return NULL;
+	return pd_dwarf_failure(evidence.dwarf->opened);
 }

@@ -1,11 +1,19 @@
 /* The one resolver: it gives every top-level record its base address, or says why it cannot. */
 #pragma once
 #include "dwarf/lazy.h"
+#include "probes/descriptors.h"
 #include "probes/probes.h"
 
-/** Fills in the places of scanned records, from `probes->symbols` and, if need be, DWARF. */
-PD_MUST_USE struct pd_error *pd_place_records(struct pd_probes *probes, struct pd_lazy_dwarf *dwarf,
-					      uint32_t jobs);
+/** What is read only where symbols leave a doubt. */
+struct pd_place_evidence {
+	const struct pd_elf *code; /* the program itself, even if its probes are in a debug file */
+	struct pd_lazy_dwarf *dwarf;
+	const struct pd_descriptors *descriptors; /* or NULL */
+};
+
+/** Fills in the places of scanned records, from `probes->symbols` and the evidence. */
+PD_MUST_USE struct pd_error *pd_place_records(struct pd_probes *probes,
+					      struct pd_place_evidence evidence, uint32_t jobs);
 
 /** One warning for what is unresolved and one for what is guessed, each with its causes. */
 void pd_warn_of_placement(const struct pd_probes *probes, const char *path,
@@ -18,7 +26,7 @@ struct pd_dead_records {
 
 /** It may read all of DWARF, so it is apart from pd_place_records, which every look-up pays for. */
 PD_MUST_USE struct pd_error *pd_dead_records_find(const struct pd_probes *probes,
-						  struct pd_lazy_dwarf *dwarf,
+						  struct pd_place_evidence evidence,
 						  struct pd_dead_records *ret);
 
 static inline bool pd_record_is_dead(const struct pd_dead_records *dead, size_t record)

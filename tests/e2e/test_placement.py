@@ -211,12 +211,7 @@ def test_first_of_two_weak_functions_wins(case, version, linker):
         return Counter((item.address - functions(path)["hook"].address, item.index)
                        for item in probes.elements() if item.guid == guid("hook"))
     both, first = (case("weak_twice", version) / f"{name}-{linker}" for name in ["both", "first"])
-    placement = Placement(both)
-    if linker == "mold":  # it makes the symbol local, so nothing shows that it was weak
-        assert not offsets(placement.placed(), both) and "guess" in placement.warnings
-    else:
-        found = offsets(placement.placed("exact", "guess"), both)
-        assert found == offsets(by_symbols(first), first) != Counter()
+    assert offsets(Placement(both).placed(), both) == offsets(by_symbols(first), first) != Counter()
 
 
 @pytest.mark.parametrize("version", [16, 22])
