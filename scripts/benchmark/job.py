@@ -1,10 +1,11 @@
 """What a job is, what it may ask for, and what it returns."""
+import math
 import os
 import shlex
 import statistics
 import subprocess
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .corpus import Corpus
@@ -13,16 +14,32 @@ Word = str | Path
 # A quick command is noisy and cheap, so it is repeated until it has had this long.
 ENOUGH_SECONDS = 0.5
 MOST_RUNS = 200
+# A job may take this many times as long as with an earlier commit.
+TOLERATED_SLOWDOWN = 1.05
 
 
 class JobError(Exception):
     """A job could not be measured."""
 
 
+class EarlierBuildError(JobError):
+    """The earlier commit cannot do the job."""
+
+
 @dataclass(frozen=True)
 class Cost:
     seconds: float
     mib: float
+    earlier: "Cost | None" = None  # the same work, done by the earlier commit's build
+
+    @property
+    def is_slower(self) -> bool:
+        return bool(self.earlier and self.seconds > self.earlier.seconds * TOLERATED_SLOWDOWN)
+
+
+def median(costs: Sequence[Cost]) -> Cost:
+    return Cost(statistics.median(cost.seconds for cost in costs),
+                statistics.median(cost.mib for cost in costs))
 
 
 @dataclass(frozen=True)
@@ -38,10 +55,13 @@ class Result:
 
 
 class Bench:
-    def __init__(self, corpus: Corpus, scratch: Path, runs: int) -> None:
+    def __init__(self, corpus: Corpus, scratch: Path, runs: int, earlier: Path | None = None,
+                 with_peers: bool = True) -> None:
         self.corpus = corpus
         self.scratch = scratch  # on the corpus's file system, and removed afterwards
         self.runs = runs
+        self.earlier = earlier  # an earlier commit's program
+        self.with_peers = with_peers
         self._peers: dict[tuple[tuple[Word, ...], Path | None], Cost] = {}
         self._meter = scratch / "meter"
         self._report = scratch / "meter.report"
@@ -56,32 +76,70 @@ class Bench:
         seconds, kib = self._report.read_text().split()
         return Cost(float(seconds), int(kib) / 1024)
 
+    def _once(self, command: Sequence[Word], stdin: Path | None, status: int,
+              writes: Path | None) -> Cost:
+        with open(stdin or os.devnull, "rb") as source:
+            done = subprocess.run(self.metered(*command), stdin=source,
+                                  stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        if done.returncode != status:
+            raise JobError(f"{shlex.join(map(str, command))} exited {done.returncode}: "
+                           + done.stderr.decode(errors="replace").strip()[-500:])
+        if writes:
+            writes.unlink()
+            os.sync()
+        return self.last_cost()
+
+    def _is_enough(self, costs: Sequence[Cost]) -> bool:
+        return len(costs) >= self.runs and (sum(cost.seconds for cost in costs) >= ENOUGH_SECONDS
+                                            or len(costs) >= MOST_RUNS)
+
     def measure(self, *command: Word, stdin: Path | None = None, status: int = 0,
                 writes: Path | None = None) -> Cost:
         """The median cost, with stdout discarded. The file `writes` is removed after each run."""
         costs: list[Cost] = []
-        while len(costs) < self.runs or (sum(cost.seconds for cost in costs) < ENOUGH_SECONDS
-                                         and len(costs) < MOST_RUNS):
-            with open(stdin or os.devnull, "rb") as source:
-                done = subprocess.run(self.metered(*command), stdin=source,
-                                      stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-            if done.returncode != status:
-                raise JobError(f"{shlex.join(map(str, command))} exited {done.returncode}: "
-                               + done.stderr.decode(errors="replace").strip()[-500:])
-            costs.append(self.last_cost())
-            if writes:
-                writes.unlink()
-                os.sync()
-        return Cost(statistics.median(cost.seconds for cost in costs),
-                    statistics.median(cost.mib for cost in costs))
+        while not self._is_enough(costs):
+            costs.append(self._once(command, stdin, status, writes))
+        return median(costs)
+
+    def in_turns(self, once: Callable[[Path], Cost], least_runs: int) -> Cost:
+        """The median of once(PROGRAM) for today's program and, in turns, for the earlier one."""
+        def earlier_once(program: Path) -> Cost:
+            try:
+                return once(program)
+            except (JobError, BrokenPipeError) as error:
+                raise EarlierBuildError(error) from error
+
+        today: list[Cost] = []
+        earlier: list[Cost] = []
+        while True:
+            # Each goes first in every other round, so that neither gains from the other's run.
+            if self.earlier and len(today) % 2:
+                earlier.append(earlier_once(self.earlier))
+            today.append(once(self.corpus.probedump))
+            if self.earlier and len(earlier) < len(today):
+                earlier.append(earlier_once(self.earlier))
+            cost = replace(median(today), earlier=median(earlier) if earlier else None)
+            # Three runs differ by 5% by chance, so a job that looks slower gets more of them.
+            if len(today) >= least_runs * (4 if cost.is_slower else 1):
+                return cost
 
     def ours(self, *arguments: Word, stdin: Path | None = None, status: int = 0,
              writes: Path | None = None) -> Cost:
-        return self.measure(self.corpus.probedump, *arguments, stdin=stdin, status=status,
-                            writes=writes)
+        """As measure(), for probedump."""
+        if not self.earlier:
+            return self.measure(self.corpus.probedump, *arguments, stdin=stdin, status=status,
+                                writes=writes)
+
+        def once(program: Path) -> Cost:
+            return self._once([program, *arguments], stdin, status, writes)
+
+        quick_runs = math.ceil(ENOUGH_SECONDS / once(self.corpus.probedump).seconds)
+        return self.in_turns(once, max(self.runs, min(quick_runs, MOST_RUNS)))
 
     def peer(self, *command: Word, stdin: Path | None = None, writes: Path | None = None) -> Cost:
         """As measure(), but only once however many jobs ask."""
+        if not self.with_peers:
+            return Cost(math.nan, math.nan)
         if (command, stdin) not in self._peers:
             self._peers[command, stdin] = self.measure(*command, stdin=stdin, writes=writes)
         return self._peers[command, stdin]

@@ -13,11 +13,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from . import jobs
+from .commit import build_commit, build_tree
 from .corpus import ROOT, Corpus, run
-from .job import JOBS, Bench, Job, JobError, Result
+from .job import JOBS, Bench, Cost, EarlierBuildError, Job, JobError, Result
 
 ROW = "{:<30} {:>9} {:>8}  {:<24} {:>9} {:>8} {:>8} {:>7}  {}"
 
@@ -40,6 +42,9 @@ def targets(result: Result) -> Iterator[tuple[str, bool]]:
         yield duration(result.max_seconds), ours.seconds <= result.max_seconds
     if result.max_mib:
         yield f"{result.max_mib:.0f} MiB", ours.mib <= result.max_mib
+    if ours.earlier:
+        yield (f"{ours.seconds / ours.earlier.seconds - 1:+.1%} on the earlier "
+               f"{duration(ours.earlier.seconds)}"), not ours.is_slower
 
 
 def share(fraction: float) -> str:
@@ -74,15 +79,27 @@ def run_jobs(chosen: list[Job], bench: Bench) -> int:
     print(ROW.format("job", "time", "RSS MiB", "peer", "time", "RSS MiB", "speed-up", "RSS",
                      "targets"), flush=True)
     status = 0
+    costs: dict[str, Cost] = {}
     for job in chosen:
         try:
             result = job.function(bench, warm(bench.corpus[job.input]))
+        except EarlierBuildError:
+            print(f"{job.name:<30} left out: the earlier commit cannot do it", flush=True)
+            continue
         except (JobError, subprocess.CalledProcessError) as error:
             print(f"{job.name:<30} FAILED: {error}", flush=True)
             status = 2
             continue
+        if not bench.with_peers:
+            result = replace(result, peer=None, peer_name="")
+        costs[job.name] = result.ours
         print(row(job.name, result), flush=True)
         status = max(status, int(not all(met for _, met in targets(result))))
+    if bench.earlier:
+        compared = sum(bool(cost.earlier) for cost in costs.values())
+        slower = [name for name, cost in costs.items() if cost.is_slower]
+        print(f"{compared} of {len(chosen)} jobs compared; more than 5% slower than the earlier "
+              f"commit: {', '.join(slower) or 'none'}")
     return status
 
 
@@ -94,6 +111,11 @@ def main() -> int:
                         help="where the inputs are kept (default: build/corpus)")
     parser.add_argument("--runs", type=int, choices=range(1, 100), default=3, metavar="N",
                         help="runs of each command (default: 3)")
+    parser.add_argument("--against", metavar="COMMIT",
+                        help="also run that commit's build, in turns with today's; to be over 5%% "
+                             "slower is to miss a target")
+    parser.add_argument("--no-peers", action="store_true",
+                        help="leave out the peers, and the targets that refer to them")
     parser.add_argument("--list", action="store_true", help="only name the jobs")
     args = parser.parse_args()
 
@@ -109,11 +131,13 @@ def main() -> int:
 
     try:
         run(ROOT / "scripts/deps", "bench")
-        run("make", "-s", "-C", ROOT, f"-j{os.cpu_count()}")
+        program = build_tree(ROOT)
+        earlier = build_commit(args.against) if args.against else None
     except subprocess.CalledProcessError:
         print("scripts/bench: probedump could not be built; see above", file=sys.stderr)
         return 2
     args.corpus.mkdir(parents=True, exist_ok=True)
-    corpus = Corpus(args.corpus.resolve(), ROOT / "build/probedump")
+    corpus = Corpus(args.corpus.resolve(), program)
     with tempfile.TemporaryDirectory(dir=corpus.folder) as scratch:
-        return run_jobs(chosen, Bench(corpus, Path(scratch), args.runs))
+        return run_jobs(chosen, Bench(corpus, Path(scratch), args.runs, earlier,
+                                      with_peers=not args.no_peers))

@@ -63,8 +63,8 @@ def round_trip(bench: Bench, addresses: list[int], *command: Word) -> Cost:
 @job("lookup-stdin", BIG)
 def coprocess(bench: Bench, binary: Path) -> Result:
     addresses = bench.corpus.gmock.probe_addresses(binary, 5000)
-    ours = round_trip(bench, addresses, bench.corpus.probedump, "--probes-for-address=-",
-                      "--format=tsv", binary)
+    ours = bench.in_turns(lambda program: round_trip(
+        bench, addresses, program, "--probes-for-address=-", "--format=tsv", binary), least_runs=1)
     return Result(ours, round_trip(bench, addresses, "cat"), "cat: the pipes alone",
                   max_seconds=100e-6)
 

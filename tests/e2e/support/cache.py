@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,12 @@ def tool(name, source):
 def reference_decoder():
     program = tool("llvm-probes", "llvm_probes.cpp")
     return lambda mode, path, input=None: run(program, mode, path, input=input).stdout
+
+
+if __name__ == "__main__":
+    # For scripts/compare: prints the folder of each NAME-VERSION.
+    for wanted in sys.argv[1:]:
+        try:
+            print(case(*wanted.rsplit("-", 1)))
+        except pytest.skip.Exception as reason:
+            print(f"{wanted} is left out: {reason}", file=sys.stderr)
