@@ -31,3 +31,18 @@ PD_TEST(every_truncation_fails)
 	}
 }
 END_TEST
+
+/* A chunk that starts at the inlined record finds a decoy: it parses as a top-level one. */
+PD_TEST(chunks_of_any_size_find_the_true_records)
+{
+	const struct pd_section section = section_of(BYTES(RECORD RECORD RECORD RECORD));
+	for (size_t chunk_size = 1; chunk_size <= section.size; chunk_size++) {
+		PD_FREE_VEC struct pd_records records = { 0 };
+		assert_ok(pd_scan_records_in_chunks(&section, PD_DIALECT_LLVM, 3, chunk_size,
+						    &records));
+		ck_assert_uint_eq(records.count, 4);
+		for (size_t i = 0; i < records.count; i++)
+			ck_assert(records.items[i].offset == 30 * i && records.items[i].high == 12);
+	}
+}
+END_TEST
