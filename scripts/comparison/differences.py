@@ -1,7 +1,7 @@
 """Names the ways in which two outputs differ, in words that many commands will share."""
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,8 @@ def shown(value: object) -> str:
         return json.dumps(value)
     if isinstance(value, str):
         return value if re.fullmatch(r"[a-z-]{1,24}", value) else "a string"
-    return {list: "a list", dict: "an object"}.get(type(value), "a number")
+    return "a list" if isinstance(value, list) else "an object" if isinstance(value, dict) \
+        else "a number"
 
 
 def of_values(path: str, old: Any, new: Any) -> Iterator[Difference]:
@@ -83,7 +84,7 @@ def of_tsv(old: bytes, new: bytes, has_named_rows: bool) -> Iterator[Difference]
         after = [row for row in after if row[0] in names]
     if len(before) != len(after):
         yield Difference("more rows" if len(before) < len(after) else "fewer rows")
-    elif before != after and Counter(map(tuple, before)) == Counter(map(tuple, after)):
+    elif before != after and sorted(before) == sorted(after):
         yield Difference("the rows are in another order")
     else:
         for old_row, new_row in zip(before, after):
