@@ -119,8 +119,8 @@ class Bench:
             if self.earlier and len(earlier) < len(today):
                 earlier.append(earlier_once(self.earlier))
             cost = replace(median(today), earlier=median(earlier) if earlier else None)
-            # Three runs differ by 5% by chance, so a job that looks slower gets more of them.
-            if len(today) >= least_runs * (4 if cost.is_slower else 1):
+            # A few runs differ by 5% by chance, so a job that looks slower gets four times as many.
+            if len(today) == 4 * least_runs or (len(today) == least_runs and not cost.is_slower):
                 return cost
 
     def ours(self, *arguments: Word, stdin: Path | None = None, status: int = 0,
