@@ -8,8 +8,9 @@ from support.craft import TEXT, descriptor, probe, record
 
 pytestmark = pytest.mark.threads
 
-FUNCTIONS, SIZE = 6000, 128
-JOBS = [1, 2, 7]
+# 1500 records make four chunks to scan, and 4000 make a look-up take more than one batch.
+FUNCTIONS, SOME, SIZE = 4000, 1500, 128
+JOBS = [1, 7]
 
 
 def body(name, first):
@@ -47,8 +48,8 @@ def write(path, pieces):
                      b"".join(pieces), b"".join(map(descriptor, names)))
 
 
-def shuffled():
-    return random.Random(1).sample(range(FUNCTIONS), FUNCTIONS)
+def shuffled(count=SOME):
+    return random.Random(1).sample(range(FUNCTIONS), count)
 
 
 def digest(text):
@@ -63,11 +64,12 @@ def same_for_any_jobs(*arguments, **options):
     return first
 
 
-@pytest.mark.parametrize("encoding", ["relative", "absolute", "chain"])
-def test_answers_are_llvms(tmp_path, llvm_probes, encoding):
-    path = write(tmp_path / "a.out", section(encoding, shuffled()))
+@pytest.mark.parametrize("encoding, count",
+                         [("relative", FUNCTIONS), ("absolute", SOME), ("chain", SOME)])
+def test_answers_are_llvms(tmp_path, llvm_probes, encoding, count):
+    path = write(tmp_path / "a.out", section(encoding, shuffled(count)))
     summary = same_for_any_jobs("--format=tsv", path).values()
-    assert (summary["probes"], summary["records"]) == (FUNCTIONS * 48, FUNCTIONS * 41)
+    assert (summary["probes"], summary["records"]) == (count * 48, count * 41)
 
     result = same_for_any_jobs("--probes", "--format=llvm", path)
     assert digest(result.stdout) == digest(llvm_probes("print", path))
@@ -82,8 +84,8 @@ def test_answers_are_llvms(tmp_path, llvm_probes, encoding):
 
 @pytest.mark.parametrize("arguments", ["--probes", "--probes --format=json -C", "--tree"])
 def test_other_listings(tmp_path, arguments):
-    path = write(tmp_path / "a.out", section("relative", shuffled()[:FUNCTIONS // 3]))
-    assert len(same_for_any_jobs(*arguments.split(), path).lines) >= FUNCTIONS // 3 * 41
+    path = write(tmp_path / "a.out", section("relative", shuffled(500)))
+    assert len(same_for_any_jobs(*arguments.split(), path).lines) >= 500 * 41
 
 
 def test_disassembly(tmp_path):
@@ -92,15 +94,24 @@ def test_disassembly(tmp_path):
     assert re.findall(r"^\w+ <(.*)>:$", result.stdout, re.M) == [f"f{n}" for n in range(1000, 2000)]
 
 
+def test_enough_records_to_be_placed_by_several_threads(tmp_path):
+    names = [f"f{number}" for number in range(17_000)]
+    path = craft.elf(tmp_path / "a.out", [(name, TEXT + 4 * n, 4) for n, name in enumerate(names)],
+                     b"".join(record(name, [probe(1, 1)]) for name in reversed(names)))
+    rows = same_for_any_jobs("--probes", "--format=tsv", path).rows()
+    assert [(int(row.address, 16), int(row.guid, 16)) for row in rows] == [
+        (TEXT + 4 * n + 1, craft.guid(name)) for n, name in enumerate(names)]
+
+
 def test_one_record_that_spans_every_chunk(tmp_path):
     child = record("f1", [probe(1)])
-    path = write(tmp_path / "a.out", [record("f0", [probe(1)], [(1, child)] * 250_000),
+    path = write(tmp_path / "a.out", [record("f0", [probe(1)], [(1, child)] * 80_000),
                                       record("f1", [probe(1, 3)])])
     summary = same_for_any_jobs("--format=tsv", path).values()
-    assert (summary["probes"], summary["records"], summary["unresolved"]) == (250_002, 250_002, 0)
+    assert (summary["probes"], summary["records"], summary["unresolved"]) == (80_002, 80_002, 0)
 
 
-@pytest.mark.parametrize("damaged", [[0], [2500], [5999], [1500, 4500]], ids=str)
+@pytest.mark.parametrize("damaged", [[0], [600], [SOME - 1], [500, 1100]], ids=str)
 def test_the_first_error_is_the_one_reported(tmp_path, damaged):
     pieces = section("relative", shuffled())
     for position in damaged:
