@@ -19,7 +19,7 @@ def version():
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
-    """A clone of the tarball's files, after `make deb`. -Og builds sooner, and still fortifies."""
+    """A clone of the tarball's files, after `make deb`. Unoptimized, it builds in half the time."""
     need("git", "dpkg-shlibdeps")
     folder = tmp_path_factory.mktemp("packaging")
     make(ROOT, "dist", f"BUILD={folder}")
@@ -29,7 +29,7 @@ def clone(tmp_path_factory):
         run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", *command, cwd=sources)
     run("git", "clone", f"file://{sources}", folder / "clone")
     shutil.rmtree(sources)
-    make(folder / "clone", "deb", env={"DEB_CFLAGS_APPEND": "-Og -g0", "WERROR": ""})
+    make(folder / "clone", "deb", env={"DEB_BUILD_OPTIONS": "noopt", "DEB_CFLAGS_APPEND": "-g0"})
     return folder / "clone"
 
 
