@@ -22,4 +22,7 @@
 #define PD_MAX_RENAME_CANDIDATES 16 /* small functions share checksums by the thousand */
 #define PD_MAX_ALIASES 4096 /* names of one address, or symbols of one name, that are compared */
 #define PD_MAX_EXAMPLES 3   /* of a finding */
+#define PD_MAX_SKIPPED_DATA 256	 /* bytes in a function; more is passed by sweeping again */
+#define PD_MAX_EMPTY_FUNCTION 80 /* bytes that sleds and padding can give one without code */
+#define PD_MAX_RESWEEPS 64	 /* from branch targets, to find the instruction of one probe */
 #define PD_MAX_BRANCH_PADDING 64 /* bytes between a call probe and its aligned call */

@@ -11,3 +11,16 @@ struct pd_desc {
 
 /** Reads a record. False means end of data or bad data: pd_cursor_error tells which. */
 bool pd_desc_next(struct pd_cursor *cur, struct pd_desc *ret);
+
+/* SampleProfileProber::computeCFGHash: flags, calls, edges and a CRC of them, from the top. */
+
+/** Inline assembly counts as a call. */
+static inline uint32_t pd_checksum_calls(uint64_t checksum)
+{
+	return checksum >> 48 & 0xfff;
+}
+
+static inline bool pd_checksum_has_one_block(uint64_t checksum)
+{
+	return !(checksum >> 32 & 0xffff);
+}

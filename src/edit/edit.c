@@ -64,8 +64,14 @@ static struct doubts count_doubts(const struct pd_probes *probes)
 	return doubts;
 }
 
+static bool pins(const struct pd_edits *edits)
+{
+	return edits->pin || edits->repair || edits->original;
+}
+
 /* An absolute address looks certain, so a guess is never written as one. */
-static struct pd_error *check_placement(const struct pd_probes *probes, bool may_delete,
+static struct pd_error *check_placement(const struct pd_probes *probes,
+					const struct pd_edits *edits,
 					const struct pd_reporter *reporter)
 {
 	const char *path = probes->elf->path;
@@ -75,7 +81,14 @@ static struct pd_error *check_placement(const struct pd_probes *probes, bool may
 			PD_ERROR_REFUSED,
 			"%s: the file is stripped, so every probe is unresolved and would be lost; use the unstripped binary, or name it with --debug-file or --probes-from",
 			path);
-	if (doubts.total && !may_delete)
+	if (doubts.probes[PD_NO_SYMBOL] && probes->symbols->is_stripped && !edits->repair)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: the file is stripped, so the probes of %" PRIu64
+			" record%s without a dynamic symbol would be lost; use the unstripped binary, name it with --debug-file or --probes-from, or accept the loss with --repair",
+			path, doubts.records[PD_NO_SYMBOL],
+			pd_plural(doubts.records[PD_NO_SYMBOL]));
+	if (doubts.total && !pins(edits))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: %" PRIu64
@@ -147,7 +160,6 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 	const struct pd_edits *edits = plan->edits;
 	const struct pd_binary_options *options = pd_binary_options(plan->binary);
 	const struct pd_elf *elf = pd_binary_elf(plan->binary);
-	const bool pins = edits->pin || edits->repair || edits->original;
 	plan->source = edits->original ? edits->original : plan->binary;
 	plan->relocation = (struct pd_relocation){
 		.blocks = edits->map,
@@ -166,12 +178,13 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 		plan->relocation.moves_functions = plan->transfer.is_bolt;
 		PD_TRY(copy_section(plan, PD_DESC_SECTION));
 	}
-	PD_TRY(check_placement(plan->relocation.probes, pins, options->reporter));
+	PD_TRY(check_placement(plan->relocation.probes, edits, options->reporter));
 	PD_TRY(pd_relocate(&plan->relocation, options->jobs, options->reporter, &plan->relocated));
 	warn_of_map(plan, options->reporter);
 
 	const struct pd_relocation_counts *counts = &plan->relocated.counts;
-	if (!pins && !counts->moved && !counts->copied && !counts->deleted && !counts->dropped)
+	if (!pins(edits) && !counts->moved && !counts->copied && !counts->deleted &&
+	    !counts->dropped)
 		return NULL;
 	if (elf->is_32)
 		pd_warn(options->reporter,

@@ -1,7 +1,8 @@
 #include "profile/omissions.h"
 
 #include "base/numbering.h"
-#include "codec/guid.h"
+#include "binary/debug_info.h"
+#include "elf/owners.h"
 
 struct census {
 	const struct pd_samples *samples;
@@ -23,22 +24,16 @@ static uint64_t function_at(const struct census *census, uint64_t address)
 	return piece ? piece->start : 0;
 }
 
-/* Fragments and clones are named after their function: f.cold.0, f.llvm.123, f.resume. */
 static bool add_names(struct census *census, uint64_t address)
 {
 	const struct pd_symbols *symbols = census->samples->code.symbols;
 	const uint64_t start = function_at(census, address);
 	if (pd_u64map_get(&census->visited, start) != PD_NONE)
 		return true;
-	for (size_t i = pd_vec_count_below(&symbols->by_address, start);
-	     i < symbols->by_address.count && symbols->by_address.items[i].key == start; i++) {
-		struct pd_bytes suffix,
-			name = symbols->list.items[symbols->by_address.items[i].index].name;
-		size_t cuts = 0;
-		do {
-			if (pd_u64map_number(&census->names, pd_guid(name)) == PD_NONE)
-				return false;
-		} while (cuts++ < PD_MOST_SUFFIXES && pd_bytes_cut_last(name, '.', &name, &suffix));
+	struct pd_owners owners = pd_owners_at(symbols, start);
+	for (uint64_t guid; pd_owners_next(&owners, &guid);) {
+		if (pd_u64map_number(&census->names, guid) == PD_NONE)
+			return false;
 	}
 	return pd_u64map_number(&census->visited, start) != PD_NONE;
 }
@@ -91,5 +86,5 @@ struct pd_error *pd_find_omissions(struct pd_binary *binary, const struct pd_sam
 		pd_warn(pd_binary_options(binary)->reporter,
 			"%s: the profile leaves out %zu record%s for want of a descriptor; --verify names them",
 			pd_binary_elf(binary)->path, nameless, pd_plural(nameless));
-	return NULL;
+	return pd_warn_of_missing_debug_info(binary);
 }

@@ -50,7 +50,7 @@ void pd_render_findings(const struct pd_out *out, const struct pd_elf *elf,
 		pd_field_string(&report, "cause", text->cause);
 		pd_field_string(&report, "remedy", text->remedy);
 		pd_field_list(&report, "examples");
-		for (size_t i = 0; i < PD_MIN(finding->count, PD_MOST_EXAMPLES); i++)
+		for (size_t i = 0; i < PD_MIN(finding->count, PD_MAX_EXAMPLES); i++)
 			add_example(&report, elf, names, &finding->examples[i]);
 		pd_field_close(&report);
 		pd_row_hide_rest(&report);

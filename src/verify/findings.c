@@ -44,6 +44,16 @@ static const struct pd_finding_text texts[PD_FINDING_KINDS] = {
 				  "build the file again" },
 	[PD_FOUND_BAD_STAT] = { "bad-stat", "value", "it is not base64 of a 64-bit number",
 				"replace it with --set-stat, or drop it with --remove-stat" },
+	[PD_FOUND_LOST_PROBES] = { "lost-probes", "function",
+				   "it was compiled with probes and has no record: the section was cut or edited, or --gc-sections dropped one that `ld -r` or clang 14 had joined with a dead function's",
+				   FROM_ORIGINAL
+				   ", or compile with -ffunction-sections and make partial links with lld" },
+	[PD_FOUND_MOSTLY_DELETED] = { "mostly-deleted", "section",
+				      "the code is there, but all or most of its functions have no probe left, as after a map with the wrong base, or --pin on probes that could not be placed",
+				      FROM_ORIGINAL ", or make the edit again from the original" },
+	[PD_FOUND_REPEATED] = { "repeated-record", "record",
+				"it is in the section twice, as when a tool appended to the section instead of replacing it, so its samples would count twice",
+				FROM_ORIGINAL ", or build the file again" },
 	[PD_FOUND_DEAD_RECORD] = { "dead-record", "record",
 				   "the linker removed or overrode the function and kept its probes, which LLVM's tools may put in another",
 				   "--pin marks them deleted" },
@@ -56,17 +66,27 @@ static const struct pd_finding_text texts[PD_FINDING_KINDS] = {
 	[PD_FOUND_PAST_END] = { "past-end", "probe",
 				"it is just past its function, in an empty last block that never runs",
 				"none is needed" },
-	[PD_FOUND_DELETED] = { "deleted", "probe", "its code was removed",
+	[PD_FOUND_DELETED] = { "deleted", "probe",
+			       "its code was removed, or --pin could not place it",
 			       "none is needed; --drop-deleted leaves them out" },
 	[PD_FOUND_NO_DESCRIPTOR] = { "no-descriptor", "function",
-				     "it has probes and no name or checksum, so profiles cannot hold it",
-				     "if .pseudo_probe_desc was removed, " FROM_ORIGINAL },
+				     "it has probes and no name or checksum, so profiles cannot hold it: clang writes none for some functions that it splits off or that LTO imports, or .pseudo_probe_desc was removed",
+				     "for a few functions none is needed; for all of them, " FROM_ORIGINAL },
 	[PD_FOUND_SEVERAL_CHECKSUMS] = { "several-checksums", "function",
-					 "different functions have this name, and a profile can fit only one",
-					 "build with -funique-internal-linkage-names, giving each source file a different path" },
+					 "an inline function was compiled in different ways, a weak one was overridden, or static ones share the name; a profile can fit only one body",
+					 "for an inline function, compile every file with the same macros, flags and clang; for a weak one none is needed; for static ones, keep -funique-internal-linkage-names and give each source file a different path" },
 	[PD_FOUND_UNCHECKED] = { "instructions-unchecked", "file",
 				 "it holds no code, as a debug file does, or the code is not x86 or AArch64",
 				 "for a debug file, verify the program itself" },
+	[PD_FOUND_UNDECODABLE] = { "undecodable", "probe",
+				   "it is on or after data, or an instruction that the decoder does not know, such as one of APX, so it could not be checked",
+				   "none is needed; `llvm-objdump -d FILE | probedump --annotate FILE` shows it in place" },
+	[PD_FOUND_UNPROBED] = { "unprobed-function", "function",
+				"it has a descriptor and code, but no probe: they were deleted or lost, it is naked, or the code is from an object without probes",
+				"if its samples matter, compile every definition of it with probes, or " FROM_ORIGINAL },
+	[PD_FOUND_NO_DEBUG_INFO] = { "no-debug-info", "function",
+				     "it was compiled without -g, so it has no call probes or inline tree, and its profile will have no call targets",
+				     "compile with -g or -gline-tables-only" },
 };
 
 const struct pd_finding_text *pd_finding_text(enum pd_finding_kind kind)
@@ -77,12 +97,13 @@ const struct pd_finding_text *pd_finding_text(enum pd_finding_kind kind)
 void pd_findings_add(struct pd_findings *findings, enum pd_finding_kind kind,
 		     struct pd_example example)
 {
+	if (kind == PD_FOUND_NOTHING)
+		return;
 	struct pd_finding *finding = &findings->by_kind[kind];
-	if (finding->count++ >= PD_MOST_EXAMPLES)
+	if (finding->count++ >= PD_MAX_EXAMPLES)
 		return;
 	example.text = pd_arena_copy(&findings->text, example.text);
-	if (!example.text.data)
-		example.text.size = 0;
+	findings->lacks_memory |= !example.text.data;
 	finding->examples[finding->count - 1] = example;
 }
 

@@ -1,6 +1,7 @@
 /* What --verify can find, and a tally of it. */
 #pragma once
 #include "base/arena.h"
+#include "base/bounds.h"
 
 enum pd_finding_kind {
 	/* errors */
@@ -17,6 +18,9 @@ enum pd_finding_kind {
 	PD_FOUND_WRONG_DISCRIMINATOR,
 	PD_FOUND_WRONG_NAME,
 	PD_FOUND_BAD_STAT,
+	PD_FOUND_LOST_PROBES,
+	PD_FOUND_MOSTLY_DELETED,
+	PD_FOUND_REPEATED,
 	/* warnings */
 	PD_FOUND_DEAD_RECORD,
 	PD_FOUND_UNCERTAIN,
@@ -26,7 +30,11 @@ enum pd_finding_kind {
 	PD_FOUND_NO_DESCRIPTOR,
 	PD_FOUND_SEVERAL_CHECKSUMS,
 	PD_FOUND_UNCHECKED,
+	PD_FOUND_UNDECODABLE,
+	PD_FOUND_UNPROBED,
+	PD_FOUND_NO_DEBUG_INFO,
 	PD_FINDING_KINDS,
+	PD_FOUND_NOTHING = PD_FINDING_KINDS,
 };
 
 struct pd_finding_text {
@@ -49,20 +57,20 @@ struct pd_example {
 	bool has_address;
 };
 
-#define PD_MOST_EXAMPLES 3
-
 /** Zero-initialised is empty. */
 struct pd_findings {
 	struct pd_finding {
 		uint64_t count;
-		struct pd_example examples[PD_MOST_EXAMPLES]; /* the first ones */
+		struct pd_example examples[PD_MAX_EXAMPLES]; /* the first ones */
 	} by_kind[PD_FINDING_KINDS];
 	uint64_t probes; /* that were checked */
 
-	struct pd_arena text; /* private */
+	/* private */
+	struct pd_arena text;
+	bool lacks_memory;
 };
 
-/** The example's text is copied. */
+/** The example's text is copied. PD_FOUND_NOTHING adds nothing. */
 void pd_findings_add(struct pd_findings *findings, enum pd_finding_kind kind,
 		     struct pd_example example);
 /** How many kinds of error, or of warning, were found. */

@@ -1,45 +1,40 @@
-#include "codec/guid.h"
+/* Each record's verdict as a finding, and whether absolute addresses are in the right function. */
+#include "base/numbering.h"
+#include "elf/owners.h"
 #include "elf/producer.h"
 #include "verify/verify.h"
 
-/* Functions of one name, or names of one function, that are compared. */
-#define MOST_ALIASES 4096
-
-struct audit {
-	struct pd_binary *binary;
+struct record_check {
 	const struct pd_probes *probes;
 	const struct pd_descriptors *names;
-	struct pd_findings *findings;
-	struct pd_producer producer;
-	struct pd_probe_set set;
 	const struct pd_dead_records *dead;
-	struct pd_u64map nameless;  /* GUIDs without a descriptor */
-	struct pd_u64map at_home;   /* GUIDs that have a probe in their own function */
-	PD_VEC(uint32_t) wanderers; /* absolute records that have none there */
+	struct pd_findings *findings;
+	struct pd_probed_code *probed;
+	bool has_symtab;
+	bool blocks_may_stray; /* see may_stray */
+	struct pd_probe_set set;
+	struct pd_u64map undescribed;	  /* GUIDs that have been reported as such */
+	struct pd_u64map in_own_function; /* GUIDs that have a probe there */
+	PD_VEC(uint32_t) foreign;	  /* absolute records that lie wholly in other functions */
 };
 
-static void audit_deinit(struct audit *audit)
+static void record_check_deinit(struct record_check *check)
 {
-	pd_probe_set_deinit(&audit->set);
-	pd_u64map_deinit(&audit->nameless);
-	pd_u64map_deinit(&audit->at_home);
-	pd_vec_free(&audit->wanderers);
+	pd_probe_set_deinit(&check->set);
+	pd_u64map_deinit(&check->undescribed);
+	pd_u64map_deinit(&check->in_own_function);
+	pd_vec_free(&check->foreign);
 }
 
-/* PD_FINDING_KINDS if nothing is wrong. */
-static enum pd_finding_kind judge_placement(struct audit *audit, size_t record)
+static enum pd_finding_kind finding_of_verdict(const struct record_check *check, size_t record)
 {
-	const struct pd_probes *probes = audit->probes;
+	const struct pd_probes *probes = check->probes;
 	const struct pd_place *place = &probes->places[record];
 	const struct pd_symbol *symbol = pd_symbol_number(probes->symbols, place->symbol);
 	const uint64_t key = probes->records.items[record].key;
-	const bool has_table =
-		pd_binary_options(audit->binary)->debug_file
-			? !probes->symbols->is_stripped
-			: pd_elf_find(pd_binary_elf(audit->binary), ".symtab", NULL) != NULL;
-	if (place->is_relative && !has_table)
+	if (place->is_relative && !check->has_symtab)
 		return PD_FOUND_STRIPPED;
-	if (pd_record_is_dead(audit->dead, record))
+	if (pd_record_is_dead(check->dead, record))
 		return PD_FOUND_DEAD_RECORD;
 	switch ((enum pd_doubt)place->doubt) {
 	case PD_NO_DOUBT:
@@ -47,7 +42,7 @@ static enum pd_finding_kind judge_placement(struct audit *audit, size_t record)
 				       (symbol->has_version || symbol->same_name != PD_NONE ||
 					symbol != pd_symbol_named(probes->symbols, key))
 			       ? PD_FOUND_NEEDS_PIN
-			       : PD_FINDING_KINDS;
+			       : PD_FOUND_NOTHING;
 	case PD_NO_SYMBOL:
 		return PD_FOUND_LOST_SYMBOL;
 	case PD_TOO_LARGE:
@@ -59,176 +54,166 @@ static enum pd_finding_kind judge_placement(struct audit *audit, size_t record)
 	}
 }
 
-/* Whether a symbol of `name` is at the address of one that has the GUID. */
-static bool is_alias_of(const struct pd_symbols *symbols, struct pd_bytes name, uint64_t guid)
-{
-	const uint64_t own = pd_guid(name);
-	size_t steps = 0;
-	pd_symbols_each(named, symbols, own) {
-		pd_symbols_each(wanted, symbols, guid) {
-			if (named->address == wanted->address || steps++ > MOST_ALIASES)
-				return true;
-		}
-	}
-	return own == guid;
-}
-
-/* Fragments and clones are named after their function: f.cold.0, f.llvm.123, f.resume. */
-static bool is_part_of(const struct pd_symbols *symbols, const struct pd_symbol *symbol,
-		       uint64_t guid)
-{
-	size_t steps = 0;
-	for (size_t i = pd_vec_count_below(&symbols->by_address, symbol->address);
-	     i < symbols->by_address.count && symbols->by_address.items[i].key == symbol->address;
-	     i++) {
-		struct pd_bytes suffix,
-			name = symbols->list.items[symbols->by_address.items[i].index].name;
-		size_t cuts = 0;
-		do {
-			if (steps++ > MOST_ALIASES || is_alias_of(symbols, name, guid))
-				return true;
-		} while (cuts++ < PD_MOST_SUFFIXES && pd_bytes_cut_last(name, '.', &name, &suffix));
-	}
-	return false;
-}
-
-enum whereabouts {
-	AT_HOME,
+enum location {
+	IN_OWN_FUNCTION,
 	PAST_END,
-	ELSEWHERE,
-	UNDER_NO_SYMBOL
+	IN_OTHER_FUNCTION,
+	IN_NO_FUNCTION,
+	LOCATIONS
 };
 
-/* `home` is the symbol that the record was last seen in, or NULL. */
-static enum whereabouts locate(const struct pd_symbols *symbols, uint64_t address, uint64_t guid,
-			       const struct pd_symbol **home)
+/* `own` is the last symbol of the record's function that held a probe, or NULL. */
+static enum location locate(const struct pd_probes *probes, uint32_t record, uint64_t address,
+			    const struct pd_symbol **own)
 {
-	if (*home && address - (*home)->address < (*home)->size)
-		return AT_HOME;
+	const struct pd_symbols *symbols = probes->symbols;
+	const uint64_t guid = probes->records.items[record].guid;
+	if (*own && address - (*own)->address < pd_symbol_extent(*own))
+		return IN_OWN_FUNCTION;
 	const struct pd_symbol *holder = pd_symbol_at(symbols, address);
-	if (holder && is_part_of(symbols, holder, guid)) {
-		*home = holder;
-		return AT_HOME;
+	if (holder && pd_symbol_belongs_to(symbols, holder, guid)) {
+		*own = holder;
+		return IN_OWN_FUNCTION;
 	}
+	if (pd_is_past_end(probes, record, address))
+		return PAST_END;
+	/* An absolute record does not say which fragment or clone of its function it is of. */
 	const struct pd_symbol *before = pd_symbol_at(symbols, address - 1);
-	if (before && before != holder && is_part_of(symbols, before, guid))
+	if (before && before != holder && pd_symbol_belongs_to(symbols, before, guid))
 		return PAST_END;
 	/* A function that is nothing but an empty block has no bytes at all. */
 	const struct pd_symbol *named = pd_symbol_named(symbols, guid);
 	if (named && !named->size && named->address == address)
 		return PAST_END;
-	return holder ? ELSEWHERE : UNDER_NO_SYMBOL;
+	return holder ? IN_OTHER_FUNCTION : IN_NO_FUNCTION;
 }
 
-static void report_elsewhere(struct audit *audit, uint64_t guid)
+/*
+ * Where an inlined block has no debug location, as without -g or after a merge, old compilers add
+ * its probe to the callee's own record. A call has a probe only if it has a location.
+ */
+static bool may_stray(const struct record_check *check, const struct pd_probe *probe)
 {
-	const struct pd_symbol *home = NULL;
-	pd_vec_each(probe, &audit->set.probes) {
-		if (probe->placement == PD_EXACT &&
-		    locate(audit->probes->symbols, probe->address, guid, &home) == ELSEWHERE)
-			pd_findings_add(audit->findings, PD_FOUND_OUTSIDE_FUNCTION,
-					pd_probe_example(&audit->set, probe));
+	return check->blocks_may_stray && probe->type == PD_BLOCK;
+}
+
+static void report_outside(struct record_check *check, uint32_t record, bool is_whole_record)
+{
+	const struct pd_symbol *own = NULL;
+	pd_vec_each(probe, &check->set.probes) {
+		if (probe->placement == PD_EXACT && (is_whole_record || !may_stray(check, probe)) &&
+		    locate(check->probes, record, probe->address, &own) == IN_OTHER_FUNCTION)
+			pd_findings_add(check->findings, PD_FOUND_OUTSIDE_FUNCTION,
+					pd_probe_example(&check->set, probe));
 	}
 }
 
-static struct pd_error *mark(struct pd_u64map *set, uint64_t guid)
+static struct pd_error *add_to(struct pd_u64map *set, uint64_t key)
 {
-	uint32_t *slot = pd_u64map_at(set, guid);
-	if (slot)
-		*slot = 0;
-	return slot ? NULL : pd_no_memory();
+	return pd_u64map_number(set, key) == PD_NONE ? pd_no_memory() : NULL;
 }
 
-static struct pd_error *check_addresses(struct audit *audit, uint32_t number)
+static struct pd_error *check_addresses(struct record_check *check, uint32_t number)
 {
-	const struct pd_probes *probes = audit->probes;
+	const struct pd_probes *probes = check->probes;
 	const struct pd_record *record = &probes->records.items[number];
-	const struct pd_symbol *home =
-		pd_symbol_number(probes->symbols, probes->places[number].symbol);
 	const bool is_relative = probes->places[number].is_relative && !record->has_absolute;
-	size_t counts[UNDER_NO_SYMBOL + 1] = { 0 };
-	pd_vec_each(probe, &audit->set.probes) {
-		const struct pd_example example = pd_probe_example(&audit->set, probe);
+	const struct pd_symbol *own =
+		pd_symbol_number(probes->symbols, probes->places[number].symbol);
+	const struct pd_symbol *noted = NULL;
+	/* Without -g, inlined code is a record of the callee that is counted from the caller. */
+	const bool is_inlined = is_relative && own && record->key != record->guid &&
+				!pd_symbol_belongs_to(probes->symbols, own, record->guid);
+	size_t counts[LOCATIONS] = { 0 };
+	pd_vec_each(probe, &check->set.probes) {
+		const struct pd_example example = pd_probe_example(&check->set, probe);
 		if (probe->placement == PD_DELETED)
-			pd_findings_add(audit->findings, PD_FOUND_DELETED, example);
+			pd_findings_add(check->findings, PD_FOUND_DELETED, example);
 		if (probe->placement != PD_EXACT)
 			continue;
-		const enum whereabouts where =
-			!is_relative ? locate(probes->symbols, probe->address, record->guid, &home)
+		const enum location where =
+			!is_relative ? locate(probes, number, probe->address, &own)
 			: pd_is_past_end(probes, number, probe->address) ? PAST_END
-									 : AT_HOME;
+									 : IN_OWN_FUNCTION;
 		counts[where]++;
+		if (own && own != noted && !is_inlined)
+			PD_TRY(add_to(&check->probed->starts, own->address));
+		noted = own;
 		if (where == PAST_END)
-			pd_findings_add(audit->findings, PD_FOUND_PAST_END, example);
-		else if (where == UNDER_NO_SYMBOL &&
+			pd_findings_add(check->findings, PD_FOUND_PAST_END, example);
+		else if (where == IN_NO_FUNCTION &&
 			 !pd_elf_is_code(pd_elf_section_at(probes->elf, probe->address)))
-			pd_findings_add(audit->findings, PD_FOUND_OUTSIDE_CODE, example);
+			pd_findings_add(check->findings, PD_FOUND_OUTSIDE_CODE, example);
 	}
-	if (!counts[AT_HOME])
-		return !counts[ELSEWHERE] || pd_vec_push(&audit->wanderers, number)
+	if (!counts[IN_OWN_FUNCTION])
+		return !counts[IN_OTHER_FUNCTION] || pd_vec_push(&check->foreign, number)
 			       ? NULL
 			       : pd_no_memory();
-	/* Without -g, old compilers add a function's inlined copies to its own record. */
-	const bool may_span = pd_some_clang_lacks(&audit->producer, PD_CLANG_RELATIVE_RECORDS) &&
-			      record->nodes == 1 && !record->direct_calls &&
-			      !record->indirect_calls;
-	if (counts[ELSEWHERE] && !may_span)
-		report_elsewhere(audit, record->guid);
-	return mark(&audit->at_home, record->guid);
+	if (counts[IN_OTHER_FUNCTION])
+		report_outside(check, number, false);
+	return add_to(&check->in_own_function, record->guid);
 }
 
 /*
  * Inlined code that lost its place in the tree is a record that lies wholly in another function.
  * That is damage only if the function has code of its own and no probe in it.
  */
-static struct pd_error *check_wanderers(struct audit *audit)
+static struct pd_error *check_foreign_records(struct record_check *check)
 {
-	pd_vec_each(number, &audit->wanderers) {
-		const uint64_t guid = audit->probes->records.items[*number].guid;
-		if (!pd_symbol_named(audit->probes->symbols, guid) ||
-		    pd_u64map_get(&audit->at_home, guid) != PD_NONE)
+	pd_vec_each(number, &check->foreign) {
+		const uint64_t guid = check->probes->records.items[*number].guid;
+		if (!pd_symbol_named(check->probes->symbols, guid) ||
+		    pd_u64map_get(&check->in_own_function, guid) != PD_NONE)
 			continue;
-		pd_probe_set_clear(&audit->set);
-		PD_TRY(pd_probe_set_decode(&audit->set, audit->probes, *number));
-		report_elsewhere(audit, guid);
+		pd_probe_set_clear(&check->set);
+		PD_TRY(pd_probe_set_decode(&check->set, check->probes, *number));
+		report_outside(check, *number, true);
+		PD_TRY(add_to(&check->probed->in_doubt, guid));
 	}
 	return NULL;
 }
 
-static struct pd_error *check_names(struct audit *audit)
+static struct pd_error *check_descriptors(struct record_check *check)
 {
-	pd_vec_each(node, &audit->set.nodes) {
-		if (pd_descriptor_of(audit->names, node->guid) ||
-		    pd_u64map_get(&audit->nameless, node->guid) != PD_NONE)
+	pd_vec_each(node, &check->set.nodes) {
+		if (pd_descriptor_of(check->names, node->guid) ||
+		    pd_u64map_get(&check->undescribed, node->guid) != PD_NONE)
 			continue;
-		PD_TRY(mark(&audit->nameless, node->guid));
-		pd_findings_add(audit->findings, PD_FOUND_NO_DESCRIPTOR,
+		PD_TRY(add_to(&check->undescribed, node->guid));
+		pd_findings_add(check->findings, PD_FOUND_NO_DESCRIPTOR,
 				(struct pd_example){ .guid = node->guid });
 	}
 	return NULL;
 }
 
 struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_probes *probes,
-				   struct pd_findings *findings)
+				   struct pd_findings *findings, struct pd_probed_code *probed)
 {
-	PD_SCOPED(audit) audit = { .binary = binary,
-				   .probes = probes,
-				   .names = pd_binary_names(binary),
-				   .findings = findings,
-				   .producer = pd_producer_of(probes->elf) };
-	PD_TRY(pd_binary_dead_records(binary, &audit.dead));
-	for (uint32_t record = 0; record < probes->records.count; record++) {
-		if (!probes->records.items[record].probes)
+	const struct pd_producer producer = pd_producer_of(probes->elf);
+	PD_SCOPED(record_check) check = {
+		.probes = probes,
+		.names = pd_binary_names(binary),
+		.findings = findings,
+		.probed = probed,
+		.has_symtab = pd_binary_options(binary)->debug_file
+				      ? !probes->symbols->is_stripped
+				      : pd_elf_find(pd_binary_elf(binary), ".symtab", NULL) != NULL,
+		.blocks_may_stray = pd_some_clang_lacks(&producer, PD_CLANG_RELATIVE_RECORDS),
+	};
+	PD_TRY(pd_binary_dead_records(binary, &check.dead));
+	for (uint32_t number = 0; number < probes->records.count; number++) {
+		const struct pd_record *record = &probes->records.items[number];
+		if (!record->probes)
 			continue;
-		const enum pd_finding_kind kind = judge_placement(&audit, record);
-		if (kind != PD_FINDING_KINDS)
-			pd_findings_add(
-				findings, kind,
-				(struct pd_example){ .guid = probes->records.items[record].guid });
-		pd_probe_set_clear(&audit.set);
-		PD_TRY(pd_probe_set_decode(&audit.set, probes, record));
-		PD_TRY(check_names(&audit));
-		PD_TRY(check_addresses(&audit, record));
+		pd_findings_add(findings, finding_of_verdict(&check, number),
+				(struct pd_example){ .guid = record->guid });
+		if (pd_record_placement(probes, number) != PD_EXACT &&
+		    !pd_record_is_dead(check.dead, number))
+			PD_TRY(add_to(&probed->in_doubt, record->key));
+		pd_probe_set_clear(&check.set);
+		PD_TRY(pd_probe_set_decode(&check.set, probes, number));
+		PD_TRY(check_descriptors(&check));
+		PD_TRY(check_addresses(&check, number));
 	}
-	return check_wanderers(&audit);
+	return check_foreign_records(&check);
 }

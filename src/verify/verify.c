@@ -1,5 +1,6 @@
 #include "verify/verify.h"
 
+#include "binary/debug_info.h"
 #include "codec/guid.h"
 #include "elf/segments.h"
 
@@ -59,11 +60,22 @@ static struct pd_error *verify_probes(struct pd_binary *binary, struct pd_findin
 	if (!probes)
 		return NULL;
 	findings->probes = probes->totals.probes;
-	PD_TRY(pd_verify_records(binary, probes, findings));
+	if (!probes->totals.probes) {
+		add_text(findings, PD_FOUND_NO_PROBES, pd_bytes_of(PD_PROBE_SECTION));
+		return NULL;
+	}
+	PD_SCOPED(pd_probed_code) probed = { 0 };
+	PD_TRY(pd_verify_records(binary, probes, findings, &probed));
+	PD_TRY(pd_verify_completeness(binary, probes, &probed, findings));
+	PD_FREE_VEC struct pd_record_list without_debug_info = { 0 };
+	PD_TRY(pd_find_records_without_debug_info(binary, &without_debug_info));
+	pd_vec_each(record, &without_debug_info)
+		pd_findings_add(findings, PD_FOUND_NO_DEBUG_INFO,
+				(struct pd_example){ .guid = probes->records.items[*record].guid });
 	return pd_verify_code(binary, probes, findings);
 }
 
-struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *findings)
+static struct pd_error *verify_sections(struct pd_binary *binary, struct pd_findings *findings)
 {
 	const struct pd_elf_section *misloaded = pd_elf_misloaded_section(pd_binary_elf(binary));
 	if (misloaded)
@@ -78,4 +90,10 @@ struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *finding
 	if (has(binary, PD_DESC_SECTION) || !has(binary, PD_STATS_SECTION))
 		add_text(findings, PD_FOUND_NO_PROBES, pd_bytes_of(PD_PROBE_SECTION));
 	return NULL;
+}
+
+struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *findings)
+{
+	PD_TRY(verify_sections(binary, findings));
+	return findings->lacks_memory ? pd_no_memory() : NULL;
 }

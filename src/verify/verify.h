@@ -9,10 +9,24 @@ PD_MUST_USE struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findi
 
 /* Its steps. */
 
+/** Where the records leave their probes. Zero-initialised is empty. */
+struct pd_probed_code {
+	struct pd_u64map starts;   /* the addresses of symbols that hold a probe of their own */
+	struct pd_u64map in_doubt; /* GUIDs of symbols whose record has been reported already */
+};
+
+void pd_probed_code_deinit(struct pd_probed_code *probed);
+
 /** Each record is placed, and each probe is in its own function. */
 PD_MUST_USE struct pd_error *pd_verify_records(struct pd_binary *binary,
 					       const struct pd_probes *probes,
-					       struct pd_findings *findings);
+					       struct pd_findings *findings,
+					       struct pd_probed_code *probed);
+/** Each function has its record, and once. */
+PD_MUST_USE struct pd_error *pd_verify_completeness(struct pd_binary *binary,
+						    const struct pd_probes *probes,
+						    const struct pd_probed_code *probed,
+						    struct pd_findings *findings);
 /** Each probe is on an instruction of the right kind. */
 PD_MUST_USE struct pd_error *pd_verify_code(struct pd_binary *binary,
 					    const struct pd_probes *probes,

@@ -88,22 +88,22 @@ def test_predicts_what_clang_reports(case, tmp_path, form, log):
 @pytest.mark.parametrize("name", ["cs-nested", "cs-raw"])
 def test_reports_the_loss_that_clang_omits(case, tmp_path, form, name):
     folder = case("profile_loop")
-    ratios, casualties = check(converted(folder / f"{name}.prof", form, tmp_path),
+    ratios, lost = check(converted(folder / f"{name}.prof", form, tmp_path),
                                folder / "changed/app")
     assert reported(folder / f"changed/stale-{name}.log")[0][0] == 0
     assert ratios == check(folder / f"{name}.prof", folder / "changed/app")[0]
     edited = re.findall(r"\b(?:work|leaf)\]:(\d+):", (folder / "cs-raw.prof").read_text())
     assert ratios["stale-functions"][0] == 2
     assert ratios["lost-samples"][0] >= sum(map(int, edited)) > 0
-    assert casualties[0]["function"] == "work"
+    assert lost[0]["function"] == "work"
 
 
 def test_missing_function_and_its_likely_new_name(case):
     folder = case("profile_loop")
-    ratios, casualties = check(folder / "flat.prof", folder / "changed/app")
+    ratios, lost = check(folder / "flat.prof", folder / "changed/app")
     total = int(re.search(r"^op_mul:(\d+)", (folder / "flat.prof").read_text(), re.M)[1])
     assert (ratios["missing-functions"][0], ratios["missing-samples"][0]) == (1, total)
-    assert (casualties[-1]["function"], casualties[-1]["rename"]["function"]) == ("op_mul",
+    assert (lost[-1]["function"], lost[-1]["rename"]["function"]) == ("op_mul",
                                                                                   "op_times")
     for program, status in [("changed/app", 1), ("app", 0)]:
         probedump("--check-profile=flat.prof", "--fail-if=missing-samples>0%", program, cwd=folder,
@@ -176,3 +176,50 @@ def test_moved_addresses_and_other_inlining_are_no_difference(case, tmp_path):
 def test_diff_warns_of_compilers_that_number_differently(case):
     assert "clang" in probedump(f"--diff={case('builds', 16)}/exe", case("builds") / "exe",
                                 status=(0, 1)).stderr
+
+
+def profile_of(path, *functions):
+    path.write_text("".join(f"{name}:{total}:1\n 1: {total}\n !CFGChecksum: 1\n"
+                            for name, total in functions))
+    return f"--check-profile={path}"
+
+
+@pytest.mark.parametrize("profiled, warns", [(1, True), (2, False)])
+def test_stats_cannot_see_a_function_that_lost_its_name(tmp_path, profiled, warns):
+    names = ["main", "_ZL1fv.__uniq.2"]
+    program = craft.elf(
+        tmp_path / "a", [(name, TEXT + 16 * i, 16) for i, name in enumerate(names)],
+        descriptors=b"".join(map(descriptor, [*names, "only_inlined"])),
+        stats=craft.stats(("NumStaleProfileFunc", 0), ("TotalProfiledFunc", profiled)))
+    assert ("--check-profile" in probedump("--fail-if=stale-functions>5%", program).stderr) == warns
+    assert not probedump("--fail-if=TotalProfiledFunc>5", program).stderr
+
+
+@pytest.mark.parametrize("others, lost, warns", [
+    ([], 50, True), ([], 1, False), (["--fail-if=lost-samples>60%"], 50, False)])
+def test_staleness_gate_that_passes_by_leaving_missing_functions_out(tmp_path, others, lost, warns):
+    option = profile_of(tmp_path / "p", ("main", 100 - lost), ("gone", lost))
+    result = probedump(option, "--fail-if=stale-samples>5%", *others,
+                       craft.elf(tmp_path / "a", descriptors=descriptor("main")))
+    assert ("lost-samples" in result.stderr) == warns
+
+
+def test_clang_matches_no_guid_in_a_text_profile(tmp_path):
+    option = profile_of(tmp_path / "p", ("main", 30), (craft.guid("f"), 70))
+    program = craft.elf(tmp_path / "a", descriptors=descriptor("main") + descriptor("f"))
+    assert "GUID" in probedump(option, "--fail-if=lost-samples>5%", program, status=1).stderr
+    ratios, (lost,) = check(tmp_path / "p", program)
+    assert (ratios["lost-samples"], lost["function"], lost["state"]) == ((70, 100), "f", "missing")
+
+
+def test_archive_is_one_build(tmp_path):
+    members = [craft.elf(tmp_path / f"{name}.o", descriptors=descriptor(name, checksum))
+               for name, checksum in [("f", 1), ("g", 2), ("h", 1)]]
+    run("ar", "rcS", tmp_path / "lib.a", *members)
+    profile_of(tmp_path / "p", ("f", 10), ("g", 20), ("h", 30), ("gone", 40))
+    for options, listed in [([], ["gone", "g"]), (["--function=g"], ["g"])]:
+        ratios, lost = check(tmp_path / "p", tmp_path / "lib.a", *options)
+        assert (ratios["stale-samples"], ratios["missing-samples"]) == ((20, 60), (40, 100))
+        assert [item["function"] for item in lost] == listed
+    assert len(probedump(f"--check-profile={tmp_path}/p", "--format=json",
+                         *[tmp_path / "lib.a"] * 2).json("profile")) == 2

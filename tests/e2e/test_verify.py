@@ -1,9 +1,12 @@
 """--verify: every known damage is caught, and nothing that a healthy toolchain makes."""
 import shutil
 
+import re
+
 import pytest
-from support import craft, probedump, run
+from support import ROOT, craft, probedump, run, section_bytes
 from support.craft import DELETED, DIRECT_CALL, TEXT, descriptor, probe, record
+from support.oracle import Reader
 
 LINKERS = ["bfd", "gold", "lld", "mold"]
 
@@ -32,7 +35,8 @@ def findings(path, status):
     ("no_debug_info", [14, 16, 22], "nodebug"), ("coroutine", [19, 22], "coro"),
     ("clones", [22], "spec partial hcs"), ("zero_size_symbol", [16, 22], "edge"),
     ("split_cold", [14], "cold"), ("stats", [22], "line probe"),
-    ("bolt_pipeline", [16, 19, 22], "app.layout med.layout")])
+    ("bolt_pipeline", [16, 19, 22], "app.layout med.layout"),
+    ("instrumented", [14], "ubsan xray"), ("instrumented", [22], "ubsan xray kcfi apx")])
 def test_clean_files_pass_also_when_pinned(case, tmp_path, script, versions, names):
     programs = [case(script, version) / name for version in versions for name in names.split()]
     pinned = [shutil.copy(program, tmp_path / f"{number}-{program.name}")
@@ -64,6 +68,7 @@ def test_damage_is_caught(case, script, version, name, finding):
 
 CODE = b"\xb8\1\0\0\0" b"\x66\x90" b"\xe8\0\0\0\0" b"\xc3" + b"\x90" * 19  # mov, nop, call, ret
 NAMES = descriptor("f") + descriptor("g")
+ONE_CALL = 1 << 48 | 0xFFFFFFFF  # the checksum of one block with one call
 
 
 @pytest.mark.parametrize("probes, others, expected, status", [
@@ -75,7 +80,11 @@ NAMES = descriptor("f") + descriptor("g")
     ([probe(1, address=TEXT + 17)], {}, {"outside-function": 1}, 1),
     ([probe(1, address=0x900000)], {}, {"outside-code": 1}, 1),
     ([probe(1), probe(2, 13)], {}, {"past-end": 1}, 0),
-    ([probe(1, address=DELETED)], {}, {"deleted": 1}, 0),
+    ([probe(1, address=TEXT), probe(2, address=DELETED)], {}, {"deleted": 1}, 0),
+    ([probe(1, address=DELETED)], {},
+     {"deleted": 1, "mostly-deleted": 1, "unprobed-function": 1}, 1),
+    ([], {}, {"no-probes": 1}, 1),
+    ([probe(1)], {"descriptors": descriptor("f", ONE_CALL)}, {"no-debug-info": 1}, 0),
     ([probe(1)], {"descriptors": descriptor("g")}, {"no-descriptor": 1}, 0),
     ([probe(1)], {"descriptors": NAMES + descriptor("f", 2)}, {"several-checksums": 1}, 0),
     ([probe(1)], {"descriptors": NAMES + descriptor("h", key=5)}, {"wrong-name": 1}, 1),
@@ -104,3 +113,119 @@ def test_archive_may_have_members_without_probes(case, tmp_path):
     run("ar", "rc", tmp_path / "plain.a", tmp_path / "plain.o")
     assert "passed" in probedump("--verify", tmp_path / "mixed.a").stdout
     assert "no member has probes" in probedump("--verify", tmp_path / "plain.a", status=1).stderr
+
+
+def one_function(path, code, probes):
+    return craft.elf(path, [("f", TEXT, len(code))], record("f", probes), descriptor("f"), text=code)
+
+
+DATA = b"\x48\xb8"  # read as code, it swallows the next 8 bytes
+REST = b"\x31\xc0" + b"\x90" * 8 + b"\xc3"  # xor, nops, ret
+KCFI = b"\x41\xba\1\2\3\4" b"\x44\x03\x50\xfc" b"\x74\x02\x0f\x0b"
+
+
+@pytest.mark.parametrize("before, expected", [
+    (b"\xeb\x02" + DATA, {}), (b"\xe8\2\0\0\0" + DATA, {}), (b"\x75\x04\x0f\x0b" + DATA, {}),
+    (b"\x75\x03\xc3" + DATA, {}), (b"\xe9\x58\2\0\0" + DATA * 300, {}),
+    (b"\x0f\x0b" + DATA, {"undecodable": 1}), (b"\xd5\x18\x89\xc0", {"undecodable": 1})],
+    ids=["jmp", "call", "trap", "ret", "long", "only-a-trap", "apx"])
+def test_data_or_a_new_instruction_before_a_probe(tmp_path, before, expected):
+    code = before + REST
+    assert findings(one_function(tmp_path / "a", code, [probe(1, len(before))]), 0) == expected
+    if not expected:
+        assert findings(one_function(tmp_path / "a", code, [probe(1, len(before) + 1)]), 1) == {
+            "mid-instruction": 1}
+
+
+@pytest.mark.parametrize("code, expected, status", [
+    (KCFI + b"\xff\xe0", {}, 0), (KCFI + b"\xc3", {"not-a-call": 1}, 1),
+    (b"\xd5\x10\xff\xd0", {"undecodable": 1}, 0)], ids=["kcfi", "kcfi-without-call", "apx"])
+def test_what_a_call_probe_may_stand_on(tmp_path, code, expected, status):
+    path = one_function(tmp_path / "a", code, [probe(1, type=DIRECT_CALL)])
+    assert findings(path, status) == expected
+
+
+@pytest.mark.parametrize("version, stray, status", [
+    (14, probe(2, 17), 0), (14, probe(2, 17, type=DIRECT_CALL), 1), (16, probe(2, 17), 1)])
+def test_old_clang_leaves_inlined_blocks_in_the_callees_record(tmp_path, version, stray, status):
+    """As in stb_image, built by clang 14 with -O2 -g."""
+    comment = craft.Section(".comment", b"clang version %d.0.6\0" % version)
+    probes = record("f", [probe(1, address=TEXT), stray], [(3, record("g", [probe(1, -16)]))])
+    path = craft.elf(tmp_path / "a", [("f", TEXT, 16), ("g", TEXT + 16, 16)], probes, NAMES,
+                     sections=[comment], text=b"\x90" * 16 + b"\xc3" * 16)
+    assert ("outside-function" in findings(path, status)) == bool(status)
+
+
+def with_probes(program, contents, folder):
+    (folder / "section").write_bytes(contents)
+    run("objcopy", f"--update-section=.pseudo_probe={folder}/section", program, folder / "changed")
+    return folder / "changed"
+
+
+@pytest.mark.parametrize("version", [14, 22])
+def test_section_cut_at_the_end_of_any_record(case, tmp_path, version):
+    program = case("builds", version) / "exe"
+    reader, ends = Reader(program), [0]
+    while reader.at < len(reader.data):
+        list(reader.node())
+        ends.append(reader.at)
+    assert len(ends) > 3
+    for end in ends[1:-1]:
+        assert "lost-probes" in findings(with_probes(program, reader.data[:end], tmp_path), 1)
+
+
+@pytest.mark.parametrize("version, name", [(14, "exe"), (22, "exe"), (22, "cxx")])
+def test_doubled_section(case, tmp_path, version, name):
+    program = case("builds", version) / name
+    doubled = with_probes(program, section_bytes(program, ".pseudo_probe") * 2, tmp_path)
+    assert "repeated-record" in findings(doubled, 1)
+
+
+def test_map_with_the_wrong_base(case, tmp_path):
+    probedump("--relocate=-", "--unmapped=delete", case("builds") / "shared", "-o", tmp_path / "a",
+              input="400000-500000 600000")
+    assert "mostly-deleted" in findings(tmp_path / "a", 1)
+
+
+def test_stripped_library_is_not_pinned_in_part(case, tmp_path):
+    run("strip", case("instrumented") / "kcfi", "-o", tmp_path / "a.so")
+    assert "stripped" in probedump("--pin", "--in-place", tmp_path / "a.so", status=2).stderr
+    probedump("--repair", "--in-place", tmp_path / "a.so")
+
+
+@pytest.mark.parametrize("version", [14, 22])
+def test_build_without_debug_info(case, version):
+    assert "no-debug-info" in findings(case("builds", version) / "nodebug", 0)
+    assert not {"no-debug-info", "unprobed-function"} & {
+        *findings(case("builds", version) / "cxx", 0), *findings(case("postlink") / "strip-gnu-g", 0)}
+
+
+def test_profile_of_a_build_without_debug_info(tmp_path):
+    (tmp_path / "counts").write_text(f"1\n{TEXT:x}-{TEXT:x}:10\n0\n")
+    for checksum, warns in [(ONE_CALL, True), (0xFFFFFFFF, False)]:
+        program = craft.elf(tmp_path / "a", [("f", TEXT, 16)], record("f", [probe(1)]),
+                            descriptor("f", checksum))
+        result = probedump(f"--samples={tmp_path}/counts", "--profile", program)
+        assert (" -g " in result.stderr) == warns
+
+
+@pytest.mark.parametrize("script, version, name, finding", [
+    ("gc_sections", 22, "gc-gold", "dead-record"), ("same_name_statics", 22, "dup", "needs-pin"),
+    ("cross_targets", 22, "s390x", "instructions-unchecked")])
+def test_what_healthy_tools_leave_is_a_warning(case, script, version, name, finding):
+    assert finding in findings(case(script, version) / name, 0)
+
+
+def test_records_that_nothing_tells_apart_are_no_damage(tmp_path):
+    twins = [("f", TEXT + at, 16, craft.LOCAL) for at in (0, 16, 32)]
+    path = craft.elf(tmp_path / "a", twins, record("f", [probe(1)]) + record("f", [probe(1, 1)]),
+                     descriptor("f") * 2)
+    assert "uncertain" in findings(path, 0)
+
+
+def test_every_finding_is_in_the_manual_and_in_a_test():
+    names = re.findall(r'\] = \{\s*"([a-z-]+)",', (ROOT / "src/verify/findings.c").read_text())
+    manual = (ROOT / "man/probedump.1").read_text().replace("\\-", "-")
+    tests = (ROOT / "tests/e2e/test_verify.py").read_text()
+    assert len(names) > 20
+    assert [name for name in names if name not in manual or f'"{name}"' not in tests] == []

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -38,8 +39,6 @@ static bool fails(const char *call)
 		return (applies) && fails(#name) ? -1 : real arguments;     \
 	}
 
-int rename(const char *from, const char *to);
-
 // clang-format off
 // NOLINTBEGIN
 WRAP(ssize_t, write, fd > 2, (int fd, const void *data, size_t size), (fd, data, size))
@@ -66,3 +65,36 @@ int open64(const char *path, int flags, ...) // NOLINT: libc names the parameter
 	va_end(arguments);
 	return (flags & O_CREAT) && fails("open") ? -1 : real(path, flags, mode);
 }
+
+/* Allocation number FAULT_ALLOCATION fails. With 0, none does, and their number is printed last. */
+static int allocations;
+
+static bool allocation_fails(void)
+{
+	if (__atomic_add_fetch(&allocations, 1, __ATOMIC_RELAXED) != setting("FAULT_ALLOCATION"))
+		return false;
+	errno = ENOMEM;
+	return true;
+}
+
+__attribute__((destructor)) static void print_allocations(void)
+{
+	if (getenv("FAULT_ALLOCATION") && !setting("FAULT_ALLOCATION"))
+		dprintf(STDERR_FILENO, "%d\n", allocations);
+}
+
+/* dlsym itself allocates. */
+#define WRAP_ALLOCATOR(name, parameters, arguments)                         \
+	void *__libc_##name parameters;                                     \
+	void *name parameters                                               \
+	{                                                                   \
+		return allocation_fails() ? NULL : __libc_##name arguments; \
+	}
+
+// clang-format off
+// NOLINTBEGIN
+WRAP_ALLOCATOR(malloc, (size_t size), (size))
+WRAP_ALLOCATOR(calloc, (size_t count, size_t size), (count, size))
+WRAP_ALLOCATOR(realloc, (void *old, size_t size), (old, size))
+// NOLINTEND
+// clang-format on

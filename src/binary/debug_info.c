@@ -1,0 +1,57 @@
+#include "binary/debug_info.h"
+
+/* Even with -g, clang has no debug info for helpers such as __clang_call_terminate. */
+static bool is_made_by_compiler(struct pd_bytes name)
+{
+	return pd_bytes_starts(name, "__") || pd_bytes_starts(name, "_ZT") ||
+	       pd_bytes_starts(name, "_GLOBAL__");
+}
+
+static bool knows_a_call(const struct pd_record *record)
+{
+	return record->direct_calls || record->indirect_calls || record->nodes > 1;
+}
+
+struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
+						    struct pd_record_list *ret)
+{
+	const struct pd_probes *probes;
+	PD_TRY(pd_binary_probes(binary, &probes));
+	const bool has_dwarf = pd_binary_holder(binary, ".debug_info");
+	pd_vec_each(record, &probes->records) {
+		if (!has_dwarf && knows_a_call(record))
+			return NULL;
+	}
+	const struct pd_descriptors *names = pd_binary_names(binary);
+	struct pd_dwarf *dwarf = NULL;
+	for (uint32_t i = 0; i < probes->records.count; i++) {
+		const struct pd_record *record = &probes->records.items[i];
+		if (knows_a_call(record) || pd_record_placement(probes, i) != PD_EXACT)
+			continue;
+		const struct pd_descriptor *descriptor = pd_descriptor_of(names, record->guid);
+		const uint64_t address = probes->places[i].base + (uint64_t)record->low;
+		const struct pd_symbol *symbol = pd_symbol_at(probes->symbols, address);
+		if (!descriptor || descriptor->has_rival ||
+		    is_made_by_compiler(descriptor->desc.name) ||
+		    !pd_checksum_calls(descriptor->desc.checksum) || !symbol || !symbol->size ||
+		    pd_is_past_end(probes, i, address))
+			continue;
+		PD_TRY(pd_binary_dwarf(binary, &dwarf));
+		if (!pd_dwarf_is_damaged(dwarf) && pd_dwarf_unit_at(dwarf, address) == PD_NONE &&
+		    !pd_vec_push(ret, i))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+struct pd_error *pd_warn_of_missing_debug_info(struct pd_binary *binary)
+{
+	PD_FREE_VEC struct pd_record_list records = { 0 };
+	PD_TRY(pd_find_records_without_debug_info(binary, &records));
+	if (records.count)
+		pd_warn(pd_binary_options(binary)->reporter,
+			"%s: %zu function%s no debug info, so the profile lacks their call targets and inlined calls; compile with -g or -gline-tables-only (--verify names them)",
+			pd_binary_elf(binary)->path, records.count,
+			records.count == 1 ? " has" : "s have");
+	return NULL;
+}

@@ -1,0 +1,288 @@
+/* Whether records are missing or repeated: the section has no count or length that would say so. */
+#include "arch/arch.h"
+#include "arch/x86.h"
+#include "base/numbering.h"
+#include "binary/catalog.h"
+#include "codec/discriminator.h"
+#include "codec/guid.h"
+#include "verify/verify.h"
+
+/** How a unit or a function was compiled. */
+enum origin {
+	ORIGIN_UNKNOWN,
+	WITH_PROBES,
+	WITHOUT_PROBES
+};
+
+struct completeness {
+	struct pd_binary *binary;
+	const struct pd_probes *probes;
+	const struct pd_descriptors *names;
+	const struct pd_probed_code *probed;
+	struct pd_findings *findings;
+
+	/* Read when the first function without probes is met. */
+	struct pd_dwarf *dwarf;
+	uint8_t *units;		   /* enum origin, by unit */
+	struct pd_u64map deleted;  /* GUIDs whose records have deleted probes */
+	struct pd_u64map recorded; /* GUIDs that have a top-level record */
+};
+
+static void completeness_deinit(struct completeness *check)
+{
+	free(check->units);
+	pd_u64map_deinit(&check->deleted);
+	pd_u64map_deinit(&check->recorded);
+}
+
+void pd_probed_code_deinit(struct pd_probed_code *probed)
+{
+	pd_u64map_deinit(&probed->starts);
+	pd_u64map_deinit(&probed->in_doubt);
+}
+
+static bool has(const struct pd_u64map *set, uint64_t key)
+{
+	return pd_u64map_get(set, key) != PD_NONE;
+}
+
+static struct pd_error *read_evidence(struct completeness *check)
+{
+	const struct pd_probes *probes = check->probes;
+	PD_TRY(pd_binary_dwarf(check->binary, &check->dwarf));
+	check->units = pd_alloc_array(pd_dwarf_unit_count(check->dwarf), 1);
+	if (!check->units)
+		return pd_no_memory();
+	pd_vec_each(symbol, &probes->symbols->list) {
+		const uint32_t unit = pd_dwarf_unit_at(check->dwarf, symbol->address);
+		if (unit != PD_NONE && has(&check->probed->starts, symbol->address))
+			check->units[unit] = WITH_PROBES;
+	}
+	pd_vec_each(number, &probes->placeless) {
+		if (pd_record_placement(probes, *number) == PD_EXACT &&
+		    pd_u64map_number(&check->deleted, probes->records.items[*number].guid) ==
+			    PD_NONE)
+			return pd_no_memory();
+	}
+	pd_vec_each(record, &probes->records) {
+		if (pd_u64map_number(&check->recorded, record->guid) == PD_NONE)
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+static enum origin unit_origin(struct completeness *check, uint32_t unit)
+{
+	if (check->units[unit] == ORIGIN_UNKNOWN) {
+		check->units[unit] = WITHOUT_PROBES;
+		pd_vec_each(row, &pd_dwarf_lines(check->dwarf, unit)->rows) {
+			if (pd_discriminator_index(row->discriminator))
+				check->units[unit] = WITH_PROBES;
+		}
+	}
+	return check->units[unit];
+}
+
+static bool has_alias(const struct pd_symbols *symbols, const struct pd_symbol *symbol)
+{
+	return pd_vec_count_up_to(&symbols->by_address, symbol->address) -
+		       pd_vec_count_below(&symbols->by_address, symbol->address) >
+	       1;
+}
+
+static bool has_direct_call_row(const struct completeness *check, const struct pd_symbol *symbol)
+{
+	const uint32_t unit = pd_dwarf_unit_at(check->dwarf, symbol->address);
+	const struct pd_line_row *row = pd_dwarf_row(check->dwarf, symbol->address);
+	if (!row)
+		return false;
+	const struct pd_line_row *last = pd_vec_last(&pd_dwarf_lines(check->dwarf, unit)->rows);
+	for (; row < last && row->address < symbol->address + symbol->size &&
+	       row->address <= row[1].address;
+	     row++) {
+		struct pd_discriminator call;
+		if (!pd_discriminator_decode(row->discriminator, &call) &&
+		    call.type == PD_DIRECT_CALL)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * PseudoProbeInserter drops the probes of a block without instructions. What the compiler adds
+ * later, such as a frame, XRay's sleds or a call of mcount, leaves the function with bytes.
+ */
+static bool may_be_empty(const struct pd_elf *elf, const struct pd_symbol *symbol)
+{
+	static const char *const additions[] = { "nop", "endbr", "int3", "push", "pop", "sp, %" };
+	const struct pd_bytes code = pd_bytes_head(pd_code_at(elf, symbol->address), symbol->size);
+	struct pd_arch arch;
+	if (symbol->size > PD_MAX_EMPTY_FUNCTION)
+		return false;
+	if (!pd_arch_init(&arch, elf->header.e_machine) || !pd_arch_is_x86(&arch))
+		return true;
+	struct pd_x86_syntax syntax;
+	pd_x86_syntax_init(&syntax, arch.machine);
+	for (uint64_t offset = 0; offset < code.size;) {
+		struct pd_x86_text text;
+		pd_x86_format(&syntax, pd_bytes_skip(code, offset), offset, &text);
+		bool is_added = text.instruction.kind != PD_INSN_OTHER;
+		for (size_t i = 0; i < PD_COUNT(additions); i++)
+			is_added |= strstr(text.text, additions[i]) != NULL;
+		if (!is_added)
+			return false;
+		offset += text.instruction.size;
+		if (text.instruction.kind == PD_INSN_JUMP)
+			offset = PD_MAX(offset, text.instruction.target);
+	}
+	return true;
+}
+
+/*
+ * A descriptor only says that some object had a body of that name with probes. The linker may have
+ * taken the code from an object without them, as it may for an inline or a weak function.
+ */
+static enum origin origin_of(struct completeness *check, const struct pd_symbol *symbol,
+			     uint64_t guid)
+{
+	const uint32_t unit = pd_dwarf_unit_at(check->dwarf, symbol->address);
+	if (unit != PD_NONE) {
+		if (unit_origin(check, unit) == WITHOUT_PROBES)
+			return WITHOUT_PROBES;
+		const struct pd_frames frames = pd_dwarf_frames(check->dwarf, symbol->address);
+		if (frames.count &&
+		    pd_guid(pd_profiled_name(frames.items[0].function->name)) == guid)
+			return WITH_PROBES;
+	}
+	/* An overridden body or a clone has the record, or the code is that of another function. */
+	if (has(&check->recorded, guid) || has_alias(check->probes->symbols, symbol) ||
+	    symbol->binding == STB_WEAK)
+		return WITHOUT_PROBES;
+	struct pd_bytes before, after;
+	const bool has_one_definition = pd_bytes_is(symbol->name, "main") ||
+					pd_bytes_cut(symbol->name, ".__uniq.", &before, &after);
+	/* The linker makes a hidden weak symbol local. */
+	return has_one_definition		  ? WITH_PROBES
+	       : symbol->visibility == STV_HIDDEN ? WITHOUT_PROBES
+						  : ORIGIN_UNKNOWN;
+}
+
+static enum pd_finding_kind finding_of_unprobed(struct completeness *check,
+						const struct pd_symbol *symbol,
+						const struct pd_desc *desc)
+{
+	if (has(&check->deleted, desc->guid))
+		return PD_FOUND_UNPROBED;
+	const enum origin origin = origin_of(check, symbol, desc->guid);
+	if (origin == WITHOUT_PROBES)
+		return PD_FOUND_NOTHING;
+	/* Under XRay even a tail call is added too late to keep its probe. */
+	if (origin == WITH_PROBES && has_direct_call_row(check, symbol) &&
+	    !pd_elf_find(check->probes->elf, "xray_instr_map", NULL))
+		return PD_FOUND_LOST_PROBES;
+	if (may_be_empty(pd_binary_elf(check->binary), symbol))
+		return pd_checksum_calls(desc->checksum) ? PD_FOUND_UNPROBED : PD_FOUND_NOTHING;
+	/* A naked function is one block of inline assembly, and has no probe. */
+	const bool may_be_naked = pd_checksum_has_one_block(desc->checksum) &&
+				  pd_checksum_calls(desc->checksum) &&
+				  !pd_bytes_is(desc->name, "main");
+	return origin == WITH_PROBES && !may_be_naked ? PD_FOUND_LOST_PROBES : PD_FOUND_UNPROBED;
+}
+
+static struct pd_error *find_lost_probes(struct completeness *check)
+{
+	const struct pd_symbols *symbols = check->probes->symbols;
+	size_t kept = 0, deleted = 0;
+	pd_vec_each(symbol, &symbols->list) {
+		const struct pd_bytes name = pd_profiled_name(symbol->name);
+		const uint64_t guid = name.size == symbol->name.size ? symbol->guid : pd_guid(name);
+		const struct pd_descriptor *descriptor = pd_descriptor_of(check->names, guid);
+		if (symbol->type != STT_FUNC || !symbol->size || !descriptor ||
+		    has(&check->probed->in_doubt, symbol->guid))
+			continue;
+		if (has(&check->probed->starts, symbol->address)) {
+			kept++;
+			continue;
+		}
+		if (!check->units)
+			PD_TRY(read_evidence(check));
+		deleted += has(&check->deleted, guid) && !descriptor->has_rival &&
+			   symbol->same_name == PD_NONE &&
+			   pd_symbol_named(symbols, symbol->guid) == symbol;
+		pd_findings_add(
+			check->findings, finding_of_unprobed(check, symbol, &descriptor->desc),
+			(struct pd_example){
+				.guid = guid, .address = symbol->address, .has_address = true });
+	}
+	/* --pin gives up a few functions that it cannot tell apart; this many is a mistake. */
+	const struct pd_probe_totals *totals = &check->probes->totals;
+	if (deleted > kept || totals->deleted == totals->probes)
+		pd_findings_add(check->findings, PD_FOUND_MOSTLY_DELETED,
+				(struct pd_example){ .text = pd_bytes_of(PD_PROBE_SECTION) });
+	return pd_dwarf_failure(check->dwarf);
+}
+
+/* Records that differ in none of these are the same for all that follows. */
+static uint64_t fingerprint(const struct pd_record *record)
+{
+	const uint64_t fields[] = { record->key, (uint64_t)record->low, (uint64_t)record->high,
+				    record->last, pd_pair(record->size, record->probes) };
+	uint64_t hash = record->guid;
+	for (size_t i = 0; i < PD_COUNT(fields); i++)
+		hash = pd_hash_mix(hash) + fields[i];
+	return hash;
+}
+
+/* Whether two objects can have defined the record's function, or two functions can share it. */
+static bool may_be_defined_twice(const struct completeness *check, const struct pd_record *record)
+{
+	const struct pd_symbol *symbol = pd_symbol_named(check->probes->symbols, record->key);
+	const struct pd_descriptor *descriptor = pd_descriptor_of(check->names, record->guid);
+	return (symbol && (symbol->binding == STB_WEAK || symbol->same_name != PD_NONE)) ||
+	       (descriptor && descriptor->same_guid != PD_NONE);
+}
+
+/*
+ * Two equal records can be healthy, as when a strong function overrides a weak one of the same
+ * shape. It is damage if one is `main`, or if every record has its equal.
+ */
+static struct pd_error *find_repeated_records(const struct completeness *check)
+{
+	const struct pd_records *records = &check->probes->records;
+	const uint64_t main_guid = pd_guid(pd_bytes_of("main"));
+	PD_SCOPED(pd_u64map) copies = { 0 };
+	PD_FREE_VEC PD_VEC(const struct pd_record *) repeats = { 0 };
+	size_t unpaired = 0;
+	bool has_main = false, is_unexplained = false;
+	pd_vec_each(record, records) {
+		uint32_t *count = pd_u64map_at(&copies, fingerprint(record));
+		if (!count || (*count != PD_NONE && !pd_vec_push(&repeats, record)))
+			return pd_no_memory();
+		*count = *count == PD_NONE ? 1 : *count + 1;
+		unpaired += *count == 1;
+		unpaired -= *count == 2;
+		if (*count > 1 && !may_be_defined_twice(check, record)) {
+			is_unexplained = true;
+			has_main |= record->key == main_guid && record->guid == main_guid;
+		}
+	}
+	if (!has_main && (unpaired || !is_unexplained))
+		return NULL;
+	pd_vec_each(record, &repeats)
+		pd_findings_add(check->findings, PD_FOUND_REPEATED,
+				(struct pd_example){ .guid = (*record)->guid });
+	return NULL;
+}
+
+struct pd_error *pd_verify_completeness(struct pd_binary *binary, const struct pd_probes *probes,
+					const struct pd_probed_code *probed,
+					struct pd_findings *findings)
+{
+	PD_SCOPED(completeness) check = { .binary = binary,
+					  .probes = probes,
+					  .names = pd_binary_names(binary),
+					  .probed = probed,
+					  .findings = findings };
+	PD_TRY(find_lost_probes(&check));
+	return find_repeated_records(&check);
+}
