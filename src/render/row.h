@@ -16,7 +16,7 @@
  * tags are described in template.h. A failure is kept in out->sink->error.
  */
 #pragma once
-#include "render/out.h"
+#include "render/field.h"
 
 /** How each format shows one kind of row. A format whose member is NULL leaves the row out. */
 struct pd_layout {
@@ -30,30 +30,6 @@ struct pd_layout {
 	const char *title;    /* a template that goes before the group, */
 	const char *headings; /* and a line of headings, without its newline */
 	size_t most_rows;     /* if not 0, further rows are only counted */
-};
-
-enum pd_field_type {
-	PD_FIELD_NULL,
-	PD_FIELD_BOOL,
-	PD_FIELD_NUMBER,
-	PD_FIELD_HEX64,
-	PD_FIELD_ADDRESS,
-	PD_FIELD_TEXT,
-	PD_FIELD_NAME,
-	PD_FIELD_OBJECT,
-	PD_FIELD_LIST,
-};
-
-struct pd_field {
-	const char *name; /* NULL in a list */
-	enum pd_field_type type;
-	enum pd_style style;
-	bool is_hidden;	 /* from JSON */
-	uint32_t parent; /* the index of the object or list that holds it */
-	uint32_t size;	 /* itself and all the fields within it, which follow it */
-	pd_u128 number;
-	struct pd_bytes text;
-	const struct pd_elf *elf;
 };
 
 /** Set `out`; the rest starts zeroed. Its last table is printed by pd_report_deinit. */

@@ -15,7 +15,7 @@
  *	{:bold}		a style: also plain, faint, address, call, good, warning and bad
  */
 #pragma once
-#include "render/row.h"
+#include "render/field.h"
 
 void pd_put_template(const struct pd_out *out, const char *template, const struct pd_field *row);
 
