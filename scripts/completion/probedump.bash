@@ -26,7 +26,7 @@ _probedump() {
 			--probes-from= --pin --repair --drop-deleted --remove-probes
 			--output= --in-place --dry-run --unmapped=
 			--verify --fail-if= --check-profile= --diff=
-			--samples= --profile --memprof= --fill-callees
+			--samples= --mapped-as= --event= --pid= --profile --memprof= --fill-callees
 			--format= --color= --jobs= --quiet --help --usage --version'
 		;;
 	esac

@@ -40,7 +40,10 @@ _arguments -s -S \
 	'*--fail-if=[exit 1 if a condition holds]:condition:' \
 	'--check-profile=[report the stale functions of a profile]:profile:_files' \
 	'--diff=[compare with an older build]:binary:_files' \
-	'--samples=[count branch samples]:perf script text:_files' \
+	'*--samples=[count samples]:perf.data or perf script text:_files' \
+	'--mapped-as=[the name that the file ran under]:name:_files' \
+	'--event=[count only this event]:event:' \
+	'*--pid=[count only these processes]:pids:' \
 	'--profile=-[write the samples as a profile]::kind:(flat context folded)' \
 	'--memprof=[list the sites of a MemProf profile]:YAML:_files' \
 	'--fill-callees[write the YAML with its callees]' \

@@ -7,9 +7,11 @@
 /* Functions of one name, times the different records of that name. */
 #define PD_MAX_NAMESAKE_PAIRS (16u << 20)
 #define PD_MAX_JOBS 256
-#define PD_MAX_COPIES 256	   /* of one probe, by a map */
-#define PD_MAX_THRESHOLD_DIGITS 36 /* with the two of a percentage, they fit in 128 bits */
-#define PD_MAX_EDITS_AHEAD 10000   /* of one file, while an edit waits for its turn */
+#define PD_MAX_COPIES 256		  /* of one probe, by a map */
+#define PD_MAX_THRESHOLD_DIGITS 36	  /* with the two of a percentage, they fit in 128 bits */
+#define PD_MAX_EDITS_AHEAD 10000	  /* of one file, while an edit waits for its turn */
+#define PD_MAX_PROCESS_EVENTS (16u << 20) /* mmap, fork and exec, in one perf.data */
+#define PD_MAX_PERF_HEADER_BYTES (64u << 20) /* of its events, or of its build IDs */
 
 /* A compressed section may grow to the first, or by the factor, but never beyond the last. */
 #define PD_FREE_INFLATED_BYTES (64ull << 20)
@@ -22,7 +24,10 @@
 #define PD_MAX_RENAME_CANDIDATES 16 /* small functions share checksums by the thousand */
 #define PD_MAX_ALIASES 4096 /* names of one address, or symbols of one name, that are compared */
 #define PD_MAX_EXAMPLES 3   /* of a finding */
-#define PD_MAX_SKIPPED_DATA 256	 /* bytes in a function; more is passed by sweeping again */
-#define PD_MAX_EMPTY_FUNCTION 80 /* bytes that sleds and padding can give one without code */
-#define PD_MAX_RESWEEPS 64	 /* from branch targets, to find the instruction of one probe */
-#define PD_MAX_BRANCH_PADDING 64 /* bytes between a call probe and its aligned call */
+#define PD_MAX_SKIPPED_DATA 256	    /* bytes in a function; more is passed by sweeping again */
+#define PD_MAX_EMPTY_FUNCTION 80    /* bytes that sleds and padding can give one without code */
+#define PD_MAX_RESWEEPS 64	    /* from branch targets, to find the instruction of one probe */
+#define PD_MAX_BRANCH_PADDING 64    /* bytes between a call probe and its aligned call */
+#define PD_MAX_SAMPLE_FRAMES 8192   /* the innermost are kept */
+#define PD_MAX_SAMPLE_BRANCHES 4096 /* the newest are kept */
+#define PD_MAX_ROUND_BYTES (48u << 20) /* of a pipe's samples, that wait for older records */

@@ -66,6 +66,14 @@ static struct pd_error *refill(struct pd_lines *lines)
 	return NULL;
 }
 
+struct pd_error *pd_lines_peek(struct pd_lines *lines, size_t size, struct pd_bytes *ret)
+{
+	while (lines->unread.size < size && !lines->at_end)
+		PD_TRY(refill(lines));
+	*ret = lines->unread;
+	return NULL;
+}
+
 static const uint8_t *find_newline(struct pd_bytes text)
 {
 	return text.size ? memchr(text.data, '\n', text.size) : NULL;

@@ -28,6 +28,10 @@ PD_MUST_USE struct pd_error *pd_lines_open(const char *path, struct pd_lines *re
 struct pd_lines pd_lines_over(const char *path, struct pd_bytes text);
 void pd_lines_deinit(struct pd_lines *lines);
 
+/** What is unread, which is `size` bytes or more unless the input ends. It stays unread. */
+PD_MUST_USE struct pd_error *pd_lines_peek(struct pd_lines *lines, size_t size,
+					   struct pd_bytes *ret);
+
 /** The next line without its ending, valid until the next call. False at the end or on failure. */
 bool pd_lines_next(struct pd_lines *lines, struct pd_bytes *ret);
 /** After pd_lines_next gave false: the failure, or NULL at a clean end. */

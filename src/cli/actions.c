@@ -34,6 +34,7 @@ struct action {
 #define DEBUG " debug-file debug-file-directory "
 #define NAMES " demangle "
 #define SAMPLES " samples "
+#define SAMPLE_CHOICES " mapped-as event pid "
 #define LISTING DEBUG NAMES SAMPLES "function line-numbers "
 #define PROBE_EDITS " relocate probes-from pin repair drop-deleted "
 #define EDITS PROBE_EDITS "remove-probes set-stat add-stat remove-stat stats-from merge-stats "
@@ -79,6 +80,7 @@ static const struct action actions[] = {
 	{ "check-profile", .takes = DEBUG NAMES "function total", .formats = TEXT | JSON },
 	{ "diff", .takes = DEBUG NAMES "function", .formats = TEXT | JSON },
 
+	{ SAMPLE_CHOICES, .needs = "samples", .allows_any_format = true },
 	{ "profile", .needs = "samples", .takes = DEBUG SAMPLES "output", .excludes = "function",
 	  .why_excluded = "it writes every function; leave --function out",
 	  .allows_any_format = true },
@@ -93,7 +95,7 @@ static const struct action actions[] = {
 #define ONLY_WARNED_OF "function demangle line-numbers samples debug-file debug-file-directory"
 
 /* Each of these has one value, so giving another one drops the first. */
-#define SINGLE "output debug-file debug-file-directory load-address unmapped profile"
+#define SINGLE "output debug-file debug-file-directory load-address unmapped profile mapped-as event"
 
 #define each_action(action) \
 	for (const struct action *action = actions; action < actions + PD_COUNT(actions); action++)

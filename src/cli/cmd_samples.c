@@ -1,7 +1,8 @@
 /* --samples and --profile. */
-#include <inttypes.h>
+#include <errno.h>
 
 #include "cli/output.h"
+#include "cli/sample_account.h"
 #include "flow/estimate.h"
 #include "profile/generate.h"
 #include "profile/write.h"
@@ -10,12 +11,20 @@
 
 enum {
 	KEY_SAMPLES = CLI_FIRST_KEY,
+	KEY_MAPPED_AS,
+	KEY_EVENT,
+	KEY_PID,
 	KEY_PROFILE
 };
 
 static const struct argp_option options[] = {
 	{ "samples", KEY_SAMPLES, "FILE", 0,
-	  "Count the branch samples of perf script on the probes", CLI_PROFILES },
+	  "Count the samples of perf.data, or of perf script's text, on the probes; may be repeated",
+	  CLI_PROFILES },
+	{ "mapped-as", KEY_MAPPED_AS, "NAME", 0,
+	  "The name that FILE ran under, for recordings without build IDs", CLI_PROFILES },
+	{ "event", KEY_EVENT, "NAME", 0, "Count only the samples of this event", CLI_PROFILES },
+	{ "pid", KEY_PID, "LIST", 0, "Count only the samples of these processes", CLI_PROFILES },
 	{ "profile", KEY_PROFILE, "KIND", OPTION_ARG_OPTIONAL,
 	  "Write the samples as a profile: flat (default), context or folded", CLI_PROFILES },
 	{ 0 },
@@ -30,68 +39,82 @@ enum kind {
 static const char *const kind_names[] = { "flat", "context", "folded", NULL };
 
 struct sampling {
-	const char *path;
+	PD_VEC(const char *) paths;
+	struct pd_sample_options choice;
+	struct pd_u64map pids;
 	bool writes_profile;
 	enum kind kind;
 	struct pd_samples *samples;
 	struct pd_coverage coverage;
 };
 
+static void add_pids(struct sampling *state, const char *list, const struct argp_state *usage)
+{
+	for (struct pd_bytes items = pd_bytes_of(list), item; items.size;) {
+		pd_bytes_cut(items, ",", &item, &items);
+		for (struct pd_bytes word; (word = pd_bytes_word(&item)).size;) {
+			uint64_t pid;
+			if (!pd_parse_decimal(word, &pid) || pid > INT32_MAX)
+				argp_error(usage,
+					   "--pid takes numbers, as in --pid=12,34, not '%.*s'",
+					   PD_BYTES_ARG(word));
+			if (pd_u64map_number(&state->pids, pid) == PD_NONE)
+				argp_failure(usage, CLI_TROUBLE, ENOMEM, "--pid");
+		}
+	}
+	if (!state->pids.count)
+		argp_error(usage, "--pid names no process; write it as --pid=12,34");
+	state->choice.pids = &state->pids;
+}
+
+static const char *name_in(const char *option, const char *argument, const struct argp_state *usage)
+{
+	if (!*argument)
+		argp_error(usage, "%s needs a name", option);
+	return argument;
+}
+
 static error_t parse(int key, char *argument, struct argp_state *usage)
 {
 	struct sampling *state = usage->input;
-	if (key == KEY_SAMPLES) {
-		if (state->path)
-			argp_error(
-				usage,
-				"--samples is given twice; join the traces with cat, and use --samples=-");
-		state->path = argument;
-	} else if (key == KEY_PROFILE) {
+	switch (key) {
+	case KEY_SAMPLES:
+		return pd_vec_push(&state->paths, (const char *)argument) ? 0 : ENOMEM;
+	case KEY_MAPPED_AS:
+		state->choice.mapped_as = name_in("--mapped-as", argument, usage);
+		return 0;
+	case KEY_EVENT:
+		state->choice.event = name_in("--event", argument, usage);
+		return 0;
+	case KEY_PID:
+		add_pids(state, argument, usage);
+		return 0;
+	case KEY_PROFILE:
 		state->writes_profile = true;
 		state->kind =
 			argument ? cli_choose("--profile", argument, kind_names, usage) : FLAT;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
 	}
-	return key == KEY_SAMPLES || key == KEY_PROFILE ? 0 : ARGP_ERR_UNKNOWN;
 }
 
 static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_state *usage)
 {
 	const struct sampling *state = opaque;
-	if (!state->path)
+	if (!state->paths.count)
 		return CLI_UNUSED;
 	if (cli->files.count > 1)
 		argp_error(usage,
 			   "--samples takes the one FILE that ran; write a kind as --profile=KIND");
-	if (!strcmp(state->path, "-"))
-		cli_claim(&cli->stdin_user, "--samples", usage);
+	pd_vec_each(path, &state->paths) {
+		if (!strcmp(*path, "-"))
+			cli_claim(&cli->stdin_user, "--samples", usage);
+	}
 	if (!state->writes_profile)
 		return CLI_MODIFIER;
 	cli_claim(&cli->output_user, "--profile", usage);
 	return CLI_ACTION;
-}
-
-static void give_account(struct cli *cli, const char *path, const struct pd_sample_account *account)
-{
-	uint64_t dropped = 0;
-	for (enum pd_drop drop = 0; drop < PD_DROP_COUNT; drop++)
-		pd_saturating_add(&dropped, account->dropped[drop]);
-	cli_note(cli, "%s: %" PRIu64 " %s%s used, %" PRIu64 " dropped", path, account->used,
-		 account->is_summed ? "summed line" : "sample", pd_plural(account->used), dropped);
-	for (enum pd_drop drop = 0; drop < PD_DROP_COUNT; drop++) {
-		if (account->dropped[drop])
-			cli_note(cli, "%s: dropped %" PRIu64 " %s", path, account->dropped[drop],
-				 pd_drop_cause(drop));
-	}
-	if (account->broken_runs)
-		cli_note(cli,
-			 "%s: left out %" PRIu64
-			 " range%s between branches that cannot follow one another",
-			 path, account->broken_runs, pd_plural(account->broken_runs));
-	if (account->misfits)
-		pd_warn(&cli->reporter,
-			"%s: left out %" PRIu64 " of %" PRIu64
-			" branches, which do not fit the instructions; check that this very build ran",
-			path, account->misfits, account->branches);
 }
 
 static uint64_t count_of(const void *coverage, const struct pd_probe *probe)
@@ -110,10 +133,10 @@ static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *
 		PD_TRY(pd_binary_probes(input->binary, &probes));
 		PD_TRY(pd_require_live_records_placed(input->binary));
 	}
-	PD_SCOPED(pd_lines) lines = { 0 };
-	PD_TRY(pd_lines_open(state->path, &lines));
-	PD_TRY(pd_samples_read(input->binary, &lines, stack_uses[state->kind], &state->samples));
-	give_account(cli, lines.path, &state->samples->account);
+	state->choice.stacks = stack_uses[state->kind];
+	PD_TRY(pd_samples_read(input->binary, state->paths.items, state->paths.count,
+			       &state->choice, &state->samples));
+	cli_give_account(cli, state->paths.items, state->paths.count, state->samples);
 	PD_TRY(pd_estimate_counts(input->binary, state->samples, state->kind != FLAT));
 	PD_TRY(pd_coverage_of(state->samples, &state->coverage));
 	input->samples = state->samples;
@@ -141,6 +164,13 @@ static void detach(void *opaque)
 	pd_coverage_deinit(&state->coverage);
 }
 
+static void release(void *opaque)
+{
+	struct sampling *state = opaque;
+	pd_vec_free(&state->paths);
+	pd_u64map_deinit(&state->pids);
+}
+
 const struct cli_command cli_samples = {
 	.options = options,
 	.state_size = sizeof(struct sampling),
@@ -149,4 +179,5 @@ const struct cli_command cli_samples = {
 	.attach = attach,
 	.run = run,
 	.detach = detach,
+	.release = release,
 };

@@ -1,149 +1,187 @@
 #include "samples/mappings.h"
 
 #include "base/numbering.h"
-#include "base/sink.h"
-#include "elf/debug_file.h"
+#include "base/sort.h"
 #include "elf/segments.h"
 
-/* Replaces whatever the range overlaps, keeping the parts that stick out. */
-static bool map_over(struct pd_address_space *space, struct pd_mapped_range range)
+static bool map(struct pd_mappings *mappings, struct pd_address_space **space,
+		struct pd_mapped_range range)
 {
-	size_t first = pd_vec_count_below(space, range.start);
-	first -= first && space->items[first - 1].end > range.start;
-	const size_t end = pd_vec_count_below(space, range.end);
-	struct pd_mapped_range parts[3];
-	size_t count = 0;
-	if (first < end && space->items[first].start < range.start) {
-		parts[count] = space->items[first];
-		parts[count++].end = range.start;
-	}
-	parts[count++] = range;
-	if (first < end && space->items[end - 1].end > range.end) {
-		parts[count] = space->items[end - 1];
-		parts[count].offset += range.end - parts[count].start;
-		parts[count++].start = range.end;
-	}
-	if (!pd_vec_reserve(space, count))
-		return false;
-	memmove(space->items + first + count, space->items + end,
-		(space->count - end) * sizeof(range));
-	memcpy(space->items + first, parts, count * sizeof(range));
-	space->count = space->count + count - (end - first);
-	return true;
+	if (pd_is_the_binary(range.kind))
+		mappings->highest = PD_MAX(mappings->highest, range.end - 1);
+	return pd_space_map(&mappings->pool, space, range);
 }
 
-static bool map_anywhere(struct pd_mappings *mappings, struct pd_mapped_range range)
+static bool map_segments(struct pd_mappings *mappings, struct pd_address_space **space,
+			 const struct pd_elf *elf, uint64_t slide, enum pd_file_kind kind)
 {
-	mappings->highest = PD_MAX(mappings->highest, range.end - 1);
-	return map_over(&mappings->anywhere, range);
+	GElf_Phdr segment;
+	for (uint32_t i = 0; pd_elf_next_load(elf, &i, &segment);) {
+		const uint64_t start = segment.p_vaddr + slide;
+		const struct pd_mapped_range range = { start, start + segment.p_filesz,
+						       start - segment.p_offset, kind };
+		if ((segment.p_flags & PF_X) && range.start < range.end &&
+		    !map(mappings, space, range))
+			return false;
+	}
+	return true;
 }
 
 struct pd_error *pd_mappings_init(const struct pd_elf *elf, struct pd_mappings *ret)
 {
-	*ret = (struct pd_mappings){ .elf = elf, .real_path = realpath(elf->path, NULL) };
-	GElf_Phdr segment;
-	for (uint32_t i = 0;
-	     elf->header.e_type == ET_EXEC && pd_elf_next_load(elf, &i, &segment);) {
-		const struct pd_mapped_range range = { segment.p_vaddr,
-						       segment.p_vaddr + segment.p_filesz,
-						       segment.p_offset, true };
-		if ((segment.p_flags & PF_X) && range.start < range.end &&
-		    !map_anywhere(ret, range))
-			return pd_no_memory();
+	const bool is_fixed = elf->header.e_type == ET_EXEC;
+	*ret = (struct pd_mappings){ .code_start = UINT64_MAX,
+				     .is_program = is_fixed || pd_elf_find(elf, ".interp", NULL) };
+	pd_vec_each(section, &elf->sections) {
+		if (pd_elf_is_code(section)) {
+			ret->code_start = PD_MIN(ret->code_start, section->offset);
+			ret->code_end = PD_MAX(ret->code_end, section->offset + section->size);
+		}
 	}
-	return NULL;
+	if (!pd_u64map_reserve(&ret->by_pid, 1))
+		return pd_no_memory();
+	ret->pool.seed = ret->by_pid.seed;
+	return !is_fixed || map_segments(ret, &ret->anywhere, elf, 0, PD_FILE_SAME_NAME)
+		       ? NULL
+		       : pd_no_memory();
 }
 
 void pd_mappings_deinit(struct pd_mappings *mappings)
 {
-	pd_vec_each(space, &mappings->processes)
-		pd_vec_free(space);
+	pd_vec_each(epochs, &mappings->processes)
+		pd_vec_free(epochs);
 	pd_vec_free(&mappings->processes);
-	pd_vec_free(&mappings->anywhere);
 	pd_u64map_deinit(&mappings->by_pid);
-	free(mappings->real_path);
+	pd_arena_deinit(&mappings->pool.nodes);
 }
 
-static struct pd_bytes base_name(struct pd_bytes path)
+static struct pd_epochs *epochs_of(const struct pd_mappings *mappings, uint32_t pid)
 {
-	struct pd_bytes folder, name;
-	return pd_bytes_cut_last(path, '/', &folder, &name) ? name : path;
+	const uint32_t number = pd_u64map_get(&mappings->by_pid, pid);
+	return number == PD_NONE ? NULL : &mappings->processes.items[number];
 }
 
-/* `detail` is the device and inode or, with perf record --buildid-mmap, "<BUILD-ID>". */
-static bool is_ours(struct pd_mappings *mappings, struct pd_bytes detail, struct pd_bytes path)
+static struct pd_epoch latest(const struct pd_mappings *mappings, uint32_t pid)
 {
-	struct pd_bytes rest;
-	pd_bytes_cut(path, " (deleted)", &path, &rest);
-	const struct pd_bytes name = base_name(path);
-	const bool has_our_name =
-		pd_bytes_equal(name, base_name(pd_bytes_of(mappings->elf->path))) ||
-		(mappings->real_path &&
-		 pd_bytes_equal(name, base_name(pd_bytes_of(mappings->real_path))));
-	const struct pd_bytes id = pd_elf_build_id(mappings->elf);
-	if (!id.size || !pd_bytes_cut(detail, "<", &rest, &detail))
-		return has_our_name;
-	PD_SCOPED(pd_sink) digits = { 0 };
-	for (size_t i = 0; i < id.size; i++)
-		pd_put_hex_digits(&digits, id.data[i], 2);
-	const bool has_our_id =
-		pd_bytes_equal(pd_bytes_head(detail, digits.size), pd_sink_bytes(&digits));
-	mappings->has_other_build |= has_our_name && !has_our_id;
-	return has_our_id;
+	const struct pd_epochs *epochs = epochs_of(mappings, pid);
+	return epochs && epochs->count ? *pd_vec_last(epochs) : (struct pd_epoch){ 0 };
 }
 
-/* "2 PID/TID: [START(LENGTH) @ OFFSET DETAIL]: PERMISSIONS PATH" */
-struct pd_error *pd_mappings_add(struct pd_mappings *mappings, struct pd_bytes event)
+static bool begin_epoch(struct pd_mappings *mappings, uint32_t pid, struct pd_epoch epoch)
 {
-	struct pd_bytes process, start, length, detail, unused;
-	struct pd_mapped_range range;
-	uint64_t pid, size;
-	pd_bytes_cut(event, " ", &unused, &event);
-	if (!pd_bytes_cut(event, "/", &process, &event) ||
-	    !pd_bytes_cut(event, "[", &unused, &event) ||
-	    !pd_bytes_cut(event, "(", &start, &event) ||
-	    !pd_bytes_cut(event, ") @", &length, &event) ||
-	    !pd_bytes_cut(event, "]:", &detail, &event) ||
-	    !pd_parse_decimal(pd_bytes_trim(process), &pid) || !pd_parse_hex(start, &range.start) ||
-	    !pd_parse_hex(length, &size) || !pd_parse_hex(pd_bytes_word(&detail), &range.offset) ||
-	    !size || __builtin_add_overflow(range.start, size, &range.end))
-		return NULL;
-	mappings->events++;
-	if (!pd_bytes_cut(pd_bytes_word(&event), "x", &unused, &unused))
-		return NULL;
-	range.is_ours = is_ours(mappings, detail, pd_bytes_trim(event));
-	mappings->matches += range.is_ours;
-	mappings->recent = (struct pd_mapped_range){ 0 };
-
+	if (!epoch.space && !mappings->is_text && !latest(mappings, pid).space)
+		return true;
+	if (!pd_vec_reserve(&mappings->processes, 1))
+		return false;
 	const uint32_t number = pd_u64map_number(&mappings->by_pid, pid);
-	if (number == PD_NONE ||
-	    (number == mappings->processes.count &&
-	     !pd_vec_push(&mappings->processes, (struct pd_address_space){ 0 })) ||
-	    !map_over(&mappings->processes.items[number], range) ||
-	    (range.is_ours && !map_anywhere(mappings, range)))
-		return pd_no_memory();
-	return NULL;
+	if (number == PD_NONE)
+		return false;
+	if (number == mappings->processes.count)
+		mappings->processes.items[mappings->processes.count++] = (struct pd_epochs){ 0 };
+	struct pd_epochs *epochs = &mappings->processes.items[number];
+	if (epochs->count && epoch.time <= pd_vec_last(epochs)->time)
+		epoch.time = epochs->items[--epochs->count].time;
+	return pd_vec_push(epochs, epoch);
 }
 
-static const struct pd_mapped_range *find(const struct pd_address_space *space, uint64_t address)
+/*
+ * To put its code on huge pages, a program copies it to anonymous memory and moves that over the
+ * file. A library's old place may be reused for anything, so there it must lie within the mapping.
+ */
+static void recognise_remapped_code(struct pd_mappings *mappings,
+				    const struct pd_address_space *space,
+				    struct pd_mapped_range *range)
 {
-	const size_t started = pd_vec_count_up_to(space, address);
-	return started && address < space->items[started - 1].end ? &space->items[started - 1]
-								  : NULL;
-}
-
-/* A forked child has no events for what it inherits, and many traces have no pid at all. */
-uint64_t pd_mapped_offset_slowly(struct pd_mappings *mappings, uint64_t pid, uint64_t address)
-{
-	const uint32_t number = pid == PD_NO_PID ? PD_NONE : pd_u64map_get(&mappings->by_pid, pid);
-	const struct pd_mapped_range *own =
-		number == PD_NONE ? NULL : find(&mappings->processes.items[number], address);
-	const struct pd_mapped_range *range = own ? own : find(&mappings->anywhere, address);
-	if (!range || !range->is_ours)
-		return 0;
-	if (own || number == PD_NONE) {
-		mappings->recent = *range;
-		mappings->recent_pid = pid;
+	const struct pd_mapped_range *neighbours[] = {
+		pd_space_find(space, range->start, range->end - 1),
+		pd_space_find(space, range->start - 1, range->start - 1),
+		pd_space_find(space, range->end, range->end),
+	};
+	for (size_t i = 0; i < PD_COUNT(neighbours); i++) {
+		const struct pd_mapped_range *file = neighbours[i];
+		if (!file || !pd_is_the_binary(file->kind) ||
+		    range->end <= file->bias + mappings->code_start ||
+		    range->start >= file->bias + mappings->code_end ||
+		    (!mappings->is_program &&
+		     (range->start < file->start || range->end > file->end)))
+			continue;
+		range->bias = file->bias;
+		range->kind = file->kind;
+		mappings->remapped++;
+		return;
 	}
-	return address - range->start + range->offset;
+}
+
+static void leave(struct pd_mappings *mappings)
+{
+	mappings->duration = 0;
+	mappings->recent = (struct pd_mapped_range){ 0 };
+}
+
+bool pd_mappings_change(struct pd_mappings *mappings, const struct pd_change *change,
+			enum pd_file_kind kind)
+{
+	leave(mappings);
+	struct pd_epoch epoch = { .is_complete = true };
+	if (change->kind != PD_CHANGE_EXEC)
+		epoch = latest(mappings,
+			       change->kind == PD_CHANGE_FORK ? change->parent : change->pid);
+	epoch.time = change->time;
+	if (change->kind == PD_CHANGE_FORK) {
+		/* In text, the child may be a thread, whose process goes on to map more. */
+		epoch.is_complete = false;
+		pd_freeze_spaces(&mappings->pool);
+	}
+	if (change->kind != PD_CHANGE_MAP)
+		return begin_epoch(mappings, change->pid, epoch);
+
+	struct pd_mapped_range range = { change->start, change->end, change->start - change->offset,
+					 kind };
+	if (pd_is_the_binary(kind) && !map(mappings, &mappings->anywhere, range))
+		return false;
+	if (kind == PD_FILE_ANONYMOUS)
+		recognise_remapped_code(mappings, epoch.space, &range);
+	if (!mappings->is_text) {
+		if (range.kind < PD_FILE_OTHER_BUILD &&
+		    !pd_space_find(epoch.space, range.start, range.end - 1))
+			return true;
+		pd_freeze_spaces(&mappings->pool);
+	}
+	return map(mappings, &epoch.space, range) && begin_epoch(mappings, change->pid, epoch);
+}
+
+bool pd_mappings_add_kernel(struct pd_mappings *mappings, const struct pd_elf *elf, uint64_t slide,
+			    enum pd_file_kind kind)
+{
+	leave(mappings);
+	mappings->anywhere = mappings->kernel = NULL;
+	return map_segments(mappings, &mappings->kernel, elf, slide, kind);
+}
+
+void pd_mappings_enter_slowly(struct pd_mappings *mappings, uint32_t pid, uint64_t time)
+{
+	leave(mappings);
+	const struct pd_epochs *epochs = pid == PD_NO_PID ? NULL : epochs_of(mappings, pid);
+	const size_t begun = epochs ? pd_vec_count_up_to(epochs, time) : 0;
+	mappings->pid = pid;
+	mappings->epoch = begun ? epochs->items[begun - 1] : (struct pd_epoch){ 0 };
+	mappings->epoch.is_complete |= !mappings->is_text && pid != PD_NO_PID;
+	mappings->duration =
+		(epochs && begun < epochs->count ? epochs->items[begun].time : UINT64_MAX) -
+		mappings->epoch.time;
+}
+
+const struct pd_mapped_range *pd_mapping_at(struct pd_mappings *mappings, uint64_t address)
+{
+	const struct pd_address_space *own = mappings->epoch.space;
+	const struct pd_mapped_range *range = pd_space_find(own, address, address);
+	const bool is_own = range;
+	if (!range)
+		range = pd_space_find(mappings->kernel, address, address);
+	if (!range && !mappings->epoch.is_complete)
+		range = pd_space_find(mappings->anywhere, address, address);
+	if (range && pd_is_the_binary(range->kind) &&
+	    (is_own || !pd_space_find(own, range->start, range->end - 1)))
+		mappings->recent = *range;
+	return range;
 }

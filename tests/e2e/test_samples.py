@@ -118,10 +118,9 @@ def test_account_says_what_was_used_and_dropped(case):
     (lambda trace: trace.replace("/app\n", "/other\n"), "flat", "no mmap event has its file name"),
     (lambda trace: trace.split("\n", 1)[1], "flat", "--show-mmap-events"),
     (lambda trace: re.sub(r"@ (\w+) .*\]", r"@ \1 <0123abcd>]", trace), "flat", "build ID"),
-    (lambda trace: re.sub(r" 0x\w+/.*", "", trace), "flat", "perf record -b"),
     (lambda trace: trace, "context", "perf record -b -g"),
     (lambda trace: "", "flat", "perf script"),
-    (lambda trace: "PERFILE2\0\0", "flat", "perf script")])
+    (lambda trace: "PERFILE2\0\0", "flat", "offset 0xa: the file ends within its header")])
 def test_no_silent_empty_profile(case, tmp_path, change, kind, message):
     program = case("traces") / "app"
     result = probedump("--samples=-", f"--profile={kind}", program, "-o", tmp_path / "out",

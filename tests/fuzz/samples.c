@@ -11,9 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (int with_contexts = 0; with_contexts < 2; with_contexts++) {
 		PD_SCOPED(pd_lines) lines = pd_lines_over("input", (struct pd_bytes){ data, size });
 		PD_AUTO(pd_samples) *samples = NULL;
-		if (!succeeds(pd_samples_read(binary, &lines,
-					      with_contexts ? PD_ALLOW_STACKS : PD_IGNORE_STACKS,
-					      &samples)))
+		const struct pd_sample_options options = { .stacks = with_contexts
+									     ? PD_ALLOW_STACKS
+									     : PD_IGNORE_STACKS };
+		if (!succeeds(pd_samples_read_from(binary, &lines, &options, &samples)))
 			continue;
 		PD_SCOPED(pd_profile) by_probes = { 0 };
 		PD_SCOPED(pd_profile) by_lines = { .has_contexts = with_contexts };

@@ -1,11 +1,6 @@
 /* The items of perf's brstack field: "0xFROM/0xTO", and then any other fields after slashes. */
 #pragma once
-#include "base/bytes.h"
-
-struct pd_brstack_item {
-	uint64_t from, to;
-	bool has_fields;
-};
+#include "recording/recording.h"
 
 #define PD_REMEMBERED_ITEMS 4096
 #define PD_ITEM_WORDS 4
@@ -26,6 +21,9 @@ struct pd_brstack_reader {
 /** Splits a line before its first item. False if it has none. */
 bool pd_brstack_find(struct pd_bytes line, struct pd_bytes *before, struct pd_bytes *items);
 
-/** Takes up to `room` items off `text` and returns how many. It stops before anything else. */
-size_t pd_brstack_take(struct pd_brstack_reader *reader, struct pd_bytes *text,
-		       struct pd_brstack_item *ret, size_t room);
+/**
+ * Converts the taken branches among the items, up to `room` of them, and returns how many. It stops
+ * before anything else, and leaves out an item that is cut off, which sets *is_cut.
+ */
+size_t pd_brstack_take(struct pd_brstack_reader *reader, struct pd_bytes items,
+		       struct pd_raw_branch *ret, size_t room, bool *is_cut);

@@ -3,20 +3,19 @@
 #include "base/lines.h"
 #include "base/sink.h"
 #include "base/vec.h"
-#include "samples/brstack.h"
-
-#define PD_PERF_SCRIPT "perf script --show-mmap-events -F ip,brstack"
+#include "recording/brstack.h"
 
 struct pd_trace_line {
 	uint32_t size;	/* of its text: the line or, if it has branches, what is before them */
-	uint32_t items; /* how many branches; 0 with has_branches means that they were malformed */
-	bool has_branches;
+	uint32_t items; /* how many taken branches */
+	bool has_branches, is_indented;
+	bool is_cut; /* within a branch */
 };
 
 /** Zero-initialised is empty. The lines' text and items follow one another. */
 struct pd_trace_batch {
 	_Alignas(128) PD_VEC(struct pd_trace_line) lines; /* aligned: threads share no cache line */
-	PD_VEC(struct pd_brstack_item) items;
+	PD_VEC(struct pd_raw_branch) items;
 	struct pd_sink text;
 };
 

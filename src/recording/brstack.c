@@ -1,8 +1,9 @@
-#include "samples/brstack.h"
+#include "recording/brstack.h"
 
 #include <endian.h>
 
 #define KEY_BYTES (PD_ITEM_WORDS * sizeof(uint64_t))
+#define FEWEST_FIELD_BYTES (sizeof("/P/-/-") - 1)
 
 static bool take_number(struct pd_bytes *text, uint64_t *ret)
 {
@@ -28,8 +29,7 @@ bool pd_brstack_find(struct pd_bytes line, struct pd_bytes *before, struct pd_by
 		struct pd_bytes rest = *items;
 		if (take_number(&rest, &address) &&
 		    (pd_bytes_starts(rest, "/") || pd_bytes_starts(rest, "("))) {
-			*before = pd_bytes_trim(
-				pd_bytes_head(line, (size_t)(items->data - line.data)));
+			*before = pd_bytes_head(line, (size_t)(items->data - line.data));
 			return true;
 		}
 		pd_bytes_word(items);
@@ -53,7 +53,7 @@ PD_INLINE struct pd_remembered_item *slot_for(struct pd_brstack_reader *reader, 
 
 /* Returns the length of "0xFROM/0xTO", or 0. */
 static __attribute__((noinline)) size_t convert(struct pd_brstack_reader *reader,
-						struct pd_bytes text, struct pd_brstack_item *ret)
+						struct pd_bytes text, struct pd_raw_branch *ret)
 {
 	struct pd_bytes rest = text;
 	if (!take_address(&rest, &ret->from) || !pd_bytes_starts(rest, "/"))
@@ -74,7 +74,7 @@ static __attribute__((noinline)) size_t convert(struct pd_brstack_reader *reader
 }
 
 PD_INLINE size_t take_ends(struct pd_brstack_reader *reader, struct pd_bytes text,
-			   struct pd_brstack_item *ret)
+			   struct pd_raw_branch *ret)
 {
 	if (pd_unlikely(text.size < KEY_BYTES || !reader->length))
 		return convert(reader, text, ret);
@@ -102,19 +102,24 @@ PD_INLINE size_t end_of_word(struct pd_bytes text, size_t at)
 	return at;
 }
 
-size_t pd_brstack_take(struct pd_brstack_reader *reader, struct pd_bytes *text,
-		       struct pd_brstack_item *ret, size_t room)
+size_t pd_brstack_take(struct pd_brstack_reader *reader, struct pd_bytes items,
+		       struct pd_raw_branch *ret, size_t room, bool *is_cut)
 {
-	struct pd_bytes rest = *text;
-	size_t count = 0;
-	for (size_t length; count < room && (length = take_ends(reader, rest, &ret[count]));
-	     count++) {
-		size_t end = end_of_word(rest, length);
-		ret[count].has_fields = end > length;
-		while (end < rest.size && rest.data[end] <= ' ')
+	size_t count = 0, first_fields = SIZE_MAX, fields = 0;
+	for (size_t length; count < room && (length = take_ends(reader, items, &ret[count]));) {
+		size_t end = end_of_word(items, length);
+		fields = end - length;
+		first_fields = first_fields == SIZE_MAX ? fields : first_fields;
+		/* "/PN/": the branch was not taken. */
+		count += fields < 3 || items.data[length + 2] != 'N';
+		while (end < items.size && items.data[end] <= ' ')
 			end++;
-		rest = (struct pd_bytes){ rest.data + end, rest.size - end };
+		items = (struct pd_bytes){ items.data + end, items.size - end };
 	}
-	*text = rest;
-	return count;
+	/* Without fields after it, the last address may have lost digits. */
+	const bool has_lost_fields =
+		first_fields != SIZE_MAX && fields < PD_MIN(first_fields, FEWEST_FIELD_BYTES);
+	*is_cut = has_lost_fields || first_fields == SIZE_MAX ||
+		  (count < room && items.size && items.data[0] == '0');
+	return count - (has_lost_fields && !fields);
 }

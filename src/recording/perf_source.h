@@ -1,0 +1,32 @@
+/* The bytes of a perf.data file, or of a pipe. */
+#pragma once
+#include <stdio.h>
+
+#include "base/lines.h"
+
+struct pd_perf_source {
+	const char *path;
+	uint64_t size; /* 0 for a pipe */
+
+	/* private */
+	struct pd_bytes head; /* what was read to tell the format */
+	int fd;		      /* -1 if `head` is all */
+	uint64_t base;	      /* where the recording starts in the file */
+	FILE *copy;
+};
+
+/** Borrows `input`, from which no line may have been taken. */
+struct pd_perf_source pd_perf_source_of(const struct pd_lines *input);
+void pd_perf_source_deinit(struct pd_perf_source *source);
+
+/** Copies a pipe to a temporary file, so that it can be read in any order. */
+PD_MUST_USE struct pd_error *pd_perf_source_spool(struct pd_perf_source *source);
+
+/** Reads `size` bytes, or as many as there are. A pipe must be read in order. */
+PD_MUST_USE struct pd_error *pd_perf_source_read(const struct pd_perf_source *source,
+						 uint64_t offset, uint8_t *buffer, size_t size,
+						 size_t *got);
+
+/** "FILE: offset 0xN: WHAT; ..." */
+PD_MUST_USE __attribute__((returns_nonnull)) struct pd_error *
+pd_perf_damage(const char *path, uint64_t offset, const char *what);
