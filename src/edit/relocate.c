@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "codec/probe_encode.h"
+#include "edit/past_end.h"
 #include "probes/probe_set.h"
 
 #define SMALLEST_CHUNK ((size_t)128 << 10)
@@ -38,7 +39,8 @@ struct pass {
 	const struct pd_section *section;
 	struct chunk *chunk;
 	struct pd_encoder encoder;
-	uint64_t address, stray;
+	uint64_t address;
+	struct pd_past_end past_end;
 	bool is_placed;
 	uint8_t flag_mask;
 	struct shortcut shortcut;
@@ -73,23 +75,13 @@ static uint32_t list_targets(const struct pd_relocation *relocation,
 	return is_narrow_deletion ? 0 : rule->count;
 }
 
-/*
- * An empty last block leaves its probes just past the function, maybe on the next one's first
- * byte. They must not follow that one. Returns that address, or PD_DELETED_ADDRESS for none.
- */
-static uint64_t stray_address(const struct pd_relocation *relocation, size_t record)
+static struct pd_past_end find_past_end(const struct pd_relocation *relocation, size_t record,
+					const struct pd_map_span *near)
 {
-	const struct pd_probes *probes = relocation->probes;
-	const struct pd_symbol *symbol =
-		pd_symbol_number(probes->symbols, probes->places[record].symbol);
-	if (!relocation->moves_functions || !symbol)
-		return PD_DELETED_ADDRESS;
-	const struct pd_address_map *map = relocation->blocks;
-	const uint64_t end = symbol->address + symbol->size;
-	const bool stays =
-		pd_address_map_find(map, symbol->address, map->spans.items)->rule == PD_NONE &&
-		pd_address_map_find(map, end, map->spans.items)->rule == PD_NONE;
-	return stays ? PD_DELETED_ADDRESS : end;
+	if (!relocation->blocks)
+		return (struct pd_past_end){ PD_DELETED_ADDRESS, NULL };
+	return pd_past_end_find(relocation->probes, record, relocation->blocks,
+				relocation->moves_functions, near);
 }
 
 uint32_t pd_relocation_targets(const struct pd_relocation *relocation, size_t record,
@@ -97,11 +89,17 @@ uint32_t pd_relocation_targets(const struct pd_relocation *relocation, size_t re
 {
 	const struct pd_address_map *map =
 		probe->type == PD_BLOCK ? relocation->blocks : relocation->calls;
-	if (probe->placement != PD_EXACT || probe->address == stray_address(relocation, record))
+	if (probe->placement != PD_EXACT)
 		return 0;
-	return list_targets(relocation, map,
-			    map ? pd_address_map_find(map, probe->address, map->spans.items) : NULL,
-			    probe->address, ret);
+	if (!map)
+		return list_targets(relocation, NULL, NULL, probe->address, ret);
+	const struct pd_past_end past_end =
+		find_past_end(relocation, record, relocation->blocks->spans.items);
+	const struct pd_map_span *span =
+		probe->address == past_end.address
+			? past_end.span
+			: pd_address_map_find(map, probe->address, map->spans.items);
+	return span ? list_targets(relocation, map, span, probe->address, ret) : 0;
 }
 
 static void check_target(const struct pd_elf *elf, struct chunk *chunk, struct search *search,
@@ -138,16 +136,17 @@ static struct shortcut shortcut_for(const struct pd_map_span *span, uint64_t add
 	return (struct shortcut){ address - below, below + above + 1, target - address };
 }
 
+/* `span` overrides the one that holds `address`. */
 static __attribute__((noinline)) void decide(const struct job *job, struct chunk *chunk,
 					     struct search *search, uint64_t address, bool is_call,
-					     struct outcome *ret)
+					     const struct pd_map_span *span, struct outcome *ret)
 {
 	const struct pd_relocation *relocation = job->relocation;
 	const struct pd_address_map *map = is_call ? relocation->calls : relocation->blocks;
 	const struct pd_map_span **latest = is_call ? &search->call_span : &search->block_span;
 	if (map && (address < (*latest)->first || address > (*latest)->last))
 		*latest = pd_address_map_find(map, address, *latest);
-	const struct pd_map_span *span = *latest;
+	span = span ? span : *latest;
 	const bool has_rule = span && span->rule != PD_NONE;
 	if (has_rule && map == relocation->blocks &&
 	    !atomic_load_explicit(&job->rule_is_used[span->rule], memory_order_relaxed))
@@ -213,12 +212,14 @@ PD_INLINE void visit_probe(void *context, const struct pd_raw_probe *raw)
 		counts->already_deleted++;
 	} else if (!pass->is_placed) {
 		counts->unplaced++;
-	} else if (address == pass->stray) {
+	} else if (address == pass->past_end.address && !pass->past_end.span) {
 		counts->deleted++;
 	} else {
 		decide(pass->job, pass->chunk, visit->search, address,
-		       (probe.flags & PD_FLAG_TYPE) != PD_BLOCK, outcome);
-		pass->shortcut = outcome->shortcut;
+		       (probe.flags & PD_FLAG_TYPE) != PD_BLOCK,
+		       address == pass->past_end.address ? pass->past_end.span : NULL, outcome);
+		if (pass->past_end.address == PD_DELETED_ADDRESS)
+			pass->shortcut = outcome->shortcut;
 	}
 	if (!outcome->count && pass->job->relocation->drop_deleted) {
 		counts->dropped++;
@@ -242,8 +243,8 @@ PD_INLINE void relocate_record(struct visit *visit, size_t record)
 	pass->section = cur.section;
 	pass->address = probes->places[record].base;
 	pass->is_placed = probes->places[record].doubt == PD_NO_DOUBT;
-	pass->stray = stray_address(pass->job->relocation, record);
-	if (!pass->is_placed)
+	pass->past_end = find_past_end(pass->job->relocation, record, visit->search->block_span);
+	if (!pass->is_placed || pass->past_end.address != PD_DELETED_ADDRESS)
 		pass->shortcut.length = 0;
 	/* The records were validated when they were loaded. */
 	pd_walk_record(&cur, probes->dialect, visitor, visit);

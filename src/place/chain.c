@@ -15,6 +15,8 @@
 #define NEAR_ZERO 64
 /* After this many records that can only be relative, the chain has ended. */
 #define MOST_DOUBTED_RELATIVE 3
+/* So many relative records may happen to lie in their functions when read as a chain. */
+#define MOST_CHANCE_FITS 4
 
 enum reading {
 	NEITHER = 0,
@@ -26,7 +28,7 @@ enum reading {
 struct chains {
 	const struct pd_resolver *resolver;
 	const struct pd_section *bytes;
-	bool may_change_over, is_known_mixed;
+	bool has_old_clang, may_change_over, is_known_mixed;
 	uint8_t *claimed; /* for each symbol: a chained record lies in it */
 };
 
@@ -108,6 +110,24 @@ static size_t find_change_over(const struct chains *chains, size_t first, size_t
 		}
 	}
 	return best;
+}
+
+/*
+ * Clang writes a chain by ascending GUID, so a lower one is the next object's. That is not held
+ * against symbols that show the chain going on, since some other tool may have written it.
+ */
+static size_t end_of_ascent(const struct chains *chains, size_t first, size_t end)
+{
+	size_t descent = first + 1;
+	while (descent < end &&
+	       record_at(chains, descent)->guid > record_at(chains, descent - 1)->guid)
+		descent++;
+	int32_t votes = 0;
+	for (size_t i = descent; i < end && i < descent + MOST_EXAMINED; i++) {
+		const enum reading reading = plausible_readings(chains, i);
+		votes += (reading == AS_CHAIN) - (reading == AS_RELATIVE);
+	}
+	return votes > MOST_CHANCE_FITS ? end : descent;
 }
 
 /* An object has one record of each name, so a second is the next object's. */
@@ -229,7 +249,7 @@ static bool is_discarded(const struct chains *chains, size_t first, size_t end)
 	if (elf->is_object || !elf->by_address.count || lowest >= elf->by_address.items[0].key)
 		return false;
 	for (size_t i = first; i < end; i++) {
-		if (lowest < NEAR_ZERO
+		if (lowest < NEAR_ZERO || chains->has_old_clang
 			    ? home_of(chains, i)
 			    : pd_symbol_named(chains->resolver->symbols, record_at(chains, i)->key))
 			return false;
@@ -242,9 +262,10 @@ static struct pd_error *settle_run(const struct chains *chains, size_t first, si
 {
 	struct pd_place *places = chains->resolver->probes->places;
 	if (chains->may_change_over) {
-		size_t change_over = find_change_over(chains, first, end);
+		const size_t limit = chains->has_old_clang ? end_of_ascent(chains, first, end) : end;
+		size_t change_over = find_change_over(chains, first, limit);
 		if (change_over < end || sentinel_follows || chains->is_known_mixed) {
-			PD_TRY(extend_chain(chains, first, end, &change_over));
+			PD_TRY(extend_chain(chains, first, limit, &change_over));
 			PD_TRY(doubt_the_border(chains, first, &change_over));
 		}
 		for (size_t i = change_over; i < end; i++)
@@ -295,14 +316,14 @@ struct pd_error *pd_place_chains(const struct pd_resolver *resolver,
 	bool has_relative = false;
 	const size_t chained = follow_chains(resolver->probes, section, &has_relative);
 	const bool has_new_clang = pd_some_clang_has(producer, PD_CLANG_RELATIVE_RECORDS);
+	const bool has_old_clang = pd_some_clang_lacks(producer, PD_CLANG_RELATIVE_RECORDS);
 	struct chains chains = {
 		.resolver = resolver,
 		.bytes = &section->bytes,
+		.has_old_clang = has_old_clang,
 		.may_change_over = chained && !producer->is_bolt &&
 				   (has_relative || has_new_clang || !producer->clangs),
-		.is_known_mixed =
-			has_relative ||
-			(has_new_clang && pd_some_clang_lacks(producer, PD_CLANG_RELATIVE_RECORDS)),
+		.is_known_mixed = has_relative || (has_new_clang && has_old_clang),
 	};
 	PD_FREE uint8_t *claimed = NULL;
 	if (chains.may_change_over) {

@@ -8,6 +8,7 @@
 
 /* Past this many comparisons, a record without a symbol is taken for one of a renamed function. */
 #define MOST_COMPARISONS (1u << 20)
+#define MOST_BODIES 64
 
 struct finder {
 	const struct pd_probes *probes;
@@ -46,19 +47,43 @@ static bool lost_symbols(const struct pd_symbols *symbols)
 	return pd_elf_find(symbols->elf, ".init_array", NULL);
 }
 
-/* Whether DWARF has code of that name that no symbol of that name, or fragment of it, is on. */
-static bool has_nameless_body(const struct finder *finder, uint64_t key)
+/* `mold -r` can leave the DWARF of discarded code on another function, which has its own name. */
+static bool is_renamed_to(const struct finder *finder, uint64_t key, const struct pd_symbol *symbol)
+{
+	const struct pd_descriptors *descriptors = finder->evidence.descriptors;
+	return symbol->guid != key && pd_guid(pd_fragment_parent(symbol->name)) != key &&
+	       !(descriptors && pd_descriptor_of(descriptors, symbol->guid));
+}
+
+/* The code that DWARF has under a name and that no symbol of that name is on. */
+struct bodies_left {
+	size_t nameless, renamed;
+};
+
+static struct bodies_left count_bodies(const struct finder *finder, uint64_t key)
 {
 	const struct pd_bodies *bodies = &finder->bodies;
+	struct bodies_left left = { 0 };
 	for (size_t i = pd_vec_count_below(bodies, key);
-	     i < bodies->count && bodies->items[i].guid == key; i++) {
+	     i < bodies->count && bodies->items[i].guid == key &&
+	     left.nameless + left.renamed < MOST_BODIES;
+	     i++) {
 		const struct pd_symbol *symbol =
 			pd_symbol_at(finder->probes->symbols, bodies->items[i].address);
-		if (!symbol ||
-		    (symbol->guid != key && pd_guid(pd_fragment_parent(symbol->name)) != key))
-			return true;
+		left.nameless += !symbol;
+		left.renamed += symbol && is_renamed_to(finder, key, symbol);
 	}
-	return false;
+	return left;
+}
+
+/* If fewer are left than were compiled, they are weak ones whose winner was collected. */
+static bool has_live_body(const struct finder *finder, uint64_t key)
+{
+	const struct bodies_left left = count_bodies(finder, key);
+	const struct pd_descriptors *descriptors = finder->evidence.descriptors;
+	return left.renamed || left.nameless == MOST_BODIES ||
+	       (left.nameless &&
+		(!descriptors || left.nameless >= pd_functions_compiled(descriptors, key)));
 }
 
 static struct pd_error *has_probes(struct finder *finder, struct pd_range range, bool *ret)
@@ -160,10 +185,10 @@ static bool seems_dead(const struct finder *finder, uint32_t number, bool has_al
 	const struct pd_record *record = &finder->probes->records.items[number];
 	switch ((enum pd_doubt)finder->probes->places[number].doubt) {
 	case PD_NO_SYMBOL:
-		return has_all_symbols && !has_nameless_body(finder, record->key);
+		return has_all_symbols && !has_live_body(finder, record->key);
 	/* A weak function that one without probes replaced: its code is still there. */
 	case PD_TOO_LARGE:
-		return has_nameless_body(finder, record->key) ||
+		return count_bodies(finder, record->key).nameless ||
 		       (has_all_symbols && pd_record_need(record) <= finder->largest_gap);
 	case PD_OVERRIDDEN:
 	case PD_DISCARDED:

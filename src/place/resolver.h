@@ -30,18 +30,25 @@ PD_MUST_USE struct pd_error *pd_place_disputes(struct pd_resolver *resolver,
 /** Step 4. After `.symver NAME, ALIAS@V, remove`, only DWARF knows the symbol of NAME's record. */
 PD_MUST_USE struct pd_error *pd_place_versioned(const struct pd_resolver *resolver);
 
-/** How many different functions of that name were compiled, or 0 if that does not matter. */
-static inline size_t pd_namesakes_compiled(const struct pd_resolver *resolver, uint64_t guid)
+/** How many different functions of that name were compiled. */
+static inline size_t pd_functions_compiled(const struct pd_descriptors *descriptors, uint64_t guid)
 {
-	const struct pd_descriptor *descriptor =
-		resolver->compiled ? pd_descriptor_of(resolver->compiled, guid) : NULL;
-	/* The copies of a C++ inline function are one function. */
-	if (!descriptor || (!descriptor->has_rival && pd_bytes_starts(descriptor->desc.name, "_Z")))
+	const struct pd_descriptor *descriptor = pd_descriptor_of(descriptors, guid);
+	if (!descriptor)
 		return 0;
+	/* The copies of a C++ inline function are one function. */
+	if (!descriptor->has_rival && pd_bytes_starts(descriptor->desc.name, "_Z"))
+		return 1;
 	size_t count = 1;
 	for (; descriptor->same_guid != PD_NONE; count++)
-		descriptor = &resolver->compiled->list.items[descriptor->same_guid];
+		descriptor = &descriptors->list.items[descriptor->same_guid];
 	return count;
+}
+
+/** The same, or 0 if the link cannot have lost a namesake's records. */
+static inline size_t pd_namesakes_compiled(const struct pd_resolver *resolver, uint64_t guid)
+{
+	return resolver->compiled ? pd_functions_compiled(resolver->compiled, guid) : 0;
 }
 
 /** How large a function must be to hold the record. A probe may stand just past the last byte. */

@@ -13,13 +13,20 @@ void pd_probes_destroy(struct pd_probes *probes)
 	free(probes);
 }
 
-bool pd_is_past_end(const struct pd_probes *probes, size_t record, uint64_t address)
+uint64_t pd_record_function_end(const struct pd_probes *probes, size_t record)
 {
+	const struct pd_record *stored = &probes->records.items[record];
 	const struct pd_symbol *symbol =
 		pd_symbol_number(probes->symbols, probes->places[record].symbol);
-	if (!symbol)
-		symbol = pd_symbol_named(probes->symbols, probes->records.items[record].key);
-	return symbol && symbol->size && address == symbol->address + symbol->size;
+	if (!symbol) {
+		symbol = pd_symbol_named(probes->symbols, stored->key);
+		if (symbol && symbol->same_name != PD_NONE)
+			symbol = pd_symbol_at(probes->symbols,
+					      probes->places[record].base + (uint64_t)stored->low);
+		if (symbol && symbol->guid != stored->key)
+			symbol = NULL;
+	}
+	return symbol && symbol->size ? symbol->address + symbol->size : PD_DELETED_ADDRESS;
 }
 
 void pd_records_evict(const struct pd_probes *probes, size_t first, size_t last)

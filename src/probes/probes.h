@@ -72,11 +72,17 @@ static inline enum pd_placement pd_record_placement(const struct pd_probes *prob
 	return pd_doubt_placement(probes->places[record].doubt);
 }
 
+/** The address just past the record's function, or PD_DELETED_ADDRESS if no symbol tells. */
+uint64_t pd_record_function_end(const struct pd_probes *probes, size_t record);
+
 /**
  * Whether a probe of the record at `address` stands just past the end of its function, as those
  * of an empty last block do. The instruction there, if any, belongs to another function.
  */
-bool pd_is_past_end(const struct pd_probes *probes, size_t record, uint64_t address);
+static inline bool pd_is_past_end(const struct pd_probes *probes, size_t record, uint64_t address)
+{
+	return address != PD_DELETED_ADDRESS && address == pd_record_function_end(probes, record);
+}
 
 /** Takes the bytes from one record up to another out of the resident set. */
 void pd_records_evict(const struct pd_probes *probes, size_t first, size_t last);
