@@ -88,9 +88,9 @@ static struct pd_error *fill(struct cli *cli, const struct pd_memprof_link *link
 	PD_TRY(cli_output_open(cli, &output));
 	struct pd_fill_account account;
 	PD_TRY(pd_memprof_fill(link, output.sink, &account));
-	PD_TRY(cli_output_commit(&output));
+	PD_TRY(cli_output_close(&output));
 	give_account(cli, link, &account);
-	return NULL;
+	return cli_output_commit(&output);
 }
 
 static struct pd_error *run(struct cli *cli, void *state, struct cli_input *input)

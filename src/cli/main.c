@@ -20,6 +20,20 @@ static void on_bus_error(int number)
 	_exit(CLI_TROUBLE);
 }
 
+/* libdw asserts that it can grow a hash table. */
+static void on_abort(int number)
+{
+	if (errno != ENOMEM) {
+		signal(number, SIG_DFL);
+		raise(number);
+		return;
+	}
+	static const char message[] = "probedump: out of memory\n";
+	const ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+	(void)written;
+	_exit(CLI_TROUBLE);
+}
+
 /* argp prints --help through stdio and exits without looking. */
 static void check_stdio(void)
 {
@@ -85,6 +99,7 @@ static void run(struct cli *cli, struct cli_jobs *jobs)
 int main(int argc, char **argv)
 {
 	signal(SIGBUS, on_bus_error);
+	signal(SIGABRT, on_abort);
 	atexit(check_stdio);
 	atexit(check_early_exit);
 	PD_SCOPED(pd_sink) output = pd_sink_to_fd(STDOUT_FILENO);

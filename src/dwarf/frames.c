@@ -43,6 +43,7 @@ static struct pd_error *read_function(struct pd_dwarf *dwarf, Dwarf_Die *die,
 		if (!function || !pd_vec_push(&dwarf->functions, function))
 			return pd_no_memory();
 		Dwarf_Attribute attribute;
+		errno = 0;
 		*function = (struct pd_dwarf_function){
 			.name = name_of(die),
 			.first_line =

@@ -165,6 +165,7 @@ struct pd_unit *pd_dwarf_scopes(struct pd_dwarf *dwarf, uint32_t index)
 	if (unit->has_scopes)
 		return unit;
 	unit->has_scopes = true;
+	errno = 0;
 	if (unit->is_skeleton)
 		follow_skeleton(dwarf, unit);
 	dwarf_errno(); /* forgets errors that were of no account */

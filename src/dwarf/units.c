@@ -190,6 +190,7 @@ struct pd_error *pd_dwarf_open(struct pd_elf *elf, const struct pd_reporter *rep
 		return pd_no_memory();
 	dwarf->elf = elf;
 	dwarf->reporter = reporter;
+	errno = 0;
 	if (elf)
 		pd_dwarf_report(dwarf, begin(dwarf));
 	if (dwarf->handle)

@@ -26,12 +26,16 @@ static struct pd_error *open_salvaging(const struct pd_elf *elf, struct pd_binar
 	const struct pd_probes *probes;
 	PD_TRY(reopen(elf, &options, ret));
 	PD_AUTO(pd_error) *strict = pd_binary_probes(*ret, &probes);
+	if (pd_error_is_no_memory(strict))
+		return PD_TAKE(strict);
 	if (!strict || pd_error_kind(strict) != PD_ERROR_MALFORMED)
 		return NULL;
 	pd_binary_destroy(PD_TAKE(*ret));
 	options.dialect = PD_DIALECT_LOST_DISCRIMINATORS;
 	PD_TRY(reopen(elf, &options, ret));
 	PD_AUTO(pd_error) *lenient = pd_binary_probes(*ret, &probes);
+	if (lenient && pd_error_kind(lenient) != PD_ERROR_MALFORMED)
+		return PD_TAKE(lenient);
 	/* BOLT writes no relative address, so a file that has one only decodes by accident. */
 	if (!lenient && !probes->totals.relative)
 		return NULL;

@@ -172,6 +172,14 @@ static struct pd_error *index_names(struct pd_elf *elf)
 	return NULL;
 }
 
+/* libelf may copy them on first use. Later, a failure would look like a file without segments. */
+static struct pd_error *read_program_headers(struct pd_elf *elf)
+{
+	GElf_Phdr first;
+	errno = 0;
+	return !gelf_getphdr(elf->handle, 0, &first) && errno == ENOMEM ? pd_no_memory() : NULL;
+}
+
 static struct pd_error *read_build_id(struct pd_elf *elf)
 {
 	const void *id;
@@ -194,11 +202,13 @@ struct pd_error *pd_elf_open(const char *path, struct pd_bytes image, bool is_ma
 	*elf = (struct pd_elf){ .path = strdup(path), .image = image, .is_mapped = is_mapped };
 	if (!elf->path)
 		return pd_no_memory();
+	errno = 0;
 	PD_TRY(read_header(elf));
 	PD_TRY(read_sections(elf));
 	PD_TRY(read_names(elf));
 	PD_TRY(index_sections(elf));
 	PD_TRY(index_names(elf));
+	PD_TRY(read_program_headers(elf));
 	PD_TRY(read_build_id(elf));
 	*ret = PD_TAKE(elf);
 	return NULL;

@@ -16,7 +16,11 @@ static Elf_Data *data_of(const struct pd_elf *elf, const struct pd_elf_section *
 {
 	if (section->flags & SHF_COMPRESSED)
 		return NULL;
-	return elf_getdata(elf_getscn(elf->handle, section->index), NULL);
+	/* When it cannot allocate a copy in the host's byte order, libelf gives data without bytes.
+	 */
+	errno = 0;
+	Elf_Data *data = elf_getdata(elf_getscn(elf->handle, section->index), NULL);
+	return data && (data->d_buf || errno != ENOMEM) ? data : NULL;
 }
 
 struct pd_error *pd_elf_symtab(const struct pd_elf *elf, struct pd_elf_symtab *ret)

@@ -8,8 +8,10 @@
 static size_t add_section(Elf *handle, size_t name_offset, uint32_t type, const void *bytes,
 			  size_t size)
 {
+	/* When it cannot allocate the header, elf_newscn still returns the half-made section. */
+	errno = 0;
 	Elf_Scn *section = elf_newscn(handle);
-	Elf_Data *data = section ? elf_newdata(section) : NULL;
+	Elf_Data *data = section && errno != ENOMEM ? elf_newdata(section) : NULL;
 	GElf_Shdr header = { .sh_name = (uint32_t)name_offset, .sh_type = type, .sh_size = size };
 	if (!data || !gelf_update_shdr(section, &header))
 		return 0;

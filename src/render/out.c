@@ -38,7 +38,9 @@ void pd_put_name(const struct pd_out *out, struct pd_bytes name)
 	}
 	PD_SCOPED(pd_sink) readable = { 0 };
 	pd_demangle(name, &readable);
-	pd_put_text(out, readable.error ? name : pd_sink_bytes(&readable));
+	if (readable.error)
+		out->sink->error = readable.error;
+	pd_put_text(out, pd_sink_bytes(&readable));
 }
 
 void pd_put_address(const struct pd_out *out, const struct pd_elf *elf, uint64_t address)
