@@ -20,6 +20,9 @@
 
 /* Past these, nothing is refused, but less is read or said. */
 #define PD_MAX_SEGMENTS 256
+#define PD_MAX_MANGLED_BYTES 8192 /* libiberty keeps a name's parts on the stack */
+#define PD_MAX_DEMANGLING_TRIES 32
+#define PD_MAX_NAMED_MISSES 5
 #define PD_MAX_DWARF_WARNINGS 3
 #define PD_MAX_RENAME_CANDIDATES 16 /* small functions share checksums by the thousand */
 #define PD_MAX_ALIASES 4096 /* names of one address, or symbols of one name, that are compared */

@@ -6,11 +6,10 @@
 
 static bool is_wide(const struct pd_query *query)
 {
-	return !query->only_last && query->range.last - query->range.first >= BATCH_BYTES;
+	return query->kind == PD_QUERY_ALL && query->range.last - query->range.first >= BATCH_BYTES;
 }
 
-static struct pd_slice rows_in(const struct pd_probe_set *set, struct pd_range range,
-			       bool only_last)
+static struct pd_slice rows_in(const struct pd_probe_set *set, struct pd_range range)
 {
 	struct pd_slice rows = { pd_vec_count_below(&set->probes, range.first), 0 };
 	if (range.first == range.last) {
@@ -21,9 +20,6 @@ static struct pd_slice rows_in(const struct pd_probe_set *set, struct pd_range r
 		return rows;
 	}
 	rows.end = pd_vec_count_up_to(&set->probes, range.last);
-	if (only_last && rows.first < rows.end)
-		rows.first =
-			pd_vec_count_below(&set->probes, set->probes.items[rows.end - 1].address);
 	return rows;
 }
 
@@ -101,10 +97,11 @@ struct pd_error *pd_lookup_next(struct pd_lookup *lookup)
 	PD_TRY(is_wide(&lookup->queries->items[lookup->next_query]) ? add_part_of_wide_query(lookup)
 								    : add_narrow_queries(lookup));
 	PD_TRY(select_probes(lookup));
-	for (size_t i = 0; i < lookup->results.count; i++) {
-		struct pd_query_result *result = &lookup->results.items[i];
-		result->rows =
-			rows_in(&lookup->set, lookup->ranges.items[i], result->query->only_last);
+	for (size_t i = 0; i < lookup->results.count; i++)
+		lookup->results.items[i].rows = rows_in(&lookup->set, lookup->ranges.items[i]);
+	/* Only now, since this may add to the set out of order. */
+	pd_vec_each(result, &lookup->results) {
+		PD_TRY(pd_query_narrow(result->query, &lookup->set, &result->rows));
 		result->query->is_answered |= result->rows.first < result->rows.end;
 	}
 	return NULL;

@@ -1,12 +1,26 @@
 /* From what a user types to the address ranges that it stands for. */
 #pragma once
-#include "probes/probe_set.h"
+#include "binary/copies.h"
+#include "binary/function_names.h"
+#include "binary/load_address.h"
+#include "binary/miss.h"
+#include "binary/source_lines.h"
+
+/** Which of the probes in a query's range answer it. */
+enum pd_query_kind {
+	PD_QUERY_ALL,
+	PD_QUERY_NEAREST, /* those from `key` on or, if there are none, at the highest address */
+	PD_QUERY_ENTRY,	  /* of a function: those at its first byte, and at its entry probe */
+	PD_QUERY_PROBE,	  /* those of the function whose GUID is `key`, with `index` */
+};
 
 struct pd_query {
 	struct pd_range range;
-	uint32_t item;	/* the caller's number for what was typed */
-	bool only_last; /* of the range's probes, just those at the highest address */
+	uint32_t item; /* the caller's number for what was typed */
+	uint8_t kind;  /* enum pd_query_kind */
 	bool is_answered;
+	uint64_t key;
+	uint32_t index;
 };
 
 struct pd_queries {
@@ -15,16 +29,53 @@ struct pd_queries {
 };
 
 struct pd_lookup_options {
-	const struct pd_probes *probes;
 	bool nearest;
-	bool is_loaded; /* numbers are of a process that mapped the file at load_address */
-	uint64_t load_address;
+	struct pd_load_address load; /* numbers are of a process that mapped the file so */
+};
+
+/** Names and lines are loaded when a query first needs them. An address needs neither. */
+struct pd_query_reader {
+	/* private */
+	struct pd_binary *binary;
+	const struct pd_probes *probes;
+	struct pd_lookup_options options;
+	struct pd_load_bias bias;
+	bool has_warned;
+	struct pd_function_names names;
+	struct pd_copies copies;
+	struct pd_source_lines lines;
+};
+
+/** `ret` may be deinitialised even after a failure. */
+PD_MUST_USE struct pd_error *pd_query_reader_init(struct pd_query_reader *ret,
+						  struct pd_binary *binary,
+						  const struct pd_lookup_options *options);
+void pd_query_reader_deinit(struct pd_query_reader *reader);
+
+/** What was typed. */
+struct pd_query_item {
+	struct pd_bytes text;
+
+	/* Set by pd_queries_add. */
+	enum pd_miss miss;   /* the cause, should its queries find nothing */
+	const char *why_bad; /* with PD_MISS_BAD_QUERY, static text; else NULL */
+	uint64_t address;    /* private: with PD_MISS_BETWEEN_PROBES */
 };
 
 /**
- * Appends the queries that `text` stands for: ADDR, FROM-TO, SYMBOL[+OFFSET] or, in an object,
- * SECTION+OFFSET. A name that several symbols share gives one for each; an unknown name, or an
- * address below the mapping, gives none. Returns NULL, or why the text is none of those forms.
+ * Appends the queries that the item stands for, in any of the forms that probedump(1) gives for
+ * LIST, and gives them `number`. There may be many, or none.
  */
-const char *pd_queries_add(struct pd_queries *queries, const struct pd_lookup_options *options,
-			   struct pd_bytes text, uint32_t item);
+PD_MUST_USE struct pd_error *pd_queries_add(struct pd_queries *queries,
+					    struct pd_query_reader *reader,
+					    struct pd_query_item *item, uint32_t number);
+
+/** Why the item's queries found nothing. */
+enum pd_miss pd_query_miss(const struct pd_query_reader *reader, const struct pd_query_item *item);
+
+/**
+ * Narrows `rows`, the probes in the query's range, to those that answer it. Where these are not
+ * adjacent, they are copied to the end of the set.
+ */
+PD_MUST_USE struct pd_error *pd_query_narrow(const struct pd_query *query, struct pd_probe_set *set,
+					     struct pd_slice *rows);

@@ -32,7 +32,7 @@ struct action {
 #define GENERAL "format color jobs quiet"
 
 #define DEBUG " debug-file debug-file-directory "
-#define NAMES " demangle "
+#define NAMES " demangle short-names "
 #define SAMPLES " samples "
 #define SAMPLE_CHOICES " mapped-as event pid "
 #define LISTING DEBUG NAMES SAMPLES "function line-numbers "
@@ -48,15 +48,15 @@ static const struct action actions[] = {
 	{ "summary", .takes = DEBUG, .formats = TEXT | TSV | JSON },
 	{ "stats", .takes = DEBUG "per-module total", .formats = TEXT | TSV | JSON },
 	{ "descriptors", .takes = DEBUG NAMES "function", .formats = TEXT | TSV | JSON },
-	{ "probes", .takes = LISTING, .but_in = NOT_IN_LLVM, .formats = TEXT | TSV | JSON | LLVM },
+	{ "probes", .takes = LISTING "show-placement", .but_in = NOT_IN_LLVM, .formats = TEXT | TSV | JSON | LLVM },
 	{ "tree", .takes = LISTING, .formats = TEXT | JSON },
-	{ "probes-for-address", .takes = LISTING "nearest load-address", .but_in = NOT_IN_LLVM,
+	{ "probes-for-address", .takes = LISTING "nearest load-address echo show-placement", .but_in = NOT_IN_LLVM,
 	  .formats = TEXT | TSV | JSON | LLVM },
 	{ "discriminators", .takes = DEBUG NAMES "function line-numbers",
 	  .but_in = { [PD_TSV] = "line-numbers" }, .formats = TEXT | TSV | JSON },
 	{ "decode-discriminator encode-discriminator", .formats = TEXT | TSV | JSON },
-	{ "disassemble", .takes = LISTING, .but_in = NOT_IN_LLVM, .formats = TEXT | JSON | LLVM },
-	{ "annotate", .takes = LISTING, .but_in = NOT_IN_LLVM, .formats = TEXT | JSON | LLVM,
+	{ "disassemble", .takes = LISTING "show-placement", .but_in = NOT_IN_LLVM, .formats = TEXT | JSON | LLVM },
+	{ "annotate", .takes = LISTING "show-placement", .but_in = NOT_IN_LLVM, .formats = TEXT | JSON | LLVM,
 	  .one_file_is = "that standard input is a listing of" },
 
 	{ EDITS, .title = "an edit", .takes = DEBUG "output in-place dry-run",
@@ -92,7 +92,7 @@ static const struct action actions[] = {
 };
 
 /* Where no action takes an option, it is bad usage. Scripts may rely on these being allowed. */
-#define ONLY_WARNED_OF "function demangle line-numbers samples debug-file debug-file-directory"
+#define ONLY_WARNED_OF "function demangle short-names line-numbers samples debug-file debug-file-directory"
 
 /* Each of these has one value, so giving another one drops the first. */
 #define SINGLE "output debug-file debug-file-directory load-address unmapped profile mapped-as event"
@@ -304,6 +304,11 @@ static void warn_if_replaced(const struct line *line, const struct cli_given *gi
 	if (lists(SINGLE, given) && strcmp(value, last->argument ? last->argument : "") != 0)
 		pd_warn(&line->cli->reporter, "--%s%s%s has no effect: a later --%s replaces it",
 			given->name, *value ? "=" : "", value, given->name);
+}
+
+bool cli_reads_other_guids(const struct cli_givens *givens)
+{
+	return given_of(&(struct line){ .givens = givens }, "check-profile memprof diff");
 }
 
 void cli_check_actions(const struct cli *cli, const struct cli_givens *givens,

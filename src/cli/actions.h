@@ -19,3 +19,6 @@ extern const char *const cli_format_names[];
 /** Exits on bad usage, and warns of each option that has no effect. */
 void cli_check_actions(const struct cli *cli, const struct cli_givens *givens,
 		       const struct argp_state *usage);
+
+/** Whether an action reports on functions of another input than FILE. */
+bool cli_reads_other_guids(const struct cli_givens *givens);

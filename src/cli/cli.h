@@ -36,6 +36,8 @@ struct cli {
 	/* Set by a command's `prepare`, through cli_claim. */
 	const char *stdin_user, *output_user;
 
+	bool reads_other_guids; /* --function may name a GUID that FILE does not have */
+
 	enum cli_status status;
 	size_t actions;		   /* how many commands work on each FILE */
 	const char *closed_stream; /* a standard stream that was closed at the start, or NULL */
@@ -57,9 +59,13 @@ struct cli_input {
 	const struct pd_filter *filter; /* --function, or NULL */
 
 	/* Left by commands' `attach` for the others. */
-	struct pd_locator locator;
-	struct pd_heat heat;
+	struct pd_source *source;	    /* -l */
+	const struct pd_coverage *coverage; /* --samples */
 	const struct pd_samples *samples;
+
+	/* private */
+	atomic_bool hides_guess;
+	bool warned_of_guess;
 };
 
 enum cli_role {
@@ -136,6 +142,9 @@ void cli_begin_report(struct cli *cli, const struct cli_input *input);
 PD_MUST_USE struct pd_error *cli_refuse_archive(struct cli *cli, const struct cli_input *input,
 						const char *verb);
 
-/** Gathers the input's probes, names, filter, locator and heat. */
+/** Once for an input, warns if a listing has had a guessed probe that its format cannot mark. */
+void cli_warn_of_guess(struct cli *cli, struct cli_input *input);
+
+/** Gathers the input's probes, names, filter, source positions and counts. */
 PD_MUST_USE struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input,
 					 struct pd_listing *ret);

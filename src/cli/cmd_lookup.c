@@ -1,54 +1,94 @@
 /* --probes-for-address. */
-#include <ctype.h>
 #include <errno.h>
 
 #include "base/arena.h"
 #include "base/lines.h"
 #include "cli/cli.h"
-#include "render/listing.h"
+#include "render/answers.h"
 
-#define MOST_NAMED_MISSES 5
-#define MOST_STREAMED_ITEMS 262144
+#define ITEMS_PER_BATCH 262144 /* of a stream that never pauses */
 
 enum {
 	KEY_LIST = CLI_FIRST_KEY,
 	KEY_NEAREST,
+	KEY_ECHO,
 	KEY_LOAD_ADDRESS
 };
 
 static const struct argp_option options[] = {
 	{ "probes-for-address", KEY_LIST, "LIST", 0,
-	  "The probes at each ADDR, FROM-TO or SYMBOL[+OFFSET]; @FILE and - give one a line",
+	  "The probes at each ADDR, FROM-TO, NAME[+OFFSET], FUNCTION:INDEX or SOURCE:LINE; @FILE and - give one a line",
 	  CLI_READING },
 	{ "nearest", KEY_NEAREST, NULL, 0, "On a miss, the closest probes below in the function",
 	  CLI_READING_OPTIONS },
-	{ "load-address", KEY_LOAD_ADDRESS, "ADDR", 0, "Where the PIE or library was mapped",
+	{ "echo", KEY_ECHO, NULL, 0, "Give each query with its answer, and answer misses too",
 	  CLI_READING_OPTIONS },
+	{ "load-address", KEY_LOAD_ADDRESS, "ADDR[@OFFSET]", 0,
+	  "Where the PIE or library, or its code at that file offset, was mapped", CLI_READING_OPTIONS },
 	{ 0 },
 };
 
-struct item {
-	struct pd_bytes text;
-	bool is_known, is_answered; /* in any member of the archive */
+/* Of an item, in any member of the archive. */
+struct outcome {
+	enum pd_miss miss;
+	bool is_settled; /* it was answered, or refused */
 };
 
 struct lookup {
 	PD_VEC(struct pd_bytes) words; /* of the LISTs, cut at commas */
 	struct pd_lookup_options options;
+	bool echoes;
 	bool streams; /* the list is standard input alone, and has not been read yet */
 
-	PD_VEC(struct item) items;
+	PD_VEC(struct pd_query_item) items;
+	PD_VEC(struct outcome) outcomes; /* one for each item */
 	struct pd_arena text;
 	const char *asked; /* the path whose misses have not been reported yet */
+	size_t echoed_notes;
 };
+
+/* One file's look-ups. */
+struct session {
+	struct cli *cli;
+	struct lookup *state;
+	struct pd_query_reader reader;
+	struct pd_listing_workers workers;
+};
+
+static void session_deinit(struct session *session)
+{
+	pd_query_reader_deinit(&session->reader);
+	pd_listing_workers_deinit(&session->workers);
+}
+
+/* Up to the first comma, but for those in the brackets of a name such as f<int, 2>(int, int). */
+static size_t word_size(struct pd_bytes list)
+{
+	size_t first_comma = list.size, depth = 0;
+	for (size_t i = 0; i < list.size; i++) {
+		const uint8_t byte = list.data[i];
+		if (byte == ',' && !depth)
+			return i;
+		if (byte == ',')
+			first_comma = PD_MIN(first_comma, i);
+		else if (byte == '(' || byte == '<')
+			depth++;
+		else if ((byte == ')' || byte == '>') && depth)
+			depth--;
+		if (pd_bytes_starts(pd_bytes_skip(list, i), "operator"))
+			i += strlen("operator") - 1 +
+			     strspn((const char *)list.data + i + strlen("operator"), "<>=-");
+	}
+	return depth ? first_comma : list.size;
+}
 
 static error_t add_words(struct lookup *state, const char *list, const struct argp_state *usage)
 {
 	const size_t before = state->words.count;
-	struct pd_bytes word, rest = pd_bytes_of(list);
-	while (rest.size) {
-		pd_bytes_cut(rest, ",", &word, &rest);
-		word = pd_bytes_trim(word);
+	for (struct pd_bytes rest = pd_bytes_of(list); rest.size;) {
+		const size_t size = word_size(rest);
+		const struct pd_bytes word = pd_bytes_trim(pd_bytes_head(rest, size));
+		rest = pd_bytes_skip(rest, size + 1);
 		if (word.size && !pd_vec_push(&state->words, word))
 			return ENOMEM;
 	}
@@ -67,11 +107,13 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 	case KEY_NEAREST:
 		state->options.nearest = true;
 		return 0;
+	case KEY_ECHO:
+		state->echoes = true;
+		return 0;
 	case KEY_LOAD_ADDRESS:
-		state->options.is_loaded = true;
-		if (!pd_parse_hex(pd_bytes_of(argument), &state->options.load_address))
-			argp_error(usage, "--load-address=%s: give a hexadecimal address",
-				   argument);
+		if (!pd_load_address_parse(pd_bytes_of(argument), &state->options.load))
+			argp_error(usage,
+				   "--load-address=%s: give ADDR or ADDR@OFFSET, in hexadecimal", argument);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -95,8 +137,9 @@ static struct pd_error *add_item(struct lookup *state, struct pd_bytes text)
 	text = pd_bytes_trim(text);
 	if (!text.size || text.data[0] == '#')
 		return NULL;
-	const struct item item = { .text = pd_arena_copy(&state->text, text) };
-	if (!item.text.data || state->items.count == PD_NONE || !pd_vec_push(&state->items, item))
+	const struct pd_query_item item = { .text = pd_arena_copy(&state->text, text) };
+	if (!item.text.data || state->items.count == PD_NONE || !pd_vec_push(&state->items, item) ||
+	    !pd_vec_push(&state->outcomes, (struct outcome){ PD_MISS_UNKNOWN_NAME, false }))
 		return pd_no_memory();
 	return NULL;
 }
@@ -130,80 +173,88 @@ static struct pd_error *start(struct cli *cli, void *opaque)
 	return NULL;
 }
 
-static void report_miss(struct cli *cli, const struct lookup *state, const struct item *item)
+/* With --echo the answers tell. A coprocess may not be reading standard error, which would fill. */
+static bool has_room_for_note(struct lookup *state)
 {
-	uint64_t address;
-	const bool is_number =
-		pd_scan_hex(item->text, &address) == item->text.size || isdigit(item->text.data[0]);
-	const bool is_symbol = !is_number && !memchr(item->text.data, '+', item->text.size);
-	const char *what = "no probe at",
-		   *advice = "; --nearest finds the closest below an address";
-	if (!item->is_known && !is_number) {
-		what = "no function symbol for";
-		advice = "; give the linkage name, as nm prints it";
-	} else if (!item->is_known) {
-		advice = ", which is below --load-address";
-	} else if (is_symbol) {
-		what = "no probe at the first byte of";
-		advice = "; --probes --function=NAME lists all of a function's";
-	} else if (state->options.nearest) {
-		advice = " or below it in a function";
-	}
-	cli_note(cli, "%s: %s %.*s%s", state->asked, what, PD_BYTES_ARG(item->text), advice);
+	return !state->echoes || state->echoed_notes++ < PD_MAX_NAMED_MISSES;
 }
 
 static void report_misses(struct cli *cli, struct lookup *state)
 {
+	/* An empty tsv row cannot give its cause. */
+	const bool is_told = state->echoes && cli->out.format != PD_TSV;
 	size_t misses = 0;
-	pd_vec_each(item, &state->items) {
-		if (state->asked && !item->is_answered && misses++ < MOST_NAMED_MISSES)
-			report_miss(cli, state, item);
-		item->is_known = item->is_answered = false;
+	for (size_t i = 0; i < state->items.count; i++) {
+		struct outcome *outcome = &state->outcomes.items[i];
+		if (state->asked && !outcome->is_settled && misses++ < PD_MAX_NAMED_MISSES &&
+		    !is_told && has_room_for_note(state))
+			cli_note(cli, "%s: no probe at %.*s: %s", state->asked,
+				 PD_BYTES_ARG(state->items.items[i].text), pd_miss_advice(outcome->miss));
+		*outcome = (struct outcome){ PD_MISS_UNKNOWN_NAME, false };
 	}
-	if (misses > MOST_NAMED_MISSES)
-		cli_note(cli, "%s: and %zu more without a probe", state->asked,
-			 misses - MOST_NAMED_MISSES);
+	if (misses > PD_MAX_NAMED_MISSES && !state->echoes)
+		cli_note(cli, "%s: and %zu more without a probe; --echo says why for each",
+			 state->asked, misses - PD_MAX_NAMED_MISSES);
 	cli_raise(cli, misses ? CLI_NO : CLI_DONE);
 	state->asked = NULL;
 }
 
-/* A bad item ends a list before any answer; a coprocess is told and served on. */
-static struct pd_error *answer(struct cli *cli, struct lookup *state,
-			       struct pd_listing_workers *workers)
+/* A bad item ends a list before any answer; a coprocess, or who asked for echoes, is served on. */
+static struct pd_error *read_items(struct session *session, struct pd_queries *queries)
 {
-	PD_FREE_VEC struct pd_queries queries = { 0 };
+	struct lookup *state = session->state;
 	for (uint32_t i = 0; i < state->items.count; i++) {
-		struct item *item = &state->items.items[i];
-		const char *why = pd_queries_add(&queries, &state->options, item->text, i);
-		if (!why)
+		struct pd_query_item *item = &state->items.items[i];
+		PD_TRY(pd_queries_add(queries, &session->reader, item, i));
+		if (!item->why_bad)
+			continue;
+		state->outcomes.items[i].is_settled = state->streams || state->echoes;
+		cli_raise(session->cli, CLI_TROUBLE);
+		if (!has_room_for_note(state))
 			continue;
 		struct pd_error *error =
 			pd_error_create(PD_ERROR_REFUSED, "%s: cannot look up '%.*s': %s",
-					cli->out.file, PD_BYTES_ARG(item->text), why);
-		if (!state->streams)
+					session->cli->out.file, PD_BYTES_ARG(item->text), item->why_bad);
+		if (!state->streams && !state->echoes)
 			return error;
-		cli_report(cli, error);
-		item->is_answered = true;
-	}
-	const struct pd_listing *listing = workers->listing;
-	PD_SCOPED(pd_lookup) lookup = { .probes = listing->probes,
-					.queries = &queries,
-					.filter = listing->filter,
-					.jobs = listing->jobs };
-	do {
-		PD_TRY(pd_lookup_next(&lookup));
-		PD_TRY(pd_render_results(workers, &lookup));
-	} while (lookup.results.count);
-	pd_vec_each(query, &queries) {
-		state->items.items[query->item].is_known = true;
-		state->items.items[query->item].is_answered |= query->is_answered;
+		cli_report(session->cli, error);
 	}
 	return NULL;
 }
 
-static struct pd_error *serve(struct cli *cli, struct lookup *state,
-			      struct pd_listing_workers *workers)
+static struct pd_error *answer(struct session *session)
 {
+	struct lookup *state = session->state;
+	PD_FREE_VEC struct pd_queries queries = { 0 };
+	PD_TRY(read_items(session, &queries));
+	const struct pd_listing *listing = session->workers.listing;
+	PD_SCOPED(pd_lookup) lookup = { .probes = listing->probes,
+					.queries = &queries,
+					.filter = listing->filter,
+					.jobs = listing->jobs };
+	struct pd_answers answers = { .workers = &session->workers,
+				      .reader = &session->reader,
+				      .items = state->items.items,
+				      .count = state->items.count,
+				      .echoes = state->echoes };
+	PD_TRY(pd_render_answers(&answers, &lookup));
+	pd_vec_each(query, &queries)
+		state->outcomes.items[query->item].is_settled |= query->is_answered;
+	/* Only the first few are named; but another member of an archive may yet answer those. */
+	const size_t most = listing->probes->elf->is_object ? SIZE_MAX : PD_MAX_NAMED_MISSES;
+	for (size_t i = 0, misses = 0; i < state->items.count && misses < most; i++) {
+		struct outcome *outcome = &state->outcomes.items[i];
+		misses += !outcome->is_settled;
+		if (!outcome->is_settled && outcome->miss == PD_MISS_UNKNOWN_NAME)
+			outcome->miss = pd_query_miss(&session->reader, &state->items.items[i]);
+	}
+	return NULL;
+}
+
+static struct pd_error *serve(struct session *session, struct cli_input *input)
+{
+	struct cli *cli = session->cli;
+	struct lookup *state = session->state;
 	PD_SCOPED(pd_lines) lines = { 0 };
 	PD_TRY(pd_lines_open("-", &lines));
 	for (bool more = true; more && !cli->out.sink->error;) {
@@ -211,12 +262,13 @@ static struct pd_error *serve(struct cli *cli, struct lookup *state,
 		more = pd_lines_next(&lines, &line);
 		if (more)
 			PD_TRY(add_item(state, line));
-		if (more && !pd_lines_may_block(&lines) && state->items.count < MOST_STREAMED_ITEMS)
+		if (more && !pd_lines_may_block(&lines) && state->items.count < ITEMS_PER_BATCH)
 			continue;
-		PD_TRY(answer(cli, state, workers));
+		PD_TRY(answer(session));
 		state->asked = pd_sink_flush(cli->out.sink) ? NULL : cli->out.file;
+		cli_warn_of_guess(cli, input);
 		report_misses(cli, state);
-		state->items.count = 0;
+		state->items.count = state->outcomes.count = 0;
 		pd_arena_deinit(&state->text);
 	}
 	return pd_lines_finish(&lines);
@@ -233,12 +285,14 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	}
 	struct pd_listing listing;
 	PD_TRY(cli_listing(cli, input, &listing));
-	state->options.probes = listing.probes;
-	PD_SCOPED(pd_listing_workers) workers = { .out = &cli->out, .listing = &listing };
+	PD_SCOPED(session) session = { .cli = cli,
+				       .state = state,
+				       .workers = { .out = &cli->out, .listing = &listing } };
+	PD_TRY(pd_query_reader_init(&session.reader, input->binary, &state->options));
 	cli_begin_report(cli, input);
 	if (state->streams)
-		return serve(cli, state, &workers);
-	PD_TRY(answer(cli, state, &workers));
+		return serve(&session, input);
+	PD_TRY(answer(&session));
 	state->asked = input->path;
 	if (!input->is_member)
 		report_misses(cli, state);
@@ -256,6 +310,7 @@ static void release(void *opaque)
 	struct lookup *state = opaque;
 	pd_vec_free(&state->words);
 	pd_vec_free(&state->items);
+	pd_vec_free(&state->outcomes);
 	pd_arena_deinit(&state->text);
 }
 

@@ -117,11 +117,6 @@ static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_st
 	return CLI_ACTION;
 }
 
-static uint64_t count_of(const void *coverage, const struct pd_probe *probe)
-{
-	return pd_coverage_at(coverage, probe->address);
-}
-
 static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *input)
 {
 	static const enum pd_stack_use stack_uses[] = {
@@ -140,7 +135,7 @@ static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *
 	PD_TRY(pd_estimate_counts(input->binary, state->samples, state->kind != FLAT));
 	PD_TRY(pd_coverage_of(state->samples, &state->coverage));
 	input->samples = state->samples;
-	input->heat = (struct pd_heat){ count_of, &state->coverage, state->coverage.hottest };
+	input->coverage = &state->coverage;
 	return NULL;
 }
 

@@ -45,6 +45,7 @@ static void run_jobs(struct visit *visit, struct cli_input *input)
 			       job->command->run(cli, job->state, input));
 	}
 	cli_report(cli, error);
+	cli_warn_of_guess(cli, input);
 	cli_jobs_each(job, visit->jobs) {
 		if (job->role != CLI_UNUSED && job->command->detach)
 			job->command->detach(job->state);
@@ -60,6 +61,13 @@ static void run_archive_jobs(struct visit *visit, struct cli_input *input)
 	}
 }
 
+static struct pd_error *add_to_filter(const struct cli *cli, struct pd_filter *filter,
+				      struct pd_binary *binary, const char *pattern)
+{
+	PD_TRY(pd_filter_add(filter, binary, pattern));
+	return cli->reads_other_guids ? NULL : pd_filter_check_guid(binary, pattern);
+}
+
 static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
 {
 	struct cli *cli = visit->cli;
@@ -68,7 +76,7 @@ static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
 	PD_SCOPED(pd_filter) filter = { 0 };
 	for (size_t i = 0; i < cli->functions.count; i++)
 		settle(visit, visit->jobs->count + i,
-		       pd_filter_add(&filter, binary, cli->functions.items[i]));
+		       add_to_filter(cli, &filter, binary, cli->functions.items[i]));
 	struct cli_input input = {
 		.path = visit->input.path,
 		.fd = visit->input.mapping.fd,
@@ -166,15 +174,29 @@ struct pd_error *cli_refuse_archive(struct cli *cli, const struct cli_input *inp
 		input->path, verb);
 }
 
+/* Even with --quiet: nothing else would tell a script that reads these formats. */
+void cli_warn_of_guess(struct cli *cli, struct cli_input *input)
+{
+	if (!input->hides_guess || input->warned_of_guess)
+		return;
+	input->warned_of_guess = true;
+	pd_warn(&cli->reporter,
+		"%s: some of these probes are placed by a guess, which this format does not mark; add --show-placement to see which",
+		cli->out.file);
+}
+
 struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input, struct pd_listing *ret)
 {
 	*ret = (struct pd_listing){
 		.filter = input->filter,
-		.locator = input->locator,
-		.heat = input->heat,
+		.source = input->source,
+		.coverage = input->coverage,
+		.hides_guess = &input->hides_guess,
 		.jobs = cli->binary_options.jobs,
 	};
 	PD_TRY(pd_binary_probes(input->binary, &ret->probes));
+	if (input->source)
+		input->source->probes = ret->probes;
 	ret->names = pd_binary_names(input->binary);
 	return NULL;
 }

@@ -15,6 +15,8 @@ enum {
 	KEY_FORMAT = CLI_FIRST_KEY,
 	KEY_COLOR,
 	KEY_FUNCTION,
+	KEY_SHORT_NAMES,
+	KEY_SHOW_PLACEMENT,
 	KEY_TOTAL,
 	KEY_DEBUG_FILE,
 	KEY_DEBUG_DIRECTORY,
@@ -31,6 +33,10 @@ static const struct argp_option options[] = {
 	{ "function", KEY_FUNCTION, "PATTERN", 0, "Only this name, glob or GUID; repeatable",
 	  CLI_READING_OPTIONS },
 	{ "demangle", 'C', NULL, 0, "Show C++ and Rust names readably", CLI_READING_OPTIONS },
+	{ "short-names", KEY_SHORT_NAMES, NULL, 0,
+	  "Demangle, without parameters and template arguments", CLI_READING_OPTIONS },
+	{ "show-placement", KEY_SHOW_PLACEMENT, NULL, 0, "Mark guessed probes in tsv and llvm too",
+	  CLI_READING_OPTIONS },
 	{ "total", KEY_TOTAL, NULL, 0, "Sum stats and checks over all the files",
 	  CLI_READING_OPTIONS },
 	{ "debug-file", KEY_DEBUG_FILE, "FILE", 0, "Take what FILE lacks from this debug file",
@@ -46,11 +52,16 @@ static const struct argp_option options[] = {
 };
 
 static const char documentation[] =
-	"Read and edit .llvm_stats, .pseudo_probe and .pseudo_probe_desc in ELF files."
-	"\vExamples:\n"
+	"Read and edit the sections that clang writes for sample-based PGO.\n\n"
+	"How stale was the profile of this build?\n"
 	"  probedump --stats a.out\n"
-	"  probedump --probes-for-address=0x1139,main+0x1c -l a.out\n"
-	"  probedump --fail-if='stale-samples>5%' a.out\n"
+	"Which source blocks are at these addresses?\n"
+	"  probedump --probes-for-address=0x1139,main+0x1c --nearest -l a.out\n"
+	"Make a profile from perf's samples:\n"
+	"  probedump --samples=perf.data --profile a.out -o a.prof\n\n"
+	"Probes need clang -g -fpseudo-probe-for-profiling."
+	"\vMore examples:\n"
+	"  probedump --check-profile=a.prof -l --fail-if='lost-samples>5%' a.out\n"
 	"  probedump --pin -o pinned.out a.out\n\n"
 	"Exit status: 0 done, 1 the answer is no, 2 trouble. See probedump(1).";
 
@@ -176,6 +187,7 @@ static error_t assign_roles(struct parsing *parsing, const struct argp_state *us
 		}
 	}
 	cli_check_actions(cli, &parsing->givens, usage);
+	cli->reads_other_guids = cli_reads_other_guids(&parsing->givens);
 	return 0;
 }
 
@@ -223,6 +235,12 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 		return 0;
 	case 'C':
 		cli->out.demangle = true;
+		return 0;
+	case KEY_SHORT_NAMES:
+		cli->out.demangle = cli->out.short_names = true;
+		return 0;
+	case KEY_SHOW_PLACEMENT:
+		cli->out.shows_placement = true;
 		return 0;
 	case 'j':
 		cli->binary_options.jobs = parse_jobs(argument, usage);

@@ -5,9 +5,6 @@
 
 #include "base/bounds.h"
 
-/* libiberty keeps a C++ name's parts on the stack, so longer names are left as they are. */
-#define LONGEST_MANGLED 8192
-
 struct collector {
 	struct pd_sink *sink;
 	size_t start;
@@ -35,18 +32,93 @@ static bool try_demanglers(const char *name, int options, struct collector *coll
 					  collector);
 }
 
+static bool try_name(const char *name, int options, struct collector *collector)
+{
+	if (try_demanglers(name, options, collector))
+		return true;
+	collector->sink->size = collector->start;
+	return false;
+}
+
+static void discard(const char *text, size_t size, void *context)
+{
+	(void)text;
+	(void)size;
+	(void)context;
+}
+
+/*
+ * Whether the text is a whole mangled type. It is tried as a local name's return type, which is
+ * parsed but not printed, after enough template arguments for its back-references to be valid.
+ */
+static bool is_type(const char *text, size_t size)
+{
+	enum {
+		ARGUMENTS = 500
+	};
+	char name[PD_MAX_MANGLED_BYTES + 2 * ARGUMENTS + sizeof("_ZZ1fIEvE1x")];
+	char *end = stpcpy(name, "_ZZ1fI");
+	for (size_t i = 0; i < ARGUMENTS; i++)
+		end = stpcpy(end, "1a");
+	stpcpy(mempcpy(stpcpy(end, "E"), text, size), "vE1x");
+	return cplus_demangle_v3_callback(name, DMGL_NO_RECURSE_LIMIT, discard, NULL);
+}
+
+/* The E that ends the literal at `text`, such as Li0E, LDn0E or LPv0E; or NULL. */
+static char *literal_end(char *text)
+{
+	char *end = text + 1;
+	end += strspn(end, "PKD");
+	end += *end == 'S' ? strcspn(end, "_") : 0;
+	end += *end != '\0';
+	end += strspn(end, "n0123456789");
+	return *end == 'E' ? end : NULL;
+}
+
+/*
+ * Clang 18 and later write the type of a dependent template argument, as enable_if has, before its
+ * value: "Tn TYPE VALUE". libiberty does not know that, so it is turned into a cast,
+ * "X cv TYPE VALUE E", which keeps every back-reference and argument in its place.
+ */
+static bool turn_typed_arguments_into_casts(char name[PD_MAX_MANGLED_BYTES])
+{
+	size_t tries = PD_MAX_DEMANGLING_TRIES, size = strlen(name);
+	bool has_changed = false;
+	/* From the last, since one may be within the type of another. */
+	for (char *mark = name + size; mark-- > name && size + 3 < PD_MAX_MANGLED_BYTES;) {
+		if (mark[0] != 'T' || mark[1] != 'n')
+			continue;
+		char *type = mark + 2, *end = NULL;
+		for (char *value = type; !end && tries && (value = strchr(value, 'L')); value++) {
+			end = literal_end(value);
+			tries -= end != NULL;
+			end = end && is_type(type, (size_t)(value - type)) ? end : NULL;
+		}
+		if (!end)
+			continue;
+		memmove(end + 2, end, strlen(end) + 1);
+		end[1] = 'E';
+		memmove(type + 1, type, (size_t)(end - type));
+		memcpy(mark, (char[]){ 'X', 'c', 'v' }, 3);
+		size += 2;
+		has_changed = true;
+	}
+	return has_changed;
+}
+
 static void demangle(struct pd_bytes name, int options, struct pd_sink *memory)
 {
 	struct collector collector = { .sink = memory, .start = memory->size };
-	if (name.size < LONGEST_MANGLED && pd_bytes_starts(name, "_") &&
+	if (name.size < PD_MAX_MANGLED_BYTES && pd_bytes_starts(name, "_") &&
 	    !memchr(name.data, 0, name.size)) {
-		char terminated[LONGEST_MANGLED];
+		char terminated[PD_MAX_MANGLED_BYTES];
 		memcpy(terminated, name.data, name.size);
 		terminated[name.size] = '\0';
-		if (try_demanglers(terminated, options, &collector))
+		if (try_name(terminated, options, &collector) ||
+		    (turn_typed_arguments_into_casts(terminated) &&
+		     try_name(terminated, options, &collector)))
 			return;
 	}
-	memory->size = collector.start;
 	pd_put_bytes(memory, name);
 }
 

@@ -85,3 +85,17 @@ const struct pd_frame *pd_source_call(struct pd_source *source, uint64_t address
 					      node->callsite, node->guid));
 	return call == PD_NONE ? NULL : &source->calls.items[call];
 }
+
+void pd_source_locate(struct pd_source *source, const struct pd_probe_set *set,
+		      const struct pd_probe *probe, struct pd_frame *ret)
+{
+	const struct pd_node *node = &set->nodes.items[probe->node];
+	const uint64_t home = pd_source_home(source, set, probe);
+	if (home == probe->address)
+		ret[node->depth] = pd_source_at(source->dwarf, probe->address);
+	for (; node->depth; node = &set->nodes.items[node->parent]) {
+		const struct pd_frame *call = pd_source_call(source, home, set, node);
+		if (call)
+			ret[node->depth - 1] = *call;
+	}
+}

@@ -33,3 +33,10 @@ uint64_t pd_source_home(const struct pd_source *source, const struct pd_probe_se
  */
 const struct pd_frame *pd_source_call(struct pd_source *source, uint64_t address,
 				      const struct pd_probe_set *set, const struct pd_node *node);
+
+/**
+ * For a placed probe at inline depth D, fills ret[0] to ret[D - 1] with its inlined calls,
+ * outermost first, and ret[D] with the position of its instruction. Unknown ones are left alone.
+ */
+void pd_source_locate(struct pd_source *source, const struct pd_probe_set *set,
+		      const struct pd_probe *probe, struct pd_frame *ret);

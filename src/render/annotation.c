@@ -5,7 +5,6 @@
 #include "render/interleave.h"
 
 #define WINDOW_BYTES ((uint64_t)64 << 10)
-#define MOST_NAMESAKES 256
 
 struct annotation {
 	struct pd_printer *printer;
@@ -47,9 +46,9 @@ static struct pd_error *end_run(struct annotation *job, uint64_t limit)
 		job->is_running ? pd_symbol_at(job->probes->symbols, job->last) : NULL;
 	job->is_running = false;
 	/* More than one instruction's length means that the listing stopped early. */
-	if (!symbol || symbol->address + symbol->size - job->last > 16)
+	if (!symbol || symbol->address + pd_symbol_extent(symbol) - job->last > 16)
 		return NULL;
-	const uint64_t end = symbol->address + symbol->size;
+	const uint64_t end = symbol->address + pd_symbol_extent(symbol);
 	const bool is_next_ones = end == limit || pd_symbol_at(job->probes->symbols, end);
 	PD_TRY(seek(job, job->last + 1, end));
 	pd_print_strays(job->printer, &job->set, &job->next, end + !is_next_ones);
@@ -88,7 +87,7 @@ static bool contradicts_symbols(const struct pd_symbols *symbols, struct pd_byte
 	const uint64_t guid = pd_guid(name);
 	size_t namesakes = 0;
 	pd_symbols_each(symbol, symbols, guid) {
-		if (symbol->address == address || ++namesakes > MOST_NAMESAKES)
+		if (symbol->address == address || ++namesakes > PD_MAX_ALIASES)
 			return false;
 	}
 	return namesakes;

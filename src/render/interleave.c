@@ -2,12 +2,15 @@
 
 #define MARGIN "          ; "
 
-static void put_probe(struct pd_printer *printer, const struct pd_probe_set *set,
-		      const struct pd_probe *probe)
+static void put_probe(struct pd_printer *printer, const struct pd_probe_set *set, size_t row)
 {
+	const size_t repeats =
+		pd_printer_repeats(printer, set, (struct pd_slice){ 0, set->probes.count }, row);
+	if (!repeats)
+		return;
 	if (printer->out.format == PD_TEXT)
 		pd_put(printer->out.sink, MARGIN);
-	pd_print_probe(printer, set, probe);
+	pd_print_probe(printer, set, &set->probes.items[row], repeats);
 }
 
 static void put_mark(struct pd_printer *printer, uint64_t address)
@@ -37,7 +40,7 @@ void pd_print_strays(struct pd_printer *printer, const struct pd_probe_set *set,
 	for (; *next < set->probes.count && probes[*next].address < address; ++*next) {
 		if (*next == first || probes[*next].address != probes[*next - 1].address)
 			put_mark(printer, probes[*next].address);
-		put_probe(printer, set, &probes[*next]);
+		put_probe(printer, set, *next);
 	}
 	/* So that the next instruction's own probes are not read as more of these. */
 	if (*next > first && printer->out.format != PD_JSON)
@@ -49,5 +52,5 @@ void pd_print_probes_at(struct pd_printer *printer, const struct pd_probe_set *s
 {
 	pd_print_strays(printer, set, next, address);
 	for (; *next < set->probes.count && set->probes.items[*next].address == address; ++*next)
-		put_probe(printer, set, &set->probes.items[*next]);
+		put_probe(printer, set, *next);
 }

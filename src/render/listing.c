@@ -1,6 +1,5 @@
 #include "render/listing.h"
 
-#define ROWS_PER_TASK 2048
 #define WINDOWS_PER_EVICTION 1024
 
 /* In text, rows stand under the name of the symbol that holds them. */
@@ -80,6 +79,9 @@ static void put_rows(struct pd_printer *printer, struct heading *heading,
 	const enum pd_format format = printer->out.format;
 	for (size_t i = rows.first; i < rows.end; i++) {
 		const struct pd_probe *probe = &set->probes.items[i];
+		const size_t repeats = pd_printer_repeats(printer, set, rows, i);
+		if (!repeats)
+			continue;
 		if (format == PD_TEXT) {
 			put_heading(printer, heading, probe->address,
 				    top_guid(printer, set, probe));
@@ -89,8 +91,32 @@ static void put_rows(struct pd_printer *printer, struct heading *heading,
 				put_llvm_address(printer, probe);
 			*heading = (struct heading){ .is_shown = true, .address = probe->address };
 		}
-		pd_print_probe(printer, set, probe);
+		pd_print_probe(printer, set, probe, repeats);
 	}
+}
+
+void pd_print_rows(struct pd_printer *printer, const struct pd_probe_set *set, struct pd_slice rows)
+{
+	put_rows(printer, &(struct heading){ 0 }, set, rows, false);
+}
+
+void pd_put_column_headings(struct pd_listing_workers *workers)
+{
+	const struct pd_out *out = workers->out;
+	const struct pd_elf *elf = workers->listing->probes->elf;
+	if (out->format != PD_TEXT || workers->has_headings)
+		return;
+	workers->has_headings = true;
+	const struct pd_elf_section *text = pd_elf_find(elf, ".text", NULL);
+	const uint64_t end = text ? text->size + (elf->is_object ? 0 : text->address) : 0;
+	const size_t width = strlen(elf->is_object ? ".text+0x" : "0x") + pd_hex_width(end);
+	pd_put_style(out, PD_BOLD);
+	pd_put_format(out->sink, "  %-*s %s", (int)width + 1, "address",
+		      workers->listing->probes->symbols->list.count ? "offset  " : "");
+	pd_put_identity_headings(out->sink, workers->listing);
+	pd_put(out->sink, "  caller:call > function");
+	pd_put_style(out, PD_PLAIN);
+	pd_put_char(out->sink, '\n');
 }
 
 static struct pd_error *list_window(const void *context, struct pd_listing_worker *worker,
@@ -153,7 +179,7 @@ static struct pd_error *list_placeless(const void *context, struct pd_listing_wo
 				pd_print_address(printer, probe);
 				put_padding(printer->out.sink, probe->address, 0xfff);
 			}
-			pd_print_probe(printer, &worker->set, probe);
+			pd_print_probe(printer, &worker->set, probe, 1);
 			has_heading = true;
 			is_first = false;
 		}
@@ -167,39 +193,10 @@ struct pd_error *pd_render_probes(const struct pd_out *out, const struct pd_list
 	PD_SCOPED(pd_listing_workers) workers = { .out = out, .listing = listing };
 	PD_FREE_VEC struct pd_ranges windows = { 0 };
 	PD_TRY(pd_probe_windows(listing->probes, &windows));
+	if (windows.count)
+		pd_put_column_headings(&workers);
 	PD_TRY(pd_listing_workers_run(&workers, windows.count, list_window, &windows));
 	for (size_t i = 0; i < PD_COUNT(last); i++)
 		PD_TRY(pd_listing_workers_run(&workers, 1, list_placeless, &last[i]));
 	return NULL;
-}
-
-struct batch {
-	const struct pd_lookup *lookup;
-	size_t results_per_task;
-};
-
-static struct pd_error *put_results(const void *context, struct pd_listing_worker *worker,
-				    size_t task)
-{
-	const struct batch *batch = context;
-	const struct pd_lookup *lookup = batch->lookup;
-	const size_t end = PD_MIN((task + 1) * batch->results_per_task, lookup->results.count);
-	for (size_t i = task * batch->results_per_task; i < end; i++) {
-		struct heading heading = { 0 };
-		put_rows(worker->printer, &heading, &lookup->set, lookup->results.items[i].rows,
-			 false);
-	}
-	return NULL;
-}
-
-struct pd_error *pd_render_results(struct pd_listing_workers *workers,
-				   const struct pd_lookup *lookup)
-{
-	const size_t count = lookup->results.count;
-	const struct batch batch = {
-		lookup, PD_MAX(count / (lookup->set.probes.count / ROWS_PER_TASK + 1), 1)
-	};
-	return pd_listing_workers_run(workers,
-				      (count + batch.results_per_task - 1) / batch.results_per_task,
-				      put_results, &batch);
 }

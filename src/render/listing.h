@@ -1,12 +1,12 @@
-/* Probes by address: all of them, or the answers to look-ups. */
+/* Probes by address: all of them, or some. */
 #pragma once
-#include "binary/lookup.h"
 #include "render/workers.h"
 
 /** The placed probes by address, then the deleted and the unresolved ones. */
 PD_MUST_USE struct pd_error *pd_render_probes(const struct pd_out *out,
 					      const struct pd_listing *listing);
 
-/** The look-up's current batch. */
-PD_MUST_USE struct pd_error *pd_render_results(struct pd_listing_workers *workers,
-					       const struct pd_lookup *lookup);
+/** Placed probes, by address; in text, under the names of their symbols. */
+void pd_print_rows(struct pd_printer *printer, const struct pd_probe_set *set, struct pd_slice rows);
+/** In text, the line above such rows, unless these workers have printed it. */
+void pd_put_column_headings(struct pd_listing_workers *workers);

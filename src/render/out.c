@@ -1,6 +1,7 @@
 #include "render/out.h"
 
 #include "codec/demangle.h"
+#include "codec/short_name.h"
 
 void pd_put_style(const struct pd_out *out, enum pd_style style)
 {
@@ -37,7 +38,7 @@ void pd_put_name(const struct pd_out *out, struct pd_bytes name)
 		return;
 	}
 	PD_SCOPED(pd_sink) readable = { 0 };
-	pd_demangle(name, &readable);
+	(out->short_names ? pd_short_name : pd_demangle)(name, &readable);
 	if (readable.error)
 		out->sink->error = readable.error;
 	pd_put_text(out, pd_sink_bytes(&readable));

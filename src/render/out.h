@@ -19,6 +19,8 @@ struct pd_out {
 	bool color; /* only ever set with PD_TEXT */
 	bool demangle;
 	bool is_terminal;
+	bool short_names;	/* it implies demangle */
+	bool shows_placement; /* in tsv and llvm, which otherwise have no place for it */
 };
 
 enum pd_style {

@@ -1,5 +1,9 @@
 #include "render/printer.h"
 
+#include "codec/short_name.h"
+
+#define COUNT_HEADING "samples"
+#define FOLDED_ROWS 64 /* how far a repeat is looked for */
 #define TYPE_WIDTH (sizeof("IndirectCall") - 1)
 #define INDEX_WIDTH 3
 
@@ -33,6 +37,8 @@ static void fill_name(struct pd_printer *printer, struct pd_cached_name *name, u
 		pd_put_name(&out, descriptor->desc.name);
 	else
 		pd_put_hex64(out.sink, guid);
+	if (out.short_names)
+		name->plain_start = name->text.size - pd_plain_name(pd_sink_bytes(&name->text)).size;
 	if (name->text.error)
 		printer->out.sink->error = name->text.error;
 }
@@ -53,13 +59,13 @@ void pd_print_function(struct pd_printer *printer, uint64_t guid)
 void pd_printer_focus(struct pd_printer *printer, const struct pd_probe_set *set,
 		      const struct pd_node *node, const struct pd_probe *probe)
 {
-	const struct pd_locator *locator = &printer->listing->locator;
-	if (locator->locate) {
+	struct pd_source *source = printer->listing->source;
+	if (source) {
 		memset(printer->positions, 0, (node->depth + 1) * sizeof(*printer->positions));
 		if (probe && pd_probe_is_placed(probe)) {
 			const size_t depth = set->nodes.items[probe->node].depth;
 			memset(printer->positions, 0, (depth + 1) * sizeof(*printer->positions));
-			locator->locate(locator->context, set, probe, printer->positions);
+			pd_source_locate(source, set, probe, printer->positions);
 		}
 	}
 	for (; node->depth; node = &set->nodes.items[node->parent])
@@ -78,9 +84,15 @@ void pd_print_address(struct pd_printer *printer, const struct pd_probe *probe)
 	pd_put_hex(printer->out.sink, probe->address);
 }
 
-static uint64_t count_of(const struct pd_heat *heat, const struct pd_probe *probe)
+static uint64_t count_of(const struct pd_coverage *coverage, const struct pd_probe *probe)
 {
-	return pd_probe_is_placed(probe) ? heat->count(heat->context, probe) : 0;
+	return pd_probe_is_placed(probe) ? pd_coverage_at(coverage, probe->address) : 0;
+}
+
+static uint32_t count_width(const struct pd_coverage *coverage)
+{
+	const uint32_t width = pd_decimal_width(coverage->hottest);
+	return PD_MAX(width, (uint32_t)strlen(COUNT_HEADING));
 }
 
 static void put_right_aligned(struct pd_sink *sink, uint64_t value, uint32_t width)
@@ -89,23 +101,30 @@ static void put_right_aligned(struct pd_sink *sink, uint64_t value, uint32_t wid
 	pd_put_decimal(sink, value);
 }
 
-static void put_heat(const struct pd_out *out, const struct pd_heat *heat, uint64_t count)
+static void put_count(const struct pd_out *out, const struct pd_coverage *coverage, uint64_t count)
 {
 	pd_put_style(out, !count			 ? PD_FAINT
-			  : count >= heat->hottest / 10	 ? PD_BAD
-			  : count >= heat->hottest / 100 ? PD_WARNING
+			  : count >= coverage->hottest / 10	 ? PD_BAD
+			  : count >= coverage->hottest / 100 ? PD_WARNING
 							 : PD_GOOD);
-	put_right_aligned(out->sink, count, pd_decimal_width(heat->hottest));
+	put_right_aligned(out->sink, count, count_width(coverage));
 	pd_put_style(out, PD_PLAIN);
 	pd_put(out->sink, "  ");
+}
+
+void pd_put_identity_headings(struct pd_sink *sink, const struct pd_listing *listing)
+{
+	if (listing->coverage)
+		pd_put_format(sink, "%*s  ", (int)count_width(listing->coverage), COUNT_HEADING);
+	pd_put_format(sink, "type%*s", (int)(TYPE_WIDTH + 1 + INDEX_WIDTH - strlen("type")), "index");
 }
 
 void pd_print_identity(struct pd_printer *printer, const struct pd_probe *probe)
 {
 	const struct pd_out *out = &printer->out;
-	const struct pd_heat *heat = &printer->listing->heat;
-	if (heat->count)
-		put_heat(out, heat, count_of(heat, probe));
+	const struct pd_coverage *coverage = printer->listing->coverage;
+	if (coverage)
+		put_count(out, coverage, count_of(coverage, probe));
 	const char *type = pd_probe_type_name(probe->type);
 	if (probe->type == PD_BLOCK)
 		pd_put(out->sink, type);
@@ -117,7 +136,7 @@ void pd_print_identity(struct pd_printer *printer, const struct pd_probe *probe)
 
 void pd_print_position(struct pd_printer *printer, uint32_t depth)
 {
-	if (!printer->listing->locator.locate)
+	if (!printer->listing->source)
 		return;
 	pd_put_char(printer->out.sink, ' ');
 	pd_put_position(&printer->out, &printer->positions[depth]);
@@ -129,7 +148,7 @@ static bool is_dangling(const struct pd_probe *probe)
 	return probe->attributes & PD_FLAG_SENTINEL;
 }
 
-void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe)
+void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe, size_t repeats)
 {
 	const struct pd_out *out = &printer->out;
 	if (probe->discriminator) {
@@ -140,10 +159,32 @@ void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe)
 		pd_put_styled(out, PD_WARNING, "  [dangling]");
 	if (probe->placement == PD_GUESS)
 		pd_put_styled(out, PD_WARNING, "  [guess]");
+	if (repeats > 1) {
+		pd_put_labelled(out->sink, "  (", repeats);
+		pd_put(out->sink, " times)");
+	}
 	pd_put_char(out->sink, '\n');
 }
 
-static void print_text(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth)
+/* The function itself is named in full, which says enough of where its callers are. */
+static void print_caller(struct pd_printer *printer, uint64_t guid)
+{
+	const struct pd_cached_name *name = name_of(printer, guid);
+	pd_put_bytes(printer->out.sink, pd_bytes_skip(pd_sink_bytes(&name->text), name->plain_start));
+}
+
+/* For the formats whose rows are fixed, unless more was asked for. */
+static bool adds_placement(const struct pd_printer *printer, const struct pd_probe *probe)
+{
+	atomic_bool *hides_guess = printer->listing->hides_guess;
+	if (probe->placement == PD_GUESS && !printer->out.shows_placement && hides_guess &&
+	    !atomic_load_explicit(hides_guess, memory_order_relaxed))
+		atomic_store_explicit(hides_guess, true, memory_order_relaxed);
+	return printer->out.shows_placement;
+}
+
+static void print_text(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth,
+		       size_t repeats)
 {
 	const struct pd_out *out = &printer->out;
 	pd_print_identity(printer, probe);
@@ -151,7 +192,7 @@ static void print_text(struct pd_printer *printer, const struct pd_probe *probe,
 	if (depth)
 		pd_put_style(out, PD_FAINT);
 	for (uint32_t i = 0; i < depth; i++) {
-		pd_print_function(printer, printer->path[i]->guid);
+		print_caller(printer, printer->path[i]->guid);
 		pd_put_char(out->sink, ':');
 		pd_put_decimal(out->sink, printer->path[i + 1]->callsite);
 		pd_print_position(printer, i);
@@ -161,7 +202,27 @@ static void print_text(struct pd_printer *printer, const struct pd_probe *probe,
 		pd_put_style(out, PD_PLAIN);
 	pd_print_function(printer, printer->path[depth]->guid);
 	pd_print_position(printer, depth);
-	pd_print_remarks(printer, probe);
+	pd_print_remarks(printer, probe, repeats);
+}
+
+static void end_tsv(const struct pd_printer *printer)
+{
+	if (printer->query) {
+		pd_put_char(printer->out.sink, '\t');
+		pd_put_text(&printer->out, *printer->query);
+	}
+	pd_put_char(printer->out.sink, '\n');
+}
+
+void pd_print_empty_tsv(struct pd_printer *printer)
+{
+	struct pd_sink *sink = printer->out.sink;
+	pd_put(sink, "\t\t\t\t\t\t");
+	pd_tsv_file(&printer->out);
+	pd_put(sink, printer->listing->source ? "\t\t\t" : "");
+	pd_put(sink, printer->listing->coverage ? "\t" : "");
+	pd_put(sink, printer->out.shows_placement ? "\t" : "");
+	end_tsv(printer);
 }
 
 static void print_tsv(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth)
@@ -185,11 +246,15 @@ static void print_tsv(struct pd_printer *printer, const struct pd_probe *probe, 
 	pd_put_char(sink, '\t');
 	pd_print_function(printer, printer->path[depth]->guid);
 	pd_tsv_file(&printer->out);
-	if (printer->listing->locator.locate)
+	if (printer->listing->source)
 		pd_tsv_position(&printer->out, &printer->positions[depth]);
-	if (printer->listing->heat.count)
-		pd_put_labelled(sink, "\t", count_of(&printer->listing->heat, probe));
-	pd_put_char(sink, '\n');
+	if (printer->listing->coverage)
+		pd_put_labelled(sink, "\t", count_of(printer->listing->coverage, probe));
+	if (adds_placement(printer, probe)) {
+		pd_put_char(sink, '\t');
+		pd_put(sink, pd_placement_name(probe->placement));
+	}
+	end_tsv(printer);
 }
 
 static void print_llvm(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth)
@@ -214,6 +279,8 @@ static void print_llvm(struct pd_printer *printer, const struct pd_probe *probe,
 		pd_put_char(sink, ':');
 		pd_put_decimal(sink, printer->path[i + 1]->callsite);
 	}
+	if (adds_placement(printer, probe) && probe->placement == PD_GUESS)
+		pd_put(sink, depth ? "  [guess]" : "[guess]");
 	pd_put_char(sink, '\n');
 }
 
@@ -231,7 +298,7 @@ static void json_function(struct pd_printer *printer, struct pd_json *json, uint
 
 static void json_position(const struct pd_printer *printer, struct pd_json *json, uint32_t depth)
 {
-	if (printer->listing->locator.locate)
+	if (printer->listing->source)
 		pd_json_position(json, &printer->positions[depth]);
 }
 
@@ -263,8 +330,8 @@ void pd_print_json_probe(struct pd_printer *printer, struct pd_json *json,
 	if (is_dangling(probe))
 		pd_json_bool(json, "dangling", true);
 	json_position(printer, json, depth);
-	if (printer->listing->heat.count)
-		pd_json_number(json, "count", count_of(&printer->listing->heat, probe));
+	if (printer->listing->coverage)
+		pd_json_number(json, "count", count_of(printer->listing->coverage, probe));
 }
 
 bool pd_printer_hides(const struct pd_printer *printer, const struct pd_probe *probe)
@@ -272,23 +339,71 @@ bool pd_printer_hides(const struct pd_printer *printer, const struct pd_probe *p
 	return printer->out.format == PD_LLVM && is_dangling(probe);
 }
 
+static void print_json(struct pd_printer *printer, const struct pd_probe *probe,
+		       const struct pd_node *node)
+{
+	if (printer->list.needs_comma)
+		pd_put_char(printer->out.sink, ',');
+	struct pd_json json = pd_json_begin(&printer->out, "probe");
+	pd_print_json_probe(printer, &json, probe, node->depth);
+	pd_print_json_node(printer, &json, node);
+	if (printer->list.out)
+		pd_json_close(&printer->list, '}');
+	else
+		pd_json_end(&json);
+}
+
+static bool is_same_place(const struct pd_probe *a, const struct pd_probe *b)
+{
+	return a->address == b->address && a->node == b->node;
+}
+
+static bool is_repeat(const struct pd_probe *a, const struct pd_probe *b)
+{
+	return a->index == b->index && a->discriminator == b->discriminator && a->type == b->type &&
+	       a->attributes == b->attributes;
+}
+
+size_t pd_printer_repeats(const struct pd_printer *printer, const struct pd_probe_set *set,
+			  struct pd_slice rows, size_t row)
+{
+	if (printer->out.format != PD_TEXT)
+		return 1;
+	/* A node's probes at one address are adjacent. Its repeats are chained, a few rows apart. */
+	const struct pd_probe *probes = set->probes.items, *probe = &probes[row];
+	for (size_t i = row; i-- > rows.first && row - i <= FOLDED_ROWS && is_same_place(probe, &probes[i]);) {
+		if (is_repeat(probe, &probes[i]))
+			return 0;
+	}
+	size_t repeats = 1;
+	for (size_t i = row + 1, last = row;
+	     i < rows.end && i - last <= FOLDED_ROWS && is_same_place(probe, &probes[i]); i++) {
+		if (is_repeat(probe, &probes[i])) {
+			repeats++;
+			last = i;
+		}
+	}
+	return repeats;
+}
+
 void pd_print_probe(struct pd_printer *printer, const struct pd_probe_set *set,
-		    const struct pd_probe *probe)
+		    const struct pd_probe *probe, size_t repeats)
 {
 	const struct pd_node *node = &set->nodes.items[probe->node];
 	if (pd_printer_hides(printer, probe))
 		return;
 	pd_printer_focus(printer, set, node, probe);
-	if (printer->out.format == PD_TEXT) {
-		print_text(printer, probe, node->depth);
-	} else if (printer->out.format == PD_TSV) {
+	switch (printer->out.format) {
+	case PD_TEXT:
+		print_text(printer, probe, node->depth, repeats);
+		break;
+	case PD_TSV:
 		print_tsv(printer, probe, node->depth);
-	} else if (printer->out.format == PD_LLVM) {
+		break;
+	case PD_LLVM:
 		print_llvm(printer, probe, node->depth);
-	} else {
-		struct pd_json json = pd_json_begin(&printer->out, "probe");
-		pd_print_json_probe(printer, &json, probe, node->depth);
-		pd_print_json_node(printer, &json, node);
-		pd_json_end(&json);
+		break;
+	default:
+		print_json(printer, probe, node);
 	}
 }

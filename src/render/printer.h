@@ -1,36 +1,20 @@
 /* Probes, one a line, in every format. A printer holds caches, so each thread needs its own. */
 #pragma once
+#include <stdatomic.h>
+
 #include "probes/descriptors.h"
-#include "probes/probe_set.h"
+#include "probes/source.h"
 #include "render/position.h"
-
-/** Source positions to show beside probes. Having them makes a listing use one thread. */
-struct pd_locator {
-	/*
-	 * For a placed probe at inline depth D, fills ret[0] to ret[D - 1] with its inlined calls,
-	 * outermost first, and ret[D] with the position of its instruction. They start zeroed. The
-	 * file names must stay valid until the next call.
-	 */
-	void (*locate)(void *context, const struct pd_probe_set *set, const struct pd_probe *probe,
-		       struct pd_frame *ret);
-	void *context;
-};
-
-/** Sample counts to show beside probes. */
-struct pd_heat {
-	/* For a placed probe. Called from several threads at once. */
-	uint64_t (*count)(const void *context, const struct pd_probe *probe);
-	const void *context;
-	uint64_t hottest; /* the highest count: it sets the column's width and the colours */
-};
+#include "samples/coverage.h"
 
 /** Everything that a listing of one file is made from. All borrowed. */
 struct pd_listing {
 	const struct pd_probes *probes;
 	const struct pd_descriptors *names;
 	const struct pd_filter *filter; /* or NULL */
-	struct pd_locator locator;	/* zero: no source positions */
-	struct pd_heat heat;		/* zero: no counts */
+	struct pd_source *source; /* for positions, or NULL. It makes a listing use one thread */
+	const struct pd_coverage *coverage; /* for sample counts, or NULL */
+	atomic_bool *hides_guess; /* set when a guess is printed without its mark; or NULL */
 	uint32_t jobs;
 };
 
@@ -40,11 +24,16 @@ struct pd_printer {
 	struct pd_out out; /* set out.sink before printing */
 	const struct pd_listing *listing;
 
+	/* What the next probes are printed with, until it is set again. */
+	const struct pd_bytes *query; /* in tsv, a last column */
+	struct pd_json list;	      /* in JSON, if list.out is set: the list that they are in */
+
 	/* private: names as they are shown, each in the slot that its GUID selects */
 	struct pd_cached_name {
 		uint64_t guid;
 		bool is_set, is_known;
 		struct pd_sink text;
+		size_t plain_start; /* with short names, where the classes and namespaces end */
 	} names[PD_CACHED_NAMES];
 	/* The way from the top-level function to the node last asked for, and its positions. */
 	const struct pd_node *path[PD_MAX_INLINE_DEPTH + 1];
@@ -58,7 +47,16 @@ PD_DEFINE_AUTO(pd_printer)
 
 /** One probe and a newline. In text it has no indentation and no address. */
 void pd_print_probe(struct pd_printer *printer, const struct pd_probe_set *set,
-		    const struct pd_probe *probe);
+		    const struct pd_probe *probe, size_t repeats);
+/** A tsv row that has only its file and its query. */
+void pd_print_empty_tsv(struct pd_printer *printer);
+
+/**
+ * Text folds equal probes at one address into one line. This is how many of `rows` the line for
+ * number `row` stands for: 0 if an earlier line stands for it, and 1 in other formats.
+ */
+size_t pd_printer_repeats(const struct pd_printer *printer, const struct pd_probe_set *set,
+			  struct pd_slice rows, size_t row);
 
 /** LLVM drops the "dangling" probes of early compilers, so its format does too. */
 bool pd_printer_hides(const struct pd_printer *printer, const struct pd_probe *probe);
@@ -71,12 +69,14 @@ void pd_printer_focus(struct pd_printer *printer, const struct pd_probe_set *set
 /** The name or, without a descriptor, the GUID. */
 void pd_print_function(struct pd_printer *printer, uint64_t guid);
 void pd_print_address(struct pd_printer *printer, const struct pd_probe *probe);
-/** In text: the count if there is heat, the type and the index, as columns. */
+/** In text: the count if there are samples, the type and the index, as columns. */
 void pd_print_identity(struct pd_printer *printer, const struct pd_probe *probe);
-/** In text: the position at `depth`, after a space, if there is a locator. */
+/** In text: the position at `depth`, after a space, if positions are wanted. */
 void pd_print_position(struct pd_printer *printer, uint32_t depth);
 /** In text: what is unusual about the probe, and the newline. */
-void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe);
+void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe, size_t repeats);
+/** In text: the headings of what pd_print_identity prints. */
+void pd_put_identity_headings(struct pd_sink *sink, const struct pd_listing *listing);
 /** "guid", "function" and "inlined_at" of the focused node. */
 void pd_print_json_node(struct pd_printer *printer, struct pd_json *json,
 			const struct pd_node *node);

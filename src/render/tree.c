@@ -58,6 +58,9 @@ static void put_text_node(struct pd_printer *printer, const struct pd_probe_set 
 
 	for (size_t i = own.first; i < own.end; i++) {
 		const struct pd_probe *probe = &set->probes.items[i];
+		const size_t repeats = pd_printer_repeats(printer, set, own, i);
+		if (!repeats)
+			continue;
 		pd_printer_focus(printer, set, node, probe);
 		pd_put_spaces(out->sink, INDENT * (node->depth + 1));
 		pd_print_identity(printer, probe);
@@ -68,7 +71,7 @@ static void put_text_node(struct pd_printer *printer, const struct pd_probe_set 
 		pd_print_position(printer, node->depth);
 		if (probe->placement == PD_DELETED)
 			pd_put_styled(out, PD_WARNING, "  [deleted]");
-		pd_print_remarks(printer, probe);
+		pd_print_remarks(printer, probe, repeats);
 	}
 }
 
@@ -100,7 +103,7 @@ static void put_record(struct pd_printer *printer, const struct pd_probe_set *se
 		while (own.end < set->probes.count && set->probes.items[own.end].node == number)
 			own.end++;
 		pd_printer_focus(printer, set, node,
-				 printer->listing->locator.locate ? witness(set, number, own.first)
+				 printer->listing->source ? witness(set, number, own.first)
 								  : NULL);
 		if (printer->out.format == PD_JSON)
 			put_json_node(printer, set, node, own);

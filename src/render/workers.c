@@ -24,7 +24,7 @@ struct pd_error *pd_listing_workers_run(struct pd_listing_workers *workers, size
 					pd_listing_task *task, const void *context)
 {
 	struct loop loop = { workers, task, context };
-	const uint32_t jobs = workers->listing->locator.locate ? 1 : workers->listing->jobs;
+	const uint32_t jobs = workers->listing->source ? 1 : workers->listing->jobs;
 	return pd_parallel_write(jobs, count, run_task, &loop, workers->out->sink);
 }
 

@@ -11,6 +11,7 @@ struct pd_listing_worker {
 struct pd_listing_workers {
 	const struct pd_out *out;
 	const struct pd_listing *listing;
+	bool has_headings; /* they have been printed */
 	struct pd_listing_worker items[PD_MAX_JOBS];
 };
 

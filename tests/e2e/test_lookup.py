@@ -1,10 +1,11 @@
 """--probes-for-address."""
+import json
 import os
 import select
 import subprocess
 
 import pytest
-from support import PROBEDUMP, craft, probedump
+from support import PROBEDUMP, craft, functions, need, probedump, run
 from support.craft import TEXT, descriptor, probe, record
 from support.program import environment
 
@@ -123,3 +124,171 @@ def test_every_address_agrees_with_llvm(case, llvm_probes, script, version, name
 def test_empty_list_gets_a_warning(case):
     assert "list is empty" in probedump("--probes-for-address=@/dev/null",
                                         case("builds") / "exe").stderr
+
+
+def answers(items, *arguments, **options):
+    return probedump(f"--probes-for-address={items}", "--echo", "--format=json", *arguments,
+                     **options).json()
+
+
+def test_echo_gives_one_json_line_a_query(program):
+    asked = ["401008", "401005", "absent", "f+zz", "401004-401041", "401008"]
+    found = answers("-", program, input="\n".join(asked), status=2)
+    assert [(answer["kind"], answer["query"], answer["file"]) for answer in found] == [
+        ("lookup", query, str(program)) for query in asked]
+    assert [[probe["index"] for probe in answer["probes"]] for answer in found] == [
+        [3, 2], [], [], [], [1, 3, 2, 4, 1, 1], [3, 2]]
+    assert [answer["miss"] for answer in found] == [
+        None, "between-probes", "unknown-name", "bad-query", None, None]
+    assert found[0]["advice"] is None and "--nearest" in found[1]["advice"]
+    assert found[0]["probes"] == probedump("--probes-for-address=401008", "--format=json",
+                                           program).json()
+
+
+def test_echo_in_tsv_and_text(program):
+    ask = ["--probes-for-address=g,401005", "--echo", program]
+    hit, miss = probedump(*ask, "--format=tsv", status=1).tsv()
+    assert (hit[0], hit[7:]) == ("0x401040", [str(program), "g"])
+    assert miss == [""] * 7 + [str(program), "401005"]
+    text = probedump(*ask, status=1).stdout
+    assert text.index("> g\n") < text.index("0x401040") < text.index("> 401005\n  no probe: ")
+
+
+@pytest.mark.threads
+def test_echo_keeps_its_order_across_threads_and_batches(tmp_path):
+    count = 6000
+    path = craft.elf(tmp_path / "a.out", [("f", TEXT, 2 * count)],
+                     record("f", [probe(i + 1, 2 * bool(i)) for i in range(count)]))
+    asked = [f"{TEXT + i * 7 % (2 * count):x}" for i in range(2 * count)]
+    found = answers("-", "--nearest", "-j3", path, input="\n".join(asked))
+    assert [(answer["query"], [probe["index"] for probe in answer["probes"]])
+            for answer in found] == [(text, [(int(text, 16) - TEXT) // 2 + 1]) for text in asked]
+
+
+def test_coprocess_with_echo_answers_every_miss_with_its_errors_unread(program):
+    with subprocess.Popen([PROBEDUMP, "--probes-for-address=-", "--echo", "--format=json", program],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          bufsize=0, env=environment()) as process:
+        for question in ["401005", "absent", "f+zz", "1" * 2000, "g"] * 50:
+            process.stdin.write(f"{question}\n".encode())
+            assert select.select([process.stdout], [], [], 30)[0], "there was no answer"
+            assert json.loads(os.read(process.stdout.fileno(), 1 << 16))["query"] == question
+        process.stdin.close()
+        assert process.wait(30) == 2
+
+
+def test_each_miss_says_what_would_find_it(program):
+    causes = {"401005": "between-probes", "401011-401024": "empty-range", "401018": "no-function",
+              "7f0000001000": "outside-code", "absent": "unknown-name", "f:9": "no-index",
+              "a.c:3": "no-dwarf"}
+    found = answers(",".join(causes), program, status=1)
+    assert {answer["query"]: answer["miss"] for answer in found} == causes
+    notes = probedump(f"--probes-for-address={','.join(causes)}", program, status=1).stderr
+    assert all(f"no probe at {answer['query']}: {answer['advice']}" in notes for answer in found)
+    assert answers("401002", "--nearest", program, status=1)[0]["miss"] == "before-probes"
+
+
+@pytest.mark.parametrize("items, expected", [
+    ("f", "f:1"), ("f:3", "f:3"), ("f:4,add:1", "f:4 add:1"), (f"{craft.guid('f')}:2", "f:2"),
+    ("0x401010 <f+16>", "f:4"), ("f + 16 in section .text", "f:4"), ("401010 <f+0x10>", "f:4")])
+def test_entries_probes_and_debuggers_spellings(program, items, expected):
+    assert lookup(items, program) == expected
+
+
+def test_function_index_finds_inlined_copies(tmp_path):
+    inner = record("inner", [probe(1, 4), probe(2, 2), probe(2, 1, discriminator=5)])
+    path = craft.elf(tmp_path / "a.out", [("f", TEXT, 16), ("g", TEXT + 16, 16)],
+                     record("f", [probe(1)], [(2, inner)]) + record("g", [probe(2)], [(3, inner)]),
+                     b"".join(map(descriptor, ["f", "g", "inner"])))
+    found = answers("inner,inner:2,inner:2.5,inner+4", path, status=1)
+    assert [[int(probe["address"], 16) - TEXT for probe in answer["probes"]]
+            for answer in found] == [[4, 20], [6, 7, 22, 23], [7, 23], []]
+    assert found[-1]["miss"] == "no-symbol"
+
+
+def test_source_line_agrees_with_llvm_symbolizer(case, llvm_probes):
+    need("llvm-symbolizer-22")
+    program = case("builds") / "exe"
+    addresses = sorted({line.split()[0] for line in llvm_probes("tsv", program).splitlines()})
+    places = run("llvm-symbolizer-22", "--no-inlines", "--functions=none", "--basenames", "--obj",
+                 program, *addresses).stdout.split()
+    expected = {}
+    for address, place in zip(addresses, places):
+        if place.split(":")[1] != "0":
+            expected.setdefault(place.rsplit(":", 1)[0], set()).add(int(address, 16))
+    found = answers(",".join([*expected, "app.c:1", "pp.c:7"]), program, status=1)
+    assert len(expected) > 20
+    assert {answer["query"]: {int(probe["address"], 16) for probe in answer["probes"]}
+            for answer in found[:-2]} == expected
+    assert [answer["miss"] for answer in found[-2:]] == ["no-code", "unknown-source"]
+
+
+def test_names_as_perf_and_gdb_print_them(case):
+    program = case("builds") / "cxx"
+    spellings = ["_ZN6shapes5orderEPNS_3BoxEi", "shapes::order(shapes::Box*, int)", "shapes::order",
+                 "order", "shapes::ord*"]
+    first, *others = answers(",".join(spellings), program)
+    assert (spellings[0], 1) in [(probe["function"], probe["index"]) for probe in first["probes"]]
+    assert [(answer["query"], answer["probes"]) for answer in others] == [
+        (spelling, first["probes"]) for spelling in spellings[1:]]
+    assert [row[2] for row in probedump("--descriptors", "--function=area", "--short-names",
+                                        "--format=tsv", program).tsv()] == ["shapes::Box::area"]
+
+
+def test_static_function_by_its_plain_name(tmp_path):
+    name = "_ZL4worki.__uniq.123"
+    path = craft.elf(tmp_path / "a.out", [(name, TEXT, 16)],
+                     record(name, [probe(1, 4), probe(2, 8)]), descriptor(name))
+    assert lookup("work,work+c,work:2", "--short-names", path) == "work:1 work:2 work:2"
+
+
+def test_nearest_in_a_function_without_size_or_with_labels(tmp_path):
+    labels = [(f"label{i}", TEXT + 0x24 + i, 0) for i in range(6)]
+    path = craft.elf(tmp_path / "a.out", [("f", TEXT, 0), ("g", TEXT + 0x20, 16), *labels],
+                     record("f", [probe(1, 4)]) + record("g", [probe(1)]),
+                     descriptor("f") + descriptor("g"))
+    assert lookup("401009,40102f", "--nearest", path) == "f:1 g:1"
+
+
+def test_load_address_takes_a_mapping_as_perf_prints_it(case):
+    program, base = case("builds") / "pie", 0x7F1234560000
+    segment = next(line.split() for line in run("readelf", "-lW", program).lines if " R E " in line)
+    offset, linked = int(segment[1], 16) & ~0xFFF, int(segment[2], 16) & ~0xFFF
+    asked = f"{base + functions(program)['leaf'].address:x}"
+    for mapping in [f"{base + linked:x}@{offset:x}", f"{base + linked:#x}(0x1000) @ {offset:#x}"]:
+        assert lookup(asked, f"--load-address={mapping}", program).startswith("leaf:1")
+    for wrong, advice in [(base + linked, f"give --load-address={base + linked:#x}@{offset:#x}"),
+                          (base + 16, "cannot be a load address")]:
+        assert advice in probedump(f"--probes-for-address={asked}", f"--load-address={wrong:x}",
+                                   program, status=(0, 1)).stderr
+    assert "no segment" in probedump(f"--probes-for-address={asked}", program,
+                                     f"--load-address={base:x}@900000", status=2).stderr
+
+
+def test_text_has_headings_and_folds_repeats(tmp_path):
+    path = craft.elf(tmp_path / "a.out", [("f", TEXT, 16)],
+                     record("f", [probe(1), probe(2), probe(1), probe(1)]), descriptor("f"))
+    assert [line.split() for line in probedump("--probes", path).lines] == [
+        "address offset type index caller:call > function".split(), ["f:"],
+        "0x401000 +0x0 Block 1 f (3 times)".split(), "0x401000 +0x0 Block 2 f".split()]
+    assert lookup("f", path) == "f:1 f:2 f:1 f:1"
+
+
+def test_guid_that_the_file_lacks_is_a_no(program):
+    result = probedump("--probes", "--function=0x123456789abcdef0", program, status=1)
+    assert "no function matches" in result.stderr
+    assert lookup("0-ffffffff", f"--function={craft.guid('g'):#x}", program) == "g:1"
+
+
+@pytest.mark.parametrize("form", ["tsv", "llvm"])
+def test_guess_shows_in_every_format(case, form):
+    program = next(path for path in sorted(case("bb_sections", 19).iterdir())
+                   if path.read_bytes().startswith(b"\x7fELF"))
+    placements = [row["placement"] for row in probedump("--probes", "--format=json", program).json()]
+    assert "guess" in placements
+    ask = ["--probes", "-q", f"--format={form}", program]
+    assert "--show-placement" in probedump(*ask).stderr
+    marked = probedump(*ask, "--show-placement")
+    assert not marked.stderr
+    assert sum(line.endswith(("\tguess", "[guess]"))
+               for line in marked.lines) == placements.count("guess")

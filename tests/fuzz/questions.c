@@ -1,26 +1,35 @@
 /* Text about a real program: lists of addresses, and objdump's listings. */
 #include "fuzz/fuzz.h"
 #include "render/annotation.h"
-#include "render/listing.h"
+#include "render/answers.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct pd_listing listing;
-	if (!listing_of(fixed_program("build/fuzz/questions/app"), &listing))
+	struct pd_binary *program = fixed_program("build/fuzz/questions/app");
+	if (!listing_of(program, &listing))
 		abort();
 	PD_SCOPED(pd_sink) sink = discarding_sink();
-	const struct pd_out out = { &sink, "app", PD_TEXT };
+	const struct pd_out out = { &sink, "app", PD_TEXT, .demangle = true, .short_names = true };
 	PD_SCOPED(pd_lines) objdump = pd_lines_over("listing", (struct pd_bytes){ data, size });
 	succeeds(pd_render_annotation(&out, &listing, &objdump));
 
-	const struct pd_lookup_options options = { listing.probes, size & 1, size & 2, 0x1000 };
+	const struct pd_lookup_options options = { size & 1, { size & 2, 0x1000, size & 4, 0x1000 } };
+	PD_SCOPED(pd_query_reader) reader = { 0 };
+	if (!succeeds(pd_query_reader_init(&reader, program, &options)))
+		abort();
 	PD_FREE_VEC struct pd_queries queries = { 0 };
-	PD_SCOPED(pd_lines) list = pd_lines_over("list", (struct pd_bytes){ data, size });
-	for (struct pd_bytes line; pd_lines_next(&list, &line);)
-		pd_queries_add(&queries, &options, line, 0);
+	PD_FREE_VEC PD_VEC(struct pd_query_item) items = { 0 };
+	for (struct pd_bytes line, rest = { data, size }; rest.size;) {
+		pd_bytes_cut(rest, "\n", &line, &rest);
+		pd_put_name(&out, line);
+		if (!pd_vec_push(&items, (struct pd_query_item){ .text = line }) ||
+		    !succeeds(pd_queries_add(&queries, &reader, pd_vec_last(&items), items.count - 1)))
+			abort();
+	}
 	PD_SCOPED(pd_listing_workers) workers = { .out = &out, .listing = &listing };
 	PD_SCOPED(pd_lookup) lookup = { .probes = listing.probes, .queries = &queries, .jobs = 1 };
-	while (succeeds(pd_lookup_next(&lookup)) && lookup.results.count)
-		succeeds(pd_render_results(&workers, &lookup));
+	struct pd_answers answers = { &workers, &reader, items.items, items.count, size & 8 };
+	succeeds(pd_render_answers(&answers, &lookup));
 	return 0;
 }

@@ -1,0 +1,16 @@
+/* Names of functions as short as people say them. */
+#pragma once
+#include "base/sink.h"
+
+/**
+ * Appends the name, demangled, without its return type, parameters, template arguments, ABI tags,
+ * anonymous namespaces and unique suffixes. Other suffixes, such as .cold, stay. The name may be
+ * demangled already.
+ */
+void pd_short_name(struct pd_bytes name, struct pd_sink *memory);
+
+/** Of a short name, the function's own: what follows its classes and namespaces. */
+struct pd_bytes pd_plain_name(struct pd_bytes short_name);
+
+/** Appends a linkage name without the suffixes .__uniq.N and .llvm.N, which differ by build. */
+void pd_put_without_unique_suffixes(struct pd_bytes name, struct pd_sink *memory);
