@@ -5,8 +5,8 @@
 #include "base/mapping.h"
 #include "binary/filter.h"
 #include "cli/cli.h"
-#include "profile/kind.h"
-#include "profile/read.h"
+#include "profdata/kind.h"
+#include "profdata/read.h"
 #include "render/gate.h"
 #include "stats/lto.h"
 

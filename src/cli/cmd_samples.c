@@ -2,10 +2,11 @@
 #include <errno.h>
 
 #include "cli/output.h"
+#include "cli/profile_output.h"
 #include "cli/sample_account.h"
 #include "flow/estimate.h"
-#include "profile/generate.h"
-#include "profile/write.h"
+#include "profdata/write.h"
+#include "profgen/generate.h"
 #include "samples/coverage.h"
 #include "samples/read.h"
 
@@ -144,11 +145,11 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	const struct sampling *state = opaque;
 	PD_SCOPED(pd_profile) profile = { 0 };
 	PD_TRY(pd_profile_generate(input->binary, state->samples, state->kind != FLAT, &profile));
+	if (state->kind != FOLDED)
+		return cli_write_profile(cli, &profile, false);
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open(cli, &output));
-	PD_TRY(state->kind == FOLDED
-		       ? pd_profile_write_folded(&profile, cli->out.demangle, output.sink)
-		       : pd_profile_write(&profile, output.sink));
+	PD_TRY(pd_profile_write_folded(&profile, cli->out.demangle, output.sink));
 	return cli_output_commit(&output);
 }
 

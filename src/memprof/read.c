@@ -3,7 +3,7 @@
 #include "codec/guid.h"
 #include "codec/yaml_walk.h"
 #include "memprof/memprof.h"
-#include "profile/kind.h"
+#include "profdata/kind.h"
 
 #define TO_YAML "`llvm-profdata show --memory PROFILE.memprofdata > PROFILE.yaml`"
 #define FROM_RAW \

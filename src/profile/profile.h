@@ -7,15 +7,18 @@
  *      2: scale:27               the frame scale, inlined at work's site 2
  *
  * Things refer to each other by index, and a frame always comes after its parent, so one pass
- * forwards or backwards replaces recursion. The lists are in no useful order: a writer sorts.
+ * forwards or backwards replaces recursion. The lists are in no useful order until pd_profile_sort.
+ * rewrite.h reshapes the tree.
  */
 #pragma once
 #include "base/arena.h"
 #include "base/u64map.h"
 #include "base/vec.h"
 
-/** A bit of "!Attributes". */
-#define PD_PROFILE_WAS_INLINED 1u
+/* The bits of "!Attributes". */
+#define PD_PROFILE_WAS_INLINED 1u   /* in the binary that was sampled */
+#define PD_PROFILE_SHOULD_INLINE 2u /* the pre-inliner's decision */
+#define PD_PROFILE_ALSO_IN_BASE 4u  /* its counts are in the function's own record as well */
 
 struct pd_profile_name {
 	uint64_t guid;
@@ -50,15 +53,29 @@ struct pd_profile_site {
 	uint64_t count;
 	struct pd_profile_location location;
 	uint32_t frame;
-	uint32_t next;			    /* in the same frame, or PD_NONE */
-	uint32_t first_target, first_child; /* a target and a frame; each may be PD_NONE */
-	bool has_count;			    /* it has a body line, even one of 0 */
+	uint32_t next;			     /* in the same frame, or PD_NONE */
+	uint32_t first_target, first_vtable; /* targets; each may be PD_NONE */
+	uint32_t first_child;		     /* a frame, or PD_NONE */
+	bool has_count;			     /* it has a body line, even one of 0 */
 };
 
+/** A function that a site called, or the vtable of an object that it was called on. */
 struct pd_profile_target {
 	uint64_t count;
 	uint32_t name;
 	uint32_t next; /* at the same site, or PD_NONE */
+};
+
+/** What the extensible binary form says of a profile as a whole. Text holds little of it. */
+struct pd_profile_flags {
+	bool is_preinlined;	/* the compiler is to follow PD_PROFILE_SHOULD_INLINE */
+	bool is_flow_sensitive; /* discriminators are those of -enable-fs-discriminator */
+	bool is_partial;	/* a function that is missing need not be cold */
+	bool has_unique_names;	/* some end in .__uniq.N, which MD5 names would hide */
+	bool has_md5_names;	/* it stores GUIDs alone */
+	bool has_split_layout;	/* records without inlinees stand apart, for ThinLTO to skip */
+	bool is_compressed;	/* with zlib */
+	bool has_unknown_parts; /* the file that was read had more than this tree holds */
 };
 
 /** Zero-initialised is empty. Adding to it moves the arrays: keep indices, not pointers. */
@@ -68,6 +85,8 @@ struct pd_profile {
 	PD_VEC(struct pd_profile_site) sites;
 	PD_VEC(struct pd_profile_target) targets;
 	bool has_contexts; /* its records are written "[a:1 @ b]", and "[a]" for a root */
+	struct pd_profile_flags flags;
+	PD_VEC(struct pd_bytes) symbols; /* the symbol list: all functions of the sampled binary */
 
 	/* private */
 	struct pd_u64map by_guid, by_frame, by_location, by_site, by_target;
@@ -96,6 +115,31 @@ uint32_t pd_profile_count(struct pd_profile *profile, uint32_t frame,
 /** Also adds `count` to the target, and gives the site a body line, whose count stays. */
 uint32_t pd_profile_target(struct pd_profile *profile, uint32_t site, uint32_t name,
 			   uint64_t count);
+/** Also adds `count` to the vtable. */
+uint32_t pd_profile_vtable(struct pd_profile *profile, uint32_t site, uint32_t name,
+			   uint64_t count);
+/** Either of the two. */
+typedef uint32_t pd_target_adder(struct pd_profile *profile, uint32_t site, uint32_t name,
+				 uint64_t count);
+
+/** Appends a copy of `name` to the symbol list. False when memory runs out. */
+PD_MUST_USE bool pd_profile_add_symbol(struct pd_profile *profile, struct pd_bytes name);
+
+/** Lists the frame and adds to its total, and so for the frames that it is inlined into. */
+void pd_profile_add_total(struct pd_profile *profile, uint32_t frame, uint64_t count);
+
+/** Takes a frame, with all that hangs from it, off its site or out of the roots. */
+void pd_profile_unlink(struct pd_profile *profile, uint32_t frame);
+/**
+ * Hangs an unlinked frame from `site`, or makes it a root if that is PD_NONE. Returns the frame, or
+ * the one that has this place already, which leaves it unlinked; PD_NONE when memory runs out.
+ */
+uint32_t pd_profile_relink(struct pd_profile *profile, uint32_t frame, uint32_t site);
+
+/** Only finds: the function's root frame, or PD_NONE. */
+uint32_t pd_profile_find_root(const struct pd_profile *profile, uint32_t name);
+/** Only finds: the site's target of this name, or PD_NONE. */
+uint32_t pd_profile_find_target(const struct pd_profile *profile, uint32_t site, uint32_t name);
 
 /** Only finds: PD_NONE if the profile does not mention the function. */
 static inline uint32_t pd_profile_find_name(const struct pd_profile *profile, uint64_t guid)
@@ -114,3 +158,20 @@ static inline const struct pd_profile_name *pd_profile_name_of(const struct pd_p
 {
 	return &profile->names.items[profile->frames.items[frame].name];
 }
+
+/** Whether the frame is written at the top level. */
+static inline bool pd_is_record(const struct pd_profile_frame *frame)
+{
+	return frame->is_listed && frame->link != PD_PROFILE_INLINED;
+}
+
+/** Declares `item`, a pointer to each element of a list in `vec` in turn. Nothing may be added. */
+#define pd_profile_each(item, vec, first)                                                        \
+	for (__typeof__(*(vec)->items) *item = (first) == PD_NONE ? NULL : &(vec)->items[first]; \
+	     item; item = item->next == PD_NONE ? NULL : &(vec)->items[item->next])
+
+/* The frames that hang from a frame, through all its sites. Each gives PD_NONE at the end. */
+uint32_t pd_profile_first_child(const struct pd_profile *profile, uint32_t frame);
+uint32_t pd_profile_next_sibling(const struct pd_profile *profile, uint32_t child);
+/** The frame after `frame` in a walk of the tree under `top`, parents first. */
+uint32_t pd_profile_next_under(const struct pd_profile *profile, uint32_t top, uint32_t frame);

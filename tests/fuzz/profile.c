@@ -1,8 +1,8 @@
 /* Sample profiles, text and binary, checked against a real program. */
 #include "check/staleness.h"
 #include "fuzz/fuzz.h"
-#include "profile/read.h"
-#include "profile/write.h"
+#include "profdata/read.h"
+#include "profdata/write.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -15,6 +15,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	    succeeds(pd_staleness_add(&staleness, fixed_program("build/fuzz/profile/app"), false)))
 		succeeds(pd_staleness_judge(&staleness));
 	PD_SCOPED(pd_sink) sink = discarding_sink();
-	succeeds(pd_profile_write(&profile, &sink));
+	succeeds(pd_profile_write_text(&profile, "output", NULL, PD_ESCAPE_NONE, &sink));
+	PD_SCOPED(pd_sink) file = { 0 };
+	PD_SCOPED(pd_profile) again = { 0 };
+	if (succeeds(pd_profile_write_binary(&profile, "output", NULL, &file)) &&
+	    !succeeds(pd_profile_read("output", pd_sink_bytes(&file), PD_PROFILE_WHOLE, &again)))
+		abort();
 	return 0;
 }

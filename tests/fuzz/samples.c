@@ -1,7 +1,7 @@
 /* Traces of a real program, as far as the written profile. */
 #include "fuzz/fuzz.h"
-#include "profile/generate.h"
-#include "profile/write.h"
+#include "profdata/write.h"
+#include "profgen/generate.h"
 #include "samples/read.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		PD_SCOPED(pd_profile) by_probes = { 0 };
 		PD_SCOPED(pd_profile) by_lines = { .has_contexts = with_contexts };
 		if (succeeds(pd_profile_generate(binary, samples, with_contexts, &by_probes)))
-			succeeds(pd_profile_write(&by_probes, &sink));
+			succeeds(pd_profile_write_binary(&by_probes, "profile", NULL, &sink));
 		if (succeeds(pd_generate_by_lines(binary, samples, &by_lines)))
 			succeeds(pd_profile_write_folded(&by_lines, true, &sink));
 	}

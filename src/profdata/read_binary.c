@@ -4,28 +4,11 @@
 #include "base/cursor.h"
 #include "base/inflate.h"
 #include "codec/guid.h"
-#include "profile/read.h"
+#include "profdata/extbinary.h"
+#include "profdata/read.h"
 
-#define VERSION 103
 #define REMEDY "the profile is damaged or cut short, so make or copy it again"
-
-enum section_type {
-	SUMMARY = 1,
-	NAMES = 2,
-	METADATA = 5,
-	CONTEXTS = 6,
-	BODIES = 32,
-};
-
-/* The upper half of a section's flags means something else for each type. */
-#define IS_COMPRESSED 1u
-#define OWN_FLAG(bit) (1ull << (32 + (bit)))
-#define SUMMARY_HAS_CONTEXTS OWN_FLAG(1)
-#define SUMMARY_HAS_VTABLES OWN_FLAG(5)
-#define NAMES_ARE_MD5 OWN_FLAG(0)
-#define NAMES_ARE_FIXED OWN_FLAG(1)
-#define METADATA_HAS_CHECKSUMS OWN_FLAG(0)
-#define METADATA_HAS_ATTRIBUTES OWN_FLAG(1)
+#define CONVERT "convert it with `llvm-profdata merge --sample --text` of the LLVM that wrote it"
 
 struct reader {
 	struct pd_cursor cur;
@@ -87,9 +70,9 @@ static void read_names(struct reader *reader)
 	for (uint64_t left = pd_cursor_uleb(cur); has_more(cur, &left);) {
 		struct pd_bytes text = { 0 };
 		uint64_t guid;
-		if (reader->flags & NAMES_ARE_FIXED)
+		if (reader->flags & PD_NAMES_ARE_FIXED)
 			guid = pd_cursor_u64(cur);
-		else if (reader->flags & NAMES_ARE_MD5)
+		else if (reader->flags & PD_NAMES_ARE_MD5)
 			guid = pd_cursor_uleb(cur);
 		else
 			guid = pd_guid(text = pd_cursor_string(cur));
@@ -137,21 +120,21 @@ static uint32_t read_subject(struct reader *reader)
 			  "a context's number is beyond the context table");
 }
 
-/** Reads "count, then name and count" pairs; with a site, they become its targets. */
-static void read_targets(struct reader *reader, uint32_t site)
+/** Reads "count, then name and count" pairs; with a site, they are added to it. */
+static void read_targets(struct reader *reader, uint32_t site, pd_target_adder *add)
 {
 	for (uint64_t left = pd_cursor_uleb(&reader->cur); has_more(&reader->cur, &left);) {
 		const uint32_t name = read_name(reader);
 		const uint64_t count = pd_cursor_uleb(&reader->cur);
 		if (site != PD_NONE)
-			is_usable(reader, pd_profile_target(reader->profile, site, name, count));
+			is_usable(reader, add(reader->profile, site, name, count));
 	}
 }
 
 /* What comes before a frame's inlinees, returning their number; and what comes after them. */
 struct frame_layout {
 	uint64_t (*open)(struct reader *reader, uint32_t frame);
-	void (*close)(struct reader *reader);
+	void (*close)(struct reader *reader, uint32_t frame);
 };
 
 static void read_tree(struct reader *reader, uint32_t frame, struct frame_layout layout)
@@ -165,7 +148,7 @@ static void read_tree(struct reader *reader, uint32_t frame, struct frame_layout
 		open[depth].unread = layout.open(reader, frame);
 		while (!open[depth].unread) {
 			if (layout.close)
-				layout.close(reader);
+				layout.close(reader, open[depth].frame);
 			if (!depth--)
 				return;
 		}
@@ -191,22 +174,27 @@ static uint64_t open_body(struct reader *reader, uint32_t frame)
 			site = pd_profile_count(reader->profile, frame, location, count);
 			is_usable(reader, site);
 		}
-		read_targets(reader, site);
+		read_targets(reader, site, pd_profile_target);
 	}
 	return pd_cursor_uleb(cur);
 }
 
-static void skip_vtables(struct reader *reader)
+static void read_vtables(struct reader *reader, uint32_t frame)
 {
 	for (uint64_t left = pd_cursor_uleb(&reader->cur); has_more(&reader->cur, &left);) {
-		read_location(&reader->cur);
-		read_targets(reader, PD_NONE);
+		const struct pd_profile_location location = read_location(&reader->cur);
+		uint32_t site = PD_NONE;
+		if (reader->keeps_bodies) {
+			site = pd_profile_site(reader->profile, frame, location);
+			is_usable(reader, site);
+		}
+		read_targets(reader, site, pd_profile_vtable);
 	}
 }
 
 static void read_bodies(struct reader *reader)
 {
-	const struct frame_layout layout = { open_body, reader->has_vtables ? skip_vtables : NULL };
+	const struct frame_layout layout = { open_body, reader->has_vtables ? read_vtables : NULL };
 	while (pd_cursor_left(&reader->cur)) {
 		const uint64_t head = pd_cursor_uleb(&reader->cur);
 		const uint32_t frame = read_subject(reader);
@@ -221,11 +209,11 @@ static void read_bodies(struct reader *reader)
 static uint64_t open_metadata(struct reader *reader, uint32_t index)
 {
 	struct pd_profile_frame *frame = &reader->profile->frames.items[index];
-	if (reader->flags & METADATA_HAS_CHECKSUMS) {
+	if (reader->flags & PD_METADATA_HAS_CHECKSUMS) {
 		frame->checksum = pd_cursor_uleb(&reader->cur);
 		frame->has_checksum = true;
 	}
-	if (reader->flags & METADATA_HAS_ATTRIBUTES)
+	if (reader->flags & PD_METADATA_HAS_ATTRIBUTES)
 		frame->attributes |= pd_cursor_uleb32(&reader->cur);
 	return reader->profile->has_contexts ? 0 : pd_cursor_uleb(&reader->cur);
 }
@@ -235,6 +223,14 @@ static void read_metadata(struct reader *reader)
 	while (pd_cursor_left(&reader->cur))
 		read_tree(reader, read_subject(reader),
 			  (struct frame_layout){ open_metadata, NULL });
+}
+
+static void read_symbols(struct reader *reader)
+{
+	while (pd_cursor_left(&reader->cur)) {
+		if (!pd_profile_add_symbol(reader->profile, pd_cursor_string(&reader->cur)))
+			is_usable(reader, PD_NONE);
+	}
 }
 
 static struct pd_error *failure(const struct reader *reader)
@@ -248,15 +244,27 @@ static struct pd_error *failure(const struct reader *reader)
 				cur->why);
 }
 
+#define COMMON_FLAGS (PD_SEC_IS_COMPRESSED | PD_SEC_IS_FLAT)
+
+/* The summary and the offsets follow from the rest, so they are not read. */
 static const struct section_reader {
-	enum section_type type;
+	enum pd_extbinary_section type;
+	uint64_t known_flags;
 	const char *name, *inflated_name;
 	void (*read)(struct reader *reader);
 } section_readers[] = {
-	{ NAMES, "NameTable", "NameTable(decompressed)", read_names },
-	{ CONTEXTS, "CSNameTable", "CSNameTable(decompressed)", read_contexts },
-	{ BODIES, "LBRProfile", "LBRProfile(decompressed)", read_bodies },
-	{ METADATA, "FuncMetadata", "FuncMetadata(decompressed)", read_metadata },
+	{ PD_SEC_SUMMARY,
+	  PD_SUMMARY_IS_PARTIAL | PD_SUMMARY_HAS_CONTEXTS | PD_SUMMARY_IS_FLOW_SENSITIVE |
+		  PD_SUMMARY_IS_PREINLINED | PD_SUMMARY_HAS_VTABLES,
+	  NULL, NULL, NULL },
+	{ PD_SEC_OFFSETS, UINT64_MAX, NULL, NULL, NULL },
+	{ PD_SEC_NAMES, PD_NAMES_ARE_MD5 | PD_NAMES_ARE_FIXED | PD_NAMES_ARE_UNIQUE, "NameTable",
+	  "NameTable(decompressed)", read_names },
+	{ PD_SEC_CONTEXTS, 0, "CSNameTable", "CSNameTable(decompressed)", read_contexts },
+	{ PD_SEC_BODIES, 0, "LBRProfile", "LBRProfile(decompressed)", read_bodies },
+	{ PD_SEC_SYMBOLS, 0, "ProfileSymbolList", "ProfileSymbolList(decompressed)", read_symbols },
+	{ PD_SEC_METADATA, PD_METADATA_HAS_CHECKSUMS | PD_METADATA_HAS_ATTRIBUTES, "FuncMetadata",
+	  "FuncMetadata(decompressed)", read_metadata },
 };
 
 static struct pd_error *read_section(struct reader *reader, const struct section_reader *kind,
@@ -269,7 +277,7 @@ static struct pd_error *read_section(struct reader *reader, const struct section
 	*cur = pd_cursor_at(&section, 0);
 
 	PD_FREE uint8_t *plain = NULL;
-	if (reader->flags & IS_COMPRESSED) {
+	if (reader->flags & PD_SEC_IS_COMPRESSED) {
 		const uint64_t size = pd_cursor_uleb(cur);
 		const struct pd_bytes packed = pd_cursor_bytes(
 			cur, pd_cursor_uleb(cur), "the compressed data is larger than its section");
@@ -288,6 +296,46 @@ static struct pd_error *read_section(struct reader *reader, const struct section
 	return failure(reader);
 }
 
+static void take_flags(struct reader *reader, uint64_t type, uint64_t flags)
+{
+	struct pd_profile_flags *own = &reader->profile->flags;
+	reader->flags = flags;
+	own->is_compressed |= type != PD_SEC_SYMBOLS && flags & PD_SEC_IS_COMPRESSED;
+	own->has_split_layout |= (flags & PD_SEC_IS_FLAT) != 0;
+	if (type == PD_SEC_SUMMARY) {
+		reader->profile->has_contexts = flags & PD_SUMMARY_HAS_CONTEXTS;
+		reader->has_vtables = flags & PD_SUMMARY_HAS_VTABLES;
+		own->is_partial = flags & PD_SUMMARY_IS_PARTIAL;
+		own->is_flow_sensitive = flags & PD_SUMMARY_IS_FLOW_SENSITIVE;
+		own->is_preinlined = flags & PD_SUMMARY_IS_PREINLINED;
+	} else if (type == PD_SEC_NAMES) {
+		own->has_md5_names = flags & (PD_NAMES_ARE_MD5 | PD_NAMES_ARE_FIXED);
+		own->has_unique_names = flags & PD_NAMES_ARE_UNIQUE;
+	}
+}
+
+/* What a newer LLVM added is passed over, unless the records cannot be read without it. */
+static struct pd_error *take_section(struct reader *reader, uint64_t type, const char *path,
+				     struct pd_bytes bytes)
+{
+	const struct section_reader *kind = NULL;
+	for (size_t i = 0; i < PD_COUNT(section_readers); i++) {
+		if (section_readers[i].type == type)
+			kind = &section_readers[i];
+	}
+	const bool is_needed = kind ? kind->read && type != PD_SEC_SYMBOLS : type >= PD_SEC_BODIES;
+	if (kind && !(reader->flags & ~(kind->known_flags | COMMON_FLAGS)))
+		return is_needed || (kind->read && reader->keeps_bodies)
+			       ? read_section(reader, kind, path, bytes)
+			       : NULL;
+	reader->profile->flags.has_unknown_parts = true;
+	return is_needed ? pd_error_create(PD_ERROR_REFUSED,
+					   "%s: a section of type %" PRIu64 " with flags 0x%" PRIx64
+					   " is of an unknown form; " CONVERT,
+					   path, type, reader->flags)
+			 : NULL;
+}
+
 static struct pd_error *read_sections(struct reader *reader, const struct pd_section *file)
 {
 	struct pd_cursor table = reader->cur;
@@ -304,17 +352,9 @@ static struct pd_error *read_sections(struct reader *reader, const struct pd_sec
 		if (table.why || !size)
 			continue;
 		unclaimed -= size;
-		reader->flags = flags;
-		if (type == SUMMARY) {
-			reader->profile->has_contexts = flags & SUMMARY_HAS_CONTEXTS;
-			reader->has_vtables = flags & SUMMARY_HAS_VTABLES;
-		}
-		for (size_t i = 0; i < PD_COUNT(section_readers); i++) {
-			if (section_readers[i].type == type)
-				PD_TRY(read_section(
-					reader, &section_readers[i], file->path,
-					(struct pd_bytes){ file->data + offset, size }));
-		}
+		take_flags(reader, type, flags);
+		PD_TRY(take_section(reader, type, file->path,
+				    (struct pd_bytes){ file->data + offset, size }));
 	}
 	reader->cur = table;
 	return failure(reader);
@@ -348,11 +388,10 @@ struct pd_error *pd_profile_read_binary(const char *path, struct pd_bytes image,
 	pd_cursor_uleb(&reader.cur);
 	const uint64_t version = pd_cursor_uleb(&reader.cur);
 	PD_TRY(failure(&reader));
-	if (version != VERSION)
-		return pd_error_create(
-			PD_ERROR_REFUSED,
-			"%s: the sample profile has version %" PRIu64
-			", and only 103 is known; convert it with `llvm-profdata merge --sample --text`",
-			path, version);
+	if (version < PD_EXTBINARY_VERSION || version > PD_EXTBINARY_NEWEST_VERSION)
+		return pd_error_create(PD_ERROR_REFUSED,
+				       "%s: the sample profile has version %" PRIu64
+				       ", and only 103 and 104 are known; " CONVERT,
+				       path, version);
 	return is_extensible ? read_sections(&reader, &file) : read_plain(&reader);
 }

@@ -1,4 +1,4 @@
-#include "profile/kind.h"
+#include "profdata/kind.h"
 
 /* "SPROF42" in ULEB128, after the byte that gives the format. */
 #define SPROF42 "\xd0\xb1\xf4\xc9\x94\xa8\x53"

@@ -1,6 +1,6 @@
-#include "profile/read.h"
+#include "profdata/read.h"
 
-#include "profile/kind.h"
+#include "profdata/kind.h"
 
 static const char *remedy(enum pd_profile_kind kind)
 {

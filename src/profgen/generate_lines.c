@@ -2,7 +2,7 @@
 #include "binary/catalog.h"
 #include "codec/discriminator.h"
 #include "codec/guid.h"
-#include "profile/generate.h"
+#include "profgen/generate.h"
 #include "samples/coverage.h"
 
 /* Stands for a site or a frame in code that DWARF says nothing of. */
@@ -132,7 +132,7 @@ static struct pd_error *count_flat(struct generator *generator)
 				continue;
 			if (!raise_line(generator->profile, hit_of(generator, spot, count)))
 				return pd_no_memory();
-			pd_add_to_totals(generator->profile, spot.frame, product(count, size));
+			pd_profile_add_total(generator->profile, spot.frame, product(count, size));
 		}
 	}
 	return NULL;
@@ -140,7 +140,7 @@ static struct pd_error *count_flat(struct generator *generator)
 
 static void list_in_context(struct pd_profile *profile, struct spot spot, uint64_t count)
 {
-	pd_add_to_totals(profile, spot.frame, count);
+	pd_profile_add_total(profile, spot.frame, count);
 	if (spot.is_inlined && profile->has_contexts)
 		profile->frames.items[spot.frame].attributes |= PD_PROFILE_WAS_INLINED;
 }
@@ -154,7 +154,7 @@ static struct pd_error *count_run(struct generator *generator, const struct pd_c
 			spot_at(generator, generator->sites[run->context], address);
 		if (spot.frame == NO_LOCATION) {
 			if (located != NO_LOCATION)
-				pd_add_to_totals(generator->profile, located, run->count);
+				pd_profile_add_total(generator->profile, located, run->count);
 			continue;
 		}
 		const uint32_t offset = pd_offset_of_address(&generator->samples->code, address);
@@ -239,7 +239,7 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 	if (frame == PD_NONE)
 		return pd_no_memory();
 	pd_saturating_add(&profile->frames.items[frame].head, branch->count);
-	pd_add_to_totals(profile, frame, 0);
+	pd_profile_add_total(profile, frame, 0);
 	return NULL;
 }
 
@@ -268,7 +268,7 @@ static struct pd_error *infer_calls(struct pd_profile *profile)
 		if (pd_profile_target(profile, frame->site, frame->name, entries) == PD_NONE)
 			return pd_no_memory();
 		pd_saturating_add(&profile->sites.items[frame->site].count, entries);
-		pd_add_to_totals(profile, frame->parent, entries);
+		pd_profile_add_total(profile, frame->parent, entries);
 	}
 	return NULL;
 }

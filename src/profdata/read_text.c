@@ -1,7 +1,7 @@
 #include "base/bounds.h"
 #include "base/lines.h"
 #include "codec/guid.h"
-#include "profile/read.h"
+#include "profdata/read.h"
 
 struct reader {
 	struct pd_lines lines;
@@ -120,8 +120,10 @@ static struct pd_error *read_header(struct reader *reader, struct pd_bytes text)
 
 static struct pd_error *read_metadata(struct reader *reader, struct pd_bytes text)
 {
-	if (pd_bytes_is(text, "!Flat"))
+	if (pd_bytes_is(text, "!Flat")) {
+		reader->profile->flags.has_split_layout = true;
 		return NULL;
+	}
 	struct pd_profile_frame *frame =
 		&reader->profile->frames.items[reader->open[reader->depth - 1]];
 	struct pd_bytes key, digits;
@@ -133,6 +135,7 @@ static struct pd_error *read_metadata(struct reader *reader, struct pd_bytes tex
 		frame->has_checksum = true;
 	} else if (is_number && value <= UINT32_MAX && pd_bytes_is(key, "!Attributes")) {
 		frame->attributes |= (uint32_t)value;
+		reader->profile->flags.is_preinlined |= (value & PD_PROFILE_SHOULD_INLINE) != 0;
 	} else {
 		return expected(reader, "!CFGChecksum: or !Attributes: and a decimal number");
 	}
@@ -140,7 +143,8 @@ static struct pd_error *read_metadata(struct reader *reader, struct pd_bytes tex
 }
 
 /* A name that is not mangled can hold spaces and colons: it ends at a word that ends in ":N". */
-static struct pd_error *read_targets(struct reader *reader, struct pd_bytes text, uint32_t site)
+static struct pd_error *read_targets(struct reader *reader, struct pd_bytes text, uint32_t site,
+				     pd_target_adder *add)
 {
 	for (text = pd_bytes_trim(text); text.size; text = pd_bytes_trim(text)) {
 		const uint8_t *start = text.data;
@@ -153,8 +157,8 @@ static struct pd_error *read_targets(struct reader *reader, struct pd_bytes text
 		} while (!take_count(&word, &count));
 
 		const struct pd_bytes name = { start, (size_t)(word.data - start) + word.size };
-		if (site != PD_NONE && pd_profile_target(reader->profile, site,
-							 add_name(reader, name), count) == PD_NONE)
+		if (site != PD_NONE &&
+		    add(reader->profile, site, add_name(reader, name), count) == PD_NONE)
 			return pd_no_memory();
 	}
 	return NULL;
@@ -180,6 +184,18 @@ static struct pd_error *read_inlinee(struct reader *reader, struct pd_profile_lo
 	return NULL;
 }
 
+static struct pd_error *read_vtables(struct reader *reader, struct pd_profile_location location,
+				     struct pd_bytes text)
+{
+	uint32_t site = PD_NONE;
+	if (reader->keeps_bodies) {
+		site = pd_profile_site(reader->profile, reader->open[reader->depth - 1], location);
+		if (site == PD_NONE)
+			return pd_no_memory();
+	}
+	return read_targets(reader, text, site, pd_profile_vtable);
+}
+
 static struct pd_error *read_site(struct reader *reader, struct pd_bytes text)
 {
 	struct pd_profile_location location;
@@ -191,8 +207,8 @@ static struct pd_error *read_site(struct reader *reader, struct pd_bytes text)
 	uint64_t count;
 	if (!take_number(&rest, &count) || (rest.size && rest.data[0] != ' ')) {
 		if (pd_bytes_starts(text, "vtables "))
-			return read_targets(reader, pd_bytes_skip(text, strlen("vtables ")),
-					    PD_NONE);
+			return read_vtables(reader, location,
+					    pd_bytes_skip(text, strlen("vtables ")));
 		return read_inlinee(reader, location, text);
 	}
 	uint32_t site = PD_NONE;
@@ -202,7 +218,7 @@ static struct pd_error *read_site(struct reader *reader, struct pd_bytes text)
 		if (site == PD_NONE)
 			return pd_no_memory();
 	}
-	return rest.size ? read_targets(reader, rest, site) : NULL;
+	return rest.size ? read_targets(reader, rest, site, pd_profile_target) : NULL;
 }
 
 static struct pd_error *read_line(struct reader *reader)

@@ -2,8 +2,8 @@
 #include "binary/catalog.h"
 #include "codec/guid.h"
 #include "probes/source.h"
-#include "profile/generate.h"
-#include "profile/omissions.h"
+#include "profgen/generate.h"
+#include "profgen/omissions.h"
 #include "samples/coverage.h"
 
 #define ENTRY_PROBE 1
@@ -140,7 +140,7 @@ static bool count_probe(struct pd_profile *profile, uint32_t frame, const struct
 {
 	if (pd_profile_count(profile, frame, location_of(probe), count) == PD_NONE)
 		return false;
-	pd_add_to_totals(profile, frame, count);
+	pd_profile_add_total(profile, frame, count);
 	if (probe->index == ENTRY_PROBE)
 		pd_saturating_add(&profile->frames.items[frame].head, count);
 	return true;
@@ -176,7 +176,7 @@ static struct pd_error *generate_flat(struct generator *generator)
 		if (!add_target(profile, pd_profile_site(profile, frame, location), callee,
 				branch->count))
 			return pd_no_memory();
-		pd_add_to_totals(profile, frame, 0);
+		pd_profile_add_total(profile, frame, 0);
 	}
 	pd_raise_to_targets(profile);
 	return NULL;
@@ -237,7 +237,7 @@ static bool count_block(struct generator *generator, const struct pd_count *run,
 		return true;
 	/* An inlined call is no branch, so it is counted at the callee's entry. */
 	pd_saturating_add(&profile->sites.items[frame->site].count, run->count);
-	pd_add_to_totals(profile, frame->parent, run->count);
+	pd_profile_add_total(profile, frame->parent, run->count);
 	return pd_profile_target(profile, frame->site, frame->name, run->count) != PD_NONE;
 }
 
@@ -251,7 +251,7 @@ static bool count_call(struct generator *generator, const struct pd_count *branc
 	const uint32_t site = pd_profile_count(profile, frame, location_of(call), branch->count);
 	if (site == PD_NONE)
 		return false;
-	pd_add_to_totals(profile, frame, branch->count);
+	pd_profile_add_total(profile, frame, branch->count);
 	if (generator->set.nodes.items[call->node].depth)
 		profile->frames.items[frame].attributes |= PD_PROFILE_WAS_INLINED;
 	const struct pd_bytes callee = callee_at(generator, branch->to);

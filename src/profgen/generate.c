@@ -1,4 +1,4 @@
-#include "profile/generate.h"
+#include "profgen/generate.h"
 
 uint32_t pd_generated_frame(struct pd_profile *profile, uint32_t site, uint32_t name)
 {
@@ -6,15 +6,6 @@ uint32_t pd_generated_frame(struct pd_profile *profile, uint32_t site, uint32_t 
 		return pd_profile_root(profile, name);
 	return pd_profile_child(profile, site, name,
 				profile->has_contexts ? PD_PROFILE_CALLED : PD_PROFILE_INLINED);
-}
-
-void pd_add_to_totals(struct pd_profile *profile, uint32_t frame, uint64_t count)
-{
-	for (; frame != PD_NONE;
-	     frame = profile->has_contexts ? PD_NONE : profile->frames.items[frame].parent) {
-		pd_saturating_add(&profile->frames.items[frame].total, count);
-		profile->frames.items[frame].is_listed = true;
-	}
 }
 
 const struct pd_symbol *pd_entry_at(const struct pd_samples *samples, uint64_t address)

@@ -22,8 +22,6 @@ PD_MUST_USE struct pd_error *pd_generate_by_lines(struct pd_binary *binary,
 
 /** The frame `name` under `site`: a further frame of a context, or else an inlined one. */
 uint32_t pd_generated_frame(struct pd_profile *profile, uint32_t site, uint32_t name);
-/** Adds to the frame's total and, unless it is of a context, to those that it is inlined into. */
-void pd_add_to_totals(struct pd_profile *profile, uint32_t frame, uint64_t count);
 /** The function whose first byte is at `address`, or NULL; a fragment is none. */
 const struct pd_symbol *pd_entry_at(const struct pd_samples *samples, uint64_t address);
 /** A site ran at least as often as it called. Like llvm-profgen, it leaves inlined frames alone. */

@@ -1,4 +1,4 @@
-#include "profile/omissions.h"
+#include "profgen/omissions.h"
 
 #include "base/numbering.h"
 #include "binary/debug_info.h"

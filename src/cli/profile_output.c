@@ -1,0 +1,23 @@
+#include "cli/profile_output.h"
+
+#include "cli/output.h"
+#include "profdata/write.h"
+
+struct pd_error *cli_write_profile(struct cli *cli, struct pd_profile *profile, bool is_binary)
+{
+	PD_SCOPED(cli_output) output = { 0 };
+	PD_TRY(cli_output_open(cli, &output));
+	const bool is_standard = output.sink == cli->out.sink;
+	const char *path = is_standard ? "standard output" : cli->output;
+	const bool is_terminal =
+		is_standard ? cli->out.is_terminal : pd_atomic_file_is_terminal(&output.file);
+	if (is_binary && is_terminal)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: a binary profile is not written to a terminal; give -o FILE", path);
+	PD_TRY(is_binary ? pd_profile_write_binary(profile, path, &cli->reporter, output.sink)
+			 : pd_profile_write_text(profile, path, &cli->reporter,
+						 is_terminal ? PD_ESCAPE_TEXT : PD_ESCAPE_NONE,
+						 output.sink));
+	return cli_output_commit(&output);
+}
