@@ -39,12 +39,9 @@ static uint64_t target_of(const struct pattern *pattern, uint32_t word, uint64_t
 
 struct pd_instruction pd_aarch64_decode(struct pd_bytes code, uint64_t address)
 {
-	uint32_t word;
-	if (code.size < sizeof(word))
+	if (code.size < WORD_SIZE)
 		return (struct pd_instruction){ 0, (uint32_t)code.size, PD_INSN_INVALID };
-	memcpy(&word, code.data, sizeof(word));
-	word = le32toh(word); /* code is little-endian in big-endian files too */
-
+	const uint32_t word = pd_aarch64_word(code.data);
 	const bool is_branch_or_system = (word & 0x1c000000) == 0x14000000;
 	for (size_t i = 0; is_branch_or_system && i < PD_COUNT(patterns); i++) {
 		if ((word & patterns[i].mask) == patterns[i].bits)

@@ -32,7 +32,7 @@ static enum pd_instruction_kind kind_of(const ZydisDecodedInstruction *decoded)
 	}
 }
 
-static struct pd_instruction describe(const ZydisDecodedInstruction *decoded, uint64_t address)
+struct pd_instruction pd_x86_describe(const ZydisDecodedInstruction *decoded, uint64_t address)
 {
 	struct pd_instruction instruction = { 0, decoded->length, kind_of(decoded) };
 	if (pd_has_target(instruction.kind)) {
@@ -43,7 +43,7 @@ static struct pd_instruction describe(const ZydisDecodedInstruction *decoded, ui
 	return instruction;
 }
 
-static struct pd_instruction invalid(struct pd_bytes code)
+struct pd_instruction pd_x86_invalid(struct pd_bytes code)
 {
 	return (struct pd_instruction){ 0, code.size > 0, PD_INSN_INVALID };
 }
@@ -54,8 +54,8 @@ struct pd_instruction pd_x86_decode(const ZydisDecoder *decoder, struct pd_bytes
 	ZydisDecodedInstruction decoded;
 	if (ZYAN_FAILED(
 		    ZydisDecoderDecodeInstruction(decoder, NULL, code.data, code.size, &decoded)))
-		return invalid(code);
-	return describe(&decoded, address);
+		return pd_x86_invalid(code);
+	return pd_x86_describe(&decoded, address);
 }
 
 void pd_x86_syntax_init(struct pd_x86_syntax *syntax, uint16_t machine)
@@ -90,11 +90,11 @@ void pd_x86_format(const struct pd_x86_syntax *syntax, struct pd_bytes code, uin
 	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&syntax->formatter, &decoded, operands,
 							decoded.operand_count_visible, ret->text,
 							sizeof(ret->text), address, NULL))) {
-		ret->instruction = invalid(code);
+		ret->instruction = pd_x86_invalid(code);
 		strcpy(ret->text, "(bad)");
 		return;
 	}
-	ret->instruction = describe(&decoded, address);
+	ret->instruction = pd_x86_describe(&decoded, address);
 	for (size_t i = 0; i < decoded.operand_count_visible; i++) {
 		if (operands[i].type != ZYDIS_OPERAND_TYPE_MEMORY ||
 		    operands[i].mem.base != ZYDIS_REGISTER_RIP)

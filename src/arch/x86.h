@@ -9,6 +9,10 @@ void pd_x86_decoder_init(ZydisDecoder *decoder, uint16_t machine);
 struct pd_instruction pd_x86_decode(const ZydisDecoder *decoder, struct pd_bytes code,
 				    uint64_t address);
 
+/* For the other users of Zydis in this folder. */
+struct pd_instruction pd_x86_describe(const ZydisDecodedInstruction *decoded, uint64_t address);
+struct pd_instruction pd_x86_invalid(struct pd_bytes code);
+
 /** Turns instructions into AT&T syntax. Threads may share one, and nothing needs freeing. */
 struct pd_x86_syntax {
 	ZydisDecoder decoder;

@@ -35,6 +35,12 @@ static inline size_t pd_code_map_tasks(const struct pd_code_map *map)
 /** The piece that holds `address`, or NULL. */
 const struct pd_piece *pd_piece_at(const struct pd_code_map *map, uint64_t address);
 
+/** Whether it is of the PLT, which counts as part of the libraries that it leads to. */
+static inline bool pd_is_stubs(const struct pd_piece *piece)
+{
+	return pd_bytes_starts(pd_bytes_of(piece->section->name), ".plt");
+}
+
 static inline struct pd_bytes pd_piece_code(const struct pd_code_map *map,
 					    const struct pd_piece *piece)
 {

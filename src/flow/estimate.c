@@ -1,120 +1,146 @@
-/* A block's count is its samples for each instruction, and a direct call runs as often as it. */
 #include "flow/estimate.h"
 
-/* So that a long block with one sample does not round to 0. */
-#define COUNTS_PER_SAMPLE 100
+#include <inttypes.h>
+#include <stdio.h>
 
-struct step {
-	uint64_t address;
-	struct pd_instruction instruction;
-	bool starts_block;
-};
+#include "flow/counts.h"
+#include "flow/solve.h"
 
-struct estimator {
-	struct pd_samples *samples;
-	bool with_contexts;
-	PD_VEC(struct step) steps;    /* of one function */
-	PD_VEC(struct pd_hit) shares; /* of one block; `address` holds the context */
-};
+/* With fewer samples for each block that has any, chance decides much of the profile. */
+#define ENOUGH_SAMPLES_PER_BLOCK 20
+#define ENOUGH_SAMPLES 1000
 
-static void estimator_deinit(struct estimator *estimator)
+static struct pd_bytes data_at(const void *elf, uint64_t address)
 {
-	pd_vec_free(&estimator->steps);
-	pd_vec_free(&estimator->shares);
+	const struct pd_elf_section *section = pd_elf_section_at(elf, address);
+	if (!section)
+		return (struct pd_bytes){ 0 };
+	const struct pd_section stored = pd_elf_stored(elf, section);
+	return pd_bytes_skip((struct pd_bytes){ stored.data, stored.size },
+			     address - section->address);
 }
 
-static bool find_blocks(struct estimator *estimator, const struct pd_piece *piece)
+static void want(const struct pd_code_map *map, bool *is_wanted, uint64_t address)
 {
-	const struct pd_instructions *code = &estimator->samples->code;
-	const struct pd_bytes bytes = pd_piece_code(&code->map, piece);
-	estimator->steps.count = 0;
-	bool has_ended = true;
-	for (size_t at = 0; at < bytes.size;) {
-		const struct pd_instruction instruction =
-			pd_arch_decode(&code->arch, pd_bytes_skip(bytes, at), piece->start + at);
-		if (!pd_vec_push(&estimator->steps,
-				 (struct step){ piece->start + at, instruction, has_ended }))
-			return false;
-		has_ended = instruction.kind != PD_INSN_OTHER && !pd_is_call(instruction.kind);
-		at += instruction.size;
-	}
-	pd_vec_each(step, &estimator->steps) {
-		const struct pd_instruction *jump = &step->instruction;
-		if (!pd_is_jump(jump->kind) || !pd_has_target(jump->kind))
+	const struct pd_piece *piece = address == PD_EXTERNAL ? NULL : pd_piece_at(map, address);
+	if (piece && !pd_is_stubs(piece))
+		is_wanted[piece - map->pieces.items] = true;
+}
+
+/* The functions that were sampled, that are on a stack, or that a stack's call leads to. */
+static bool *wanted_pieces(const struct pd_samples *samples)
+{
+	const struct pd_instructions *code = &samples->code;
+	bool *is_wanted = pd_alloc_array(code->map.pieces.count, sizeof(*is_wanted));
+	if (!is_wanted)
+		return NULL;
+	pd_vec_each(hit, &samples->hits)
+		want(&code->map, is_wanted, hit->address);
+	pd_vec_each(context, &samples->contexts) {
+		if (context->call == PD_EXTERNAL)
 			continue;
-		const size_t at = pd_vec_count_below(&estimator->steps, jump->target);
-		if (at < estimator->steps.count &&
-		    estimator->steps.items[at].address == jump->target)
-			estimator->steps.items[at].starts_block = true;
+		const struct pd_instruction call = pd_arch_decode(
+			&code->arch, pd_code_at(code->elf, context->call), context->call);
+		want(&code->map, is_wanted, context->call);
+		want(&code->map, is_wanted, call.target);
 	}
-	return true;
+	return is_wanted;
 }
 
-static bool add_block(struct pd_samples *samples, const struct step *first, const struct step *last,
-		      uint32_t context, uint64_t hits)
+static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph *graph)
 {
-	const pd_u128 size = (pd_u128)(last - first) + 1;
-	const pd_u128 rounded = ((pd_u128)hits * COUNTS_PER_SAMPLE + size - 1) / size;
-	const uint64_t count = (uint64_t)PD_MIN(rounded, UINT64_MAX);
-	for (const struct step *step = first; step <= last; step++) {
-		const struct pd_count call = { step->address, step->instruction.target, count,
-					       context };
-		if (step->instruction.kind == PD_INSN_CALL &&
-		    (pd_mark_at(&samples->code, pd_offset_of_address(&samples->code, call.to)) &
-		     PD_MARK_START) &&
-		    !pd_vec_push(&samples->branches, call))
-			return false;
-	}
-	return pd_vec_push(&samples->runs,
-			   (struct pd_count){ first->address, last->address, count, context });
-}
-
-/* Takes the hits of the block that holds hit number *next. */
-static bool count_block(struct estimator *estimator, size_t *next)
-{
-	struct pd_samples *samples = estimator->samples;
-	const struct step *steps = estimator->steps.items;
-	size_t first =
-		pd_vec_count_up_to(&estimator->steps, samples->hits.items[*next].address) - 1;
-	size_t last = first;
-	while (!steps[first].starts_block)
-		first--;
-	while (last + 1 < estimator->steps.count && !steps[last + 1].starts_block)
-		last++;
-	const uint64_t end = steps[last].address + steps[last].instruction.size;
-	estimator->shares.count = 0;
-	for (; *next < samples->hits.count && samples->hits.items[*next].address < end; ++*next) {
-		struct pd_hit share = samples->hits.items[*next];
-		share.address = share.context = estimator->with_contexts ? share.context : 0;
-		if (!pd_vec_push(&estimator->shares, share))
-			return false;
-	}
-	if (!pd_vec_sort_by_key(&estimator->shares))
+	const struct pd_code_map *map = &samples->code.map;
+	const struct pd_flow_image image = { &samples->code.arch, data_at, map->elf };
+	PD_FREE bool *is_wanted = wanted_pieces(samples);
+	if (!is_wanted)
 		return false;
-	pd_vec_each(share, &estimator->shares) {
-		if (share != pd_vec_last(&estimator->shares) && share[1].context == share->context)
-			pd_saturating_add(&share[1].count, share->count);
-		else if (!add_block(samples, &steps[first], &steps[last], share->context,
-				    share->count))
+	for (size_t i = 0; i < map->pieces.count; i++) {
+		const struct pd_piece *piece = &map->pieces.items[i];
+		if (!is_wanted[i])
+			continue;
+		struct pd_bytes code = pd_piece_code(map, piece);
+		/* The rest is padding, unless it was sampled. */
+		if (piece->symbol && piece->symbol->size && piece->symbol->size < code.size &&
+		    pd_vec_count_below(&samples->hits, piece->start + piece->symbol->size) ==
+			    pd_vec_count_below(&samples->hits, piece->end))
+			code.size = piece->symbol->size;
+		if (!pd_flow_add_function(graph, &image, code, piece->start))
 			return false;
 	}
+	pd_flow_link(graph);
+	pd_vec_each(call, &graph->calls) {
+		const struct pd_piece *piece = call->target ? pd_piece_at(map, call->target) : NULL;
+		call->is_to_unsampled = call->callee == PD_NONE && piece &&
+					piece->start == call->target && !pd_is_stubs(piece);
+	}
 	return true;
+}
+
+static void warn_if_few(struct pd_binary *binary, const struct pd_samples *samples, uint64_t count,
+			uint64_t blocks)
+{
+	const uint64_t enough = PD_MAX(blocks * ENOUGH_SAMPLES_PER_BLOCK, ENOUGH_SAMPLES);
+	if (count >= enough)
+		return;
+	/* A longer recording also finds more blocks: about as the square root of its length. */
+	const double lack = (double)(blocks * ENOUGH_SAMPLES_PER_BLOCK) / (double)count;
+	const uint64_t factor = (uint64_t)PD_MAX(lack * lack, (double)enough / (double)count) + 1;
+	char length[48] = "";
+	if (samples->account.nanoseconds)
+		snprintf(length, sizeof(length), " (%.1f s)",
+			 (double)samples->account.nanoseconds * 1e-9 * (double)factor + 0.05);
+	pd_warn(pd_binary_options(binary)->reporter,
+		"%s: %" PRIu64 " sample%s in %" PRIu64
+		" block%s: too few to trust the counts; record about %" PRIu64
+		" times as long%s, or raise perf record's -F",
+		samples->code.elf->path, count, pd_plural(count), blocks, pd_plural(blocks), factor,
+		length);
+}
+
+static void place_hits(struct pd_binary *binary, const struct pd_samples *samples,
+		       struct pd_flow_graph *graph)
+{
+	uint64_t count = 0, blocks = 0;
+	uint32_t last_block = PD_NONE;
+	pd_vec_each(hit, &samples->hits) {
+		struct pd_flow_instruction *instruction =
+			pd_flow_instruction_at(graph, hit->address);
+		if (!instruction)
+			continue;
+		instruction->samples += (double)hit->count;
+		pd_saturating_add(&count, hit->count);
+		blocks += instruction->block != last_block;
+		last_block = instruction->block;
+	}
+	if (count)
+		warn_if_few(binary, samples, count, blocks);
+}
+
+/* The frame pointer is where `perf record -g` finds the callers. */
+static void warn_if_frameless(struct pd_binary *binary, const struct pd_flow_graph *graph,
+			      const struct pd_call_tree *tree)
+{
+	double framed = 0;
+	pd_vec_each(instruction, &graph->instructions)
+		framed += instruction->has_frame ? instruction->samples : 0;
+	if (2 * PD_MAX(framed, tree->placed) < tree->samples)
+		pd_warn(pd_binary_options(binary)->reporter,
+			"%s: the call stacks name a caller for only %.0f%% of the samples; compile with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer",
+			pd_binary_elf(binary)->path, 100 * tree->placed / tree->samples);
 }
 
 struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples *samples,
 				    bool with_contexts)
 {
-	(void)binary;
-	PD_SCOPED(estimator) estimator = { .samples = samples, .with_contexts = with_contexts };
-	const struct pd_piece *decoded = NULL;
-	for (size_t next = pd_vec_count_up_to(&samples->hits, PD_EXTERNAL);
-	     next < samples->hits.count;) {
-		const struct pd_piece *piece =
-			pd_piece_at(&samples->code.map, samples->hits.items[next].address);
-		if ((piece != decoded && !find_blocks(&estimator, piece)) ||
-		    !count_block(&estimator, &next))
-			return pd_no_memory();
-		decoded = piece;
-	}
-	return NULL;
+	if (!samples->hits.count)
+		return NULL;
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	PD_SCOPED(pd_call_tree) tree = { 0 };
+	if (!recover_graph(samples, &graph) || !pd_call_tree_build(&graph, samples, &tree))
+		return pd_no_memory();
+	place_hits(binary, samples, &graph);
+	if (samples->account.with_stacks)
+		warn_if_frameless(binary, &graph, &tree);
+	PD_TRY(pd_flow_solve(&graph, pd_binary_options(binary)->jobs));
+	return pd_flow_write_counts(&graph, &tree, with_contexts, samples) ? NULL : pd_no_memory();
 }

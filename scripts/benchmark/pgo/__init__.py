@@ -1,0 +1,1 @@
+"""The loop from timer samples to a faster program, beside instrumented PGO."""
