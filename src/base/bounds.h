@@ -21,7 +21,6 @@
 /* Past these, nothing is refused, but less is read or said. */
 #define PD_MAX_SEGMENTS 256
 #define PD_MAX_MANGLED_BYTES 8192 /* libiberty keeps a name's parts on the stack */
-#define PD_MAX_DEMANGLING_TRIES 32
 #define PD_MAX_NAMED_MISSES 5
 #define PD_MAX_DWARF_WARNINGS 3
 #define PD_MAX_RENAME_CANDIDATES 16 /* small functions share checksums by the thousand */

@@ -1,5 +1,6 @@
 #include "codec/demangle.h"
 
+#include <errno.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -40,70 +41,78 @@ static bool try_name(const char *name, int options, struct collector *collector)
 	return false;
 }
 
-static void discard(const char *text, size_t size, void *context)
-{
-	(void)text;
-	(void)size;
-	(void)context;
-}
-
 /*
- * Whether the text is a whole mangled type. It is tried as a local name's return type, which is
- * parsed but not printed, after enough template arguments for its back-references to be valid.
+ * Clang 18 and later declare some template parameters before their argument: "Tn TYPE" for a value,
+ * "Ty" for a type and "Tp" for a pack. libiberty does not know these, so each is parsed as one more
+ * argument, a decimal type that clang never writes, and then taken out of the tree.
  */
-static bool is_type(const char *text, size_t size)
+static void disguise_declarations(char *name)
 {
-	enum {
-		ARGUMENTS = 500
-	};
-	char name[PD_MAX_MANGLED_BYTES + 2 * ARGUMENTS + sizeof("_ZZ1fIEvE1x")];
-	char *end = stpcpy(name, "_ZZ1fI");
-	for (size_t i = 0; i < ARGUMENTS; i++)
-		end = stpcpy(end, "1a");
-	stpcpy(mempcpy(stpcpy(end, "E"), text, size), "vE1x");
-	return cplus_demangle_v3_callback(name, DMGL_NO_RECURSE_LIMIT, discard, NULL);
-}
-
-/* The E that ends the literal at `text`, such as Li0E, LDn0E or LPv0E; or NULL. */
-static char *literal_end(char *text)
-{
-	char *end = text + 1;
-	end += strspn(end, "PKD");
-	end += *end == 'S' ? strcspn(end, "_") : 0;
-	end += *end != '\0';
-	end += strspn(end, "n0123456789");
-	return *end == 'E' ? end : NULL;
-}
-
-/*
- * Clang 18 and later write the type of a dependent template argument, as enable_if has, before its
- * value: "Tn TYPE VALUE". libiberty does not know that, so it is turned into a cast,
- * "X cv TYPE VALUE E", which keeps every back-reference and argument in its place.
- */
-static bool turn_typed_arguments_into_casts(char name[PD_MAX_MANGLED_BYTES])
-{
-	size_t tries = PD_MAX_DEMANGLING_TRIES, size = strlen(name);
-	bool has_changed = false;
-	/* From the last, since one may be within the type of another. */
-	for (char *mark = name + size; mark-- > name && size + 3 < PD_MAX_MANGLED_BYTES;) {
-		if (mark[0] != 'T' || mark[1] != 'n')
-			continue;
-		char *type = mark + 2, *end = NULL;
-		for (char *value = type; !end && tries && (value = strchr(value, 'L')); value++) {
-			end = literal_end(value);
-			tries -= end != NULL;
-			end = end && is_type(type, (size_t)(value - type)) ? end : NULL;
-		}
-		if (!end)
-			continue;
-		memmove(end + 2, end, strlen(end) + 1);
-		end[1] = 'E';
-		memmove(type + 1, type, (size_t)(end - type));
-		memcpy(mark, (char[]){ 'X', 'c', 'v' }, 3);
-		size += 2;
-		has_changed = true;
+	for (char *at = name; (at = strchr(at, 'T')); at++) {
+		if (at[1] == 'n' || at[1] == 'p' || at[1] == 'y')
+			memcpy(at, (char[]){ 'D', at[1] == 'n' ? 'e' : 'd' }, 2);
 	}
-	return has_changed;
+}
+
+static bool is_builtin(const struct demangle_component *node, const char *name)
+{
+	struct demangle_component builtin;
+	return node && node->type == DEMANGLE_COMPONENT_BUILTIN_TYPE &&
+	       cplus_demangle_fill_builtin_type(&builtin, name) &&
+	       node->u.s_builtin.type == builtin.u.s_builtin.type;
+}
+
+static void drop_declaration(struct demangle_component *list)
+{
+	const struct demangle_component *rest = list->u.s_binary.right;
+	if (rest && is_builtin(list->u.s_binary.left, "decimal128"))
+		rest = rest->u.s_binary.right;
+	else if (!is_builtin(list->u.s_binary.left, "decimal64"))
+		return;
+	if (rest)
+		*list = *rest;
+}
+
+/* libiberty cannot print a conversion operator whose type has its own template's arguments. */
+static void drop_arguments(struct demangle_component *node)
+{
+	if (node->type == DEMANGLE_COMPONENT_TEMPLATE)
+		*node = *node->u.s_binary.left;
+	else if (node->type == DEMANGLE_COMPONENT_TEMPLATE_PARAM)
+		cplus_demangle_fill_name(node, "auto", (int)strlen("auto"));
+}
+
+static bool print_tree(struct demangle_component *tree, int options, struct collector *collector)
+{
+	if (!setjmp(collector->too_long) &&
+	    cplus_demangle_print_callback(options, tree, collect, collector))
+		return true;
+	collector->sink->size = collector->start;
+	return false;
+}
+
+/* `copy` holds `name`. The tree's nodes are an array, and its root is made last. */
+static bool try_tree(struct pd_bytes name, char *copy, int options, struct collector *collector)
+{
+	PD_FREE void *memory = NULL;
+	options |= DMGL_NO_RECURSE_LIMIT;
+	disguise_declarations(copy);
+	errno = 0;
+	struct demangle_component *tree = cplus_demangle_v3_components(copy, options, &memory);
+	if (!tree && errno == ENOMEM)
+		collector->sink->error = ENOMEM;
+	if (!tree)
+		return false;
+	/* The tree points into the text, where identifiers may have been changed too. */
+	memcpy(copy, name.data, name.size);
+	struct demangle_component *nodes = memory;
+	for (struct demangle_component *node = tree; node-- > nodes;) {
+		if (node->type == DEMANGLE_COMPONENT_TEMPLATE_ARGLIST)
+			drop_declaration(node);
+	}
+	for (struct demangle_component *node = nodes; !(options & DMGL_PARAMS) && node <= tree; node++)
+		drop_arguments(node);
+	return print_tree(tree, options, collector);
 }
 
 static void demangle(struct pd_bytes name, int options, struct pd_sink *memory)
@@ -115,8 +124,7 @@ static void demangle(struct pd_bytes name, int options, struct pd_sink *memory)
 		memcpy(terminated, name.data, name.size);
 		terminated[name.size] = '\0';
 		if (try_name(terminated, options, &collector) ||
-		    (turn_typed_arguments_into_casts(terminated) &&
-		     try_name(terminated, options, &collector)))
+		    (pd_bytes_starts(name, "_Z") && try_tree(name, terminated, options, &collector)))
 			return;
 	}
 	pd_put_bytes(memory, name);

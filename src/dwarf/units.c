@@ -163,6 +163,9 @@ static void list_units(struct pd_dwarf *dwarf)
 	uint8_t type;
 	int status;
 	while (!(status = dwarf_get_units(dwarf->handle, unit, &unit, NULL, &type, &die, NULL))) {
+		/* libdw keeps a unit whose table of abbreviations it could not allocate. */
+		if (errno == ENOMEM)
+			break;
 		if (!die.cu)
 			pd_dwarf_report(
 				dwarf,
@@ -173,7 +176,7 @@ static void list_units(struct pd_dwarf *dwarf)
 		else if (type == DW_UT_compile || type == DW_UT_skeleton)
 			pd_dwarf_report(dwarf, add_unit(dwarf, &die, type == DW_UT_skeleton));
 	}
-	if (status < 0 && errno == ENOMEM)
+	if (errno == ENOMEM)
 		pd_dwarf_report(dwarf, pd_no_memory());
 	else if (status < 0)
 		pd_dwarf_report(dwarf,

@@ -14,9 +14,6 @@ struct pd_targets {
 	size_t count, capacity;
 };
 
-/**
- * From the call stacks or, without any, only as far as the counts of the solved graph leave no
- * choice. `ret` starts zeroed. False when memory runs out.
- */
+/** From the call stacks. `targets` starts zeroed. False when memory runs out. */
 PD_MUST_USE bool pd_flow_find_targets(const struct pd_flow_graph *graph,
-				      const struct pd_call_tree *tree, struct pd_targets *ret);
+				      const struct pd_call_tree *tree, struct pd_targets *targets);

@@ -1,6 +1,28 @@
 #include "samples/instructions.h"
 
+#include "base/numbering.h"
+
 #define LONGEST_INSTRUCTION 15
+
+/*
+ * llvm-profgen takes a further part of the PLT, such as .plt.sec, for the file's own code if a
+ * symbol is in it, as with --emit-relocs. Only then does a context count the calls that go there.
+ */
+static struct pd_error *find_named_stubs(struct pd_instructions *code)
+{
+	bool has_further_parts = false;
+	pd_vec_each(piece, &code->map.pieces)
+		has_further_parts |= pd_is_stubs(piece) && piece->section->name[strlen(".plt")];
+	struct pd_elf_symtab table;
+	PD_TRY(pd_elf_symtab(code->symbols->elf, &table));
+	struct pd_elf_symbol symbol;
+	for (size_t i = 0; has_further_parts && pd_elf_symbol(&table, i, &symbol); i++) {
+		if (symbol.section && pd_bytes_starts(pd_bytes_of(symbol.section->name), ".plt.") &&
+		    pd_u64map_number(&code->named_stubs, symbol.section->address) == PD_NONE)
+			return pd_no_memory();
+	}
+	return NULL;
+}
 
 struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instructions *ret)
 {
@@ -17,6 +39,7 @@ struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instru
 			"%s: it is stripped, so functions are unresolved and the profile would be empty; give the unstripped file with --debug-file",
 			elf->path);
 	PD_TRY(pd_code_map_build(elf, ret->symbols, NULL, &ret->map));
+	PD_TRY(find_named_stubs(ret));
 	uint64_t end = 0;
 	pd_vec_each(piece, &ret->map.pieces) {
 		const struct pd_elf_section *section = piece->section;
@@ -40,6 +63,7 @@ void pd_instructions_deinit(struct pd_instructions *code)
 {
 	pd_code_map_deinit(&code->map);
 	pd_vec_free(&code->sections);
+	pd_u64map_deinit(&code->named_stubs);
 	free(code->marks);
 }
 
@@ -65,7 +89,7 @@ static void decode_piece(struct pd_instructions *code, const struct pd_piece *pi
 {
 	const struct pd_bytes bytes = pd_piece_code(&code->map, piece);
 	uint8_t *marks = code->marks + pd_offset_of_address(code, piece->start);
-	const bool is_stubs = pd_bytes_starts(pd_bytes_of(piece->section->name), ".plt");
+	const bool is_stubs = pd_is_stubs(piece) && pd_u64map_get(&code->named_stubs, piece->section->address) == PD_NONE;
 	memset(marks, is_stubs ? PD_MARK_STUB : PD_MARK_INSIDE, bytes.size);
 	const bool is_function = piece->symbol && piece->symbol->size;
 	for (size_t at = 0, previous = 0, number = 0; !is_stubs && at < bytes.size; number++) {

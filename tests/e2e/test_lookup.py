@@ -184,7 +184,8 @@ def test_each_miss_says_what_would_find_it(program):
     found = answers(",".join(causes), program, status=1)
     assert {answer["query"]: answer["miss"] for answer in found} == causes
     notes = probedump(f"--probes-for-address={','.join(causes)}", program, status=1).stderr
-    assert all(f"no probe at {answer['query']}: {answer['advice']}" in notes for answer in found)
+    assert all(f"no probe at {answer['query']}: {answer['advice']}" in notes for answer in found[:5])
+    assert "and 2 more" in notes
     assert answers("401002", "--nearest", program, status=1)[0]["miss"] == "before-probes"
 
 
@@ -226,7 +227,7 @@ def test_source_line_agrees_with_llvm_symbolizer(case, llvm_probes):
 def test_names_as_perf_and_gdb_print_them(case):
     program = case("builds") / "cxx"
     spellings = ["_ZN6shapes5orderEPNS_3BoxEi", "shapes::order(shapes::Box*, int)", "shapes::order",
-                 "order", "shapes::ord*"]
+                 "order", "_ZN6shapes5ord*"]
     first, *others = answers(",".join(spellings), program)
     assert (spellings[0], 1) in [(probe["function"], probe["index"]) for probe in first["probes"]]
     assert [(answer["query"], answer["probes"]) for answer in others] == [
@@ -256,7 +257,8 @@ def test_load_address_takes_a_mapping_as_perf_prints_it(case):
     offset, linked = int(segment[1], 16) & ~0xFFF, int(segment[2], 16) & ~0xFFF
     asked = f"{base + functions(program)['leaf'].address:x}"
     for mapping in [f"{base + linked:x}@{offset:x}", f"{base + linked:#x}(0x1000) @ {offset:#x}"]:
-        assert lookup(asked, f"--load-address={mapping}", program).startswith("leaf:1")
+        assert lookup(f"{asked}-{int(asked, 16) + 8:x}", f"--load-address={mapping}",
+                      program).startswith("leaf:1")
     for wrong, advice in [(base + linked, f"give --load-address={base + linked:#x}@{offset:#x}"),
                           (base + 16, "cannot be a load address")]:
         assert advice in probedump(f"--probes-for-address={asked}", f"--load-address={wrong:x}",

@@ -112,21 +112,13 @@ PD_TEST(targets_share_a_call_by_their_entries_not_their_time)
 	ck_assert(program.graph.functions.items[3].has_other_callers);
 }
 
-PD_TEST(without_stacks_only_a_forced_target_is_named)
+PD_TEST(without_stacks_an_indirect_call_has_no_target)
 {
 	PD_SCOPED(program) program = { 0 };
 	set_up(&program);
-	program.graph.edges.items[0].count = 0; /* as if the top were a long loop */
 	write_counts(&program, false);
-	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, ONE), 3000);
-
-	PD_SCOPED(program) open = { 0 };
-	set_up(&open);
-	open.graph.edges.items[0].count = 0;
-	open.graph.calls.items[0].target = 0; /* a second indirect call, as hot */
-	open.graph.calls.items[0].callee = PD_NONE;
-	write_counts(&open, false);
-	ck_assert_uint_eq(calls(&open, INDIRECT_CALL, PD_EXTERNAL), 4000);
+	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, ONE), 0);
+	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, PD_EXTERNAL), 4000);
 }
 
 PD_TEST(contexts_divide_a_count_and_regain_a_tail_call)
