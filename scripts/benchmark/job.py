@@ -54,6 +54,13 @@ class Result:
     max_mib: float | None = None
 
 
+@dataclass(frozen=True)
+class Table:
+    """What a job found that is no cost of probedump's own, and whether each target is met."""
+    lines: list[str]
+    targets: dict[str, bool]
+
+
 class Bench:
     def __init__(self, corpus: Corpus, scratch: Path, runs: int, earlier: Path | None = None,
                  with_peers: bool = True) -> None:
@@ -153,7 +160,7 @@ class Bench:
         return self.peer("sh", "-c", 'cp "$0" "$1" && sync "$1"', binary, copy, writes=copy)
 
 
-JobFunction = Callable[[Bench, Path], Result]
+JobFunction = Callable[[Bench, Path], Result | Table]
 
 
 @dataclass(frozen=True)

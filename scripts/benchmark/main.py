@@ -12,14 +12,14 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from . import jobs
 from .commit import build_commit, build_tree
 from .corpus import ROOT, Corpus, run
-from .job import JOBS, Bench, Cost, EarlierBuildError, Job, JobError, Result
+from .job import JOBS, Bench, Cost, EarlierBuildError, Job, JobError, Result, Table
 
 ROW = "{:<30} {:>9} {:>8}  {:<24} {:>9} {:>8} {:>8} {:>7}  {}"
 
@@ -51,15 +51,17 @@ def share(fraction: float) -> str:
     return f"1/{1 / fraction:.3g}" if fraction < 1 else f"{fraction:.3g}"
 
 
+def verdicts(outcomes: Iterable[tuple[str, bool]]) -> str:
+    return ", ".join(f"{target} {'met' if met else 'MISSED'}" for target, met in outcomes)
+
+
 def row(name: str, result: Result) -> str:
     ours, peer = result.ours, result.peer
     beside = ["", "", "", ""] if not peer else [
         duration(peer.seconds), f"{peer.mib:.1f}", f"{peer.seconds / ours.seconds:.2f}x",
         share(ours.mib / peer.mib)]
-    verdicts = ", ".join(f"{target} {'met' if met else 'MISSED'}"
-                         for target, met in targets(result))
     return ROW.format(name, duration(ours.seconds), f"{ours.mib:.1f}", result.peer_name, *beside,
-                      verdicts)
+                      verdicts(targets(result)))
 
 
 def machine() -> str:
@@ -89,6 +91,11 @@ def run_jobs(chosen: list[Job], bench: Bench) -> int:
         except (JobError, subprocess.CalledProcessError) as error:
             print(f"{job.name:<30} FAILED: {error}", flush=True)
             status = 2
+            continue
+        if isinstance(result, Table):
+            print(f"{job.name:<30} {verdicts(result.targets.items())}", *result.lines, sep="\n",
+                  flush=True)
+            status = max(status, int(not all(result.targets.values())))
             continue
         if not bench.with_peers:
             result = replace(result, peer=None, peer_name="")

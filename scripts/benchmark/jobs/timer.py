@@ -1,0 +1,74 @@
+"""Profiles from timer samples, judged by exact counts and by the speed of the rebuilt program."""
+import os
+import statistics
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ..job import Bench, Result, Table, job
+from ..pgo import references
+from ..pgo.program import WORKLOADS, Program, overlap, speed_ups
+
+# No constant of the estimate was chosen with these.
+HELD_OUT = ["btree", "config", "matching"]
+TURNS_PER_RUN = 5
+# Two runs of one build differ by this much.
+NOISE = 0.02
+
+
+def programs(bench: Bench) -> list[Program]:
+    names = sorted(path.stem for path in WORKLOADS.glob("*.c*"))
+    return [Program(bench.corpus, name) for name in sorted(names, key=HELD_OUT.__contains__)]
+
+
+def line(name: str, cells: Sequence[str]) -> str:
+    title = f"{name} (held out)" if name in HELD_OUT else name
+    return f"  {title:<22}" + "".join(f"{cell:>14}" for cell in cells)
+
+
+@job("timer-overlap", ["small"])
+def overlap_with_exact_counts(bench: Bench, _: Path) -> Table:
+    rows = {program.name: [overlap(profile, program.exact_profile) for profile in
+                           (program.estimate(bench.scratch / "profile"), program.simplest_profile)]
+            for program in programs(bench)}
+    ours, simplest = rows["mean"] = [statistics.mean(column) for column in zip(*rows.values())]
+    left = (1 - ours) / (1 - simplest)
+    return Table([line("overlap with callgrind", ["probedump", "simplest"]),
+                  *(line(name, [f"{share:.1%}" for share in row]) for name, row in rows.items())],
+                 {f"{left:.2f} of the simplest estimate's error, at most 0.5": left <= 0.5})
+
+
+@job("timer-speed-up", ["small"])
+def speed_of_rebuilt_programs(bench: Bench, _: Path) -> Table:
+    def build(program: Program) -> list[Path]:
+        profile = program.estimate(bench.scratch / f"{program.name}.prof")
+        return [program.plain, program.optimize(profile, bench.scratch / program.name),
+                program.simplest, program.instrumented]
+
+    chosen = programs(bench)
+    # One at a time, so that no compiler runs beside perf.
+    recorded = [program for program in chosen if program.recording]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        builds = list(pool.map(build, recorded))
+    rows = {program.name: speed_ups(plain, others, bench.runs * TURNS_PER_RUN)
+            for program, (plain, *others) in zip(chosen, builds)}
+    slowest = min(row[0] for row in rows.values())
+    ours, simplest, instrumented = rows["mean"] = [
+        statistics.geometric_mean(column) for column in zip(*rows.values())]
+    share = (ours - 1) / (instrumented - 1)
+    return Table([line("speed-up over -O2", ["probedump", "simplest", "instrumented"]),
+                  *(line(name, [f"{ratio:.3f}x" for ratio in row]) for name, row in rows.items())],
+                 {f"{share:.0%} of the gain, at least 90%": share >= 0.9,
+                  "above the simplest estimate": ours > simplest,
+                  "none slower": slowest >= 1 - NOISE})
+
+
+@job("timer-million", ["small"])
+def a_million_samples(bench: Bench, _: Path) -> Result:
+    """The whole run, reading included."""
+    program = Program(bench.corpus, "script")
+    recording = bench.corpus.make("script-long.data", lambda output: references.output(
+        "perf", "record", "-q", "-N", "-g", "-e", "cpu-clock:u", "-F", "20000", "-o", output,
+        "sh", "-c", 'for seed in $(seq 24); do timeout 2.2 "$0" 99999 $seed; done; true',
+        program.probed))
+    return Result(bench.ours(f"--samples={recording}", "--profile", program.probed), max_seconds=1)
