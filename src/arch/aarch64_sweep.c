@@ -95,6 +95,17 @@ static void follow_table(struct pd_sweep *sweep, uint32_t word, uint64_t address
 	}
 }
 
+static void follow_loads(struct pd_sweep *sweep, uint32_t word, enum pd_work work)
+{
+	struct pd_load *result = &sweep->loads[field(word, 0, 5)];
+	if ((word & 0xffc00000) == 0xf9400000 && work == PD_WORK_LOAD) /* ldr x, [x, #n] */
+		*result = pd_sweep_load(sweep, field(word, 5, 5), (uint64_t)field(word, 10, 12) * 8);
+	else if ((word & 0xffe0ffe0) == 0xaa0003e0) /* mov */
+		*result = sweep->loads[field(word, 16, 5)];
+	else if (work != PD_WORK_STORE && work != PD_WORK_VECTOR && work != PD_WORK_PUSH_POP)
+		*result = (struct pd_load){ 0 };
+}
+
 struct pd_operation pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address)
 {
 	struct pd_operation operation = { .instruction = pd_aarch64_decode(code, address) };
@@ -104,10 +115,12 @@ struct pd_operation pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes cod
 	if (operation.instruction.kind != PD_INSN_OTHER) {
 		const bool is_bound = (word & 0xff00001f) == 0x54000008; /* b.hi */
 		sweep->length = is_bound ? sweep->compared + 1 : 0;
+		operation.slot = sweep->loads[field(word, 5, 5)].slot;
 		return operation;
 	}
 	follow_table(sweep, word, address);
 	operation.work = work_of(word);
+	follow_loads(sweep, word, operation.work);
 	operation.frame = frame_change_of(word);
 	return operation;
 }

@@ -8,13 +8,15 @@ struct decoded {
 	const ZydisDecodedOperand *memory;
 };
 
-/* 0 to 15 for the general registers of 32 and 64 bits. The others share 16. */
+#define OTHER_REGISTER 16
+
+/* 0 to 15 for the general registers of 32 and 64 bits. */
 static size_t number_of(ZydisRegister reg)
 {
 	if (reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15)
 		return reg - ZYDIS_REGISTER_RAX;
 	return reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_R15D ? reg - ZYDIS_REGISTER_EAX
-								       : 16;
+								       : OTHER_REGISTER;
 }
 
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister reg)
@@ -156,6 +158,29 @@ static void follow_table(struct pd_sweep *sweep, const struct decoded *decoded, 
 		sweep->table = (struct pd_jump_table){ table, 0, 0, memory->mem.scale, 0, false };
 }
 
+static struct pd_load load_of(const struct pd_sweep *sweep, const ZydisDecodedOperand *operand)
+{
+	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+		return sweep->loads[number_of(operand->reg.value)];
+	const ZydisRegister base = operand->mem.base;
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->size != 64 ||
+	    operand->mem.index != ZYDIS_REGISTER_NONE || base == ZYDIS_REGISTER_RSP ||
+	    number_of(base) == OTHER_REGISTER)
+		return (struct pd_load){ 0 };
+	return pd_sweep_load(sweep, number_of(base), (uint64_t)operand->mem.disp.value);
+}
+
+static void follow_loads(struct pd_sweep *sweep, const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *operands = decoded->operands;
+	if (operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	    (operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+		sweep->loads[number_of(operands[0].reg.value)] =
+			decoded->instruction.mnemonic == ZYDIS_MNEMONIC_MOV
+				? load_of(sweep, &operands[1])
+				: (struct pd_load){ 0 };
+}
+
 struct pd_operation pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address)
 {
 	struct decoded decoded = { .memory = NULL };
@@ -173,7 +198,9 @@ struct pd_operation pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code, u
 			decoded.memory = &decoded.operands[i];
 	}
 	follow_table(sweep, &decoded, address);
+	follow_loads(sweep, &decoded);
 	return (struct pd_operation){ .instruction = pd_x86_describe(&decoded.instruction, address),
 				      .work = work_of(&decoded),
-				      .frame = frame_change_of(&decoded) };
+				      .frame = frame_change_of(&decoded),
+				      .slot = load_of(sweep, &decoded.operands[0]).slot };
 }

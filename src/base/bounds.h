@@ -30,6 +30,7 @@
 #define PD_MAX_EMPTY_FUNCTION 80    /* bytes that sleds and padding can give one without code */
 #define PD_MAX_RESWEEPS 64	    /* from branch targets, to find the instruction of one probe */
 #define PD_MAX_BRANCH_PADDING 64    /* bytes between a call probe and its aligned call */
+#define PD_MAX_VTABLE_SLOTS 1024
 #define PD_MAX_JUMP_TABLE 4096 /* entries */
 #define PD_MAX_FLOW_NEIGHBOURS 32 /* of a block, in the part of a function that will not reduce */
 #define PD_MAX_SAMPLE_FRAMES 8192   /* the innermost are kept */

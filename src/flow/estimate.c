@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "elf/vtables.h"
 #include "flow/counts.h"
 #include "flow/solve.h"
 
@@ -76,6 +77,23 @@ static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph
 	return true;
 }
 
+static struct pd_error *find_slots(struct pd_binary *binary, const struct pd_samples *samples,
+				   struct pd_flow_graph *graph)
+{
+	PD_SCOPED(pd_u64map) slots = { 0 };
+	PD_TRY(pd_vtable_slots(pd_binary_elf(binary), samples->code.symbols->elf, &slots));
+	bool is_used[PD_FLOW_SLOTS] = { false };
+	pd_vec_each(function, &graph->functions) {
+		const uint32_t slot = pd_u64map_get(&slots, function->start);
+		function->slot = slot < PD_FLOW_SLOTS ? slot : 0;
+		is_used[function->slot] = true;
+	}
+	/* What no sampled function has for its slot may be a field of a C structure. */
+	pd_vec_each(call, &graph->calls)
+		call->slot = is_used[call->slot] ? call->slot : 0;
+	return NULL;
+}
+
 static void warn_if_few(struct pd_binary *binary, const struct pd_samples *samples, uint64_t count,
 			uint64_t blocks)
 {
@@ -138,6 +156,7 @@ struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples 
 	PD_SCOPED(pd_call_tree) tree = { 0 };
 	if (!recover_graph(samples, &graph) || !pd_call_tree_build(&graph, samples, &tree))
 		return pd_no_memory();
+	PD_TRY(find_slots(binary, samples, &graph));
 	place_hits(binary, samples, &graph);
 	if (samples->account.with_stacks)
 		warn_if_frameless(binary, &graph, &tree);

@@ -5,6 +5,9 @@
 /** The other end of an edge that enters or leaves a function. */
 #define PD_OUTSIDE PD_NONE
 
+/** Slots of vtables count from 1, and 0 stands for every other kind of pointer to a function. */
+#define PD_FLOW_SLOTS (PD_MAX_VTABLE_SLOTS + 1)
+
 struct pd_flow_instruction {
 	uint64_t address;
 	double samples;
@@ -36,6 +39,7 @@ struct pd_flow_call {
 	uint32_t block;
 	uint32_t edge;	      /* of a jump; PD_NONE for a call */
 	uint32_t callee;      /* the function that starts at the target, or PD_NONE */
+	uint32_t slot;	      /* that an indirect one seems to go through */
 	bool is_to_unsampled; /* to a function of this file that is not in the graph */
 };
 
@@ -44,6 +48,7 @@ struct pd_flow_function {
 	uint32_t first_block, end_block;
 	uint32_t first_edge, end_edge; /* the first is the entry */
 	uint32_t first_call, end_call;
+	uint32_t slot;		/* in which a vtable has it */
 	bool has_other_callers; /* call stacks show it entered by other than a direct call */
 };
 

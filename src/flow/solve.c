@@ -20,6 +20,7 @@
 #define CALL_SLACK 0.17 /* counts this small are not told apart */
 /* With entries this many times its calls, a function must have callers that are not seen. */
 #define MOST_ENTRIES_PER_CALL 3.0
+#define MOST_ENTRIES_PER_VIRTUAL_CALL 30.0
 
 /* Support that an edge has without samples. It keeps counts positive, and breaks ties. */
 #define PRIOR_ONLY_WAY 0.01f
@@ -43,13 +44,22 @@ struct problem {
 	struct pd_evidence evidence;
 	struct pd_network network;
 	struct variable *variables; /* blocks, then edges, like the network's arcs */
-	double calls, price;	    /* to this function */
-	double force, stiffness;    /* on the logarithm of entries over calls */
+	uint32_t balance;	    /* that its entries are in */
+};
+
+/*
+ * Entries that should equal some calls: a function's and the direct calls to it, or those of the
+ * functions in one slot that nothing calls directly, and the indirect calls through that slot.
+ */
+struct balance {
+	double entries, calls, price;
+	double force, stiffness; /* on the logarithm of entries over calls */
 };
 
 struct solver {
 	struct pd_flow_graph *graph;
 	struct problem *problems;
+	struct balance *balances; /* for each function, then for each slot */
 	bool has_calls_priced;
 };
 
@@ -61,6 +71,7 @@ static void solver_deinit(struct solver *solver)
 		free(solver->problems[i].variables);
 	}
 	free(solver->problems);
+	free(solver->balances);
 }
 
 static uint32_t blocks_of(const struct pd_flow_function *function)
@@ -81,6 +92,14 @@ static struct variable *variable_of_call(const struct solver *solver,
 	return &solver->problems[caller]
 			.variables[call->edge == PD_NONE ? call->block - function->first_block
 							 : variable_of_edge(function, call->edge)];
+}
+
+/* NULL for a direct call out of the graph. */
+static struct balance *balance_of_call(const struct solver *solver, const struct pd_flow_call *call)
+{
+	if (call->callee != PD_NONE)
+		return &solver->balances[call->callee];
+	return call->target ? NULL : &solver->balances[solver->graph->functions.count + call->slot];
 }
 
 /* Block n is the arc from node 2n to node 2n + 1. */
@@ -196,14 +215,15 @@ static void apply_prices(const struct solver *solver, size_t index)
 	const struct pd_flow_function *function = &solver->graph->functions.items[index];
 	const struct problem *problem = &solver->problems[index];
 	struct variable *entry = &problem->variables[blocks_of(function)];
-	const double part = entry->count / (entry->count + CALL_SLACK);
-	entry->pull = (float)(-problem->force * part);
-	entry->stiffness = (float)(problem->stiffness * part);
+	const struct balance *own = &solver->balances[problem->balance];
+	const double part = entry->count / (own->entries + CALL_SLACK);
+	entry->pull = (float)(-own->force * part);
+	entry->stiffness = (float)(own->stiffness * part);
 	for (uint32_t i = function->first_call; i < function->end_call; i++) {
 		const struct pd_flow_call *call = &solver->graph->calls.items[i];
-		if (call->callee == PD_NONE)
+		const struct balance *callee = balance_of_call(solver, call);
+		if (!callee)
 			continue;
-		const struct problem *callee = &solver->problems[call->callee];
 		struct variable *variable = variable_of_call(solver, call);
 		const double share = variable->count / (callee->calls + CALL_SLACK);
 		variable->pull += (float)(callee->force * share);
@@ -239,34 +259,53 @@ static struct pd_error *take_step(void *context, uint32_t worker, size_t index)
 	return NULL;
 }
 
+static void sum_balances(const struct solver *solver)
+{
+	const struct pd_flow_graph *graph = solver->graph;
+	for (size_t i = 0; i < graph->functions.count + PD_FLOW_SLOTS; i++)
+		solver->balances[i].entries = solver->balances[i].calls = 0;
+	pd_vec_each(call, &graph->calls) {
+		struct balance *balance = balance_of_call(solver, call);
+		if (balance)
+			balance->calls += variable_of_call(solver, call)->count;
+	}
+	for (uint32_t i = 0; i < graph->functions.count; i++) {
+		const struct pd_flow_function *function = &graph->functions.items[i];
+		struct problem *problem = &solver->problems[i];
+		problem->balance = solver->balances[i].calls
+					   ? i
+					   : (uint32_t)graph->functions.count + function->slot;
+		solver->balances[problem->balance].entries +=
+			problem->variables[blocks_of(function)].count;
+	}
+}
+
 static void price_calls(struct solver *solver)
 {
 	const struct pd_flow_graph *graph = solver->graph;
-	for (size_t i = 0; i < graph->functions.count; i++)
-		solver->problems[i].calls = 0;
-	pd_vec_each(call, &graph->calls) {
-		if (call->callee != PD_NONE)
-			solver->problems[call->callee].calls +=
-				variable_of_call(solver, call)->count;
-	}
-	for (size_t i = 0; i < graph->functions.count; i++) {
-		const struct pd_flow_function *function = &graph->functions.items[i];
-		struct problem *problem = &solver->problems[i];
-		if (!problem->calls)
+	const size_t functions = graph->functions.count;
+	sum_balances(solver);
+	for (size_t i = 0; i < functions + PD_FLOW_SLOTS; i++) {
+		struct balance *balance = &solver->balances[i];
+		if (!balance->calls || !balance->entries)
 			continue;
-		const double calls = problem->calls + CALL_SLACK;
-		const double entries = problem->variables[blocks_of(function)].count + CALL_SLACK;
-		const double plausible = PD_MIN(MOST_ENTRIES_PER_CALL * calls / entries, 1);
+		const double calls = balance->calls + CALL_SLACK;
+		const double entries = balance->entries + CALL_SLACK;
+		const double most = i > functions ? MOST_ENTRIES_PER_VIRTUAL_CALL : MOST_ENTRIES_PER_CALL;
+		const double plausible = PD_MIN(most * calls / entries, 1);
 		const double step = CALL_STEP * plausible * plausible;
 		const double gap = (entries - calls) / PD_MAX(entries, calls);
-		problem->price =
-			(problem->price + step * gap) * CALL_FIRMNESS / (CALL_FIRMNESS + CALL_STEP);
-		problem->force = problem->price + step * gap;
-		if (function->has_other_callers) {
-			problem->price = PD_MIN(problem->price, 0);
-			problem->force = PD_MIN(problem->force, 0);
+		balance->price =
+			(balance->price + step * gap) * CALL_FIRMNESS / (CALL_FIRMNESS + CALL_STEP);
+		balance->force = balance->price + step * gap;
+		if (i >= functions) { /* an indirect call may leave the file */
+			balance->price = PD_MAX(balance->price, 0);
+			balance->force = PD_MAX(balance->force, 0);
+		} else if (graph->functions.items[i].has_other_callers || graph->functions.items[i].slot) {
+			balance->price = PD_MIN(balance->price, 0);
+			balance->force = PD_MIN(balance->force, 0);
 		}
-		problem->stiffness = 2 * step + PD_MAX(problem->price, -problem->price);
+		balance->stiffness = 2 * step + PD_MAX(balance->price, -balance->price);
 	}
 	solver->has_calls_priced = true;
 }
@@ -288,9 +327,12 @@ static void store_counts(const struct solver *solver)
 struct pd_error *pd_flow_solve(struct pd_flow_graph *graph, uint32_t jobs)
 {
 	const size_t count = graph->functions.count;
-	PD_SCOPED(solver) solver = { graph, pd_alloc_array(count, sizeof(*solver.problems)),
-				     false };
-	if (!solver.problems)
+	PD_SCOPED(solver) solver = {
+		.graph = graph,
+		.problems = pd_alloc_array(count, sizeof(*solver.problems)),
+		.balances = pd_alloc_array(count + PD_FLOW_SLOTS, sizeof(*solver.balances)),
+	};
+	if (!solver.problems || !solver.balances)
 		return pd_no_memory();
 	PD_TRY(pd_parallel_for(jobs, count, set_up, &solver));
 	for (int round = 0; round < ROUNDS; round++) {

@@ -12,8 +12,12 @@ struct pd_target {
 struct pd_targets {
 	struct pd_target *items;
 	size_t count, capacity;
+	size_t inferred; /* calls whose targets no stack shows */
 };
 
-/** From the call stacks. `targets` starts zeroed. False when memory runs out. */
+/**
+ * From the call stacks, and for the calls that those do not show, from vtables and the entries that
+ * nothing else explains. `targets` starts zeroed. False when memory runs out.
+ */
 PD_MUST_USE bool pd_flow_find_targets(const struct pd_flow_graph *graph,
 				      const struct pd_call_tree *tree, struct pd_targets *targets);

@@ -63,6 +63,7 @@ struct pd_sample_account {
 	uint64_t branches, misfits; /* with an end in the binary; of summed lines, their counts */
 	uint64_t broken_runs;	    /* between branches that cannot have followed one another */
 	uint64_t nanoseconds;	    /* from the first sample to the last; 0 if unknown */
+	uint64_t inferred_calls;    /* indirect ones, whose targets no record or stack shows */
 	bool is_summed;		    /* llvm-profgen's form: `used` counts its lines */
 };
 

@@ -11,7 +11,7 @@ from ..pgo.program import WORKLOADS, Program, overlap, speed_ups
 
 # No constant of the estimate was chosen with these.
 HELD_OUT = ["btree", "config", "matching"]
-TURNS_PER_RUN = 5
+TURNS_PER_RUN = 15
 # Two runs of one build differ by this much.
 NOISE = 0.02
 

@@ -13,8 +13,9 @@ from . import references
 
 WORKLOADS = Path(__file__).resolve().parents[1] / "workloads"
 PROBES = ["-g", "-fpseudo-probe-for-profiling"]
-# ROUNDS and SEED. A round takes about 10 ms, and training and timing have different seeds.
-SAMPLED, COUNTED, TRACED, TIMED = ["500", "1"], ["50", "1"], ["10", "1"], ["40", "2"]
+# ROUNDS and SEED. Training and timing have different seeds. Many short runs in turns cancel
+# more of a shared host's noise than a few long ones.
+SAMPLED, COUNTED, TRACED, TIMED = ["500", "1"], ["50", "1"], ["10", "1"], ["12", "2"]
 
 
 def probe_counts(profile: Path) -> collections.Counter[tuple[str, ...]]:

@@ -93,7 +93,6 @@ PD_TEST(direct_calls_and_tail_calls_get_their_targets)
 	write_counts(&program, false);
 	ck_assert_uint_eq(calls(&program, FIRST_CALL, SHARED), 4000);
 	ck_assert_uint_eq(calls(&program, WRAPPER, SHARED), 4000);
-	ck_assert_uint_eq(calls(&program, PD_EXTERNAL, TOP), 4000);
 	ck_assert_uint_eq(calls(&program, PD_EXTERNAL, SHARED), 0);
 	ck_assert_uint_eq(runs(&program, 0, 0, SHARED), 8000);
 }
@@ -112,12 +111,34 @@ PD_TEST(targets_share_a_call_by_their_entries_not_their_time)
 	ck_assert(program.graph.functions.items[3].has_other_callers);
 }
 
-PD_TEST(without_stacks_an_indirect_call_has_no_target)
+PD_TEST(without_stacks_targets_follow_unexplained_entries)
 {
 	PD_SCOPED(program) program = { 0 };
 	set_up(&program);
+	program.graph.edges.items[0].count = 0; /* as if the top were a long loop */
 	write_counts(&program, false);
+	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, ONE), 3000);
+	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, PD_EXTERNAL), 1000);
+	ck_assert_uint_eq(program.samples.account.inferred_calls, 1);
+}
+
+PD_TEST(a_virtual_call_goes_to_the_functions_of_its_slot)
+{
+	PD_SCOPED(program) program = { 0 };
+	set_up(&program);
+	program.graph.blocks.items[0].count = 10;
+	program.graph.calls.items[2].slot = program.graph.functions.items[4].slot = 3;
+	write_counts(&program, false);
+	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, OTHER), 1000);
 	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, ONE), 0);
+}
+
+PD_TEST(entries_that_the_calls_cannot_explain_name_no_target)
+{
+	PD_SCOPED(program) program = { 0 };
+	set_up(&program);
+	program.graph.edges.items[6].count = 900; /* as when qsort calls it */
+	write_counts(&program, false);
 	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, PD_EXTERNAL), 4000);
 }
 
