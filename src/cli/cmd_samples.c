@@ -132,8 +132,8 @@ static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *
 	state->choice.stacks = stack_uses[state->kind];
 	PD_TRY(pd_samples_read(input->binary, state->paths.items, state->paths.count,
 			       &state->choice, &state->samples));
-	cli_give_account(cli, state->paths.items, state->paths.count, state->samples);
 	PD_TRY(pd_estimate_counts(input->binary, state->samples, state->kind != FLAT));
+	PD_TRY(cli_give_account(cli, input->binary, state->paths.items, state->paths.count, state->samples));
 	PD_TRY(pd_coverage_of(state->samples, &state->coverage));
 	input->samples = state->samples;
 	input->coverage = &state->coverage;

@@ -3,8 +3,28 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void cli_give_account(struct cli *cli, const char *const *paths, size_t count,
-		      const struct pd_samples *samples)
+#include "samples/unprobed.h"
+
+/* Of branch records. Timer samples are judged with the estimate. */
+#define FEW_SAMPLES 100
+
+static void tell_of_unprobed(struct cli *cli, const char *title, uint64_t used,
+			     const struct pd_unprobed *unprobed)
+{
+	const char *lack = unprobed->is_by_lines ? "DWARF" : "probes";
+	const struct pd_bytes name = unprobed->hottest ? unprobed->hottest->name : pd_bytes_of("");
+	if (unprobed->samples)
+		cli_note(cli, "%s: %" PRIu64 " of those used fell in code without %s%s%.*s", title,
+			 unprobed->samples, lack, name.size ? ", most in " : "", PD_BYTES_ARG(name));
+	if (unprobed->samples > used / 2)
+		pd_warn(&cli->reporter,
+			"%s: most samples fell in code without %s, which a profile leaves out; compile that code with -g -fpseudo-probe-for-profiling too",
+			title, lack);
+}
+
+struct pd_error *cli_give_account(struct cli *cli, struct pd_binary *binary,
+				  const char *const *paths, size_t count,
+				  const struct pd_samples *samples)
 {
 	const struct pd_sample_account *account = &samples->account;
 	char several[48];
@@ -13,6 +33,9 @@ void cli_give_account(struct cli *cli, const char *const *paths, size_t count,
 	cli_note(cli, "%s: %" PRIu64 " %s%s used, %" PRIu64 " dropped", title, account->used,
 		 account->is_summed ? "summed line" : "sample", pd_plural(account->used),
 		 pd_dropped_samples(account));
+	struct pd_unprobed unprobed;
+	PD_TRY(pd_find_unprobed(binary, samples, &unprobed));
+	tell_of_unprobed(cli, title, account->used, &unprobed);
 	for (enum pd_drop drop = 0; drop < PD_DROP_COUNT; drop++) {
 		if (account->dropped[drop])
 			cli_note(cli, "%s: dropped %" PRIu64 " %s", title, account->dropped[drop],
@@ -23,4 +46,12 @@ void cli_give_account(struct cli *cli, const char *const *paths, size_t count,
 			 "%s: left out %" PRIu64
 			 " range%s between branches that cannot follow one another",
 			 title, account->broken_runs, pd_plural(account->broken_runs));
+	if (account->inferred_calls)
+		cli_note(cli,
+			 "%s: the targets of %" PRIu64
+			 " indirect call%s are inferred from vtables and counts; perf record -g measures them",
+			 title, account->inferred_calls, pd_plural(account->inferred_calls));
+	if (!samples->hits.count && !account->is_summed && account->used < FEW_SAMPLES)
+		cli_note(cli, "%s: so few samples give a thin profile; record for longer, or raise perf's -F", title);
+	return NULL;
 }

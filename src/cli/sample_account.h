@@ -3,6 +3,6 @@
 #include "cli/cli.h"
 #include "samples/samples.h"
 
-/** `paths` are those of --samples. */
-void cli_give_account(struct cli *cli, const char *const *paths, size_t count,
-		      const struct pd_samples *samples);
+PD_MUST_USE struct pd_error *cli_give_account(struct cli *cli, struct pd_binary *binary,
+					      const char *const *paths, size_t count,
+					      const struct pd_samples *samples);

@@ -3,6 +3,9 @@
 #include "base/numbering.h"
 #include "flow/targets.h"
 
+/* Of the counts that are written, so that rounding keeps the small ones. */
+#define SCALE 100
+
 /* A block needs about this many samples before they, not its function's, divide it by context. */
 #define SAMPLES_TO_DIVIDE 20.0
 
@@ -22,7 +25,7 @@ static void writer_deinit(struct writer *writer)
 
 static uint64_t rounded(double count)
 {
-	return (uint64_t)PD_MIN(count * PD_COUNTS_PER_SAMPLE + 0.5, 0x1p62);
+	return (uint64_t)PD_MIN(count * SCALE + 0.5, 0x1p62);
 }
 
 static bool add_branch(struct writer *writer, uint64_t from, uint64_t to, double count,

@@ -2,9 +2,6 @@
 #pragma once
 #include "flow/call_tree.h"
 
-/** The count of a block that has about one sample on each instruction. */
-#define PD_COUNTS_PER_SAMPLE 100
-
 /**
  * Adds to samples->runs and samples->branches and, `with_contexts`, to samples->contexts. False
  * when memory runs out.

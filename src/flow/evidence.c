@@ -21,36 +21,36 @@ enum {
 };
 
 /*
- * Fitted to callgrind's counts of programs that ran on an AMD Zen 4, and checked on others; the
- * rarest classes kept a first guess. Only the ratios of `typical` matter. Finer classes did no
+ * Fitted to callgrind's counts of the benchmark's programs, but for those held out, on an AMD EPYC;
+ * the rarest classes kept a first guess. Only the ratios of `typical` matter. Finer classes did no
  * better.
  */
 static const struct cost costs[COST_COUNT] = {
-	[PD_WORK_SIMPLE] = { 0.48f, 0.28f, 1.97f },
+	[PD_WORK_SIMPLE] = { 0.48f, 0.45f, 3.15f },
 	[PD_WORK_NOP] = { 0.48f, 0.27f, 2.00f },
-	[PD_WORK_MOVE] = { 0.39f, 0.16f, 1.86f },
-	[PD_WORK_COMPARE] = { 0.60f, 0.19f, 1.85f },
+	[PD_WORK_MOVE] = { 0.39f, 0.10f, 1.86f },
+	[PD_WORK_COMPARE] = { 0.38f, 0.19f, 1.85f },
 	[PD_WORK_LOAD] = { 1.15f, 0.23f, 2.26f },
 	[PD_WORK_LOCAL_LOAD] = { 0.64f, 0.21f, 2.44f },
-	[PD_WORK_STORE] = { 0.42f, 0.25f, 2.81f },
-	[PD_WORK_PUSH_POP] = { 0.50f, 0.18f, 1.71f },
+	[PD_WORK_STORE] = { 0.67f, 0.40f, 2.81f },
+	[PD_WORK_PUSH_POP] = { 0.31f, 0.37f, 1.71f },
 	[PD_WORK_MULTIPLY] = { 1.04f, 0.25f, 1.99f },
-	[PD_WORK_VECTOR] = { 0.51f, 0.38f, 2.00f },
+	[PD_WORK_VECTOR] = { 0.32f, 0.38f, 2.00f },
 	[PD_WORK_DIVIDE] = { 3.80f, 0.27f, 1.84f },
 	[PD_WORK_UNBOUNDED] = { 9.69f, 0.10f, 0.27f },
-	[PD_WORK_CALL] = { 1.13f, 0.26f, 2.52f },
-	[AFTER_BRANCH] = { 0.28f, 0.08f, 0.80f },
-	[AFTER_FALLING] = { 0.68f, 0.16f, 0.93f },
+	[PD_WORK_CALL] = { 0.71f, 0.16f, 4.03f },
+	[AFTER_BRANCH] = { 0.45f, 0.17f, 0.50f },
+	[AFTER_FALLING] = { 0.33f, 0.16f, 1.49f },
 	[AFTER_FAR_JUMP] = { 1.66f, 0.24f, 4.12f },
 };
 
 static const struct cost refills[] = {
 	[BEHIND_CONDITIONAL] = { 1.18f, 0.66f, 0.65f },
-	[BEHIND_FAR_JUMP] = { 1.22f, 1.12f, 0.66f },
+	[BEHIND_FAR_JUMP] = { 0.76f, 1.12f, 1.06f },
 };
 
 /* So that an instruction without samples says "less than about one sample", not "never". */
-#define UNSEEN_SAMPLES 1.0f
+#define UNSEEN_SAMPLES 1.3f
 
 enum {
 	BY_CONDITIONAL = 1,

@@ -6,5 +6,5 @@
 #include "base/error.h"
 #include "flow/graph.h"
 
-/** Sets the counts of a linked graph. Their unit is about one sample on each instruction. */
+/** Sets the counts of a linked graph. Only their ratios mean anything. */
 PD_MUST_USE struct pd_error *pd_flow_solve(struct pd_flow_graph *graph, uint32_t jobs);

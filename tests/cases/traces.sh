@@ -1,6 +1,7 @@
 #!/bin/bash
 # Traces and llvm-profgen's profiles of them. Outputs: app, med, words and app-fs, with probes, and
-# NAME-lines without; for each, .lbr and .hybrid (with call stacks), and .flat and .context.
+# NAME-lines without; for each, .lbr, and .hybrid and .data with call stacks; and .flat and
+# .context.
 source "$(dirname "$0")/lib.sh"
 
 need llvm-profgen-22 "ld.lld-$V"
@@ -15,7 +16,7 @@ raw=(--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context
 # trace NAME COMPILER-ARGUMENT...
 trace() {
 	"${@:2}" -O2 -g -fuse-ld=lld -Wl,-z,now -o "$1"
-	./lbrtrace -g -p 13 -o "$1.hybrid" "./$1" 4
+	./lbrtrace -g -p 13 -b "$1.data" -o "$1.hybrid" "./$1" 4
 	grep -E '^PERF|0x.*/0x' "$1.hybrid" > "$1.lbr"
 	profgen --binary="$1" --format=text --perfscript="$1.lbr" -o "$1.flat"
 	profgen --binary="$1" --format=text --perfscript="$1.hybrid" "${raw[@]}" -o "$1.context"

@@ -1,4 +1,5 @@
-/* Traces of a real program, as far as the written profile. */
+/* perf.data and perf's text, of a real program, as far as the written profile. */
+#include "flow/estimate.h"
 #include "fuzz/fuzz.h"
 #include "profdata/write.h"
 #include "profgen/generate.h"
@@ -14,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const struct pd_sample_options options = { .stacks = with_contexts
 									     ? PD_ALLOW_STACKS
 									     : PD_IGNORE_STACKS };
-		if (!succeeds(pd_samples_read_from(binary, &lines, &options, &samples)))
+		if (!succeeds(pd_samples_read_from(binary, &lines, &options, &samples)) ||
+		    !succeeds(pd_estimate_counts(binary, samples, with_contexts)))
 			continue;
 		PD_SCOPED(pd_profile) by_probes = { 0 };
 		PD_SCOPED(pd_profile) by_lines = { .has_contexts = with_contexts };

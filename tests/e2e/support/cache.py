@@ -39,12 +39,13 @@ def case(name, version=22):
     text = script.read_text()
     sources = [script, *(path for path in sorted(CASES.glob("samples/*.*")) if path.name in text)]
     if "build_tracer" in text:
-        sources.append(TOOLS / "lbrtrace.c")
+        sources += [TOOLS / "lbrtrace.c", TOOLS / "perf_writer.h"]
     return built(f"{name}-{version}", sources, [script], {"V": str(version)})
 
 
 def tool(name, source):
-    return built(name, [TOOLS / "build", TOOLS / source], [TOOLS / "build", name]) / name
+    return built(name, [TOOLS / "build", TOOLS / source, *TOOLS.glob("*.h")],
+                 [TOOLS / "build", name]) / name
 
 
 def reference_decoder():

@@ -15,7 +15,7 @@ dump() {
 # record_trace: writes the beginnings of a trace without and with call stacks.
 record_trace() {
 	build_tracer
-	./lbrtrace -g -d 8 -o whole ./app 3 > /dev/null
+	./lbrtrace -g -d 8 -b whole.data -o whole ./app 3 > /dev/null
 	head -n 60 whole > hybrid
 	grep -E '^PERF|0x.*/0x' whole > lbr
 }

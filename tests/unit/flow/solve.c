@@ -44,14 +44,21 @@ PD_TEST(even_samples_give_their_ratio)
 	assert_near(count_at(&graph, CODE + 0x10) / count_at(&graph, CODE), 0.75, 0.05);
 }
 
-PD_TEST(one_stall_does_not_make_a_block_hot)
+static double count_with_stall(double samples)
 {
 	PD_SCOPED(pd_flow_graph) graph = { 0 };
 	add_diamond(&graph, 300, 100);
-	pd_flow_instruction_at(&graph, CODE + 0x24)->samples = 50000;
+	pd_flow_instruction_at(&graph, CODE + 0x24)->samples = samples;
 	assert_ok(pd_flow_solve(&graph, 1));
 	assert_flow(&graph);
-	assert_near(count_at(&graph, CODE + 0x20) / count_at(&graph, CODE), 0.25, 0.3);
+	return count_at(&graph, CODE + 0x20);
+}
+
+/* By samples for each instruction, the block would seem to run 72 and 7,000 times as often. */
+PD_TEST(one_stall_has_a_bounded_say)
+{
+	ck_assert_double_lt(count_with_stall(5e4), 15 * count_with_stall(100));
+	ck_assert_double_lt(count_with_stall(5e6), 15 * count_with_stall(100));
 }
 
 PD_TEST(a_block_without_samples_runs_only_if_flow_needs_it)
