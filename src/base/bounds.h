@@ -33,6 +33,8 @@
 #define PD_MAX_VTABLE_SLOTS 1024
 #define PD_MAX_JUMP_TABLE 4096 /* entries */
 #define PD_MAX_FLOW_NEIGHBOURS 32 /* of a block, in the part of a function that will not reduce */
+#define PD_MAX_TAIL_CALL_STEPS (1u << 28) /* of the search for frames that tail calls lost */
+#define PD_MAX_RECURSION_PERIOD 128 /* calls in a cycle that is compressed */
 #define PD_MAX_SAMPLE_FRAMES 8192   /* the innermost are kept */
 #define PD_MAX_SAMPLE_BRANCHES 4096 /* the newest are kept */
 #define PD_MAX_ROUND_BYTES (48u << 20) /* of a pipe's samples, that wait for older records */

@@ -1,5 +1,6 @@
 #include "binary/catalog.h"
 
+#include "codec/suffixes.h"
 #include "codec/guid.h"
 #include "dwarf/dwarf.h"
 

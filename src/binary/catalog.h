@@ -25,11 +25,3 @@ static inline struct pd_bytes pd_catalog_name(const struct pd_catalog *catalog, 
 	const uint32_t index = pd_u64map_get(&catalog->by_guid, guid);
 	return index == PD_NONE ? (struct pd_bytes){ 0 } : catalog->list.items[index].name;
 }
-
-/** The name that profiles use: without the ".llvm.N" that ThinLTO appends. */
-static inline struct pd_bytes pd_profiled_name(struct pd_bytes name)
-{
-	struct pd_bytes suffix;
-	pd_bytes_cut(name, ".llvm.", &name, &suffix);
-	return name;
-}

@@ -4,6 +4,7 @@
 
 #include "binary/binary.h"
 #include "render/printer.h"
+#include "samples/read.h"
 
 enum cli_status {
 	CLI_DONE,
@@ -19,6 +20,7 @@ enum cli_group {
 	CLI_WRITING_OPTIONS,
 	CLI_CHECKING,
 	CLI_PROFILES,
+	CLI_PROFILE_OPTIONS,
 	CLI_GENERAL,
 };
 
@@ -32,6 +34,10 @@ struct cli {
 	const char *output;		/* -o */
 	bool total;			/* --total */
 	bool quiet;			/* -q */
+
+	bool binary_profile, md5_names, compress; /* --profile-format, --md5-names, --compress */
+
+	enum pd_stack_use stack_use; /* what --profile needs of --samples */
 
 	/* Set by a command's `prepare`, through cli_claim. */
 	const char *stdin_user, *output_user;
@@ -61,7 +67,7 @@ struct cli_input {
 	/* Left by commands' `attach` for the others. */
 	struct pd_source *source;	    /* -l */
 	const struct pd_coverage *coverage; /* --samples */
-	const struct pd_samples *samples;
+	struct pd_samples *samples;
 
 	/* private */
 	atomic_bool hides_guess;

@@ -1,12 +1,8 @@
-/* --samples and --profile. */
+/* --samples, which other commands report on. */
 #include <errno.h>
 
-#include "cli/output.h"
-#include "cli/profile_output.h"
 #include "cli/sample_account.h"
 #include "flow/estimate.h"
-#include "profdata/write.h"
-#include "profgen/generate.h"
 #include "samples/coverage.h"
 #include "samples/read.h"
 
@@ -14,8 +10,7 @@ enum {
 	KEY_SAMPLES = CLI_FIRST_KEY,
 	KEY_MAPPED_AS,
 	KEY_EVENT,
-	KEY_PID,
-	KEY_PROFILE
+	KEY_PID
 };
 
 static const struct argp_option options[] = {
@@ -26,25 +21,13 @@ static const struct argp_option options[] = {
 	  "The name that FILE ran under, for recordings without build IDs", CLI_PROFILES },
 	{ "event", KEY_EVENT, "NAME", 0, "Count only the samples of this event", CLI_PROFILES },
 	{ "pid", KEY_PID, "LIST", 0, "Count only the samples of these processes", CLI_PROFILES },
-	{ "profile", KEY_PROFILE, "KIND", OPTION_ARG_OPTIONAL,
-	  "Write the samples as a profile: flat (default), context or folded", CLI_PROFILES },
 	{ 0 },
 };
-
-enum kind {
-	FLAT,
-	CONTEXT,
-	FOLDED
-};
-
-static const char *const kind_names[] = { "flat", "context", "folded", NULL };
 
 struct sampling {
 	PD_VEC(const char *) paths;
 	struct pd_sample_options choice;
 	struct pd_u64map pids;
-	bool writes_profile;
-	enum kind kind;
 	struct pd_samples *samples;
 	struct pd_coverage coverage;
 };
@@ -90,11 +73,6 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 	case KEY_PID:
 		add_pids(state, argument, usage);
 		return 0;
-	case KEY_PROFILE:
-		state->writes_profile = true;
-		state->kind =
-			argument ? cli_choose("--profile", argument, kind_names, usage) : FLAT;
-		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -112,45 +90,26 @@ static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_st
 		if (!strcmp(*path, "-"))
 			cli_claim(&cli->stdin_user, "--samples", usage);
 	}
-	if (!state->writes_profile)
-		return CLI_MODIFIER;
-	cli_claim(&cli->output_user, "--profile", usage);
-	return CLI_ACTION;
+	return CLI_MODIFIER;
 }
 
 static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *input)
 {
-	static const enum pd_stack_use stack_uses[] = {
-		[FLAT] = PD_IGNORE_STACKS, [CONTEXT] = PD_REQUIRE_STACKS, [FOLDED] = PD_ALLOW_STACKS
-	};
 	struct sampling *state = opaque;
 	if (pd_binary_holder(input->binary, PD_PROBE_SECTION)) {
 		const struct pd_probes *probes;
 		PD_TRY(pd_binary_probes(input->binary, &probes));
 		PD_TRY(pd_require_live_records_placed(input->binary));
 	}
-	state->choice.stacks = stack_uses[state->kind];
+	state->choice.stacks = cli->stack_use;
 	PD_TRY(pd_samples_read(input->binary, state->paths.items, state->paths.count,
 			       &state->choice, &state->samples));
-	PD_TRY(pd_estimate_counts(input->binary, state->samples, state->kind != FLAT));
+	PD_TRY(pd_estimate_counts(input->binary, state->samples, cli->stack_use != PD_IGNORE_STACKS));
 	PD_TRY(cli_give_account(cli, input->binary, state->paths.items, state->paths.count, state->samples));
 	PD_TRY(pd_coverage_of(state->samples, &state->coverage));
 	input->samples = state->samples;
 	input->coverage = &state->coverage;
 	return NULL;
-}
-
-static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *input)
-{
-	const struct sampling *state = opaque;
-	PD_SCOPED(pd_profile) profile = { 0 };
-	PD_TRY(pd_profile_generate(input->binary, state->samples, state->kind != FLAT, &profile));
-	if (state->kind != FOLDED)
-		return cli_write_profile(cli, &profile, false);
-	PD_SCOPED(cli_output) output = { 0 };
-	PD_TRY(cli_output_open(cli, &output));
-	PD_TRY(pd_profile_write_folded(&profile, cli->out.demangle, output.sink));
-	return cli_output_commit(&output);
 }
 
 static void detach(void *opaque)
@@ -173,7 +132,6 @@ const struct cli_command cli_samples = {
 	.parse = parse,
 	.prepare = prepare,
 	.attach = attach,
-	.run = run,
 	.detach = detach,
 	.release = release,
 };

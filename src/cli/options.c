@@ -20,6 +20,9 @@ enum {
 	KEY_TOTAL,
 	KEY_DEBUG_FILE,
 	KEY_DEBUG_DIRECTORY,
+	KEY_PROFILE_FORMAT,
+	KEY_MD5_NAMES,
+	KEY_COMPRESS,
 };
 
 static const struct argp_option options[] = {
@@ -29,6 +32,7 @@ static const struct argp_option options[] = {
 	{ NULL, 0, NULL, 0, "Options for editing:", CLI_WRITING_OPTIONS },
 	{ NULL, 0, NULL, 0, "Check:", CLI_CHECKING },
 	{ NULL, 0, NULL, 0, "Profiles:", CLI_PROFILES },
+	{ NULL, 0, NULL, 0, "Options for writing a profile:", CLI_PROFILE_OPTIONS },
 	{ NULL, 0, NULL, 0, "General:", CLI_GENERAL },
 	{ "function", KEY_FUNCTION, "PATTERN", 0, "Only this name, glob or GUID; repeatable",
 	  CLI_READING_OPTIONS },
@@ -44,6 +48,9 @@ static const struct argp_option options[] = {
 	{ "debug-file-directory", KEY_DEBUG_DIRECTORY, "DIRS", 0,
 	  "Seek debug files here, not in /usr/lib/debug", CLI_READING_OPTIONS },
 	{ "output", 'o', "FILE", 0, "Write the new binary or profile here", CLI_WRITING_OPTIONS },
+	{ "profile-format", KEY_PROFILE_FORMAT, "FORM", 0, "text (default) or extbinary", CLI_PROFILE_OPTIONS },
+	{ "md5-names", KEY_MD5_NAMES, NULL, 0, "In extbinary, store GUIDs for names", CLI_PROFILE_OPTIONS },
+	{ "compress", KEY_COMPRESS, NULL, 0, "In extbinary, compress the sections", CLI_PROFILE_OPTIONS },
 	{ "format", KEY_FORMAT, "FORMAT", 0, "text (default), tsv, json or llvm", CLI_GENERAL },
 	{ "color", KEY_COLOR, "WHEN", 0, "auto (default), always or never", CLI_GENERAL },
 	{ "jobs", 'j', "N", 0, "Use N threads (default: one a core)", CLI_GENERAL },
@@ -204,6 +211,7 @@ static error_t parse_command(int key, char *argument, struct argp_state *usage)
 static error_t parse(int key, char *argument, struct argp_state *usage)
 {
 	static const char *const colors[] = { "auto", "always", "never", NULL };
+	static const char *const forms[] = { "text", "extbinary", NULL };
 	struct parsing *parsing = usage->input;
 	struct cli *cli = parsing->cli;
 	if (remember_key(parsing, options, key, argument))
@@ -229,6 +237,15 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 		return 0;
 	case KEY_DEBUG_DIRECTORY:
 		cli->binary_options.debug_directories = argument;
+		return 0;
+	case KEY_PROFILE_FORMAT:
+		cli->binary_profile = cli_choose("--profile-format", argument, forms, usage);
+		return 0;
+	case KEY_MD5_NAMES:
+		cli->md5_names = true;
+		return 0;
+	case KEY_COMPRESS:
+		cli->compress = true;
 		return 0;
 	case KEY_TOTAL:
 		cli->total = true;

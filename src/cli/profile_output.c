@@ -3,8 +3,11 @@
 #include "cli/output.h"
 #include "profdata/write.h"
 
-struct pd_error *cli_write_profile(struct cli *cli, struct pd_profile *profile, bool is_binary)
+struct pd_error *cli_write_profile(struct cli *cli, struct pd_profile *profile)
 {
+	const bool is_binary = cli->binary_profile;
+	profile->flags.has_md5_names |= cli->md5_names;
+	profile->flags.is_compressed |= cli->compress;
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open(cli, &output));
 	const bool is_standard = output.sink == cli->out.sink;

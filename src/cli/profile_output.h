@@ -4,5 +4,4 @@
 #include "profile/profile.h"
 
 /** To cli->output or standard output, as text or in the extensible binary form. */
-PD_MUST_USE struct pd_error *cli_write_profile(struct cli *cli, struct pd_profile *profile,
-					       bool is_binary);
+PD_MUST_USE struct pd_error *cli_write_profile(struct cli *cli, struct pd_profile *profile);

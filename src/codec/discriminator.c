@@ -67,11 +67,16 @@ static uint32_t first_part(uint32_t value)
 
 uint32_t pd_base_discriminator(uint32_t value)
 {
-	return first_part(value);
+	struct pd_discriminator probe;
+	if (pd_discriminator_decode(value, &probe))
+		return first_part(value);
+	return probe.has_base ? probe.base : probe.index;
 }
 
 uint32_t pd_duplication_factor(uint32_t value)
 {
+	if (pd_discriminator_index(value))
+		return 1;
 	const uint32_t factor = first_part(value >> (value & 1 ? 1 : value & 0x40 ? 14 : 7));
 	return factor ? factor : 1;
 }

@@ -1,5 +1,6 @@
 #include "memprof/link.h"
 
+#include "codec/suffixes.h"
 #include "arch/arch.h"
 #include "base/numbering.h"
 #include "codec/guid.h"
@@ -59,7 +60,7 @@ static struct pd_error *add_entry(struct pd_memprof_link *link, uint64_t address
 	const uint32_t index = pd_u64map_number(&link->function_by_entry, address);
 	if (index < link->entry_guids.count)
 		return NULL;
-	return index != PD_NONE && pd_vec_push(&link->entry_guids, pd_guid(pd_profiled_name(name)))
+	return index != PD_NONE && pd_vec_push(&link->entry_guids, pd_guid(pd_unpromoted_name(name)))
 		       ? NULL
 		       : pd_no_memory();
 }
@@ -95,7 +96,7 @@ static uint32_t profiled_function(struct search *search, const struct pd_dwarf_f
 		slot = &uncached;
 	if (*slot == PD_NONE)
 		*slot = 1 + pd_memprof_find_function(search->link->memprof,
-						     pd_guid(pd_profiled_name(function->name)));
+						     pd_guid(pd_unpromoted_name(function->name)));
 	return *slot - 1;
 }
 

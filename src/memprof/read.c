@@ -1,3 +1,4 @@
+#include "codec/suffixes.h"
 #include "base/bounds.h"
 #include "binary/catalog.h"
 #include "codec/guid.h"
@@ -22,7 +23,7 @@ static uint64_t peek_guid(struct pd_yaml *yaml, struct pd_bytes *name)
 	uint64_t guid = 0;
 	*name = (struct pd_bytes){ 0 };
 	if (text.size && (text.data[0] < '0' || text.data[0] > '9')) {
-		*name = pd_profiled_name(text);
+		*name = pd_unpromoted_name(text);
 		return pd_guid(*name);
 	}
 	if (!(pd_bytes_starts(text, "0x") || pd_bytes_starts(text, "0X")) ||

@@ -1,18 +1,29 @@
 #include "profgen/generate.h"
 
-uint32_t pd_generated_frame(struct pd_profile *profile, uint32_t site, uint32_t name)
+#include "codec/suffixes.h"
+#include "profgen/finish.h"
+#include "profile/preinline.h"
+#include "samples/tail_calls.h"
+
+struct pd_profgen_options pd_profgen_defaults(void)
 {
-	if (site == PD_NO_CALLER)
-		return pd_profile_root(profile, name);
-	return pd_profile_child(profile, site, name,
-				profile->has_contexts ? PD_PROFILE_CALLED : PD_PROFILE_INLINED);
+	return (struct pd_profgen_options){ .inline_bytes = PD_DEFAULT_INLINE_BYTES,
+					    .hot.cutoff = PD_HOT_CUTOFF,
+					    .cold.cutoff = PD_COLD_CUTOFF };
+}
+
+bool pd_profiles_by_probes(struct pd_binary *binary, const struct pd_profgen_options *options)
+{
+	return !options->by_lines && pd_binary_holder(binary, PD_PROBE_SECTION);
 }
 
 const struct pd_symbol *pd_entry_at(const struct pd_samples *samples, uint64_t address)
 {
 	const struct pd_piece *piece = pd_piece_at(&samples->code.map, address);
 	const struct pd_symbol *symbol = piece && piece->start == address ? piece->symbol : NULL;
-	return symbol && symbol->size && !pd_fragment_parent(symbol->name).size ? symbol : NULL;
+	const bool is_whole = symbol && symbol->size && !pd_fragment_parent(symbol->name).size &&
+			      !pd_is_coroutine_part(symbol->name);
+	return is_whole ? symbol : NULL;
 }
 
 void pd_raise_to_targets(struct pd_profile *profile)
@@ -39,19 +50,53 @@ static void unlist_initialisers(struct pd_profile *profile)
 	}
 }
 
-struct pd_error *pd_profile_generate(struct pd_binary *binary, const struct pd_samples *samples,
-				     bool with_contexts, struct pd_profile *ret)
+static bool has_samples(const struct pd_profile *profile)
 {
-	const bool has_probes = pd_binary_holder(binary, PD_PROBE_SECTION);
-	ret->has_contexts = with_contexts;
-	PD_TRY((has_probes ? pd_generate_by_probes : pd_generate_by_lines)(binary, samples, ret));
-	unlist_initialisers(ret);
-	pd_vec_each(frame, &ret->frames) {
+	pd_vec_each(frame, &profile->frames) {
 		if (frame->is_listed && frame->total)
-			return NULL;
+			return true;
 	}
-	return pd_error_create(
-		PD_ERROR_REFUSED,
-		"%s: the profile would be empty, since the code that ran has no %s; compile it with -g and -fpseudo-probe-for-profiling or -fdebug-info-for-profiling",
-		pd_binary_elf(binary)->path, has_probes ? "probes" : "probes and no DWARF");
+	return false;
+}
+
+static struct pd_error *count(struct pd_binary *binary, struct pd_samples *samples,
+			      const struct pd_profgen_options *options, struct pd_profile *profile)
+{
+	PD_SCOPED(pd_paths) paths = {
+		.profile = profile,
+		.compresses_recursion = options->preinlines,
+		.most_callers = options->with_contexts && options->most_frames
+					? options->most_frames - 1
+					: PD_NONE,
+	};
+	if (!pd_profiles_by_probes(binary, options))
+		return pd_generate_by_lines(binary, samples, &paths);
+	if (options->preinlines)
+		PD_TRY(pd_infer_tail_calls(samples, pd_binary_options(binary)->reporter));
+	return pd_generate_by_probes(binary, samples, &paths);
+}
+
+struct pd_error *pd_profile_generate(struct pd_binary *binary, struct pd_samples *samples,
+				     const struct pd_profgen_options *options,
+				     struct pd_profile *ret)
+{
+	const char *path = pd_binary_elf(binary)->path;
+	ret->has_contexts = options->with_contexts;
+	ret->flags.is_flow_sensitive =
+		pd_elf_defines(samples->code.symbols->elf, "__llvm_fs_discriminator__");
+	PD_TRY(count(binary, samples, options, ret));
+	if (!has_samples(ret))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: the profile would be empty, since the code that ran has no %s; compile it with -g and -fpseudo-probe-for-profiling or -fdebug-info-for-profiling",
+			path,
+			pd_profiles_by_probes(binary, options) ? "probes"
+			: options->by_lines		       ? "DWARF"
+							       : "probes and no DWARF");
+	PD_TRY(pd_profile_finish(binary, samples, options, ret));
+	unlist_initialisers(ret);
+	return has_samples(ret) ? NULL
+				: pd_error_create(PD_ERROR_REFUSED,
+						  "%s: the profile would be empty, since all that ran is trimmed as cold or initialises variables",
+						  path);
 }

@@ -1,28 +1,47 @@
 /* From samples to a profile, by the rules of llvm-profgen. probedump-formats(5) states them. */
 #pragma once
-#include "profile/profile.h"
+#include "profgen/paths.h"
 #include "samples/samples.h"
 
-/** By probes if the binary has them, and otherwise by source lines. `ret` starts zeroed. */
-PD_MUST_USE struct pd_error *pd_profile_generate(struct pd_binary *binary,
-						 const struct pd_samples *samples,
-						 bool with_contexts, struct pd_profile *ret);
+/** A count, or else the least count among those that make up a share of all samples. */
+struct pd_threshold {
+	uint64_t count;
+	uint32_t cutoff; /* in millionths */
+	bool is_given;	 /* the count is */
+};
 
-/* Its steps. In them PD_NONE stands for a failure, as in profile.h. */
+struct pd_profgen_options {
+	bool with_contexts;
+	bool preinlines; /* needs contexts; also infers tail calls and compresses recursion */
+	bool by_lines;	 /* even if there are probes */
+	bool trims_cold, sums_totals, lists_symbols;
+	uint32_t most_frames;  /* of a context; 0 for any number */
+	uint32_t merged_depth; /* what cold contexts are cut to; 0 leaves them */
+	uint64_t inline_bytes;
+	struct pd_threshold hot, cold;
+};
+
+/** What llvm-profgen does unless told otherwise. */
+struct pd_profgen_options pd_profgen_defaults(void);
+
+bool pd_profiles_by_probes(struct pd_binary *binary, const struct pd_profgen_options *options);
+
+/** `ret` starts zeroed. The contexts of `samples` may gain frames. */
+PD_MUST_USE struct pd_error *pd_profile_generate(struct pd_binary *binary,
+						 struct pd_samples *samples,
+						 const struct pd_profgen_options *options,
+						 struct pd_profile *ret);
+
+/* Its steps, which fill paths->profile. PD_NONE stands for a failure, as in profile.h. */
 
 PD_MUST_USE struct pd_error *pd_generate_by_probes(struct pd_binary *binary,
 						   const struct pd_samples *samples,
-						   struct pd_profile *profile);
+						   struct pd_paths *paths);
 PD_MUST_USE struct pd_error *pd_generate_by_lines(struct pd_binary *binary,
 						  const struct pd_samples *samples,
-						  struct pd_profile *profile);
+						  struct pd_paths *paths);
 
-/** Stands for the site above an outermost frame. */
-#define PD_NO_CALLER (PD_NONE - 1)
-
-/** The frame `name` under `site`: a further frame of a context, or else an inlined one. */
-uint32_t pd_generated_frame(struct pd_profile *profile, uint32_t site, uint32_t name);
-/** The function whose first byte is at `address`, or NULL; a fragment is none. */
+/** The function whose first byte is at `address`, or NULL; a part of one is none. */
 const struct pd_symbol *pd_entry_at(const struct pd_samples *samples, uint64_t address);
 /** A site ran at least as often as it called. Like llvm-profgen, it leaves inlined frames alone. */
 void pd_raise_to_targets(struct pd_profile *profile);

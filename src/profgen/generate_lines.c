@@ -1,13 +1,12 @@
 #include "base/numbering.h"
-#include "binary/catalog.h"
 #include "codec/discriminator.h"
-#include "codec/guid.h"
 #include "profgen/generate.h"
+#include "profgen/names.h"
+#include "profile/summary.h"
 #include "samples/coverage.h"
 
 /* Stands for a site or a frame in code that DWARF says nothing of. */
 #define NO_LOCATION (PD_NONE - 2)
-#define LINE_OFFSET_MASK 0xffffu
 
 /* An instruction in a context. Its counts are summed before its line takes the highest. */
 struct hit {
@@ -18,77 +17,62 @@ struct hit {
 
 struct generator {
 	struct pd_profile *profile;
+	struct pd_paths *paths;
 	const struct pd_samples *samples;
-	struct pd_dwarf *dwarf;
-	bool is_flow_sensitive;
-	PD_VEC(uint32_t) names; /* by the id of a DWARF function; PD_NONE until needed */
-	uint32_t *sites;	/* for each context, the site that it ends in */
+	struct pd_dwarf_names names;
+	uint32_t *callers; /* for each context, its path */
 	PD_VEC(struct hit) hits;
 	struct pd_u64map by_hit;
 };
 
 static void generator_deinit(struct generator *generator)
 {
-	pd_vec_free(&generator->names);
+	pd_dwarf_names_deinit(&generator->names);
 	pd_vec_free(&generator->hits);
 	pd_u64map_deinit(&generator->by_hit);
-	free(generator->sites);
-}
-
-static uint32_t name_of(struct generator *generator, const struct pd_dwarf_function *function)
-{
-	while (generator->names.count <= function->id) {
-		if (!pd_vec_push(&generator->names, PD_NONE))
-			return PD_NONE;
-	}
-	const struct pd_bytes name = pd_profiled_name(function->name);
-	uint32_t *number = &generator->names.items[function->id];
-	if (*number == PD_NONE)
-		*number = pd_profile_name(generator->profile, pd_guid(name), name);
-	return *number;
+	free(generator->callers);
 }
 
 static struct pd_profile_location location_of(const struct generator *generator,
 					      const struct pd_frame *frame)
 {
-	return (struct pd_profile_location){
-		(frame->line - frame->function->first_line) & LINE_OFFSET_MASK,
-		generator->is_flow_sensitive ? frame->discriminator
-					     : pd_base_discriminator(frame->discriminator)
-	};
+	return (struct pd_profile_location){ pd_line_offset(frame),
+					     generator->profile->flags.is_flow_sensitive
+						     ? frame->discriminator
+						     : pd_base_discriminator(frame->discriminator) };
 }
 
 /* An instruction as a profile sees it. */
 struct spot {
-	uint32_t frame; /* may be NO_LOCATION */
+	uint32_t path; /* to its function; may be NO_LOCATION */
+	uint32_t name;
 	struct pd_profile_location location;
 	uint32_t discriminator; /* as it is in DWARF */
 	bool is_inlined;
 };
 
+static uint32_t path_through(struct generator *generator, struct spot call)
+{
+	return call.path == NO_LOCATION
+		       ? PD_NO_CALLER
+		       : pd_path_extend(generator->paths, call.path, call.name, call.location);
+}
+
 static struct spot spot_at(struct generator *generator, uint32_t caller, uint64_t address)
 {
-	const struct pd_frames frames = pd_dwarf_frames(generator->dwarf, address);
-	struct spot spot = { .frame = NO_LOCATION };
-	for (size_t i = 0; caller != NO_LOCATION && i < frames.count; i++) {
-		const struct pd_frame *frame = &frames.items[i];
-		if (!frame->function->name.size)
-			break;
-		if (i)
-			caller = pd_profile_site(generator->profile, spot.frame, spot.location);
-		spot = (struct spot){ pd_generated_frame(generator->profile, caller,
-							 name_of(generator, frame->function)),
-				      location_of(generator, frame), frame->discriminator, i != 0 };
-	}
+	const struct pd_frames frames = pd_dwarf_frames(generator->names.dwarf, address);
+	struct spot spot = { .path = NO_LOCATION };
+	for (size_t i = 0; i < frames.count && frames.items[i].function->name.size; i++)
+		spot = (struct spot){ i ? path_through(generator, spot) : caller,
+				      pd_dwarf_name(&generator->names, frames, i, address),
+				      location_of(generator, &frames.items[i]),
+				      frames.items[i].discriminator, i != 0 };
 	return spot;
 }
 
-static uint32_t size_at(const struct generator *generator, uint64_t address)
+static uint32_t frame_of(struct generator *generator, struct spot spot)
 {
-	const struct pd_instructions *code = &generator->samples->code;
-	const uint32_t size =
-		pd_arch_decode(&code->arch, pd_code_at(code->elf, address), address).size;
-	return PD_MAX(size, 1);
+	return pd_path_frame(generator->paths, spot.path, spot.name);
 }
 
 static uint64_t product(uint64_t a, uint64_t b)
@@ -97,10 +81,10 @@ static uint64_t product(uint64_t a, uint64_t b)
 }
 
 /* Unrolling and vectorising leave a factor: one instruction then stands for several turns. */
-static struct hit hit_of(const struct generator *generator, struct spot spot, uint64_t count)
+static struct hit hit_of(struct generator *generator, struct spot spot, uint64_t count)
 {
-	return (struct hit){ spot.frame,
-			     generator->is_flow_sensitive
+	return (struct hit){ frame_of(generator, spot),
+			     generator->profile->flags.is_flow_sensitive
 				     ? 1
 				     : pd_duplication_factor(spot.discriminator),
 			     spot.location, count };
@@ -127,46 +111,48 @@ static struct pd_error *count_flat(struct generator *generator)
 		     address += size) {
 			const struct spot spot = spot_at(generator, PD_NO_CALLER, address);
 			const uint64_t count = pd_coverage_at(&coverage, address);
-			size = size_at(generator, address);
-			if (spot.frame == NO_LOCATION)
+			size = pd_instruction_size(&generator->samples->code, address);
+			if (spot.path == NO_LOCATION)
 				continue;
-			if (!raise_line(generator->profile, hit_of(generator, spot, count)))
+			const struct hit hit = hit_of(generator, spot, count);
+			if (!raise_line(generator->profile, hit))
 				return pd_no_memory();
-			pd_profile_add_total(generator->profile, spot.frame, product(count, size));
+			pd_profile_add_total(generator->profile, hit.frame, product(count, size));
 		}
 	}
 	return NULL;
 }
 
-static void list_in_context(struct pd_profile *profile, struct spot spot, uint64_t count)
+static void list_in_context(struct pd_profile *profile, uint32_t frame, bool is_inlined,
+			    uint64_t count)
 {
-	pd_profile_add_total(profile, spot.frame, count);
-	if (spot.is_inlined && profile->has_contexts)
-		profile->frames.items[spot.frame].attributes |= PD_PROFILE_WAS_INLINED;
+	pd_profile_add_total(profile, frame, count);
+	if (is_inlined && profile->has_contexts)
+		profile->frames.items[frame].attributes |= PD_PROFILE_WAS_INLINED;
 }
 
 static struct pd_error *count_run(struct generator *generator, const struct pd_count *run)
 {
 	uint32_t located = NO_LOCATION;
 	for (uint64_t address = run->from; address <= run->to;
-	     address += size_at(generator, address)) {
+	     address += pd_instruction_size(&generator->samples->code, address)) {
 		const struct spot spot =
-			spot_at(generator, generator->sites[run->context], address);
-		if (spot.frame == NO_LOCATION) {
+			spot_at(generator, generator->callers[run->context], address);
+		if (spot.path == NO_LOCATION) {
 			if (located != NO_LOCATION)
 				pd_profile_add_total(generator->profile, located, run->count);
 			continue;
 		}
 		const uint32_t offset = pd_offset_of_address(&generator->samples->code, address);
+		const struct hit hit = hit_of(generator, spot, 0);
 		const uint32_t number =
-			pd_u64map_number(&generator->by_hit, pd_pair(spot.frame, offset));
-		if (spot.frame == PD_NONE || number == PD_NONE ||
-		    (number == generator->hits.count &&
-		     !pd_vec_push(&generator->hits, hit_of(generator, spot, 0))))
+			pd_u64map_number(&generator->by_hit, pd_pair(hit.frame, offset));
+		if (hit.frame == PD_NONE || number == PD_NONE ||
+		    (number == generator->hits.count && !pd_vec_push(&generator->hits, hit)))
 			return pd_no_memory();
 		pd_saturating_add(&generator->hits.items[number].count, run->count);
-		list_in_context(generator->profile, spot, run->count);
-		located = spot.frame;
+		list_in_context(generator->profile, hit.frame, spot.is_inlined, run->count);
+		located = hit.frame;
 	}
 	return NULL;
 }
@@ -187,20 +173,18 @@ static struct pd_error *count_in_contexts(struct generator *generator)
 static struct pd_error *resolve_contexts(struct generator *generator)
 {
 	const struct pd_samples *samples = generator->samples;
-	generator->sites = pd_alloc_array(samples->contexts.count, sizeof(*generator->sites));
-	if (!generator->sites)
+	generator->callers = pd_alloc_array(samples->contexts.count, sizeof(*generator->callers));
+	if (!generator->callers)
 		return pd_no_memory();
 	for (size_t i = 0; i < samples->contexts.count; i++) {
 		const struct pd_context *context = &samples->contexts.items[i];
-		generator->sites[i] = PD_NO_CALLER;
-		if (!context->call || !generator->profile->has_contexts)
-			continue;
-		const struct spot call =
-			spot_at(generator, generator->sites[context->parent], context->call);
-		generator->sites[i] =
-			call.frame == NO_LOCATION
-				? NO_LOCATION
-				: pd_profile_site(generator->profile, call.frame, call.location);
+		/* A call without DWARF cuts the context, as one without a probe does. */
+		generator->callers[i] =
+			context->call && generator->profile->has_contexts
+				? path_through(generator,
+					       spot_at(generator, generator->callers[context->parent],
+						       context->call))
+				: PD_NO_CALLER;
 	}
 	return NULL;
 }
@@ -208,34 +192,31 @@ static struct pd_error *resolve_contexts(struct generator *generator)
 static struct pd_error *count_branch(struct generator *generator, const struct pd_count *branch)
 {
 	struct pd_profile *profile = generator->profile;
-	struct spot from = { .frame = NO_LOCATION };
-	if (branch->from && profile->has_contexts) {
-		from = spot_at(generator, generator->sites[branch->context], branch->from);
-		if (from.frame == NO_LOCATION || from.frame == PD_NONE)
-			return from.frame == PD_NONE ? pd_no_memory() : NULL;
-		list_in_context(profile, from, 0);
-	}
 	const struct pd_frames entry = pd_entry_at(generator->samples, branch->to)
-					       ? pd_dwarf_frames(generator->dwarf, branch->to)
+					       ? pd_dwarf_frames(generator->names.dwarf, branch->to)
 					       : (struct pd_frames){ 0 };
-	if (!entry.count || !entry.items[0].function->name.size)
+	const bool is_entry = entry.count && entry.items[0].function->name.size;
+	struct spot from = { .path = NO_LOCATION };
+	if (branch->from && (is_entry || profile->has_contexts))
+		from = spot_at(generator, generator->callers[branch->context], branch->from);
+	const uint32_t caller = from.path == NO_LOCATION ? NO_LOCATION : frame_of(generator, from);
+	if (caller == PD_NONE)
+		return pd_no_memory();
+	if (caller != NO_LOCATION)
+		list_in_context(profile, caller, from.is_inlined, 0);
+	if (!is_entry)
 		return NULL;
-	const uint32_t callee = name_of(generator, entry.items[0].function);
-	if (branch->from && !profile->has_contexts)
-		from = spot_at(generator, PD_NO_CALLER, branch->from);
 
-	uint32_t caller = PD_NO_CALLER;
-	if (from.frame != NO_LOCATION) {
-		const uint32_t site = pd_profile_site(profile, from.frame, from.location);
-		if (pd_profile_target(profile, site, callee, branch->count) == PD_NONE)
-			return pd_no_memory();
-		list_in_context(profile, from, 0);
-		/* llvm-profgen puts the head count under the discriminator as it is in DWARF. */
-		from.location.discriminator = from.discriminator;
-		if (profile->has_contexts)
-			caller = pd_profile_site(profile, from.frame, from.location);
-	}
-	const uint32_t frame = pd_generated_frame(profile, caller, callee);
+	const uint32_t callee = pd_dwarf_name(&generator->names, entry, 0, branch->to);
+	if (caller != NO_LOCATION &&
+	    pd_profile_target(profile, pd_profile_site(profile, caller, from.location), callee,
+			      branch->count) == PD_NONE)
+		return pd_no_memory();
+	/* llvm-profgen puts the head count under the discriminator as it is in DWARF. */
+	from.location.discriminator = from.discriminator;
+	const uint32_t frame = pd_path_frame(
+		generator->paths,
+		profile->has_contexts ? path_through(generator, from) : PD_NO_CALLER, callee);
 	if (frame == PD_NONE)
 		return pd_no_memory();
 	pd_saturating_add(&profile->frames.items[frame].head, branch->count);
@@ -243,28 +224,14 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 	return NULL;
 }
 
-/* The count of the frame's first line; 1 stands for "it ran". */
-static uint64_t estimate_entries(const struct pd_profile *profile,
-				 const struct pd_profile_frame *frame)
-{
-	const struct pd_profile_site *first = NULL;
-	for (uint32_t i = frame->first_site; i != PD_NONE; i = profile->sites.items[i].next) {
-		const struct pd_profile_site *site = &profile->sites.items[i];
-		if (site->has_count &&
-		    (!first || pd_location_key(site->location) < pd_location_key(first->location)))
-			first = site;
-	}
-	return first && first->count ? first->count : frame->total || !first;
-}
-
 /* A context that no sampled branch entered, as an inlined one, is counted at its call as well. */
 static struct pd_error *infer_calls(struct pd_profile *profile)
 {
-	for (size_t i = profile->frames.count; i--;) {
+	for (uint32_t i = (uint32_t)profile->frames.count; i--;) {
 		const struct pd_profile_frame *frame = &profile->frames.items[i];
 		if (!frame->is_listed || frame->head || frame->parent == PD_NONE)
 			continue;
-		const uint64_t entries = estimate_entries(profile, frame);
+		const uint64_t entries = frame->first_site == PD_NONE ? 1 : pd_context_entries(profile, i);
 		if (pd_profile_target(profile, frame->site, frame->name, entries) == PD_NONE)
 			return pd_no_memory();
 		pd_saturating_add(&profile->sites.items[frame->site].count, entries);
@@ -274,15 +241,16 @@ static struct pd_error *infer_calls(struct pd_profile *profile)
 }
 
 struct pd_error *pd_generate_by_lines(struct pd_binary *binary, const struct pd_samples *samples,
-				      struct pd_profile *profile)
+				      struct pd_paths *paths)
 {
+	struct pd_profile *profile = paths->profile;
 	PD_SCOPED(generator) generator = {
 		.profile = profile,
+		.paths = paths,
 		.samples = samples,
-		.is_flow_sensitive =
-			pd_elf_defines(samples->code.symbols->elf, "__llvm_fs_discriminator__"),
+		.names = { .profile = profile, .map = &samples->code.map },
 	};
-	PD_TRY(pd_binary_dwarf(binary, &generator.dwarf));
+	PD_TRY(pd_binary_dwarf(binary, &generator.names.dwarf));
 	PD_TRY(resolve_contexts(&generator));
 	PD_TRY(profile->has_contexts ? count_in_contexts(&generator) : count_flat(&generator));
 	pd_vec_each(branch, &samples->branches) {
@@ -292,5 +260,9 @@ struct pd_error *pd_generate_by_lines(struct pd_binary *binary, const struct pd_
 	if (profile->has_contexts)
 		PD_TRY(infer_calls(profile));
 	pd_raise_to_targets(profile);
-	return NULL;
+	if (generator.names.undeclared.size)
+		pd_warn(pd_binary_options(binary)->reporter,
+			"%s: DWARF has no first line for functions such as %.*s, so the compiler will not find their lines in this profile; compile with -g or -fdebug-info-for-profiling",
+			pd_binary_elf(binary)->path, PD_BYTES_ARG(generator.names.undeclared));
+	return pd_dwarf_failure(generator.names.dwarf);
 }

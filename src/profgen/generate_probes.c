@@ -1,7 +1,8 @@
 #include "base/numbering.h"
-#include "binary/catalog.h"
 #include "codec/guid.h"
+#include "codec/suffixes.h"
 #include "probes/source.h"
+#include "profgen/checksums.h"
 #include "profgen/generate.h"
 #include "profgen/omissions.h"
 #include "samples/coverage.h"
@@ -10,6 +11,7 @@
 
 struct generator {
 	struct pd_profile *profile;
+	struct pd_paths *paths;
 	const struct pd_samples *samples;
 	const struct pd_probes *probes;
 	const struct pd_descriptors *names;
@@ -17,8 +19,8 @@ struct generator {
 	struct pd_probe_set set;	 /* their probes, and those of every call */
 	bool *is_omitted;		 /* for each node */
 	PD_VEC(struct pd_keyed) by_node; /* the set's probes */
-	uint32_t *sites;		 /* for each context, the site that it ends in */
-	struct pd_u64map frames;	 /* by site and node */
+	uint32_t *callers;		 /* for each context, its path */
+	struct pd_u64map frames;	 /* by path and node */
 };
 
 static void generator_deinit(struct generator *generator)
@@ -28,7 +30,7 @@ static void generator_deinit(struct generator *generator)
 	pd_vec_free(&generator->by_node);
 	pd_u64map_deinit(&generator->frames);
 	free(generator->is_omitted);
-	free(generator->sites);
+	free(generator->callers);
 }
 
 static struct pd_profile_location location_of(const struct pd_probe *probe)
@@ -36,40 +38,41 @@ static struct pd_profile_location location_of(const struct pd_probe *probe)
 	return (struct pd_profile_location){ probe->index, probe->discriminator };
 }
 
-static uint32_t add_frame(struct generator *generator, uint32_t site, const struct pd_node *node)
+static uint32_t name_of(struct generator *generator, const struct pd_node *node)
 {
-	struct pd_profile *profile = generator->profile;
-	const struct pd_desc *desc = &pd_descriptor_of(generator->names, node->guid)->desc;
-	const uint32_t frame =
-		pd_generated_frame(profile, site, pd_profile_name(profile, desc->guid, desc->name));
-	if (frame != PD_NONE) {
-		profile->frames.items[frame].checksum = desc->checksum;
-		profile->frames.items[frame].has_checksum = true;
-	}
-	return frame;
+	return pd_profile_name(generator->profile, node->guid,
+			       pd_name_of(generator->names, node->guid));
 }
 
-/* The frame of a node whose top-level function was called from `caller`. */
-static uint32_t frame_of(struct generator *generator, uint32_t caller, uint32_t number,
-			 bool *is_new)
+/*
+ * The path to a node whose top-level function was called through `caller`. A call without an index
+ * or in a function without a name cuts it, since the compiler could not follow it.
+ */
+static uint32_t path_to(struct generator *generator, uint32_t caller, uint32_t number)
 {
-	uint32_t *known = pd_u64map_at(&generator->frames, pd_pair(caller, number));
-	*is_new = known && *known == PD_NONE;
-	if (!*is_new)
-		return known ? *known : PD_NONE;
-	const struct pd_node *path[PD_MAX_INLINE_DEPTH + 1];
+	const struct pd_node *chain[PD_MAX_INLINE_DEPTH + 1];
 	const struct pd_node *nodes = generator->set.nodes.items;
-	/* A call without an index cuts the context, since the compiler could not follow it. */
 	const struct pd_node *top = &nodes[number];
-	for (; top->depth && top->callsite; top = &nodes[top->parent])
-		path[top->depth] = top;
-	*known = add_frame(generator, top->depth ? PD_NO_CALLER : caller, top);
-	for (uint32_t depth = top->depth + 1; depth <= nodes[number].depth; depth++) {
-		const struct pd_profile_location call = { path[depth]->callsite, 0 };
-		*known = add_frame(generator, pd_profile_site(generator->profile, *known, call),
-				   path[depth]);
-	}
-	return *known;
+	for (; top->depth && top->callsite &&
+	       pd_descriptor_of(generator->names, nodes[top->parent].guid);
+	     top = &nodes[top->parent])
+		chain[top->depth] = top;
+	uint32_t path = top->depth ? PD_NO_CALLER : caller;
+	for (uint32_t depth = top->depth + 1; depth <= nodes[number].depth; depth++)
+		path = pd_path_extend(generator->paths, path,
+				      name_of(generator, &nodes[chain[depth]->parent]),
+				      (struct pd_profile_location){ chain[depth]->callsite, 0 });
+	return path;
+}
+
+static uint32_t frame_of(struct generator *generator, uint32_t caller, uint32_t node, bool *is_new)
+{
+	uint32_t *known = pd_u64map_at(&generator->frames, pd_pair(caller, node));
+	*is_new = known && *known == PD_NONE;
+	if (*is_new)
+		*known = pd_path_frame(generator->paths, path_to(generator, caller, node),
+				       name_of(generator, &generator->set.nodes.items[node]));
+	return known ? *known : PD_NONE;
 }
 
 /* A probe just past the end of its function never runs, whatever code is there. */
@@ -186,24 +189,20 @@ static struct pd_error *generate_flat(struct generator *generator)
 static struct pd_error *resolve_contexts(struct generator *generator)
 {
 	const struct pd_samples *samples = generator->samples;
-	generator->sites = pd_alloc_array(samples->contexts.count, sizeof(*generator->sites));
-	for (size_t i = 0; generator->sites && i < samples->contexts.count; i++) {
+	generator->callers = pd_alloc_array(samples->contexts.count, sizeof(*generator->callers));
+	for (size_t i = 0; generator->callers && i < samples->contexts.count; i++) {
 		const struct pd_context *context = &samples->contexts.items[i];
 		const struct pd_probe *call =
 			context->call ? call_at(generator, context->call) : NULL;
-		bool is_new;
-		generator->sites[i] =
+		generator->callers[i] =
 			!call ? PD_NO_CALLER
-			      : pd_profile_site(generator->profile,
-						frame_of(generator,
-							 generator->sites[context->parent],
-							 call->node, &is_new),
-						(struct pd_profile_location){ call->index, 0 });
+			      : pd_path_extend(
+					generator->paths,
+					path_to(generator, generator->callers[context->parent], call->node),
+					name_of(generator, &generator->set.nodes.items[call->node]),
+					(struct pd_profile_location){ call->index, 0 });
 	}
-	/* So that a frame is new when a block of it is first counted. */
-	pd_u64map_deinit(&generator->frames);
-	generator->frames = (struct pd_u64map){ 0 };
-	return generator->sites ? NULL : pd_no_memory();
+	return generator->callers ? NULL : pd_no_memory();
 }
 
 /* A probe that did not run is 0, which tells it from one that was optimised away. */
@@ -225,7 +224,7 @@ static bool count_block(struct generator *generator, const struct pd_count *run,
 	struct pd_profile *profile = generator->profile;
 	bool is_new;
 	const uint32_t number =
-		frame_of(generator, generator->sites[run->context], probe->node, &is_new);
+		frame_of(generator, generator->callers[run->context], probe->node, &is_new);
 	if (!count_probe(profile, number, probe, run->count) ||
 	    (is_new && !add_zeros(generator, number, probe->node)))
 		return false;
@@ -247,7 +246,7 @@ static bool count_call(struct generator *generator, const struct pd_count *branc
 	struct pd_profile *profile = generator->profile;
 	bool is_new;
 	const uint32_t frame =
-		frame_of(generator, generator->sites[branch->context], call->node, &is_new);
+		frame_of(generator, generator->callers[branch->context], call->node, &is_new);
 	const uint32_t site = pd_profile_count(profile, frame, location_of(call), branch->count);
 	if (site == PD_NONE)
 		return false;
@@ -309,12 +308,14 @@ static struct pd_error *select_probes(struct generator *generator, uint32_t jobs
 }
 
 struct pd_error *pd_generate_by_probes(struct pd_binary *binary, const struct pd_samples *samples,
-				       struct pd_profile *profile)
+				       struct pd_paths *paths)
 {
-	PD_SCOPED(generator) generator = { .profile = profile, .samples = samples };
+	struct pd_profile *profile = paths->profile;
+	PD_SCOPED(generator) generator = { .profile = profile, .paths = paths, .samples = samples };
 	PD_TRY(pd_binary_probes(binary, &generator.probes));
 	PD_TRY(pd_binary_descriptors(binary, &generator.names));
 	PD_TRY(select_probes(&generator, pd_binary_options(binary)->jobs));
 	PD_TRY(pd_find_omissions(binary, samples, &generator.set, &generator.is_omitted));
-	return profile->has_contexts ? generate_contexts(&generator) : generate_flat(&generator);
+	PD_TRY(profile->has_contexts ? generate_contexts(&generator) : generate_flat(&generator));
+	return pd_assign_checksums(binary, &generator.set, profile);
 }

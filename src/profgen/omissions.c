@@ -78,10 +78,12 @@ struct pd_error *pd_find_omissions(struct pd_binary *binary, const struct pd_sam
 	size_t nameless = 0;
 	for (size_t i = 0; i < set->nodes.count; i++) {
 		const struct pd_node *node = &set->nodes.items[i];
-		const bool is_nameless = !pd_descriptor_of(names, node->guid);
-		nameless += is_nameless;
-		is_omitted[i] |= is_nameless || (node->depth && is_omitted[node->parent]);
+		nameless += !pd_descriptor_of(names, node->guid);
+		is_omitted[i] |= node->depth && is_omitted[node->parent];
 	}
+	/* What is inlined into a function without a name still has its own. */
+	for (size_t i = 0; i < set->nodes.count; i++)
+		is_omitted[i] |= !pd_descriptor_of(names, set->nodes.items[i].guid);
 	if (nameless)
 		pd_warn(pd_binary_options(binary)->reporter,
 			"%s: the profile leaves out %zu record%s for want of a descriptor; --verify names them",

@@ -15,6 +15,16 @@ static int compare_names(const void *left, const void *right, void *profile)
 	return pd_profile_compare_names(profile, *(const uint32_t *)left, *(const uint32_t *)right);
 }
 
+bool pd_profile_sorted_names(const struct pd_profile *profile, struct pd_frame_list *ret)
+{
+	if (!pd_vec_reserve(ret, profile->names.count + 1))
+		return false;
+	for (uint32_t i = 0; i < profile->names.count; i++)
+		ret->items[ret->count++] = i;
+	qsort_r(ret->items, ret->count, sizeof(*ret->items), compare_names, (void *)profile);
+	return true;
+}
+
 struct sorter {
 	struct pd_profile *profile;
 	uint32_t *ranks; /* for each name */
@@ -108,11 +118,8 @@ bool pd_profile_sort(struct pd_profile *profile, struct pd_profile_order *ret)
 	const size_t count = profile->names.count;
 	PD_SCOPED(sorter) sorter = { .profile = profile,
 				     .ranks = pd_alloc_array(count, sizeof(*sorter.ranks)) };
-	if (!sorter.ranks || !pd_vec_reserve(&ret->names, count + 1))
+	if (!sorter.ranks || !pd_profile_sorted_names(profile, &ret->names))
 		return false;
-	for (uint32_t i = 0; i < count; i++)
-		ret->names.items[ret->names.count++] = i;
-	qsort_r(ret->names.items, count, sizeof(*ret->names.items), compare_names, profile);
 	for (uint32_t i = 0; i < count; i++)
 		sorter.ranks[ret->names.items[i]] = i;
 	return sort_lists(&sorter) && list_records(&sorter, ret);

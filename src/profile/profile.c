@@ -122,13 +122,18 @@ uint32_t pd_profile_child(struct pd_profile *profile, uint32_t site, uint32_t na
 	return site == PD_NONE ? PD_NONE : find_frame(profile, site, name, link);
 }
 
+static bool is_own_code(struct pd_profile_location location)
+{
+	return !location.discriminator && location.offset < TOP_BIT;
+}
+
 /** A location in 32 bits. Most stand for themselves; the others are numbered as they come. */
 static uint32_t location_code(struct pd_profile *profile, struct pd_profile_location location)
 {
-	if (!location.discriminator && location.offset < TOP_BIT)
+	if (is_own_code(location))
 		return location.offset;
 	uint32_t *slot = pd_u64map_at(&profile->by_location,
-				      pd_pair(location.offset, location.discriminator));
+				      pd_location_key(location));
 	if (slot && *slot == PD_NONE && profile->by_location.count < TOP_BIT)
 		*slot = (uint32_t)profile->by_location.count | TOP_BIT;
 	return slot ? *slot : PD_NONE;
@@ -251,4 +256,14 @@ uint32_t pd_profile_next_under(const struct pd_profile *profile, uint32_t top, u
 	for (; next == PD_NONE && frame != top; frame = profile->frames.items[frame].parent)
 		next = pd_profile_next_sibling(profile, frame);
 	return next;
+}
+
+uint32_t pd_profile_find_child(const struct pd_profile *profile, uint32_t frame,
+			       struct pd_profile_location location, uint32_t name)
+{
+	const uint32_t code = is_own_code(location) ? location.offset
+						    : pd_u64map_get(&profile->by_location, pd_location_key(location));
+	const uint32_t site = pd_u64map_get(&profile->by_site, pd_pair(frame, code));
+	return site == PD_NONE ? PD_NONE
+			       : pd_u64map_get(&profile->by_frame, frame_key(site, name, PD_PROFILE_CALLED));
 }

@@ -138,6 +138,9 @@ uint32_t pd_profile_relink(struct pd_profile *profile, uint32_t frame, uint32_t 
 
 /** Only finds: the function's root frame, or PD_NONE. */
 uint32_t pd_profile_find_root(const struct pd_profile *profile, uint32_t name);
+/** Only finds: the context that extends `frame` by a call, or PD_NONE. */
+uint32_t pd_profile_find_child(const struct pd_profile *profile, uint32_t frame,
+			       struct pd_profile_location location, uint32_t name);
 /** Only finds: the site's target of this name, or PD_NONE. */
 uint32_t pd_profile_find_target(const struct pd_profile *profile, uint32_t site, uint32_t name);
 

@@ -38,10 +38,22 @@ void pd_coverage_deinit(struct pd_coverage *coverage)
 	pd_vec_free(&coverage->steps);
 }
 
-static uint64_t family_of(const struct pd_symbol *symbol)
+uint64_t pd_symbol_family(const struct pd_symbol *symbol)
 {
 	const struct pd_bytes parent = pd_fragment_parent(symbol->name);
 	return parent.size ? pd_guid(parent) : symbol->guid;
+}
+
+bool pd_add_families(const struct pd_code_map *map, const struct pd_u64map *families, struct pd_ranges *ret)
+{
+	pd_vec_each(piece, &map->pieces) {
+		const uint64_t size =
+			piece->symbol ? PD_MIN(piece->symbol->size, piece->end - piece->start) : 0;
+		if (size && pd_u64map_get(families, pd_symbol_family(piece->symbol)) != PD_NONE &&
+		    !pd_vec_push(ret, (struct pd_range){ piece->start, piece->start + size - 1 }))
+			return false;
+	}
+	return true;
 }
 
 struct pd_error *pd_sampled_functions(const struct pd_samples *samples, struct pd_ranges *ret)
@@ -51,17 +63,10 @@ struct pd_error *pd_sampled_functions(const struct pd_samples *samples, struct p
 	pd_vec_each(run, &samples->runs) {
 		const struct pd_piece *piece = pd_piece_at(map, run->from);
 		uint32_t *slot = pd_u64map_at(
-			&families, piece && piece->symbol ? family_of(piece->symbol) : 0);
+			&families, piece && piece->symbol ? pd_symbol_family(piece->symbol) : 0);
 		if (!slot || !pd_vec_push(ret, (struct pd_range){ run->from, run->to }))
 			return pd_no_memory();
 		*slot = 0;
 	}
-	pd_vec_each(piece, &map->pieces) {
-		const uint64_t size =
-			piece->symbol ? PD_MIN(piece->symbol->size, piece->end - piece->start) : 0;
-		if (size && pd_u64map_get(&families, family_of(piece->symbol)) != PD_NONE &&
-		    !pd_vec_push(ret, (struct pd_range){ piece->start, piece->start + size - 1 }))
-			return pd_no_memory();
-	}
-	return pd_ranges_merge(ret);
+	return pd_add_families(map, &families, ret) ? pd_ranges_merge(ret) : pd_no_memory();
 }

@@ -138,3 +138,10 @@ bool pd_runs_through(struct pd_instructions *code, uint32_t first, uint32_t last
 	}
 	return first <= last;
 }
+
+uint32_t pd_instruction_size(const struct pd_instructions *code, uint64_t address)
+{
+	const uint32_t size =
+		pd_arch_decode(&code->arch, pd_code_at(code->elf, address), address).size;
+	return PD_MAX(size, 1);
+}

@@ -55,6 +55,8 @@ static inline enum pd_instruction_kind pd_kind_at(struct pd_instructions *code, 
 	return mark & PD_MARK_START ? mark & PD_MARK_KIND : PD_INSN_INVALID;
 }
 
+/** At least 1, so that a sweep gets past what is no instruction. */
+uint32_t pd_instruction_size(const struct pd_instructions *code, uint64_t address);
 /** The call that returns to `offset`, or PD_EXTERNAL. */
 uint32_t pd_call_before(struct pd_instructions *code, uint32_t offset);
 /** Whether execution can run from one instruction to another without a taken branch. */

@@ -1,3 +1,4 @@
+#include "codec/suffixes.h"
 /* Whether records are missing or repeated: the section has no count or length that would say so. */
 #include "arch/arch.h"
 #include "arch/x86.h"

@@ -19,10 +19,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		    !succeeds(pd_estimate_counts(binary, samples, with_contexts)))
 			continue;
 		PD_SCOPED(pd_profile) by_probes = { 0 };
-		PD_SCOPED(pd_profile) by_lines = { .has_contexts = with_contexts };
-		if (succeeds(pd_profile_generate(binary, samples, with_contexts, &by_probes)))
+		PD_SCOPED(pd_profile) by_lines = { 0 };
+		struct pd_profgen_options shape = pd_profgen_defaults();
+		shape.with_contexts = shape.preinlines = with_contexts;
+		if (succeeds(pd_profile_generate(binary, samples, &shape, &by_probes)))
 			succeeds(pd_profile_write_binary(&by_probes, "profile", NULL, &sink));
-		if (succeeds(pd_generate_by_lines(binary, samples, &by_lines)))
+		shape.preinlines = false;
+		shape.by_lines = true;
+		if (succeeds(pd_profile_generate(binary, samples, &shape, &by_lines)))
 			succeeds(pd_profile_write_folded(&by_lines, true, &sink));
 	}
 	return 0;

@@ -1,0 +1,145 @@
+#include "profgen/sizes.h"
+
+#include "codec/discriminator.h"
+#include "probes/spans.h"
+#include "profgen/names.h"
+#include "samples/coverage.h"
+
+struct measurer {
+	struct pd_profile *sizes;
+	struct pd_dwarf_names names;
+	bool by_probes;
+	struct pd_u64map families; /* of the functions that ran */
+};
+
+static void measurer_deinit(struct measurer *measurer)
+{
+	pd_dwarf_names_deinit(&measurer->names);
+	pd_u64map_deinit(&measurer->families);
+}
+
+static bool note_function(struct measurer *measurer, const struct pd_samples *samples,
+			  uint64_t address)
+{
+	const struct pd_piece *piece = pd_piece_at(&samples->code.map, address);
+	return !piece || !piece->symbol ||
+	       pd_u64map_number(&measurer->families, pd_symbol_family(piece->symbol)) != PD_NONE;
+}
+
+static bool note_functions(struct measurer *measurer, const struct pd_samples *samples)
+{
+	bool succeeded = true;
+	pd_vec_each(run, &samples->runs)
+		succeeded &= note_function(measurer, samples, run->from);
+	pd_vec_each(branch, &samples->branches)
+		succeeded &= note_function(measurer, samples, branch->from) &&
+			     note_function(measurer, samples, branch->to);
+	pd_vec_each(context, &samples->contexts)
+		succeeded &= !measurer->by_probes || note_function(measurer, samples, context->call);
+	return succeeded;
+}
+
+static uint32_t caller_of(struct pd_profile *sizes, uint32_t frame,
+			  struct pd_profile_location location, uint32_t name)
+{
+	return pd_profile_child(sizes, pd_profile_site(sizes, frame, location), name,
+				PD_PROFILE_CALLED);
+}
+
+static bool add_size(struct pd_profile *sizes, uint32_t frame, uint64_t size)
+{
+	if (frame != PD_NONE)
+		pd_profile_add_total(sizes, frame, size);
+	return frame != PD_NONE;
+}
+
+static struct pd_profile_location call_of(const struct measurer *measurer,
+					  const struct pd_frame *frame)
+{
+	if (!measurer->by_probes)
+		return (struct pd_profile_location){ pd_line_offset(frame), frame->discriminator };
+	struct pd_discriminator fields;
+	pd_discriminator_decode(frame->discriminator, &fields);
+	return (struct pd_profile_location){ fields.index, 0 };
+}
+
+static bool add_instruction(struct measurer *measurer, uint64_t address, uint32_t size)
+{
+	const struct pd_frames frames = pd_dwarf_frames(measurer->names.dwarf, address);
+	size_t named = 0;
+	while (named < frames.count && frames.items[named].function->name.size)
+		named++;
+	if (!named)
+		return true;
+	uint32_t frame = pd_profile_root(measurer->sizes,
+					 pd_dwarf_name(&measurer->names, frames, --named, address));
+	while (named--)
+		frame = caller_of(measurer->sizes, frame, call_of(measurer, &frames.items[named]),
+				  pd_dwarf_name(&measurer->names, frames, named, address));
+	return add_size(measurer->sizes, frame, size);
+}
+
+/* An inlined function of which only probes are left costs nothing. */
+static bool add_empty_inlinees(struct pd_profile *sizes, const struct pd_probe_set *set)
+{
+	const struct pd_bytes no_text = { 0 };
+	uint32_t last = PD_NONE;
+	pd_vec_each(probe, &set->probes) {
+		if (probe->node == last)
+			continue;
+		const struct pd_node *node = &set->nodes.items[last = probe->node];
+		uint32_t frame = pd_profile_root(sizes, pd_profile_name(sizes, node->guid, no_text));
+		for (; node->depth; node = &set->nodes.items[node->parent])
+			frame = caller_of(
+				sizes, frame, (struct pd_profile_location){ node->callsite, 0 },
+				pd_profile_name(sizes, set->nodes.items[node->parent].guid, no_text));
+		if (!add_size(sizes, frame, 0))
+			return false;
+	}
+	return true;
+}
+
+static struct pd_error *add_records(struct measurer *measurer, const struct pd_probes *probes,
+				    const struct pd_ranges *functions)
+{
+	PD_FREE_VEC struct pd_record_list records = { 0 };
+	PD_SCOPED(pd_probe_set) set = { 0 };
+	PD_TRY(pd_spans_find(probes, functions->items, functions->count, &records));
+	pd_vec_each(record, &records) {
+		pd_probe_set_clear(&set);
+		PD_TRY(pd_probe_set_decode(&set, probes, record->key));
+		/* Not inlined code that lost its place in the tree, and has a record beside its host's. */
+		const bool is_function =
+			pd_symbol_named(probes->symbols, probes->records.items[record->key].guid);
+		if (is_function && !add_empty_inlinees(measurer->sizes, &set))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_samples *samples,
+				      bool by_probes, struct pd_profile *ret)
+{
+	const struct pd_code_map *map = &samples->code.map;
+	PD_SCOPED(measurer) measurer = { .sizes = ret,
+					 .names = { .profile = ret, .map = map },
+					 .by_probes = by_probes };
+	PD_FREE_VEC struct pd_ranges functions = { 0 };
+	ret->has_contexts = true;
+	PD_TRY(pd_binary_dwarf(binary, &measurer.names.dwarf));
+	if (!note_functions(&measurer, samples) || !pd_add_families(map, &measurer.families, &functions))
+		return pd_no_memory();
+	pd_vec_each(range, &functions) {
+		for (uint64_t address = range->first, size; address <= range->last; address += size) {
+			size = pd_instruction_size(&samples->code, address);
+			if (!add_instruction(&measurer, address, (uint32_t)size))
+				return pd_no_memory();
+		}
+	}
+	PD_TRY(pd_dwarf_failure(measurer.names.dwarf));
+	if (!by_probes)
+		return NULL;
+	const struct pd_probes *probes;
+	PD_TRY(pd_binary_probes(binary, &probes));
+	return add_records(&measurer, probes, &functions);
+}
