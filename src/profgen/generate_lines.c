@@ -196,6 +196,7 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 					       ? pd_dwarf_frames(generator->names.dwarf, branch->to)
 					       : (struct pd_frames){ 0 };
 	const bool is_entry = entry.count && entry.items[0].function->name.size;
+	const uint32_t callee = is_entry ? pd_dwarf_name(&generator->names, entry, 0, branch->to) : PD_NONE;
 	struct spot from = { .path = NO_LOCATION };
 	if (branch->from && (is_entry || profile->has_contexts))
 		from = spot_at(generator, generator->callers[branch->context], branch->from);
@@ -207,7 +208,6 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 	if (!is_entry)
 		return NULL;
 
-	const uint32_t callee = pd_dwarf_name(&generator->names, entry, 0, branch->to);
 	if (caller != NO_LOCATION &&
 	    pd_profile_target(profile, pd_profile_site(profile, caller, from.location), callee,
 			      branch->count) == PD_NONE)

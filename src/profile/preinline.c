@@ -23,6 +23,7 @@ struct inliner {
 	struct pd_inline_rules rules;
 	PD_VEC(struct pd_keyed) by_name; /* the contexts, the shortest of a name first */
 	uint32_t *heirs;
+	uint32_t first_sized; /* of the roots of `sizes` */
 	PD_VEC(struct candidate) heap;
 	struct pd_frame_list scratch;
 };
@@ -43,7 +44,10 @@ static uint32_t first_child(const struct pd_profile *sizes, uint32_t frame)
 	return first;
 }
 
-/* Of the copy that is inlined most like the context; else of any copy; else 0. */
+/*
+ * Of the copy that is inlined most like the context, or else of any copy. For a function without
+ * code of its own, llvm-profgen takes the first in its table, and the same decisions need the same.
+ */
 static uint64_t size_of(const struct inliner *inliner, uint32_t frame)
 {
 	const struct pd_profile *profile = inliner->profile, *sizes = inliner->sizes;
@@ -60,6 +64,8 @@ static uint64_t size_of(const struct inliner *inliner, uint32_t frame)
 		known = sizes->frames.items[copy].is_listed ? copy : known;
 		site = profile->frames.items[frame].site;
 	}
+	if (last == PD_NONE && (last = inliner->first_sized) != PD_NONE && sizes->frames.items[last].is_listed)
+		known = last;
 	while (known == PD_NONE && last != PD_NONE && (last = first_child(sizes, last)) != PD_NONE)
 		known = sizes->frames.items[last].is_listed ? last : PD_NONE;
 	return known == PD_NONE ? 0 : sizes->frames.items[known].total;
@@ -118,7 +124,7 @@ static bool is_worth_inlining(const struct inliner *inliner, const struct candid
 {
 	const struct pd_inline_rules *rules = &inliner->rules;
 	if (candidate->calls <= rules->cold)
-		return !candidate->size;
+		return false;
 	const double heat = candidate->calls >= rules->hottest
 				    ? 1
 				    : (double)(candidate->calls - rules->cold) /
@@ -126,7 +132,7 @@ static bool is_worth_inlining(const struct inliner *inliner, const struct candid
 	const uint64_t bytes = (uint64_t)((double)rules->hot_bytes * heat * HOTTEST_FACTOR) + 1;
 	const bool was_inlined =
 		inliner->profile->frames.items[candidate->frame].attributes & PD_PROFILE_WAS_INLINED;
-	return candidate->size <= bytes * (was_inlined ? INLINED_BEFORE_FACTOR : 1);
+	return candidate->size < bytes * (was_inlined ? INLINED_BEFORE_FACTOR : 1);
 }
 
 /* What its callers did not inline becomes the function's own. */
@@ -192,6 +198,10 @@ struct pd_error *pd_preinline(struct pd_profile *profile, const struct pd_profil
 {
 	PD_SCOPED(inliner) inliner = { .profile = profile, .sizes = sizes, .rules = rules };
 	PD_FREE_VEC struct pd_frame_list order = { 0 };
+	if (!pd_profile_children(sizes, PD_NONE, &inliner.scratch))
+		return pd_no_memory();
+	inliner.first_sized = inliner.scratch.count ? inliner.scratch.items[0] : PD_NONE;
+	inliner.scratch.count = 0;
 	PD_TRY(pd_profile_compact(profile));
 	if (!pd_top_down_order(profile, rules.cold, &order) || !list_contexts(&inliner))
 		return pd_no_memory();
