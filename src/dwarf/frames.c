@@ -115,7 +115,7 @@ static struct pd_error *index_scopes(struct pd_dwarf *dwarf, struct pd_unit *uni
 	     at = unit->scopes.items[at].next) {
 		Dwarf_Die die = die_of(unit, &unit->scopes.items[at]);
 		PD_TRY(read_scope(dwarf, unit, &unit->scopes.items[at]));
-		PD_TRY(pd_dwarf_ranges(dwarf, &die, at, &subprogram->innermost));
+		PD_TRY(pd_dwarf_ranges(dwarf, unit, &die, at, &subprogram->innermost));
 	}
 	/* A child follows its parent. */
 	return pd_intervals_flatten(&subprogram->innermost, PD_HIGHEST_WINS) ? NULL
@@ -214,7 +214,7 @@ static struct pd_error *each_inlined_in(struct pd_dwarf *dwarf, uint32_t index,
 		ranges.count = 0;
 		struct pd_error *damage = read_scope(dwarf, unit, scope);
 		if (!damage && scope->depth)
-			damage = pd_dwarf_ranges(dwarf, &die, 0, &ranges);
+			damage = pd_dwarf_ranges(dwarf, unit, &die, 0, &ranges);
 		if (damage) {
 			pd_dwarf_report(dwarf, damage);
 			break;

@@ -29,6 +29,7 @@ struct pd_unit {
 	Dwarf_Die die; /* once the scopes are read, that of the split unit if there is one */
 	bool is_skeleton, has_scopes;
 	uint64_t lines_offset;
+	uint64_t base; /* of the ranges of a unit from a .dwp, whose skeleton libdw does not know */
 	const char *directory;
 	struct pd_line_table *lines; /* NULL until it is read */
 
@@ -43,6 +44,7 @@ struct pd_dwarf {
 	const struct pd_reporter *reporter;
 	struct pd_elf_view view;
 	Dwarf *handle;
+	struct pd_package *package; /* NULL until a split unit is needed */
 	uint32_t warnings; /* of damage, including those that were not shown */
 	bool missed_split_unit, lacks_memory;
 
@@ -61,11 +63,18 @@ struct pd_dwarf {
 	PD_VEC(struct pd_frame) frames;
 };
 
-/** libdw's last error, at `die`. */
+/** Empty if the file lacks it. */
+PD_MUST_USE struct pd_error *pd_dwarf_section(struct pd_elf *elf, const char *name, struct pd_section *ret);
+/** Gives these sections to libdw. `view` is to be deinitialised even after a failure. */
+PD_MUST_USE struct pd_error *pd_dwarf_begin(const struct pd_elf *elf, const struct pd_section *sections, size_t count,
+	struct pd_elf_view *view, Dwarf **ret);
+
+/** libdw's last error, at an offset in a section or at `die`. */
+PD_MUST_USE struct pd_error *pd_dwarf_error(const struct pd_elf *elf, const char *section, uint64_t offset);
 PD_MUST_USE struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die);
 
 /** Appends the ranges of `die` that the linker kept, each with `value`. */
-PD_MUST_USE struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, Dwarf_Die *die,
+PD_MUST_USE struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, const struct pd_unit *unit, Dwarf_Die *die,
 					     uint32_t value, struct pd_intervals *ranges);
 
 /** The unit, with its subprograms found and its scopes listed. */

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/bounds.h"
-#include "dwarf/internal.h"
+#include "dwarf/package.h"
 
 /* A DIE whose children are being walked. */
 struct level {
@@ -36,7 +36,7 @@ static struct pd_error *add_subprogram(struct walk *walk, Dwarf_Die *die, struct
 	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
 		return NULL;
 	const size_t first = unit->ranges.count;
-	PD_TRY(pd_dwarf_ranges(walk->dwarf, die, (uint32_t)unit->subprograms.count, &unit->ranges));
+	PD_TRY(pd_dwarf_ranges(walk->dwarf, unit, die, (uint32_t)unit->subprograms.count, &unit->ranges));
 	if (unit->ranges.count == first || !is_in_a_unit(walk, &unit->ranges.items[first])) {
 		unit->ranges.count = first;
 		return NULL;
@@ -140,6 +140,14 @@ static struct pd_error *walk_unit(struct pd_dwarf *dwarf, uint32_t index)
 
 static void follow_skeleton(struct pd_dwarf *dwarf, struct pd_unit *unit)
 {
+	struct pd_error *error = pd_package_follow(dwarf, unit);
+	if (!error)
+		return;
+	if (pd_error_kind(error) == PD_ERROR_ABSENT)
+		pd_error_destroy(error);
+	else
+		pd_dwarf_report(dwarf, error);
+	errno = 0;
 	Dwarf_Die split;
 	if (!dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.cu) {
 		unit->die = split;
@@ -155,7 +163,7 @@ static void follow_skeleton(struct pd_dwarf *dwarf, struct pd_unit *unit)
 	if (!name)
 		name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &attribute));
 	pd_warn(dwarf->reporter,
-		"%s: cannot read the split DWARF in %s, so its lines come without functions and inlined calls; put the .dwo files of this build where they were compiled or beside the file (a .dwp needs elfutils 0.191)",
+		"%s: cannot read the split DWARF in %s, so its lines come without functions and inlined calls; put this build's .dwp beside the file, or its .dwo files where they were compiled",
 		dwarf->elf->path, name ? name : "a .dwo file");
 }
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/bounds.h"
-#include "dwarf/internal.h"
+#include "dwarf/package.h"
 #include "elf/contents.h"
 #include "elf/symtab.h"
 
@@ -41,16 +41,20 @@ struct pd_error *pd_dwarf_failure(const struct pd_dwarf *dwarf)
 	return dwarf && dwarf->lacks_memory ? pd_no_memory() : NULL;
 }
 
-struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die)
+struct pd_error *pd_dwarf_error(const struct pd_elf *elf, const char *section, uint64_t offset)
 {
 	/* libdw's error codes are private, and it overwrites the one for lack of memory. */
 	if (errno == ENOMEM)
 		return pd_no_memory();
 	const char *why = dwarf_errmsg(0);
-	const bool is_split = die && dwarf_cu_getdwarf(die->cu) != dwarf->handle;
-	return pd_error_create(PD_ERROR_MALFORMED, "%s: .debug_info%s+0x%" PRIx64 ": %s",
-			       dwarf->elf->path, is_split ? ".dwo" : "",
-			       die ? dwarf_dieoffset(die) : 0, why ? why : "invalid DWARF");
+	return pd_error_create(PD_ERROR_MALFORMED, "%s: %s+0x%" PRIx64 ": %s", elf->path, section,
+			       offset, why ? why : "invalid DWARF");
+}
+
+struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die)
+{
+	const bool is_split = dwarf_cu_getdwarf(die->cu) != dwarf->handle;
+	return pd_dwarf_error(dwarf->elf, is_split ? ".debug_info.dwo" : ".debug_info", dwarf_dieoffset(die));
 }
 
 /* Linkers put discarded code at 0, 1 or -1, none of which is in an executable section. */
@@ -59,12 +63,17 @@ static bool is_live(const struct pd_elf *elf, uint64_t address)
 	return pd_elf_is_code(pd_elf_section_at(elf, address));
 }
 
-struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, Dwarf_Die *die, uint32_t value,
+struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, const struct pd_unit *unit, Dwarf_Die *die, uint32_t value,
 				 struct pd_intervals *ranges)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t next = 0;
+	const bool may_lack_base = unit->base && dwarf_hasattr(die, DW_AT_ranges);
 	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
+		if (may_lack_base && !base) {
+			start += unit->base;
+			end += unit->base;
+		}
 		if (start < end && is_live(dwarf->elf, start) &&
 		    !pd_vec_push(ranges, (struct pd_interval){ start, end, value }))
 			return pd_no_memory();
@@ -73,7 +82,7 @@ struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, Dwarf_Die *die, u
 }
 
 /* In an object, sections of the same name in groups hold type units. */
-static struct pd_error *read_section(struct pd_elf *elf, const char *name, struct pd_section *ret)
+struct pd_error *pd_dwarf_section(struct pd_elf *elf, const char *name, struct pd_section *ret)
 {
 	*ret = (struct pd_section){ .path = elf->path, .name = name };
 	pd_elf_each(section, elf, name) {
@@ -86,9 +95,19 @@ static struct pd_error *read_section(struct pd_elf *elf, const char *name, struc
 /* libdw trusts the last string of a section to end in it. */
 static struct pd_error *read_strings(struct pd_elf *elf, const char *name, struct pd_section *ret)
 {
-	PD_TRY(read_section(elf, name, ret));
+	PD_TRY(pd_dwarf_section(elf, name, ret));
 	ret->size = pd_elf_strings(*ret).size;
 	return NULL;
+}
+
+struct pd_error *pd_dwarf_begin(const struct pd_elf *elf, const struct pd_section *sections,
+				size_t count, struct pd_elf_view *view, Dwarf **ret)
+{
+	PD_TRY(pd_elf_view_open(elf, sections, count, view));
+	*ret = dwarf_begin_elf(view->handle, DWARF_C_READ, NULL);
+	struct pd_error *error = *ret ? NULL : pd_dwarf_error(elf, sections[0].name, 0);
+	pd_elf_view_close_path(view);
+	return error;
 }
 
 static struct pd_error *begin(struct pd_dwarf *dwarf)
@@ -105,14 +124,14 @@ static struct pd_error *begin(struct pd_dwarf *dwarf)
 		OTHERS
 	};
 	struct pd_section sections[OTHERS + PD_COUNT(others)];
-	PD_TRY(read_section(dwarf->elf, ".debug_info", &sections[INFO]));
+	PD_TRY(pd_dwarf_section(dwarf->elf, ".debug_info", &sections[INFO]));
 	if (!sections[INFO].size)
 		return NULL;
-	PD_TRY(read_section(dwarf->elf, ".debug_line", &sections[LINES]));
+	PD_TRY(pd_dwarf_section(dwarf->elf, ".debug_line", &sections[LINES]));
 	PD_TRY(read_strings(dwarf->elf, ".debug_str", &sections[STRINGS]));
 	PD_TRY(read_strings(dwarf->elf, ".debug_line_str", &sections[LINE_STRINGS]));
 	for (size_t i = 0; i < PD_COUNT(others); i++)
-		PD_TRY(read_section(dwarf->elf, others[i], &sections[OTHERS + i]));
+		PD_TRY(pd_dwarf_section(dwarf->elf, others[i], &sections[OTHERS + i]));
 	dwarf->line_reporter =
 		(struct pd_reporter){ .no_memory = report_no_memory, .context = dwarf };
 	dwarf->line_input = (struct pd_line_input){
@@ -123,9 +142,7 @@ static struct pd_error *begin(struct pd_dwarf *dwarf)
 		.elf = dwarf->elf,
 		.reporter = &dwarf->line_reporter,
 	};
-	PD_TRY(pd_elf_view_open(dwarf->elf, sections, PD_COUNT(sections), &dwarf->view));
-	dwarf->handle = dwarf_begin_elf(dwarf->view.handle, DWARF_C_READ, NULL);
-	return dwarf->handle ? NULL : pd_dwarf_die_error(dwarf, NULL);
+	return pd_dwarf_begin(dwarf->elf, sections, PD_COUNT(sections), &dwarf->view, &dwarf->handle);
 }
 
 static struct pd_error *add_unit(struct pd_dwarf *dwarf, Dwarf_Die *die, bool is_skeleton)
@@ -147,7 +164,7 @@ static struct pd_error *add_unit(struct pd_dwarf *dwarf, Dwarf_Die *die, bool is
 
 	const size_t before = dwarf->by_address.count;
 	struct pd_error *error =
-		pd_dwarf_ranges(dwarf, die, (uint32_t)dwarf->units.count, &dwarf->by_address);
+		pd_dwarf_ranges(dwarf, &unit, die, (uint32_t)dwarf->units.count, &dwarf->by_address);
 	if (!error && dwarf->by_address.count > before && !pd_vec_push(&dwarf->units, unit))
 		error = pd_no_memory();
 	if (error)
@@ -222,6 +239,7 @@ void pd_dwarf_destroy(struct pd_dwarf *dwarf)
 	pd_u64map_deinit(&dwarf->table_by_offset);
 	pd_u64map_deinit(&dwarf->function_by_die);
 	pd_arena_deinit(&dwarf->arena);
+	pd_package_destroy(dwarf->package);
 	dwarf_end(dwarf->handle);
 	pd_elf_view_deinit(&dwarf->view);
 	free(dwarf);

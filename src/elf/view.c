@@ -71,11 +71,18 @@ struct pd_error *pd_elf_view_open(const struct pd_elf *elf, const struct pd_sect
 	return fill(ret, elf, sections, count) ? NULL : pd_no_memory();
 }
 
+void pd_elf_view_close_path(struct pd_elf_view *view)
+{
+	if (view->fd >= 0)
+		close(view->fd);
+	view->fd = -1;
+}
+
 void pd_elf_view_deinit(struct pd_elf_view *view)
 {
 	if (view->handle) {
+		pd_elf_view_close_path(view);
 		elf_end(view->handle);
-		close(view->fd);
 	}
 	pd_vec_free(&view->names);
 	view->handle = NULL;

@@ -18,5 +18,7 @@ struct pd_elf_view {
 PD_MUST_USE struct pd_error *pd_elf_view_open(const struct pd_elf *elf,
 					      const struct pd_section *sections, size_t count,
 					      struct pd_elf_view *ret);
+/** Once libdw has the handle, so that many views need no more descriptors than one. */
+void pd_elf_view_close_path(struct pd_elf_view *view);
 /** Also takes a zero-initialised view. */
 void pd_elf_view_deinit(struct pd_elf_view *view);

@@ -1,6 +1,6 @@
 #!/bin/bash
 # One C++ program with each form of DWARF. Outputs: v4 and v5; with clang 22 also v2, v3, dwarf64,
-# zlib, gc (dead sequences), split (.dwo), packed (.dwp) and v5.o.
+# zlib, gc (dead sequences), split (.dwo), packed, packed4 and packed5 (.dwp) and v5.o.
 source "$(dirname "$0")/lib.sh"
 
 sample words.cpp
@@ -27,3 +27,11 @@ for name in split packed; do
 done
 llvm-dwp-22 -e packed -o packed.dwp
 rm packed.dwo
+# Two units each, the second with one section of code, from which its ranges then count.
+for version in 4 5; do
+	clang++ -O2 -std=c++17 -gdwarf-$version -gsplit-dwarf "$P" -c words.cpp -o first.o
+	clang -O2 -gdwarf-$version -gsplit-dwarf "$P" -Dmain=second -c app.c -o second.o
+	clang++ first.o second.o -o packed$version
+	llvm-dwp-22 -e packed$version -o packed$version.dwp
+	rm first.dwo second.dwo
+done

@@ -34,7 +34,8 @@ def test_lines_are_llvm_symbolizers(case, version, name):
         assert not item["line"] or item["source"] == frame["FileName"]
 
 
-@pytest.mark.parametrize("version, name", [(14, "v4"), (22, "v5"), (22, "split")])
+@pytest.mark.parametrize("version, name", [
+    (14, "v4"), (22, "v5"), (22, "split"), (22, "packed"), (22, "packed4"), (22, "packed5")])
 def test_inlined_calls_are_llvm_symbolizers(case, version, name):
     """Where a probe's instruction is of its own inlined copy, which need not be so."""
     program = case("dwarf", version) / name
