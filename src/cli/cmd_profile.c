@@ -34,7 +34,7 @@ static const struct argp_option options[] = {
 	  CLI_PROFILE_OPTIONS },
 	{ "preinline-limit", KEY_PREINLINE_LIMIT, "BYTES", 0, "Size of a hot callee (default 1500)",
 	  CLI_PROFILE_OPTIONS },
-	{ "context-depth", KEY_CONTEXT_DEPTH, "N", 0, "Keep the innermost N frames",
+	{ "context-depth", KEY_CONTEXT_DEPTH, "N", 0, "Keep the N nearest callers",
 	  CLI_PROFILE_OPTIONS },
 	{ "update-totals", KEY_UPDATE_TOTALS, NULL, 0, "Make each total the sum of its lines",
 	  CLI_PROFILE_OPTIONS },
@@ -116,7 +116,7 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 			argp_error(usage, "--preinline-limit=%s: give a number of bytes", argument);
 		return 0;
 	case KEY_CONTEXT_DEPTH:
-		own->most_frames = parse_depth("--context-depth", argument, usage);
+		own->most_callers = parse_depth("--context-depth", argument, usage);
 		return 0;
 	case KEY_UPDATE_TOTALS:
 		own->sums_totals = true;

@@ -65,8 +65,8 @@ static struct pd_error *count(struct pd_binary *binary, struct pd_samples *sampl
 	PD_SCOPED(pd_paths) paths = {
 		.profile = profile,
 		.compresses_recursion = options->preinlines,
-		.most_callers = options->with_contexts && options->most_frames
-					? options->most_frames - 1
+		.most_callers = options->with_contexts && options->most_callers
+					? options->most_callers
 					: PD_NONE,
 	};
 	if (!pd_profiles_by_probes(binary, options))

@@ -210,3 +210,15 @@ def test_aarch64(tmp_path):
         for branches in runs)
     assert profile(path, trace).lines == ["f:5:2", " 1: 2", " 2: 1", " 3: 2", " !CFGChecksum: 11",
                                           "g:1:1", " 1: 1", " !CFGChecksum: 22"]
+
+
+def test_function_without_a_descriptor_does_not_hide_what_is_inlined_into_it(tmp_path):
+    """As in Rust. f is two nops and a return."""
+    inner = record("nameless", [probe(1)], [(2, record("g", [probe(1, 1)]))])
+    path = craft.Target(64, "little", 62).elf(
+        tmp_path / "a.out", [("f", TEXT, 3)], record("f", [probe(1)], [(3, inner)]),
+        descriptor("f", 11) + descriptor("g", 22), text=b"\x90\x90\xc3")
+    trace = (f"PERF_RECORD_MMAP 1/1: [{TEXT:#x}(0x3) @ {sections(path)[0].offset:#x}]: x /a.out\n"
+             f" {TEXT + 2:#x}/0x9 0x9/{TEXT:#x}\n")
+    assert profile(path, trace).lines == ["f:1:1", " 1: 1", " !CFGChecksum: 11",
+                                          "g:1:1", " 1: 1", " !CFGChecksum: 22"]

@@ -1,0 +1,156 @@
+"""The profiles that a build reads: llvm-profgen's defaults, its options, and clang's verdict."""
+import re
+import shutil
+
+import pytest
+from support import functions, probedump, run
+
+PROBES = "-fpseudo-probe-for-profiling"
+BINARY = "--profile-format=extbinary"
+
+
+def as_text(profile):
+    return run("llvm-profdata-22", "merge", "--sample", "--text", profile, "-o", "-").stdout
+
+
+def both(program, folder, kind, ours=(), theirs=()):
+    """The paths of our profile and of llvm-profgen's."""
+    trace = program.with_suffix(".lbr" if kind == "flat" else ".hybrid")
+    probedump(f"--samples={trace}", f"--profile={kind}", BINARY, *ours, program,
+              "-o", folder / "ours")
+    run("llvm-profgen-22", f"--binary={program}", f"--perfscript={trace}", *theirs,
+        "-o", folder / "theirs")
+    return folder / "ours", folder / "theirs"
+
+
+def section_flags(profile):
+    return re.findall(r"(\w+) - .* Flags: (.*)", run(
+        "llvm-profdata-22", "show", "--sample", "--show-sec-info-only", profile).stdout)
+
+
+@pytest.mark.parametrize("kind", ["flat", "preinlined"])
+@pytest.mark.parametrize("name", ["app", "app-fs", "med", "words", "app-lines", "med-lines",
+                                  "words-lines"])
+def test_default_profile_is_llvm_profgens(case, tmp_path, name, kind):
+    program = case("traces") / name
+    ours, theirs = both(program, tmp_path, kind)
+    assert as_text(ours) == as_text(theirs) != ""
+    assert section_flags(ours) == section_flags(theirs)
+    assert probedump(f"--check-profile={ours}", "--fail-if=missing-samples>0", program).stdout
+
+
+RAW = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--infer-missing-frames=0",
+       "--compress-recursion=0"]
+
+
+@pytest.mark.parametrize("kind, ours, theirs", [
+    ("flat", "--trim-cold --cold-threshold=40", "--trim-cold-profile --profile-summary-cold-count=40"),
+    ("flat", "--by-lines --update-totals", "--use-dwarf-correlation --update-total-samples"),
+    ("flat", "--md5-names", "--use-md5"),
+    ("preinlined", "--trim-cold --hot-threshold=90%",
+     "--trim-cold-profile --profile-summary-cutoff-hot=900000"),
+    ("preinlined", "--cold-threshold=99%", "--profile-summary-cutoff-cold=990000"),
+    ("preinlined", "--preinline-limit=2", "--sample-profile-hot-inline-threshold=2"),
+    ("preinlined", "--context-depth=2", "--csprof-max-context-depth=2"),
+    ("preinlined", "--merge-cold --hot-threshold=50",
+     "--csprof-merge-cold-context --profile-summary-hot-count=50"),
+    ("context", "--merge-cold=2 --hot-threshold=50", "--csprof-merge-cold-context "
+     "--csprof-max-cold-context-depth=2 --profile-summary-hot-count=50"),
+    ("context", "--trim-cold --merge-cold --hot-threshold=50",
+     "--trim-cold-profile --csprof-merge-cold-context --profile-summary-hot-count=50")])
+def test_options_do_what_llvm_profgens_do(case, tmp_path, kind, ours, theirs):
+    program = case("traces") / "med"
+    usual = RAW if kind == "context" else []
+    plain = as_text(both(program, tmp_path, kind, (), usual)[1])
+    got, expected = map(as_text, both(program, tmp_path, kind, ours.split(), usual + theirs.split()))
+    assert got == expected != plain
+
+
+def test_symbol_list_and_compression(case, tmp_path):
+    def symbols(profile):
+        return run("llvm-profdata-22", "show", "--sample", "--show-prof-sym-list",
+                   profile).stdout.split("Dump profile symbol list")[1].split()[1:]
+
+    program = case("traces") / "med"
+    ours, theirs = both(program, tmp_path, "flat", ["--symbol-list", "--compress"],
+                        ["--populate-profile-symbol-list"])
+    assert as_text(ours) == as_text(theirs)
+    assert set(symbols(ours)) >= set(symbols(theirs)) != set()
+    assert all("compressed" in flags for _, flags in section_flags(ours))
+
+
+@pytest.mark.parametrize("version", [19, 22])
+@pytest.mark.parametrize("name, kind", [("app", "flat"), ("app", "preinlined"),
+                                        ("app-lines", "flat"), ("app-lines", "preinlined")])
+def test_clang_builds_the_same_code(case, tmp_path, version, name, kind):
+    shutil.copy(case("traces") / "app.c", tmp_path)
+    ours, theirs = (
+        run(f"clang-{version}", "-O2", "-g", PROBES if name == "app" else
+            "-fdebug-info-for-profiling", "-S", "-o", "-", "app.c", "-Werror",
+            f"-fprofile-sample-use={profile}", "-mllvm", "-report-profile-staleness", cwd=tmp_path)
+        for profile in both(case("traces") / name, tmp_path, kind))
+    assert ours.stdout == theirs.stdout and ".text.hot" in ours.stdout
+    assert ours.stderr == theirs.stderr and not re.match(r"\([1-9]", ours.stderr)
+
+
+def test_text_says_which_flag_it_loses(case):
+    program = case("traces") / "app-fs-lines"
+    assert "extbinary" in probedump(f"--samples={program}.lbr", "--profile", program).stderr
+
+
+@pytest.fixture
+def profiled(tmp_path, lbrtrace):
+    """profiled(KIND, COMPILER, ARGUMENT..., NAME=TEXT...) builds, traces and profiles a program."""
+    def build(kind, *command, **sources):
+        for name, text in sources.items():
+            (tmp_path / name.replace("_", ".")).write_text(text)
+        run(*command, "-no-pie", "-o", "app", cwd=tmp_path)
+        run(lbrtrace, "-g", "-p", "3", "-o", "trace", "./app", cwd=tmp_path)
+        return probedump("--samples=trace", f"--profile={kind}", "app", cwd=tmp_path)
+    return build
+
+
+HOOKS = {
+    "weak_c": "extern volatile int g; __attribute__((weak)) int hook(int x)"
+              "{ for (int i = 0; i < x; i++) if (g & 1) g = i; return g; }",
+    "strong_c": "extern volatile int g; int hook(int x) { return g + x; }",
+    "main_c": "volatile int g; int hook(int); int main(void)"
+              "{ for (int i = 0; i < 99; i++) g = hook(i); return 0; }"}
+
+
+def test_checksum_is_that_of_the_function_that_ran(profiled, tmp_path):
+    command = ["clang-22", "-O2", "-g", PROBES, "weak.c", "strong.c", "main.c"]
+    result = profiled("flat", *command, **HOOKS)
+    module = run(*command[:4], "-S", "-emit-llvm", "-o", "-", "strong.c", cwd=tmp_path).stdout
+    checksum = re.search(r'i64 (\d+), !"hook"', module)[1]
+    assert re.search(rf"^hook:.*\n(?: \d.*\n)+ !CFGChecksum: {checksum}$", result.stdout, re.M)
+    assert "checksum" not in result.stderr
+    assert "such as hook" in profiled("flat", *command, "-ffunction-sections").stderr
+
+
+@pytest.mark.parametrize("flag", [PROBES, "-fdebug-info-for-profiling"])
+def test_resuming_a_coroutine_is_no_entry(case, profiled, flag):
+    source = (case("coroutine") / "c.cc").read_text().replace(
+        "{ co(c);", "{ for (int i = 0; i < 50; i++) { co(c);").replace(
+        "destroy(frame); }", "destroy(frame); } }")
+    text = profiled("context", "clang++-22", "-std=c++20", "-fno-exceptions", "-O2", "-g", flag,
+                    "c.cc", c_cc=source).stdout
+    assert "_Z2coi" in text and not re.search(r"\.(resume|destroy)", text)
+    assert len(re.findall(r"^\[main:[\d.]+ @ _Z2coi\]:\d+:[1-9]", text, re.M)) == 1
+
+
+def test_caller_without_dwarf_cuts_the_context(profiled, tmp_path):
+    (tmp_path / "main.c").write_text(HOOKS["main_c"])
+    run("clang-22", "-O2", "-c", "main.c", cwd=tmp_path)
+    assert re.search(r"^\[hook\]:[1-9]", profiled(
+        "context", "clang-22", "-O2", "-g", "strong.c", "main.o", **HOOKS).stdout, re.M)
+
+
+def test_line_tables_alone_give_the_symbols_name_and_a_warning(profiled, tmp_path):
+    result = profiled(
+        "flat", "clang-22", "-O2", "-gline-tables-only", "-funique-internal-linkage-names", "a.c",
+        a_c="volatile int g; static void step(int x) { g -= x; }\n"
+            "static __attribute__((noinline)) void work(int x) { step(x); }\n"
+            "int main(void) { for (int i = 0; i < 99; i++) work(i); }")
+    (name,) = (name for name in functions(tmp_path / "app") if name.startswith("_ZL4work"))
+    assert f"\n{name}:" in "\n" + result.stdout and "-fdebug-info-for-profiling" in result.stderr
