@@ -99,7 +99,8 @@ static void follow_loads(struct pd_sweep *sweep, uint32_t word, enum pd_work wor
 {
 	struct pd_load *result = &sweep->loads[field(word, 0, 5)];
 	if ((word & 0xffc00000) == 0xf9400000 && work == PD_WORK_LOAD) /* ldr x, [x, #n] */
-		*result = pd_sweep_load(sweep, field(word, 5, 5), (uint64_t)field(word, 10, 12) * 8);
+		*result =
+			pd_sweep_load(sweep, field(word, 5, 5), (uint64_t)field(word, 10, 12) * 8);
 	else if ((word & 0xffe0ffe0) == 0xaa0003e0) /* mov */
 		*result = sweep->loads[field(word, 16, 5)];
 	else if (work != PD_WORK_STORE && work != PD_WORK_VECTOR && work != PD_WORK_PUSH_POP)

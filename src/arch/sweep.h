@@ -81,7 +81,8 @@ struct pd_operation pd_sweep_next(struct pd_sweep *sweep, struct pd_bytes code, 
 static inline struct pd_load pd_sweep_load(const struct pd_sweep *sweep, size_t base,
 					   uint64_t offset)
 {
-	const bool is_slot = sweep->loads[base].is_first_word && offset / 8 < PD_MAX_VTABLE_SLOTS && !(offset % 8);
+	const bool is_slot = sweep->loads[base].is_first_word && offset / 8 < PD_MAX_VTABLE_SLOTS &&
+			     !(offset % 8);
 	return (struct pd_load){ is_slot ? (uint32_t)offset / 8 + 1 : 0, !offset };
 }
 

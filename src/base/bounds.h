@@ -26,15 +26,15 @@
 #define PD_MAX_RENAME_CANDIDATES 16 /* small functions share checksums by the thousand */
 #define PD_MAX_ALIASES 4096 /* names of one address, or symbols of one name, that are compared */
 #define PD_MAX_EXAMPLES 3   /* of a finding */
-#define PD_MAX_SKIPPED_DATA 256	    /* bytes in a function; more is passed by sweeping again */
-#define PD_MAX_EMPTY_FUNCTION 80    /* bytes that sleds and padding can give one without code */
-#define PD_MAX_RESWEEPS 64	    /* from branch targets, to find the instruction of one probe */
-#define PD_MAX_BRANCH_PADDING 64    /* bytes between a call probe and its aligned call */
+#define PD_MAX_SKIPPED_DATA 256	 /* bytes in a function; more is passed by sweeping again */
+#define PD_MAX_EMPTY_FUNCTION 80 /* bytes that sleds and padding can give one without code */
+#define PD_MAX_RESWEEPS 64	 /* from branch targets, to find the instruction of one probe */
+#define PD_MAX_BRANCH_PADDING 64 /* bytes between a call probe and its aligned call */
 #define PD_MAX_VTABLE_SLOTS 1024
-#define PD_MAX_JUMP_TABLE 4096 /* entries */
+#define PD_MAX_JUMP_TABLE 4096	  /* entries */
 #define PD_MAX_FLOW_NEIGHBOURS 32 /* of a block, in the part of a function that will not reduce */
 #define PD_MAX_TAIL_CALL_STEPS (1u << 28) /* of the search for frames that tail calls lost */
-#define PD_MAX_RECURSION_PERIOD 128 /* calls in a cycle that is compressed */
-#define PD_MAX_SAMPLE_FRAMES 8192   /* the innermost are kept */
-#define PD_MAX_SAMPLE_BRANCHES 4096 /* the newest are kept */
-#define PD_MAX_ROUND_BYTES (48u << 20) /* of a pipe's samples, that wait for older records */
+#define PD_MAX_RECURSION_PERIOD 128	  /* calls in a cycle that is compressed */
+#define PD_MAX_SAMPLE_FRAMES 8192	  /* the innermost are kept */
+#define PD_MAX_SAMPLE_BRANCHES 4096	  /* the newest are kept */
+#define PD_MAX_ROUND_BYTES (48u << 20)	  /* of a pipe's samples, that wait for older records */

@@ -1,7 +1,7 @@
 #include "binary/catalog.h"
 
-#include "codec/suffixes.h"
 #include "codec/guid.h"
+#include "codec/suffixes.h"
 #include "dwarf/dwarf.h"
 
 struct loader {

@@ -12,9 +12,9 @@ struct pd_error *pd_copies_load(struct pd_copies *copies, const struct pd_probes
 		PD_TRY(pd_probe_set_decode(&set, probes, record));
 		pd_vec_each(node, &set.nodes) {
 			uint32_t *last = pd_u64map_at(&last_record, node->guid);
-			if (!last ||
-			    (*last != record &&
-			     !pd_vec_push(&copies->records, (struct pd_keyed){ node->guid, record })))
+			if (!last || (*last != record &&
+				      !pd_vec_push(&copies->records,
+						   (struct pd_keyed){ node->guid, record })))
 				return pd_no_memory();
 			*last = record;
 		}

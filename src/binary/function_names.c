@@ -74,7 +74,8 @@ static struct pd_error *load(struct pd_function_names *names, const struct pd_sy
 	pd_vec_each(descriptor, &descriptors->list) {
 		if (!descriptor->is_repeat)
 			names->functions.items[names->functions.count++] =
-				(struct pd_named_guid){ descriptor->desc.guid, descriptor->desc.name };
+				(struct pd_named_guid){ descriptor->desc.guid,
+							descriptor->desc.name };
 	}
 	pd_vec_each(symbol, &symbols->list) {
 		if (!pd_descriptor_of(descriptors, symbol->guid) &&
@@ -201,7 +202,8 @@ static struct pd_error *find_anew(struct pd_function_names *names, struct pd_byt
 {
 	const struct pd_symbols *symbols;
 	PD_TRY(pd_binary_symbols(names->binary, &symbols));
-	if (pd_symbol_named(symbols, guid) || pd_descriptor_of(pd_binary_names(names->binary), guid))
+	if (pd_symbol_named(symbols, guid) ||
+	    pd_descriptor_of(pd_binary_names(names->binary), guid))
 		return pd_vec_push(&names->matches, (struct pd_function_match){ guid, false })
 			       ? NULL
 			       : pd_no_memory();
@@ -227,7 +229,8 @@ struct pd_error *pd_function_names_find(struct pd_function_names *names, struct 
 		*number = (uint32_t)names->found.count - 1;
 	}
 	const struct pd_match_range range = names->found.items[*number];
-	*ret = (struct pd_function_matches){ range.count ? names->matches.items + range.first : NULL,
+	*ret = (struct pd_function_matches){ range.count ? names->matches.items + range.first
+							 : NULL,
 					     range.count };
 	return NULL;
 }

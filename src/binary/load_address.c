@@ -26,7 +26,8 @@ static bool segment_at(const struct pd_elf *elf, uint64_t offset, GElf_Phdr *ret
 		const uint64_t page = PD_MAX(segment.p_align, SMALLEST_PAGE);
 		const uint64_t first = segment.p_offset - segment.p_offset % page;
 		const uint64_t size = segment.p_offset - first + segment.p_filesz;
-		if (offset - first < size && (!is_found || (segment.p_flags & ~ret->p_flags & PF_X))) {
+		if (offset - first < size &&
+		    (!is_found || (segment.p_flags & ~ret->p_flags & PF_X))) {
 			*ret = segment;
 			is_found = true;
 		}
@@ -39,11 +40,13 @@ static void warn_if_impossible(const struct pd_elf *elf, const struct pd_load_ad
 {
 	if ((load->address - load->offset) % SMALLEST_PAGE)
 		pd_warn(reporter,
-			"%s: 0x%" PRIx64 " cannot be a load address, since a mapping starts on a page; give the start of the mapping and its file offset, as --load-address=ADDR@OFFSET",
+			"%s: 0x%" PRIx64
+			" cannot be a load address, since a mapping starts on a page; give the start of the mapping and its file offset, as --load-address=ADDR@OFFSET",
 			elf->path, load->address);
 	else if (elf->header.e_type == ET_EXEC && load->address != linked)
 		pd_warn(reporter,
-			"%s: 0x%" PRIx64 " cannot be its load address, since it is no PIE and always runs where it was linked; leave --load-address out",
+			"%s: 0x%" PRIx64
+			" cannot be its load address, since it is no PIE and always runs where it was linked; leave --load-address out",
 			elf->path, load->address);
 }
 

@@ -16,7 +16,9 @@ struct request {
 struct pd_error *pd_query_reader_init(struct pd_query_reader *ret, struct pd_binary *binary,
 				      const struct pd_lookup_options *options)
 {
-	*ret = (struct pd_query_reader){ .binary = binary, .options = *options, .names.binary = binary };
+	*ret = (struct pd_query_reader){ .binary = binary,
+					 .options = *options,
+					 .names.binary = binary };
 	PD_TRY(pd_binary_probes(binary, &ret->probes));
 	return pd_load_bias_of(pd_binary_elf(binary), &options->load,
 			       pd_binary_options(binary)->reporter, &ret->bias);
@@ -76,7 +78,9 @@ static void check_load_address(struct pd_query_reader *reader, uint64_t address)
 		return;
 	reader->has_warned = true;
 	pd_warn(pd_binary_options(reader->binary)->reporter,
-		"%s: 0x%" PRIx64 " looks like the start of the code's mapping, not of the file's, so answers may be of the wrong function; give --load-address=0x%" PRIx64 "@0x%" PRIx64,
+		"%s: 0x%" PRIx64
+		" looks like the start of the code's mapping, not of the file's, so answers may be of the wrong function; give --load-address=0x%" PRIx64
+		"@0x%" PRIx64,
 		elf->path, load->address, load->address, offset);
 }
 
@@ -87,12 +91,14 @@ static struct pd_error *add_numbers(const struct request *request, struct pd_ran
 	struct pd_query_reader *reader = request->reader;
 	const struct pd_load_bias bias = reader->bias;
 	if (reader->probes->elf->is_object)
-		return refuse(request,
-			      "an object file has no addresses yet; give SYMBOL+OFFSET or SECTION+OFFSET");
+		return refuse(
+			request,
+			"an object file has no addresses yet; give SYMBOL+OFFSET or SECTION+OFFSET");
 	if (reader->options.load.is_given && !is_range)
 		check_load_address(reader, range.first);
 	if (range.last < bias.from ||
-	    __builtin_add_overflow(PD_MAX(range.first, bias.from) - bias.from, bias.to, &range.first))
+	    __builtin_add_overflow(PD_MAX(range.first, bias.from) - bias.from, bias.to,
+				   &range.first))
 		return miss(request, PD_MISS_OTHER_MAPPING);
 	if (__builtin_add_overflow(range.last - bias.from, bias.to, &range.last))
 		range.last = UINT64_MAX;
@@ -109,7 +115,8 @@ static struct pd_error *add_symbols(const struct request *request, uint64_t guid
 	const struct pd_symbol *previous = NULL;
 	pd_symbols_each(symbol, request->reader->probes->symbols, guid) {
 		const uint64_t start = symbol->address;
-		const uint64_t last = PD_MIN(PD_MAX(pd_symbol_extent(symbol), 1) - 1, UINT64_MAX - start);
+		const uint64_t last =
+			PD_MIN(PD_MAX(pd_symbol_extent(symbol), 1) - 1, UINT64_MAX - start);
 		if (previous && previous->address == start)
 			continue;
 		previous = symbol;
@@ -133,12 +140,14 @@ static struct pd_error *add_probe(const struct request *request, uint64_t guid, 
 	const struct pd_slice records = pd_copies_of(&reader->copies, guid);
 	for (size_t i = records.first; i < records.end; i++) {
 		pd_probe_set_clear(&set);
-		PD_TRY(pd_probe_set_decode(&set, reader->probes, reader->copies.records.items[i].index));
+		PD_TRY(pd_probe_set_decode(&set, reader->probes,
+					   reader->copies.records.items[i].index));
 		pd_vec_each(probe, &set.probes) {
 			if (probe->index == index && set.nodes.items[probe->node].guid == guid &&
 			    (!discriminator || probe->discriminator == discriminator) &&
 			    pd_probe_is_placed(probe) &&
-			    !pd_vec_push(&addresses, (struct pd_range){ probe->address, probe->address }))
+			    !pd_vec_push(&addresses,
+					 (struct pd_range){ probe->address, probe->address }))
 				return pd_no_memory();
 		}
 	}
@@ -229,7 +238,7 @@ static struct pd_error *add_line(const struct request *request, struct pd_bytes 
 			range.last = ranges.items[++i].last;
 		PD_TRY(add_code(request, range));
 	}
-	return miss(request, !ranges.count		? PD_MISS_NO_CODE
+	return miss(request, !ranges.count	       ? PD_MISS_NO_CODE
 			     : reader->options.nearest ? PD_MISS_BEFORE_PROBES
 						       : PD_MISS_LINE_WITHOUT_PROBE);
 }
@@ -258,7 +267,8 @@ static bool parse_numbered(struct pd_bytes text, struct numbered *ret)
 static struct pd_error *add_numbered(const struct request *request, const struct numbered *place)
 {
 	struct pd_function_match by_guid = { 0 };
-	struct pd_function_matches matches = { &by_guid, pd_parse_guid(place->name, &by_guid.guid) };
+	struct pd_function_matches matches = { &by_guid,
+					       pd_parse_guid(place->name, &by_guid.guid) };
 	if (!matches.count && !place->column)
 		PD_TRY(pd_function_names_find(&request->reader->names, place->name, &matches));
 	if (!matches.count)
@@ -292,11 +302,13 @@ static struct pd_error *add_symbolic(const struct request *request, struct pd_by
 	text = is_wrapped ? inside : text;
 	const bool has_plus = pd_bytes_cut_last(text, '+', &name, &digits);
 	uint64_t offset;
-	if (has_plus && (is_wrapped ? pd_parse_number : pd_parse_hex)(pd_bytes_trim(digits), &offset))
+	if (has_plus &&
+	    (is_wrapped ? pd_parse_number : pd_parse_hex)(pd_bytes_trim(digits), &offset))
 		return add_offset(request, pd_bytes_trim(name), offset);
 	if (!is_wrapped && text.data[0] >= '0' && text.data[0] <= '9')
-		return refuse(request,
-			      "it is not a hexadecimal address of 64 bits or a range FROM-TO of them");
+		return refuse(
+			request,
+			"it is not a hexadecimal address of 64 bits or a range FROM-TO of them");
 	PD_TRY(add_name(request, text, NULL));
 	if (has_plus && is_unknown(request) && !pd_bytes_cut(text, "operator", &name, &digits))
 		return refuse(request, "the offset after + must be hexadecimal");
@@ -320,7 +332,8 @@ static struct pd_error *add_number_as_name(const struct request *request, struct
 		return NULL;
 	if (!has_digit)
 		return high_byte == 0xff ? NULL : add_name(request, text, NULL);
-	if (!has_symbol(request, number) && !pd_descriptor_of(pd_binary_names(reader->binary), number))
+	if (!has_symbol(request, number) &&
+	    !pd_descriptor_of(pd_binary_names(reader->binary), number))
 		return NULL;
 	return add_function(request, number, NULL);
 }

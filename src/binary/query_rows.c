@@ -7,7 +7,8 @@ static struct pd_slice nearest_rows(const struct pd_probe *probes, struct pd_sli
 				    uint64_t from)
 {
 	from = PD_MIN(from, probes[rows.end - 1].address);
-	rows.first += pd_count_below(probes + rows.first, rows.end - rows.first, sizeof(*probes), from);
+	rows.first +=
+		pd_count_below(probes + rows.first, rows.end - rows.first, sizeof(*probes), from);
 	return rows;
 }
 

@@ -62,7 +62,8 @@ static struct pd_error *add_row(struct pd_source_lines *lines, struct pd_line_ta
 		const struct pd_bytes path = pd_line_table_path(table, row->file);
 		*number = (uint32_t)lines->paths.count;
 		if (!pd_vec_push(&lines->paths, path) ||
-		    !pd_vec_push(&lines->paths_by_name, (struct pd_keyed){ name_hash(path), *number }))
+		    !pd_vec_push(&lines->paths_by_name,
+				 (struct pd_keyed){ name_hash(path), *number }))
 			return pd_no_memory();
 	}
 	const struct pd_line_code code = { lines->paths_by_name.items[*number].key + row->line,

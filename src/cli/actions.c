@@ -48,16 +48,18 @@ static const struct action actions[] = {
 	{ "summary", .takes = DEBUG, .formats = TEXT | TSV | JSON },
 	{ "stats", .takes = DEBUG "per-module total", .formats = TEXT | TSV | JSON },
 	{ "descriptors", .takes = DEBUG NAMES "function", .formats = TEXT | TSV | JSON },
-	{ "probes", .takes = LISTING "show-placement", .but_in = NOT_IN_LLVM, .formats = TEXT | TSV | JSON | LLVM },
-	{ "tree", .takes = LISTING, .formats = TEXT | JSON },
-	{ "probes-for-address", .takes = LISTING "nearest load-address echo show-placement", .but_in = NOT_IN_LLVM,
+	{ "probes", .takes = LISTING "show-placement", .but_in = NOT_IN_LLVM,
 	  .formats = TEXT | TSV | JSON | LLVM },
+	{ "tree", .takes = LISTING, .formats = TEXT | JSON },
+	{ "probes-for-address", .takes = LISTING "nearest load-address echo show-placement",
+	  .but_in = NOT_IN_LLVM, .formats = TEXT | TSV | JSON | LLVM },
 	{ "discriminators", .takes = DEBUG NAMES "function line-numbers",
 	  .but_in = { [PD_TSV] = "line-numbers" }, .formats = TEXT | TSV | JSON },
 	{ "decode-discriminator encode-discriminator", .formats = TEXT | TSV | JSON },
-	{ "disassemble", .takes = LISTING "show-placement", .but_in = NOT_IN_LLVM, .formats = TEXT | JSON | LLVM },
-	{ "annotate", .takes = LISTING "show-placement", .but_in = NOT_IN_LLVM, .formats = TEXT | JSON | LLVM,
-	  .one_file_is = "that standard input is a listing of" },
+	{ "disassemble", .takes = LISTING "show-placement", .but_in = NOT_IN_LLVM,
+	  .formats = TEXT | JSON | LLVM },
+	{ "annotate", .takes = LISTING "show-placement", .but_in = NOT_IN_LLVM,
+	  .formats = TEXT | JSON | LLVM, .one_file_is = "that standard input is a listing of" },
 
 	{ EDITS, .title = "an edit", .takes = DEBUG "output in-place dry-run",
 	  .needs = "output in-place dry-run", .excludes = "function",
@@ -81,17 +83,24 @@ static const struct action actions[] = {
 	{ "diff", .takes = DEBUG NAMES "function", .formats = TEXT | JSON },
 
 	{ SAMPLE_CHOICES, .needs = "samples", .allows_any_format = true },
-	{ "profile", .needs = "samples", .takes = DEBUG SAMPLES "output by-lines update-totals trim-cold profile-format", .excludes = "function",
-	  .why_excluded = "it writes every function; leave --function out",
+	{ "profile", .needs = "samples",
+	  .takes = DEBUG SAMPLES "output by-lines update-totals trim-cold profile-format",
+	  .excludes = "function", .why_excluded = "it writes every function; leave --function out",
 	  .allows_any_format = true },
-	{ "profile=preinlined", .takes = "context-depth merge-cold preinline-limit hot-threshold cold-threshold", .allows_any_format = true },
+	{ "profile=preinlined",
+	  .takes = "context-depth merge-cold preinline-limit hot-threshold cold-threshold",
+	  .allows_any_format = true },
 	{ "profile=context", .takes = "context-depth merge-cold", .allows_any_format = true },
 	{ "profile=folded", .takes = NAMES "context-depth", .excludes = "profile-format=extbinary",
 	  .why_excluded = "folded stacks are text for flame graphs", .allows_any_format = true },
-	{ "trim-cold", .needs = "profile", .takes = "hot-threshold cold-threshold", .allows_any_format = true },
-	{ "merge-cold", .needs = "profile=preinlined profile=context", .takes = "hot-threshold", .allows_any_format = true },
-	{ "profile-format=extbinary", .needs = "profile fix-profile", .takes = "md5-names compress", .allows_any_format = true },
-	{ "symbol-list", .needs = "profile-format=extbinary", .excludes = "fix-profile", .why_excluded = "it keeps the list that the profile has", .allows_any_format = true },
+	{ "trim-cold", .needs = "profile", .takes = "hot-threshold cold-threshold",
+	  .allows_any_format = true },
+	{ "merge-cold", .needs = "profile=preinlined profile=context", .takes = "hot-threshold",
+	  .allows_any_format = true },
+	{ "profile-format=extbinary", .needs = "profile fix-profile", .takes = "md5-names compress",
+	  .allows_any_format = true },
+	{ "symbol-list", .needs = "profile-format=extbinary", .excludes = "fix-profile",
+	  .why_excluded = "it keeps the list that the profile has", .allows_any_format = true },
 	{ "memprof", .unless = "fill-callees", .takes = DEBUG NAMES SAMPLES "function",
 	  .formats = TEXT | JSON },
 	{ "fill-callees", .needs = "memprof", .takes = DEBUG SAMPLES "memprof output",
@@ -99,10 +108,12 @@ static const struct action actions[] = {
 };
 
 /* Where no action takes an option, it is bad usage. Scripts may rely on these being allowed. */
-#define ONLY_WARNED_OF "function demangle short-names line-numbers samples debug-file debug-file-directory"
+#define ONLY_WARNED_OF \
+	"function demangle short-names line-numbers samples debug-file debug-file-directory"
 
 /* Each of these has one value, so giving another one drops the first. */
-#define SINGLE "output debug-file debug-file-directory load-address unmapped profile mapped-as event profile-format hot-threshold cold-threshold preinline-limit context-depth merge-cold"
+#define SINGLE \
+	"output debug-file debug-file-directory load-address unmapped profile mapped-as event profile-format hot-threshold cold-threshold preinline-limit context-depth merge-cold"
 
 #define each_action(action) \
 	for (const struct action *action = actions; action < actions + PD_COUNT(actions); action++)

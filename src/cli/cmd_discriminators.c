@@ -152,8 +152,7 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 	PD_FREE_VEC struct pd_call_marks marks = { 0 };
 	PD_TRY(pd_call_marks_find(input->binary, input->filter, &marks));
 	cli_begin_report(cli, input);
-	pd_render_call_marks(&cli->out, pd_binary_elf(input->binary), &marks,
-			     input->source);
+	pd_render_call_marks(&cli->out, pd_binary_elf(input->binary), &marks, input->source);
 	return NULL;
 }
 

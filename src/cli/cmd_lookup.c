@@ -24,7 +24,8 @@ static const struct argp_option options[] = {
 	{ "echo", KEY_ECHO, NULL, 0, "Give each query with its answer, and answer misses too",
 	  CLI_READING_OPTIONS },
 	{ "load-address", KEY_LOAD_ADDRESS, "ADDR[@OFFSET]", 0,
-	  "Where the PIE or library, or its code at that file offset, was mapped", CLI_READING_OPTIONS },
+	  "Where the PIE or library, or its code at that file offset, was mapped",
+	  CLI_READING_OPTIONS },
 	{ 0 },
 };
 
@@ -113,7 +114,8 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 	case KEY_LOAD_ADDRESS:
 		if (!pd_load_address_parse(pd_bytes_of(argument), &state->options.load))
 			argp_error(usage,
-				   "--load-address=%s: give ADDR or ADDR@OFFSET, in hexadecimal", argument);
+				   "--load-address=%s: give ADDR or ADDR@OFFSET, in hexadecimal",
+				   argument);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -189,7 +191,8 @@ static void report_misses(struct cli *cli, struct lookup *state)
 		if (state->asked && !outcome->is_settled && misses++ < PD_MAX_NAMED_MISSES &&
 		    !is_told && has_room_for_note(state))
 			cli_note(cli, "%s: no probe at %.*s: %s", state->asked,
-				 PD_BYTES_ARG(state->items.items[i].text), pd_miss_advice(outcome->miss));
+				 PD_BYTES_ARG(state->items.items[i].text),
+				 pd_miss_advice(outcome->miss));
 		*outcome = (struct outcome){ PD_MISS_UNKNOWN_NAME, false };
 	}
 	if (misses > PD_MAX_NAMED_MISSES && !state->echoes)
@@ -212,9 +215,9 @@ static struct pd_error *read_items(struct session *session, struct pd_queries *q
 		cli_raise(session->cli, CLI_TROUBLE);
 		if (!has_room_for_note(state))
 			continue;
-		struct pd_error *error =
-			pd_error_create(PD_ERROR_REFUSED, "%s: cannot look up '%.*s': %s",
-					session->cli->out.file, PD_BYTES_ARG(item->text), item->why_bad);
+		struct pd_error *error = pd_error_create(
+			PD_ERROR_REFUSED, "%s: cannot look up '%.*s': %s", session->cli->out.file,
+			PD_BYTES_ARG(item->text), item->why_bad);
 		if (!state->streams && !state->echoes)
 			return error;
 		cli_report(session->cli, error);

@@ -76,8 +76,10 @@ static struct pd_threshold parse_threshold(const char *option, const char *text,
 	char *end;
 	const double percent = strtod(text, &end);
 	if (strcmp(end, "%") != 0 || !(percent > 0 && percent < 100))
-		argp_error(usage, "%s=%s: give a count, or a share of the samples below 100%%, such as 99.9%%",
-			   option, text);
+		argp_error(
+			usage,
+			"%s=%s: give a count, or a share of the samples below 100%%, such as 99.9%%",
+			option, text);
 	threshold.cutoff = PD_MIN((uint32_t)(percent * 1e4 + 0.5), PD_COLD_CUTOFF);
 	return threshold;
 }

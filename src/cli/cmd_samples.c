@@ -104,8 +104,10 @@ static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *
 	state->choice.stacks = cli->stack_use;
 	PD_TRY(pd_samples_read(input->binary, state->paths.items, state->paths.count,
 			       &state->choice, &state->samples));
-	PD_TRY(pd_estimate_counts(input->binary, state->samples, cli->stack_use != PD_IGNORE_STACKS));
-	PD_TRY(cli_give_account(cli, input->binary, state->paths.items, state->paths.count, state->samples));
+	PD_TRY(pd_estimate_counts(input->binary, state->samples,
+				  cli->stack_use != PD_IGNORE_STACKS));
+	PD_TRY(cli_give_account(cli, input->binary, state->paths.items, state->paths.count,
+				state->samples));
 	PD_TRY(pd_coverage_of(state->samples, &state->coverage));
 	input->samples = state->samples;
 	input->coverage = &state->coverage;

@@ -15,7 +15,8 @@ static void tell_of_unprobed(struct cli *cli, const char *title, uint64_t used,
 	const struct pd_bytes name = unprobed->hottest ? unprobed->hottest->name : pd_bytes_of("");
 	if (unprobed->samples)
 		cli_note(cli, "%s: %" PRIu64 " of those used fell in code without %s%s%.*s", title,
-			 unprobed->samples, lack, name.size ? ", most in " : "", PD_BYTES_ARG(name));
+			 unprobed->samples, lack, name.size ? ", most in " : "",
+			 PD_BYTES_ARG(name));
 	if (unprobed->samples > used / 2)
 		pd_warn(&cli->reporter,
 			"%s: most samples fell in code without %s, which a profile leaves out; compile that code with -g -fpseudo-probe-for-profiling too",
@@ -47,11 +48,15 @@ struct pd_error *cli_give_account(struct cli *cli, struct pd_binary *binary,
 			 " range%s between branches that cannot follow one another",
 			 title, account->broken_runs, pd_plural(account->broken_runs));
 	if (account->inferred_calls)
-		cli_note(cli,
-			 "%s: the targets of %" PRIu64
-			 " indirect call%s are inferred from vtables and counts; perf record -g measures them",
-			 title, account->inferred_calls, pd_plural(account->inferred_calls));
+		cli_note(
+			cli,
+			"%s: the targets of %" PRIu64
+			" indirect call%s are inferred from vtables and counts; perf record -g measures them",
+			title, account->inferred_calls, pd_plural(account->inferred_calls));
 	if (!samples->hits.count && !account->is_summed && account->used < FEW_SAMPLES)
-		cli_note(cli, "%s: so few samples give a thin profile; record for longer, or raise perf's -F", title);
+		cli_note(
+			cli,
+			"%s: so few samples give a thin profile; record for longer, or raise perf's -F",
+			title);
 	return NULL;
 }

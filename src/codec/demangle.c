@@ -110,7 +110,8 @@ static bool try_tree(struct pd_bytes name, char *copy, int options, struct colle
 		if (node->type == DEMANGLE_COMPONENT_TEMPLATE_ARGLIST)
 			drop_declaration(node);
 	}
-	for (struct demangle_component *node = nodes; !(options & DMGL_PARAMS) && node <= tree; node++)
+	for (struct demangle_component *node = nodes; !(options & DMGL_PARAMS) && node <= tree;
+	     node++)
 		drop_arguments(node);
 	return print_tree(tree, options, collector);
 }
@@ -124,7 +125,8 @@ static void demangle(struct pd_bytes name, int options, struct pd_sink *memory)
 		memcpy(terminated, name.data, name.size);
 		terminated[name.size] = '\0';
 		if (try_name(terminated, options, &collector) ||
-		    (pd_bytes_starts(name, "_Z") && try_tree(name, terminated, options, &collector)))
+		    (pd_bytes_starts(name, "_Z") &&
+		     try_tree(name, terminated, options, &collector)))
 			return;
 	}
 	pd_put_bytes(memory, name);

@@ -98,7 +98,8 @@ void pd_put_without_unique_suffixes(struct pd_bytes name, struct pd_sink *memory
 	static const char *const marks[] = { ".__uniq.", ".llvm.", NULL };
 	size_t kept = 0;
 	while (kept < name.size) {
-		size_t size = name.data[kept] == '.' ? starting(pd_bytes_skip(name, kept), marks) : 0;
+		size_t size =
+			name.data[kept] == '.' ? starting(pd_bytes_skip(name, kept), marks) : 0;
 		if (!size) {
 			kept++;
 			continue;
@@ -143,9 +144,9 @@ struct pd_bytes pd_plain_name(struct pd_bytes short_name)
 	struct pd_bytes plain = short_name;
 	for (struct pd_bytes rest = short_name; rest.size;) {
 		const size_t size = token_size(rest);
-		const bool is_operator =
-			pd_bytes_starts(rest, OPERATOR) &&
-			(rest.size == strlen(OPERATOR) || !is_word_byte(rest.data[strlen(OPERATOR)]));
+		const bool is_operator = pd_bytes_starts(rest, OPERATOR) &&
+					 (rest.size == strlen(OPERATOR) ||
+					  !is_word_byte(rest.data[strlen(OPERATOR)]));
 		/* The type of a conversion may have spaces and namespaces. */
 		if (is_operator && size == strlen(OPERATOR) && pd_bytes_starts(rest, OPERATOR " "))
 			return rest;

@@ -45,7 +45,7 @@ struct pd_dwarf {
 	struct pd_elf_view view;
 	Dwarf *handle;
 	struct pd_package *package; /* NULL until a split unit is needed */
-	uint32_t warnings; /* of damage, including those that were not shown */
+	uint32_t warnings;	    /* of damage, including those that were not shown */
 	bool missed_split_unit, lacks_memory;
 
 	PD_VEC(struct pd_unit) units;
@@ -64,17 +64,21 @@ struct pd_dwarf {
 };
 
 /** Empty if the file lacks it. */
-PD_MUST_USE struct pd_error *pd_dwarf_section(struct pd_elf *elf, const char *name, struct pd_section *ret);
+PD_MUST_USE struct pd_error *pd_dwarf_section(struct pd_elf *elf, const char *name,
+					      struct pd_section *ret);
 /** Gives these sections to libdw. `view` is to be deinitialised even after a failure. */
-PD_MUST_USE struct pd_error *pd_dwarf_begin(const struct pd_elf *elf, const struct pd_section *sections, size_t count,
-	struct pd_elf_view *view, Dwarf **ret);
+PD_MUST_USE struct pd_error *pd_dwarf_begin(const struct pd_elf *elf,
+					    const struct pd_section *sections, size_t count,
+					    struct pd_elf_view *view, Dwarf **ret);
 
 /** libdw's last error, at an offset in a section or at `die`. */
-PD_MUST_USE struct pd_error *pd_dwarf_error(const struct pd_elf *elf, const char *section, uint64_t offset);
+PD_MUST_USE struct pd_error *pd_dwarf_error(const struct pd_elf *elf, const char *section,
+					    uint64_t offset);
 PD_MUST_USE struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die);
 
 /** Appends the ranges of `die` that the linker kept, each with `value`. */
-PD_MUST_USE struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, const struct pd_unit *unit, Dwarf_Die *die,
+PD_MUST_USE struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf,
+					     const struct pd_unit *unit, Dwarf_Die *die,
 					     uint32_t value, struct pd_intervals *ranges);
 
 /** The unit, with its subprograms found and its scopes listed. */

@@ -152,7 +152,8 @@ static struct pd_error *borrow(struct pd_dwarf *dwarf, Dwarf_Die *skeleton, cons
 	PD_TRY(pd_dwarf_section(dwarf->elf, name, &whole));
 	Dwarf_Attribute attribute;
 	Dwarf_Word base = 0;
-	if (dwarf_attr(skeleton, bases[0], &attribute) || dwarf_attr(skeleton, bases[1], &attribute))
+	if (dwarf_attr(skeleton, bases[0], &attribute) ||
+	    dwarf_attr(skeleton, bases[1], &attribute))
 		dwarf_formudata(&attribute, &base);
 	if (base < whole.size) {
 		ret->data = whole.data + base;
@@ -179,7 +180,8 @@ struct pd_error *pd_package_follow(struct pd_dwarf *dwarf, struct pd_unit *unit)
 	PD_TRY(borrow(dwarf, &unit->die, ".debug_addr",
 		      (uint32_t[]){ DW_AT_addr_base, DW_AT_GNU_addr_base }, &parts[ADDRESSES]));
 	PD_TRY(borrow(dwarf, &unit->die, ".debug_ranges",
-		      (uint32_t[]){ DW_AT_GNU_ranges_base, DW_AT_GNU_ranges_base }, &parts[RANGES]));
+		      (uint32_t[]){ DW_AT_GNU_ranges_base, DW_AT_GNU_ranges_base },
+		      &parts[RANGES]));
 	if (!pd_vec_push(&package->opened, (struct opened_unit){ 0 }))
 		return pd_no_memory();
 	struct opened_unit *opened = &package->opened.items[package->opened.count - 1];

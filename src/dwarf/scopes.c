@@ -36,7 +36,8 @@ static struct pd_error *add_subprogram(struct walk *walk, Dwarf_Die *die, struct
 	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
 		return NULL;
 	const size_t first = unit->ranges.count;
-	PD_TRY(pd_dwarf_ranges(walk->dwarf, unit, die, (uint32_t)unit->subprograms.count, &unit->ranges));
+	PD_TRY(pd_dwarf_ranges(walk->dwarf, unit, die, (uint32_t)unit->subprograms.count,
+			       &unit->ranges));
 	if (unit->ranges.count == first || !is_in_a_unit(walk, &unit->ranges.items[first])) {
 		unit->ranges.count = first;
 		return NULL;

@@ -54,7 +54,8 @@ struct pd_error *pd_dwarf_error(const struct pd_elf *elf, const char *section, u
 struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die)
 {
 	const bool is_split = dwarf_cu_getdwarf(die->cu) != dwarf->handle;
-	return pd_dwarf_error(dwarf->elf, is_split ? ".debug_info.dwo" : ".debug_info", dwarf_dieoffset(die));
+	return pd_dwarf_error(dwarf->elf, is_split ? ".debug_info.dwo" : ".debug_info",
+			      dwarf_dieoffset(die));
 }
 
 /* Linkers put discarded code at 0, 1 or -1, none of which is in an executable section. */
@@ -63,8 +64,8 @@ static bool is_live(const struct pd_elf *elf, uint64_t address)
 	return pd_elf_is_code(pd_elf_section_at(elf, address));
 }
 
-struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, const struct pd_unit *unit, Dwarf_Die *die, uint32_t value,
-				 struct pd_intervals *ranges)
+struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, const struct pd_unit *unit,
+				 Dwarf_Die *die, uint32_t value, struct pd_intervals *ranges)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t next = 0;
@@ -142,7 +143,8 @@ static struct pd_error *begin(struct pd_dwarf *dwarf)
 		.elf = dwarf->elf,
 		.reporter = &dwarf->line_reporter,
 	};
-	return pd_dwarf_begin(dwarf->elf, sections, PD_COUNT(sections), &dwarf->view, &dwarf->handle);
+	return pd_dwarf_begin(dwarf->elf, sections, PD_COUNT(sections), &dwarf->view,
+			      &dwarf->handle);
 }
 
 static struct pd_error *add_unit(struct pd_dwarf *dwarf, Dwarf_Die *die, bool is_skeleton)
@@ -163,8 +165,8 @@ static struct pd_error *add_unit(struct pd_dwarf *dwarf, Dwarf_Die *die, bool is
 		pd_dwarf_report(dwarf, pd_dwarf_die_error(dwarf, die));
 
 	const size_t before = dwarf->by_address.count;
-	struct pd_error *error =
-		pd_dwarf_ranges(dwarf, &unit, die, (uint32_t)dwarf->units.count, &dwarf->by_address);
+	struct pd_error *error = pd_dwarf_ranges(dwarf, &unit, die, (uint32_t)dwarf->units.count,
+						 &dwarf->by_address);
 	if (!error && dwarf->by_address.count > before && !pd_vec_push(&dwarf->units, unit))
 		error = pd_no_memory();
 	if (error)

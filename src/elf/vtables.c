@@ -33,7 +33,8 @@ static bool add_slots(const struct pd_elf *elf, const struct pd_elf_symbol *vtab
 		const uint64_t address = vtable->address + word * WORD;
 		const uint64_t pointer =
 			pointer_at(&stored, address - section->address, address, references);
-		const struct pd_elf_section *target = pointer ? pd_elf_section_at(elf, pointer) : NULL;
+		const struct pd_elf_section *target =
+			pointer ? pd_elf_section_at(elf, pointer) : NULL;
 		if (target && !pd_elf_is_code(target))
 			first = word + 1;
 		if (!pd_elf_is_code(target) || word < first)
@@ -58,7 +59,8 @@ struct pd_error *pd_vtable_slots(struct pd_elf *elf, const struct pd_elf *symbol
 	uint64_t words_left = elf->is_32 ? 0 : elf->image.size / WORD;
 	struct pd_elf_symbol symbol;
 	for (size_t i = 0; pd_elf_symbol(&table, i, &symbol); i++) {
-		if (symbol.section && symbol.type == STT_OBJECT && !strncmp(symbol.name, "_ZTV", 4) &&
+		if (symbol.section && symbol.type == STT_OBJECT &&
+		    !strncmp(symbol.name, "_ZTV", 4) &&
 		    !add_slots(elf, &symbol, &references, &words_left, ret))
 			return pd_no_memory();
 	}

@@ -75,8 +75,9 @@ static bool decode(struct builder *builder, struct pd_bytes code)
 					     .jump = (uint32_t)builder->steps.count };
 		if ((table.layout.entry_size && !pd_vec_push(&builder->tables, table)) ||
 		    !pd_vec_push(&builder->graph->instructions, instruction) ||
-		    !pd_vec_push(&builder->steps, (struct step){ operation.instruction.target,
-								 PD_NONE, operation.slot, starts_block }))
+		    !pd_vec_push(&builder->steps,
+				 (struct step){ operation.instruction.target, PD_NONE,
+						operation.slot, starts_block }))
 			return false;
 		starts_block = ends_block(&instruction);
 		at += operation.instruction.size;
@@ -201,7 +202,8 @@ static bool add_call(struct builder *builder, size_t step, uint32_t edge)
 	return pd_vec_push(&builder->graph->calls,
 			   (struct pd_flow_call){ instruction->address,
 						  builder->steps.items[step].target,
-						  instruction->block, edge, PD_NONE, builder->steps.items[step].slot, false });
+						  instruction->block, edge, PD_NONE,
+						  builder->steps.items[step].slot, false });
 }
 
 static bool add_jump(struct builder *builder, size_t step)

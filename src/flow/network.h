@@ -31,7 +31,7 @@ struct pd_network {
 	uint32_t *arc_pairs; /* for each arc, the pair of nodes that it joins */
 	PD_VEC(struct pd_elimination) order;
 	PD_VEC(struct pd_node_link)
-		links;	       /* to the neighbours that a node has when its turn comes */
+	links;		       /* to the neighbours that a node has when its turn comes */
 	PD_VEC(uint32_t) fill; /* the pair that each two of those links make */
 	double *conductances, *grounds, *potentials;
 };

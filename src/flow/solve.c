@@ -291,7 +291,8 @@ static void price_calls(struct solver *solver)
 			continue;
 		const double calls = balance->calls + CALL_SLACK;
 		const double entries = balance->entries + CALL_SLACK;
-		const double most = i > functions ? MOST_ENTRIES_PER_VIRTUAL_CALL : MOST_ENTRIES_PER_CALL;
+		const double most =
+			i > functions ? MOST_ENTRIES_PER_VIRTUAL_CALL : MOST_ENTRIES_PER_CALL;
 		const double plausible = PD_MIN(most * calls / entries, 1);
 		const double step = CALL_STEP * plausible * plausible;
 		const double gap = (entries - calls) / PD_MAX(entries, calls);
@@ -301,7 +302,8 @@ static void price_calls(struct solver *solver)
 		if (i >= functions) { /* an indirect call may leave the file */
 			balance->price = PD_MAX(balance->price, 0);
 			balance->force = PD_MAX(balance->force, 0);
-		} else if (graph->functions.items[i].has_other_callers || graph->functions.items[i].slot) {
+		} else if (graph->functions.items[i].has_other_callers ||
+			   graph->functions.items[i].slot) {
 			balance->price = PD_MIN(balance->price, 0);
 			balance->force = PD_MIN(balance->force, 0);
 		}

@@ -48,7 +48,7 @@ struct inference {
 	const struct pd_flow_graph *graph;
 	const struct pd_targets *seen;
 	double *open_entries; /* for each function: those that no known call explains */
-	struct pool *pools; /* by slot */
+	struct pool *pools;   /* by slot */
 };
 
 static void inference_deinit(struct inference *inference)
@@ -75,7 +75,8 @@ static void find_open_entries(const struct inference *inference)
 static bool is_open(const struct inference *inference, size_t call)
 {
 	return !inference->graph->calls.items[call].target &&
-	       pd_vec_count_below(inference->seen, call) == pd_vec_count_up_to(inference->seen, call);
+	       pd_vec_count_below(inference->seen, call) ==
+		       pd_vec_count_up_to(inference->seen, call);
 }
 
 static double share_of(const struct inference *inference, const struct pool *pool,

@@ -1,9 +1,9 @@
 #include "memprof/link.h"
 
-#include "codec/suffixes.h"
 #include "arch/arch.h"
 #include "base/numbering.h"
 #include "codec/guid.h"
+#include "codec/suffixes.h"
 #include "dwarf/dwarf.h"
 #include "probes/probe_set.h"
 
@@ -60,7 +60,8 @@ static struct pd_error *add_entry(struct pd_memprof_link *link, uint64_t address
 	const uint32_t index = pd_u64map_number(&link->function_by_entry, address);
 	if (index < link->entry_guids.count)
 		return NULL;
-	return index != PD_NONE && pd_vec_push(&link->entry_guids, pd_guid(pd_unpromoted_name(name)))
+	return index != PD_NONE &&
+			       pd_vec_push(&link->entry_guids, pd_guid(pd_unpromoted_name(name)))
 		       ? NULL
 		       : pd_no_memory();
 }

@@ -1,7 +1,7 @@
-#include "codec/suffixes.h"
 #include "base/bounds.h"
 #include "binary/catalog.h"
 #include "codec/guid.h"
+#include "codec/suffixes.h"
 #include "codec/yaml_walk.h"
 #include "memprof/memprof.h"
 #include "profdata/kind.h"

@@ -262,7 +262,8 @@ static struct pd_error *settle_run(const struct chains *chains, size_t first, si
 {
 	struct pd_place *places = chains->resolver->probes->places;
 	if (chains->may_change_over) {
-		const size_t limit = chains->has_old_clang ? end_of_ascent(chains, first, end) : end;
+		const size_t limit =
+			chains->has_old_clang ? end_of_ascent(chains, first, end) : end;
 		size_t change_over = find_change_over(chains, first, limit);
 		if (change_over < end || sentinel_follows || chains->is_known_mixed) {
 			PD_TRY(extend_chain(chains, first, limit, &change_over));

@@ -56,9 +56,8 @@ static const struct pd_descriptor *choose(const struct pd_descriptors *names,
 		*is_certain = !first->has_rival || !own->has_several_live;
 		return nth;
 	}
-	*is_certain = !first->has_rival &&
-		      (!own->live || own->first->probes == own->live->probes ||
-		       own->first->nodes > 1 || own->live->nodes > 1);
+	*is_certain = !first->has_rival && (!own->live || own->first->probes == own->live->probes ||
+					    own->first->nodes > 1 || own->live->nodes > 1);
 	return first;
 }
 
@@ -82,7 +81,8 @@ struct pd_error *pd_assign_checksums(struct pd_binary *binary, const struct pd_p
 			pd_descriptor_of(names, profile->names.items[i].guid);
 		bool is_certain = true;
 		if (first)
-			checksums[i] = choose(names, first, &by_name[i], &is_certain)->desc.checksum;
+			checksums[i] =
+				choose(names, first, &by_name[i], &is_certain)->desc.checksum;
 		if (!is_certain && !doubts++)
 			example = first->desc.name;
 	}

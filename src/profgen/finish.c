@@ -25,16 +25,18 @@ static struct pd_error *reshape(struct pd_binary *binary, const struct pd_sample
 {
 	struct pd_profile_summary summary;
 	PD_TRY(pd_profile_summarize(profile, &summary));
-	const uint64_t cold = options->cold.is_given ? options->cold.count
-						     : pd_summary_count_at(&summary, options->cold.cutoff);
-	const uint64_t hot = options->hot.is_given ? options->hot.count
-						   : pd_summary_count_at(&summary, options->hot.cutoff);
+	const uint64_t cold = options->cold.is_given
+				      ? options->cold.count
+				      : pd_summary_count_at(&summary, options->cold.cutoff);
+	const uint64_t hot = options->hot.is_given
+				     ? options->hot.count
+				     : pd_summary_count_at(&summary, options->hot.cutoff);
 	if (!profile->has_contexts)
 		return options->trims_cold ? pd_profile_trim(profile, cold, false) : NULL;
 	if (options->preinlines) {
-		const struct pd_inline_rules rules = { cold,
-						       pd_summary_count_at(&summary, HOTTEST_CUTOFF),
-						       options->inline_bytes };
+		const struct pd_inline_rules rules = {
+			cold, pd_summary_count_at(&summary, HOTTEST_CUTOFF), options->inline_bytes
+		};
 		PD_TRY(preinline(binary, samples, pd_profiles_by_probes(binary, options), rules,
 				 profile));
 	}
@@ -42,7 +44,8 @@ static struct pd_error *reshape(struct pd_binary *binary, const struct pd_sample
 	if (options->merged_depth)
 		PD_TRY(pd_profile_merge_cold(profile, hot, options->merged_depth));
 	if (options->trims_cold)
-		PD_TRY(pd_profile_trim(profile, hot, options->preinlines && !options->merged_depth));
+		PD_TRY(pd_profile_trim(profile, hot,
+				       options->preinlines && !options->merged_depth));
 	return options->preinlines ? pd_profile_nest(profile) : NULL;
 }
 

@@ -95,8 +95,10 @@ struct pd_error *pd_profile_generate(struct pd_binary *binary, struct pd_samples
 							       : "probes and no DWARF");
 	PD_TRY(pd_profile_finish(binary, samples, options, ret));
 	unlist_initialisers(ret);
-	return has_samples(ret) ? NULL
-				: pd_error_create(PD_ERROR_REFUSED,
-						  "%s: the profile would be empty, since all that ran is trimmed as cold or initialises variables",
-						  path);
+	return has_samples(ret)
+		       ? NULL
+		       : pd_error_create(
+				 PD_ERROR_REFUSED,
+				 "%s: the profile would be empty, since all that ran is trimmed as cold or initialises variables",
+				 path);
 }

@@ -36,10 +36,11 @@ static void generator_deinit(struct generator *generator)
 static struct pd_profile_location location_of(const struct generator *generator,
 					      const struct pd_frame *frame)
 {
-	return (struct pd_profile_location){ pd_line_offset(frame),
-					     generator->profile->flags.is_flow_sensitive
-						     ? frame->discriminator
-						     : pd_base_discriminator(frame->discriminator) };
+	return (struct pd_profile_location){
+		pd_line_offset(frame), generator->profile->flags.is_flow_sensitive
+					       ? frame->discriminator
+					       : pd_base_discriminator(frame->discriminator)
+	};
 }
 
 /* An instruction as a profile sees it. */
@@ -182,7 +183,8 @@ static struct pd_error *resolve_contexts(struct generator *generator)
 		generator->callers[i] =
 			context->call && generator->profile->has_contexts
 				? path_through(generator,
-					       spot_at(generator, generator->callers[context->parent],
+					       spot_at(generator,
+						       generator->callers[context->parent],
 						       context->call))
 				: PD_NO_CALLER;
 	}
@@ -196,7 +198,8 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 					       ? pd_dwarf_frames(generator->names.dwarf, branch->to)
 					       : (struct pd_frames){ 0 };
 	const bool is_entry = entry.count && entry.items[0].function->name.size;
-	const uint32_t callee = is_entry ? pd_dwarf_name(&generator->names, entry, 0, branch->to) : PD_NONE;
+	const uint32_t callee =
+		is_entry ? pd_dwarf_name(&generator->names, entry, 0, branch->to) : PD_NONE;
 	struct spot from = { .path = NO_LOCATION };
 	if (branch->from && (is_entry || profile->has_contexts))
 		from = spot_at(generator, generator->callers[branch->context], branch->from);
@@ -231,7 +234,8 @@ static struct pd_error *infer_calls(struct pd_profile *profile)
 		const struct pd_profile_frame *frame = &profile->frames.items[i];
 		if (!frame->is_listed || frame->head || frame->parent == PD_NONE)
 			continue;
-		const uint64_t entries = frame->first_site == PD_NONE ? 1 : pd_context_entries(profile, i);
+		const uint64_t entries =
+			frame->first_site == PD_NONE ? 1 : pd_context_entries(profile, i);
 		if (pd_profile_target(profile, frame->site, frame->name, entries) == PD_NONE)
 			return pd_no_memory();
 		pd_saturating_add(&profile->sites.items[frame->site].count, entries);

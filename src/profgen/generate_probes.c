@@ -198,7 +198,8 @@ static struct pd_error *resolve_contexts(struct generator *generator)
 			!call ? PD_NO_CALLER
 			      : pd_path_extend(
 					generator->paths,
-					path_to(generator, generator->callers[context->parent], call->node),
+					path_to(generator, generator->callers[context->parent],
+						call->node),
 					name_of(generator, &generator->set.nodes.items[call->node]),
 					(struct pd_profile_location){ call->index, 0 });
 	}

@@ -10,7 +10,8 @@ struct pd_dwarf_names {
 	const struct pd_code_map *map;
 	struct pd_dwarf *dwarf;
 
-	/* A function that DWARF gives too little of for a profile by lines, as -gline-tables-only does. */
+	/* A function that DWARF gives too little of for a profile by lines, as -gline-tables-only
+	 * does. */
 	struct pd_bytes undeclared;
 
 	/* private */

@@ -41,8 +41,8 @@ uint32_t pd_path_extend(struct pd_paths *paths, uint32_t path, uint32_t name,
 			struct pd_profile_location location)
 {
 	if (!rewrites(paths))
-		return pd_profile_site(paths->profile, pd_generated_frame(paths->profile, path, name),
-				       location);
+		return pd_profile_site(paths->profile,
+				       pd_generated_frame(paths->profile, path, name), location);
 	const uint32_t where = pd_u64map_number(&paths->by_location, pd_location_key(location));
 	if (path == PD_NONE || name == PD_NONE || where == PD_NONE ||
 	    !pd_vec_reserve(&paths->calls, 1) || !pd_vec_reserve(&paths->list, 1))
@@ -50,8 +50,9 @@ uint32_t pd_path_extend(struct pd_paths *paths, uint32_t path, uint32_t name,
 	const uint32_t call = pd_u64map_number(&paths->by_call, pd_pair(name, where));
 	if (call == paths->calls.count)
 		paths->calls.items[paths->calls.count++] = (struct pd_call){ name, location };
-	const uint32_t longer =
-		call == PD_NONE ? PD_NONE : pd_u64map_number(&paths->by_parent, pd_pair(path, call));
+	const uint32_t longer = call == PD_NONE
+					? PD_NONE
+					: pd_u64map_number(&paths->by_parent, pd_pair(path, call));
 	if (longer == paths->list.count)
 		paths->list.items[paths->list.count++] = (struct pd_path){ path, call, PD_NONE };
 	return longer;

@@ -31,7 +31,8 @@ uint32_t pd_path_extend(struct pd_paths *paths, uint32_t path, uint32_t name,
 /** The profile's frame for the function `name` at the end of `path`. */
 uint32_t pd_path_frame(struct pd_paths *paths, uint32_t path, uint32_t name);
 
-/** The frame `name` under a site of the profile: a further frame of a context, or an inlined one. */
+/** The frame `name` under a site of the profile: a further frame of a context, or an inlined one.
+ */
 uint32_t pd_generated_frame(struct pd_profile *profile, uint32_t site, uint32_t name);
 
 /** Leaves one of each run of equal, adjacent sequences, the shortest first. Returns the count. */

@@ -35,7 +35,8 @@ static bool note_functions(struct measurer *measurer, const struct pd_samples *s
 		succeeded &= note_function(measurer, samples, branch->from) &&
 			     note_function(measurer, samples, branch->to);
 	pd_vec_each(context, &samples->contexts)
-		succeeded &= !measurer->by_probes || note_function(measurer, samples, context->call);
+		succeeded &=
+			!measurer->by_probes || note_function(measurer, samples, context->call);
 	return succeeded;
 }
 
@@ -88,11 +89,13 @@ static bool add_empty_inlinees(struct pd_profile *sizes, const struct pd_probe_s
 		if (probe->node == last)
 			continue;
 		const struct pd_node *node = &set->nodes.items[last = probe->node];
-		uint32_t frame = pd_profile_root(sizes, pd_profile_name(sizes, node->guid, no_text));
+		uint32_t frame =
+			pd_profile_root(sizes, pd_profile_name(sizes, node->guid, no_text));
 		for (; node->depth; node = &set->nodes.items[node->parent])
 			frame = caller_of(
 				sizes, frame, (struct pd_profile_location){ node->callsite, 0 },
-				pd_profile_name(sizes, set->nodes.items[node->parent].guid, no_text));
+				pd_profile_name(sizes, set->nodes.items[node->parent].guid,
+						no_text));
 		if (!add_size(sizes, frame, 0))
 			return false;
 	}
@@ -108,7 +111,8 @@ static struct pd_error *add_records(struct measurer *measurer, const struct pd_p
 	pd_vec_each(record, &records) {
 		pd_probe_set_clear(&set);
 		PD_TRY(pd_probe_set_decode(&set, probes, record->key));
-		/* Not inlined code that lost its place in the tree, and has a record beside its host's. */
+		/* Not inlined code that lost its place in the tree, and has a record beside its
+		 * host's. */
 		const bool is_function =
 			pd_symbol_named(probes->symbols, probes->records.items[record->key].guid);
 		if (is_function && !add_empty_inlinees(measurer->sizes, &set))
@@ -127,10 +131,12 @@ struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_
 	PD_FREE_VEC struct pd_ranges functions = { 0 };
 	ret->has_contexts = true;
 	PD_TRY(pd_binary_dwarf(binary, &measurer.names.dwarf));
-	if (!note_functions(&measurer, samples) || !pd_add_families(map, &measurer.families, &functions))
+	if (!note_functions(&measurer, samples) ||
+	    !pd_add_families(map, &measurer.families, &functions))
 		return pd_no_memory();
 	pd_vec_each(range, &functions) {
-		for (uint64_t address = range->first, size; address <= range->last; address += size) {
+		for (uint64_t address = range->first, size; address <= range->last;
+		     address += size) {
 			size = pd_instruction_size(&samples->code, address);
 			if (!add_instruction(&measurer, address, (uint32_t)size))
 				return pd_no_memory();

@@ -1,4 +1,5 @@
-/* How many bytes a function has in the binary: on its own, and in each place where it is inlined. */
+/* How many bytes a function has in the binary: on its own, and in each place where it is inlined.
+ */
 #pragma once
 #include "profile/profile.h"
 #include "samples/samples.h"

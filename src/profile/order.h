@@ -14,13 +14,14 @@ struct pd_frame_list {
 int pd_profile_compare_names(const struct pd_profile *profile, uint32_t a, uint32_t b);
 
 /** Fills an empty list with all names, ascending. */
-PD_MUST_USE bool pd_profile_sorted_names(const struct pd_profile *profile, struct pd_frame_list *ret);
+PD_MUST_USE bool pd_profile_sorted_names(const struct pd_profile *profile,
+					 struct pd_frame_list *ret);
 
 /** Zero-initialised is empty. */
 struct pd_profile_order {
 	struct pd_frame_list by_path;  /* the records: a context, then those that extend it */
 	struct pd_frame_list by_total; /* the same, the highest first */
-	struct pd_frame_list names; /* all of them, ascending */
+	struct pd_frame_list names;    /* all of them, ascending */
 };
 
 /**

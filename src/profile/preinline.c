@@ -40,7 +40,9 @@ static uint32_t first_child(const struct pd_profile *sizes, uint32_t frame)
 {
 	uint32_t first = pd_profile_first_child(sizes, frame);
 	for (uint32_t at = first; at != PD_NONE; at = pd_profile_next_sibling(sizes, at))
-		first = pd_profile_call_hash(sizes, at) < pd_profile_call_hash(sizes, first) ? at : first;
+		first = pd_profile_call_hash(sizes, at) < pd_profile_call_hash(sizes, first)
+				? at
+				: first;
 	return first;
 }
 
@@ -52,19 +54,23 @@ static uint64_t size_of(const struct inliner *inliner, uint32_t frame)
 {
 	const struct pd_profile *profile = inliner->profile, *sizes = inliner->sizes;
 	uint32_t last = PD_NONE, known = PD_NONE;
-	for (uint32_t site = PD_NONE; frame != PD_NONE; frame = profile->frames.items[frame].parent) {
-		const uint32_t name = pd_profile_find_name(sizes, pd_profile_name_of(profile, frame)->guid);
+	for (uint32_t site = PD_NONE; frame != PD_NONE;
+	     frame = profile->frames.items[frame].parent) {
+		const uint32_t name =
+			pd_profile_find_name(sizes, pd_profile_name_of(profile, frame)->guid);
 		const uint32_t copy =
 			last == PD_NONE
 				? pd_profile_find_root(sizes, name)
-				: pd_profile_find_child(sizes, last, profile->sites.items[site].location, name);
+				: pd_profile_find_child(sizes, last,
+							profile->sites.items[site].location, name);
 		if (copy == PD_NONE)
 			break;
 		last = copy;
 		known = sizes->frames.items[copy].is_listed ? copy : known;
 		site = profile->frames.items[frame].site;
 	}
-	if (last == PD_NONE && (last = inliner->first_sized) != PD_NONE && sizes->frames.items[last].is_listed)
+	if (last == PD_NONE && (last = inliner->first_sized) != PD_NONE &&
+	    sizes->frames.items[last].is_listed)
 		known = last;
 	while (known == PD_NONE && last != PD_NONE && (last = first_child(sizes, last)) != PD_NONE)
 		known = sizes->frames.items[last].is_listed ? last : PD_NONE;
@@ -113,9 +119,9 @@ static bool offer_callees(struct inliner *inliner, uint32_t caller)
 	pd_vec_each(frame, &inliner->scratch) {
 		if (profile->frames.items[*frame].is_listed)
 			sift_up(inliner->heap.items, inliner->heap.count++,
-				(struct candidate){ pd_context_calls(profile, *frame),
-						    size_of(inliner, *frame),
-						    pd_profile_name_of(profile, *frame)->guid, *frame });
+				(struct candidate){
+					pd_context_calls(profile, *frame), size_of(inliner, *frame),
+					pd_profile_name_of(profile, *frame)->guid, *frame });
 	}
 	return true;
 }
@@ -130,8 +136,8 @@ static bool is_worth_inlining(const struct inliner *inliner, const struct candid
 				    : (double)(candidate->calls - rules->cold) /
 					      (double)(rules->hottest - rules->cold);
 	const uint64_t bytes = (uint64_t)((double)rules->hot_bytes * heat * HOTTEST_FACTOR) + 1;
-	const bool was_inlined =
-		inliner->profile->frames.items[candidate->frame].attributes & PD_PROFILE_WAS_INLINED;
+	const bool was_inlined = inliner->profile->frames.items[candidate->frame].attributes &
+				 PD_PROFILE_WAS_INLINED;
 	return candidate->size < bytes * (was_inlined ? INLINED_BEFORE_FACTOR : 1);
 }
 

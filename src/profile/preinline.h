@@ -13,5 +13,6 @@ struct pd_inline_rules {
 };
 
 /** `sizes` is as pd_measure_functions gives it. The profile keeps its contexts. */
-PD_MUST_USE struct pd_error *pd_preinline(struct pd_profile *profile, const struct pd_profile *sizes,
+PD_MUST_USE struct pd_error *pd_preinline(struct pd_profile *profile,
+					  const struct pd_profile *sizes,
 					  struct pd_inline_rules rules);

@@ -132,8 +132,7 @@ static uint32_t location_code(struct pd_profile *profile, struct pd_profile_loca
 {
 	if (is_own_code(location))
 		return location.offset;
-	uint32_t *slot = pd_u64map_at(&profile->by_location,
-				      pd_location_key(location));
+	uint32_t *slot = pd_u64map_at(&profile->by_location, pd_location_key(location));
 	if (slot && *slot == PD_NONE && profile->by_location.count < TOP_BIT)
 		*slot = (uint32_t)profile->by_location.count | TOP_BIT;
 	return slot ? *slot : PD_NONE;
@@ -262,8 +261,10 @@ uint32_t pd_profile_find_child(const struct pd_profile *profile, uint32_t frame,
 			       struct pd_profile_location location, uint32_t name)
 {
 	const uint32_t code = is_own_code(location) ? location.offset
-						    : pd_u64map_get(&profile->by_location, pd_location_key(location));
+						    : pd_u64map_get(&profile->by_location,
+								    pd_location_key(location));
 	const uint32_t site = pd_u64map_get(&profile->by_site, pd_pair(frame, code));
 	return site == PD_NONE ? PD_NONE
-			       : pd_u64map_get(&profile->by_frame, frame_key(site, name, PD_PROFILE_CALLED));
+			       : pd_u64map_get(&profile->by_frame,
+					       frame_key(site, name, PD_PROFILE_CALLED));
 }

@@ -92,17 +92,18 @@ static bool build(struct graph *graph, const struct pd_profile *profile, uint64_
 		if (callee->parent == PD_NONE)
 			continue;
 		const struct pd_profile_frame *caller = &profile->frames.items[callee->parent];
-		const struct edge edge = {
-			.key = pd_pair(ranks[caller->name], ranks[callee->name]),
-			.weight = caller->is_listed && callee->is_listed ? pd_context_calls(profile, i) : 0
-		};
+		const struct edge edge = { .key = pd_pair(ranks[caller->name], ranks[callee->name]),
+					   .weight = caller->is_listed && callee->is_listed
+							     ? pd_context_calls(profile, i)
+							     : 0 };
 		if (!pd_vec_push(&graph->edges, edge))
 			return false;
 	}
 	if (!pd_vec_sort_by_key(&graph->edges))
 		return false;
 	merge_edges(graph, cold);
-	return pd_vec_reserve(&graph->path, graph->count) && pd_vec_reserve(&graph->open, graph->count) &&
+	return pd_vec_reserve(&graph->path, graph->count) &&
+	       pd_vec_reserve(&graph->open, graph->count) &&
 	       pd_vec_reserve(&graph->queue, graph->count) &&
 	       pd_vec_reserve(&graph->by_weight, graph->edges.count);
 }
@@ -132,7 +133,8 @@ static bool span_cycle(struct graph *graph, size_t first)
 		return false;
 	pd_vec_each(keyed, &graph->by_weight) {
 		struct edge *edge = &graph->edges.items[keyed->index];
-		const uint32_t from = group_of(nodes, caller_of(edge)), to = group_of(nodes, callee_of(edge));
+		const uint32_t from = group_of(nodes, caller_of(edge)),
+			       to = group_of(nodes, callee_of(edge));
 		edge->is_in_tree = from != to;
 		nodes[to].group = from;
 		nodes[callee_of(edge)].callers += edge->is_in_tree;

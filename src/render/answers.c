@@ -77,7 +77,8 @@ static const struct echo echoes[PD_FORMATS] = {
 	[PD_LLVM] = { begin_text, end_text },
 };
 
-/* Ends the open answer and answers the items that have no query, up to item `next`, which it begins. */
+/* Ends the open answer and answers the items that have no query, up to item `next`, which it
+ * begins. */
 static void advance(const struct pd_answers *answers, struct pd_printer *printer,
 		    struct pd_answer_position from, size_t next)
 {
@@ -85,8 +86,9 @@ static void advance(const struct pd_answers *answers, struct pd_printer *printer
 	for (; from.begun <= next; from = (struct pd_answer_position){ from.begun + 1, false }) {
 		if (from.begun) {
 			const struct pd_query_item *item = &answers->items[from.begun - 1];
-			const enum pd_miss miss =
-				from.has_rows ? PD_MISS_COUNT : pd_query_miss(answers->reader, item);
+			const enum pd_miss miss = from.has_rows
+							  ? PD_MISS_COUNT
+							  : pd_query_miss(answers->reader, item);
 			echo->end(printer, item, from.has_rows ? NULL : &miss);
 		}
 		if (from.begun < answers->count)
@@ -99,7 +101,8 @@ static struct pd_answer_position after(struct pd_answer_position position,
 {
 	const size_t begun = (size_t)result->query->item + 1;
 	const bool had_rows = position.begun == begun && position.has_rows;
-	return (struct pd_answer_position){ begun, had_rows || result->rows.first < result->rows.end };
+	return (struct pd_answer_position){ begun,
+					    had_rows || result->rows.first < result->rows.end };
 }
 
 struct batch {
@@ -115,7 +118,8 @@ static void put_echoed(const struct batch *batch, struct pd_printer *printer,
 	const size_t item = result->query->item;
 	advance(batch->answers, printer, position, item);
 	printer->query = &batch->answers->items[item].text;
-	printer->list = (struct pd_json){ &printer->out, position.begun > item && position.has_rows };
+	printer->list =
+		(struct pd_json){ &printer->out, position.begun > item && position.has_rows };
 }
 
 static struct pd_error *put_results(const void *context, struct pd_listing_worker *worker,
@@ -172,5 +176,6 @@ struct pd_error *pd_render_answers(struct pd_answers *answers, struct pd_lookup 
 			break;
 		PD_TRY(put_batch(answers, lookup));
 	}
-	return answers->echoes ? pd_listing_workers_run(answers->workers, 1, put_rest, answers) : NULL;
+	return answers->echoes ? pd_listing_workers_run(answers->workers, 1, put_rest, answers)
+			       : NULL;
 }

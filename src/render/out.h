@@ -19,7 +19,7 @@ struct pd_out {
 	bool color; /* only ever set with PD_TEXT */
 	bool demangle;
 	bool is_terminal;
-	bool short_names;	/* it implies demangle */
+	bool short_names;     /* it implies demangle */
 	bool shows_placement; /* in tsv and llvm, which otherwise have no place for it */
 };
 

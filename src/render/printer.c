@@ -38,7 +38,8 @@ static void fill_name(struct pd_printer *printer, struct pd_cached_name *name, u
 	else
 		pd_put_hex64(out.sink, guid);
 	if (out.short_names)
-		name->plain_start = name->text.size - pd_plain_name(pd_sink_bytes(&name->text)).size;
+		name->plain_start =
+			name->text.size - pd_plain_name(pd_sink_bytes(&name->text)).size;
 	if (name->text.error)
 		printer->out.sink->error = name->text.error;
 }
@@ -103,10 +104,10 @@ static void put_right_aligned(struct pd_sink *sink, uint64_t value, uint32_t wid
 
 static void put_count(const struct pd_out *out, const struct pd_coverage *coverage, uint64_t count)
 {
-	pd_put_style(out, !count			 ? PD_FAINT
-			  : count >= coverage->hottest / 10	 ? PD_BAD
+	pd_put_style(out, !count			     ? PD_FAINT
+			  : count >= coverage->hottest / 10  ? PD_BAD
 			  : count >= coverage->hottest / 100 ? PD_WARNING
-							 : PD_GOOD);
+							     : PD_GOOD);
 	put_right_aligned(out->sink, count, count_width(coverage));
 	pd_put_style(out, PD_PLAIN);
 	pd_put(out->sink, "  ");
@@ -116,7 +117,8 @@ void pd_put_identity_headings(struct pd_sink *sink, const struct pd_listing *lis
 {
 	if (listing->coverage)
 		pd_put_format(sink, "%*s  ", (int)count_width(listing->coverage), COUNT_HEADING);
-	pd_put_format(sink, "type%*s", (int)(TYPE_WIDTH + 1 + INDEX_WIDTH - strlen("type")), "index");
+	pd_put_format(sink, "type%*s", (int)(TYPE_WIDTH + 1 + INDEX_WIDTH - strlen("type")),
+		      "index");
 }
 
 void pd_print_identity(struct pd_printer *printer, const struct pd_probe *probe)
@@ -170,7 +172,8 @@ void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe, 
 static void print_caller(struct pd_printer *printer, uint64_t guid)
 {
 	const struct pd_cached_name *name = name_of(printer, guid);
-	pd_put_bytes(printer->out.sink, pd_bytes_skip(pd_sink_bytes(&name->text), name->plain_start));
+	pd_put_bytes(printer->out.sink,
+		     pd_bytes_skip(pd_sink_bytes(&name->text), name->plain_start));
 }
 
 /* For the formats whose rows are fixed, unless more was asked for. */
@@ -369,9 +372,11 @@ size_t pd_printer_repeats(const struct pd_printer *printer, const struct pd_prob
 {
 	if (printer->out.format != PD_TEXT)
 		return 1;
-	/* A node's probes at one address are adjacent. Its repeats are chained, a few rows apart. */
+	/* A node's probes at one address are adjacent. Its repeats are chained, a few rows apart.
+	 */
 	const struct pd_probe *probes = set->probes.items, *probe = &probes[row];
-	for (size_t i = row; i-- > rows.first && row - i <= FOLDED_ROWS && is_same_place(probe, &probes[i]);) {
+	for (size_t i = row;
+	     i-- > rows.first && row - i <= FOLDED_ROWS && is_same_place(probe, &probes[i]);) {
 		if (is_repeat(probe, &probes[i]))
 			return 0;
 	}

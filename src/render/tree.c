@@ -103,8 +103,7 @@ static void put_record(struct pd_printer *printer, const struct pd_probe_set *se
 		while (own.end < set->probes.count && set->probes.items[own.end].node == number)
 			own.end++;
 		pd_printer_focus(printer, set, node,
-				 printer->listing->source ? witness(set, number, own.first)
-								  : NULL);
+				 printer->listing->source ? witness(set, number, own.first) : NULL);
 		if (printer->out.format == PD_JSON)
 			put_json_node(printer, set, node, own);
 		else

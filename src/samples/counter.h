@@ -24,7 +24,7 @@ struct pd_counter {
 	struct pd_mappings mappings;
 	struct pd_sample_account account;
 	PD_VEC(struct pd_counted_file)
-		files; /* as the recording numbers them, up to the last seen */
+	files; /* as the recording numbers them, up to the last seen */
 	PD_VEC(struct pd_counted_event) events; /* likewise */
 	bool has_branches; /* so samples without are dropped; preset if an earlier recording had */
 	bool has_pids;

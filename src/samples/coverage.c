@@ -44,7 +44,8 @@ uint64_t pd_symbol_family(const struct pd_symbol *symbol)
 	return parent.size ? pd_guid(parent) : symbol->guid;
 }
 
-bool pd_add_families(const struct pd_code_map *map, const struct pd_u64map *families, struct pd_ranges *ret)
+bool pd_add_families(const struct pd_code_map *map, const struct pd_u64map *families,
+		     struct pd_ranges *ret)
 {
 	pd_vec_each(piece, &map->pieces) {
 		const uint64_t size =

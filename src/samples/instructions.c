@@ -89,7 +89,8 @@ static void decode_piece(struct pd_instructions *code, const struct pd_piece *pi
 {
 	const struct pd_bytes bytes = pd_piece_code(&code->map, piece);
 	uint8_t *marks = code->marks + pd_offset_of_address(code, piece->start);
-	const bool is_stubs = pd_is_stubs(piece) && pd_u64map_get(&code->named_stubs, piece->section->address) == PD_NONE;
+	const bool is_stubs = pd_is_stubs(piece) &&
+			      pd_u64map_get(&code->named_stubs, piece->section->address) == PD_NONE;
 	memset(marks, is_stubs ? PD_MARK_STUB : PD_MARK_INSIDE, bytes.size);
 	const bool is_function = piece->symbol && piece->symbol->size;
 	for (size_t at = 0, previous = 0, number = 0; !is_stubs && at < bytes.size; number++) {

@@ -30,7 +30,7 @@ struct pd_instructions {
 	uint8_t *marks;
 	uint32_t size;
 	PD_VEC(struct pd_keyed) sections; /* of code, by offset */
-	struct pd_u64map named_stubs; /* the addresses of sections */
+	struct pd_u64map named_stubs;	  /* the addresses of sections */
 };
 
 /** `ret` starts zeroed, and may be deinitialised even after a failure. */

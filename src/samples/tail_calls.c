@@ -18,9 +18,9 @@ struct edges {
 struct inferrer {
 	struct pd_samples *samples;
 	struct pd_u64map functions, seen;
-	struct edges calls;		   /* by address */
-	struct edges jumps, jumps_into;	   /* by the function that they leave, and that they enter */
-	uint32_t *visited, *reaches;	   /* for each function, the last search that it was so in */
+	struct edges calls;		/* by address */
+	struct edges jumps, jumps_into; /* by the function that they leave, and that they enter */
+	uint32_t *visited, *reaches;	/* for each function, the last search that it was so in */
 	uint32_t search;
 	PD_VEC(uint32_t) pending;
 	PD_VEC(uint64_t) chain;
@@ -60,10 +60,12 @@ static bool add_edge(struct inferrer *inferrer, const struct pd_count *branch)
 	const enum pd_instruction_kind kind = pd_kind_at(code, offset);
 	if (!pd_is_call(kind) && kind != PD_INSN_JUMP && kind != PD_INSN_INDIRECT_JUMP)
 		return true;
-	const uint64_t from = family_at(inferrer, branch->from), to = family_at(inferrer, branch->to);
+	const uint64_t from = family_at(inferrer, branch->from),
+		       to = family_at(inferrer, branch->to);
 	if (!from || !to || (from == to && !pd_is_call(kind)))
 		return true;
-	struct edge edge = { branch->from, branch->from, pd_u64map_number(&inferrer->functions, from),
+	struct edge edge = { branch->from, branch->from,
+			     pd_u64map_number(&inferrer->functions, from),
 			     pd_u64map_number(&inferrer->functions, to) };
 	const size_t known = inferrer->seen.count;
 	if (edge.from == PD_NONE || edge.to == PD_NONE ||
@@ -127,12 +129,14 @@ static const struct edge *only_way(struct inferrer *inferrer, const struct edges
 static void find_chain(struct inferrer *inferrer, uint64_t call, uint32_t goal)
 {
 	inferrer->chain.count = 0;
-	if (pd_u64map_get(&inferrer->seen, pd_pair(pd_offset_of_address(&inferrer->samples->code, call),
-						   goal)) != PD_NONE)
+	if (pd_u64map_get(&inferrer->seen,
+			  pd_pair(pd_offset_of_address(&inferrer->samples->code, call), goal)) !=
+	    PD_NONE)
 		return;
 	const uint32_t chain = ++inferrer->search;
 	const struct edge *edge = only_way(inferrer, &inferrer->calls, call, goal, chain);
-	while (edge && edge->to != goal && inferrer->visited[edge->to] != chain && inferrer->work_left) {
+	while (edge && edge->to != goal && inferrer->visited[edge->to] != chain &&
+	       inferrer->work_left) {
 		inferrer->work_left--;
 		inferrer->visited[edge->to] = chain;
 		edge = only_way(inferrer, &inferrer->jumps, edge->to, goal, chain);
@@ -145,11 +149,11 @@ static void find_chain(struct inferrer *inferrer, uint64_t call, uint32_t goal)
 
 static uint32_t extend(struct inferrer *inferrer, uint32_t parent, uint64_t call)
 {
-	uint32_t *number = pd_u64map_at(
-		&inferrer->by_call,
-		pd_pair(parent, pd_offset_of_address(&inferrer->samples->code, call)));
-	if (!number ||
-	    (*number == PD_NONE && !pd_vec_push(&inferrer->contexts, (struct pd_context){ call, parent }))) {
+	uint32_t *number =
+		pd_u64map_at(&inferrer->by_call,
+			     pd_pair(parent, pd_offset_of_address(&inferrer->samples->code, call)));
+	if (!number || (*number == PD_NONE &&
+			!pd_vec_push(&inferrer->contexts, (struct pd_context){ call, parent }))) {
 		inferrer->out_of_memory = true;
 		return 0;
 	}
@@ -185,7 +189,8 @@ static bool find_edges(struct inferrer *inferrer)
 	const size_t count = inferrer->functions.count;
 	inferrer->visited = pd_alloc_array(count, sizeof(*inferrer->visited));
 	inferrer->reaches = pd_alloc_array(count, sizeof(*inferrer->reaches));
-	return inferrer->visited && inferrer->reaches && pd_vec_reserve(&inferrer->pending, count) &&
+	return inferrer->visited && inferrer->reaches &&
+	       pd_vec_reserve(&inferrer->pending, count) &&
 	       pd_vec_reserve(&inferrer->chain, count) && pd_vec_sort_by_key(&inferrer->calls) &&
 	       pd_vec_sort_by_key(&inferrer->jumps) && pd_vec_sort_by_key(&inferrer->jumps_into);
 }
@@ -194,13 +199,15 @@ struct pd_error *pd_infer_tail_calls(struct pd_samples *samples, const struct pd
 {
 	PD_SCOPED(inferrer) inferrer = { .samples = samples, .work_left = PD_MAX_TAIL_CALL_STEPS };
 	PD_FREE uint32_t *moved = pd_alloc_array(samples->contexts.count, sizeof(*moved));
-	if (!moved || !find_edges(&inferrer) || !pd_vec_push(&inferrer.contexts, (struct pd_context){ 0 }))
+	if (!moved || !find_edges(&inferrer) ||
+	    !pd_vec_push(&inferrer.contexts, (struct pd_context){ 0 }))
 		return pd_no_memory();
 	if (!inferrer.jumps.count)
 		return NULL;
 	for (size_t i = 1; i < samples->contexts.count; i++) {
 		const struct pd_context *old = &samples->contexts.items[i];
-		moved[i] = extend(&inferrer, complete(&inferrer, moved[old->parent], old->call), old->call);
+		moved[i] = extend(&inferrer, complete(&inferrer, moved[old->parent], old->call),
+				  old->call);
 	}
 	pd_vec_each(run, &samples->runs)
 		run->context = complete(&inferrer, moved[run->context], run->from);

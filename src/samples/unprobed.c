@@ -14,7 +14,8 @@ static struct pd_error *is_described(struct pd_binary *binary, const struct pd_p
 	const struct pd_probes *probes;
 	PD_TRY(pd_binary_probes(binary, &probes));
 	PD_FREE_VEC struct pd_record_list records = { 0 };
-	PD_TRY(pd_spans_find(probes, &(struct pd_range){ piece->start, piece->end - 1 }, 1, &records));
+	PD_TRY(pd_spans_find(probes, &(struct pd_range){ piece->start, piece->end - 1 }, 1,
+			     &records));
 	*ret = records.count;
 	return NULL;
 }
@@ -26,7 +27,8 @@ struct pd_error *pd_find_unprobed(struct pd_binary *binary, const struct pd_samp
 	const struct pd_hits *places = &samples->places;
 	uint64_t most = 0;
 	for (size_t i = 0; i < places->count;) {
-		const struct pd_piece *piece = pd_piece_at(&samples->code.map, places->items[i].address);
+		const struct pd_piece *piece =
+			pd_piece_at(&samples->code.map, places->items[i].address);
 		uint64_t count = places->items[i++].count;
 		for (; piece && i < places->count && places->items[i].address < piece->end; i++)
 			pd_saturating_add(&count, places->items[i].count);

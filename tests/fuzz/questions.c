@@ -14,7 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	PD_SCOPED(pd_lines) objdump = pd_lines_over("listing", (struct pd_bytes){ data, size });
 	succeeds(pd_render_annotation(&out, &listing, &objdump));
 
-	const struct pd_lookup_options options = { size & 1, { size & 2, 0x1000, size & 4, 0x1000 } };
+	const struct pd_lookup_options options = { size & 1,
+						   { size & 2, 0x1000, size & 4, 0x1000 } };
 	PD_SCOPED(pd_query_reader) reader = { 0 };
 	if (!succeeds(pd_query_reader_init(&reader, program, &options)))
 		abort();
@@ -24,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		pd_bytes_cut(rest, "\n", &line, &rest);
 		pd_put_name(&out, line);
 		if (!pd_vec_push(&items, (struct pd_query_item){ .text = line }) ||
-		    !succeeds(pd_queries_add(&queries, &reader, pd_vec_last(&items), items.count - 1)))
+		    !succeeds(pd_queries_add(&queries, &reader, pd_vec_last(&items),
+					     items.count - 1)))
 			abort();
 	}
 	PD_SCOPED(pd_listing_workers) workers = { .out = &out, .listing = &listing };

@@ -86,9 +86,13 @@ static inline void perf_write_mapping(struct perf_writer *writer, uint64_t start
 	perf_add_pid(writer);
 	perf_add_text(writer, "traced");
 	perf_end_record(writer, PERF_RECORD_COMM);
-	const uint64_t fields[] = {
-		start, end - start, offset, 0, 0, 0, (uint64_t)MAP_PRIVATE << 32 | PROT_READ | PROT_EXEC
-	};
+	const uint64_t fields[] = { start,
+				    end - start,
+				    offset,
+				    0,
+				    0,
+				    0,
+				    (uint64_t)MAP_PRIVATE << 32 | PROT_READ | PROT_EXEC };
 	perf_add_pid(writer);
 	for (size_t i = 0; i < sizeof(fields) / sizeof(fields[0]); i++)
 		perf_add(writer, fields[i]);

@@ -2,7 +2,7 @@
 
 #include "unit/profile/texts.h"
 
-#define CONTEXTS                                                \
+#define CONTEXTS                                               \
 	"[main]:101:1\n 1: 1\n 2: 90 hot:90\n 3: 10 warm:10\n" \
 	"[main:2 @ hot]:90:90\n 1: 90\n[main:3 @ warm]:10:10\n 1: 10\n"
 #define MAIN "[main]:101:1\n 1: 1\n 2: 90 hot:90\n 3: 10 warm:10\n"
@@ -20,8 +20,7 @@ static void assert_decided(const char *size_text, struct pd_inline_rules rules,
 PD_TEST(a_cold_call_is_left_however_small_its_callee)
 {
 	assert_decided("[main]:50:0\n[hot]:20:0\n[warm]:0:0\n",
-		       (struct pd_inline_rules){ 10, 90, 1500 },
-		       MAIN HOT "[warm]:10:10\n 1: 10\n");
+		       (struct pd_inline_rules){ 10, 90, 1500 }, MAIN HOT "[warm]:10:10\n 1: 10\n");
 }
 END_TEST
 
