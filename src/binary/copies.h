@@ -4,8 +4,8 @@
 
 /** Zero-initialised is empty. */
 struct pd_copies {
-	PD_VEC(struct pd_keyed)
-		records; /* by the GUID of a function in the record, each pair once */
+	/* By the GUID of a function in the record, each pair once. */
+	PD_VEC(struct pd_keyed) records;
 	bool is_loaded;
 };
 

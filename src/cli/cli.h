@@ -4,7 +4,7 @@
 
 #include "binary/binary.h"
 #include "render/printer.h"
-#include "samples/read.h"
+#include "samples/options.h"
 
 enum cli_status {
 	CLI_DONE,

@@ -23,7 +23,7 @@ static void on_bus_error(int number)
 /* libdw asserts that it can grow a hash table. */
 static void on_abort(int number)
 {
-	if (errno != ENOMEM) {
+	if (errno != ENOMEM) { // NOLINT(bugprone-signal-handler,cert-sig30-c): abort is synchronous
 		signal(number, SIG_DFL);
 		raise(number);
 		return;

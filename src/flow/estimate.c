@@ -1,5 +1,6 @@
 #include "flow/estimate.h"
 
+#include "flow/reach.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -65,7 +66,8 @@ static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph
 		    pd_vec_count_below(&samples->hits, piece->start + piece->symbol->size) ==
 			    pd_vec_count_below(&samples->hits, piece->end))
 			code.size = piece->symbol->size;
-		if (!pd_flow_add_function(graph, &image, code, piece->start))
+		if (!pd_flow_add_function(graph, &image, code, piece->start) ||
+		    !pd_flow_connect(graph))
 			return false;
 	}
 	pd_flow_link(graph);

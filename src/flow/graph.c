@@ -1,7 +1,6 @@
 #include "flow/graph.h"
 
 #include "base/bounds.h"
-#include "flow/reach.h"
 
 /* An instruction of the function at hand, while its blocks are not known. */
 struct step {
@@ -273,7 +272,7 @@ bool pd_flow_add_function(struct pd_flow_graph *graph, const struct pd_flow_imag
 	builder.function.end_block = (uint32_t)graph->blocks.count;
 	builder.function.end_edge = (uint32_t)graph->edges.count;
 	builder.function.end_call = (uint32_t)graph->calls.count;
-	return pd_vec_push(&graph->functions, builder.function) && pd_flow_connect(graph);
+	return pd_vec_push(&graph->functions, builder.function);
 }
 
 void pd_flow_link(struct pd_flow_graph *graph)

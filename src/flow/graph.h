@@ -15,7 +15,7 @@ struct pd_flow_instruction {
 	uint8_t kind;  /* enum pd_instruction_kind */
 	uint8_t work;  /* enum pd_work */
 	uint8_t frame; /* enum pd_frame_change */
-	/* A call stack sampled here names the function's caller. Set by pd_flow_add_function. */
+	/* A call stack sampled here names the function's caller. Set by pd_flow_connect. */
 	bool has_frame;
 };
 

@@ -1,6 +1,8 @@
 /* llvm-profgen's later passes: from the counts of contexts to the profile that a build reads. */
 #pragma once
-#include "profgen/generate.h"
+#include "profgen/options.h"
+#include "profile/profile.h"
+#include "samples/samples.h"
 
 /** Writes the pre-inliner's decisions, trims, merges and nests, as far as `options` ask. */
 PD_MUST_USE struct pd_error *pd_profile_finish(struct pd_binary *binary,

@@ -1,30 +1,8 @@
 /* From samples to a profile, by the rules of llvm-profgen. probedump-formats(5) states them. */
 #pragma once
+#include "profgen/options.h"
 #include "profgen/paths.h"
 #include "samples/samples.h"
-
-/** A count, or else the least count among those that make up a share of all samples. */
-struct pd_threshold {
-	uint64_t count;
-	uint32_t cutoff; /* in millionths */
-	bool is_given;	 /* the count is */
-};
-
-struct pd_profgen_options {
-	bool with_contexts;
-	bool preinlines; /* needs contexts; also infers tail calls and compresses recursion */
-	bool by_lines;	 /* even if there are probes */
-	bool trims_cold, sums_totals, lists_symbols;
-	uint32_t most_callers; /* in a context; 0 for any number */
-	uint32_t merged_depth; /* what cold contexts are cut to; 0 leaves them */
-	uint64_t inline_bytes;
-	struct pd_threshold hot, cold;
-};
-
-/** What llvm-profgen does unless told otherwise. */
-struct pd_profgen_options pd_profgen_defaults(void);
-
-bool pd_profiles_by_probes(struct pd_binary *binary, const struct pd_profgen_options *options);
 
 /** `ret` starts zeroed. The contexts of `samples` may gain frames. */
 PD_MUST_USE struct pd_error *pd_profile_generate(struct pd_binary *binary,

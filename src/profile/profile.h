@@ -126,15 +126,15 @@ typedef uint32_t pd_target_adder(struct pd_profile *profile, uint32_t site, uint
 PD_MUST_USE bool pd_profile_add_symbol(struct pd_profile *profile, struct pd_bytes name);
 
 /** Lists the frame and adds to its total, and so for the frames that it is inlined into. */
-void pd_profile_add_total(struct pd_profile *profile, uint32_t frame, uint64_t count);
+void pd_profile_add_total(struct pd_profile *profile, uint32_t number, uint64_t count);
 
 /** Takes a frame, with all that hangs from it, off its site or out of the roots. */
-void pd_profile_unlink(struct pd_profile *profile, uint32_t frame);
+void pd_profile_unlink(struct pd_profile *profile, uint32_t number);
 /**
  * Hangs an unlinked frame from `site`, or makes it a root if that is PD_NONE. Returns the frame, or
  * the one that has this place already, which leaves it unlinked; PD_NONE when memory runs out.
  */
-uint32_t pd_profile_relink(struct pd_profile *profile, uint32_t frame, uint32_t site);
+uint32_t pd_profile_relink(struct pd_profile *profile, uint32_t number, uint32_t site);
 
 /** Only finds: the function's root frame, or PD_NONE. */
 uint32_t pd_profile_find_root(const struct pd_profile *profile, uint32_t name);

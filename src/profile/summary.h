@@ -27,4 +27,4 @@ PD_MUST_USE struct pd_error *pd_profile_summarize(const struct pd_profile *profi
 uint64_t pd_summary_count_at(const struct pd_profile_summary *summary, uint64_t cutoff);
 
 /** How often a context was entered, going by its first line; 1 stands for "it ran". */
-uint64_t pd_context_entries(const struct pd_profile *profile, uint32_t frame);
+uint64_t pd_context_entries(const struct pd_profile *profile, uint32_t number);

@@ -3,7 +3,7 @@
 #include "profile/order.h"
 
 /** How often a context was entered from its caller: the higher of the call's count and its own. */
-uint64_t pd_context_calls(const struct pd_profile *profile, uint32_t frame);
+uint64_t pd_context_calls(const struct pd_profile *profile, uint32_t number);
 
 /**
  * Fills an empty list with names, by the calls between contexts that are above `cold`, or all if

@@ -1,7 +1,7 @@
 /* The one consumer of recordings: it finds each sample in the binary, and counts or drops it. */
 #pragma once
 #include "samples/mappings.h"
-#include "samples/read.h"
+#include "samples/options.h"
 #include "samples/unwind.h"
 
 struct pd_counted_file {

@@ -1,22 +1,8 @@
 /* From recordings to the samples of one binary. */
 #pragma once
 #include "base/lines.h"
+#include "samples/options.h"
 #include "samples/samples.h"
-
-/** For samples with branch records. The others always keep their stacks. */
-enum pd_stack_use {
-	PD_IGNORE_STACKS,
-	PD_ALLOW_STACKS, /* a sample without one is counted in the empty context */
-	PD_REQUIRE_STACKS,
-};
-
-/** Zero-initialised takes every sample. All is borrowed. */
-struct pd_sample_options {
-	enum pd_stack_use stacks;
-	const char *mapped_as; /* the name that the binary ran under */
-	const char *event;
-	const struct pd_u64map *pids; /* its keys */
-};
 
 /**
  * Adds up the recordings, which are opened one at a time; "-" is standard input. Fails, saying

@@ -89,7 +89,7 @@ def test_predicts_what_clang_reports(case, tmp_path, form, log):
 def test_reports_the_loss_that_clang_omits(case, tmp_path, form, name):
     folder = case("profile_loop")
     ratios, lost = check(converted(folder / f"{name}.prof", form, tmp_path),
-                               folder / "changed/app")
+                         folder / "changed/app")
     assert reported(folder / f"changed/stale-{name}.log")[0][0] == 0
     assert ratios == check(folder / f"{name}.prof", folder / "changed/app")[0]
     edited = re.findall(r"\b(?:work|leaf)\]:(\d+):", (folder / "cs-raw.prof").read_text())
@@ -103,8 +103,7 @@ def test_missing_function_and_its_likely_new_name(case):
     ratios, lost = check(folder / "flat.prof", folder / "changed/app")
     total = int(re.search(r"^op_mul:(\d+)", (folder / "flat.prof").read_text(), re.M)[1])
     assert (ratios["missing-functions"][0], ratios["missing-samples"][0]) == (1, total)
-    assert (lost[-1]["function"], lost[-1]["rename"]["function"]) == ("op_mul",
-                                                                                  "op_times")
+    assert (lost[-1]["function"], lost[-1]["rename"]["function"]) == ("op_mul", "op_times")
     for program, status in [("changed/app", 1), ("app", 0)]:
         probedump("--check-profile=flat.prof", "--fail-if=missing-samples>0%", program, cwd=folder,
                   status=status)

@@ -184,7 +184,8 @@ def test_each_miss_says_what_would_find_it(program):
     found = answers(",".join(causes), program, status=1)
     assert {answer["query"]: answer["miss"] for answer in found} == causes
     notes = probedump(f"--probes-for-address={','.join(causes)}", program, status=1).stderr
-    assert all(f"no probe at {answer['query']}: {answer['advice']}" in notes for answer in found[:5])
+    assert all(f"no probe at {answer['query']}: {answer['advice']}" in notes
+               for answer in found[:5])
     assert "and 2 more" in notes
     assert answers("401002", "--nearest", program, status=1)[0]["miss"] == "before-probes"
 
@@ -286,7 +287,8 @@ def test_guid_that_the_file_lacks_is_a_no(program):
 def test_guess_shows_in_every_format(case, form):
     program = next(path for path in sorted(case("bb_sections", 19).iterdir())
                    if path.read_bytes().startswith(b"\x7fELF"))
-    placements = [row["placement"] for row in probedump("--probes", "--format=json", program).json()]
+    placements = [row["placement"]
+                  for row in probedump("--probes", "--format=json", program).json()]
     assert "guess" in placements
     ask = ["--probes", "-q", f"--format={form}", program]
     assert "--show-placement" in probedump(*ask).stderr

@@ -34,7 +34,8 @@ def test_each_allocation_fails(case, fault, tmp_path, script, name, options):
     base = environment(fault(""))
 
     def attempt(number):
-        done = subprocess.run(command, cwd=tmp_path, input=b"0-ffffffff deleted\n", capture_output=True,
+        done = subprocess.run(command, cwd=tmp_path, input=b"0-ffffffff deleted\n",
+                              capture_output=True,
                               env={**base, "FAULT_ALLOCATION": str(number)}, timeout=60)
         files = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
         if files != old:
@@ -50,6 +51,7 @@ def test_each_allocation_fails(case, fault, tmp_path, script, name, options):
     wrong = {}
     for number in range(1, count + 1):
         status, _, messages, files = result = attempt(number)
-        if result != right and not (status == 2 and files == old and b"memory" in b"".join(messages)):
+        if result != right and not (status == 2 and files == old
+                                    and b"memory" in b"".join(messages)):
             wrong[number] = (status, files == old, messages[-2:])
     assert not wrong

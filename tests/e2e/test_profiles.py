@@ -44,7 +44,8 @@ RAW = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--infer-missing-fr
 
 
 @pytest.mark.parametrize("kind, ours, theirs", [
-    ("flat", "--trim-cold --cold-threshold=40", "--trim-cold-profile --profile-summary-cold-count=40"),
+    ("flat", "--trim-cold --cold-threshold=40",
+     "--trim-cold-profile --profile-summary-cold-count=40"),
     ("flat", "--by-lines --update-totals", "--use-dwarf-correlation --update-total-samples"),
     ("flat", "--md5-names", "--use-md5"),
     ("preinlined", "--trim-cold --hot-threshold=90%",
@@ -62,7 +63,8 @@ def test_options_do_what_llvm_profgens_do(case, tmp_path, kind, ours, theirs):
     program = case("traces") / "med"
     usual = RAW if kind == "context" else []
     plain = as_text(both(program, tmp_path, kind, (), usual)[1])
-    got, expected = map(as_text, both(program, tmp_path, kind, ours.split(), usual + theirs.split()))
+    got, expected = map(as_text, both(program, tmp_path, kind, ours.split(),
+                                      usual + theirs.split()))
     assert got == expected != plain
 
 

@@ -110,7 +110,8 @@ def test_other_kinds_of_trace_are_named(loop):
 
 def test_many_mappings(loop):
     """A list of them would take minutes."""
-    mappings = "".join(f"PERF_RECORD_MMAP 7/7: [{(i * 7919 % 200003 + 1) << 28:#x}(0x1000) @ 0x1000]"
+    mappings = "".join(f"PERF_RECORD_MMAP 7/7: [{(i * 7919 % 200003 + 1) << 28:#x}"
+                       "(0x1000) @ 0x1000]"
                        ": x /a.out\n" for i in range(200000))
     own = f"PERF_RECORD_MMAP 7/7: [{TEXT:#x}(0x1000) @ {sections(loop)[0].offset:#x}]: x /a.out\n"
     assert turns(profile(loop, mappings + own + SAMPLE)) == 2

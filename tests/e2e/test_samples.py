@@ -16,7 +16,8 @@ def profile(program, trace, kind="flat", **options):
 
 @pytest.mark.parametrize("name", PROGRAMS)
 @pytest.mark.parametrize("trace, kind",
-                         [("lbr", "flat"), ("hybrid", "flat"), ("hybrid", "context"), ("data", "context")])
+                         [("lbr", "flat"), ("hybrid", "flat"), ("hybrid", "context"),
+                          ("data", "context")])
 def test_profile_is_llvm_profgens(case, name, trace, kind):
     program = case("traces") / name
     result = probedump(f"--samples={program}.{trace}", f"--profile={kind}", program)

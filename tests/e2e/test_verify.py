@@ -116,7 +116,8 @@ def test_archive_may_have_members_without_probes(case, tmp_path):
 
 
 def one_function(path, code, probes):
-    return craft.elf(path, [("f", TEXT, len(code))], record("f", probes), descriptor("f"), text=code)
+    return craft.elf(path, [("f", TEXT, len(code))], record("f", probes), descriptor("f"),
+                     text=code)
 
 
 DATA = b"\x48\xb8"  # read as code, it swallows the next 8 bytes
@@ -197,7 +198,8 @@ def test_stripped_library_is_not_pinned_in_part(case, tmp_path):
 def test_build_without_debug_info(case, version):
     assert "no-debug-info" in findings(case("builds", version) / "nodebug", 0)
     assert not {"no-debug-info", "unprobed-function"} & {
-        *findings(case("builds", version) / "cxx", 0), *findings(case("postlink") / "strip-gnu-g", 0)}
+        *findings(case("builds", version) / "cxx", 0),
+        *findings(case("postlink") / "strip-gnu-g", 0)}
 
 
 def test_profile_of_a_build_without_debug_info(tmp_path):

@@ -123,4 +123,5 @@ def test_input_that_changes_under_an_edit(folder, fault, arguments, disturb):
 
 def test_map_may_delete_the_whole_address_space(folder):
     probedump("--relocate=-", "--in-place", folder / "app", input="0-ffffffffffffffff deleted")
-    assert section_bytes(folder / "app", ".pseudo_probe") == record("f", [probe(1, address=DELETED)])
+    assert section_bytes(folder / "app", ".pseudo_probe") == record(
+        "f", [probe(1, address=DELETED)])

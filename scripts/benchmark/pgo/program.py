@@ -46,7 +46,7 @@ def overlap(profile: Path, exact: Path) -> float:
 def cpu_seconds(program: Path) -> float:
     child = subprocess.Popen([program, *TIMED], stdout=subprocess.DEVNULL)
     usage = os.wait4(child.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def speed_ups(plain: Path, others: Sequence[Path], turns: int) -> list[float]:

@@ -1,4 +1,5 @@
-// A TOML parser and a visitor, with virtual calls (Debian's libcpptoml-dev). Usage: config ROUNDS SEED
+// A TOML parser and a visitor, with virtual calls (Debian's libcpptoml-dev). Usage: config ROUNDS
+// SEED
 #include <limits>
 
 #include <cpptoml.h>
@@ -12,7 +13,8 @@ static size_t weigh(const cpptoml::table &table)
 		if (value->is_table())
 			sum += weigh(*value->as_table());
 		else
-			sum += key.size() + (value->is_array() ? value->as_array()->get().size() : 0);
+			sum += key.size() +
+			       (value->is_array() ? value->as_array()->get().size() : 0);
 	}
 	return sum;
 }
@@ -24,7 +26,8 @@ int main(int, char **argv)
 	std::string text;
 	for (int i = 0; i < 250; i++) {
 		text += "[rack" + number(9) + ".server" + std::to_string(i) + "]  # in service\n";
-		text += "name = \"host " + number(99999) + ", \\\"spare\\\"\"\nport = " + number(65536);
+		text += "name = \"host " + number(99999) +
+			", \\\"spare\\\"\"\nport = " + number(65536);
 		text += next() % 3 ? "\nenabled = true\n" : "\nsince = 2019-05-27T07:32:00Z\n";
 		text += "disks = [ " + number(999) + ", " + number(99) + ", " + number(9) + " ]\n";
 	}

@@ -13,8 +13,8 @@ int main(int argc, char **argv)
 
 	if (!input || !fread(file, 1, sizeof file, input) || !stbtt_InitFont(&font, file, 0))
 		return 1;
-	srand(atoi(argv[2]));
-	for (int glyphs = atoi(argv[1]) * 700, previous = ' '; glyphs--;) {
+	srand((int)strtol(argv[2], NULL, 10));
+	for (int glyphs = (int)strtol(argv[1], NULL, 10) * 700, previous = ' '; glyphs--;) {
 		const int letter = 33 + rand() % (rand() % 4 ? 94 : 1000);
 		const float scale = stbtt_ScaleForPixelHeight(&font, 10 + rand() % 30);
 		int width, height;

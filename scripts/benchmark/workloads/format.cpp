@@ -15,9 +15,11 @@ int main(int, char **argv)
 		fmt::format_to(std::back_inserter(text), "{:#010x} {:<16}|{:>6}|", id,
 			       names[id % 4], count);
 		if (count % 8)
-			fmt::format_to(std::back_inserter(text), "{:9.2f} {}\n", price, id % 3 == 0);
+			fmt::format_to(std::back_inserter(text), "{:9.2f} {}\n", price,
+				       id % 3 == 0);
 		else
-			fmt::format_to(std::back_inserter(text), "{} of {:+e}\n", price, price * count);
+			fmt::format_to(std::back_inserter(text), "{} of {:+e}\n", price,
+				       price * count);
 		sum += text.size() + text[text.size() / 2];
 	}
 	fmt::print("{}\n", sum);

@@ -8,12 +8,22 @@ using Point = std::array<float, 3>;
 struct Cloud {
 	std::vector<Point> points;
 
-	size_t kdtree_get_point_count() const { return points.size(); }
-	float kdtree_get_pt(size_t i, size_t axis) const { return points[i][axis]; }
-	template <class Box> bool kdtree_get_bbox(Box &) const { return false; }
+	size_t kdtree_get_point_count() const
+	{
+		return points.size();
+	}
+	float kdtree_get_pt(size_t i, size_t axis) const
+	{
+		return points[i][axis];
+	}
+	template <class Box> bool kdtree_get_bbox(Box &) const
+	{
+		return false;
+	}
 };
 
-using Tree = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<float, Cloud>, Cloud, 3>;
+using Tree =
+	nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<float, Cloud>, Cloud, 3>;
 
 int main(int, char **argv)
 {

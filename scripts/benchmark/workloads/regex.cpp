@@ -21,7 +21,8 @@ int main(int, char **argv)
 		for (const std::string &line : lines) {
 			std::smatch match;
 			for (const std::regex &pattern : patterns)
-				sum += std::regex_search(line, match, pattern) ? match.length(1) : 0;
+				sum += std::regex_search(line, match, pattern) ? match.length(1)
+									       : 0;
 		}
 	}
 	printf("%zu\n", sum);

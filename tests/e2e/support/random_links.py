@@ -74,7 +74,8 @@ class Pool:
         path, alone = self.folder / f"{key}.o", self.folder / f"{key}.alone"
         flags = [rng.choice(["-O1", "-O2", "-O2", "-Os"]), rng.choice(["-g", "-g0"]),
                  rng.choice(["-ffunction-sections", "-fno-function-sections"])]
-        run(f"clang-{version}", *flags, "-fpseudo-probe-for-profiling", "-fno-pie", "-c", "-xc", "-",
+        run(f"clang-{version}", *flags, "-fpseudo-probe-for-profiling", "-fno-pie",
+            "-c", "-xc", "-",
             "-fno-unique-internal-linkage-names", "-o", path, input=source(rng, slot))
         run(LLD, path, self.folder / "main.o", "-e", "main", "-o", alone)
         probes = by_symbols(alone)

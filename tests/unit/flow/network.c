@@ -18,7 +18,7 @@ PD_TEST(a_chain_takes_the_weighted_mean)
 	ck_assert(pd_network_plan(&network, 2));
 	pd_network_balance(&network);
 	pd_vec_each(arc, &network.arcs)
-		ck_assert_double_eq_tol(arc->flow, (10 + 20 / 2 + 40 / 2) / 2.0, 1e-9);
+		ck_assert_double_eq_tol(arc->flow, (10 + 20 / 2.0 + 40 / 2.0) / 2.0, 1e-9);
 }
 
 /* Built backwards: a flow along random walks, moved by potentials, has that flow as its nearest. */
@@ -41,7 +41,7 @@ PD_TEST(finds_the_nearest_flow_of_a_random_graph)
 			const double variance = (double)(1 + next_random(&state) % 1000) / 10;
 			const double drop = (at == PD_GROUND ? 0 : potentials[at]) -
 					    (to == PD_GROUND ? 0 : potentials[to]);
-			flows[i] = (double)(5 + i / 26);
+			flows[i] = (double)(5 + i / 26); // NOLINT(bugprone-integer-division): steps
 			add_arc(&network, at, to, flows[i] + variance * drop, variance);
 			at = to;
 		}

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdio.h>
 
-#include "flow/graph.h"
+#include "flow/reach.h"
 #include "unit/unit.h"
 
 #define CODE 0x1000
@@ -20,7 +20,7 @@ static inline void add_code(struct pd_flow_graph *graph, uint16_t machine, uint6
 	struct pd_arch arch;
 	ck_assert(pd_arch_init(&arch, machine));
 	const struct pd_flow_image image = { &arch, data_from, &data };
-	ck_assert(pd_flow_add_function(graph, &image, code, address));
+	ck_assert(pd_flow_add_function(graph, &image, code, address) && pd_flow_connect(graph));
 	pd_flow_link(graph);
 }
 
