@@ -24,6 +24,8 @@
 #define PD_MAX_NAMED_MISSES 5
 #define PD_MAX_DWARF_WARNINGS 3
 #define PD_MAX_RENAME_CANDIDATES 16 /* small functions share checksums by the thousand */
+#define PD_MAX_CALL_PAIRS \
+	(1u << 24) /* of a stale function: its calls in the profile times those in the build */
 #define PD_MAX_ALIASES 4096 /* names of one address, or symbols of one name, that are compared */
 #define PD_MAX_EXAMPLES 3   /* of a finding */
 #define PD_MAX_SKIPPED_DATA 256	 /* bytes in a function; more is passed by sweeping again */

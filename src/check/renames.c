@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "codec/guid.h"
+#include "codec/suffixes.h"
 
 void pd_renames_deinit(struct pd_renames *renames)
 {
@@ -28,19 +29,12 @@ struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_named_func
 	return function.name.data && pd_vec_push(&renames->list, function) ? NULL : pd_no_memory();
 }
 
-static struct pd_bytes stem(struct pd_bytes name)
-{
-	struct pd_bytes suffix;
-	pd_bytes_cut(name, ".__uniq.", &name, &suffix);
-	return name;
-}
-
 struct pd_error *pd_renames_index(struct pd_renames *renames)
 {
 	for (uint32_t i = 0; i < renames->list.count; i++) {
 		const struct pd_named_function *function = &renames->list.items[i];
 		if (!pd_vec_push(&renames->by_stem,
-				 (struct pd_keyed){ pd_guid(stem(function->name)), i }) ||
+				 (struct pd_keyed){ pd_guid(pd_unique_stem(function->name)), i }) ||
 		    !pd_vec_push(&renames->by_checksum, (struct pd_keyed){ function->checksum, i }))
 			return pd_no_memory();
 	}
@@ -63,7 +57,7 @@ static size_t likeness(struct pd_bytes a, struct pd_bytes b)
 
 static struct pd_rename by_stem(const struct pd_renames *renames, struct pd_named_function lost)
 {
-	const uint64_t key = pd_guid(stem(lost.name));
+	const uint64_t key = pd_guid(pd_unique_stem(lost.name));
 	const size_t first = pd_vec_count_below(&renames->by_stem, key);
 	const size_t count = pd_vec_count_up_to(&renames->by_stem, key) - first;
 	struct pd_rename best = { 0 };
@@ -86,7 +80,7 @@ static struct pd_rename by_checksum(const struct pd_renames *renames, struct pd_
 	for (size_t i = first; count <= PD_MAX_RENAME_CANDIDATES && i < first + count; i++) {
 		const struct pd_bytes name =
 			renames->list.items[renames->by_checksum.items[i].index].name;
-		const size_t score = likeness(stem(name), stem(lost.name));
+		const size_t score = likeness(pd_unique_stem(name), pd_unique_stem(lost.name));
 		if (i == first || score > best_likeness)
 			best = (struct pd_rename){ name, PD_SAME_CHECKSUM, count };
 		else if (score == best_likeness)

@@ -38,6 +38,8 @@ struct cli {
 	bool binary_profile, md5_names, compress; /* --profile-format, --md5-names, --compress */
 
 	enum pd_stack_use stack_use; /* what --profile needs of --samples */
+	bool needs_whole_profile;    /* of --check-profile */
+	const struct pd_profile *checked_profile;
 
 	/* Set by a command's `prepare`, through cli_claim. */
 	const char *stdin_user, *output_user;

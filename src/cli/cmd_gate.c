@@ -2,12 +2,10 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/mapping.h"
 #include "binary/filter.h"
-#include "cli/cli.h"
-#include "profdata/kind.h"
-#include "profdata/read.h"
+#include "cli/profile_file.h"
 #include "render/gate.h"
+#include "render/staleness.h"
 #include "stats/lto.h"
 
 #define NO_STATS \
@@ -34,7 +32,8 @@ struct gathered {
 	struct pd_filter filter; /* --function, over all the files */
 	size_t files, with_stats, with_functions;
 	uint64_t unprofiled; /* functions, by the stats */
-	bool is_partial;     /* a file could not be read */
+	bool wants_lines;
+	bool is_partial; /* a file could not be read */
 };
 
 struct gate {
@@ -85,14 +84,13 @@ static enum cli_role prepare(struct cli *cli, void *state, const struct argp_sta
 
 static struct pd_error *start(struct cli *cli, void *state)
 {
-	(void)cli;
 	struct gate *gate = state;
 	if (!gate->profile_path)
 		return NULL;
-	PD_SCOPED(pd_mapping) file = { 0 };
-	PD_TRY(pd_mapping_open(gate->profile_path, &file));
-	gate->is_text = pd_profile_kind(file.bytes) == PD_KIND_UNKNOWN;
-	return pd_profile_read(gate->profile_path, file.bytes, PD_PROFILE_OUTLINE, &gate->profile);
+	cli->checked_profile = &gate->profile;
+	return cli_read_profile(gate->profile_path,
+				cli->needs_whole_profile ? PD_PROFILE_WHOLE : PD_PROFILE_OUTLINE,
+				&gate->profile, &gate->is_text);
 }
 
 static void gathered_deinit(struct gathered *gathered)
@@ -110,7 +108,8 @@ static struct pd_error *gather_stats(struct cli *cli, struct gate *gate, struct 
 		return NULL;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(binary, &stats));
-	pd_warn_double_count(stats, pd_binary_elf(binary)->path, &cli->reporter);
+	if (gate->needs_stats)
+		pd_warn_double_count(stats, pd_binary_elf(binary)->path, &cli->reporter);
 	uint64_t unprofiled = 0;
 	if (gate->limits_staleness && !gate->profile_path)
 		PD_TRY(pd_count_unprofiled(binary, &unprofiled));
@@ -190,6 +189,31 @@ static void test_conditions(struct cli *cli, const struct gate *gate,
 		warn_of_missing(cli, gate, doubtful, evidence->staleness);
 }
 
+static struct pd_error *report_staleness(struct cli *cli, const struct gate *gate,
+					 const struct cli_input *input)
+{
+	const struct gathered *gathered = &gate->gathered;
+	const struct pd_filter *filter = cli->functions.count ? &gathered->filter : NULL;
+	const size_t hashed = gathered->staleness.hashed_names;
+	if (hashed)
+		pd_warn(&cli->reporter,
+			"%s: %zu function%s only a GUID for a name, which clang does not match in a text profile; use the binary profile that the text was made from",
+			gate->profile_path, hashed, hashed == 1 ? " has" : "s have");
+	PD_SCOPED(pd_losses) losses = { 0 };
+	const bool locates = input && input->source;
+	if (locates)
+		PD_TRY(pd_locate_losses(&gathered->staleness, input->binary, filter, &losses));
+	else if (gathered->wants_lines)
+		pd_warn(&cli->reporter,
+			"%s: -l locates losses in one file at a time, not in an archive or a total",
+			cli->out.file);
+	cli_begin_report(cli, input);
+	pd_render_staleness(&cli->out, gate->profile_path, &gathered->staleness, filter,
+			    locates ? &losses : NULL,
+			    gathered->with_stats ? &gathered->sums : NULL);
+	return NULL;
+}
+
 /** `input` is NULL for an archive and for the total. */
 static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struct cli_input *input)
 {
@@ -204,20 +228,17 @@ static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struc
 		.has_profile = gate->profile_path,
 	};
 	if (gathered->with_functions && !is_partial) {
-		const size_t hashed = gathered->staleness.hashed_names;
 		PD_TRY(pd_staleness_judge(&gathered->staleness));
 		evidence.staleness = &gathered->staleness;
-		if (hashed)
-			pd_warn(&cli->reporter,
-				"%s: %zu function%s only a GUID for a name, which clang does not match in a text profile; use the binary profile that the text was made from",
-				gate->profile_path, hashed, hashed == 1 ? " has" : "s have");
-		cli_begin_report(cli, input);
-		pd_render_staleness(&cli->out, gate->profile_path, &gathered->staleness,
-				    cli->functions.count ? &gathered->filter : NULL);
 	}
+	/* People get the verdict first; in JSON it follows what it rests on. */
+	if (evidence.staleness && cli->out.format != PD_TEXT)
+		PD_TRY(report_staleness(cli, gate, input));
 	if (gate->conditions.count)
 		cli_begin_report(cli, input);
 	test_conditions(cli, gate, &evidence);
+	if (evidence.staleness && cli->out.format == PD_TEXT)
+		PD_TRY(report_staleness(cli, gate, input));
 	return NULL;
 }
 
@@ -231,6 +252,10 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 	gathered->files++;
 	struct pd_error *error = gate->needs_stats ? gather_stats(cli, gate, input->binary) : NULL;
 	gathered->is_partial |= error != NULL;
+	gathered->wants_lines = input->source;
+	/* Only to compare with, so damaged stats do not stop the check. */
+	if (!gate->needs_stats)
+		pd_error_destroy(gather_stats(cli, gate, input->binary));
 	if (!error && gate->profile_path) {
 		struct pd_error *failure =
 			gather_functions(cli, gate, input->binary, is_one_of_many);
@@ -255,7 +280,8 @@ static struct pd_error *conclude_together(struct cli *cli, struct gate *gate, bo
 {
 	struct gathered *gathered = &gate->gathered;
 	gathered->is_partial |= is_partial;
-	warn_left_out(cli, gathered->files, gathered->with_stats, PD_STATS_SECTION);
+	if (gate->needs_stats)
+		warn_left_out(cli, gathered->files, gathered->with_stats, PD_STATS_SECTION);
 	warn_left_out(cli, gathered->files, gathered->with_functions, "functions to check");
 	struct pd_error *error = conclude(cli, gate, NULL);
 	if (!error && gate->profile_path && !gathered->with_functions && !gathered->is_partial)

@@ -25,9 +25,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 static enum cli_role prepare(struct cli *cli, void *state, const struct argp_state *usage)
 {
-	(void)cli;
 	(void)usage;
 	const struct lines *lines = state;
+	cli->needs_whole_profile |= lines->is_wanted;
 	return lines->is_wanted ? CLI_MODIFIER : CLI_UNUSED;
 }
 

@@ -1,6 +1,6 @@
 /* --profile, and the options that shape what it writes. */
 #include "cli/output.h"
-#include "cli/profile_output.h"
+#include "cli/profile_file.h"
 #include "profdata/write.h"
 #include "profgen/generate.h"
 #include "profile/summary.h"

@@ -5,6 +5,7 @@
 #include <setjmp.h>
 
 #include "base/bounds.h"
+#include "codec/suffixes.h"
 
 struct collector {
 	struct pd_sink *sink;
@@ -139,8 +140,5 @@ void pd_demangle(struct pd_bytes name, struct pd_sink *memory)
 
 void pd_demangle_short(struct pd_bytes name, struct pd_sink *memory)
 {
-	struct pd_bytes suffix;
-	pd_bytes_cut(name, ".__uniq.", &name, &suffix);
-	pd_bytes_cut(name, ".llvm.", &name, &suffix);
-	demangle(name, DMGL_NO_OPTS, memory);
+	demangle(pd_unpromoted_name(pd_unique_stem(name)), DMGL_NO_OPTS, memory);
 }

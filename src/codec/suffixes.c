@@ -1,5 +1,7 @@
 #include "codec/suffixes.h"
 
+#define UNIQUE ".__uniq."
+
 static bool is_one_of(struct pd_bytes word, const char *const *words)
 {
 	while (*words && !pd_bytes_is(word, *words))
@@ -42,4 +44,20 @@ bool pd_is_coroutine_part(struct pd_bytes name)
 	bool is_coroutine_part = false;
 	strip(name, &is_coroutine_part);
 	return is_coroutine_part;
+}
+
+struct pd_bytes pd_unique_stem(struct pd_bytes name)
+{
+	struct pd_bytes number;
+	pd_bytes_cut(name, UNIQUE, &name, &number);
+	return name;
+}
+
+struct pd_bytes pd_unique_suffix(struct pd_bytes name)
+{
+	struct pd_bytes stem, number, later;
+	if (!pd_bytes_cut(name, UNIQUE, &stem, &number))
+		return (struct pd_bytes){ 0 };
+	pd_bytes_cut(number, ".", &number, &later);
+	return (struct pd_bytes){ name.data + stem.size, strlen(UNIQUE) + number.size };
 }

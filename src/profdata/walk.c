@@ -62,10 +62,10 @@ uint8_t *pd_name_uses(const struct pd_profile *profile)
 	pd_vec_each(site, &profile->sites) {
 		if (!profile->frames.items[site->frame].is_listed)
 			continue;
-		pd_profile_each(target, &profile->targets, site->first_target) uses[target->name] |=
-			PD_NAMES_TARGET;
-		pd_profile_each(vtable, &profile->targets, site->first_vtable) uses[vtable->name] |=
-			PD_NAMES_VTABLE;
+		pd_profile_each(target, &profile->targets, site->first_target)
+			uses[target->name] |= PD_NAMES_TARGET;
+		pd_profile_each(vtable, &profile->targets, site->first_vtable)
+			uses[vtable->name] |= PD_NAMES_VTABLE;
 	}
 	return PD_TAKE(uses);
 }

@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "codec/probe_encode.h"
+#include "codec/suffixes.h"
 #include "profdata/extbinary.h"
 #include "profdata/walk.h"
 #include "profdata/write.h"
@@ -102,12 +103,10 @@ static struct pd_error *put_names(struct writer *writer, const char *path)
 	bool are_unique = profile->flags.has_unique_names;
 	uint32_t count = 0;
 	pd_vec_each(name, &writer->order.names) {
-		struct pd_bytes part;
 		if (!writer->uses[*name])
 			continue;
 		writer->names[*name] = count++;
-		are_unique |=
-			pd_bytes_cut(profile->names.items[*name].text, ".__uniq.", &part, &part);
+		are_unique |= pd_unique_suffix(profile->names.items[*name].text).size != 0;
 	}
 	struct pd_sink *sink =
 		add_section(writer, PD_SEC_NAMES,
@@ -172,10 +171,10 @@ static void put_subject(const struct writer *writer, struct pd_sink *sink, struc
 static void put_targets(const struct writer *writer, struct pd_sink *sink, uint32_t first)
 {
 	uint32_t count = 0;
-	pd_profile_each(target, &writer->profile->targets, first) count++;
-	put_uleb(sink, count);
 	pd_profile_each(target, &writer->profile->targets, first)
-	{
+		count++;
+	put_uleb(sink, count);
+	pd_profile_each(target, &writer->profile->targets, first) {
 		put_uleb(sink, writer->names[target->name]);
 		put_uleb(sink, target->count);
 	}
@@ -192,10 +191,10 @@ static void put_lines(const struct writer *writer, struct pd_sink *sink, uint32_
 	const struct pd_profile *profile = writer->profile;
 	const uint32_t first = profile->frames.items[frame].first_site;
 	uint32_t count = 0;
-	pd_profile_each(site, &profile->sites, first) count += has_line(site, of_vtables);
-	put_uleb(sink, count);
 	pd_profile_each(site, &profile->sites, first)
-	{
+		count += has_line(site, of_vtables);
+	put_uleb(sink, count);
+	pd_profile_each(site, &profile->sites, first) {
 		if (!has_line(site, of_vtables))
 			continue;
 		put_location(sink, site->location);

@@ -68,8 +68,7 @@ static bool put_heading(struct writer *writer, struct pd_record_walk at)
 
 static void end_line(const struct writer *writer, uint32_t first_target)
 {
-	pd_profile_each(target, &writer->profile->targets, first_target)
-	{
+	pd_profile_each(target, &writer->profile->targets, first_target) {
 		pd_put_char(writer->sink, ' ');
 		put_name(writer, target->name);
 		pd_put_labelled(writer->sink, ":", target->count);
@@ -80,8 +79,7 @@ static void end_line(const struct writer *writer, uint32_t first_target)
 static void put_body(const struct writer *writer, struct pd_record_walk at)
 {
 	const struct pd_profile *profile = writer->profile;
-	pd_profile_each(site, &profile->sites, profile->frames.items[at.frame].first_site)
-	{
+	pd_profile_each(site, &profile->sites, profile->frames.items[at.frame].first_site) {
 		if (site->has_count) {
 			start_line(writer, at.depth + 1, site);
 			pd_put_decimal(writer->sink, site->count);

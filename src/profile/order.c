@@ -43,8 +43,7 @@ static void sorter_deinit(struct sorter *sorter)
 		if (*(first) == PD_NONE || (vec)->items[*(first)].next == PD_NONE)              \
 			break;                                                                  \
 		(sorter)->scratch.count = 0;                                                    \
-		pd_profile_each(item, vec, *(first))                                            \
-		{                                                                               \
+		pd_profile_each(item, vec, *(first)) {                                          \
 			const struct pd_keyed keyed = { key, (uint32_t)(item - (vec)->items) }; \
 			if (!pd_vec_push(&(sorter)->scratch, keyed))                            \
 				return false;                                                   \

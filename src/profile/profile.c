@@ -228,8 +228,7 @@ void pd_profile_add_total(struct pd_profile *profile, uint32_t number, uint64_t 
 
 static uint32_t first_child_from(const struct pd_profile *profile, uint32_t first_site)
 {
-	pd_profile_each(site, &profile->sites, first_site)
-	{
+	pd_profile_each(site, &profile->sites, first_site) {
 		if (site->first_child != PD_NONE)
 			return site->first_child;
 	}

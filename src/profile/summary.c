@@ -82,8 +82,7 @@ uint64_t pd_context_entries(const struct pd_profile *profile, uint32_t number)
 	if (frame->head)
 		return frame->head;
 	const struct pd_profile_site *first = NULL;
-	pd_profile_each(site, &profile->sites, frame->first_site)
-	{
+	pd_profile_each(site, &profile->sites, frame->first_site) {
 		if (site->has_count &&
 		    (!first || pd_location_key(site->location) < pd_location_key(first->location)))
 			first = site;

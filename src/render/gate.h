@@ -7,7 +7,3 @@
 void pd_render_outcome(const struct pd_out *out, const struct pd_outcome *outcome);
 /** The text form, without a newline, for a message. */
 void pd_describe_outcome(struct pd_sink *sink, const struct pd_outcome *outcome);
-
-/** `filter`, which may be NULL, narrows the list of functions and not the ratios. */
-void pd_render_staleness(const struct pd_out *out, const char *profile_path,
-			 const struct pd_staleness *staleness, const struct pd_filter *filter);

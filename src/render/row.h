@@ -91,5 +91,6 @@ void pd_fields_function(struct pd_report *report, uint64_t guid, struct pd_bytes
 /** "source", "line" and "column": null where DWARF says nothing. */
 void pd_fields_position(struct pd_report *report, struct pd_bytes source, uint32_t line,
 			uint32_t column);
+#define PD_LINE_TEXT "{#line}  {:faint}{source}:{line:plain}{:plain}{/}"
 #define PD_POSITION_TEXT \
 	"({#line}{source}{^source}?{/}:{line:plain}:{column:plain}{/}{^line}no location{/})"

@@ -159,9 +159,8 @@ static enum origin origin_of(struct completeness *check, const struct pd_symbol 
 	if (has(&check->recorded, guid) || has_alias(check->probes->symbols, symbol) ||
 	    symbol->binding == STB_WEAK)
 		return WITHOUT_PROBES;
-	struct pd_bytes before, after;
-	const bool has_one_definition = pd_bytes_is(symbol->name, "main") ||
-					pd_bytes_cut(symbol->name, ".__uniq.", &before, &after);
+	const bool has_one_definition =
+		pd_bytes_is(symbol->name, "main") || pd_unique_suffix(symbol->name).size;
 	/* The linker makes a hidden weak symbol local. */
 	return has_one_definition		  ? WITH_PROBES
 	       : symbol->visibility == STV_HIDDEN ? WITHOUT_PROBES

@@ -1,7 +1,18 @@
-#include "cli/profile_output.h"
+#include "cli/profile_file.h"
 
+#include "base/mapping.h"
 #include "cli/output.h"
+#include "profdata/kind.h"
 #include "profdata/write.h"
+
+struct pd_error *cli_read_profile(const char *path, enum pd_profile_detail detail,
+				  struct pd_profile *profile, bool *is_text)
+{
+	PD_SCOPED(pd_mapping) file = { 0 };
+	PD_TRY(pd_mapping_open(path, &file));
+	*is_text = pd_profile_kind(file.bytes) == PD_KIND_UNKNOWN;
+	return pd_profile_read(path, file.bytes, detail, profile);
+}
 
 struct pd_error *cli_write_profile(struct cli *cli, struct pd_profile *profile)
 {
