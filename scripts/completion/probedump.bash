@@ -15,18 +15,22 @@ _probedump() {
 	--format) choices='text tsv json llvm' ;;
 	--color) choices='auto always never' ;;
 	--unmapped) choices='keep delete error' ;;
-	--profile) choices='flat context folded' ;;
+	--profile) choices='flat preinlined context folded' ;;
+	--profile-format) choices='text extbinary' ;;
 	*)
 		[[ $word != -* ]] || choices='
 			--summary --stats --descriptors --probes --tree --probes-for-address= --discriminators
 			--decode-discriminator= --encode-discriminator= --disassemble --annotate
 			--function= --demangle --line-numbers --per-module --total --nearest --load-address=
-			--debug-file= --debug-file-directory=
+			--echo --short-names --show-placement --debug-file= --debug-file-directory=
 			--set-stat= --add-stat= --remove-stat= --stats-from= --merge-stats --relocate=
 			--probes-from= --pin --repair --drop-deleted --remove-probes
 			--output= --in-place --dry-run --unmapped=
 			--verify --fail-if= --check-profile= --diff=
 			--samples= --mapped-as= --event= --pid= --profile --memprof= --fill-callees
+			--hot --fix-profile= --profile-format= --md5-names --compress --symbol-list --by-lines
+			--update-totals --trim-cold --merge-cold --hot-threshold= --cold-threshold=
+			--preinline-limit= --context-depth=
 			--format= --color= --jobs= --quiet --help --usage --version'
 		;;
 	esac

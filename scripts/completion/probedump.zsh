@@ -44,7 +44,24 @@ _arguments -s -S \
 	'--mapped-as=[the name that the file ran under]:name:_files' \
 	'--event=[count only this event]:event:' \
 	'*--pid=[count only these processes]:pids:' \
-	'--profile=-[write the samples as a profile]::kind:(flat context folded)' \
+	'--profile=-[write the samples as a profile]::kind:(flat preinlined context folded)' \
+	'--echo[give each query with its answer]' \
+	'--short-names[demangle, without parameters]' \
+	'--show-placement[mark guesses in tsv and llvm too]' \
+	'--hot=-[the hottest functions]::number:' \
+	'--fix-profile=[give a profile the new names]:profile:_files' \
+	'--profile-format=[the form of a profile]:form:(text extbinary)' \
+	'--md5-names[store GUIDs for names]' \
+	'--compress[compress the profile]' \
+	'--symbol-list[list all functions in the profile]' \
+	'--by-lines[count lines, not probes]' \
+	'--update-totals[make totals the sums of their lines]' \
+	'--trim-cold[leave cold records out]' \
+	'--merge-cold=-[shorten cold contexts]::frames:' \
+	'--hot-threshold=[what is hot]:count or share:' \
+	'--cold-threshold=[what is cold]:count or share:' \
+	'--preinline-limit=[size of a hot callee]:bytes:' \
+	'--context-depth=[callers to keep]:number:' \
 	'--memprof=[list the sites of a MemProf profile]:YAML:_files' \
 	'--fill-callees[write the YAML with its callees]' \
 	'--format=[output format]:format:(text tsv json llvm)' \

@@ -134,6 +134,7 @@ static bool align_calls(struct locator *locator, const struct call *calls, size_
 		return true;
 	if (!score_alignments(locator, calls, count))
 		return false;
+	const struct pd_probe_site *kept = &losses->sites.list.items[own.first];
 	for (size_t i = 0, j = 0; i < count; i++) {
 		const uint32_t *row = &locator->lengths.items[i * width];
 		const struct pd_probe_site *now = NULL;
@@ -144,12 +145,20 @@ static bool align_calls(struct locator *locator, const struct call *calls, size_
 			else if (row[j] == row[width + j])
 				break;
 		}
+		if (now && now->index == (uint32_t)calls[i].key) {
+			kept = kept && now->position.line ? now : kept;
+			continue;
+		}
 		const struct pd_mismatched_call call = {
-			function, (uint32_t)calls[i].key,
-			locator->staleness->profile->names.items[calls[i].callee], calls[i].samples,
-			now
+			.function = function,
+			.index = (uint32_t)calls[i].key,
+			.callee = locator->staleness->profile->names.items[calls[i].callee],
+			.samples = calls[i].samples,
+			.now = now,
+			.kept_line = kept ? kept->position.line : 0,
 		};
-		if ((!now || now->index != call.index) && !pd_vec_push(&losses->calls, call))
+		kept = NULL;
+		if (!pd_vec_push(&losses->calls, call))
 			return false;
 	}
 	return true;

@@ -10,6 +10,8 @@ struct pd_mismatched_call {
 	struct pd_profile_name callee; /* the most called */
 	pd_u128 samples; /* the call's count, and the totals of what was inlined there */
 	const struct pd_probe_site *now; /* NULL: the call is gone */
+	uint32_t kept_line; /* for a function's first: of the last call that stayed, or its own
+			       first */
 };
 
 struct pd_source_loss {

@@ -17,7 +17,7 @@ static const struct {
 	[PD_NOT_CODE] = { "not-code",
 			  "the symbol is not in an executable section, as with the function descriptors of PowerPC ELFv1, for which clang's offsets are wrong" },
 	[PD_BY_ORDER] = { "by-order",
-			  "several functions have that name, and this linker does not keep the order that would tell them apart; build with -g or -funique-internal-linkage-names" },
+			  "several functions have that name, and only their order tells them apart, which a partial link can change; build with -g and -funique-internal-linkage-names" },
 	[PD_BY_SIZE] = { "by-size",
 			 "several functions had that name, one symbol is left, and the best fit was taken; build with -g, or link with -ffunction-sections and --gc-sections" },
 	[PD_SPLIT] = { "split",

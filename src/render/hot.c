@@ -14,7 +14,7 @@ static const struct pd_layout function_layout = {
 	.text = "  {samples/all_samples}\t{samples}\t{:bold}{function|guid}{:plain}" PD_LINE_TEXT
 		"\n"
 		"{#probes}  {:faint}{samples/all_samples}{:plain}\t{:faint}{samples}{:plain}\t  "
-		"{#is_inlined}{function|guid}{/}:{index:plain}{#discriminator}.{discriminator:plain}{/}" PD_LINE_TEXT
+		"{#is_inlined}{function|guid}:{/}{^is_inlined}{label}{/}{index:plain}{#discriminator}.{discriminator:plain}{/}" PD_LINE_TEXT
 		"\n{/}",
 	.align = "rrl",
 };
@@ -36,6 +36,7 @@ static void add_spot(struct pd_report *report, const struct pd_hot *hot,
 	pd_field_number(report, "all_samples", hot->spot_samples);
 	pd_fields_position(report, spot->position.file, spot->position.line, spot->position.column);
 	pd_row_hide_rest(report);
+	pd_field_string(report, "label", hot->by_probes ? "probe " : "line +");
 	pd_field_bool(report, "is_inlined", spot->name != spot->function);
 	pd_field_close(report);
 }

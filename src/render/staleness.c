@@ -34,18 +34,18 @@ static const struct pd_layout source_layout = {
 
 static const struct pd_layout call_layout = {
 	.kind = "profile-call",
-	.title =
-		"\nCalls that differ in stale functions. The change is at or before the first of a function:\n",
+	.title = "\nCalls that differ in stale functions:\n",
 	.headings = "  samples\tstate\tcall",
 	.text = "  {samples}\t{state}\t{function|guid}:{index:plain} to {callee.function|callee.guid}"
-		"{#new_index}, now probe {new_index:plain}{/}" PD_LINE_TEXT "\n",
+		"{#new_index}, now probe {new_index:plain}{/}" PD_LINE_TEXT
+		"{#changed_after_line}; look at lines {changed_after_line:plain} to {line:plain}{/}\n",
 	.align = "rll",
 };
 
 static const struct pd_layout recovery_layout = {
 	.kind = "profile-calls",
-	.text = "\n{moved} call{moved:s} with {recoverable_samples} samples only moved, which clang 19 and later can recover by stale-profile\n"
-		"matching. {gone} with {lost_samples} samples cannot be matched: those are lost until the program is profiled again.\n",
+	.text = "\nRecoverable: {recoverable_samples} samples in {moved} moved call{moved:s}, which clang's stale-profile matching can follow.\n"
+		"Not recoverable: {lost_samples} samples in {gone} call{gone:s} that the build no longer has.\n",
 };
 
 static const struct pd_layout message_layout = {
@@ -129,6 +129,8 @@ static void add_call(struct pd_report *report, const struct pd_lost_function *fu
 	pd_field_number(report, "new_index", call->now ? call->now->index : 0);
 	pd_field_known_if(report, call->now);
 	pd_fields_position(report, position.file, position.line, position.column);
+	pd_field_number(report, "changed_after_line", call->kept_line);
+	pd_field_known_if(report, call->kept_line && call->kept_line <= position.line);
 	pd_row_end(report);
 }
 

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from support import PROBEDUMP, ROOT, need, probedump, run
+from support import PROBEDUMP, ROOT, need, probedump, run, section_bytes
 
 COMPLETIONS = ROOT / "scripts/completion"
 
@@ -18,14 +18,14 @@ def plain(page):
 
 @pytest.fixture(scope="module")
 def options():
-    found = set(re.findall(r"\[(--[a-z-]+)", probedump("--usage").stdout))
+    found = set(re.findall(r"\[(--[a-z0-9-]+)", probedump("--usage").stdout))
     assert len(found) > 40
     return found
 
 
 def test_man_page_has_an_entry_for_each_option(options):
     entries = re.findall(r"^\.T[PQ]\n(.*)", plain("probedump.1"), re.M)
-    assert set(re.findall(r"--[a-z-]+", " ".join(entries))) == options
+    assert set(re.findall(r"--[a-z0-9-]+", " ".join(entries))) == options
 
 
 def test_man_pages_name_each_finding_and_doubt():
@@ -49,7 +49,7 @@ def bash_offers(*words):
 def test_bash_completion(options):
     assert {word.rstrip("=") for word in bash_offers("--")} == options
     assert bash_offers("--format", "=", "t") == bash_offers("--format", "t") == ["text", "tsv"]
-    assert bash_offers("--profile", "=") == ["flat", "context", "folded"]
+    assert bash_offers("--profile", "=") == ["flat", "preinlined", "context", "folded"]
     assert bash_offers("--profile", "") == bash_offers("a.o") == []
 
 
@@ -57,15 +57,16 @@ def test_zsh_completion(options):
     need("zsh")
     specifications = run("zsh", "-fc", '_arguments() { print -rl -- "$@" }; source $0',
                          COMPLETIONS / "probedump.zsh").stdout
-    assert set(re.findall(r"^(?:\*|\(.*\))?(--[a-z-]*[a-z])", specifications, re.M)) == options
+    assert set(re.findall(r"^(?:\*|\(.*\))?(--[a-z0-9-]*[a-z])", specifications, re.M)) == options
 
 
 def test_recipes(lbrtrace, tmp_path):
-    """A test machine may have no branch recorder, so the tracer stands in for perf."""
-    need("jq", "llvm-bolt-22")
+    """A test machine may have no branch recorder, so the tracer stands in for perf -b."""
+    need("jq", "llvm-bolt-22", "perf")
     shutil.copy(ROOT / "tests/cases/samples/app.c", tmp_path)
     perf = tmp_path / "perf"
-    perf.write_text(f'#!/bin/sh\n[ $1 = record ] && exec {lbrtrace} -g -o "$5" "$6" 40\ncat "$3"\n')
+    perf.write_text(f'#!/bin/sh\n[ $2 = -b ] && exec {lbrtrace} -g -o trace -b "$5" "$6" 40\n'
+                    f'exec {shutil.which("perf")} "$@"\n')
     perf.chmod(0o755)
     recipes = re.findall(r"^\.EX\n(.*?)^\.EE", plain("probedump-pipeline.7"), re.M | re.S)
     path = f"{tmp_path}:{PROBEDUMP.parent}:/usr/lib/llvm-22/bin:{os.environ['PATH']}"
@@ -73,5 +74,11 @@ def test_recipes(lbrtrace, tmp_path):
                  env={"PATH": path})
     assert sorted(result.lines[-3:]) == ["0\trelease", "0\trelease.bolt", "0\tshipped"]
     assert "main;work " in (tmp_path / "app.folded").read_text()
+    changed = (tmp_path / "next/app.c").read_text().splitlines().index("\tif (r < 0) sink = r;") + 1
+    advice = re.search(r"look at lines (\d+) to (\d+)", (tmp_path / "report.txt").read_text())
+    assert int(advice[1]) < changed < int(advice[2])
+    assert advice[0] in plain("probedump-pipeline.7")
+    assert section_bytes(tmp_path / "moved/faster", ".text") == section_bytes(
+        tmp_path / "faster", ".text") != section_bytes(tmp_path / "app", ".text")
     for program in ["shipped", "stripped", "release.bolt", "salvaged"]:
         assert run(tmp_path / program).stdout == run(tmp_path / "app").stdout
