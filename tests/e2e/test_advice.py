@@ -38,7 +38,8 @@ def test_a_call_that_was_removed_is_gone(case, tmp_path):
     folder = case("profile_loop")
     (tmp_path / "app.c").write_text((folder / "app.c").read_text().replace("twin_b(i)", "1"))
     run("clang-22", *FLAGS, "app.c", "-o", "app", cwd=tmp_path)
-    calls = report(f"--check-profile={folder}/flat.prof", "-l", tmp_path / "app").json("profile-call")
+    calls = report(f"--check-profile={folder}/flat.prof", "-l",
+                   tmp_path / "app").json("profile-call")
     assert {item["callee"]["function"]: item["state"] for item in calls} == {
         "twin_b": "gone", "tail": "moved"}
 

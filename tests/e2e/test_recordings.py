@@ -102,7 +102,7 @@ def test_clang_promotes_the_hot_call(folder, tmp_path, way, program, flag):
     profile(folder, f"{way}.data", "-o", tmp_path / "prof", program=program)
     report = run("clang++-22", "-O2", "-g", flag, "-DEXTRA=0", "-c", "app.cpp", "-o",
                  tmp_path / "app.o", f"-fprofile-sample-use={tmp_path}/prof", "-Rpass=.*",
-                 cwd=folder).stderr
+                 "-mllvm", "-profile-summary-cutoff-hot=999000", cwd=folder).stderr
     assert "Promote indirect call to _ZN5Often3runEj" in report
 
 
