@@ -167,7 +167,7 @@ static bool pair_callees(struct repairer *repairer, uint32_t name, uint64_t call
 		       !is_unknown_to(&repairer->old_files, to) ||
 		       pair_files(repairer, name, function);
 	const uint64_t checksum = repairer->checksums[name];
-	return !pd_checksum_has_branches(checksum) ||
+	return pd_checksum_has_one_block(checksum) ||
 	       sole(&repairer->by_checksum, checksum) != function ||
 	       (claim(&repairer->heir_of_name, name, function, true) &&
 		claim(&repairer->old_of_heir, function, name, true));

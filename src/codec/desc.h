@@ -24,9 +24,3 @@ static inline bool pd_checksum_has_one_block(uint64_t checksum)
 {
 	return !(checksum >> 32 & 0xffff);
 }
-
-/** Bits 32 to 47 count the edges of the control flow. All functions without any look alike. */
-static inline bool pd_checksum_has_branches(uint64_t checksum)
-{
-	return checksum >> 32 & UINT16_MAX;
-}

@@ -125,7 +125,7 @@ static bool divide(const struct writer *writer, struct division *ret)
 			sighting->samples;
 	}
 	for (size_t i = 0; i < graph->functions.count; i++) {
-		if (!ret->of_functions[i])
+		if (ret->of_functions[i] == 0)
 			ret->of_functions[i] = ret->of_activations[i] = 1;
 	}
 	for (uint32_t i = 0; i < graph->blocks.count; i++) {

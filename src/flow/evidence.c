@@ -92,7 +92,7 @@ static bool weigh_block(struct pd_evidence *evidence, struct pd_block_evidence *
 	for (uint32_t i = 0; i < size; i++) {
 		const struct cost cost = cost_before(first, i, ways);
 		const float samples = (float)first[i].samples;
-		if (!samples) {
+		if (samples == 0) {
 			unseen_weight += cost.ceiling;
 			unseen_cost += cost.ceiling * cost.typical;
 			continue;
@@ -105,7 +105,7 @@ static bool weigh_block(struct pd_evidence *evidence, struct pd_block_evidence *
 						   (samples + UNSEEN_SAMPLES) / cost.typical }))
 			return false;
 	}
-	if (unseen_weight &&
+	if (unseen_weight != 0 &&
 	    !pd_vec_push(&evidence->terms,
 			 (struct pd_term){ unseen_weight,
 					   UNSEEN_SAMPLES * unseen_weight / unseen_cost }))

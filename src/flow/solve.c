@@ -191,7 +191,7 @@ static void fit_parabola(const struct variable *variable, const struct pd_term *
 	const double count = variable->count;
 	double down = PD_MAX(-variable->prior, 0), concave = down;
 	support += PD_MAX(variable->prior, 0);
-	if (variable->against) {
+	if (variable->against != 0) {
 		const double part = count / (count + 1);
 		down += variable->against * part;
 		concave += variable->against * part * part;
@@ -272,7 +272,7 @@ static void sum_balances(const struct solver *solver)
 	for (uint32_t i = 0; i < graph->functions.count; i++) {
 		const struct pd_flow_function *function = &graph->functions.items[i];
 		struct problem *problem = &solver->problems[i];
-		problem->balance = solver->balances[i].calls
+		problem->balance = solver->balances[i].calls != 0
 					   ? i
 					   : (uint32_t)graph->functions.count + function->slot;
 		solver->balances[problem->balance].entries +=
@@ -287,7 +287,7 @@ static void price_calls(struct solver *solver)
 	sum_balances(solver);
 	for (size_t i = 0; i < functions + PD_FLOW_SLOTS; i++) {
 		struct balance *balance = &solver->balances[i];
-		if (!balance->calls || !balance->entries)
+		if (balance->calls == 0 || balance->entries == 0)
 			continue;
 		const double calls = balance->calls + CALL_SLACK;
 		const double entries = balance->entries + CALL_SLACK;

@@ -20,7 +20,7 @@ static bool follow_stacks(const struct pd_flow_graph *graph, const struct pd_cal
 		times[activation->function] += activation->samples;
 	pd_vec_each(activation, &tree->activations) {
 		const uint32_t call = activation->call, callee = activation->function;
-		if (call == PD_NONE || graph->calls.items[call].target || !activation->samples)
+		if (call == PD_NONE || graph->calls.items[call].target || activation->samples == 0)
 			continue;
 		const uint32_t number = pd_u64map_number(&numbers, pd_pair(call, callee));
 		if (number == PD_NONE ||
@@ -83,7 +83,7 @@ static double share_of(const struct inference *inference, const struct pool *poo
 		       uint32_t function)
 {
 	/* Too many entries come from other files, and too many calls go to them. */
-	if (!pool->calls || pool->entries > MOST_IMBALANCE * pool->calls)
+	if (pool->calls == 0 || pool->entries > MOST_IMBALANCE * pool->calls)
 		return 0;
 	return inference->open_entries[function] /
 	       PD_MAX(pool->entries, pool->calls / MOST_IMBALANCE);
