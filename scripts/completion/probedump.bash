@@ -24,7 +24,7 @@ _probedump() {
 			--function= --demangle --line-numbers --per-module --total --nearest --load-address=
 			--echo --short-names --show-placement --debug-file= --debug-file-directory=
 			--set-stat= --add-stat= --remove-stat= --stats-from= --merge-stats --relocate=
-			--probes-from= --pin --repair --drop-deleted --remove-probes
+			--probes-from= --pin --repair --drop-deleted --remove-probes --add-index --remove-index
 			--output= --in-place --dry-run --unmapped=
 			--verify --fail-if= --check-profile= --diff=
 			--samples= --mapped-as= --event= --pid= --profile --memprof= --fill-callees

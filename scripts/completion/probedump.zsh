@@ -32,6 +32,8 @@ _arguments -s -S \
 	'--repair[pin, and salvage known damage]' \
 	'--drop-deleted[leave deleted probes out]' \
 	'--remove-probes[remove both probe sections]' \
+	'--add-index[store an index for quick look-ups]' \
+	'--remove-index[remove the index]' \
 	{-o+,--output=}'[write here]:file:_files' \
 	'--in-place[replace each file]' \
 	'--dry-run[only print what would change]' \

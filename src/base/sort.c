@@ -85,3 +85,13 @@ bool pd_sort_by_key(void *items, size_t count, size_t item_size)
 		return sort(items, count, item_size);
 	}
 }
+
+size_t pd_drop_repeated_keys(struct pd_keyed *items, size_t count)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!kept || items[kept - 1].key != items[i].key)
+			items[kept++] = items[i];
+	}
+	return kept;
+}

@@ -38,3 +38,8 @@ static inline size_t pd_count_up_to(const void *items, size_t count, size_t item
 	pd_count_below((vec)->items, (vec)->count, sizeof(*(vec)->items), key)
 #define pd_vec_count_up_to(vec, key) \
 	pd_count_up_to((vec)->items, (vec)->count, sizeof(*(vec)->items), key)
+
+/** Of a sorted vector of pd_keyed, keeps the first item of each key. */
+#define pd_vec_drop_repeated_keys(vec) \
+	((vec)->count = pd_drop_repeated_keys((vec)->items, (vec)->count))
+size_t pd_drop_repeated_keys(struct pd_keyed *items, size_t count);

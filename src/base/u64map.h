@@ -1,6 +1,6 @@
 /*
  * A hash table from 64-bit keys to 32-bit indices. Zero-initialised is empty. It is seeded at
- * random, because keys come from the file; so it has no iteration, whose order would vary.
+ * random, because keys come from the file; so the order of its slots varies, and must not show.
  */
 #pragma once
 #include "base/bytes.h"

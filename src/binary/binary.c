@@ -26,7 +26,8 @@ struct pd_binary {
 	struct pd_lazy_dwarf dwarf;
 	struct pd_dead_records dead;
 	struct pd_error *probes_error;
-	bool warned_of_names;
+	struct pd_index index;
+	bool warned_of_names, warned_of_placement, warned_of_index;
 };
 
 struct contents {
@@ -85,6 +86,7 @@ void pd_binary_destroy(struct pd_binary *binary)
 	if (!binary)
 		return;
 	pd_error_destroy(binary->probes_error);
+	pd_index_deinit(&binary->index);
 	free(binary->dead.is_dead);
 	pd_dwarf_destroy(binary->dwarf.opened);
 	pd_stats_destroy(binary->stats);
@@ -250,6 +252,37 @@ static struct pd_error *scan_or_read_tables(void *context, uint32_t worker, size
 	return error && pd_error_is_no_memory(error) ? PD_TAKE(error) : NULL;
 }
 
+void pd_binary_warn_of_placement(struct pd_binary *binary, const struct pd_probe_totals *totals)
+{
+	if (!binary->options.quiet_placement && !binary->warned_of_placement)
+		pd_warn_of_placement(totals, binary->elf->path, binary->options.reporter);
+	binary->warned_of_placement = true;
+}
+
+struct pd_error *pd_binary_index(struct pd_binary *binary, struct pd_index **ret)
+{
+	*ret = NULL;
+	if (binary->probes || binary->warned_of_index ||
+	    !has_section(binary->elf, PD_INDEX_SECTION) ||
+	    !has_section(binary->elf, PD_PROBE_SECTION))
+		return NULL;
+	if (!binary->index.is_checked)
+		PD_TRY(pd_index_open(binary->elf, &binary->index));
+	const bool uses_debug_file = pd_binary_debug_file(binary);
+	binary->warned_of_index = binary->index.failure || uses_debug_file;
+	if (binary->index.failure)
+		pd_warn(binary->options.reporter,
+			"%s: the index %s, so it is set aside; renew it with --add-index, or drop it with --remove-index",
+			binary->elf->path, pd_index_failure_text(binary->index.failure));
+	else if (uses_debug_file)
+		pd_warn(binary->options.reporter,
+			"%s: the index is set aside, since the debug file may place probes that the file alone cannot",
+			binary->elf->path);
+	else
+		*ret = &binary->index;
+	return NULL;
+}
+
 static struct pd_error *load_probes(struct pd_binary *binary)
 {
 	const struct pd_binary_options *options = &binary->options;
@@ -273,8 +306,7 @@ static struct pd_error *load_probes(struct pd_binary *binary)
 
 	PD_TRY(pd_place_records(probes, evidence_of(binary), options->jobs));
 	PD_TRY(pd_spans_build(probes, options->jobs));
-	if (!options->quiet_placement)
-		pd_warn_of_placement(probes, binary->elf->path, options->reporter);
+	pd_binary_warn_of_placement(binary, &probes->totals);
 	binary->probes = PD_TAKE(probes);
 	return NULL;
 }

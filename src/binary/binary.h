@@ -6,6 +6,7 @@
 #pragma once
 #include "dwarf/dwarf.h"
 #include "elf/debug_file.h"
+#include "index/read.h"
 #include "place/place.h"
 #include "probes/descriptors.h"
 #include "stats/stats.h"
@@ -57,6 +58,14 @@ PD_MUST_USE struct pd_error *pd_binary_descriptors(struct pd_binary *binary,
 PD_MUST_USE struct pd_error *pd_binary_probes(struct pd_binary *binary,
 					      const struct pd_probes **ret);
 PD_MUST_USE struct pd_error *pd_binary_stats(struct pd_binary *binary, const struct pd_stats **ret);
+
+/**
+ * The stored index, for view.h. NULL if there is none, if the probes are loaded anyway, or if it
+ * has failed, which is warned of once.
+ */
+PD_MUST_USE struct pd_error *pd_binary_index(struct pd_binary *binary, struct pd_index **ret);
+/** Once for a file, unless quiet_placement is set. */
+void pd_binary_warn_of_placement(struct pd_binary *binary, const struct pd_probe_totals *totals);
 
 /**
  * The descriptors, for naming things; never NULL. If they are absent it is empty, so that GUIDs

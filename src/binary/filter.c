@@ -3,6 +3,7 @@
 #include "binary/catalog.h"
 #include "binary/copies.h"
 #include "binary/function_names.h"
+#include "binary/view.h"
 #include "codec/guid.h"
 
 static struct pd_error *add(struct pd_filter *filter, uint64_t guid)
@@ -21,20 +22,12 @@ static struct pd_error *no_match(const struct pd_binary *binary, const char *pat
 			       pd_binary_elf(binary)->path, pattern);
 }
 
-static struct pd_error *is_named(struct pd_binary *binary, uint64_t guid, bool *ret)
-{
-	const struct pd_symbols *symbols;
-	PD_TRY(pd_binary_symbols(binary, &symbols));
-	*ret = pd_symbol_named(symbols, guid) || pd_descriptor_of(pd_binary_names(binary), guid);
-	return NULL;
-}
-
 struct pd_error *pd_filter_add(struct pd_filter *filter, struct pd_binary *binary,
 			       const char *pattern)
 {
 	uint64_t guid;
 	bool is_name;
-	PD_TRY(is_named(binary, pd_guid(pd_bytes_of(pattern)), &is_name));
+	PD_TRY(pd_binary_names_function(binary, pd_guid(pd_bytes_of(pattern)), &is_name));
 	if (!is_name && pd_parse_guid(pd_bytes_of(pattern), &guid))
 		return add(filter, guid);
 	PD_SCOPED(pd_function_names) names = { .binary = binary };
@@ -70,10 +63,10 @@ struct pd_error *pd_filter_check_guid(struct pd_binary *binary, const char *patt
 {
 	uint64_t guid;
 	bool is_known;
-	PD_TRY(is_named(binary, pd_guid(pd_bytes_of(pattern)), &is_known));
+	PD_TRY(pd_binary_names_function(binary, pd_guid(pd_bytes_of(pattern)), &is_known));
 	if (is_known || !pd_parse_guid(pd_bytes_of(pattern), &guid))
 		return NULL;
-	PD_TRY(is_named(binary, guid, &is_known));
+	PD_TRY(pd_binary_names_function(binary, guid, &is_known));
 	if (!is_known)
 		PD_TRY(is_used(binary, guid, &is_known));
 	return is_known ? NULL : no_match(binary, pattern);

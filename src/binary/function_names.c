@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "binary/view.h"
 #include "codec/demangle.h"
 #include "codec/guid.h"
 #include "codec/short_name.h"
@@ -200,13 +201,14 @@ static struct pd_error *search_names(struct pd_function_names *names, struct pd_
 static struct pd_error *find_anew(struct pd_function_names *names, struct pd_bytes pattern,
 				  uint64_t guid)
 {
-	const struct pd_symbols *symbols;
-	PD_TRY(pd_binary_symbols(names->binary, &symbols));
-	if (pd_symbol_named(symbols, guid) ||
-	    pd_descriptor_of(pd_binary_names(names->binary), guid))
+	bool is_linkage_name;
+	PD_TRY(pd_binary_names_function(names->binary, guid, &is_linkage_name));
+	if (is_linkage_name)
 		return pd_vec_push(&names->matches, (struct pd_function_match){ guid, false })
 			       ? NULL
 			       : pd_no_memory();
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_binary_symbols(names->binary, &symbols));
 	if (!names->is_loaded)
 		PD_TRY(load(names, symbols));
 	PD_TRY(search_names(names, pattern));

@@ -52,8 +52,9 @@ static struct pd_error *add_part_of_wide_query(struct pd_lookup *lookup)
 {
 	const struct pd_range range = lookup->queries->items[lookup->next_query].range;
 	const struct pd_ranges *windows = &lookup->windows;
+	PD_TRY(pd_view_make_whole(lookup->view));
 	if (!windows->count)
-		PD_TRY(pd_probe_windows(lookup->probes, &lookup->windows));
+		PD_TRY(pd_probe_windows(&lookup->view->probes, &lookup->windows));
 	if (!lookup->is_within_query) {
 		const size_t after = pd_vec_count_up_to(windows, range.first);
 		lookup->next_window = after ? after - 1 : 0;
@@ -84,9 +85,10 @@ static struct pd_error *select_probes(struct pd_lookup *lookup)
 	pd_vec_each(range, &lookup->ranges)
 		merged.items[merged.count++] = *range;
 	PD_TRY(pd_ranges_merge(&merged));
-	return pd_probe_set_select(
-		&lookup->set, lookup->probes,
-		(struct pd_selection){ merged.items, merged.count, lookup->filter, lookup->jobs });
+	return pd_view_select(
+		lookup->view,
+		(struct pd_selection){ merged.items, merged.count, lookup->filter, lookup->jobs },
+		lookup->needs_symbols, &lookup->set);
 }
 
 struct pd_error *pd_lookup_next(struct pd_lookup *lookup)

@@ -8,12 +8,13 @@ struct pd_query_result {
 	struct pd_slice rows; /* of the look-up's set */
 };
 
-/** Set the first four members and leave the rest zeroed. One thread uses it at a time. */
+/** Set the first five members and leave the rest zeroed. One thread uses it at a time. */
 struct pd_lookup {
-	const struct pd_probes *probes;
+	struct pd_view *view;
 	struct pd_queries *queries;
 	const struct pd_filter *filter; /* or NULL */
 	uint32_t jobs;
+	bool needs_symbols; /* the caller will ask the view for those of the answers */
 
 	/* The current batch, in the order of the queries. */
 	PD_VEC(struct pd_query_result) results;

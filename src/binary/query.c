@@ -14,12 +14,11 @@ struct request {
 };
 
 struct pd_error *pd_query_reader_init(struct pd_query_reader *ret, struct pd_binary *binary,
-				      const struct pd_lookup_options *options)
+				      struct pd_view *view, const struct pd_lookup_options *options)
 {
-	*ret = (struct pd_query_reader){ .binary = binary,
-					 .options = *options,
-					 .names.binary = binary };
-	PD_TRY(pd_binary_probes(binary, &ret->probes));
+	*ret = (struct pd_query_reader){
+		.binary = binary, .view = view, .options = *options, .names.binary = binary
+	};
 	return pd_load_bias_of(pd_binary_elf(binary), &options->load,
 			       pd_binary_options(binary)->reporter, &ret->bias);
 }
@@ -52,9 +51,10 @@ static struct pd_error *refuse(const struct request *request, const char *why)
 /* The range or, with --nearest, what is closest below it if it has no probe. */
 static struct pd_error *add_code(const struct request *request, struct pd_range range)
 {
-	const struct pd_query_reader *reader = request->reader;
-	const struct pd_symbol *function =
-		reader->options.nearest ? pd_symbol_at(reader->probes->symbols, range.first) : NULL;
+	const struct pd_symbols *symbols = NULL;
+	if (request->reader->options.nearest)
+		PD_TRY(pd_view_symbols_around(request->reader->view, range.first, &symbols));
+	const struct pd_symbol *function = symbols ? pd_symbol_at(symbols, range.first) : NULL;
 	if (!function)
 		return add(request, (struct pd_query){ .range = range });
 	return add(request, (struct pd_query){ .range = { function->address, range.last },
@@ -90,7 +90,7 @@ static struct pd_error *add_numbers(const struct request *request, struct pd_ran
 {
 	struct pd_query_reader *reader = request->reader;
 	const struct pd_load_bias bias = reader->bias;
-	if (reader->probes->elf->is_object)
+	if (reader->view->probes.elf->is_object)
 		return refuse(
 			request,
 			"an object file has no addresses yet; give SYMBOL+OFFSET or SECTION+OFFSET");
@@ -109,11 +109,11 @@ static struct pd_error *add_numbers(const struct request *request, struct pd_ran
 }
 
 /* At `offset` in each symbol of the function or, if that is NULL, at its entry. */
-static struct pd_error *add_symbols(const struct request *request, uint64_t guid,
-				    const uint64_t *offset)
+static struct pd_error *add_symbols(const struct request *request, const struct pd_symbols *symbols,
+				    uint64_t guid, const uint64_t *offset)
 {
 	const struct pd_symbol *previous = NULL;
-	pd_symbols_each(symbol, request->reader->probes->symbols, guid) {
+	pd_symbols_each(symbol, symbols, guid) {
 		const uint64_t start = symbol->address;
 		const uint64_t last =
 			PD_MIN(PD_MAX(pd_symbol_extent(symbol), 1) - 1, UINT64_MAX - start);
@@ -134,13 +134,14 @@ static struct pd_error *add_probe(const struct request *request, uint64_t guid, 
 				  uint64_t discriminator)
 {
 	struct pd_query_reader *reader = request->reader;
-	PD_TRY(pd_copies_load(&reader->copies, reader->probes));
+	PD_TRY(pd_view_make_whole(reader->view));
+	PD_TRY(pd_copies_load(&reader->copies, &reader->view->probes));
 	PD_SCOPED(pd_probe_set) set = { 0 };
 	PD_FREE_VEC struct pd_ranges addresses = { 0 };
 	const struct pd_slice records = pd_copies_of(&reader->copies, guid);
 	for (size_t i = records.first; i < records.end; i++) {
 		pd_probe_set_clear(&set);
-		PD_TRY(pd_probe_set_decode(&set, reader->probes,
+		PD_TRY(pd_probe_set_decode(&set, &reader->view->probes,
 					   reader->copies.records.items[i].index));
 		pd_vec_each(probe, &set.probes) {
 			if (probe->index == index && set.nodes.items[probe->node].guid == guid &&
@@ -160,9 +161,12 @@ static struct pd_error *add_probe(const struct request *request, uint64_t guid, 
 	return NULL;
 }
 
-static bool has_symbol(const struct request *request, uint64_t guid)
+static struct pd_error *has_symbol(const struct request *request, uint64_t guid, bool *ret)
 {
-	return pd_symbol_named(request->reader->probes->symbols, guid);
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_view_symbols_named(request->reader->view, guid, &symbols));
+	*ret = pd_symbol_named(symbols, guid);
+	return NULL;
 }
 
 static struct pd_error *add_function(const struct request *request, uint64_t guid,
@@ -172,8 +176,10 @@ static struct pd_error *add_function(const struct request *request, uint64_t gui
 		request->item->miss = PD_MISS_NO_PROBES;
 	else if (request->item->miss == PD_MISS_UNKNOWN_NAME)
 		request->item->miss = PD_MISS_NO_SYMBOL;
-	if (has_symbol(request, guid))
-		return add_symbols(request, guid, offset);
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_view_symbols_named(request->reader->view, guid, &symbols));
+	if (pd_symbol_named(symbols, guid))
+		return add_symbols(request, symbols, guid, offset);
 	return offset ? NULL : add_probe(request, guid, ENTRY_INDEX, 0);
 }
 
@@ -201,7 +207,7 @@ static bool is_unknown(const struct request *request)
 static struct pd_error *add_sections(const struct request *request, struct pd_bytes name,
 				     uint64_t offset)
 {
-	pd_vec_each(section, &request->reader->probes->elf->sections) {
+	pd_vec_each(section, &request->reader->view->probes.elf->sections) {
 		if ((section->flags & SHF_ALLOC) && offset <= section->size &&
 		    pd_bytes_is(name, section->name))
 			PD_TRY(add_address(request, section->address + offset));
@@ -213,7 +219,9 @@ static struct pd_error *add_offset(const struct request *request, struct pd_byte
 				   uint64_t offset)
 {
 	const uint64_t guid = pd_guid(name);
-	if (has_symbol(request, guid))
+	bool is_symbol;
+	PD_TRY(has_symbol(request, guid, &is_symbol));
+	if (is_symbol)
 		return add_function(request, guid, &offset);
 	PD_TRY(add_sections(request, name, offset));
 	return is_unknown(request) ? add_name(request, name, &offset) : NULL;
@@ -326,16 +334,15 @@ static struct pd_error *add_number_as_name(const struct request *request, struct
 	const uint64_t high_byte = number >> 56;
 	if (has_digit && (high_byte == 0 || high_byte == 0xff))
 		return NULL;
-	if (!reader->probes->elf->is_object &&
-	    pd_elf_is_code(pd_elf_section_at(reader->probes->elf,
+	if (!reader->view->probes.elf->is_object &&
+	    pd_elf_is_code(pd_elf_section_at(reader->view->probes.elf,
 					     number - reader->bias.from + reader->bias.to)))
 		return NULL;
 	if (!has_digit)
 		return high_byte == 0xff ? NULL : add_name(request, text, NULL);
-	if (!has_symbol(request, number) &&
-	    !pd_descriptor_of(pd_binary_names(reader->binary), number))
-		return NULL;
-	return add_function(request, number, NULL);
+	bool is_guid;
+	PD_TRY(pd_binary_names_function(reader->binary, number, &is_guid));
+	return is_guid ? add_function(request, number, NULL) : NULL;
 }
 
 struct pd_error *pd_queries_add(struct pd_queries *queries, struct pd_query_reader *reader,
@@ -348,7 +355,10 @@ struct pd_error *pd_queries_add(struct pd_queries *queries, struct pd_query_read
 		return NULL;
 	struct pd_bytes left, right;
 	uint64_t first, second;
-	if ((text.data[0] < '0' || text.data[0] > '9') && has_symbol(&request, pd_guid(text)))
+	bool is_symbol = false;
+	if (text.data[0] < '0' || text.data[0] > '9')
+		PD_TRY(has_symbol(&request, pd_guid(text), &is_symbol));
+	if (is_symbol)
 		return add_function(&request, pd_guid(text), NULL);
 	if (pd_parse_hex(text, &first)) {
 		PD_TRY(add_number_as_name(&request, text, first));
@@ -367,13 +377,20 @@ struct pd_error *pd_queries_add(struct pd_queries *queries, struct pd_query_read
 					    : add_symbolic(&request, text);
 }
 
-enum pd_miss pd_query_miss(const struct pd_query_reader *reader, const struct pd_query_item *item)
+struct pd_error *pd_query_explain(struct pd_query_reader *reader, struct pd_query_item *item)
 {
 	if (item->miss != PD_MISS_BETWEEN_PROBES)
-		return item->miss;
-	if (!pd_elf_is_code(pd_elf_section_at(reader->probes->elf, item->address)))
-		return reader->options.load.is_given ? PD_MISS_OTHER_MAPPING : PD_MISS_OUTSIDE_CODE;
-	if (!pd_symbol_at(reader->probes->symbols, item->address))
-		return PD_MISS_NO_FUNCTION;
-	return reader->options.nearest ? PD_MISS_BEFORE_PROBES : PD_MISS_BETWEEN_PROBES;
+		return NULL;
+	if (!pd_elf_is_code(pd_elf_section_at(reader->view->probes.elf, item->address))) {
+		item->miss = reader->options.load.is_given ? PD_MISS_OTHER_MAPPING
+							   : PD_MISS_OUTSIDE_CODE;
+		return NULL;
+	}
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_view_symbols_around(reader->view, item->address, &symbols));
+	if (!pd_symbol_at(symbols, item->address))
+		item->miss = PD_MISS_NO_FUNCTION;
+	else if (reader->options.nearest)
+		item->miss = PD_MISS_BEFORE_PROBES;
+	return NULL;
 }

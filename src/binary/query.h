@@ -5,6 +5,7 @@
 #include "binary/load_address.h"
 #include "binary/miss.h"
 #include "binary/source_lines.h"
+#include "binary/view.h"
 
 /** Which of the probes in a query's range answer it. */
 enum pd_query_kind {
@@ -37,7 +38,7 @@ struct pd_lookup_options {
 struct pd_query_reader {
 	/* private */
 	struct pd_binary *binary;
-	const struct pd_probes *probes;
+	struct pd_view *view;
 	struct pd_lookup_options options;
 	struct pd_load_bias bias;
 	bool has_warned;
@@ -48,7 +49,7 @@ struct pd_query_reader {
 
 /** `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_query_reader_init(struct pd_query_reader *ret,
-						  struct pd_binary *binary,
+						  struct pd_binary *binary, struct pd_view *view,
 						  const struct pd_lookup_options *options);
 void pd_query_reader_deinit(struct pd_query_reader *reader);
 
@@ -70,8 +71,9 @@ PD_MUST_USE struct pd_error *pd_queries_add(struct pd_queries *queries,
 					    struct pd_query_reader *reader,
 					    struct pd_query_item *item, uint32_t number);
 
-/** Why the item's queries found nothing. */
-enum pd_miss pd_query_miss(const struct pd_query_reader *reader, const struct pd_query_item *item);
+/** Makes the item's `miss` more exact, which takes a search that an answered item can spare. */
+PD_MUST_USE struct pd_error *pd_query_explain(struct pd_query_reader *reader,
+					      struct pd_query_item *item);
 
 /**
  * Narrows `rows`, the probes in the query's range, to those that answer it. Where these are not

@@ -37,7 +37,9 @@ struct action {
 #define SAMPLE_CHOICES " mapped-as event pid "
 #define LISTING DEBUG NAMES SAMPLES "function line-numbers "
 #define PROBE_EDITS " relocate probes-from pin repair drop-deleted "
-#define EDITS PROBE_EDITS "remove-probes set-stat add-stat remove-stat stats-from merge-stats "
+#define EDITS       \
+	PROBE_EDITS \
+	"add-index remove-index remove-probes set-stat add-stat remove-stat stats-from merge-stats "
 
 #define NOT_IN_LLVM                                \
 	{                                          \
@@ -69,6 +71,9 @@ static const struct action actions[] = {
 	{ "remove-probes", .excludes = PROBE_EDITS,
 	  .why_excluded = "it leaves no probes to edit; choose one or the other",
 	  .formats = TEXT | JSON, .allows_any_format = true },
+	{ "add-index", .excludes = "remove-index remove-probes",
+	  .why_excluded = "that leaves no index; choose one or the other", .formats = TEXT | JSON,
+	  .allows_any_format = true },
 	{ "in-place", .needs = EDITS, .needs_title = "an edit, such as --set-stat or --pin",
 	  .excludes = "output", .why_excluded = "they name two outputs; choose one",
 	  .formats = TEXT | JSON, .allows_any_format = true },

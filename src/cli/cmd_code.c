@@ -15,7 +15,9 @@ static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli
 			"%s: --disassemble knows only x86; for any target, use llvm-objdump -d FILE | probedump --annotate FILE",
 			elf->path);
 	struct pd_listing listing;
-	PD_TRY(cli_listing(cli, input, &listing));
+	PD_SCOPED(pd_view) view = { 0 };
+	PD_TRY(cli_listing(cli, input, &view, &listing));
+	PD_TRY(pd_view_make_whole(&view));
 	cli_begin_report(cli, input);
 	return pd_render_disassembly(&cli->out, &listing, elf);
 }
@@ -34,7 +36,9 @@ static struct pd_error *run_annotate(struct cli *cli, void *state, struct cli_in
 	if (input->is_member)
 		return cli_refuse_archive(cli, input, "annotated");
 	struct pd_listing listing;
-	PD_TRY(cli_listing(cli, input, &listing));
+	PD_SCOPED(pd_view) view = { 0 };
+	PD_TRY(cli_listing(cli, input, &view, &listing));
+	PD_TRY(pd_view_make_whole(&view));
 	PD_SCOPED(pd_lines) lines = { 0 };
 	PD_TRY(pd_lines_open("-", &lines));
 	cli_begin_report(cli, input);

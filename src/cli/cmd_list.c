@@ -16,6 +16,34 @@ static struct pd_section_size size_of(struct pd_binary *binary, const char *name
 	return size;
 }
 
+static void count_by_index(struct pd_binary *binary, const struct pd_index *index,
+			   struct pd_summary *summary)
+{
+	summary->has_probes = true;
+	summary->totals = pd_index_totals(index);
+	summary->records = pd_index_size(index, PD_RECORD_OFFSETS);
+	summary->has_descriptors = summary->desc_size.is_present;
+	summary->descriptors = pd_index_size(index, PD_DESCRIPTOR_OFFSETS);
+	pd_binary_warn_of_placement(binary, &summary->totals);
+}
+
+static void count_by_reading(struct cli *cli, struct pd_binary *binary, struct pd_summary *summary)
+{
+	const struct pd_probes *probes = NULL;
+	const struct pd_descriptors *names = NULL;
+	if (summary->probe_size.is_present)
+		cli_report(cli, pd_binary_probes(binary, &probes));
+	if (summary->desc_size.is_present)
+		cli_report(cli, pd_binary_descriptors(binary, &names));
+	summary->has_probes = probes;
+	summary->has_descriptors = names;
+	if (probes) {
+		summary->totals = probes->totals;
+		summary->records = probes->records.count;
+	}
+	summary->descriptors = names ? names->list.count : 0;
+}
+
 static struct pd_error *run_summary(struct cli *cli, void *state, struct cli_input *input)
 {
 	(void)state;
@@ -25,13 +53,16 @@ static struct pd_error *run_summary(struct cli *cli, void *state, struct cli_inp
 		.desc_size = size_of(binary, PD_DESC_SECTION),
 		.stats_size = size_of(binary, PD_STATS_SECTION),
 	};
+	const struct pd_probes *probes = NULL;
 	if (!summary.probe_size.is_present && !summary.desc_size.is_present &&
 	    !summary.stats_size.is_present)
-		return pd_binary_probes(binary, &summary.probes);
-	if (summary.probe_size.is_present)
-		cli_report(cli, pd_binary_probes(binary, &summary.probes));
-	if (summary.desc_size.is_present)
-		cli_report(cli, pd_binary_descriptors(binary, &summary.names));
+		return pd_binary_probes(binary, &probes);
+	struct pd_index *index;
+	PD_TRY(pd_binary_index(binary, &index));
+	if (index)
+		count_by_index(binary, index, &summary);
+	else
+		count_by_reading(cli, binary, &summary);
 	if (summary.stats_size.is_present)
 		cli_report(cli, pd_binary_stats(binary, &summary.stats));
 	cli_begin_report(cli, input);
@@ -53,7 +84,9 @@ static struct pd_error *run_probes(struct cli *cli, void *state, struct cli_inpu
 {
 	(void)state;
 	struct pd_listing listing;
-	PD_TRY(cli_listing(cli, input, &listing));
+	PD_SCOPED(pd_view) view = { 0 };
+	PD_TRY(cli_listing(cli, input, &view, &listing));
+	PD_TRY(pd_view_cover(&view, input->filter));
 	cli_begin_report(cli, input);
 	return pd_render_probes(&cli->out, &listing);
 }
@@ -62,7 +95,9 @@ static struct pd_error *run_tree(struct cli *cli, void *state, struct cli_input 
 {
 	(void)state;
 	struct pd_listing listing;
-	PD_TRY(cli_listing(cli, input, &listing));
+	PD_SCOPED(pd_view) view = { 0 };
+	PD_TRY(cli_listing(cli, input, &view, &listing));
+	PD_TRY(pd_view_cover(&view, input->filter));
 	cli_begin_report(cli, input);
 	return pd_render_tree(&cli->out, &listing);
 }

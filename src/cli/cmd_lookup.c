@@ -52,6 +52,7 @@ struct lookup {
 struct session {
 	struct cli *cli;
 	struct lookup *state;
+	struct pd_view view;
 	struct pd_query_reader reader;
 	struct pd_listing_workers workers;
 };
@@ -60,6 +61,7 @@ static void session_deinit(struct session *session)
 {
 	pd_query_reader_deinit(&session->reader);
 	pd_listing_workers_deinit(&session->workers);
+	pd_view_deinit(&session->view);
 }
 
 /* Up to the first comma, but for those in the brackets of a name such as f<int, 2>(int, int). */
@@ -209,6 +211,8 @@ static struct pd_error *read_items(struct session *session, struct pd_queries *q
 	for (uint32_t i = 0; i < state->items.count; i++) {
 		struct pd_query_item *item = &state->items.items[i];
 		PD_TRY(pd_queries_add(queries, &session->reader, item, i));
+		if (state->echoes)
+			PD_TRY(pd_query_explain(&session->reader, item));
 		if (!item->why_bad)
 			continue;
 		state->outcomes.items[i].is_settled = state->streams || state->echoes;
@@ -231,12 +235,13 @@ static struct pd_error *answer(struct session *session)
 	PD_FREE_VEC struct pd_queries queries = { 0 };
 	PD_TRY(read_items(session, &queries));
 	const struct pd_listing *listing = session->workers.listing;
-	PD_SCOPED(pd_lookup) lookup = { .probes = listing->probes,
+	PD_SCOPED(pd_lookup) lookup = { .view = &session->view,
 					.queries = &queries,
 					.filter = listing->filter,
-					.jobs = listing->jobs };
+					.jobs = listing->jobs,
+					.needs_symbols = listing->source ||
+							 session->cli->out.format == PD_TEXT };
 	struct pd_answers answers = { .workers = &session->workers,
-				      .reader = &session->reader,
 				      .items = state->items.items,
 				      .count = state->items.count,
 				      .echoes = state->echoes };
@@ -248,8 +253,10 @@ static struct pd_error *answer(struct session *session)
 	for (size_t i = 0, misses = 0; i < state->items.count && misses < most; i++) {
 		struct outcome *outcome = &state->outcomes.items[i];
 		misses += !outcome->is_settled;
-		if (!outcome->is_settled && outcome->miss == PD_MISS_UNKNOWN_NAME)
-			outcome->miss = pd_query_miss(&session->reader, &state->items.items[i]);
+		if (outcome->is_settled || outcome->miss != PD_MISS_UNKNOWN_NAME)
+			continue;
+		PD_TRY(pd_query_explain(&session->reader, &state->items.items[i]));
+		outcome->miss = state->items.items[i].miss;
 	}
 	return NULL;
 }
@@ -287,11 +294,12 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 		PD_TRY(add_file(state, pd_bytes_of("-")));
 	}
 	struct pd_listing listing;
-	PD_TRY(cli_listing(cli, input, &listing));
 	PD_SCOPED(session) session = { .cli = cli,
 				       .state = state,
 				       .workers = { .out = &cli->out, .listing = &listing } };
-	PD_TRY(pd_query_reader_init(&session.reader, input->binary, &state->options));
+	PD_TRY(cli_listing(cli, input, &session.view, &listing));
+	PD_TRY(pd_query_reader_init(&session.reader, input->binary, &session.view,
+				    &state->options));
 	cli_begin_report(cli, input);
 	if (state->streams)
 		return serve(&session, input);

@@ -19,6 +19,8 @@ enum {
 	REPAIR,
 	DROP_DELETED,
 	REMOVE_PROBES,
+	ADD_INDEX,
+	REMOVE_INDEX,
 	UNMAPPED,
 	IN_PLACE,
 	DRY_RUN,
@@ -44,6 +46,9 @@ static const struct argp_option options[] = {
 	{ "drop-deleted", DROP_DELETED, NULL, 0, "Leave deleted probes out of the section",
 	  CLI_WRITING },
 	{ "remove-probes", REMOVE_PROBES, NULL, 0, "Remove both probe sections", CLI_WRITING },
+	{ "add-index", ADD_INDEX, NULL, 0, "Store an index, for look-ups in milliseconds",
+	  CLI_WRITING },
+	{ "remove-index", REMOVE_INDEX, NULL, 0, "Remove the index", CLI_WRITING },
 	{ "unmapped", UNMAPPED, "WHAT", 0,
 	  "For probes that no rule of MAP covers: keep (default), delete or error",
 	  CLI_WRITING_OPTIONS },
@@ -121,6 +126,8 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 		state->edits.repair |= key == REPAIR;
 		state->edits.drop_deleted |= key == DROP_DELETED;
 		state->edits.remove_probes |= key == REMOVE_PROBES;
+		state->edits.add_index |= key == ADD_INDEX;
+		state->edits.remove_index |= key == REMOVE_INDEX;
 		state->in_place |= key == IN_PLACE;
 		state->dry_run |= key == DRY_RUN;
 		return key >= SET_STAT && key <= DRY_RUN ? 0 : ARGP_ERR_UNKNOWN;
@@ -141,8 +148,8 @@ static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_st
 	const struct pd_edits *edits = &state->edits;
 	const bool edits_probes = state->map_path || state->original_path || edits->pin ||
 				  edits->repair || edits->drop_deleted;
-	if (!edits_probes && !edits->remove_probes && !state->stat_options.count &&
-	    !state->stats.merge)
+	if (!edits_probes && !edits->remove_probes && !edits->add_index && !edits->remove_index &&
+	    !state->stat_options.count && !state->stats.merge)
 		return CLI_UNUSED;
 	check_destination(cli, usage);
 	if (state->map_path && !strcmp(state->map_path, "-"))

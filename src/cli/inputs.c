@@ -185,7 +185,8 @@ void cli_warn_of_guess(struct cli *cli, struct cli_input *input)
 		cli->out.file);
 }
 
-struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input, struct pd_listing *ret)
+struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input, struct pd_view *view,
+			     struct pd_listing *ret)
 {
 	*ret = (struct pd_listing){
 		.filter = input->filter,
@@ -194,9 +195,10 @@ struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input, str
 		.hides_guess = &input->hides_guess,
 		.jobs = cli->binary_options.jobs,
 	};
-	PD_TRY(pd_binary_probes(input->binary, &ret->probes));
+	PD_TRY(pd_view_open(input->binary, view));
+	ret->probes = &view->probes;
 	if (input->source)
 		input->source->probes = ret->probes;
-	ret->names = pd_binary_names(input->binary);
+	ret->names = &view->names;
 	return NULL;
 }

@@ -51,9 +51,8 @@ PD_INLINE void measure_probe(void *context, const struct pd_raw_probe *probe)
 	measure->probes++;
 }
 
-/* Returns how far it read, on failure too. */
-static __attribute__((noinline)) size_t scan_record(struct pd_cursor *shared,
-						    enum pd_dialect dialect, struct pd_record *ret)
+__attribute__((noinline)) size_t pd_scan_record(struct pd_cursor *shared, enum pd_dialect dialect,
+						struct pd_record *ret)
 {
 	static const struct pd_probe_visitor visitor = { measure_node, measure_sentinel,
 							 measure_probe };
@@ -108,7 +107,7 @@ static struct pd_error *guess_chunk(void *context, uint32_t worker, size_t chunk
 		struct pd_cursor cur = pd_cursor_at(scan->section, offset);
 		cur.end = scan->section->data + end;
 		struct pd_record guess;
-		const size_t size = scan_record(&cur, scan->dialect, &guess);
+		const size_t size = pd_scan_record(&cur, scan->dialect, &guess);
 		if (!cur.why)
 			pd_put_data(guesses, &guess, sizeof(guess));
 		offset += cur.why ? 1 : size;
@@ -133,7 +132,7 @@ static struct pd_error *add_record(struct scan *scan, const struct pd_record *gu
 		records->items[records->count] = *guess;
 		scan->cur.pos += guess->size;
 	} else {
-		scan_record(&scan->cur, scan->dialect, &records->items[records->count]);
+		pd_scan_record(&scan->cur, scan->dialect, &records->items[records->count]);
 	}
 	records->count += !scan->cur.why;
 	return pd_cursor_error(&scan->cur);

@@ -31,6 +31,9 @@ struct pd_records {
 	size_t count, capacity;
 };
 
+/** Measures the record at the cursor. Returns how far it read, on failure too. */
+size_t pd_scan_record(struct pd_cursor *shared, enum pd_dialect dialect, struct pd_record *ret);
+
 /** Appends the section's records. The result, an error too, is the same for any `jobs`. */
 PD_MUST_USE struct pd_error *pd_scan_records(const struct pd_section *section,
 					     enum pd_dialect dialect, uint32_t jobs,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "binary/indexing.h"
 #include "elf/contents.h"
 
 struct pd_binary_options pd_editing_options(const struct pd_binary_options *options)
@@ -155,8 +156,10 @@ static struct pd_error *copy_section(struct pd_edit_plan *plan, const char *name
 	}
 	if (joined.error)
 		return pd_no_memory();
-	return joined.size ? pd_rewrite_set_copy(&plan->rewrite, name, pd_sink_bytes(&joined))
-			   : NULL;
+	const struct pd_bytes bytes = pd_sink_bytes(&joined);
+	if (bytes.size && plan->result)
+		PD_TRY(pd_elf_overlay(plan->result, name, &bytes, 1));
+	return bytes.size ? pd_rewrite_set_copy(&plan->rewrite, name, bytes) : NULL;
 }
 
 static struct pd_error *edit_probes(struct pd_edit_plan *plan)
@@ -194,6 +197,10 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 		pd_warn(options->reporter,
 			"%s: in a 32-bit file an absolute address has 4 bytes, and LLVM's decoder reads 8; keep the input for llvm-profgen",
 			elf->path);
+	plan->changes_probes = true;
+	if (plan->result)
+		PD_TRY(pd_elf_overlay(plan->result, PD_PROBE_SECTION, plan->relocated.parts.items,
+				      plan->relocated.parts.count));
 	return pd_rewrite_set(
 		&plan->rewrite, PD_PROBE_SECTION,
 		(struct pd_parts){ plan->relocated.parts.items, plan->relocated.parts.count });
@@ -233,6 +240,16 @@ static struct pd_error *edit_stats(struct pd_edit_plan *plan)
 	return plan->restores_stats ? copy_section(plan, PD_STATS_SECTION) : NULL;
 }
 
+static struct pd_error *edit_index(struct pd_edit_plan *plan)
+{
+	if (plan->removes_index)
+		return pd_rewrite_remove(&plan->rewrite, PD_INDEX_SECTION);
+	if (!plan->result || !(plan->edits->add_index || plan->changes_probes))
+		return NULL;
+	PD_TRY(pd_make_index(PD_TAKE(plan->result), pd_binary_options(plan->binary), &plan->index));
+	return pd_rewrite_set_copy(&plan->rewrite, PD_INDEX_SECTION, pd_sink_bytes(&plan->index));
+}
+
 struct pd_error *pd_plan_edits(const struct pd_elf *elf, const struct pd_binary_options *options,
 			       const struct pd_edits *edits, struct pd_edit_plan *ret)
 {
@@ -244,12 +261,17 @@ struct pd_error *pd_plan_edits(const struct pd_elf *elf, const struct pd_binary_
 		PD_TRY(reopen(elf, &editing, &ret->binary));
 	PD_TRY(pd_rewrite_init(pd_binary_elf(ret->binary), &ret->rewrite));
 
+	const bool has_index = pd_elf_find(elf, PD_INDEX_SECTION, NULL);
+	ret->removes_index = has_index && (edits->remove_index || edits->remove_probes);
+	if ((has_index || edits->add_index) && !ret->removes_index)
+		PD_TRY(pd_elf_open(elf->path, elf->image, elf->is_mapped, &ret->result));
 	if (edits->remove_probes)
 		PD_TRY(remove_probes(ret));
 	else if (edits->map || edits->original || edits->pin || edits->repair ||
 		 edits->drop_deleted)
 		PD_TRY(edit_probes(ret));
 	PD_TRY(edit_stats(ret));
+	PD_TRY(edit_index(ret));
 	return pd_rewrite_lay_out(&ret->rewrite, options->reporter);
 }
 
@@ -259,5 +281,7 @@ void pd_edit_plan_deinit(struct pd_edit_plan *plan)
 	pd_edited_stats_deinit(&plan->stats);
 	pd_transfer_deinit(&plan->transfer);
 	pd_relocated_deinit(&plan->relocated);
+	pd_sink_deinit(&plan->index);
+	pd_elf_destroy(plan->result);
 	pd_binary_destroy(plan->binary);
 }

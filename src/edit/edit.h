@@ -13,6 +13,7 @@ struct pd_edits {
 	struct pd_binary *original;	   /* to take the probes from, or NULL; not with `map` */
 	enum pd_unmapped unmapped;
 	bool pin, repair, drop_deleted;
+	bool add_index, remove_index;
 	bool remove_probes; /* not with any other edit of probes */
 };
 
@@ -30,8 +31,13 @@ struct pd_edit_plan {
 	struct pd_relocated relocated;
 
 	uint64_t removed_sections, removed_bytes;
+	struct pd_sink index; /* empty unless one is written */
+	bool removes_index;
 
-	struct pd_binary *binary; /* private */
+	/* private */
+	struct pd_binary *binary;
+	struct pd_elf *result; /* the file as it will be, if it is to have an index */
+	bool changes_probes;
 };
 
 /**

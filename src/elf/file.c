@@ -256,11 +256,12 @@ struct pd_section pd_elf_stored(const struct pd_elf *elf, const struct pd_elf_se
 	return (struct pd_section){
 		.path = elf->path,
 		.name = section->name,
-		.data = elf->image.data + (size ? section->offset : 0),
+		.data = section->is_overlaid ? section->owned
+					     : elf->image.data + (size ? section->offset : 0),
 		.size = size,
 		.big_endian = elf->big_endian,
 		.is_32 = elf->is_32,
-		.is_mapped = elf->is_mapped,
+		.is_mapped = elf->is_mapped && !section->is_overlaid,
 	};
 }
 
@@ -273,4 +274,37 @@ bool pd_elf_is_debug_only(const struct pd_elf *elf)
 		lacks_code |= pd_elf_is_code(section);
 	}
 	return lacks_code;
+}
+
+struct pd_error *pd_elf_overlay(struct pd_elf *elf, const char *name, const struct pd_bytes *parts,
+				size_t count)
+{
+	if (!pd_elf_find(elf, name, NULL)) {
+		uint32_t *first = pd_u64map_at(&elf->by_name, hash_name(name));
+		const struct pd_elf_section added = { .name = name,
+						      .index = (uint32_t)elf->sections.count,
+						      .same_hash = first && *first != PD_NONE
+									   ? *first
+									   : 0 };
+		if (!first || !pd_vec_push(&elf->sections, added))
+			return pd_no_memory();
+		*first = added.index;
+	}
+	pd_elf_each(found, elf, name)
+		elf->sections.items[found->index].size = 0;
+	struct pd_elf_section *section = &elf->sections.items[pd_elf_find(elf, name, NULL)->index];
+	size_t size = 0;
+	for (size_t i = 0; i < count; i++)
+		size += parts[i].size;
+	section->owned = pd_alloc_array(size, 1);
+	if (!section->owned)
+		return pd_no_memory();
+	for (size_t i = 0; i < count; section->size += parts[i++].size) {
+		if (parts[i].size)
+			memcpy(section->owned + section->size, parts[i].data, parts[i].size);
+	}
+	section->type = SHT_PROGBITS;
+	section->flags = section->relocations = 0;
+	section->is_overlaid = true;
+	return NULL;
 }

@@ -26,6 +26,7 @@ struct pd_elf_section {
 	/* private: contents that had to be decompressed or relocated */
 	uint8_t *owned;
 	size_t owned_size;
+	bool is_overlaid; /* `owned` stands for the stored bytes */
 };
 
 struct pd_elf {
@@ -53,6 +54,13 @@ PD_MUST_USE struct pd_error *pd_elf_open(const char *path, struct pd_bytes image
 					 struct pd_elf **ret);
 void pd_elf_destroy(struct pd_elf *elf);
 PD_DEFINE_AUTO(pd_elf)
+
+/**
+ * Makes a file that was just opened read as it will after an edit: the first section of that name,
+ * which is added if need be, has a copy of the joined parts, and any others are empty.
+ */
+PD_MUST_USE struct pd_error *pd_elf_overlay(struct pd_elf *elf, const char *name,
+					    const struct pd_bytes *parts, size_t count);
 
 /** The first section called `name` that follows `after`, or NULL. `after` has that name too, or is
  * NULL. */

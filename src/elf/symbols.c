@@ -6,6 +6,8 @@
 /* Names are hashed in batches, while their bytes are still in the cache. */
 #define BATCH 1024
 
+#define MOST_ALIASES 64
+
 /* Symbols can share or overlap their names, so the table's size does not bound the hashing. */
 #define FREE_NAME_BYTES ((uint64_t)256 << 20)
 #define NAME_BYTES_PER_BYTE 16
@@ -33,17 +35,20 @@ static void hash_batch(struct pd_symbol *symbols, size_t count)
 		symbols[i].guid = guids[i];
 }
 
-static struct pd_error *read_list(const struct pd_elf_symtab *table, struct pd_symbols *symbols)
+/* Without `entries`, the first `count`. */
+static struct pd_error *read_list(const struct pd_elf_symtab *table, const struct pd_keyed *entries,
+				  size_t count, struct pd_symbols *symbols)
 {
-	if (!pd_vec_reserve(&symbols->list, table->count + 1))
+	if (!pd_vec_reserve(&symbols->list, count + 1))
 		return pd_no_memory();
 	uint64_t budget = FREE_NAME_BYTES + NAME_BYTES_PER_BYTE * (uint64_t)table->names.size;
 	size_t hashed = 0;
 	struct pd_elf_symbol entry;
-	for (size_t i = 0; pd_elf_symbol(table, i, &entry); i++) {
-		if (!stands_for_code(&entry))
+	for (size_t next = 0; next < count; next++) {
+		const size_t i = entries ? entries[next].key : next;
+		if (!pd_elf_symbol(table, i, &entry) || !stands_for_code(&entry))
 			continue;
-		const size_t length = (size_t)(strchrnul(entry.name, '@') - entry.name);
+		const size_t length = pd_symbol_name(&entry).size;
 		if (length > PD_MAX_NAME_BYTES || length > budget)
 			return pd_error_create(
 				PD_ERROR_REFUSED,
@@ -56,6 +61,7 @@ static struct pd_error *read_list(const struct pd_elf_symtab *table, struct pd_s
 			.address = entry.address,
 			.size = entry.size,
 			.name = { (const uint8_t *)entry.name, length },
+			.entry = (uint32_t)i,
 			.section = entry.section->index,
 			.type = entry.type,
 			.binding = entry.binding,
@@ -128,7 +134,8 @@ static struct pd_error *size_sizeless(struct pd_symbols *symbols)
 	return NULL;
 }
 
-struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret)
+static struct pd_error *load(const struct pd_elf *elf, const struct pd_keyed *entries, size_t count,
+			     struct pd_symbols **ret)
 {
 	struct pd_elf_symtab table;
 	PD_TRY(pd_elf_symtab(elf, &table));
@@ -137,9 +144,9 @@ struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **r
 		return pd_no_memory();
 	symbols->elf = elf;
 	symbols->is_stripped = !table.section || table.section->type != SHT_SYMTAB;
-	PD_TRY(read_list(&table, symbols));
+	PD_TRY(read_list(&table, entries, PD_MIN(count, table.count), symbols));
 	/* Few of the names will be read again. */
-	if (table.section && table.section->link < elf->sections.count) {
+	if (count == SIZE_MAX && table.section && table.section->link < elf->sections.count) {
 		const struct pd_section names =
 			pd_elf_stored(elf, &elf->sections.items[table.section->link]);
 		pd_section_evict(&names, 0, names.size);
@@ -148,6 +155,29 @@ struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **r
 	PD_TRY(size_sizeless(symbols));
 	*ret = PD_TAKE(symbols);
 	return NULL;
+}
+
+struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret)
+{
+	return load(elf, NULL, SIZE_MAX, ret);
+}
+
+struct pd_error *pd_symbols_load_some(const struct pd_elf *elf, const struct pd_keyed *entries,
+				      size_t count, struct pd_symbols **ret)
+{
+	return load(elf, entries, count, ret);
+}
+
+static int compare_entries(const void *entry, const void *symbol)
+{
+	return PD_COMPARE(*(const uint32_t *)entry, ((const struct pd_symbol *)symbol)->entry);
+}
+
+uint32_t pd_symbol_of_entry(const struct pd_symbols *symbols, uint32_t entry)
+{
+	const struct pd_symbol *symbol = bsearch(&entry, symbols->list.items, symbols->list.count,
+						 sizeof(*symbol), compare_entries);
+	return symbol ? (uint32_t)(symbol - symbols->list.items) : PD_NONE;
 }
 
 void pd_symbols_destroy(struct pd_symbols *symbols)
@@ -163,14 +193,9 @@ void pd_symbols_destroy(struct pd_symbols *symbols)
 
 const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address)
 {
-	/* Symbols nested in others are passed over, but only so many. */
-	enum {
-		MOST_STARTS = 4,
-		MOST_ALIASES = 64
-	};
 	const struct pd_keyed *sorted = symbols->by_address.items;
 	size_t end = pd_vec_count_up_to(&symbols->by_address, address);
-	for (uint32_t tries = 0; end && tries < MOST_STARTS; tries++) {
+	for (uint32_t tries = 0; end && tries < PD_MOST_NESTED_SYMBOLS; tries++) {
 		const uint64_t start = sorted[end - 1].key;
 		const size_t first = end > 1 && sorted[end - 2].key == start
 					     ? pd_vec_count_below(&symbols->by_address, start)

@@ -7,6 +7,7 @@ struct pd_symbol {
 	uint64_t address, size;
 	struct pd_bytes name; /* without a version: cut at '@' */
 	uint64_t guid;	      /* of name */
+	uint32_t entry;	      /* its number in the table */
 	uint32_t section;
 	uint32_t same_name;    /* the next symbol with this GUID, or PD_NONE */
 	uint32_t implied_size; /* without a size: up to the next symbol, unless it is inside one */
@@ -28,6 +29,10 @@ struct pd_symbols {
 };
 
 PD_MUST_USE struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret);
+/** Only the entries whose numbers are these ascending keys. */
+PD_MUST_USE struct pd_error *pd_symbols_load_some(const struct pd_elf *elf,
+						  const struct pd_keyed *entries, size_t count,
+						  struct pd_symbols **ret);
 void pd_symbols_destroy(struct pd_symbols *symbols);
 PD_DEFINE_AUTO(pd_symbols)
 
@@ -36,6 +41,16 @@ static inline const struct pd_symbol *pd_symbol_number(const struct pd_symbols *
 						       uint32_t index)
 {
 	return index == PD_NONE ? NULL : &symbols->list.items[index];
+}
+
+/** Where that entry of the table is in the list, or PD_NONE. */
+uint32_t pd_symbol_of_entry(const struct pd_symbols *symbols, uint32_t entry);
+
+/** Without its version. */
+static inline struct pd_bytes pd_symbol_name(const struct pd_elf_symbol *entry)
+{
+	return (struct pd_bytes){ (const uint8_t *)entry->name,
+				  (size_t)(strchrnul(entry->name, '@') - entry->name) };
 }
 
 /** How many bytes are the symbol's: hand-written code may leave its size out. */
@@ -55,6 +70,9 @@ static inline const struct pd_symbol *pd_symbol_named(const struct pd_symbols *s
 #define pd_symbols_each(symbol, symbols, guid)                                        \
 	for (const struct pd_symbol *symbol = pd_symbol_named(symbols, guid); symbol; \
 	     symbol = pd_symbol_number(symbols, symbol->same_name))
+
+/** At how many addresses below it a symbol is sought, since some are nested in others. */
+#define PD_MOST_NESTED_SYMBOLS 4
 
 /** A symbol whose extent holds `address`, or NULL. Of aliases, the first in the table. */
 const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address);

@@ -16,7 +16,7 @@ PD_MUST_USE struct pd_error *pd_place_records(struct pd_probes *probes,
 					      struct pd_place_evidence evidence, uint32_t jobs);
 
 /** One warning for what is unresolved and one for what is guessed, each with its causes. */
-void pd_warn_of_placement(const struct pd_probes *probes, const char *path,
+void pd_warn_of_placement(const struct pd_probe_totals *totals, const char *path,
 			  const struct pd_reporter *reporter);
 
 /** The unresolved records whose code never runs, so that nothing is lost with them. */

@@ -3,10 +3,9 @@
 #include "base/sink.h"
 #include "place/place.h"
 
-static void warn_of(const struct pd_probes *probes, const char *path,
+static void warn_of(const struct pd_probe_totals *totals, const char *path,
 		    const struct pd_reporter *reporter, enum pd_placement placement)
 {
-	const struct pd_probe_totals *totals = &probes->totals;
 	const uint64_t count = placement == PD_GUESS ? totals->guessed : totals->unresolved;
 	if (!count)
 		return;
@@ -25,9 +24,9 @@ static void warn_of(const struct pd_probes *probes, const char *path,
 		causes.data ? (const char *)causes.data : "");
 }
 
-void pd_warn_of_placement(const struct pd_probes *probes, const char *path,
+void pd_warn_of_placement(const struct pd_probe_totals *totals, const char *path,
 			  const struct pd_reporter *reporter)
 {
-	warn_of(probes, path, reporter, PD_UNRESOLVED);
-	warn_of(probes, path, reporter, PD_GUESS);
+	warn_of(totals, path, reporter, PD_UNRESOLVED);
+	warn_of(totals, path, reporter, PD_GUESS);
 }

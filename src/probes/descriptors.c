@@ -3,13 +3,14 @@
 static struct pd_error *read_section(struct pd_descriptors *names, const struct pd_section *section)
 {
 	struct pd_cursor cur = pd_cursor_at(section, 0);
-	for (struct pd_desc desc; pd_desc_next(&cur, &desc);) {
+	for (struct pd_descriptor next = { 0 }; pd_desc_next(&cur, &next.desc);
+	     next.offset = (uint32_t)pd_cursor_offset(&cur)) {
 		/* Each record tells where the next starts, so the processor cannot read ahead. */
 		__builtin_prefetch(cur.pos + PD_MIN(pd_cursor_left(&cur), 4096));
 		if (names->list.count >= PD_NONE)
 			return pd_section_error(section, pd_cursor_offset(&cur),
 						"more descriptors than the limit of 2^32");
-		if (!pd_vec_push(&names->list, (struct pd_descriptor){ .desc = desc }))
+		if (!pd_vec_push(&names->list, next))
 			return pd_no_memory();
 	}
 	return pd_cursor_advise(&cur, PD_REBUILD);
@@ -53,6 +54,25 @@ struct pd_error *pd_descriptors_load(const struct pd_section *sections, size_t c
 		return pd_no_memory();
 	for (size_t i = 0; i < count; i++)
 		PD_TRY(read_section(names, &sections[i]));
+	PD_TRY(index_list(names));
+	*ret = PD_TAKE(names);
+	return NULL;
+}
+
+struct pd_error *pd_descriptors_load_some(const struct pd_section *section,
+					  const struct pd_keyed *offsets, size_t count,
+					  struct pd_descriptors **ret)
+{
+	PD_AUTO(pd_descriptors) *names = calloc(1, sizeof(*names));
+	if (!names || !pd_vec_reserve(&names->list, count))
+		return pd_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		struct pd_cursor cur = pd_cursor_at(section, offsets[i].key);
+		struct pd_descriptor next = { .offset = (uint32_t)offsets[i].key };
+		if (pd_desc_next(&cur, &next.desc))
+			names->list.items[names->list.count++] = next;
+		PD_TRY(pd_cursor_error(&cur));
+	}
 	PD_TRY(index_list(names));
 	*ret = PD_TAKE(names);
 	return NULL;

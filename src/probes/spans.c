@@ -127,8 +127,10 @@ static struct pd_error *add_outlines(struct pd_probes *probes, const struct outl
 	return NULL;
 }
 
-static struct pd_error *build_reach(struct pd_probes *probes)
+struct pd_error *pd_spans_sort(struct pd_probes *probes)
 {
+	if (!pd_vec_sort_by_key(&probes->spans))
+		return pd_no_memory();
 	size_t leaves = 1;
 	while (leaves * SPANS_PER_LEAF < probes->spans.count)
 		leaves *= 2;
@@ -168,7 +170,7 @@ static struct pd_error *build_spans(struct pd_probes *probes, uint32_t jobs,
 	const size_t tasks = (outlines->list.count + RECORDS_PER_TASK - 1) / RECORDS_PER_TASK;
 	PD_TRY(pd_parallel_for(jobs, tasks, draw_outlines, outlines));
 	PD_TRY(add_outlines(probes, outlines));
-	return pd_vec_sort_by_key(&probes->spans) ? build_reach(probes) : pd_no_memory();
+	return pd_spans_sort(probes);
 }
 
 struct pd_error *pd_spans_build(struct pd_probes *probes, uint32_t jobs)
@@ -219,12 +221,7 @@ struct pd_error *pd_spans_find(const struct pd_probes *probes, const struct pd_r
 	}
 	if (!pd_vec_sort_by_key(ret))
 		return pd_no_memory();
-	size_t kept = 0;
-	pd_vec_each(entry, ret) {
-		if (!kept || ret->items[kept - 1].key != entry->key)
-			ret->items[kept++] = *entry;
-	}
-	ret->count = kept;
+	pd_vec_drop_repeated_keys(ret);
 	return NULL;
 }
 

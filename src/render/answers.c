@@ -86,10 +86,7 @@ static void advance(const struct pd_answers *answers, struct pd_printer *printer
 	for (; from.begun <= next; from = (struct pd_answer_position){ from.begun + 1, false }) {
 		if (from.begun) {
 			const struct pd_query_item *item = &answers->items[from.begun - 1];
-			const enum pd_miss miss = from.has_rows
-							  ? PD_MISS_COUNT
-							  : pd_query_miss(answers->reader, item);
-			echo->end(printer, item, from.has_rows ? NULL : &miss);
+			echo->end(printer, item, from.has_rows ? NULL : &item->miss);
 		}
 		if (from.begun < answers->count)
 			echo->begin(printer, &answers->items[from.begun]);

@@ -6,7 +6,6 @@
 /** One list of items. Set the first five members and leave the rest zeroed. */
 struct pd_answers {
 	struct pd_listing_workers *workers;
-	const struct pd_query_reader *reader;
 	const struct pd_query_item *items; /* by the numbers that their queries have */
 	size_t count;
 	bool echoes;

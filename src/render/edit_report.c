@@ -123,6 +123,12 @@ void pd_describe_edit(const struct pd_edit_plan *plan, struct pd_sink *memory)
 			      plan->removed_bytes);
 		end_line(memory);
 	}
+	if (plan->index.size)
+		pd_put_format(memory, "index of %zu bytes", plan->index.size);
+	else if (plan->removes_index)
+		pd_put(memory, "index removed");
+	if (plan->index.size || plan->removes_index)
+		end_line(memory);
 	if (plan->rewrite.changes)
 		pd_put_format(memory, "size: %zu -> %" PRIu64 " bytes",
 			      plan->rewrite.elf->image.size, plan->rewrite.size);
@@ -164,6 +170,8 @@ static void add_edit(struct pd_report *report, const struct pd_edit_plan *plan)
 	pd_field_number(report, "old_size", plan->rewrite.elf->image.size);
 	pd_field_number(report, "new_size", plan->rewrite.size);
 	pd_field_number(report, "removed_sections", plan->removed_sections);
+	pd_field_number(report, "index_bytes", plan->index.size);
+	pd_field_known_if(report, plan->index.size);
 	if (plan->source)
 		add_probes(report, plan);
 	else

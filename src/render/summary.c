@@ -55,9 +55,9 @@ static void add_causes(struct facts *facts, const struct pd_probe_totals *totals
 	}
 }
 
-static void add_probes(struct facts *facts, const struct pd_probes *probes)
+static void add_probes(struct facts *facts, const struct pd_summary *summary)
 {
-	const struct pd_probe_totals *totals = &probes->totals;
+	const struct pd_probe_totals *totals = &summary->totals;
 	add(facts, "encoding", "  encoding", 0)->word = totals->relative && totals->absolute
 								? "mixed"
 							: totals->relative ? "relative"
@@ -68,7 +68,7 @@ static void add_probes(struct facts *facts, const struct pd_probes *probes)
 	add(facts, "direct_calls", "    direct calls", totals->by_type[PD_DIRECT_CALL]);
 	add(facts, "indirect_calls", "    indirect calls", totals->by_type[PD_INDIRECT_CALL]);
 	add(facts, "records", "  records", totals->nodes);
-	add(facts, "top_level_records", "    top-level", probes->records.count);
+	add(facts, "top_level_records", "    top-level", summary->records);
 	add(facts, "deepest_inlining", "  deepest inlining", totals->depth);
 	add(facts, "deleted", "  deleted probes", totals->deleted);
 	add(facts, "unresolved", "  unresolved records", totals->unresolved);
@@ -82,13 +82,13 @@ static void add_probes(struct facts *facts, const struct pd_probes *probes)
 static void list_facts(const struct pd_summary *summary, struct facts *facts)
 {
 	add_section(facts, "pseudo_probe_bytes", PD_PROBE_SECTION, summary->probe_size,
-		    summary->probes);
-	if (summary->probes)
-		add_probes(facts, summary->probes);
+		    summary->has_probes);
+	if (summary->has_probes)
+		add_probes(facts, summary);
 	add_section(facts, "pseudo_probe_desc_bytes", PD_DESC_SECTION, summary->desc_size,
-		    summary->names);
-	if (summary->names)
-		add(facts, "descriptors", "  descriptors", summary->names->list.count);
+		    summary->has_descriptors);
+	if (summary->has_descriptors)
+		add(facts, "descriptors", "  descriptors", summary->descriptors);
 	add_section(facts, "llvm_stats_bytes", PD_STATS_SECTION, summary->stats_size,
 		    summary->stats);
 	if (summary->stats)

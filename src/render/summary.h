@@ -10,12 +10,13 @@ struct pd_section_size {
 	uint64_t bytes; /* as stored */
 };
 
-/** A pointer is NULL if its section is absent or damaged. */
+/** A section that is absent or damaged has no counts. */
 struct pd_summary {
 	struct pd_section_size probe_size, desc_size, stats_size;
-	const struct pd_probes *probes;
-	const struct pd_descriptors *names;
-	const struct pd_stats *stats;
+	bool has_probes, has_descriptors;
+	struct pd_probe_totals totals;
+	size_t records, descriptors;
+	const struct pd_stats *stats; /* or NULL */
 };
 
 void pd_render_summary(const struct pd_out *out, const struct pd_summary *summary);

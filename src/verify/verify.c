@@ -1,6 +1,7 @@
 #include "verify/verify.h"
 
 #include "binary/debug_info.h"
+#include "binary/indexing.h"
 #include "codec/guid.h"
 #include "elf/segments.h"
 
@@ -75,11 +76,35 @@ static struct pd_error *verify_probes(struct pd_binary *binary, struct pd_findin
 	return pd_verify_code(binary, probes, findings);
 }
 
+/* In full: it must be the very index that the file would get now. */
+static struct pd_error *verify_index(struct pd_binary *binary, struct pd_findings *findings)
+{
+	struct pd_elf *elf = pd_binary_elf(binary), *copy;
+	PD_SCOPED(pd_index) index = { 0 };
+	PD_SCOPED(pd_sink) fresh = { 0 };
+	PD_TRY(pd_index_open(elf, &index));
+	if (!index.failure) {
+		PD_TRY(pd_elf_open(elf->path, elf->image, elf->is_mapped, &copy));
+		PD_AUTO(pd_error) *error = pd_make_index(copy, pd_binary_options(binary), &fresh);
+		if (pd_error_is_no_memory(error))
+			return PD_TAKE(error);
+		if (pd_bytes_equal(pd_sink_bytes(&fresh),
+				   (struct pd_bytes){ index.bytes.data, index.bytes.size }))
+			return NULL;
+	}
+	const bool is_set_aside = index.failure && index.failure != PD_INDEX_DAMAGED;
+	add_text(findings, is_set_aside ? PD_FOUND_STALE_INDEX : PD_FOUND_WRONG_INDEX,
+		 pd_bytes_of(PD_INDEX_SECTION));
+	return NULL;
+}
+
 static struct pd_error *verify_sections(struct pd_binary *binary, struct pd_findings *findings)
 {
 	const struct pd_elf_section *misloaded = pd_elf_misloaded_section(pd_binary_elf(binary));
 	if (misloaded)
 		add_text(findings, PD_FOUND_MISLOADED, pd_bytes_of(misloaded->name));
+	if (pd_elf_find(pd_binary_elf(binary), PD_INDEX_SECTION, NULL))
+		PD_TRY(verify_index(binary, findings));
 	if (has(binary, PD_DESC_SECTION))
 		PD_TRY(verify_descriptors(binary, findings));
 	if (has(binary, PD_STATS_SECTION))

@@ -17,8 +17,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct pd_lookup_options options = { size & 1,
 						   { size & 2, 0x1000, size & 4, 0x1000 } };
 	PD_SCOPED(pd_query_reader) reader = { 0 };
-	if (!succeeds(pd_query_reader_init(&reader, program, &options)))
-		abort();
+	PD_SCOPED(pd_view) view = { 0 };
+	if (!succeeds(pd_view_open(program, &view)) ||
+	    !succeeds(pd_query_reader_init(&reader, program, &view, &options)))
+		return 0;
 	PD_FREE_VEC struct pd_queries queries = { 0 };
 	PD_FREE_VEC PD_VEC(struct pd_query_item) items = { 0 };
 	for (struct pd_bytes line, rest = { data, size }; rest.size;) {
@@ -26,12 +28,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		pd_put_name(&out, line);
 		if (!pd_vec_push(&items, (struct pd_query_item){ .text = line }) ||
 		    !succeeds(pd_queries_add(&queries, &reader, pd_vec_last(&items),
-					     items.count - 1)))
+					     items.count - 1)) ||
+		    !succeeds(pd_query_explain(&reader, pd_vec_last(&items))))
 			abort();
 	}
 	PD_SCOPED(pd_listing_workers) workers = { .out = &out, .listing = &listing };
-	PD_SCOPED(pd_lookup) lookup = { .probes = listing.probes, .queries = &queries, .jobs = 1 };
-	struct pd_answers answers = { &workers, &reader, items.items, items.count, size & 8 };
+	PD_SCOPED(pd_lookup) lookup = { .view = &view, .queries = &queries, .jobs = 1 };
+	struct pd_answers answers = { &workers, items.items, items.count, size & 8 };
 	succeeds(pd_render_answers(&answers, &lookup));
 	return 0;
 }

@@ -4,7 +4,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from ..job import Bench, Cost, JobError, Result, Word, job
+from ..corpus import run
+from ..job import Bench, Cost, JobError, Result, Table, Word, job
 
 BIG = ["big", "big-shuffled", "big-pinned", "big-chain"]
 MID = ["mid", "mid-pinned", "mid-chain"]
@@ -20,25 +21,59 @@ def against_llvm(bench: Bench, binary: Path, ours: Cost, speedup: float, memory_
 
 @job("summary", BIG)
 def summary(bench: Bench, binary: Path) -> Result:
-    return against_llvm(bench, binary, bench.ours("--summary", binary), speedup=25)
+    return against_llvm(bench, binary, bench.ours("--summary", binary), speedup=35)
 
 
-@job("lookup-1", BIG)
-def one_late_address(bench: Bench, binary: Path) -> Result:
+def one_late_address(bench: Bench, binary: Path) -> str:
     gmock = bench.corpus.gmock
     record, copy = gmock.order(gmock.copies_in(binary), binary.name.endswith("-shuffled"))[-1]
-    address = gmock.start(record, copy) + record.offsets[-1]
-    ours = bench.ours(f"--probes-for-address={address:#x}", binary)
-    return against_llvm(bench, binary, ours, speedup=50)
+    return f"--probes-for-address={gmock.start(record, copy) + record.offsets[-1]:#x}"
 
 
-@job("lookup-100k", BIG)
-def scattered_addresses(bench: Bench, binary: Path) -> Result:
+def scattered_addresses(bench: Bench, binary: Path) -> list[str]:
     listing = bench.scratch / "addresses"
     addresses = bench.corpus.gmock.probe_addresses(binary, 100_000)
     listing.write_text("".join(f"{address:#x}\n" for address in addresses))
-    ours = bench.ours(f"--probes-for-address=@{listing}", "--format=tsv", binary)
-    return against_llvm(bench, binary, ours, speedup=10)
+    return [f"--probes-for-address=@{listing}", "--format=tsv"]
+
+
+def indexed(bench: Bench, binary: Path) -> Path:
+    """Made in each run, since it depends on the build that is measured."""
+    output = bench.scratch / f"{binary.name}.indexed"
+    if not output.exists():
+        run(bench.corpus.probedump, "-q", "--add-index", binary, "-o", output)
+    return output
+
+
+@job("lookup-1", BIG)
+def one_address(bench: Bench, binary: Path) -> Result:
+    return against_llvm(bench, binary, bench.ours(one_late_address(bench, binary), binary), 50)
+
+
+@job("lookup-100k", BIG)
+def many_addresses(bench: Bench, binary: Path) -> Result:
+    return against_llvm(bench, binary, bench.ours(*scattered_addresses(bench, binary), binary), 20)
+
+
+@job("index-1", BIG[:2])
+def one_address_by_index(bench: Bench, binary: Path) -> Result:
+    return Result(bench.ours(one_late_address(bench, binary), indexed(bench, binary)),
+                  bench.llvm("count", binary), "llvm-probes count", speedup=1000, max_mib=32)
+
+
+@job("index-100k", BIG[:2])
+def many_addresses_by_index(bench: Bench, binary: Path) -> Result:
+    ours = bench.ours(*scattered_addresses(bench, binary), indexed(bench, binary))
+    return against_llvm(bench, binary, ours, speedup=40)
+
+
+@job("index-size", BIG[:2])
+def size_of_index(bench: Bench, binary: Path) -> Table:
+    listing = subprocess.run(["size", "-A", indexed(bench, binary)], check=True, text=True,
+                             capture_output=True).stdout
+    sizes = dict(line.split()[:2] for line in listing.splitlines() if line.startswith("."))
+    share = int(sizes[".probedump_index"]) / int(sizes[".pseudo_probe"])
+    return Table([f"the index is {share:.1%} of the probe section"], {"at most 5%": share <= 0.05})
 
 
 def round_trip(bench: Bench, addresses: list[int], *command: Word) -> Cost:
@@ -72,7 +107,7 @@ def coprocess(bench: Bench, binary: Path) -> Result:
 @job("list-llvm", MID)
 def list_as_llvm(bench: Bench, binary: Path) -> Result:
     ours = bench.ours("--probes", "--format=llvm", binary)
-    return against_llvm(bench, binary, ours, speedup=10, memory_divisor=3, mode="print")
+    return against_llvm(bench, binary, ours, speedup=20, memory_divisor=3, mode="print")
 
 
 @job("list-tsv", ["big", "big-shuffled"])
