@@ -41,17 +41,15 @@ PD_INLINE void decode_probe(void *context, const struct pd_raw_probe *raw)
 	}
 	decoder->address = pd_advance(decoder->address, raw);
 	const uint64_t address = pd_fit_address(decoder->section, decoder->address);
-	const bool is_deleted =
-		address == PD_DELETED_ADDRESS && decoder->placement != PD_UNRESOLVED;
-	*decoder->next_probe++ = (struct pd_probe){
-		.address = address,
-		.node = decoder->node,
-		.index = raw->index,
-		.discriminator = raw->discriminator,
-		.type = raw->flags & PD_FLAG_TYPE,
-		.attributes = raw->flags & PD_FLAG_ATTRIBUTES,
-		.placement = is_deleted ? PD_DELETED : decoder->placement,
-	};
+	*decoder->next_probe = pd_probe_of(raw, address, decoder->placement);
+	decoder->next_probe++->node = decoder->node;
+}
+
+struct pd_error *pd_record_changed(const struct pd_probes *probes, size_t record)
+{
+	return pd_section_error(pd_record_cursor(probes, record).section,
+				probes->records.items[record].offset,
+				"the file changed while it was being read");
 }
 
 struct pd_error *pd_probe_set_decode(struct pd_probe_set *set, const struct pd_probes *probes,
@@ -81,8 +79,7 @@ struct pd_error *pd_probe_set_decode(struct pd_probe_set *set, const struct pd_p
 		.ancestors = ancestors,
 	};
 	if (!pd_walk_record(&cur, probes->dialect, visitor, &decoder) || decoder.overflowed)
-		return pd_section_error(cur.section, counts->offset,
-					"the file changed while it was being read");
+		return pd_record_changed(probes, record);
 	set->probes.count = (size_t)(decoder.next_probe - set->probes.items);
 	set->nodes.count = decoder.next_node;
 	return NULL;

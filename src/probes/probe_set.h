@@ -46,6 +46,24 @@ static inline bool pd_probe_is_placed(const struct pd_probe *probe)
 	return probe->placement <= PD_GUESS;
 }
 
+/** For the visitors of this folder: a probe without its node, in a record of that placement. */
+PD_INLINE struct pd_probe pd_probe_of(const struct pd_raw_probe *raw, uint64_t address,
+				      uint8_t placement)
+{
+	const bool is_deleted = address == PD_DELETED_ADDRESS && placement != PD_UNRESOLVED;
+	return (struct pd_probe){
+		.address = address,
+		.index = raw->index,
+		.discriminator = raw->discriminator,
+		.type = raw->flags & PD_FLAG_TYPE,
+		.attributes = raw->flags & PD_FLAG_ATTRIBUTES,
+		.placement = is_deleted ? PD_DELETED : placement,
+	};
+}
+
+/** The error for a record that was scanned and no longer decodes. */
+PD_MUST_USE struct pd_error *pd_record_changed(const struct pd_probes *probes, size_t record);
+
 static inline void pd_probe_set_clear(struct pd_probe_set *set)
 {
 	set->probes.count = set->nodes.count = 0;

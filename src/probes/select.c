@@ -5,122 +5,137 @@
 /* Below this, starting threads costs more than it saves. */
 #define RECORDS_PER_TASK 256
 #define RECORDS_PER_EVICTION 1024
+#define NEAR_RANGES 4
 
-/* Drops, from the record that was decoded last, the probes and nodes that are not wanted. */
+/* Addresses that are all selected, or none. */
+struct stretch {
+	uint64_t first, width;
+	bool is_selected;
+	size_t next_range; /* the first that ends in it or after it */
+};
+
+struct step {
+	uint64_t guid;
+	uint32_t callsite, number;
+	bool passes;
+};
+
+/* A visitor that keeps the wanted probes of a record, and of its nodes only those above them. */
 struct sieve {
-	const struct pd_probes *probes;
-	struct pd_selection selection; /* no ranges: any probe, placed or not */
-	PD_VEC(uint32_t) marks;	       /* for each node of the record */
+	const struct pd_selection *selection; /* no ranges: any probe, placed or not */
+	const struct pd_section *section;
+	struct pd_probe_set *set;
+	uint32_t record, depth;
+	uint64_t address, key;
+	uint8_t placement;
+	bool has_failed;
+	struct stretch stretch; /* of the last address */
+	struct step *path;	/* from the top to the current node */
+	uint32_t kept;		/* how many of those are in the set */
 };
 
-static void sieve_deinit(struct sieve *sieve)
+/* Probes of one record are close together, so the range is usually near the last. */
+static struct stretch stretch_at(const struct pd_selection *selection, size_t near,
+				 uint64_t address)
 {
-	pd_vec_free(&sieve->marks);
-}
-
-enum {
-	PASSES_FILTER = 1,
-	IS_NEEDED = 2
-};
-
-static void mark_passing(struct sieve *sieve, const struct pd_node *nodes, size_t first,
-			 size_t count)
-{
-	const struct pd_filter *filter = sieve->selection.filter;
-	uint32_t *marks = sieve->marks.items;
-	const uint64_t key = sieve->probes->records.items[nodes[first].record].key;
-	marks[0] = pd_filter_has(filter, nodes[first].guid) || pd_filter_has(filter, key);
-	for (size_t i = 1; i < count; i++) {
-		const struct pd_node *node = &nodes[first + i];
-		marks[i] = marks[node->parent - first] || pd_filter_has(filter, node->guid);
+	const struct pd_range *ranges = selection->ranges;
+	const size_t count = selection->count;
+	if (!ranges)
+		return (struct stretch){ 0, UINT64_MAX, true, 0 };
+	size_t first = near - PD_MIN(near, NEAR_RANGES), end = PD_MIN(near + NEAR_RANGES, count);
+	if ((first && ranges[first].first > address) ||
+	    (end < count && ranges[end].first <= address)) {
+		first = 0;
+		end = count;
 	}
+	const size_t started =
+		first + pd_count_up_to(ranges + first, end - first, sizeof(*ranges), address);
+	if (started && address <= ranges[started - 1].last)
+		return (struct stretch){ ranges[started - 1].first,
+					 ranges[started - 1].last - ranges[started - 1].first, true,
+					 started - 1 };
+	const uint64_t gap = started ? ranges[started - 1].last + 1 : 0;
+	return (struct stretch){ gap,
+				 (started < count ? ranges[started].first - 1 : UINT64_MAX) - gap,
+				 false, started };
 }
 
-/* The ranges that the record's placed probes could be in. */
-static struct pd_selection narrow(struct pd_selection selection, const struct pd_probe *probes,
-				  size_t count)
+PD_INLINE void sift_node(void *context, const struct pd_raw_node *raw)
 {
-	uint64_t low = UINT64_MAX;
-	uint64_t high = 0;
-	for (size_t i = 0; selection.count > 1 && i < count; i++) {
-		low = PD_MIN(low, probes[i].address);
-		high = PD_MAX(high, probes[i].address);
+	struct sieve *sieve = context;
+	const struct pd_filter *filter = sieve->selection->filter;
+	struct step *step = &sieve->path[raw->depth];
+	step->guid = raw->guid;
+	step->callsite = raw->callsite;
+	step->passes = !filter ||
+		       (raw->depth ? step[-1].passes : pd_filter_has(filter, sieve->key)) ||
+		       pd_filter_has(filter, raw->guid);
+	sieve->depth = raw->depth;
+	sieve->kept = PD_MIN(sieve->kept, raw->depth);
+}
+
+PD_INLINE bool keep_path(struct sieve *sieve)
+{
+	struct pd_probe_set *set = sieve->set;
+	if (set->nodes.count + sieve->depth + 1 >= PD_NONE ||
+	    !pd_vec_reserve(&set->nodes, sieve->depth + 1))
+		return false;
+	for (uint32_t depth = sieve->kept; depth <= sieve->depth; depth++) {
+		struct step *step = &sieve->path[depth];
+		step->number = (uint32_t)set->nodes.count++;
+		set->nodes.items[step->number] =
+			(struct pd_node){ step->guid, depth ? step[-1].number : PD_NONE,
+					  step->callsite, sieve->record, depth };
 	}
-	if (low > high)
-		return selection;
-	const size_t size = sizeof(*selection.ranges);
-	const size_t started = pd_count_up_to(selection.ranges, selection.count, size, low);
-	const size_t first = started ? started - 1 : 0;
-	selection.count = pd_count_up_to(selection.ranges, selection.count, size, high) - first;
-	selection.ranges += first;
-	return selection;
+	sieve->kept = sieve->depth + 1;
+	return true;
 }
 
-static bool is_selected(const struct pd_selection *selection, const struct pd_probe *probe)
+PD_INLINE void sift_probe(void *context, const struct pd_raw_probe *raw)
 {
-	if (!selection->ranges)
-		return true;
-	const size_t started = pd_count_up_to(selection->ranges, selection->count,
-					      sizeof(*selection->ranges), probe->address);
-	return started && probe->address <= selection->ranges[started - 1].last &&
-	       pd_probe_is_placed(probe);
+	struct sieve *sieve = context;
+	sieve->address = pd_advance(sieve->address, raw);
+	const uint64_t address = pd_fit_address(sieve->section, sieve->address);
+	if (pd_unlikely(address - sieve->stretch.first > sieve->stretch.width))
+		sieve->stretch = stretch_at(sieve->selection, sieve->stretch.next_range, address);
+	if (!sieve->stretch.is_selected || !sieve->path[sieve->depth].passes)
+		return;
+	struct pd_probe probe = pd_probe_of(raw, address, sieve->placement);
+	if (sieve->selection->ranges && !pd_probe_is_placed(&probe))
+		return;
+	sieve->has_failed |= sieve->kept <= sieve->depth && !keep_path(sieve);
+	probe.node = sieve->path[sieve->depth].number;
+	sieve->has_failed |= !pd_vec_push(&sieve->set->probes, probe);
 }
 
-static void drop_unneeded_nodes(struct pd_probe_set *set, uint32_t *marks, size_t first_node,
-				size_t first_probe)
+static struct pd_error *sift_record(struct pd_probe_set *set, const struct pd_probes *probes,
+				    size_t record, const struct pd_selection *selection)
 {
-	struct pd_node *nodes = set->nodes.items;
-	for (size_t i = set->nodes.count - 1; i > first_node; i--)
-		marks[nodes[i].parent - first_node] |= marks[i - first_node] & IS_NEEDED;
-	/* From here on, a mark is the node's new number. */
-	size_t kept = first_node;
-	for (size_t i = first_node; i < set->nodes.count; i++) {
-		if (!(marks[i - first_node] & IS_NEEDED))
-			continue;
-		marks[i - first_node] = (uint32_t)kept;
-		nodes[kept] = nodes[i];
-		if (i > first_node)
-			nodes[kept].parent = marks[nodes[kept].parent - first_node];
-		kept++;
-	}
-	set->nodes.count = kept;
-	for (size_t i = first_probe; i < set->probes.count; i++)
-		set->probes.items[i].node = marks[set->probes.items[i].node - first_node];
-}
-
-static struct pd_error *sift_record(struct sieve *sieve, struct pd_probe_set *set, size_t record)
-{
-	const size_t first_probe = set->probes.count;
-	const size_t first_node = set->nodes.count;
-	PD_TRY(pd_probe_set_decode(set, sieve->probes, record));
-	if (!pd_vec_reserve(&sieve->marks, set->nodes.count - first_node))
-		return pd_no_memory();
-	mark_passing(sieve, set->nodes.items, first_node, set->nodes.count - first_node);
-
-	struct pd_probe *probes = set->probes.items;
-	const size_t end = set->probes.count;
-	const struct pd_selection near =
-		narrow(sieve->selection, probes + first_probe, end - first_probe);
-	size_t kept = first_probe;
-	for (size_t i = first_probe; i < end; i++) {
-		uint32_t *mark = &sieve->marks.items[probes[i].node - first_node];
-		if (*mark && is_selected(&near, &probes[i])) {
-			*mark |= IS_NEEDED;
-			probes[kept++] = probes[i];
-		}
-	}
-	set->probes.count = kept;
-	if (kept < end)
-		drop_unneeded_nodes(set, sieve->marks.items, first_node, first_probe);
-	return NULL;
+	static const struct pd_probe_visitor visitor = { sift_node, pd_ignore_sentinel,
+							 sift_probe };
+	struct step path[PD_MAX_INLINE_DEPTH + 1];
+	struct pd_cursor cur = pd_record_cursor(probes, record);
+	struct sieve sieve = {
+		.selection = selection,
+		.section = cur.section,
+		.set = set,
+		.record = (uint32_t)record,
+		.address = probes->places[record].base,
+		.key = probes->records.items[record].key,
+		.placement = (uint8_t)pd_record_placement(probes, record),
+		.stretch = stretch_at(selection, 0, probes->places[record].base),
+		.path = path,
+	};
+	if (!pd_walk_record(&cur, probes->dialect, visitor, &sieve))
+		return pd_record_changed(probes, record);
+	return sieve.has_failed ? pd_no_memory() : NULL;
 }
 
 struct pd_error *pd_probe_set_filter(struct pd_probe_set *set, const struct pd_probes *probes,
 				     size_t record, const struct pd_filter *filter)
 {
-	PD_SCOPED(sieve) sieve = { .probes = probes, .selection.filter = filter };
 	pd_probe_set_clear(set);
-	return sift_record(&sieve, set, record);
+	return sift_record(set, probes, record, &(struct pd_selection){ .filter = filter });
 }
 
 struct gathering {
@@ -135,14 +150,13 @@ static struct pd_error *gather_part(void *context, uint32_t worker, size_t part)
 {
 	(void)worker;
 	const struct gathering *job = context;
-	PD_SCOPED(sieve) sieve = { .probes = job->probes, .selection = job->selection };
 	/* A copy, so that threads do not write to neighbouring memory. */
 	struct pd_probe_set set = job->parts[part];
 	struct pd_error *error = NULL;
 	const size_t end = job->records->count * (part + 1) / job->part_count;
 	const size_t first = job->records->count * part / job->part_count;
 	for (size_t i = first; i < end && !error; i++) {
-		error = sift_record(&sieve, &set, job->records->items[i].key);
+		error = sift_record(&set, job->probes, job->records->items[i].key, &job->selection);
 		if ((i + 1 - first) % RECORDS_PER_EVICTION == 0)
 			pd_records_evict(job->probes,
 					 job->records->items[i + 1 - RECORDS_PER_EVICTION].key,

@@ -19,7 +19,10 @@ struct pd_printer *pd_printer_create(const struct pd_out *out, const struct pd_l
 
 void pd_printer_destroy(struct pd_printer *printer)
 {
-	for (size_t i = 0; printer && i < PD_CACHED_NAMES; i++)
+	if (!printer)
+		return;
+	pd_sink_deinit(&printer->context);
+	for (size_t i = 0; i < PD_CACHED_NAMES; i++)
 		pd_sink_deinit(&printer->names[i].text);
 	free(printer);
 }
@@ -228,6 +231,41 @@ void pd_print_empty_tsv(struct pd_printer *printer)
 	end_tsv(printer);
 }
 
+static void put_context(struct pd_printer *printer, uint32_t depth)
+{
+	if (!depth)
+		return;
+	const struct pd_node *const *path = printer->path;
+	struct pd_sink *text = &printer->context;
+	uint32_t i = 0;
+	while (i < PD_MIN(depth, printer->context_depth) &&
+	       printer->calls[i].caller == path[i]->guid &&
+	       printer->calls[i].callsite == path[i + 1]->callsite)
+		i++;
+	if (i < depth) {
+		text->size = i ? printer->calls[i - 1].end : 0;
+		printer->context_depth = depth;
+	}
+	for (; i < depth; i++) {
+		if (printer->out.format == PD_LLVM) {
+			pd_put(text, " @ ");
+			pd_put_bytes(text, pd_sink_bytes(&name_of(printer, path[i]->guid)->text));
+		} else {
+			if (i)
+				pd_put_char(text, ',');
+			pd_put_hex64(text, path[i]->guid);
+		}
+		pd_put_char(text, ':');
+		pd_put_decimal(text, path[i + 1]->callsite);
+		printer->calls[i] =
+			(struct pd_shown_call){ path[i]->guid, path[i + 1]->callsite, text->size };
+	}
+	if (pd_unlikely(text->error))
+		printer->out.sink->error = text->error;
+	else
+		pd_put_data(printer->out.sink, text->data, printer->calls[depth - 1].end);
+}
+
 static void print_tsv(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth)
 {
 	struct pd_sink *sink = printer->out.sink;
@@ -239,13 +277,7 @@ static void print_tsv(struct pd_printer *printer, const struct pd_probe *probe, 
 	pd_put(sink, pd_probe_type_name(probe->type));
 	pd_put_labelled(sink, "\t", probe->discriminator);
 	pd_put_char(sink, '\t');
-	for (uint32_t i = 0; i < depth; i++) {
-		if (i)
-			pd_put_char(sink, ',');
-		pd_put_hex64(sink, printer->path[i]->guid);
-		pd_put_char(sink, ':');
-		pd_put_decimal(sink, printer->path[i + 1]->callsite);
-	}
+	put_context(printer, depth);
 	pd_put_char(sink, '\t');
 	pd_print_function(printer, printer->path[depth]->guid);
 	pd_tsv_file(&printer->out);
@@ -276,12 +308,7 @@ static void print_llvm(struct pd_printer *printer, const struct pd_probe *probe,
 	pd_put(sink, "  ");
 	if (depth)
 		pd_put(sink, "Inlined:");
-	for (uint32_t i = 0; i < depth; i++) {
-		pd_put(sink, " @ ");
-		pd_print_function(printer, printer->path[i]->guid);
-		pd_put_char(sink, ':');
-		pd_put_decimal(sink, printer->path[i + 1]->callsite);
-	}
+	put_context(printer, depth);
 	if (adds_placement(printer, probe) && probe->placement == PD_GUESS)
 		pd_put(sink, depth ? "  [guess]" : "[guess]");
 	pd_put_char(sink, '\n');

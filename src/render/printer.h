@@ -35,6 +35,16 @@ struct pd_printer {
 		struct pd_sink text;
 		size_t plain_start; /* with short names, where the classes and namespaces end */
 	} names[PD_CACHED_NAMES];
+	/* private: the inlined calls of the last probe, as tsv or llvm shows them. Most recur in
+	 * the next. */
+	struct pd_sink context;
+	uint32_t context_depth;
+	struct pd_shown_call {
+		uint64_t caller;
+		uint32_t callsite;
+		size_t end; /* in `context` */
+	} calls[PD_MAX_INLINE_DEPTH];
+
 	/* The way from the top-level function to the node last asked for, and its positions. */
 	const struct pd_node *path[PD_MAX_INLINE_DEPTH + 1];
 	struct pd_frame positions[PD_MAX_INLINE_DEPTH + 1];
