@@ -6,6 +6,7 @@
 #define PD_MAX_LINE_BYTES (16u << 20)
 /* Functions of one name, times the different records of that name. */
 #define PD_MAX_NAMESAKE_PAIRS (16u << 20)
+#define PD_MAX_BLOCK_PROBES 65536 /* that one entry of a BOLT profile stands for */
 #define PD_MAX_JOBS 256
 #define PD_MAX_COPIES 256		  /* of one probe, by a map */
 #define PD_MAX_THRESHOLD_DIGITS 36	  /* with the two of a percentage, they fit in 128 bits */

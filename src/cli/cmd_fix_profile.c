@@ -59,7 +59,7 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	PD_SCOPED(pd_repair) repair = { 0 };
 	PD_SCOPED(pd_staleness) left = { 0 };
 	bool is_text;
-	PD_TRY(cli_read_profile(state->path, PD_PROFILE_WHOLE, &profile, &is_text));
+	PD_TRY(cli_read_profile(state->path, PD_PROFILE_WHOLE, false, &profile, &is_text));
 	PD_TRY(pd_repair_profile(&profile, input->binary, &repair));
 	PD_TRY(pd_staleness_init(&left, &profile));
 	PD_TRY(pd_staleness_add(&left, input->binary, false));

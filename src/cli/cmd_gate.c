@@ -90,7 +90,7 @@ static struct pd_error *start(struct cli *cli, void *state)
 	cli->checked_profile = &gate->profile;
 	return cli_read_profile(gate->profile_path,
 				cli->needs_whole_profile ? PD_PROFILE_WHOLE : PD_PROFILE_OUTLINE,
-				&gate->profile, &gate->is_text);
+				true, &gate->profile, &gate->is_text);
 }
 
 static void gathered_deinit(struct gathered *gathered)

@@ -1,15 +1,22 @@
 #include "cli/profile_file.h"
 
 #include "base/mapping.h"
+#include "bolt/convert.h"
 #include "cli/output.h"
 #include "profdata/kind.h"
 #include "profdata/write.h"
 
-struct pd_error *cli_read_profile(const char *path, enum pd_profile_detail detail,
+struct pd_error *cli_read_profile(const char *path, enum pd_profile_detail detail, bool takes_bolt,
 				  struct pd_profile *profile, bool *is_text)
 {
 	PD_SCOPED(pd_mapping) file = { 0 };
 	PD_TRY(pd_mapping_open(path, &file));
+	*is_text = false;
+	if (takes_bolt && pd_is_bolt_profile(file.bytes)) {
+		PD_SCOPED(pd_bolt_profile) bolt = { 0 };
+		PD_TRY(pd_bolt_read(path, file.bytes, &bolt));
+		return pd_bolt_to_profile(&bolt, profile);
+	}
 	*is_text = pd_profile_kind(file.bytes) == PD_KIND_UNKNOWN;
 	return pd_profile_read(path, file.bytes, detail, profile);
 }

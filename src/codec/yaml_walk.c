@@ -194,6 +194,7 @@ int pd_yaml_next_key(struct pd_yaml *yaml, struct pd_yaml_mapping *mapping)
 			return key;
 		pd_yaml_skip(yaml);
 	}
+	mapping->last_value_end = yaml->end;
 	for (uint32_t key = 0; key < mapping->required; key++) {
 		if (!(mapping->seen & 1u << key))
 			pd_yaml_fail(yaml, mapping->start, "%s has no %s; add it, in that spelling",

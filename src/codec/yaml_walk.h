@@ -22,6 +22,12 @@ struct pd_yaml {
 	uint32_t depth;
 };
 
+/** libyaml does not count a byte order mark among the characters. */
+static inline struct pd_bytes pd_yaml_without_mark(struct pd_bytes image)
+{
+	return pd_bytes_skip(image, pd_bytes_starts(image, "\xef\xbb\xbf") ? 3 : 0);
+}
+
 /** `yaml` must not move. It starts at the first document, or at the end of the stream. */
 void pd_yaml_init(struct pd_yaml *yaml, const char *path, struct pd_bytes text);
 void pd_yaml_deinit(struct pd_yaml *yaml);
@@ -55,7 +61,8 @@ struct pd_yaml_mapping {
 
 	/* Set while walking. */
 	yaml_mark_t start, key_start;
-	uint32_t seen; /* a bit for each key */
+	size_t last_value_end; /* in characters */
+	uint32_t seen;	       /* a bit for each key */
 	bool is_entered;
 };
 

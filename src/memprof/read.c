@@ -265,7 +265,7 @@ struct pd_error *pd_memprof_read(const char *path, struct pd_bytes image, struct
 {
 	*ret = (struct pd_memprof){
 		.path = path,
-		.text = pd_bytes_skip(image, pd_bytes_starts(image, "\xef\xbb\xbf") ? 3 : 0),
+		.text = pd_yaml_without_mark(image),
 	};
 	PD_TRY(refuse_other_kinds(path, image));
 	PD_SCOPED(pd_yaml) yaml;

@@ -106,14 +106,13 @@ def patched(program, offset, value):
     program.write_bytes(image)
 
 
-@pytest.mark.parametrize("offset, finding", [(0, "wrong"), (4, "stale"), (20, "wrong"),
-                                             (200, "wrong")])
+@pytest.mark.parametrize("offset, finding", [
+    (0, "wrong-index"), (4, "stale-index"), (20, "wrong-index"), (200, "wrong-index")])
 def test_damage_and_unknown_versions_are_set_aside(case, tmp_path, offset, finding):
     program = indexed(case("dwarf") / "v2", tmp_path)
     patched(program, offset, 2)
     assert answers(program, program) == (answers(plain(program), program)[0], [True] * 3)
-    assert f"{finding}-index" in probedump("--verify", program,
-                                           status=int(finding == "wrong")).stdout
+    assert finding in probedump("--verify", program, status=int(finding == "wrong-index")).stdout
 
 
 def test_in_a_large_file_each_answers_symbol_is_checked(tmp_path):
