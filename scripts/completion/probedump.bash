@@ -30,7 +30,7 @@ _probedump() {
 			--samples= --mapped-as= --event= --pid= --profile --memprof= --fill-callees
 			--hot --fix-profile= --profile-format= --md5-names --compress --symbol-list --by-lines
 			--update-totals --trim-cold --merge-cold --hot-threshold= --cold-threshold=
-			--preinline-limit= --context-depth=
+			--preinline-limit= --context-depth= --bolt-profile= --fill-probes
 			--format= --color= --jobs= --quiet --help --usage --version'
 		;;
 	esac

@@ -64,6 +64,8 @@ _arguments -s -S \
 	'--cold-threshold=[what is cold]:count or share:' \
 	'--preinline-limit=[size of a hot callee]:bytes:' \
 	'--context-depth=[callers to keep]:number:' \
+	'--bolt-profile=[list the blocks of a BOLT profile]:YAML:_files' \
+	'--fill-probes[write the YAML with its probes]' \
 	'--memprof=[list the sites of a MemProf profile]:YAML:_files' \
 	'--fill-callees[write the YAML with its callees]' \
 	'--format=[output format]:format:(text tsv json llvm)' \

@@ -29,7 +29,7 @@ def meaning(text):
         for node in function.get("inline_tree", []):
             number = int(node.get("g", number))
             node["g"] = table["gs"][number], table["hs"][int(table["gh"][number])]
-        for block in function["blocks"]:
+        for block in function.get("blocks", []):
             block["probes"] = sorted((entry.get("ids", ["0"]), entry.get("blk", ["1"]))
                                      for entry in block.get("probes", []))
             block["calls"] = sorted(sorted(call.items()) for call in block.get("calls", []))

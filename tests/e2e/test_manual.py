@@ -65,8 +65,12 @@ def test_recipes(lbrtrace, tmp_path):
     need("jq", "llvm-bolt-22", "perf")
     shutil.copy(ROOT / "tests/cases/samples/app.c", tmp_path)
     perf = tmp_path / "perf"
-    perf.write_text(f'#!/bin/sh\n[ $2 = -b ] && exec {lbrtrace} -g -o trace -b "$5" "$6" 40\n'
-                    f'exec {shutil.which("perf")} "$@"\n')
+    perf.write_text(f'''#!/bin/sh
+        case "$*" in
+        "record -b -g"*) exec {lbrtrace} -g -o trace -b "$5" "$6" 40 ;;
+        "record -b"*) exec {lbrtrace} -o trace -b "$4" "$5" 40 ;;
+        esac
+        exec {shutil.which("perf")} "$@"''')
     perf.chmod(0o755)
     recipes = re.findall(r"^\.EX\n(.*?)^\.EE", plain("probedump-pipeline.7"), re.M | re.S)
     path = f"{tmp_path}:{PROBEDUMP.parent}:/usr/lib/llvm-22/bin:{os.environ['PATH']}"
@@ -80,5 +84,5 @@ def test_recipes(lbrtrace, tmp_path):
     assert advice[0] in plain("probedump-pipeline.7")
     assert section_bytes(tmp_path / "moved/faster", ".text") == section_bytes(
         tmp_path / "faster", ".text") != section_bytes(tmp_path / "app", ".text")
-    for program in ["shipped", "stripped", "release.bolt", "salvaged"]:
+    for program in ["shipped", "stripped", "release.bolt", "salvaged", "next/app.bolt"]:
         assert run(tmp_path / program).stdout == run(tmp_path / "app").stdout

@@ -1,6 +1,7 @@
 """Checking, comparing and making profiles."""
 import itertools
 import random
+import struct
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -115,6 +116,48 @@ def profile_job(kind: str) -> None:
 
 profile_job("flat")
 profile_job("context")
+
+
+@job("profile-preinlined", ["small"])
+def preinline(bench: Bench, _: Path) -> Result:
+    samples, output = trace(bench, "context", 250 * MB), bench.scratch / "profile"
+    peer = bench.peer("llvm-profgen-22", f"--binary={words(bench)}", f"--perfscript={samples}",
+                      "-o", output, writes=output)
+    ours = bench.ours(f"--samples={samples}", "--profile=preinlined", "--profile-format=extbinary",
+                      words(bench))
+    return Result(ours, peer, "llvm-profgen", speedup=10, memory_divisor=2)
+
+
+def recording(bench: Bench, size: int) -> Path:
+    """The same run as perf.data, with its records repeated."""
+    def repeat(output: Path) -> None:
+        once = output.with_name("once")
+        run(bench.corpus["lbrtrace"], "-p", "3", "-b", once, "-o", "/dev/null", words(bench))
+        image = once.read_bytes()
+        start, length = struct.unpack_from("<QQ", image, 40)
+        repeats = size // length + 1
+        with output.open("wb") as file:
+            file.write(image[:48] + struct.pack("<Q", length * repeats) + image[56:start])
+            file.writelines(itertools.repeat(image[start:], repeats))
+
+    return bench.corpus.make(f"words-{size // MB}.data", repeat)
+
+
+@job("perf-data", ["small"])
+def from_perf_data(bench: Bench, _: Path) -> Result:
+    samples, text = recording(bench, 250 * MB), bench.scratch / "text"
+    peer = bench.peer("sh", "-c", 'perf script -i "$0" --show-mmap-events -F ip,brstack > "$1" && '
+                      'llvm-profgen-22 --binary="$2" --perfscript="$1" -o /dev/null',
+                      samples, text, words(bench), writes=text)
+    return Result(bench.ours(f"--samples={samples}", "--profile", words(bench)), peer,
+                  "perf script, llvm-profgen", speedup=20, max_mib=256)
+
+
+@job("growth-perf-data", ["small"])
+def memory_of_a_longer_recording(bench: Bench, _: Path) -> Result:
+    short, long = (bench.ours(f"--samples={recording(bench, size * MB)}", "--profile", words(bench))
+                   for size in (250, 2500))
+    return Result(long, short, "a tenth of the samples", memory_divisor=0.9)
 
 
 @job("growth-samples", ["small"])
