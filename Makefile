@@ -1,14 +1,17 @@
-# `make` builds build/probedump and installs nothing. README.md lists the other targets.
-VERSION := 1.0.0
+# `make` builds build/probedump and its library, and installs nothing. README.md lists the other targets.
+VERSION := 1.1.0
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 BUILD ?= build
 CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
 PKG_CONFIG ?= pkg-config
 FUZZ_CC ?= clang-22
 FUZZ_SECONDS ?= 60
@@ -18,13 +21,17 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPD_VERSION='"$(VERSION)"' -Isrc
-COMPILE = $(CC) $(LANGUAGE) -pthread -MMD -MP $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) -pthread -fPIC -fvisibility=hidden -MMD -MP $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
-LIBRARIES := -ldw -lelf -lzstd -lz -lnettle -lyaml -lZydis -liberty
+SONAME := libprobedump.so.1
+# Those that users of the static library need as well.
+LIBRARY_NEEDS := -ldw -lelf -lzstd -lz -lnettle -lZydis
+LIBRARIES := $(LIBRARY_NEEDS) -lyaml -liberty
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(1)))
 CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
 LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(call objects,$(wildcard src/*/*.c)))
+API_OBJECTS := $(call objects,$(wildcard src/api/*.c))
 UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 SOURCES := Makefile README.md man scripts src tests .ci .clang-format .clang-tidy .flake8 \
@@ -35,15 +42,29 @@ installed_page = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1)
 .PHONY: all dist deb check fuzz fuzzers install uninstall clean print-language
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/probedump
+all: $(BUILD)/probedump $(BUILD)/$(SONAME) $(BUILD)/libprobedump.a
 
-$(BUILD)/probedump: $(CLI_OBJECTS) $(BUILD)/libprobedump.a
+$(BUILD)/probedump: $(CLI_OBJECTS) $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -o $@
 
 # `ar q`, because folders have files of the same name.
-$(BUILD)/libprobedump.a: $(LIB_OBJECTS)
+$(BUILD)/internal.a: $(LIB_OBJECTS)
 	@rm -f $@
 	$(AR) qcsD $@ $^
+
+$(BUILD)/$(SONAME): $(API_OBJECTS) $(BUILD)/internal.a src/api/libprobedump.map
+	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=$(filter %.map,$^) \
+		$(filter-out %.map,$^) $(LIBRARIES) $(LDLIBS) -o $@
+
+# One object, in which every name but the header's is local, so that none clashes with a user's.
+$(BUILD)/libprobedump.a: $(API_OBJECTS) $(BUILD)/internal.a
+	$(CC) -r -nostdlib $^ -liberty -o $(BUILD)/probedump.o
+	$(OBJCOPY) --wildcard --keep-global-symbol='probedump_*' $(BUILD)/probedump.o
+	@rm -f $@
+	$(AR) qcsD $@ $(BUILD)/probedump.o
+
+$(BUILD)/library-client: $(BUILD)/tests/tools/library_client.o $(BUILD)/internal.a
+	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -o $@
 
 $(BUILD)/src/%.o: src/%.c
 	@mkdir -p $(@D)
@@ -53,13 +74,13 @@ $(BUILD)/tests/%.o: tests/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -Wall -Itests -c $< -o $@
 
-$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libprobedump.a
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs check) $(LDLIBS) -o $@
 
 check: $(BUILD)/unit-tests
 	$<
 
-$(FUZZERS): %: %.o $(BUILD)/libprobedump.a
+$(FUZZERS): %: %.o $(BUILD)/internal.a
 	$(LINK) -fsanitize=fuzzer $^ $(LIBRARIES) $(LDLIBS) -o $@
 
 # Only meaningful with clang and SANITIZE=fuzzer-no-link,...: scripts/fuzz passes both.
@@ -68,14 +89,23 @@ fuzzers: $(FUZZERS)
 fuzz:
 	FUZZ_CC=$(FUZZ_CC) scripts/fuzz --seconds $(FUZZ_SECONDS)
 
-install: $(BUILD)/probedump
-	install -D -m 755 $< "$(DESTDIR)$(BINDIR)/probedump"
+install: all
+	install -D -m 755 $(BUILD)/probedump "$(DESTDIR)$(BINDIR)/probedump"
+	install -D -m 644 src/api/probedump.h "$(DESTDIR)$(INCLUDEDIR)/probedump.h"
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/$(SONAME) $(BUILD)/libprobedump.a
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libprobedump.so"
+	sed -e 's,@INCLUDEDIR@,$(INCLUDEDIR),; s,@LIBDIR@,$(LIBDIR),; s,@VERSION@,$(VERSION),' \
+		-e 's,@LIBRARIES@,$(LIBRARY_NEEDS),' src/api/probedump.pc.in >$(BUILD)/probedump.pc
+	install -D -m 644 $(BUILD)/probedump.pc "$(DESTDIR)$(LIBDIR)/pkgconfig/probedump.pc"
+	$(if $(DESTDIR),,[ "$$(id -u)" != 0 ] || PATH="$$PATH:/sbin" ldconfig || true)
 	$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) "$(call installed_page,$(page))" &&) true
 	install -D -m 644 scripts/completion/probedump.bash "$(DESTDIR)$(BASHDIR)/probedump"
 	install -D -m 644 scripts/completion/probedump.zsh "$(DESTDIR)$(ZSHDIR)/_probedump"
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/probedump" $(foreach page,$(MAN_PAGES),"$(call installed_page,$(page))")
+	rm -f "$(DESTDIR)$(INCLUDEDIR)/probedump.h" $(foreach file,$(SONAME) libprobedump.so \
+		libprobedump.a pkgconfig/probedump.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
 	rm -f "$(DESTDIR)$(BASHDIR)/probedump" "$(DESTDIR)$(ZSHDIR)/_probedump"
 
 dist:
@@ -94,4 +124,5 @@ clean:
 print-language:
 	@echo $(LANGUAGE)
 
--include $(patsubst %.o,%.d,$(CLI_OBJECTS) $(LIB_OBJECTS) $(UNIT_OBJECTS) $(FUZZERS:=.o))
+-include $(patsubst %.o,%.d,$(CLI_OBJECTS) $(LIB_OBJECTS) $(UNIT_OBJECTS) $(FUZZERS:=.o) \
+	$(BUILD)/tests/tools/library_client.o)

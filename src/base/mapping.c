@@ -35,15 +35,26 @@ static struct pd_error *map(const char *path, int fd, struct pd_mapping *ret)
 	return NULL;
 }
 
+static struct pd_error *map_or_close(const char *path, int fd, struct pd_mapping *ret)
+{
+	struct pd_error *error = map(path, fd, ret);
+	if (error)
+		close(fd);
+	return error;
+}
+
 struct pd_error *pd_mapping_open(const char *path, struct pd_mapping *ret)
 {
 	/* Without O_NONBLOCK, opening a named pipe waits for a writer. */
 	int fd;
 	PD_TRY(pd_open_input(path, O_NONBLOCK, &fd));
-	struct pd_error *error = map(path, fd, ret);
-	if (error)
-		close(fd);
-	return error;
+	return map_or_close(path, fd, ret);
+}
+
+struct pd_error *pd_mapping_of_descriptor(const char *name, int fd, struct pd_mapping *ret)
+{
+	const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return copy < 0 ? pd_error_system(errno, "%s", name) : map_or_close(name, copy, ret);
 }
 
 void pd_mapping_deinit(struct pd_mapping *mapping)

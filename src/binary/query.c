@@ -48,18 +48,26 @@ static struct pd_error *refuse(const struct request *request, const char *why)
 	return miss(request, PD_MISS_BAD_QUERY);
 }
 
-/* The range or, with --nearest, what is closest below it if it has no probe. */
-static struct pd_error *add_code(const struct request *request, struct pd_range range)
+struct pd_error *pd_query_of_code(struct pd_view *view, struct pd_range range, bool nearest,
+				  struct pd_query *ret)
 {
 	const struct pd_symbols *symbols = NULL;
-	if (request->reader->options.nearest)
-		PD_TRY(pd_view_symbols_around(request->reader->view, range.first, &symbols));
+	if (nearest)
+		PD_TRY(pd_view_symbols_around(view, range.first, &symbols));
 	const struct pd_symbol *function = symbols ? pd_symbol_at(symbols, range.first) : NULL;
-	if (!function)
-		return add(request, (struct pd_query){ .range = range });
-	return add(request, (struct pd_query){ .range = { function->address, range.last },
-					       .kind = PD_QUERY_NEAREST,
-					       .key = range.first });
+	*ret = !function ? (struct pd_query){ .range = range }
+			 : (struct pd_query){ .range = { function->address, range.last },
+					      .kind = PD_QUERY_NEAREST,
+					      .key = range.first };
+	return NULL;
+}
+
+static struct pd_error *add_code(const struct request *request, struct pd_range range)
+{
+	struct pd_query query;
+	PD_TRY(pd_query_of_code(request->reader->view, range, request->reader->options.nearest,
+				&query));
+	return add(request, query);
 }
 
 static struct pd_error *add_address(const struct request *request, uint64_t address)

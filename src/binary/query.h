@@ -29,6 +29,10 @@ struct pd_queries {
 	size_t count, capacity;
 };
 
+/** For the range or, with `nearest`, for what is closest below it if it has no probe. */
+PD_MUST_USE struct pd_error *pd_query_of_code(struct pd_view *view, struct pd_range range,
+					      bool nearest, struct pd_query *ret);
+
 struct pd_lookup_options {
 	bool nearest;
 	struct pd_load_address load; /* numbers are of a process that mapped the file so */

@@ -22,12 +22,8 @@ void pd_view_deinit(struct pd_view *view)
 	pd_symbols_destroy(view->named);
 }
 
-struct pd_error *pd_view_make_whole(struct pd_view *view)
+static struct pd_error *load_whole(struct pd_view *view)
 {
-	/* This warns if the index has failed. */
-	struct pd_index *index;
-	if (view->index)
-		PD_TRY(pd_binary_index(view->binary, &index));
 	const struct pd_probes *probes;
 	PD_TRY(pd_binary_probes(view->binary, &probes));
 	drop_excerpts(view);
@@ -37,12 +33,22 @@ struct pd_error *pd_view_make_whole(struct pd_view *view)
 	return NULL;
 }
 
+struct pd_error *pd_view_make_whole(struct pd_view *view)
+{
+	if (pd_view_is_whole(view))
+		return NULL;
+	/* This warns if the index has failed. */
+	struct pd_index *index;
+	PD_TRY(pd_binary_index(view->binary, &index));
+	return load_whole(view);
+}
+
 struct pd_error *pd_view_open(struct pd_binary *binary, struct pd_view *ret)
 {
 	*ret = (struct pd_view){ .binary = binary };
 	PD_TRY(pd_binary_index(binary, &ret->index));
 	if (!ret->index)
-		return pd_view_make_whole(ret);
+		return load_whole(ret);
 	ret->probes = (struct pd_probes){ .elf = ret->index->elf,
 					  .symbols = &no_symbols,
 					  .totals = pd_index_totals(ret->index) };

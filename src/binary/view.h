@@ -25,6 +25,12 @@ struct pd_view {
 PD_MUST_USE struct pd_error *pd_view_open(struct pd_binary *binary, struct pd_view *ret);
 void pd_view_deinit(struct pd_view *view);
 
+/** A whole view changes nothing in its binary, so threads may each have one. */
+static inline bool pd_view_is_whole(const struct pd_view *view)
+{
+	return !view->index;
+}
+
 PD_MUST_USE struct pd_error *pd_view_make_whole(struct pd_view *view);
 /** Makes it hold at least what passes the filter, which may be NULL. */
 PD_MUST_USE struct pd_error *pd_view_cover(struct pd_view *view, const struct pd_filter *filter);

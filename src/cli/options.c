@@ -297,7 +297,7 @@ void cli_parse_options(int argc, char **argv, struct cli *cli, struct cli_jobs *
 				   .children = children };
 	struct parsing parsing = { .cli = cli, .jobs = jobs, .color = COLOR_AUTO };
 	cli->binary_options.jobs = pd_available_jobs();
-	cli->binary_options.debug_directories = "/usr/lib/debug";
+	cli->binary_options.debug_directories = PD_DEBUG_DIRECTORY;
 
 	/* getopt starts its messages with argv[0], which may be a long path. */
 	static char name[] = "probedump";

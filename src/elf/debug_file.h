@@ -3,6 +3,8 @@
 #include "base/mapping.h"
 #include "elf/file.h"
 
+#define PD_DEBUG_DIRECTORY "/usr/lib/debug"
+
 struct pd_debug_file {
 	struct pd_mapping mapping;
 	struct pd_elf *elf; /* NULL: there is none */

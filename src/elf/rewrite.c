@@ -273,7 +273,10 @@ void pd_rewrite_emit(const struct pd_rewrite *rewrite, int fd, struct pd_atomic_
 	pd_vec_each(extent, &rewrite->extents) {
 		for (uint64_t done = 0; done < extent->size && !file->sink.error;) {
 			const uint64_t size = PD_MIN(extent->size - done, EMIT_STEP);
-			if (extent->source == PD_FROM_INPUT)
+			if (extent->source == PD_FROM_INPUT && fd < 0)
+				pd_put_data(&file->sink,
+					    rewrite->elf->image.data + extent->offset + done, size);
+			else if (extent->source == PD_FROM_INPUT)
 				pd_atomic_file_copy(file, fd, extent->offset + done, size);
 			else if (extent->source == PD_FROM_MEMORY)
 				pd_put_data(&file->sink, extent->data + done, size);

@@ -26,6 +26,7 @@ PD_MUST_USE struct pd_error *pd_rewrite_remove(struct pd_rewrite *rewrite, const
 /** Once, after the changes. Warns of what the new file would defeat. */
 PD_MUST_USE struct pd_error *pd_rewrite_lay_out(struct pd_rewrite *rewrite,
 						const struct pd_reporter *reporter);
-/** `fd` is the input. A failure is left in `file`, for its commit to report. */
+/** `fd` is the input, or -1 if that is only in memory. A failure is left in `file`, for its commit
+ * to report. */
 void pd_rewrite_emit(const struct pd_rewrite *rewrite, int fd, struct pd_atomic_file *file,
 		     const struct pd_reporter *reporter);

@@ -6,6 +6,7 @@
 //   llvm-probes tsv    FILE          one line per probe, by address
 //   llvm-probes print  FILE          LLVM's own listing of every address
 //   llvm-probes lookup FILE          LLVM's own listing of each hex address on stdin
+//   llvm-probes tally  FILE          how many named probes are at those addresses
 //
 // It inherits LLVM's mistakes, such as putting two functions of one name in one place.
 //
@@ -97,7 +98,14 @@ int main(int Argc, char **Argv)
 	else if (Mode == "lookup")
 		for (unsigned long Address; std::scanf("%lx", &Address) == 1;)
 			Decoder.printProbeForAddress(outs(), Address);
-	else
+	else if (Mode == "tally") {
+		size_t Found = 0;
+		for (unsigned long Address; std::scanf("%lx", &Address) == 1;)
+			for (const MCDecodedPseudoProbe &Probe :
+			     Decoder.getAddress2ProbesMap().find(Address))
+				Found += Decoder.getFuncDescForGUID(Probe.getGuid()) != nullptr;
+		outs() << Found << "\n";
+	} else
 		fail("unknown mode " + Mode);
 	return 0;
 }

@@ -1,0 +1,198 @@
+/* Edits, and the new file. */
+#include "edit/edit.h"
+
+#include <errno.h>
+
+#include "api/file.h"
+#include "base/input_file.h"
+
+struct probedump_edit {
+	struct pd_stat_edits stats;
+	struct pd_address_map map;
+	char *map_path;
+	probedump_relocator *relocate;
+	void *context;
+};
+
+probedump_error *probedump_edit_create(probedump_edit **edit)
+{
+	*edit = calloc(1, sizeof(**edit));
+	return pd_api_result(NULL, *edit ? NULL : pd_no_memory());
+}
+
+void probedump_edit_free(probedump_edit *edit)
+{
+	if (!edit)
+		return;
+	pd_stat_edits_deinit(&edit->stats);
+	pd_address_map_deinit(&edit->map);
+	free(edit->map_path);
+	free(edit);
+}
+
+static probedump_error *edit_stat(probedump_edit *edit, enum pd_stat_action action, const char *key,
+				  uint64_t value)
+{
+	const struct pd_stat_edit own = { .action = action,
+					  .key = pd_bytes_of(key),
+					  .value = value };
+	const bool is_key = own.key.size && own.key.size <= PD_MAX_NAME_BYTES;
+	return pd_api_result(NULL, is_key ? pd_stat_edits_add(&edit->stats, own)
+					  : pd_api_misuse("a key has from 1 byte to 1 MiB"));
+}
+
+probedump_error *probedump_edit_set_stat(probedump_edit *edit, const char *key, uint64_t sum)
+{
+	return edit_stat(edit, PD_STAT_SET, key, sum);
+}
+
+probedump_error *probedump_edit_add_stat(probedump_edit *edit, const char *key, uint64_t amount)
+{
+	return edit_stat(edit, PD_STAT_ADD, key, amount);
+}
+
+probedump_error *probedump_edit_remove_stat(probedump_edit *edit, const char *key)
+{
+	return edit_stat(edit, PD_STAT_REMOVE, key, 0);
+}
+
+static struct pd_error *require_first_relocation(const probedump_edit *edit)
+{
+	return edit->map_path || edit->relocate ? pd_api_misuse("an edit relocates only once")
+						: NULL;
+}
+
+static struct pd_error *read_map(probedump_edit *edit, const char *path)
+{
+	PD_TRY(require_first_relocation(edit));
+	/* The line reader would take - for standard input. */
+	PD_FREE char *copy = strdup(strcmp(path, "-") ? path : "./-");
+	PD_SCOPED(pd_lines) lines = { 0 };
+	PD_SCOPED(pd_address_map) map = { 0 };
+	PD_TRY(copy ? pd_lines_open(copy, &lines) : pd_no_memory());
+	PD_TRY(pd_address_map_read(&map, &lines));
+	edit->map = map;
+	map = (struct pd_address_map){ 0 };
+	edit->map.path = edit->map_path = PD_TAKE(copy);
+	return NULL;
+}
+
+probedump_error *probedump_edit_relocate_by_map(probedump_edit *edit, const char *path)
+{
+	return pd_api_result(NULL, read_map(edit, path));
+}
+
+probedump_error *probedump_edit_relocate_by_callback(probedump_edit *edit,
+						     probedump_relocator *relocate, void *context)
+{
+	struct pd_error *error = require_first_relocation(edit);
+	if (!error) {
+		edit->relocate = relocate;
+		edit->context = context;
+	}
+	return pd_api_result(NULL, error);
+}
+
+struct asking {
+	const probedump_edit *edit;
+	struct pd_address_map *map;
+	struct pd_error *error;
+};
+
+/* An address that stays has a rule too, since a map without any is warned of. */
+static int ask(void *context, const struct probedump_probe *probe)
+{
+	struct asking *asking = context;
+	const size_t count = asking->map->rules.count;
+	if (count && asking->map->rules.items[count - 1].first == probe->address)
+		return 0;
+	const uint64_t target = asking->edit->relocate(asking->edit->context, probe->address);
+	const struct pd_rule rule = { .first = probe->address,
+				      .last = probe->address,
+				      .line = count + 1,
+				      .count = target != PD_DELETED_ADDRESS,
+				      .kind = PD_MOVE_ADDRESS };
+	asking->error = pd_address_map_add(asking->map, rule, &target);
+	return asking->error != NULL;
+}
+
+static struct pd_error *map_by_callback(probedump_file *file, const probedump_edit *edit,
+					struct pd_address_map *map)
+{
+	struct asking asking = { edit, map, NULL };
+	map->path = "(callback)";
+	PD_TRY((struct pd_error *)probedump_lookup_range(file, 0, UINT64_MAX, ask, &asking));
+	return asking.error ? asking.error : pd_address_map_finish(map);
+}
+
+static bool is_at(const char *path, const struct stat *status)
+{
+	struct stat other;
+	return path && !stat(path, &other) && pd_is_same_file(&other, status);
+}
+
+/* Under the lock. */
+static struct pd_error *require_not_input(probedump_file *file, const probedump_edit *edit,
+					  const char *path)
+{
+	const struct pd_elf *debug = pd_binary_debug_file(file->binary);
+	struct stat target;
+	if (stat(path, &target) ||
+	    !((file->mapping.bytes.data && pd_is_same_file(&target, &file->status)) ||
+	      is_at(edit->map_path, &target) || (debug && is_at(debug->path, &target))))
+		return NULL;
+	return pd_error_create(PD_ERROR_REFUSED,
+			       "%s: this is an input of the edit; name a new file", path);
+}
+
+static struct pd_error *emit(probedump_file *file, const struct pd_rewrite *rewrite,
+			     const char *path)
+{
+	const bool is_mapped = file->mapping.bytes.data;
+	const struct pd_atomic_options how = { .mode = is_mapped
+							       ? file->status.st_mode & ACCESSPERMS
+							       : ACCESSPERMS,
+					       .reporter = &file->reporter };
+	PD_SCOPED(pd_atomic_file) output = { 0 };
+	PD_TRY(pd_atomic_file_open(path, how, &output));
+	pd_rewrite_emit(rewrite, is_mapped ? file->mapping.fd : -1, &output, NULL);
+	PD_TRY(pd_atomic_file_close(&output));
+	struct stat now;
+	if (is_mapped && (fstat(file->mapping.fd, &now) || pd_was_written(&file->status, &now)))
+		return pd_error_create(PD_ERROR_SYSTEM,
+				       "%s: not written, because %s changed after it was opened",
+				       path, rewrite->elf->path);
+	return file->lacked_memory ? pd_no_memory() : pd_atomic_file_commit(&output);
+}
+
+static struct pd_error *write_edited(probedump_file *file, const probedump_edit *edit,
+				     uint32_t flags, const char *path)
+{
+	if (flags & ~(uint32_t)(PROBEDUMP_PIN | PROBEDUMP_DROP_DELETED | PROBEDUMP_ADD_INDEX))
+		return pd_api_misuse("a flag of probedump_write is unknown");
+	PD_TRY(PD_LOCKED(file, require_not_input(file, edit, path)));
+	PD_SCOPED(pd_address_map) asked = { 0 };
+	if (edit->relocate)
+		PD_TRY(map_by_callback(file, edit, &asked));
+	const struct pd_edits edits = {
+		.stats = edit->stats.list.count ? &edit->stats : NULL,
+		.map = edit->relocate	? &asked
+		       : edit->map_path ? &edit->map
+					: NULL,
+		.pin = flags & PROBEDUMP_PIN,
+		.drop_deleted = flags & PROBEDUMP_DROP_DELETED,
+		.add_index = flags & PROBEDUMP_ADD_INDEX,
+	};
+	/* The plan opens the image anew, so look-ups go on meanwhile. */
+	PD_SCOPED(pd_edit_plan) plan = { 0 };
+	PD_TRY(pd_plan_edits(pd_binary_elf(file->binary), pd_binary_options(file->binary), &edits,
+			     &plan));
+	return emit(file, &plan.rewrite, path);
+}
+
+probedump_error *probedump_write(probedump_file *file, const probedump_edit *edit, uint32_t flags,
+				 const char *path)
+{
+	static const probedump_edit none;
+	return pd_api_result(file, write_edited(file, edit ? edit : &none, flags, path));
+}

@@ -1,0 +1,132 @@
+/*
+ * A user of libprobedump, for tests and the benchmark.
+ *
+ *   library-client threads FILE   four threads share one file; prints what each of them counted
+ *   library-client reopen FILE    opens, uses and closes it 10,000 times; prints the descriptors
+ * left library-client batch FILE     looks up the addresses on stdin in one call; prints the probes
+ * found library-client singly FILE    the same, in a call for each
+ */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/probedump.h"
+
+#define THREADS 4
+
+static void check(probedump_error *error)
+{
+	if (error) {
+		fprintf(stderr, "%s\n", probedump_error_message(error));
+		exit(2);
+	}
+}
+
+static int count_probe(void *count, const struct probedump_probe *probe)
+{
+	*(size_t *)count += probe->frame->function->name_size > 0;
+	return 0;
+}
+
+struct worker {
+	probedump_file *file;
+	size_t in_range, looked_up;
+	uint64_t last;
+};
+
+static int look_up_again(void *context, const struct probedump_probe *probe)
+{
+	struct worker *worker = context;
+	worker->in_range++;
+	if (probe->address != worker->last)
+		check(probedump_lookup(worker->file, &probe->address, 1, PROBEDUMP_NEAREST,
+				       count_probe, &worker->looked_up));
+	worker->last = probe->address;
+	return 0;
+}
+
+static int ignore_function(void *context, const struct probedump_function *function)
+{
+	(void)context;
+	(void)function;
+	return 0;
+}
+
+/* In narrow ranges, which an index can serve. */
+static void *work(void *context)
+{
+	struct worker *worker = context;
+	for (uint64_t start = 0; start < 1 << 23; start += 1 << 12)
+		check(probedump_lookup_range(worker->file, start, start + (1 << 12), look_up_again,
+					     worker));
+	check(probedump_each_descriptor(worker->file, ignore_function, NULL));
+	check(probedump_each_probe(worker->file, count_probe, &(size_t){ 0 }));
+	return NULL;
+}
+
+static void share(probedump_file *file)
+{
+	pthread_t threads[THREADS];
+	struct worker workers[THREADS];
+	for (size_t i = 0; i < THREADS; i++) {
+		workers[i] = (struct worker){ .file = file };
+		pthread_create(&threads[i], NULL, work, &workers[i]);
+	}
+	for (size_t i = 0; i < THREADS; i++) {
+		pthread_join(threads[i], NULL);
+		printf("%zu %zu\n", workers[i].in_range, workers[i].looked_up);
+	}
+}
+
+static void reopen(const char *path)
+{
+	for (int i = 0; i < 10000; i++) {
+		probedump_file *file;
+		check(probedump_open(path, NULL, &file));
+		check(probedump_lookup_range(file, 0, UINT64_MAX, count_probe, &(size_t){ 0 }));
+		probedump_error_free(
+			probedump_ratio(file, "stale-samples", &(uint64_t){ 0 }, &(uint64_t){ 0 }));
+		probedump_close(file);
+	}
+}
+
+static int open_descriptors(void)
+{
+	int count = 0;
+	for (int fd = 0; fd < 1024; fd++)
+		count += fcntl(fd, F_GETFD) >= 0;
+	return count;
+}
+
+static void look_up(probedump_file *file, int is_batch)
+{
+	static uint64_t addresses[1 << 20];
+	size_t count = 0, found = 0;
+	for (char line[32]; count < 1 << 20 && fgets(line, sizeof(line), stdin);)
+		addresses[count++] = strtoull(line, NULL, 16);
+	for (size_t i = 0; i < (is_batch ? 1 : count); i++)
+		check(probedump_lookup(file, &addresses[i], is_batch ? count : 1, 0, count_probe,
+				       &found));
+	printf("%zu\n", found);
+}
+
+int main(int count, char **arguments)
+{
+	if (count != 3)
+		return 2;
+	probedump_file *file;
+	check(probedump_open(arguments[2], NULL, &file));
+	if (!strcmp(arguments[1], "threads")) {
+		share(file);
+	} else if (!strcmp(arguments[1], "reopen")) {
+		const int before = open_descriptors();
+		reopen(arguments[2]);
+		printf("%d\n", open_descriptors() - before);
+	} else {
+		look_up(file, !strcmp(arguments[1], "batch"));
+	}
+	probedump_close(file);
+	return 0;
+}
