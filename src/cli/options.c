@@ -9,7 +9,8 @@
 #include "cli/actions.h"
 #include "cli/diagnostics.h"
 
-const char *argp_program_version = "probedump " PD_VERSION;
+/* The C library must see it. */
+__attribute__((visibility("default"))) const char *argp_program_version = "probedump " PD_VERSION;
 
 enum {
 	KEY_FORMAT = CLI_FIRST_KEY,

@@ -4,16 +4,9 @@ import re
 import shutil
 
 import pytest
-from support import PROBEDUMP, ROOT, need, probedump, run, section_bytes
+from support import PROBEDUMP, ROOT, examples, need, plain, probedump, run, section_bytes
 
 COMPLETIONS = ROOT / "scripts/completion"
-
-
-def plain(page):
-    text = (ROOT / "man" / page).read_text()
-    for escape, character in [("\\-", "-"), ("\\(aq", "'"), ("\\e", "\\")]:
-        text = text.replace(escape, character)
-    return text
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +65,7 @@ def test_recipes(lbrtrace, tmp_path):
         esac
         exec {shutil.which("perf")} "$@"''')
     perf.chmod(0o755)
-    recipes = re.findall(r"^\.EX\n(.*?)^\.EE", plain("probedump-pipeline.7"), re.M | re.S)
+    recipes = examples("probedump-pipeline.7")
     path = f"{tmp_path}:{PROBEDUMP.parent}:/usr/lib/llvm-22/bin:{os.environ['PATH']}"
     result = run("bash", "-e", "-o", "pipefail", "-c", "".join(recipes), cwd=tmp_path,
                  env={"PATH": path})

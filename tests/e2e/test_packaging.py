@@ -2,9 +2,10 @@
 import os
 import re
 import shutil
+import sys
 
 import pytest
-from support import ROOT, need, run, section_bytes
+from support import ROOT, examples, need, run, section_bytes
 
 pytestmark = pytest.mark.packaging
 
@@ -33,7 +34,41 @@ def clone(tmp_path_factory):
     return folder / "clone"
 
 
-def use(prefix, sample, folder):
+def use_library(prefix, sample, folder, llvm_probes):
+    """The manual's examples, and the header as C99 and as C++11."""
+    (description,) = prefix.glob("lib/**/probedump.pc")
+    env = {"PKG_CONFIG_PATH": str(description.parent), "LD_LIBRARY_PATH": str(description.parents[1])}
+    configure = ["pkg-config", f"--define-variable=includedir={prefix}/include",
+                 f"--define-variable=libdir={description.parents[1]}", "--cflags", "--libs"]
+    shared, static = (run(*configure, *more, "probedump", env=env).stdout.split()
+                      for more in [[], ["--static"]])
+    _, in_c, in_python = examples("libprobedump.3")
+    (folder / "example.c").write_text(in_c)
+    rows = [line.split("\t") for line in llvm_probes("tsv", sample).splitlines()]
+    addresses = sorted({row[0] for row in rows})
+    for command in [["cc", "-std=c99", "example.c", *shared],
+                    ["clang++-22", "-std=c++11", "-xc++", "example.c", *shared],
+                    ["cc", "example.c", *(flag.replace("-lprobedump", "-l:libprobedump.a")
+                                          for flag in static)]]:
+        run(*command, "-Wall", "-Wextra", "-pedantic", "-Werror", "-o", "example", cwd=folder)
+        assert run(folder / "example", sample, *addresses, env=env).stdout == llvm_probes(
+            "lookup", sample, input="\n".join(addresses)) != ""
+    assert sorted([int(word, 0) for word in line.split()] for line in run(
+        sys.executable, "-c", in_python, sample, env=env).lines) == sorted(
+            [int(row[0], 16), int(row[1], 16), int(row[2])] for row in rows)
+
+    declared = set(re.findall(r"\b(probedump_\w+)\(", (prefix / "include/probedump.h").read_text()))
+    declared = {name for name in declared if not name.endswith(("_visitor", "_relocator"))}
+    for library, suffix in [(["-D", "libprobedump.so"], "@@PROBEDUMP_1.1"), (["libprobedump.a"], "")]:
+        defined = run("nm", "-g", "--defined-only", *library, cwd=description.parents[1]).stdout
+        assert set(re.findall(r" [^A ] (\S+)", defined)) == {name + suffix for name in declared}
+    pages = "".join(page.read_text() for page in ROOT.glob("man/*.3"))
+    assert all(f"{name}(" in pages for name in declared)
+    assert len(list(prefix.glob("share/man/man3/*"))) == 4
+
+
+def use(prefix, sample, folder, llvm_probes):
+    use_library(prefix, sample, folder, llvm_probes)
     program = prefix / "bin/probedump"
     assert run(program, "--version").stdout == f"probedump {version()}\n"
     assert "stale-samples" in run(program, "--stats", sample, cwd=folder).stdout
@@ -45,12 +80,12 @@ def use(prefix, sample, folder):
     assert list(prefix.glob("share/zsh/*/_probedump"))
 
 
-def test_install_from_a_git_url(case, clone, tmp_path):
+def test_install_from_a_git_url(case, clone, tmp_path, llvm_probes):
     make(clone, "install", "BUILD=build/deb", f"PREFIX={tmp_path}/prefix")
-    use(tmp_path / "prefix", case("containers") / "base", tmp_path)
+    use(tmp_path / "prefix", case("containers") / "base", tmp_path, llvm_probes)
 
 
-def test_install_from_the_package(case, clone, tmp_path):
+def test_install_from_the_package(case, clone, tmp_path, llvm_probes):
     (package,) = clone.glob(f"build/probedump_{version()}_*.deb")
     assert run("dpkg-deb", "-f", package, "Version").stdout.strip() == version()
     depends = run("dpkg-deb", "-f", package, "Depends").stdout
@@ -61,6 +96,6 @@ def test_install_from_the_package(case, clone, tmp_path):
     (root / "var/lib/dpkg").mkdir(parents=True)
     run("dpkg", f"--root={root}", "--log=/dev/null", "--force-depends,not-root,bad-path", "-i",
         package)
-    use(root / "usr", case("containers") / "base", tmp_path)
+    use(root / "usr", case("containers") / "base", tmp_path, llvm_probes)
     headers = run("readelf", "-dlW", "--dyn-syms", root / "usr/bin/probedump").stdout
     assert all(mark in headers for mark in ["BIND_NOW", "GNU_RELRO", " PIE", "__stack_chk_fail"])

@@ -236,3 +236,50 @@ def test_record_that_fits_both_encodings_is_a_guess(tmp_path):
     placement = Placement(path)
     assert [item["function"] for item in placement.having("guess")] == ["g"]
     assert "both encodings fit" in placement.warnings
+
+
+STATIC = """extern volatile int g;
+static __attribute__((noinline, %s)) int twin(int x) { %s return x; }
+int %s(int x) { return twin(x) + 1; }
+"""
+MIXED = {"a.c": STATIC % ("cold", "if (x & 1) g = x; if (x & 2) g = 1;", "a"),
+         "b.c": STATIC % ("used", "while (x > 9) { g = x; x /= 2; }", "b"),
+         "main.c": "volatile int g; int a(int), b(int); int main(void) { return a(g) + b(g); }"}
+
+
+@pytest.mark.parametrize("versions, partial, linker", [
+    ((22, 22), "ld.bfd", "bfd"), ((22, 22), "ld.lld-22", "lld"), ((16, 19), None, "mold"),
+    ((14, 22), None, "gold")])
+def test_no_exact_probe_of_a_namesake_is_wrong(tmp_path, versions, partial, linker):
+    """The cold twin comes first in the program, whatever the order of the records."""
+    def build(name, *flags):
+        for (source, text), version in zip(MIXED.items(), [*versions, 22]):
+            (tmp_path / source).write_text(text)
+            run(f"clang-{version}", "-O1", "-g", "-fpseudo-probe-for-profiling", *flags, "-c",
+                source, cwd=tmp_path)
+        objects = ["b.o", "a.o"]
+        if partial:
+            run(partial, "-r", *objects, "-o", "both.o", cwd=tmp_path)
+        run("clang-22", f"-fuse-ld={linker}", *(["both.o"] if partial else objects), "main.o",
+            "-no-pie", "-o", name, cwd=tmp_path)
+        return tmp_path / name
+
+    placement = Placement(build("app", "-fno-unique-internal-linkage-names"))
+    truth = positions(Placement(build("twin")).placed("exact"))
+    assert Counter() != positions(placement.placed("exact")) <= truth
+    assert positions(placement.placed("exact")) == truth or placement.warnings
+
+
+def test_strong_function_of_an_old_clang_gets_no_probes_of_a_weak_one(tmp_path):
+    (tmp_path / "weak.c").write_text("extern volatile int g; __attribute__((weak)) int hook(int x)"
+                                     "{ if (x) g = 1; return x; }")
+    (tmp_path / "main.c").write_text("volatile int g; __attribute__((noinline)) int hook(int x)"
+                                     "{ g = 1; g = 2; g = 3; g = 4; return x; }"
+                                     "int main(void) { return hook(g); }")
+    for version, source in (22, "weak.c"), (14, "main.c"):
+        run(f"clang-{version}", "-O1", "-g", "-fpseudo-probe-for-profiling", "-c", source,
+            cwd=tmp_path)
+    run("clang-22", "-no-pie", "weak.o", "main.o", "-o", "app", cwd=tmp_path)
+    hook = functions(tmp_path / "app")["hook"]
+    assert [item.index for item in Placement(tmp_path / "app").placed("exact", "guess").elements()
+            if hook.holds(item.address)] == [1]
