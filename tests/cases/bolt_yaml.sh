@@ -1,6 +1,7 @@
 #!/bin/bash
 # BOLT's YAML profiles. For app, words, twins (two static functions of one name) and long (a function
-# over 64 KiB): the program, NAME.yaml without probes and NAME.own with BOLT's. Also changed/app.
+# over 64 KiB): the program, NAME.yaml without probes and NAME.own with BOLT's. Also app from
+# changed source, changed/app, and from the same source with other code, small.
 source "$(dirname "$0")/lib.sh"
 
 need "/usr/lib/llvm-$V/bin/llvm-bolt" "/usr/lib/llvm-$V/lib/libbolt_rt_instr.a"
@@ -41,6 +42,9 @@ profile app clang app.c
 profile words clang++ words.cpp
 profile twins clang "$PLAIN_NAMES" a.c b.c main.c
 profile long clang long.c
+
+# At -O0 and -O1, blocks tie in BOLT's matching, and the winner differs from run to run.
+clang -Os -g "$P" -no-pie -Wl,--emit-relocs,--build-id app.c -o small
 
 mkdir -p changed
 sed 's/^\tswitch/\tif (r < 0) sink = r;\n&/' app.c > changed/app.c

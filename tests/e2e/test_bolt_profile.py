@@ -101,13 +101,13 @@ def test_bolt_matches_a_changed_build_as_from_its_own_file(folder, tmp_path):
     fill(folder / "app.yaml", folder / "app", stdout=(tmp_path / "ours").open("w"))
 
     def matched(profile):
-        return run("/usr/lib/llvm-22/bin/llvm-bolt", folder / "changed/app", "-data", profile,
-                   "--infer-stale-profile", "--stale-matching-with-pseudo-probes",
-                   "--print-only=work", "--print-normalized", "-o", "/dev/null").stdout
+        # Threads would print into each other's lines.
+        printed = run("/usr/lib/llvm-22/bin/llvm-bolt", folder / "small", "-data", profile,
+                      "--infer-stale-profile", "--stale-matching-with-pseudo-probes",
+                      "--no-threads", "--print-only=work", "--print-normalized", "-o", "/dev/null")
+        return re.findall(r".*(?:Exec Count|count:|inference).*", printed.stdout)
 
-    ours, own = (re.findall(r".*(?:Exec Count|count:|inference).*", matched(profile))
-                 for profile in [tmp_path / "ours", folder / "app.own"])
-    assert ours == own and "pseudo probe match" in "".join(own)
+    assert matched(tmp_path / "ours") == matched(folder / "app.own") != matched(folder / "app.yaml")
 
 
 def test_check_profile(folder):

@@ -37,7 +37,8 @@ def clone(tmp_path_factory):
 def use_library(prefix, sample, folder, llvm_probes):
     """The manual's examples, and the header as C99 and as C++11."""
     (description,) = prefix.glob("lib/**/probedump.pc")
-    env = {"PKG_CONFIG_PATH": str(description.parent), "LD_LIBRARY_PATH": str(description.parents[1])}
+    env = {"PKG_CONFIG_PATH": str(description.parent),
+           "LD_LIBRARY_PATH": str(description.parents[1])}
     configure = ["pkg-config", f"--define-variable=includedir={prefix}/include",
                  f"--define-variable=libdir={description.parents[1]}", "--cflags", "--libs"]
     shared, static = (run(*configure, *more, "probedump", env=env).stdout.split()
@@ -59,7 +60,8 @@ def use_library(prefix, sample, folder, llvm_probes):
 
     declared = set(re.findall(r"\b(probedump_\w+)\(", (prefix / "include/probedump.h").read_text()))
     declared = {name for name in declared if not name.endswith(("_visitor", "_relocator"))}
-    for library, suffix in [(["-D", "libprobedump.so"], "@@PROBEDUMP_1.1"), (["libprobedump.a"], "")]:
+    for library, suffix in [(["-D", "libprobedump.so"], "@@PROBEDUMP_1.1"),
+                            (["libprobedump.a"], "")]:
         defined = run("nm", "-g", "--defined-only", *library, cwd=description.parents[1]).stdout
         assert set(re.findall(r" [^A ] (\S+)", defined)) == {name + suffix for name in declared}
     pages = "".join(page.read_text() for page in ROOT.glob("man/*.3"))
