@@ -11,8 +11,9 @@ build() {
 }
 
 # build_with_clang FOLDER SANITIZERS [MAKE-ARGUMENT...]
+# Unoptimized, because the tests' inputs are small and the build would take longer than it saves.
 build_with_clang() {
-	build BUILD="$1" CC="$CLANG" CFLAGS='-O1 -gline-tables-only' SANITIZE="$2" "${@:3}"
+	build BUILD="$1" CC="$CLANG" CFLAGS='-O0 -gline-tables-only' SANITIZE="$2" "${@:3}"
 }
 
 build_sanitized() {

@@ -90,7 +90,7 @@ def test_what_perf_script_may_print(case, variant):
 def test_long_trace_gives_the_same_for_any_jobs(case):
     program = case("traces") / "app"
     trace = program.with_suffix(".hybrid").read_text()
-    repeats = 7_000_000 // len(trace)
+    repeats = 5_000_000 // len(trace)  # three batches
     totals = re.findall(r"\]:(\d+):", program.with_suffix(".context").read_text())
     for jobs in "12":
         text = probedump("-j", jobs, "--samples=-", "--profile=context", program,
