@@ -3,6 +3,8 @@
 #include "base/vec.h"
 
 #define MAX_DIGIT_BITS 11u
+#define CUTTING_BITS 8u
+#define CACHED_BYTES ((size_t)1 << 20)
 
 PD_INLINE uint64_t key_at(const uint8_t *items, size_t index, size_t item_size)
 {
@@ -16,11 +18,11 @@ struct digit {
 	uint32_t shift, bits;
 };
 
+/* Leaves in `next` where the items of each value of the digit end. */
 PD_INLINE void distribute(const uint8_t *from, uint8_t *to, size_t count, size_t item_size,
-			  struct digit digit)
+			  struct digit digit, size_t *next)
 {
 	const size_t mask = ((size_t)1 << digit.bits) - 1;
-	size_t next[1u << MAX_DIGIT_BITS];
 	memset(next, 0, (mask + 1) * sizeof(next[0]));
 	for (size_t i = 0; i < count; i++)
 		next[(key_at(from, i, item_size) - digit.origin) >> digit.shift & mask]++;
@@ -36,8 +38,8 @@ PD_INLINE void distribute(const uint8_t *from, uint8_t *to, size_t count, size_t
 	}
 }
 
-/* A radix sort over only the bits in which the keys differ. */
-PD_INLINE bool sort(uint8_t *items, size_t count, size_t item_size)
+/* The bits in which the keys differ, as one digit; none if they are in order. */
+PD_INLINE struct digit unsorted_bits(const uint8_t *items, size_t count, size_t item_size)
 {
 	uint64_t lowest = UINT64_MAX;
 	uint64_t highest = 0;
@@ -48,26 +50,56 @@ PD_INLINE bool sort(uint8_t *items, size_t count, size_t item_size)
 		lowest = PD_MIN(lowest, key);
 		highest = PD_MAX(highest, key);
 	}
-	if (sorted)
-		return true;
+	return (struct digit){ lowest, 0,
+			       sorted ? 0 : 64 - (uint32_t)__builtin_clzll(highest - lowest) };
+}
 
-	PD_FREE_VEC PD_VEC(uint8_t) spare = { 0 };
-	if (!pd_vec_reserve(&spare, count * item_size))
-		return false;
-	const uint32_t width = 64 - (uint32_t)__builtin_clzll(highest - lowest);
+/* From the lowest digit up, to and fro between the arrays. Returns the one with the result. */
+PD_INLINE uint8_t *sort_by_digits(uint8_t *from, uint8_t *to, size_t count, size_t item_size,
+				  struct digit all)
+{
+	if (!all.bits)
+		return from;
 	const uint32_t widest = count < 256 ? 6 : MAX_DIGIT_BITS;
-	const uint32_t passes = (width + widest - 1) / widest;
-	struct digit digit = { lowest, 0, (width + passes - 1) / passes };
-	uint8_t *from = items;
-	uint8_t *to = spare.items;
-	for (; digit.shift < width; digit.shift += digit.bits) {
-		distribute(from, to, count, item_size, digit);
+	const uint32_t passes = (all.bits + widest - 1) / widest;
+	struct digit digit = { all.origin, 0, (all.bits + passes - 1) / passes };
+	size_t next[1u << MAX_DIGIT_BITS];
+	for (; digit.shift < all.bits; digit.shift += digit.bits) {
+		distribute(from, to, count, item_size, digit, next);
 		uint8_t *const filled = to;
 		to = from;
 		from = filled;
 	}
-	if (from != items)
-		memcpy(items, from, count * item_size);
+	return from;
+}
+
+/* A radix sort. A large array is first cut by its highest digit, so that the rest runs in cache. */
+PD_INLINE bool sort(uint8_t *items, size_t count, size_t item_size)
+{
+	const struct digit all = unsorted_bits(items, count, item_size);
+	if (!all.bits)
+		return true;
+	PD_FREE_VEC PD_VEC(uint8_t) spare = { 0 };
+	if (!pd_vec_reserve(&spare, count * item_size))
+		return false;
+
+	size_t ends[1u << CUTTING_BITS];
+	ends[0] = count;
+	const bool is_cut = count * item_size > CACHED_BYTES && all.bits > MAX_DIGIT_BITS;
+	if (is_cut)
+		distribute(items, spare.items, count, item_size,
+			   (struct digit){ all.origin, all.bits - CUTTING_BITS, CUTTING_BITS },
+			   ends);
+	for (size_t part = 0, start = 0; start < count; start = ends[part++]) {
+		const size_t many = ends[part] - start;
+		uint8_t *const home = items + start * item_size;
+		uint8_t *const away = spare.items + start * item_size;
+		const uint8_t *sorted =
+			sort_by_digits(is_cut ? away : home, is_cut ? home : away, many, item_size,
+				       is_cut ? unsorted_bits(away, many, item_size) : all);
+		if (sorted != home)
+			memcpy(home, sorted, many * item_size);
+	}
 	return true;
 }
 

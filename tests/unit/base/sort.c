@@ -3,10 +3,13 @@
 
 PD_TEST(sorting_is_stable_for_any_spread_of_keys)
 {
-	static struct pd_keyed items[5000];
+	static struct pd_keyed items[100000];
 	uint64_t seed = 1;
-	for (uint32_t bits = 1; bits <= 64; bits += 7) {
-		const uint32_t count = (uint32_t)(next_random(&seed) % PD_COUNT(items));
+	for (uint32_t round = 0; round < 20; round++) {
+		/* Every other array is too large for the cache, and so is cut first. */
+		const uint32_t bits = 1 + round / 2 * 7;
+		const uint32_t count =
+			round % 2 ? PD_COUNT(items) : (uint32_t)(next_random(&seed) % 5000);
 		uint64_t checksum = 0;
 		for (uint32_t i = 0; i < count; i++) {
 			items[i] = (struct pd_keyed){ next_random(&seed) >> (64 - bits), i };
