@@ -9,7 +9,9 @@ struct pd_trace_line {
 	uint32_t size;	/* of its text: the line or, if it has branches, what is before them */
 	uint32_t items; /* how many taken branches */
 	bool has_branches, is_indented;
-	bool is_cut; /* within a branch */
+	bool is_cut;	    /* within a branch */
+	bool is_bare_frame; /* a tab and an address, as most lines of call stacks are */
+	uint64_t frame;
 };
 
 /** Zero-initialised is empty. The lines' text and items follow one another. */

@@ -17,7 +17,7 @@ def test_only_growth_passes(tmp_path):
             ("PROBEDUMP_PIN = 1\n", "", 0),
             ("var-decl name='(type|placement)'",
              lambda m: f"var-decl name='{'type' if m[1] != 'type' else 'placement'}'", 1),
-            (LAST_MEMBER, lambda m: m[0] + m[0].replace("threads", "more").replace("256", "320"), 1),
+            (LAST_MEMBER, lambda m: m[0] + m[0].replace("threads", "x").replace("256", "320"), 1),
             ("probedump_close", "probedump_shut", 1),
             (r"(<function-decl name='probedump_ratio'.*\n)(.*\n)", r"\1\2\2", 1),
             ("PROBEDUMP_GUESS = 1", "PROBEDUMP_GUESS = 7", 1)]:
