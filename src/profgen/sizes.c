@@ -108,14 +108,23 @@ static struct pd_error *add_records(struct measurer *measurer, const struct pd_p
 	PD_FREE_VEC struct pd_record_list records = { 0 };
 	PD_SCOPED(pd_probe_set) set = { 0 };
 	PD_TRY(pd_spans_find(probes, functions->items, functions->count, &records));
+	/* Of the records of one name, llvm-profgen takes the last. */
+	PD_SCOPED(pd_u64map) last = { 0 };
 	pd_vec_each(record, &records) {
+		uint32_t *number = pd_u64map_at(&last, probes->records.items[record->key].guid);
+		if (!number)
+			return pd_no_memory();
+		*number = (uint32_t)record->key;
+	}
+	pd_vec_each(record, &records) {
+		const uint64_t guid = probes->records.items[record->key].guid;
+		/* Inlined code that lost its place in the tree has a record but no symbol. */
+		if (pd_u64map_get(&last, guid) != record->key ||
+		    !pd_symbol_named(probes->symbols, guid))
+			continue;
 		pd_probe_set_clear(&set);
 		PD_TRY(pd_probe_set_decode(&set, probes, record->key));
-		/* Not inlined code that lost its place in the tree, and has a record beside its
-		 * host's. */
-		const bool is_function =
-			pd_symbol_named(probes->symbols, probes->records.items[record->key].guid);
-		if (is_function && !add_empty_inlinees(measurer->sizes, &set))
+		if (!add_empty_inlinees(measurer->sizes, &set))
 			return pd_no_memory();
 	}
 	return NULL;

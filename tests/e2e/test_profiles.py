@@ -130,6 +130,30 @@ def test_checksum_is_that_of_the_function_that_ran(profiled, tmp_path):
     assert "such as hook" in profiled("flat", *command, "-ffunction-sections").stderr
 
 
+def test_sizes_are_those_of_the_last_static_of_a_name(profiled, tmp_path):
+    """`outer` has no code in the first `twin`. Taken as its size, that would stop its growth."""
+    common = """extern volatile int g; void large(int), larger(int);
+        static inline __attribute__((always_inline)) void inner(void)
+            { for (int i = 0; i < 150; i++) large(i); }
+        static inline __attribute__((always_inline)) void outer(int n)
+            { if (n) { g = 1; g = 2; g = 3; g = 4; } inner(); }
+        """
+    filler = '__asm__ volatile(".fill 50, 3, 0xc3ff48" ::: "rbx");'
+    profiled("flat", "clang-22", "-O2", "-g", PROBES, "-fno-unique-internal-linkage-names",
+             "-Wl,-z,now", "a.c", "b.c", "c.c",
+             a_c=common + """static __attribute__((noinline)) void twin(void) { outer(0); }
+                 void other(void); int main(void) { twin(); other(); }""",
+             b_c=common + """static __attribute__((noinline)) void twin(void) { g = 7; }
+                 void other(void) { twin(); outer(1); }""",
+             c_c=f"""volatile int g; __attribute__((noinline)) void larger(int x) {{ {filler} }}
+                 void large(int x) {{ g = x; larger(x); {filler} }}""")
+    probedump("--pin", "--in-place", tmp_path / "app")
+    (tmp_path / "trace").rename(tmp_path / "app.hybrid")
+    ours, theirs = (re.sub(".*!CFGChecksum.*", "", as_text(profile))
+                    for profile in both(tmp_path / "app", tmp_path, "preinlined"))
+    assert ours == theirs != ""
+
+
 @pytest.mark.parametrize("flag", [PROBES, "-fdebug-info-for-profiling"])
 def test_resuming_a_coroutine_is_no_entry(case, profiled, flag):
     source = (case("coroutine") / "c.cc").read_text().replace(
