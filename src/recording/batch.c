@@ -19,9 +19,10 @@ static bool add_line(struct pd_trace_batch *batch, struct pd_bytes text,
 	*line = (struct pd_trace_line){ .is_indented = text.size && text.data[0] <= ' ' };
 	struct pd_bytes fields, items;
 	line->is_bare_frame = is_bare_frame(text, &line->frame);
-	line->has_branches = !line->is_bare_frame && text.size && memchr(text.data, '/', text.size) &&
-			     pd_brstack_find(text, &fields, &items) &&
-			     !pd_bytes_starts(pd_bytes_trim(fields), "#") && !pd_is_perf_event(fields);
+	line->has_branches =
+		!line->is_bare_frame && text.size && memchr(text.data, '/', text.size) &&
+		pd_brstack_find(text, &fields, &items) &&
+		!pd_bytes_starts(pd_bytes_trim(fields), "#") && !pd_is_perf_event(fields);
 	if (line->has_branches) {
 		if (!pd_vec_reserve(&batch->items, PD_MAX_SAMPLE_BRANCHES))
 			return false;
