@@ -58,8 +58,8 @@ static int ignore_function(void *context, const struct probedump_function *funct
 static void *work(void *context)
 {
 	struct worker *worker = context;
-	for (uint64_t start = 0; start < 1 << 23; start += 1 << 17)
-		check(probedump_lookup_range(worker->file, start, start + (1 << 17), look_up_again,
+	for (uint64_t start = 0; start < 1 << 23; start += 1 << 12)
+		check(probedump_lookup_range(worker->file, start, start + (1 << 12), look_up_again,
 					     worker));
 	check(probedump_each_descriptor(worker->file, ignore_function, NULL));
 	check(probedump_each_probe(worker->file, count_probe, &(size_t){ 0 }));
