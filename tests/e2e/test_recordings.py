@@ -2,6 +2,7 @@
 import re
 import shutil
 import struct
+from collections import Counter
 
 import pytest
 from support import probedump, run
@@ -122,11 +123,14 @@ def test_unlike_events_are_never_summed(folder):
 
 
 def test_pid_chooses(folder):
-    samples = samples_by_perf(folder, "exec")
-    children = sorted({pid for pid, *_, file in samples if file.endswith("/libwork.so)")})
-    assert len(children) == 2
-    assert account(profile(folder, "exec.data", f"--pid={children[0]}", program="libwork.so"))[
-        0] == sum(pid == children[0] and file.endswith("/libwork.so)") for pid, *_, file in samples)
+    counts = Counter(pid for pid, *_, file in samples_by_perf(folder, "exec")
+                     if file.endswith("/libwork.so)"))
+    # Two children do the work; a parent may be sampled too, in the library's start-up code.
+    children = counts.most_common(2)
+    assert children[1][1] > counts.total() / 10
+    for child, count in children:
+        used, _ = account(profile(folder, "exec.data", f"--pid={child}", program="libwork.so"))
+        assert used == pytest.approx(count, abs=2)  # The PLT is the libraries'.
     assert "--pid" in profile(folder, "exec.data", "--pid=1", status=2).stderr
 
 
