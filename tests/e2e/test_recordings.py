@@ -158,7 +158,9 @@ def test_mapped_as(folder, tmp_path):
 def test_cut_or_damaged_recording(folder):
     data = (folder / "plain.data").read_bytes()
     start, size = struct.unpack_from("<QQ", data, 40)
-    cut = profile(folder, "-", input=data[:start + size // 2])
+    # perf writes one CPU's records after another's, so the mapping can be anywhere in the file.
+    mapping = data.index(bytes(folder / "app"), start)
+    cut = profile(folder, "-", input=data[:(mapping + start + size) // 2])
     assert f"using the {sum(account(cut))} samples" in cut.stderr and "cut short" in cut.stderr
     damaged = data[:start + 6] + b"\2\0" + data[start + 8:]
     assert f"offset {start:#x}" in profile(folder, "-", input=damaged, status=2).stderr
@@ -177,9 +179,13 @@ def test_samples_in_code_without_probes_are_accounted_for(folder, tmp_path):
         r"(\w+) (\w+) T heavy", run("nm", "-S", folder / "app").stdout).groups())
     probedump("--relocate=-", "--drop-deleted", folder / "app", "-o", tmp_path / "app",
               input=f"{start:x}-{start + size:x} deleted\n")
-    symbols = run("perf", "script", "-F", "ip,sym", "-i", folder / "plain.data").stdout.split()
-    assert f"{symbols.count('heavy')} of those used fell in code without probes, most in heavy" in (
-        profile(folder, "plain.data", program=tmp_path / "app").stderr)
+    symbols = re.findall(r"(\S+) \(.*/app\)$", run(
+        "perf", "script", "-F", "ip,sym,dso", "-i", folder / "plain.data").stdout, re.M)
+    probed = {"main", "light", "drive", "Often::run", "Seldom::run"}
+    unprobed = re.search(r"(\d+) of those used fell in code without probes, most in heavy",
+                         profile(folder, "plain.data", program=tmp_path / "app").stderr)
+    # The C library's start-up code has no probes either, and is sampled now and then.
+    assert symbols.count("heavy") <= int(unprobed[1]) <= sum(name not in probed for name in symbols)
 
 
 def test_every_sampled_address_gets_one_json_line(folder):
