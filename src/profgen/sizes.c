@@ -1,7 +1,9 @@
 #include "profgen/sizes.h"
 
 #include "codec/discriminator.h"
-#include "probes/spans.h"
+#include "codec/guid.h"
+#include "codec/suffixes.h"
+#include "probes/probe_set.h"
 #include "profgen/names.h"
 #include "samples/coverage.h"
 
@@ -102,29 +104,31 @@ static bool add_empty_inlinees(struct pd_profile *sizes, const struct pd_probe_s
 	return true;
 }
 
+/*
+ * llvm-profgen takes the last record in the name of each function that ran, wherever its code is.
+ * Inlined code that lost its place in the tree has such a record too, inside another function.
+ */
 static struct pd_error *add_records(struct measurer *measurer, const struct pd_probes *probes,
 				    const struct pd_ranges *functions)
 {
-	PD_FREE_VEC struct pd_record_list records = { 0 };
+	PD_SCOPED(pd_u64map) wanted = { 0 };
+	PD_SCOPED(pd_u64map) taken = { 0 };
 	PD_SCOPED(pd_probe_set) set = { 0 };
-	PD_TRY(pd_spans_find(probes, functions->items, functions->count, &records));
-	/* Of the records of one name, llvm-profgen takes the last. */
-	PD_SCOPED(pd_u64map) last = { 0 };
-	pd_vec_each(record, &records) {
-		uint32_t *number = pd_u64map_at(&last, probes->records.items[record->key].guid);
-		if (!number)
+	pd_vec_each(range, functions) {
+		const struct pd_piece *piece = pd_piece_at(measurer->names.map, range->first);
+		if (pd_u64map_number(&wanted, pd_guid(pd_profiled_name(piece->symbol->name))) ==
+		    PD_NONE)
 			return pd_no_memory();
-		*number = (uint32_t)record->key;
 	}
-	pd_vec_each(record, &records) {
-		const uint64_t guid = probes->records.items[record->key].guid;
-		/* Inlined code that lost its place in the tree has a record but no symbol. */
-		if (pd_u64map_get(&last, guid) != record->key ||
-		    !pd_symbol_named(probes->symbols, guid))
+	for (size_t i = probes->records.count; i--;) {
+		const uint64_t guid = probes->records.items[i].guid;
+		if (pd_u64map_get(&wanted, guid) == PD_NONE ||
+		    pd_u64map_get(&taken, guid) != PD_NONE)
 			continue;
 		pd_probe_set_clear(&set);
-		PD_TRY(pd_probe_set_decode(&set, probes, record->key));
-		if (!add_empty_inlinees(measurer->sizes, &set))
+		PD_TRY(pd_probe_set_decode(&set, probes, i));
+		if (pd_u64map_number(&taken, guid) == PD_NONE ||
+		    !add_empty_inlinees(measurer->sizes, &set))
 			return pd_no_memory();
 	}
 	return NULL;

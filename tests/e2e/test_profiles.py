@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from support import functions, probedump, run
+from support.craft import guid
 
 PROBES = "-fpseudo-probe-for-profiling"
 BINARY = "--profile-format=extbinary"
@@ -130,6 +131,11 @@ def test_checksum_is_that_of_the_function_that_ran(profiled, tmp_path):
     assert "such as hook" in profiled("flat", *command, "-ffunction-sections").stderr
 
 
+FILLER = '__asm__ volatile(".fill 50, 3, 0xc3ff48" ::: "rbx");'
+LARGE = f"""volatile int g; __attribute__((noinline)) void larger(int x) {{ {FILLER} }}
+    void large(int x) {{ g = x; larger(x); {FILLER} }}"""
+
+
 def test_sizes_are_those_of_the_last_static_of_a_name(profiled, tmp_path):
     """`outer` has no code in the first `twin`. Taken as its size, that would stop its growth."""
     common = """extern volatile int g; void large(int), larger(int);
@@ -138,20 +144,31 @@ def test_sizes_are_those_of_the_last_static_of_a_name(profiled, tmp_path):
         static inline __attribute__((always_inline)) void outer(int n)
             { if (n) { g = 1; g = 2; g = 3; g = 4; } inner(); }
         """
-    filler = '__asm__ volatile(".fill 50, 3, 0xc3ff48" ::: "rbx");'
     profiled("flat", "clang-22", "-O2", "-g", PROBES, "-fno-unique-internal-linkage-names",
              "-Wl,-z,now", "a.c", "b.c", "c.c",
              a_c=common + """static __attribute__((noinline)) void twin(void) { outer(0); }
                  void other(void); int main(void) { twin(); other(); }""",
              b_c=common + """static __attribute__((noinline)) void twin(void) { g = 7; }
                  void other(void) { twin(); outer(1); }""",
-             c_c=f"""volatile int g; __attribute__((noinline)) void larger(int x) {{ {filler} }}
-                 void large(int x) {{ g = x; larger(x); {filler} }}""")
+             c_c=LARGE)
     probedump("--pin", "--in-place", tmp_path / "app")
     (tmp_path / "trace").rename(tmp_path / "app.hybrid")
     ours, theirs = (re.sub(".*!CFGChecksum.*", "", as_text(profile))
                     for profile in both(tmp_path / "app", tmp_path, "preinlined"))
     assert ours == theirs != ""
+
+
+def test_inlined_probe_without_a_caller_gives_no_size(profiled, tmp_path):
+    """Merged code can lose its inline stack, and then has a record like an empty function's."""
+    profiled("flat", "clang-22", "-O2", "-g", PROBES, "-Wl,-z,now", "a.c", "c.c", c_c=LARGE,
+             a_c=f"""void large(int); __attribute__((always_inline)) void outer(void)
+                 {{ for (int i = 0; i < 150; i++) large(i); }}
+                 int main(void) {{ outer(); __asm__(".pseudoprobe {guid("outer")} 1 0 0 main"); }}
+                 """)
+    (tmp_path / "trace").rename(tmp_path / "app.hybrid")
+    ours, theirs = map(as_text, both(tmp_path / "app", tmp_path, "preinlined",
+                                     ["--cold-threshold=40"], ["--profile-summary-cold-count=40"]))
+    assert ours == theirs and re.search(r"^  \d+: larger:", theirs, re.M)
 
 
 @pytest.mark.parametrize("flag", [PROBES, "-fdebug-info-for-profiling"])
