@@ -104,6 +104,19 @@ static bool add_empty_inlinees(struct pd_profile *sizes, const struct pd_probe_s
 	return true;
 }
 
+/* All of them, since a record can be under either of a constructor's two. */
+static bool add_names_at(const struct pd_symbols *symbols, uint64_t address, struct pd_u64map *ret)
+{
+	const size_t end = pd_vec_count_up_to(&symbols->by_address, address);
+	for (size_t i = pd_vec_count_below(&symbols->by_address, address); i < end; i++) {
+		const struct pd_symbol *alias =
+			pd_symbol_number(symbols, symbols->by_address.items[i].index);
+		if (pd_u64map_number(ret, pd_guid(pd_profiled_name(alias->name))) == PD_NONE)
+			return false;
+	}
+	return true;
+}
+
 /*
  * llvm-profgen takes the last record in the name of each function that ran, wherever its code is.
  * Inlined code that lost its place in the tree has such a record too, inside another function.
@@ -115,9 +128,7 @@ static struct pd_error *add_records(struct measurer *measurer, const struct pd_p
 	PD_SCOPED(pd_u64map) taken = { 0 };
 	PD_SCOPED(pd_probe_set) set = { 0 };
 	pd_vec_each(range, functions) {
-		const struct pd_piece *piece = pd_piece_at(measurer->names.map, range->first);
-		if (pd_u64map_number(&wanted, pd_guid(pd_profiled_name(piece->symbol->name))) ==
-		    PD_NONE)
+		if (!add_names_at(probes->symbols, range->first, &wanted))
 			return pd_no_memory();
 	}
 	for (size_t i = probes->records.count; i--;) {

@@ -171,6 +171,23 @@ def test_inlined_probe_without_a_caller_gives_no_size(profiled, tmp_path):
     assert ours == theirs and re.search(r"^  \d+: larger:", theirs, re.M)
 
 
+def test_sizes_are_found_under_any_name_of_a_function(profiled, tmp_path):
+    """`outer` has no code in the destructor, whose record is not named for its first symbol."""
+    profiled("flat", "clang-22", "-O2", "-g", PROBES, "-fno-exceptions", "-Wl,-z,now", "a.cpp",
+             "c.c", c_c=LARGE, a_cpp=f"""extern "C" void large(int);
+                 #define INLINED static inline __attribute__((always_inline))
+                 INLINED void inner() {{ for (int i = 0; i < 150; i++) large(i); }}
+                 INLINED void outer(int n) {{ if (n) {{ {FILLER * 3} }} inner(); }}
+                 struct B {{ ~B(); }};
+                 __attribute__((noinline)) B::~B() {{ outer(0); }}
+                 __attribute__((noinline)) void other() {{ outer(1); }}
+                 int main() {{ for (int i = 0; i < 5; i++) {{ B b; }} other(); }}""")
+    assert re.findall(r"_ZN1BD(.)Ev", run("nm", "-p", tmp_path / "app").stdout) == ["1", "2"]
+    (tmp_path / "trace").rename(tmp_path / "app.hybrid")
+    ours, theirs = map(as_text, both(tmp_path / "app", tmp_path, "preinlined"))
+    assert ours == theirs != ""
+
+
 @pytest.mark.parametrize("flag", [PROBES, "-fdebug-info-for-profiling"])
 def test_resuming_a_coroutine_is_no_entry(case, profiled, flag):
     source = (case("coroutine") / "c.cc").read_text().replace(
