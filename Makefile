@@ -28,11 +28,12 @@ SONAME := libprobedump.so.1
 LIBRARY_NEEDS := -ldw -lelf -lzstd -lz -lnettle -lZydis
 LIBRARIES := $(LIBRARY_NEEDS) -lyaml -liberty
 
+c_files_in = $(shell find $(1) -name "*.c")
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(1)))
 CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
-LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(call objects,$(wildcard src/*/*.c)))
+LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(call objects,$(call c_files_in,src)))
 API_OBJECTS := $(call objects,$(wildcard src/api/*.c))
-UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c))
+UNIT_OBJECTS := $(call objects,$(call c_files_in,tests/unit))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 SOURCES := Makefile README.md man scripts src tests .ci .clang-format .clang-tidy .flake8 \
 	.gitignore .shellcheckrc

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .corpus import ROOT, run
 
-LAST_RELEASE = "80b9aa3"
+LAST_RELEASE = "e3f7a2c"
 
 
 def build_commit(commit: str) -> Path:

@@ -1,7 +1,7 @@
 /* Descriptors, probes, look-ups and discriminators. */
 #include "api/file.h"
-#include "binary/lookup.h"
-#include "codec/discriminator.h"
+#include "lookup/lookup.h"
+#include "probes/format/discriminator.h"
 
 /* This bounds the probes that are held at once. */
 #define ADDRESSES_PER_BATCH 16384

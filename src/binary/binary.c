@@ -1,10 +1,10 @@
 #include "binary/binary.h"
 
 #include "base/parallel.h"
-#include "elf/contents.h"
-#include "elf/input.h"
-#include "probes/scan.h"
-#include "probes/spans.h"
+#include "object/elf/contents.h"
+#include "object/elf/input.h"
+#include "probes/records/scan.h"
+#include "probes/records/spans.h"
 
 #define PROBE_FLAGS "-g -fpseudo-probe-for-profiling"
 #define STATS_FLAGS \

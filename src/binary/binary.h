@@ -4,11 +4,11 @@
  * not for worker threads; what they return is read-only and may be shared.
  */
 #pragma once
-#include "dwarf/dwarf.h"
-#include "elf/debug_file.h"
-#include "index/read.h"
-#include "place/place.h"
-#include "probes/descriptors.h"
+#include "object/dwarf/dwarf.h"
+#include "object/elf/debug_file.h"
+#include "probes/index/read.h"
+#include "probes/place/place.h"
+#include "probes/records/descriptors.h"
 #include "stats/stats.h"
 
 struct pd_binary_options {

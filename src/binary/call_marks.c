@@ -1,7 +1,7 @@
 #include "binary/call_marks.h"
 
-#include "codec/discriminator.h"
-#include "probes/source.h"
+#include "probes/format/discriminator.h"
+#include "probes/records/source.h"
 
 struct search {
 	struct pd_source source;

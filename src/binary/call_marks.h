@@ -1,7 +1,7 @@
 /* The probe discriminators in a file's DWARF: the second record that call probes leave. */
 #pragma once
 #include "binary/binary.h"
-#include "probes/probe_set.h"
+#include "probes/records/probe_set.h"
 
 /** A line row, or one address range of an inlined call, that has a probe discriminator. */
 struct pd_call_mark {

@@ -1,8 +1,8 @@
 #include "binary/catalog.h"
 
-#include "codec/guid.h"
-#include "codec/suffixes.h"
-#include "dwarf/dwarf.h"
+#include "object/dwarf/dwarf.h"
+#include "object/names/guid.h"
+#include "object/names/suffixes.h"
 
 struct loader {
 	struct pd_catalog *catalog;

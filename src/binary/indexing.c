@@ -1,6 +1,6 @@
 #include "binary/indexing.h"
 
-#include "index/write.h"
+#include "probes/index/write.h"
 
 struct pd_error *pd_make_index(struct pd_elf *elf, const struct pd_binary_options *options,
 			       struct pd_sink *memory)

@@ -1,11 +1,11 @@
 #include "binary/probe_sites.h"
 
-#include "arch/arch.h"
 #include "base/numbering.h"
-#include "codec/guid.h"
-#include "codec/suffixes.h"
-#include "elf/owners.h"
-#include "probes/source.h"
+#include "object/elf/owners.h"
+#include "object/isa/arch.h"
+#include "object/names/guid.h"
+#include "object/names/suffixes.h"
+#include "probes/records/source.h"
 
 struct finder {
 	struct pd_probe_sites *sites;

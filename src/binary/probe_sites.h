@@ -1,7 +1,7 @@
 /* Where some functions' probes are in the source, and what their call probes call. */
 #pragma once
 #include "binary/binary.h"
-#include "probes/probe_set.h"
+#include "probes/records/probe_set.h"
 
 /** One probe of a function, over all its copies. Index 0 stands for the function's first line. */
 struct pd_probe_site {

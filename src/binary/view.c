@@ -1,7 +1,7 @@
 #include "binary/view.h"
 
 #include "base/numbering.h"
-#include "index/names.h"
+#include "probes/index/names.h"
 
 /* Past this many searches in the index, reading the whole symbol table is quicker. */
 #define MOST_SYMBOL_SEARCHES 8192

@@ -5,7 +5,7 @@
  */
 #pragma once
 #include "binary/binary.h"
-#include "index/records.h"
+#include "probes/index/records.h"
 
 struct pd_view {
 	/* These stay at their addresses while their contents are replaced. */

@@ -3,8 +3,8 @@
 #include <argp.h>
 
 #include "binary/view.h"
-#include "render/printer.h"
-#include "samples/options.h"
+#include "pgo/samples/options.h"
+#include "report/printer.h"
 
 enum cli_status {
 	CLI_DONE,

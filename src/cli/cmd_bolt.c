@@ -1,8 +1,8 @@
 /* --bolt-profile and --fill-probes. */
 #include "base/mapping.h"
-#include "bolt/fill.h"
 #include "cli/output.h"
-#include "render/bolt.h"
+#include "pgo/bolt/fill.h"
+#include "report/bolt.h"
 
 enum {
 	KEY_BOLT_PROFILE = CLI_FIRST_KEY,

@@ -1,8 +1,8 @@
 /* --disassemble and --annotate. */
-#include "arch/arch.h"
 #include "cli/cli.h"
-#include "render/annotation.h"
-#include "render/disassembly.h"
+#include "object/isa/arch.h"
+#include "report/annotation.h"
+#include "report/disassembly.h"
 
 static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli_input *input)
 {

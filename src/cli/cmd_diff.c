@@ -1,7 +1,7 @@
 /* --diff. */
-#include "binary/filter.h"
 #include "cli/cli.h"
-#include "render/diff.h"
+#include "lookup/filter.h"
+#include "report/diff.h"
 
 enum {
 	KEY_DIFF = CLI_FIRST_KEY

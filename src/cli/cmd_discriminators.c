@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "cli/cli.h"
-#include "codec/discriminator.h"
-#include "render/discriminators.h"
+#include "probes/format/discriminator.h"
+#include "report/discriminators.h"
 
 enum {
 	LIST = CLI_FIRST_KEY,

@@ -1,7 +1,7 @@
 /* --fix-profile. */
-#include "check/repair.h"
 #include "cli/profile_file.h"
-#include "render/staleness.h"
+#include "pgo/staleness/repair.h"
+#include "report/staleness.h"
 
 static const struct argp_option options[] = {
 	{ "fix-profile", CLI_FIRST_KEY, "PROFILE", 0,

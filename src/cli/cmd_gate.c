@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "binary/filter.h"
 #include "cli/profile_file.h"
-#include "render/gate.h"
-#include "render/staleness.h"
+#include "lookup/filter.h"
+#include "report/gate.h"
+#include "report/staleness.h"
 #include "stats/lto.h"
 
 #define NO_STATS \

@@ -1,6 +1,6 @@
 /* --hot. */
 #include "cli/cli.h"
-#include "render/hot.h"
+#include "report/hot.h"
 
 #define DEFAULT_FUNCTIONS 10
 

@@ -1,6 +1,6 @@
 /* -l: source positions beside probes. */
 #include "cli/cli.h"
-#include "probes/source.h"
+#include "probes/records/source.h"
 
 struct lines {
 	bool is_wanted;

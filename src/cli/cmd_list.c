@@ -1,9 +1,9 @@
 /* The actions that are a bare flag: --summary, --descriptors, --probes and --tree. */
 #include "cli/commands.h"
-#include "render/descriptors.h"
-#include "render/listing.h"
-#include "render/summary.h"
-#include "render/tree.h"
+#include "report/descriptors.h"
+#include "report/listing.h"
+#include "report/summary.h"
+#include "report/tree.h"
 
 static struct pd_section_size size_of(struct pd_binary *binary, const char *name)
 {

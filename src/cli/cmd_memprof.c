@@ -1,9 +1,9 @@
 /* --memprof and --fill-callees. */
 #include "base/mapping.h"
 #include "cli/output.h"
-#include "memprof/fill.h"
-#include "render/memprof.h"
-#include "samples/samples.h"
+#include "pgo/memprof/fill.h"
+#include "pgo/samples/samples.h"
+#include "report/memprof.h"
 
 enum {
 	KEY_MEMPROF = CLI_FIRST_KEY,

@@ -1,9 +1,9 @@
 /* --profile, and the options that shape what it writes. */
 #include "cli/output.h"
 #include "cli/profile_file.h"
-#include "profdata/write.h"
-#include "profgen/generate.h"
-#include "profile/summary.h"
+#include "pgo/generate/generate.h"
+#include "pgo/profdata/write.h"
+#include "pgo/profile/summary.h"
 
 enum {
 	KEY_PROFILE = CLI_FIRST_KEY,

@@ -2,9 +2,9 @@
 #include <errno.h>
 
 #include "cli/sample_account.h"
-#include "flow/estimate.h"
-#include "samples/coverage.h"
-#include "samples/read.h"
+#include "pgo/estimate/estimate.h"
+#include "pgo/samples/coverage.h"
+#include "pgo/samples/read.h"
 
 enum {
 	KEY_SAMPLES = CLI_FIRST_KEY,

@@ -1,6 +1,6 @@
 /* --stats. */
 #include "cli/cli.h"
-#include "render/stats.h"
+#include "report/stats.h"
 #include "stats/lto.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* --verify. */
 #include "cli/cli.h"
-#include "render/findings.h"
+#include "report/findings.h"
 #include "verify/verify.h"
 
 static struct pd_error *run_verify(struct cli *cli, void *state, struct cli_input *input)

@@ -3,7 +3,7 @@
 
 #include "base/edit_lock.h"
 #include "cli/output.h"
-#include "render/edit_report.h"
+#include "report/edit_report.h"
 
 #define MOST_ACCOUNT_LINES 20
 

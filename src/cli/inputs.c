@@ -1,8 +1,8 @@
 /* From a path to the commands' hooks, and what the commands need of an input. */
 #include "cli/inputs.h"
 
-#include "binary/filter.h"
-#include "elf/input.h"
+#include "lookup/filter.h"
+#include "object/elf/input.h"
 
 /* An archive lacks something only if all its members do, so their "no" waits for the end. */
 struct absence {

@@ -9,7 +9,7 @@
 
 #include "base/input_file.h"
 #include "cli/input_log.h"
-#include "elf/input.h"
+#include "object/elf/input.h"
 
 /* A copy of the name, because the handler may run while the file's own is being freed. */
 static char temporary_path[PATH_MAX];

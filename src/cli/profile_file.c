@@ -1,10 +1,10 @@
 #include "cli/profile_file.h"
 
 #include "base/mapping.h"
-#include "bolt/convert.h"
 #include "cli/output.h"
-#include "profdata/kind.h"
-#include "profdata/write.h"
+#include "pgo/bolt/convert.h"
+#include "pgo/profdata/kind.h"
+#include "pgo/profdata/write.h"
 
 struct pd_error *cli_read_profile(const char *path, enum pd_profile_detail detail, bool takes_bolt,
 				  struct pd_profile *profile, bool *is_text)

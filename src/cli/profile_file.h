@@ -1,7 +1,7 @@
 /* Sample profiles that options name. */
 #pragma once
 #include "cli/cli.h"
-#include "profdata/read.h"
+#include "pgo/profdata/read.h"
 
 PD_MUST_USE struct pd_error *cli_read_profile(const char *path, enum pd_profile_detail detail,
 					      bool takes_bolt, struct pd_profile *profile,

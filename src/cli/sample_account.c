@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "samples/unprobed.h"
+#include "pgo/samples/unprobed.h"
 
 /* Of branch records. Timer samples are judged with the estimate. */
 #define FEW_SAMPLES 100

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "codec/probe.h"
+#include "probes/format/probe.h"
 
 #define NEARBY_SPANS ((size_t)32)
 #define RULE_FORMS "a rule is OLD[-END] NEW[,NEW...] or OLD[-END] deleted, in hexadecimal"

@@ -1,7 +1,7 @@
 #include "edit/bolt.h"
 
-#include "codec/bat.h"
-#include "elf/contents.h"
+#include "edit/bolt_note.h"
+#include "object/elf/contents.h"
 
 struct pairing {
 	const struct pd_symbols *before, *after;

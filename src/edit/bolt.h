@@ -1,8 +1,8 @@
 /* From BOLT's note to address maps. Private to this folder. */
 #pragma once
-#include "arch/arch.h"
 #include "binary/binary.h"
 #include "edit/transfer_map.h"
+#include "object/isa/arch.h"
 
 /** Pairs the two files' functions by their symbols, and translates each. */
 PD_MUST_USE struct pd_error *pd_bolt_maps(struct pd_binary *original, struct pd_binary *file,

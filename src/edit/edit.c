@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "binary/indexing.h"
-#include "elf/contents.h"
+#include "object/elf/contents.h"
 
 struct pd_binary_options pd_editing_options(const struct pd_binary_options *options)
 {

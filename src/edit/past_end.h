@@ -4,7 +4,7 @@
  */
 #pragma once
 #include "edit/address_map.h"
-#include "probes/probes.h"
+#include "probes/records/probes.h"
 
 struct pd_past_end {
 	uint64_t address; /* PD_DELETED_ADDRESS: the map is right about all the record's probes */

@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 
 #include "base/parallel.h"
-#include "codec/probe_encode.h"
 #include "edit/past_end.h"
-#include "probes/probe_set.h"
+#include "probes/format/probe_encode.h"
+#include "probes/records/probe_set.h"
 
 #define SMALLEST_CHUNK ((size_t)128 << 10)
 #define LARGEST_CHUNK ((size_t)8 << 20)

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/sink.h"
 #include "edit/address_map.h"
-#include "probes/probes.h"
+#include "probes/records/probes.h"
 
 enum pd_unmapped {
 	PD_UNMAPPED_KEEP,

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "codec/stats_encode.h"
+#include "stats/encode.h"
 
 /* What the edits make of one key. */
 struct outcome {

@@ -1,9 +1,9 @@
 #include "edit/transfer.h"
 
-#include "codec/bat.h"
 #include "edit/bolt.h"
-#include "elf/contents.h"
-#include "elf/producer.h"
+#include "edit/bolt_note.h"
+#include "object/elf/contents.h"
+#include "object/elf/producer.h"
 
 /* BOLT flips the last bit of the build ID. */
 static bool ids_differ(const struct pd_elf *original, const struct pd_elf *file)

@@ -1,7 +1,7 @@
 /* Where the code of an original went in a file that was made from it. */
 #pragma once
 #include "edit/address_map.h"
-#include "elf/file.h"
+#include "object/elf/file.h"
 
 struct pd_transfer {
 	bool is_bolt;			     /* otherwise the code is the same */

@@ -1,6 +1,6 @@
 #include "stats/stats.h"
 
-#include "codec/guid.h"
+#include "object/names/guid.h"
 
 /* In the order in which clang writes them. */
 enum known_key {

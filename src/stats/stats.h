@@ -3,7 +3,7 @@
 #include "base/arena.h"
 #include "base/u64map.h"
 #include "base/vec.h"
-#include "codec/stats.h"
+#include "stats/decode.h"
 
 struct pd_stats {
 	PD_VEC(struct pd_stat_pair) pairs; /* in section order; they borrow the sections' bytes */

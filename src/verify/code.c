@@ -1,10 +1,10 @@
 /* Whether each probe is on an instruction, and each call probe on its call. */
 #include <assert.h>
 
-#include "arch/x86.h"
-#include "code/code_map.h"
-#include "codec/discriminator.h"
-#include "elf/producer.h"
+#include "object/code/code_map.h"
+#include "object/elf/producer.h"
+#include "object/isa/x86.h"
+#include "probes/format/discriminator.h"
 #include "verify/verify.h"
 
 /* X86AsmPrinter::LowerKCFI_CHECK: a load at most, a mov and an add, and then `je 1f; ud2; 1:`. */

@@ -1,11 +1,11 @@
-#include "codec/suffixes.h"
+#include "object/names/suffixes.h"
 /* Whether records are missing or repeated: the section has no count or length that would say so. */
-#include "arch/arch.h"
-#include "arch/x86.h"
 #include "base/numbering.h"
 #include "binary/catalog.h"
-#include "codec/discriminator.h"
-#include "codec/guid.h"
+#include "object/isa/arch.h"
+#include "object/isa/x86.h"
+#include "object/names/guid.h"
+#include "probes/format/discriminator.h"
 #include "verify/verify.h"
 
 /** How a unit or a function was compiled. */

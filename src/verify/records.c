@@ -1,7 +1,7 @@
 /* Each record's verdict as a finding, and whether absolute addresses are in the right function. */
 #include "base/numbering.h"
-#include "elf/owners.h"
-#include "elf/producer.h"
+#include "object/elf/owners.h"
+#include "object/elf/producer.h"
 #include "verify/verify.h"
 
 struct record_check {

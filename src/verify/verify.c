@@ -2,8 +2,8 @@
 
 #include "binary/debug_info.h"
 #include "binary/indexing.h"
-#include "codec/guid.h"
-#include "elf/segments.h"
+#include "object/elf/segments.h"
+#include "object/names/guid.h"
 
 static void add_text(struct pd_findings *findings, enum pd_finding_kind kind, struct pd_bytes text)
 {

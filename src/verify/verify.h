@@ -1,7 +1,7 @@
 /* Whether the three sections agree with the binary. */
 #pragma once
 #include "binary/binary.h"
-#include "probes/probe_set.h"
+#include "probes/records/probe_set.h"
 #include "verify/findings.h"
 
 /** Damage to a section is a finding. An error means that the checks could not be made. */

@@ -1,5 +1,5 @@
 /* BOLT's note, read and then followed between two real programs. */
-#include "codec/bat.h"
+#include "edit/bolt_note.h"
 #include "edit/transfer.h"
 #include "fuzz/fuzz.h"
 

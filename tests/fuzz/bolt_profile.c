@@ -1,8 +1,8 @@
 /* BOLT's YAML, against a real program. */
-#include "bolt/convert.h"
-#include "bolt/fill.h"
 #include "fuzz/fuzz.h"
-#include "render/bolt.h"
+#include "pgo/bolt/convert.h"
+#include "pgo/bolt/fill.h"
+#include "report/bolt.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

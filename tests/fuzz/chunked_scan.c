@@ -1,6 +1,6 @@
 /* The threaded scan, in small chunks, must give the records or the error of one thread. */
-#include "codec/probe_scan.h"
 #include "fuzz/fuzz.h"
+#include "probes/format/probe_scan.h"
 
 static bool same_error(const struct pd_error *a, const struct pd_error *b)
 {

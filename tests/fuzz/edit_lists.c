@@ -1,8 +1,8 @@
 /* What people type for edits and gates: maps, lists of stats, and conditions. */
-#include "check/gate.h"
 #include "edit/address_map.h"
 #include "edit/stat_edits.h"
 #include "fuzz/fuzz.h"
+#include "pgo/staleness/gate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,12 +1,12 @@
 /* Whole files and archives: the three sections, placement, listings, checks and edits. */
 #include "binary/call_marks.h"
 #include "edit/edit.h"
-#include "elf/input.h"
 #include "fuzz/fuzz.h"
-#include "render/disassembly.h"
-#include "render/listing.h"
-#include "render/stats.h"
-#include "render/tree.h"
+#include "object/elf/input.h"
+#include "report/disassembly.h"
+#include "report/listing.h"
+#include "report/stats.h"
+#include "report/tree.h"
 #include "verify/verify.h"
 
 static const struct pd_binary_options options = { .jobs = 1 };

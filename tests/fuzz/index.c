@@ -2,12 +2,12 @@
  */
 #include <zlib.h>
 
-#include "binary/filter.h"
 #include "binary/indexing.h"
 #include "binary/view.h"
-#include "codec/guid.h"
 #include "fuzz/fuzz.h"
-#include "render/listing.h"
+#include "lookup/filter.h"
+#include "object/names/guid.h"
+#include "report/listing.h"
 
 static struct pd_elf *copy_of(const struct pd_elf *elf)
 {

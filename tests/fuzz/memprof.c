@@ -1,6 +1,6 @@
 /* MemProf YAML. What is written must read again. */
 #include "fuzz/fuzz.h"
-#include "memprof/fill.h"
+#include "pgo/memprof/fill.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

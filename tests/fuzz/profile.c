@@ -1,8 +1,8 @@
 /* Sample profiles, text and binary, checked against a real program. */
-#include "check/staleness.h"
 #include "fuzz/fuzz.h"
-#include "profdata/read.h"
-#include "profdata/write.h"
+#include "pgo/profdata/read.h"
+#include "pgo/profdata/write.h"
+#include "pgo/staleness/staleness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,9 +1,9 @@
 /* perf.data and perf's text, of a real program, as far as the written profile. */
-#include "flow/estimate.h"
 #include "fuzz/fuzz.h"
-#include "profdata/write.h"
-#include "profgen/generate.h"
-#include "samples/read.h"
+#include "pgo/estimate/estimate.h"
+#include "pgo/generate/generate.h"
+#include "pgo/profdata/write.h"
+#include "pgo/samples/read.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

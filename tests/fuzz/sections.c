@@ -1,6 +1,6 @@
 /* The same bytes as each of the three sections, in each class and byte order. */
-#include "codec/demangle.h"
 #include "fuzz/fuzz.h"
+#include "object/names/demangle.h"
 
 static void scan(const struct pd_section *section, enum pd_dialect dialect)
 {

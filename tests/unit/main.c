@@ -1,4 +1,4 @@
-// Runs every PD_TEST. CK_RUN_SUITE=codec/desc picks one file; CK_FORK=no helps a debugger.
+// Runs every PD_TEST. CK_RUN_SUITE=base/cursor picks one file; CK_FORK=no helps a debugger.
 #include <stdlib.h>
 #include <string.h>
 

@@ -6,7 +6,7 @@
 
 void pd_test_register(const char *file, const TTest *test);
 
-/** Defines a Check test and adds it to the suite named after its file, such as "codec/desc". */
+/** Defines a Check test and adds it to the suite named after its file, such as "base/cursor". */
 #define PD_TEST(name)                                                  \
 	static const TTest *name;                                      \
 	__attribute__((constructor)) static void register_##name(void) \

@@ -1,7 +1,0 @@
-/* The encoder of .llvm_stats. */
-#pragma once
-#include "base/sink.h"
-#include "codec/stats.h"
-
-/** Writes pair->stored or, if its data is NULL, pair->value. */
-void pd_stat_encode(struct pd_sink *sink, const struct pd_stat_pair *pair);

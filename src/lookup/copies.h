@@ -1,0 +1,22 @@
+/* Which top-level records hold a function: its own, and those that it is inlined into. */
+#pragma once
+#include "probes/records/probe_set.h"
+
+/** Zero-initialised is empty. */
+struct pd_copies {
+	/* By the GUID of a function in the record, each pair once. */
+	PD_VEC(struct pd_keyed) records;
+	bool is_loaded;
+};
+
+/** Decodes every record, unless that was done before. */
+PD_MUST_USE struct pd_error *pd_copies_load(struct pd_copies *copies,
+					    const struct pd_probes *probes);
+void pd_copies_deinit(struct pd_copies *copies);
+
+/** Indices into copies->records. */
+static inline struct pd_slice pd_copies_of(const struct pd_copies *copies, uint64_t guid)
+{
+	return (struct pd_slice){ pd_vec_count_below(&copies->records, guid),
+				  pd_vec_count_up_to(&copies->records, guid) };
+}

@@ -1,0 +1,78 @@
+#include "lookup/filter.h"
+
+#include "binary/catalog.h"
+#include "binary/view.h"
+#include "lookup/copies.h"
+#include "lookup/function_names.h"
+#include "object/names/guid.h"
+
+static struct pd_error *add(struct pd_filter *filter, uint64_t guid)
+{
+	uint32_t *slot = pd_u64map_at(&filter->guids, guid);
+	if (!slot)
+		return pd_no_memory();
+	*slot = 0;
+	return NULL;
+}
+
+static struct pd_error *no_match(const struct pd_binary *binary, const char *pattern)
+{
+	return pd_error_create(PD_ERROR_ABSENT,
+			       "%s: no function matches '%s'; --descriptors lists the names",
+			       pd_binary_elf(binary)->path, pattern);
+}
+
+struct pd_error *pd_filter_add(struct pd_filter *filter, struct pd_binary *binary,
+			       const char *pattern)
+{
+	uint64_t guid;
+	bool is_name;
+	PD_TRY(pd_binary_names_function(binary, pd_guid(pd_bytes_of(pattern)), &is_name));
+	if (!is_name && pd_parse_guid(pd_bytes_of(pattern), &guid))
+		return add(filter, guid);
+	PD_SCOPED(pd_function_names) names = { .binary = binary };
+	struct pd_function_matches matches;
+	PD_TRY(pd_function_names_find(&names, pd_bytes_of(pattern), &matches));
+	pd_vec_each(match, &matches)
+		PD_TRY(add(filter, match->guid));
+	return matches.count ? NULL : no_match(binary, pattern);
+}
+
+/* A record may have no descriptor and no symbol, and DWARF names functions that have no probes. */
+static struct pd_error *is_used(struct pd_binary *binary, uint64_t guid, bool *ret)
+{
+	if (pd_binary_holder(binary, PD_PROBE_SECTION)) {
+		const struct pd_probes *probes;
+		PD_TRY(pd_binary_probes(binary, &probes));
+		PD_SCOPED(pd_copies) copies = { 0 };
+		PD_TRY(pd_copies_load(&copies, probes));
+		const struct pd_slice records = pd_copies_of(&copies, guid);
+		*ret = records.first < records.end;
+		pd_vec_each(record, &probes->records)
+			*ret |= record->key == guid;
+		if (*ret)
+			return NULL;
+	}
+	PD_SCOPED(pd_catalog) catalog = { 0 };
+	PD_TRY(pd_catalog_load(binary, &catalog));
+	*ret = pd_catalog_name(&catalog, guid).size;
+	return NULL;
+}
+
+struct pd_error *pd_filter_check_guid(struct pd_binary *binary, const char *pattern)
+{
+	uint64_t guid;
+	bool is_known;
+	PD_TRY(pd_binary_names_function(binary, pd_guid(pd_bytes_of(pattern)), &is_known));
+	if (is_known || !pd_parse_guid(pd_bytes_of(pattern), &guid))
+		return NULL;
+	PD_TRY(pd_binary_names_function(binary, guid, &is_known));
+	if (!is_known)
+		PD_TRY(is_used(binary, guid, &is_known));
+	return is_known ? NULL : no_match(binary, pattern);
+}
+
+void pd_filter_deinit(struct pd_filter *filter)
+{
+	pd_u64map_deinit(&filter->guids);
+}

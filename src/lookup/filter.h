@@ -1,0 +1,14 @@
+/* From what a user types for a function to the GUIDs that it means. */
+#pragma once
+#include "binary/binary.h"
+#include "probes/records/probe_set.h"
+
+/**
+ * Adds any GUID, or the functions that pd_function_names_find gives for `pattern`:
+ * PD_ERROR_ABSENT if there are none.
+ */
+PD_MUST_USE struct pd_error *pd_filter_add(struct pd_filter *filter, struct pd_binary *binary,
+					   const char *pattern);
+/** PD_ERROR_ABSENT if `pattern` is a GUID that nothing in the file has. */
+PD_MUST_USE struct pd_error *pd_filter_check_guid(struct pd_binary *binary, const char *pattern);
+void pd_filter_deinit(struct pd_filter *filter);

@@ -1,0 +1,238 @@
+#include "lookup/function_names.h"
+
+#include <fnmatch.h>
+
+#include "binary/view.h"
+#include "object/names/demangle.h"
+#include "object/names/guid.h"
+#include "object/names/short_name.h"
+
+struct pd_named_guid {
+	uint64_t guid;
+	struct pd_bytes name;
+};
+
+struct pd_match_range {
+	size_t first, count;
+};
+
+/* The better ones first. */
+enum fit {
+	WHOLE,
+	ENDING,
+	NO_FIT
+};
+
+typedef void spelling(struct pd_bytes name, struct pd_sink *memory);
+
+void pd_function_names_deinit(struct pd_function_names *names)
+{
+	pd_vec_free(&names->functions);
+	pd_vec_free(&names->by_plain_name);
+	pd_u64map_deinit(&names->by_pattern);
+	pd_vec_free(&names->found);
+	pd_vec_free(&names->matches);
+	pd_sink_deinit(&names->pattern);
+	pd_sink_deinit(&names->text);
+	pd_sink_deinit(&names->scratch);
+}
+
+bool pd_parse_guid(struct pd_bytes text, uint64_t *ret)
+{
+	const bool has_prefix = pd_bytes_starts(text, "0x") || pd_bytes_starts(text, "0X");
+	return (text.size == 16 && !has_prefix && pd_parse_hex(text, ret)) ||
+	       pd_parse_number(text, ret);
+}
+
+static void as_it_is(struct pd_bytes name, struct pd_sink *memory)
+{
+	pd_put_bytes(memory, name);
+}
+
+/* Followed by a NUL. */
+static struct pd_bytes spell(struct pd_function_names *names, struct pd_bytes name, spelling *how)
+{
+	names->text.size = 0;
+	how(name, &names->text);
+	pd_put_char(&names->text, '\0');
+	return names->text.error ? pd_bytes_of("")
+				 : pd_bytes_head(pd_sink_bytes(&names->text), names->text.size - 1);
+}
+
+/* What all the spellings of a name have in common: its plain name, without suffixes. */
+static uint64_t key_of(struct pd_function_names *names, struct pd_bytes name)
+{
+	struct pd_bytes plain = pd_plain_name(spell(names, name, pd_short_name)), suffixes;
+	pd_bytes_cut(plain, ".", &plain, &suffixes);
+	return pd_guid(plain);
+}
+
+static struct pd_error *load(struct pd_function_names *names, const struct pd_symbols *symbols)
+{
+	const struct pd_descriptors *descriptors = pd_binary_names(names->binary);
+	if (!pd_vec_reserve(&names->functions, descriptors->list.count + symbols->list.count))
+		return pd_no_memory();
+	pd_vec_each(descriptor, &descriptors->list) {
+		if (!descriptor->is_repeat)
+			names->functions.items[names->functions.count++] =
+				(struct pd_named_guid){ descriptor->desc.guid,
+							descriptor->desc.name };
+	}
+	pd_vec_each(symbol, &symbols->list) {
+		if (!pd_descriptor_of(descriptors, symbol->guid) &&
+		    pd_symbol_named(symbols, symbol->guid) == symbol)
+			names->functions.items[names->functions.count++] =
+				(struct pd_named_guid){ symbol->guid, symbol->name };
+	}
+	names->is_loaded = true;
+	return NULL;
+}
+
+static struct pd_error *index_plain_names(struct pd_function_names *names)
+{
+	if (!pd_vec_reserve(&names->by_plain_name, names->functions.count))
+		return pd_no_memory();
+	for (uint32_t i = 0; i < names->functions.count; i++)
+		names->by_plain_name.items[names->by_plain_name.count++] =
+			(struct pd_keyed){ key_of(names, names->functions.items[i].name), i };
+	return pd_vec_sort_by_key(&names->by_plain_name) ? NULL : pd_no_memory();
+}
+
+/* Whether `pattern` is `text` or its end, from a :: or a space on. Tools differ in their spaces. */
+static bool is_ending(struct pd_bytes pattern, struct pd_bytes text)
+{
+	size_t rest = text.size;
+	for (size_t i = pattern.size; i--;) {
+		if (pattern.data[i] == ' ')
+			continue;
+		while (rest && text.data[rest - 1] == ' ')
+			rest--;
+		if (!rest || text.data[--rest] != pattern.data[i])
+			return false;
+	}
+	return !rest || text.data[rest - 1] == ':' || text.data[rest - 1] == ' ';
+}
+
+struct search {
+	struct pd_function_names *names;
+	struct pd_bytes pattern; /* followed by a NUL */
+	bool is_glob, has_parameters;
+	size_t first; /* of names->matches */
+	enum fit best;
+};
+
+/* A demangled name may hold * and [, so it is first taken literally. */
+static bool is_whole(const struct search *search, struct pd_bytes text)
+{
+	return pd_bytes_equal(text, search->pattern) ||
+	       (search->is_glob &&
+		!fnmatch((const char *)search->pattern.data, (const char *)text.data, 0));
+}
+
+static enum fit fit_of(const struct search *search, struct pd_bytes name)
+{
+	struct pd_function_names *names = search->names;
+	const struct pd_bytes pattern = search->pattern;
+	if (is_whole(search, spell(names, name, as_it_is)) ||
+	    is_whole(search, spell(names, name, pd_demangle_short)) ||
+	    ((search->is_glob || search->has_parameters) &&
+	     is_whole(search, spell(names, name, pd_demangle))))
+		return WHOLE;
+	if (search->best == WHOLE)
+		return NO_FIT;
+	names->scratch.size = 0;
+	pd_put_without_unique_suffixes(name, &names->scratch);
+	const struct pd_bytes stem = pd_sink_bytes(&names->scratch);
+	if (pd_bytes_equal(pattern, stem) ||
+	    is_ending(pattern, spell(names, stem, pd_demangle_short)) ||
+	    (search->has_parameters && is_ending(pattern, spell(names, stem, pd_demangle))))
+		return ENDING;
+	const struct pd_bytes brief = spell(names, name, pd_short_name);
+	return is_ending(pattern, brief) || is_whole(search, brief) ||
+			       is_whole(search, pd_plain_name(brief))
+		       ? ENDING
+		       : NO_FIT;
+}
+
+static struct pd_error *try_function(struct search *search, const struct pd_named_guid *function)
+{
+	struct pd_function_names *names = search->names;
+	const enum fit fit = fit_of(search, function->name);
+	if (fit == NO_FIT || fit > search->best)
+		return NULL;
+	if (fit < search->best)
+		names->matches.count = search->first;
+	search->best = fit;
+	const struct pd_bytes brief = spell(names, function->name, pd_short_name);
+	const struct pd_function_match match = { function->guid,
+						 memchr(brief.data, '.', brief.size) };
+	return pd_vec_push(&names->matches, match) ? NULL : pd_no_memory();
+}
+
+static struct pd_error *search_names(struct pd_function_names *names, struct pd_bytes pattern)
+{
+	names->pattern.size = 0;
+	pd_put_bytes(&names->pattern, pattern);
+	pd_put_char(&names->pattern, '\0');
+	if (names->pattern.error)
+		return pd_no_memory();
+	const char *text = (const char *)names->pattern.data;
+	struct search search = { .names = names,
+				 .pattern = { names->pattern.data, pattern.size },
+				 .is_glob = strpbrk(text, "*?["),
+				 .has_parameters = strchr(text, '('),
+				 .first = names->matches.count,
+				 .best = NO_FIT };
+	if (search.is_glob) {
+		pd_vec_each(function, &names->functions)
+			PD_TRY(try_function(&search, function));
+		return NULL;
+	}
+	if (!names->by_plain_name.count)
+		PD_TRY(index_plain_names(names));
+	const uint64_t key = key_of(names, pattern);
+	const size_t end = pd_vec_count_up_to(&names->by_plain_name, key);
+	for (size_t i = pd_vec_count_below(&names->by_plain_name, key); i < end; i++)
+		PD_TRY(try_function(&search,
+				    &names->functions.items[names->by_plain_name.items[i].index]));
+	return NULL;
+}
+
+static struct pd_error *find_anew(struct pd_function_names *names, struct pd_bytes pattern,
+				  uint64_t guid)
+{
+	bool is_linkage_name;
+	PD_TRY(pd_binary_names_function(names->binary, guid, &is_linkage_name));
+	if (is_linkage_name)
+		return pd_vec_push(&names->matches, (struct pd_function_match){ guid, false })
+			       ? NULL
+			       : pd_no_memory();
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_binary_symbols(names->binary, &symbols));
+	if (!names->is_loaded)
+		PD_TRY(load(names, symbols));
+	PD_TRY(search_names(names, pattern));
+	return names->text.error || names->scratch.error ? pd_no_memory() : NULL;
+}
+
+struct pd_error *pd_function_names_find(struct pd_function_names *names, struct pd_bytes pattern,
+					struct pd_function_matches *ret)
+{
+	const uint64_t guid = pd_guid(pattern);
+	uint32_t *number = pd_u64map_at(&names->by_pattern, guid);
+	if (!number)
+		return pd_no_memory();
+	if (*number == PD_NONE) {
+		const size_t first = names->matches.count;
+		PD_TRY(find_anew(names, pattern, guid));
+		if (!pd_vec_push(&names->found,
+				 (struct pd_match_range){ first, names->matches.count - first }))
+			return pd_no_memory();
+		*number = (uint32_t)names->found.count - 1;
+	}
+	const struct pd_match_range range = names->found.items[*number];
+	*ret = (struct pd_function_matches){ range.count ? names->matches.items + range.first
+							 : NULL,
+					     range.count };
+	return NULL;
+}

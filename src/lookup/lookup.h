@@ -1,0 +1,35 @@
+/* The one look-up: from queries to their probes, a batch at a time. It prints nothing. */
+#pragma once
+#include "lookup/query.h"
+
+/** The probes of a query or, if it is very wide, of the next part of it. Maybe none. */
+struct pd_query_result {
+	struct pd_query *query;
+	struct pd_slice rows; /* of the look-up's set */
+};
+
+/** Set the first five members and leave the rest zeroed. One thread uses it at a time. */
+struct pd_lookup {
+	struct pd_view *view;
+	struct pd_queries *queries;
+	const struct pd_filter *filter; /* or NULL */
+	uint32_t jobs;
+	bool needs_symbols; /* the caller will ask the view for those of the answers */
+
+	/* The current batch, in the order of the queries. */
+	PD_VEC(struct pd_query_result) results;
+	struct pd_probe_set set;
+
+	/* private */
+	size_t next_query;
+	bool is_within_query;
+	struct pd_ranges windows, ranges;
+	size_t next_window;
+};
+
+/**
+ * Replaces the batch with the next one, and sets `is_answered` in the queries that have probes.
+ * After the last batch, `results` is empty.
+ */
+PD_MUST_USE struct pd_error *pd_lookup_next(struct pd_lookup *lookup);
+void pd_lookup_deinit(struct pd_lookup *lookup);

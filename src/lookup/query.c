@@ -1,0 +1,404 @@
+#include "lookup/query.h"
+
+#include <inttypes.h>
+
+#include "object/names/guid.h"
+
+#define ENTRY_INDEX 1
+
+struct request {
+	struct pd_queries *queries;
+	struct pd_query_reader *reader;
+	struct pd_query_item *item;
+	uint32_t number;
+};
+
+struct pd_error *pd_query_reader_init(struct pd_query_reader *ret, struct pd_binary *binary,
+				      struct pd_view *view, const struct pd_lookup_options *options)
+{
+	*ret = (struct pd_query_reader){
+		.binary = binary, .view = view, .options = *options, .names.binary = binary
+	};
+	return pd_load_bias_of(pd_binary_elf(binary), &options->load,
+			       pd_binary_options(binary)->reporter, &ret->bias);
+}
+
+void pd_query_reader_deinit(struct pd_query_reader *reader)
+{
+	pd_function_names_deinit(&reader->names);
+	pd_copies_deinit(&reader->copies);
+	pd_source_lines_deinit(&reader->lines);
+}
+
+static struct pd_error *add(const struct request *request, struct pd_query query)
+{
+	query.item = request->number;
+	return pd_vec_push(request->queries, query) ? NULL : pd_no_memory();
+}
+
+static struct pd_error *miss(const struct request *request, enum pd_miss cause)
+{
+	request->item->miss = cause;
+	return NULL;
+}
+
+static struct pd_error *refuse(const struct request *request, const char *why)
+{
+	request->item->why_bad = why;
+	return miss(request, PD_MISS_BAD_QUERY);
+}
+
+struct pd_error *pd_query_of_code(struct pd_view *view, struct pd_range range, bool nearest,
+				  struct pd_query *ret)
+{
+	const struct pd_symbols *symbols = NULL;
+	if (nearest)
+		PD_TRY(pd_view_symbols_around(view, range.first, &symbols));
+	const struct pd_symbol *function = symbols ? pd_symbol_at(symbols, range.first) : NULL;
+	*ret = !function ? (struct pd_query){ .range = range }
+			 : (struct pd_query){ .range = { function->address, range.last },
+					      .kind = PD_QUERY_NEAREST,
+					      .key = range.first };
+	return NULL;
+}
+
+static struct pd_error *add_code(const struct request *request, struct pd_range range)
+{
+	struct pd_query query;
+	PD_TRY(pd_query_of_code(request->reader->view, range, request->reader->options.nearest,
+				&query));
+	return add(request, query);
+}
+
+static struct pd_error *add_address(const struct request *request, uint64_t address)
+{
+	request->item->miss = PD_MISS_BETWEEN_PROBES;
+	request->item->address = address;
+	return add_code(request, (struct pd_range){ address, address });
+}
+
+static void check_load_address(struct pd_query_reader *reader, uint64_t address)
+{
+	const struct pd_elf *elf = pd_binary_elf(reader->binary);
+	const struct pd_load_address *load = &reader->options.load;
+	uint64_t offset;
+	if (reader->has_warned || !pd_load_address_is_of_code(elf, load, address, &offset))
+		return;
+	reader->has_warned = true;
+	pd_warn(pd_binary_options(reader->binary)->reporter,
+		"%s: 0x%" PRIx64
+		" looks like the start of the code's mapping, not of the file's, so answers may be of the wrong function; give --load-address=0x%" PRIx64
+		"@0x%" PRIx64,
+		elf->path, load->address, load->address, offset);
+}
+
+/* Typed numbers are the process's. */
+static struct pd_error *add_numbers(const struct request *request, struct pd_range range,
+				    bool is_range)
+{
+	struct pd_query_reader *reader = request->reader;
+	const struct pd_load_bias bias = reader->bias;
+	if (reader->view->probes.elf->is_object)
+		return refuse(
+			request,
+			"an object file has no addresses yet; give SYMBOL+OFFSET or SECTION+OFFSET");
+	if (reader->options.load.is_given && !is_range)
+		check_load_address(reader, range.first);
+	if (range.last < bias.from ||
+	    __builtin_add_overflow(PD_MAX(range.first, bias.from) - bias.from, bias.to,
+				   &range.first))
+		return miss(request, PD_MISS_OTHER_MAPPING);
+	if (__builtin_add_overflow(range.last - bias.from, bias.to, &range.last))
+		range.last = UINT64_MAX;
+	if (!is_range)
+		return add_address(request, range.first);
+	request->item->miss = PD_MISS_EMPTY_RANGE;
+	return add(request, (struct pd_query){ .range = range });
+}
+
+/* At `offset` in each symbol of the function or, if that is NULL, at its entry. */
+static struct pd_error *add_symbols(const struct request *request, const struct pd_symbols *symbols,
+				    uint64_t guid, const uint64_t *offset)
+{
+	const struct pd_symbol *previous = NULL;
+	pd_symbols_each(symbol, symbols, guid) {
+		const uint64_t start = symbol->address;
+		const uint64_t last =
+			PD_MIN(PD_MAX(pd_symbol_extent(symbol), 1) - 1, UINT64_MAX - start);
+		if (previous && previous->address == start)
+			continue;
+		previous = symbol;
+		if (!offset)
+			PD_TRY(add(request, (struct pd_query){ .range = { start, start + last },
+							       .kind = PD_QUERY_ENTRY }));
+		else if (*offset <= UINT64_MAX - start)
+			PD_TRY(add_address(request, start + *offset));
+	}
+	return NULL;
+}
+
+/* Each copy of one probe, by address. A `discriminator` of 0 stands for all. */
+static struct pd_error *add_probe(const struct request *request, uint64_t guid, uint64_t index,
+				  uint64_t discriminator)
+{
+	struct pd_query_reader *reader = request->reader;
+	PD_TRY(pd_view_make_whole(reader->view));
+	PD_TRY(pd_copies_load(&reader->copies, &reader->view->probes));
+	PD_SCOPED(pd_probe_set) set = { 0 };
+	PD_FREE_VEC struct pd_ranges addresses = { 0 };
+	const struct pd_slice records = pd_copies_of(&reader->copies, guid);
+	for (size_t i = records.first; i < records.end; i++) {
+		pd_probe_set_clear(&set);
+		PD_TRY(pd_probe_set_decode(&set, &reader->view->probes,
+					   reader->copies.records.items[i].index));
+		pd_vec_each(probe, &set.probes) {
+			if (probe->index == index && set.nodes.items[probe->node].guid == guid &&
+			    (!discriminator || probe->discriminator == discriminator) &&
+			    pd_probe_is_placed(probe) &&
+			    !pd_vec_push(&addresses,
+					 (struct pd_range){ probe->address, probe->address }))
+				return pd_no_memory();
+		}
+	}
+	PD_TRY(pd_ranges_merge(&addresses));
+	pd_vec_each(range, &addresses)
+		PD_TRY(add(request, (struct pd_query){ .range = *range,
+						       .kind = PD_QUERY_PROBE,
+						       .key = guid,
+						       .index = (uint32_t)index }));
+	return NULL;
+}
+
+static struct pd_error *has_symbol(const struct request *request, uint64_t guid, bool *ret)
+{
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_view_symbols_named(request->reader->view, guid, &symbols));
+	*ret = pd_symbol_named(symbols, guid);
+	return NULL;
+}
+
+static struct pd_error *add_function(const struct request *request, uint64_t guid,
+				     const uint64_t *offset)
+{
+	if (!offset)
+		request->item->miss = PD_MISS_NO_PROBES;
+	else if (request->item->miss == PD_MISS_UNKNOWN_NAME)
+		request->item->miss = PD_MISS_NO_SYMBOL;
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_view_symbols_named(request->reader->view, guid, &symbols));
+	if (pd_symbol_named(symbols, guid))
+		return add_symbols(request, symbols, guid, offset);
+	return offset ? NULL : add_probe(request, guid, ENTRY_INDEX, 0);
+}
+
+/* Leaves the item's miss at PD_MISS_UNKNOWN_NAME if no function has the name. */
+static struct pd_error *add_name(const struct request *request, struct pd_bytes name,
+				 const uint64_t *offset)
+{
+	struct pd_function_matches matches;
+	PD_TRY(pd_function_names_find(&request->reader->names, name, &matches));
+	bool has_whole = false;
+	pd_vec_each(match, &matches)
+		has_whole |= !match->is_part;
+	pd_vec_each(match, &matches) {
+		if (!match->is_part || !has_whole)
+			PD_TRY(add_function(request, match->guid, offset));
+	}
+	return NULL;
+}
+
+static bool is_unknown(const struct request *request)
+{
+	return request->item->miss == PD_MISS_UNKNOWN_NAME;
+}
+
+static struct pd_error *add_sections(const struct request *request, struct pd_bytes name,
+				     uint64_t offset)
+{
+	pd_vec_each(section, &request->reader->view->probes.elf->sections) {
+		if ((section->flags & SHF_ALLOC) && offset <= section->size &&
+		    pd_bytes_is(name, section->name))
+			PD_TRY(add_address(request, section->address + offset));
+	}
+	return NULL;
+}
+
+static struct pd_error *add_offset(const struct request *request, struct pd_bytes name,
+				   uint64_t offset)
+{
+	const uint64_t guid = pd_guid(name);
+	bool is_symbol;
+	PD_TRY(has_symbol(request, guid, &is_symbol));
+	if (is_symbol)
+		return add_function(request, guid, &offset);
+	PD_TRY(add_sections(request, name, offset));
+	return is_unknown(request) ? add_name(request, name, &offset) : NULL;
+}
+
+static struct pd_error *add_line(const struct request *request, struct pd_bytes source,
+				 uint64_t line, uint64_t column)
+{
+	struct pd_query_reader *reader = request->reader;
+	struct pd_dwarf *dwarf;
+	PD_TRY(pd_binary_dwarf(reader->binary, &dwarf));
+	if (!pd_dwarf_unit_count(dwarf))
+		return miss(request, PD_MISS_NO_DWARF);
+	PD_TRY(pd_source_lines_load(&reader->lines, dwarf));
+	if (!pd_source_lines_has_file(&reader->lines, source))
+		return miss(request, PD_MISS_UNKNOWN_SOURCE);
+	PD_FREE_VEC struct pd_ranges ranges = { 0 };
+	PD_TRY(pd_source_lines_find(&reader->lines, source, line, column, &ranges));
+	for (size_t i = 0; i < ranges.count; i++) {
+		struct pd_range range = ranges.items[i];
+		while (i + 1 < ranges.count && ranges.items[i + 1].first == range.last + 1)
+			range.last = ranges.items[++i].last;
+		PD_TRY(add_code(request, range));
+	}
+	return miss(request, !ranges.count	       ? PD_MISS_NO_CODE
+			     : reader->options.nearest ? PD_MISS_BEFORE_PROBES
+						       : PD_MISS_LINE_WITHOUT_PROBE);
+}
+
+/* NAME:NUMBER, and perhaps a second number: .DISCRIMINATOR for a probe, or :COLUMN for a line. */
+struct numbered {
+	struct pd_bytes name;
+	uint64_t number, discriminator, column;
+};
+
+static bool parse_numbered(struct pd_bytes text, struct numbered *ret)
+{
+	struct pd_bytes number, discriminator, name;
+	uint64_t line;
+	*ret = (struct numbered){ 0 };
+	if (!pd_bytes_cut_last(text, ':', &ret->name, &number) || !ret->name.size ||
+	    (pd_bytes_cut(number, ".", &number, &discriminator) &&
+	     !pd_parse_decimal(discriminator, &ret->discriminator)) ||
+	    !pd_parse_decimal(pd_bytes_trim(number), &ret->number))
+		return false;
+	if (pd_bytes_cut_last(ret->name, ':', &name, &number) && pd_parse_decimal(number, &line))
+		*ret = (struct numbered){ name, line, 0, ret->number };
+	return true;
+}
+
+static struct pd_error *add_numbered(const struct request *request, const struct numbered *place)
+{
+	struct pd_function_match by_guid = { 0 };
+	struct pd_function_matches matches = { &by_guid,
+					       pd_parse_guid(place->name, &by_guid.guid) };
+	if (!matches.count && !place->column)
+		PD_TRY(pd_function_names_find(&request->reader->names, place->name, &matches));
+	if (!matches.count)
+		return add_line(request, place->name, place->number, place->column);
+	pd_vec_each(match, &matches)
+		PD_TRY(add_probe(request, match->guid, place->number, place->discriminator));
+	return miss(request, PD_MISS_NO_INDEX);
+}
+
+/*
+ * GDB writes "0x1139 <main+28>" and "main + 28 in section .text", in decimal; objdump writes
+ * "1139 <main+0x1c>". Gives what is inside.
+ */
+static bool unwrap(struct pd_bytes text, struct pd_bytes *ret)
+{
+	struct pd_bytes before, after;
+	uint64_t address;
+	if (pd_bytes_cut(text, " in section ", ret, &after))
+		return true;
+	if (!pd_bytes_cut(text, "<", &before, ret) || !pd_bytes_cut_last(*ret, '>', ret, &after) ||
+	    (after.size && !pd_bytes_is(after, ":")))
+		return false;
+	return !before.size || (before.data[before.size - 1] == ' ' &&
+				pd_parse_hex(pd_bytes_trim(before), &address));
+}
+
+static struct pd_error *add_symbolic(const struct request *request, struct pd_bytes text)
+{
+	struct pd_bytes inside, name, digits;
+	const bool is_wrapped = unwrap(text, &inside);
+	text = is_wrapped ? inside : text;
+	const bool has_plus = pd_bytes_cut_last(text, '+', &name, &digits);
+	uint64_t offset;
+	if (has_plus &&
+	    (is_wrapped ? pd_parse_number : pd_parse_hex)(pd_bytes_trim(digits), &offset))
+		return add_offset(request, pd_bytes_trim(name), offset);
+	if (!is_wrapped && text.data[0] >= '0' && text.data[0] <= '9')
+		return refuse(
+			request,
+			"it is not a hexadecimal address of 64 bits or a range FROM-TO of them");
+	PD_TRY(add_name(request, text, NULL));
+	if (has_plus && is_unknown(request) && !pd_bytes_cut(text, "operator", &name, &digits))
+		return refuse(request, "the offset after + must be hexadecimal");
+	return NULL;
+}
+
+/* A number that cannot be an address of code may be a GUID, or a name such as "add". */
+static struct pd_error *add_number_as_name(const struct request *request, struct pd_bytes text,
+					   uint64_t number)
+{
+	const struct pd_query_reader *reader = request->reader;
+	bool has_digit = false;
+	for (size_t i = 0; i < text.size; i++)
+		has_digit |= text.data[i] <= '9';
+	const uint64_t high_byte = number >> 56;
+	if (has_digit && (high_byte == 0 || high_byte == 0xff))
+		return NULL;
+	if (!reader->view->probes.elf->is_object &&
+	    pd_elf_is_code(pd_elf_section_at(reader->view->probes.elf,
+					     number - reader->bias.from + reader->bias.to)))
+		return NULL;
+	if (!has_digit)
+		return high_byte == 0xff ? NULL : add_name(request, text, NULL);
+	bool is_guid;
+	PD_TRY(pd_binary_names_function(reader->binary, number, &is_guid));
+	return is_guid ? add_function(request, number, NULL) : NULL;
+}
+
+struct pd_error *pd_queries_add(struct pd_queries *queries, struct pd_query_reader *reader,
+				struct pd_query_item *item, uint32_t number)
+{
+	const struct request request = { queries, reader, item, number };
+	const struct pd_bytes text = item->text;
+	*item = (struct pd_query_item){ .text = text, .miss = PD_MISS_UNKNOWN_NAME };
+	if (!text.size)
+		return NULL;
+	struct pd_bytes left, right;
+	uint64_t first, second;
+	bool is_symbol = false;
+	if (text.data[0] < '0' || text.data[0] > '9')
+		PD_TRY(has_symbol(&request, pd_guid(text), &is_symbol));
+	if (is_symbol)
+		return add_function(&request, pd_guid(text), NULL);
+	if (pd_parse_hex(text, &first)) {
+		PD_TRY(add_number_as_name(&request, text, first));
+		return is_unknown(&request)
+			       ? add_numbers(&request, (struct pd_range){ first, first }, false)
+			       : NULL;
+	}
+	if (pd_bytes_cut(text, "-", &left, &right) && pd_parse_hex(pd_bytes_trim(left), &first) &&
+	    pd_parse_hex(pd_bytes_trim(right), &second))
+		return first < second
+			       ? add_numbers(&request, (struct pd_range){ first, second - 1 }, true)
+			       : refuse(&request,
+					"a range must end above its start, since the end is excluded");
+	struct numbered place;
+	return parse_numbered(text, &place) ? add_numbered(&request, &place)
+					    : add_symbolic(&request, text);
+}
+
+struct pd_error *pd_query_explain(struct pd_query_reader *reader, struct pd_query_item *item)
+{
+	if (item->miss != PD_MISS_BETWEEN_PROBES)
+		return NULL;
+	if (!pd_elf_is_code(pd_elf_section_at(reader->view->probes.elf, item->address))) {
+		item->miss = reader->options.load.is_given ? PD_MISS_OTHER_MAPPING
+							   : PD_MISS_OUTSIDE_CODE;
+		return NULL;
+	}
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_view_symbols_around(reader->view, item->address, &symbols));
+	if (!pd_symbol_at(symbols, item->address))
+		item->miss = PD_MISS_NO_FUNCTION;
+	else if (reader->options.nearest)
+		item->miss = PD_MISS_BEFORE_PROBES;
+	return NULL;
+}

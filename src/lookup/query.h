@@ -1,0 +1,87 @@
+/* From what a user types to the address ranges that it stands for. */
+#pragma once
+#include "binary/view.h"
+#include "lookup/copies.h"
+#include "lookup/function_names.h"
+#include "lookup/load_address.h"
+#include "lookup/miss.h"
+#include "lookup/source_lines.h"
+
+/** Which of the probes in a query's range answer it. */
+enum pd_query_kind {
+	PD_QUERY_ALL,
+	PD_QUERY_NEAREST, /* those from `key` on or, if there are none, at the highest address */
+	PD_QUERY_ENTRY,	  /* of a function: those at its first byte, and at its entry probe */
+	PD_QUERY_PROBE,	  /* those of the function whose GUID is `key`, with `index` */
+};
+
+struct pd_query {
+	struct pd_range range;
+	uint32_t item; /* the caller's number for what was typed */
+	uint8_t kind;  /* enum pd_query_kind */
+	bool is_answered;
+	uint64_t key;
+	uint32_t index;
+};
+
+struct pd_queries {
+	struct pd_query *items;
+	size_t count, capacity;
+};
+
+/** For the range or, with `nearest`, for what is closest below it if it has no probe. */
+PD_MUST_USE struct pd_error *pd_query_of_code(struct pd_view *view, struct pd_range range,
+					      bool nearest, struct pd_query *ret);
+
+struct pd_lookup_options {
+	bool nearest;
+	struct pd_load_address load; /* numbers are of a process that mapped the file so */
+};
+
+/** Names and lines are loaded when a query first needs them. An address needs neither. */
+struct pd_query_reader {
+	/* private */
+	struct pd_binary *binary;
+	struct pd_view *view;
+	struct pd_lookup_options options;
+	struct pd_load_bias bias;
+	bool has_warned;
+	struct pd_function_names names;
+	struct pd_copies copies;
+	struct pd_source_lines lines;
+};
+
+/** `ret` may be deinitialised even after a failure. */
+PD_MUST_USE struct pd_error *pd_query_reader_init(struct pd_query_reader *ret,
+						  struct pd_binary *binary, struct pd_view *view,
+						  const struct pd_lookup_options *options);
+void pd_query_reader_deinit(struct pd_query_reader *reader);
+
+/** What was typed. */
+struct pd_query_item {
+	struct pd_bytes text;
+
+	/* Set by pd_queries_add. */
+	enum pd_miss miss;   /* the cause, should its queries find nothing */
+	const char *why_bad; /* with PD_MISS_BAD_QUERY, static text; else NULL */
+	uint64_t address;    /* private: with PD_MISS_BETWEEN_PROBES */
+};
+
+/**
+ * Appends the queries that the item stands for, in any of the forms that probedump(1) gives for
+ * LIST, and gives them `number`. There may be many, or none.
+ */
+PD_MUST_USE struct pd_error *pd_queries_add(struct pd_queries *queries,
+					    struct pd_query_reader *reader,
+					    struct pd_query_item *item, uint32_t number);
+
+/** Makes the item's `miss` more exact, which takes a search that an answered item can spare. */
+PD_MUST_USE struct pd_error *pd_query_explain(struct pd_query_reader *reader,
+					      struct pd_query_item *item);
+
+/**
+ * Narrows `rows`, the probes in the query's range, to those that answer it. Where these are not
+ * adjacent, they are copied to the end of the set.
+ */
+PD_MUST_USE struct pd_error *pd_query_narrow(const struct pd_query *query, struct pd_probe_set *set,
+					     struct pd_slice *rows);

@@ -1,0 +1,41 @@
+/* Names for what x86 instructions refer to: symbols, PLT stubs and relocations. Read-only. */
+#pragma once
+#include "object/elf/reloc.h"
+#include "object/elf/symbols.h"
+#include "object/isa/arch.h"
+#include "object/isa/x86.h"
+
+struct pd_label {
+	struct pd_bytes name; /* empty: there is none */
+	const char *suffix;   /* "", "@plt" or "@got" */
+	int64_t offset;
+};
+
+struct pd_labels {
+	const struct pd_elf *elf;
+	const struct pd_symbols *symbols;
+
+	/* private */
+	struct pd_references references;
+	PD_VEC(struct pd_keyed) stubs; /* by address: indices into references */
+};
+
+/** `ret` may be deinitialised even after a failure. */
+PD_MUST_USE struct pd_error *pd_labels_load(struct pd_elf *elf, const struct pd_symbols *symbols,
+					    struct pd_labels *ret);
+void pd_labels_deinit(struct pd_labels *labels);
+
+/** The PLT stub that starts at `address`. */
+struct pd_label pd_stub_label(const struct pd_labels *labels, uint64_t address);
+
+/** What an instruction branches to or refers to. */
+struct pd_referent {
+	uint64_t address;
+	bool has_address;
+	bool is_unlinked; /* the instruction holds a placeholder, for the linker to fill in */
+	struct pd_label label;
+};
+
+/** `text` is the instruction at `address`, formatted as if it were at `shown_address`. */
+struct pd_referent pd_referent_of(const struct pd_labels *labels, const struct pd_x86_text *text,
+				  uint64_t address, uint64_t shown_address);

@@ -1,0 +1,68 @@
+/*
+ * One table of .debug_line, DWARF 2 to 5. libdw cannot be used for this: it keeps 24 bits of a
+ * discriminator and rejects a table that has a longer one, as every probe's is.
+ */
+#pragma once
+#include "base/arena.h"
+#include "base/cursor.h"
+#include "object/dwarf/intervals.h"
+
+struct pd_elf;
+
+/** A row holds from its address up to the next row's. */
+struct pd_line_row {
+	uint64_t address;
+	uint32_t file;
+	uint32_t line; /* 0: the code has no location */
+	uint32_t column, discriminator;
+};
+
+/** Rows in ascending order. Row `last` only marks the end. */
+struct pd_line_sequence {
+	uint32_t first, last;
+};
+
+struct pd_line_file {
+	const char *name; /* NULL: not stated in a form that is read */
+	uint64_t directory;
+	struct pd_bytes path; /* joined when first asked for */
+};
+
+struct pd_line_files {
+	struct pd_line_file *items;
+	size_t count, capacity;
+};
+
+struct pd_line_input {
+	struct pd_section lines;
+	struct pd_bytes strings, line_strings; /* each empty or ending in a NUL */
+	/* Linkers leave the rows of discarded code behind, at made-up addresses. NULL keeps all. */
+	bool (*is_live)(const struct pd_elf *elf, uint64_t address);
+	const struct pd_elf *elf;
+	const struct pd_reporter *reporter; /* told when a path cannot be allocated; may be NULL */
+};
+
+/** Zero-initialised is empty. It borrows the input's bytes. */
+struct pd_line_table {
+	PD_VEC(struct pd_line_row) rows;
+	PD_VEC(struct pd_line_sequence) sequences; /* the live ones, in section order */
+
+	/* private */
+	struct pd_intervals by_address;
+	struct pd_line_files directories, files;
+	const char *unit_directory;
+	const struct pd_reporter *reporter;
+	struct pd_arena paths;
+};
+
+/** `unit_directory` is DW_AT_comp_dir, borrowed, or NULL. After a failure the table is empty. */
+PD_MUST_USE struct pd_error *pd_line_table_read(const struct pd_line_input *input, uint64_t offset,
+						const char *unit_directory,
+						struct pd_line_table *ret);
+void pd_line_table_deinit(struct pd_line_table *table);
+
+/** The row that covers `address`, or NULL. It is never the last of its sequence. */
+const struct pd_line_row *pd_line_table_find(const struct pd_line_table *table, uint64_t address);
+
+/** The file's name after its directories, valid as long as the table. Empty if there is none. */
+struct pd_bytes pd_line_table_path(struct pd_line_table *table, uint64_t file);

@@ -1,0 +1,322 @@
+/* Opening DWARF, the index of units by address, and their line tables. */
+#include <dwarf.h>
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/bounds.h"
+#include "object/dwarf/package.h"
+#include "object/elf/contents.h"
+#include "object/elf/symtab.h"
+
+#define NO_LINES UINT64_MAX
+
+void pd_dwarf_report(struct pd_dwarf *dwarf, struct pd_error *error)
+{
+	if (!error)
+		return;
+	if (pd_error_is_no_memory(error)) {
+		if (!dwarf->lacks_memory)
+			pd_report_no_memory(dwarf->reporter);
+		dwarf->lacks_memory = true;
+		return;
+	}
+	if (dwarf->warnings < PD_MAX_DWARF_WARNINGS)
+		pd_warn(dwarf->reporter, "%s; source positions from there are left out",
+			pd_error_message(error));
+	else if (dwarf->warnings == PD_MAX_DWARF_WARNINGS)
+		pd_warn(dwarf->reporter,
+			"%s: more of its DWARF is damaged; llvm-dwarfdump --verify lists it all",
+			dwarf->elf->path);
+	dwarf->warnings++;
+	pd_error_destroy(error);
+}
+
+static void report_no_memory(void *dwarf)
+{
+	pd_dwarf_report(dwarf, pd_no_memory());
+}
+
+struct pd_error *pd_dwarf_failure(const struct pd_dwarf *dwarf)
+{
+	return dwarf && dwarf->lacks_memory ? pd_no_memory() : NULL;
+}
+
+struct pd_error *pd_dwarf_error(const struct pd_elf *elf, const char *section, uint64_t offset)
+{
+	/* libdw's error codes are private, and it overwrites the one for lack of memory. */
+	if (errno == ENOMEM)
+		return pd_no_memory();
+	const char *why = dwarf_errmsg(0);
+	return pd_error_create(PD_ERROR_MALFORMED, "%s: %s+0x%" PRIx64 ": %s", elf->path, section,
+			       offset, why ? why : "invalid DWARF");
+}
+
+struct pd_error *pd_dwarf_die_error(const struct pd_dwarf *dwarf, Dwarf_Die *die)
+{
+	const bool is_split = dwarf_cu_getdwarf(die->cu) != dwarf->handle;
+	return pd_dwarf_error(dwarf->elf, is_split ? ".debug_info.dwo" : ".debug_info",
+			      dwarf_dieoffset(die));
+}
+
+/* Linkers put discarded code at 0, 1 or -1, none of which is in an executable section. */
+static bool is_live(const struct pd_elf *elf, uint64_t address)
+{
+	return pd_elf_is_code(pd_elf_section_at(elf, address));
+}
+
+struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, const struct pd_unit *unit,
+				 Dwarf_Die *die, uint32_t value, struct pd_intervals *ranges)
+{
+	Dwarf_Addr base, start, end;
+	ptrdiff_t next = 0;
+	const bool may_lack_base = unit->base && dwarf_hasattr(die, DW_AT_ranges);
+	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
+		if (may_lack_base && !base) {
+			start += unit->base;
+			end += unit->base;
+		}
+		if (start < end && is_live(dwarf->elf, start) &&
+		    !pd_vec_push(ranges, (struct pd_interval){ start, end, value }))
+			return pd_no_memory();
+	}
+	return next < 0 ? pd_dwarf_die_error(dwarf, die) : NULL;
+}
+
+/* In an object, sections of the same name in groups hold type units. */
+struct pd_error *pd_dwarf_section(struct pd_elf *elf, const char *name, struct pd_section *ret)
+{
+	*ret = (struct pd_section){ .path = elf->path, .name = name };
+	pd_elf_each(section, elf, name) {
+		if (!(section->flags & SHF_GROUP))
+			return pd_elf_contents(elf, section, ret);
+	}
+	return NULL;
+}
+
+/* libdw trusts the last string of a section to end in it. */
+static struct pd_error *read_strings(struct pd_elf *elf, const char *name, struct pd_section *ret)
+{
+	PD_TRY(pd_dwarf_section(elf, name, ret));
+	ret->size = pd_elf_strings(*ret).size;
+	return NULL;
+}
+
+struct pd_error *pd_dwarf_begin(const struct pd_elf *elf, const struct pd_section *sections,
+				size_t count, struct pd_elf_view *view, Dwarf **ret)
+{
+	PD_TRY(pd_elf_view_open(elf, sections, count, view));
+	*ret = dwarf_begin_elf(view->handle, DWARF_C_READ, NULL);
+	struct pd_error *error = *ret ? NULL : pd_dwarf_error(elf, sections[0].name, 0);
+	pd_elf_view_close_path(view);
+	return error;
+}
+
+static struct pd_error *begin(struct pd_dwarf *dwarf)
+{
+	static const char *const others[] = {
+		".debug_abbrev",   ".debug_addr",	 ".debug_ranges",
+		".debug_rnglists", ".debug_str_offsets", ".gnu_debugaltlink",
+	};
+	enum {
+		INFO,
+		LINES,
+		STRINGS,
+		LINE_STRINGS,
+		OTHERS
+	};
+	struct pd_section sections[OTHERS + PD_COUNT(others)];
+	PD_TRY(pd_dwarf_section(dwarf->elf, ".debug_info", &sections[INFO]));
+	if (!sections[INFO].size)
+		return NULL;
+	PD_TRY(pd_dwarf_section(dwarf->elf, ".debug_line", &sections[LINES]));
+	PD_TRY(read_strings(dwarf->elf, ".debug_str", &sections[STRINGS]));
+	PD_TRY(read_strings(dwarf->elf, ".debug_line_str", &sections[LINE_STRINGS]));
+	for (size_t i = 0; i < PD_COUNT(others); i++)
+		PD_TRY(pd_dwarf_section(dwarf->elf, others[i], &sections[OTHERS + i]));
+	dwarf->line_reporter =
+		(struct pd_reporter){ .no_memory = report_no_memory, .context = dwarf };
+	dwarf->line_input = (struct pd_line_input){
+		.lines = sections[LINES],
+		.strings = { sections[STRINGS].data, sections[STRINGS].size },
+		.line_strings = { sections[LINE_STRINGS].data, sections[LINE_STRINGS].size },
+		.is_live = is_live,
+		.elf = dwarf->elf,
+		.reporter = &dwarf->line_reporter,
+	};
+	return pd_dwarf_begin(dwarf->elf, sections, PD_COUNT(sections), &dwarf->view,
+			      &dwarf->handle);
+}
+
+static struct pd_error *add_unit(struct pd_dwarf *dwarf, Dwarf_Die *die, bool is_skeleton)
+{
+	/* This reads past every attribute, and so proves that they all lie in the unit. */
+	Dwarf_Die child;
+	if (dwarf_tag(die) == DW_TAG_invalid || dwarf_child(die, &child) < 0)
+		return pd_dwarf_die_error(dwarf, die);
+	Dwarf_Attribute attribute;
+	struct pd_unit unit = {
+		.die = *die,
+		.is_skeleton = is_skeleton,
+		.lines_offset = NO_LINES,
+		.directory = dwarf_formstring(dwarf_attr(die, DW_AT_comp_dir, &attribute)),
+	};
+	if (dwarf_attr(die, DW_AT_stmt_list, &attribute) &&
+	    dwarf_formudata(&attribute, &unit.lines_offset))
+		pd_dwarf_report(dwarf, pd_dwarf_die_error(dwarf, die));
+
+	const size_t before = dwarf->by_address.count;
+	struct pd_error *error = pd_dwarf_ranges(dwarf, &unit, die, (uint32_t)dwarf->units.count,
+						 &dwarf->by_address);
+	if (!error && dwarf->by_address.count > before && !pd_vec_push(&dwarf->units, unit))
+		error = pd_no_memory();
+	if (error)
+		dwarf->by_address.count = before;
+	return error;
+}
+
+/* From the units' own ranges, since clang writes no .debug_aranges. */
+static void list_units(struct pd_dwarf *dwarf)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+	int status;
+	while (!(status = dwarf_get_units(dwarf->handle, unit, &unit, NULL, &type, &die, NULL))) {
+		/* libdw keeps a unit whose table of abbreviations it could not allocate. */
+		if (errno == ENOMEM)
+			break;
+		if (!die.cu)
+			pd_dwarf_report(
+				dwarf,
+				pd_error_create(
+					PD_ERROR_MALFORMED,
+					"%s: .debug_info: a unit of an unknown version or type",
+					dwarf->elf->path));
+		else if (type == DW_UT_compile || type == DW_UT_skeleton)
+			pd_dwarf_report(dwarf, add_unit(dwarf, &die, type == DW_UT_skeleton));
+	}
+	if (errno == ENOMEM)
+		pd_dwarf_report(dwarf, pd_no_memory());
+	else if (status < 0)
+		pd_dwarf_report(dwarf,
+				pd_error_create(PD_ERROR_MALFORMED,
+						"%s: .debug_info: a unit's header is damaged",
+						dwarf->elf->path));
+}
+
+struct pd_error *pd_dwarf_open(struct pd_elf *elf, const struct pd_reporter *reporter,
+			       struct pd_dwarf **ret)
+{
+	PD_AUTO(pd_dwarf) *dwarf = calloc(1, sizeof(*dwarf));
+	if (!dwarf)
+		return pd_no_memory();
+	dwarf->elf = elf;
+	dwarf->reporter = reporter;
+	errno = 0;
+	if (elf)
+		pd_dwarf_report(dwarf, begin(dwarf));
+	if (dwarf->handle)
+		list_units(dwarf);
+	/* GNU ld points a discarded copy of an inline function at the kept one, the first. */
+	if (!pd_intervals_flatten(&dwarf->by_address, PD_LOWEST_WINS))
+		return pd_no_memory();
+	PD_TRY(pd_dwarf_failure(dwarf));
+	*ret = PD_TAKE(dwarf);
+	return NULL;
+}
+
+void pd_dwarf_destroy(struct pd_dwarf *dwarf)
+{
+	if (!dwarf)
+		return;
+	pd_vec_each(unit, &dwarf->units)
+		pd_unit_drop_scopes(unit);
+	pd_vec_each(table, &dwarf->tables)
+		pd_line_table_deinit(*table);
+	pd_vec_free(&dwarf->units);
+	pd_vec_free(&dwarf->by_address);
+	pd_vec_free(&dwarf->tables);
+	pd_vec_free(&dwarf->functions);
+	pd_vec_free(&dwarf->frames);
+	pd_u64map_deinit(&dwarf->table_by_offset);
+	pd_u64map_deinit(&dwarf->function_by_die);
+	pd_arena_deinit(&dwarf->arena);
+	pd_package_destroy(dwarf->package);
+	dwarf_end(dwarf->handle);
+	pd_elf_view_deinit(&dwarf->view);
+	free(dwarf);
+}
+
+uint32_t pd_dwarf_unit_count(const struct pd_dwarf *dwarf)
+{
+	return (uint32_t)dwarf->units.count;
+}
+
+uint32_t pd_dwarf_unit_at(const struct pd_dwarf *dwarf, uint64_t address)
+{
+	return pd_intervals_find(&dwarf->by_address, address);
+}
+
+const struct pd_interval *pd_dwarf_units_from(const struct pd_dwarf *dwarf, uint64_t address,
+					      size_t *ret_count)
+{
+	const struct pd_intervals *parts = &dwarf->by_address;
+	size_t first = pd_vec_count_up_to(parts, address);
+	first -= first && address < parts->items[first - 1].end;
+	*ret_count = parts->count - first;
+	return *ret_count ? &parts->items[first] : NULL;
+}
+
+struct pd_bytes pd_dwarf_unit_producer(struct pd_dwarf *dwarf, uint32_t index)
+{
+	Dwarf_Attribute attribute;
+	const char *text = dwarf_formstring(
+		dwarf_attr(&dwarf->units.items[index].die, DW_AT_producer, &attribute));
+	return pd_bytes_of(text ? text : "");
+}
+
+bool pd_dwarf_unit_has_discriminators(const struct pd_dwarf *dwarf, uint32_t index)
+{
+	Dwarf_Half version = 0;
+	dwarf_cu_info(dwarf->units.items[index].die.cu, &version, NULL, NULL, NULL, NULL, NULL,
+		      NULL);
+	return version >= 4;
+}
+
+bool pd_dwarf_is_damaged(const struct pd_dwarf *dwarf)
+{
+	return dwarf->warnings;
+}
+
+/* A table is read once, however many units name it. */
+static struct pd_error *read_lines(struct pd_dwarf *dwarf, struct pd_unit *unit)
+{
+	uint32_t *known = pd_u64map_at(&dwarf->table_by_offset, unit->lines_offset);
+	if (known && *known != PD_NONE) {
+		unit->lines = dwarf->tables.items[*known];
+		return NULL;
+	}
+	struct pd_line_table *table = pd_arena_alloc(&dwarf->arena, sizeof(*table));
+	if (!known || !table || !pd_vec_push(&dwarf->tables, table))
+		return pd_no_memory();
+	*known = (uint32_t)dwarf->tables.count - 1;
+	unit->lines = table;
+	return pd_line_table_read(&dwarf->line_input, unit->lines_offset, unit->directory, table);
+}
+
+struct pd_line_table *pd_dwarf_lines(struct pd_dwarf *dwarf, uint32_t index)
+{
+	struct pd_unit *unit = &dwarf->units.items[index];
+	if (!unit->lines) {
+		unit->lines = &dwarf->no_lines;
+		if (unit->lines_offset != NO_LINES)
+			pd_dwarf_report(dwarf, read_lines(dwarf, unit));
+	}
+	return unit->lines;
+}
+
+const struct pd_line_row *pd_dwarf_row(struct pd_dwarf *dwarf, uint64_t address)
+{
+	const uint32_t unit = pd_dwarf_unit_at(dwarf, address);
+	return unit == PD_NONE ? NULL : pd_line_table_find(pd_dwarf_lines(dwarf, unit), address);
+}

@@ -1,0 +1,78 @@
+#include "object/elf/contents.h"
+
+#include <inttypes.h>
+
+#include "base/inflate.h"
+#include "object/elf/reloc.h"
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
+/* Not elf_compress, which lacks zstd before elfutils 0.189 and has no limit on the size. */
+static struct pd_error *decompress(const struct pd_section *stored, uint8_t **ret, size_t *ret_size)
+{
+	struct pd_cursor cur = pd_cursor_at(stored, 0);
+	const uint32_t type = pd_cursor_u32(&cur);
+	if (!stored->is_32)
+		pd_cursor_u32(&cur); /* ch_reserved */
+	*ret_size = pd_cursor_address(&cur);
+	pd_cursor_address(&cur); /* ch_addralign */
+	PD_TRY(pd_cursor_error(&cur));
+	if (type != ELFCOMPRESS_ZLIB && type != ELFCOMPRESS_ZSTD)
+		return pd_section_error(
+			stored, 0,
+			"unknown compression type %" PRIu32 "; only zlib and zstd are read", type);
+	const char *why =
+		pd_inflate(type == ELFCOMPRESS_ZLIB ? PD_ZLIB : PD_ZSTD,
+			   (struct pd_bytes){ cur.pos, pd_cursor_left(&cur) }, *ret_size, ret);
+	if (why == pd_inflate_no_memory)
+		return pd_no_memory();
+	return why ? pd_section_error(stored, 0, "%s", why) : NULL;
+}
+
+static struct pd_error *load_contents(struct pd_elf *elf, struct pd_elf_section *section,
+				      struct pd_section contents)
+{
+	PD_FREE uint8_t *bytes = NULL;
+	if (section->flags & SHF_COMPRESSED) {
+		PD_TRY(decompress(&contents, &bytes, &contents.size));
+	} else {
+		bytes = malloc(contents.size);
+		if (!bytes)
+			return pd_no_memory();
+		memcpy(bytes, contents.data, contents.size);
+	}
+	contents.data = bytes;
+	if (section->relocations)
+		PD_TRY(pd_elf_relocate(elf, &elf->sections.items[section->relocations], &contents,
+				       bytes));
+	section->owned = PD_TAKE(bytes);
+	section->owned_size = contents.size;
+	return NULL;
+}
+
+struct pd_error *pd_elf_contents(struct pd_elf *elf, const struct pd_elf_section *section,
+				 struct pd_section *ret)
+{
+	*ret = pd_elf_stored(elf, section);
+	if (!ret->size || (section->flags & SHF_ALLOC) ||
+	    (!(section->flags & SHF_COMPRESSED) && !section->relocations))
+		return NULL;
+	if (!section->owned)
+		PD_TRY(load_contents(elf, &elf->sections.items[section->index], *ret));
+	ret->data = section->owned;
+	ret->size = section->owned_size;
+	ret->is_mapped = false;
+	return NULL;
+}
+
+struct pd_bytes pd_elf_peek(struct pd_elf *elf, const char *name)
+{
+	const struct pd_elf_section *section = pd_elf_find(elf, name, NULL);
+	struct pd_section contents = { 0 };
+	PD_AUTO(pd_error) *error = section ? pd_elf_contents(elf, section, &contents) : NULL;
+	if (pd_error_is_no_memory(error))
+		pd_report_no_memory(elf->reporter);
+	return error ? (struct pd_bytes){ 0 } : (struct pd_bytes){ contents.data, contents.size };
+}

@@ -1,0 +1,33 @@
+/* Separate debug files: finding one on this machine, and proving that it belongs. */
+#pragma once
+#include "base/mapping.h"
+#include "object/elf/file.h"
+
+#define PD_DEBUG_DIRECTORY "/usr/lib/debug"
+
+struct pd_debug_file {
+	struct pd_mapping mapping;
+	struct pd_elf *elf; /* NULL: there is none */
+};
+
+/** Empty if the file has none. */
+static inline struct pd_bytes pd_elf_build_id(const struct pd_elf *elf)
+{
+	return elf->build_id;
+}
+
+/** Opens `path` as the debug file of `binary`. Refuses it unless the build ID or CRC agrees. */
+PD_MUST_USE struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
+						struct pd_debug_file *ret);
+
+/**
+ * Looks by build ID and by .gnu_debuglink where GDB would. `directories`, separated by colons,
+ * stand for /usr/lib/debug. A file that does not belong is passed over with a warning.
+ */
+void pd_debug_file_find(struct pd_elf *binary, const char *directories,
+			const struct pd_reporter *reporter, struct pd_debug_file *ret);
+
+/** False if `binary` has neither a build ID nor a CRC, so that only its layout was compared. */
+bool pd_debug_file_is_provable(const struct pd_elf *binary);
+
+void pd_debug_file_deinit(struct pd_debug_file *file);

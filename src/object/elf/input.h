@@ -1,0 +1,28 @@
+/* A path from the command line: one ELF file, or the members of a static archive, thin or not. */
+#pragma once
+#include "base/mapping.h"
+#include "object/elf/file.h"
+
+struct pd_input {
+	const char *path;
+	struct pd_mapping mapping;
+	bool is_archive;
+
+	/* private */
+	struct pd_bytes image, long_names;
+	size_t offset;
+	bool is_thin, is_done;
+	struct pd_mapping member; /* of a thin archive */
+};
+
+/** `path` is borrowed. `ret` may be deinitialised even after a failure. */
+PD_MUST_USE struct pd_error *pd_input_open(const char *path, struct pd_input *ret);
+/** The same over borrowed memory. */
+struct pd_input pd_input_over(const char *path, struct pd_bytes image);
+void pd_input_deinit(struct pd_input *input);
+
+/**
+ * Opens the next ELF file, to be destroyed before the next call; *ret is NULL at the end. An
+ * error concerns one member: call again to go on.
+ */
+PD_MUST_USE struct pd_error *pd_input_next(struct pd_input *input, struct pd_elf **ret);

@@ -1,0 +1,164 @@
+#include "object/elf/reloc.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+#include "object/elf/symtab.h"
+
+enum operation {
+	STORE,
+	ADD,
+	SUBTRACT,
+	SKIP
+};
+
+struct kind {
+	uint16_t machine;
+	uint16_t type;
+	uint8_t size;
+	uint8_t operation;
+};
+
+/* What compilers put in probe and debug sections. The offsets of thread-locals are not needed. */
+static const struct kind kinds[] = {
+	{ EM_X86_64, R_X86_64_64, 8, STORE },	   { EM_X86_64, R_X86_64_32, 4, STORE },
+	{ EM_X86_64, R_X86_64_32S, 4, STORE },	   { EM_X86_64, R_X86_64_DTPOFF32, 0, SKIP },
+	{ EM_X86_64, R_X86_64_DTPOFF64, 0, SKIP }, { EM_386, R_386_32, 4, STORE },
+	{ EM_386, R_386_TLS_LDO_32, 0, SKIP },	   { EM_AARCH64, R_AARCH64_ABS64, 8, STORE },
+	{ EM_AARCH64, R_AARCH64_ABS32, 4, STORE }, { EM_AARCH64, R_AARCH64_TLS_DTPREL, 0, SKIP },
+	{ EM_ARM, R_ARM_ABS32, 4, STORE },	   { EM_ARM, R_ARM_TLS_LDO32, 0, SKIP },
+	{ EM_PPC, R_PPC_ADDR32, 4, STORE },	   { EM_PPC, R_PPC_DTPREL32, 0, SKIP },
+	{ EM_PPC64, R_PPC64_ADDR64, 8, STORE },	   { EM_PPC64, R_PPC64_ADDR32, 4, STORE },
+	{ EM_PPC64, R_PPC64_DTPREL64, 0, SKIP },   { EM_S390, R_390_64, 8, STORE },
+	{ EM_S390, R_390_32, 4, STORE },	   { EM_S390, R_390_TLS_LDO64, 0, SKIP },
+	{ EM_MIPS, R_MIPS_32, 4, STORE },	   { EM_MIPS, R_MIPS_64, 8, STORE },
+	{ EM_MIPS, R_MIPS_TLS_DTPREL32, 0, SKIP }, { EM_RISCV, R_RISCV_64, 8, STORE },
+	{ EM_RISCV, R_RISCV_32, 4, STORE },	   { EM_RISCV, R_RISCV_ADD16, 2, ADD },
+	{ EM_RISCV, R_RISCV_ADD32, 4, ADD },	   { EM_RISCV, R_RISCV_ADD64, 8, ADD },
+	{ EM_RISCV, R_RISCV_SUB16, 2, SUBTRACT },  { EM_RISCV, R_RISCV_SUB32, 4, SUBTRACT },
+	{ EM_RISCV, R_RISCV_SUB64, 8, SUBTRACT },
+};
+
+static const struct kind *find_kind(uint16_t machine, uint64_t type)
+{
+	static const struct kind none = { .operation = SKIP };
+	for (size_t i = 0; i < PD_COUNT(kinds); i++) {
+		if (kinds[i].machine == machine && kinds[i].type == type)
+			return &kinds[i];
+	}
+	return type ? NULL : &none;
+}
+
+static bool read_entry(Elf_Data *data, bool has_addend, int index, GElf_Rela *ret)
+{
+	if (has_addend)
+		return gelf_getrela(data, index, ret);
+	GElf_Rel entry;
+	if (!gelf_getrel(data, index, &entry))
+		return false;
+	*ret = (GElf_Rela){ entry.r_offset, entry.r_info, 0 };
+	return true;
+}
+
+/* Sets the field to `value`, plus what it held if `keeps_old`. */
+static void patch(uint8_t *field, size_t size, bool big_endian, bool keeps_old, uint64_t value)
+{
+	for (size_t i = 0; i < size; i++, value >>= 8) {
+		uint8_t *byte = &field[big_endian ? size - 1 - i : i];
+		value += keeps_old ? *byte : 0;
+		*byte = (uint8_t)value;
+	}
+}
+
+/* Found once: an object can have tens of thousands of sections to relocate. */
+static struct pd_error *load_symbols(struct pd_elf *elf)
+{
+	if (elf->relocation_symbols)
+		return NULL;
+	PD_FREE struct pd_elf_symtab *table = malloc(sizeof(*table));
+	if (!table)
+		return pd_no_memory();
+	PD_TRY(pd_elf_symtab(elf, table));
+	elf->relocation_symbols = PD_TAKE(table);
+	return NULL;
+}
+
+struct pd_error *pd_elf_relocate(struct pd_elf *elf, const struct pd_elf_section *relocations,
+				 const struct pd_section *target, uint8_t *bytes)
+{
+	PD_TRY(load_symbols(elf));
+	Elf_Data *data = elf_getdata(elf_getscn(elf->handle, relocations->index), NULL);
+	if (!data || relocations->type == PD_SHT_CREL || (relocations->flags & SHF_COMPRESSED))
+		return pd_section_error(
+			target, 0,
+			"its relocations are damaged, compressed or CREL; read the linked file");
+
+	const bool has_addend = relocations->type == SHT_RELA;
+	GElf_Rela entry;
+	for (int i = 0; i < INT_MAX && read_entry(data, has_addend, i, &entry); i++) {
+		const struct kind *kind =
+			find_kind(elf->header.e_machine, GELF_R_TYPE(entry.r_info));
+		if (!kind)
+			return pd_section_error(target, entry.r_offset,
+						"unknown relocation type %" PRIu64
+						"; read the linked file",
+						(uint64_t)GELF_R_TYPE(entry.r_info));
+		if (kind->operation == SKIP)
+			continue;
+		struct pd_elf_symbol symbol;
+		if (entry.r_offset > target->size || kind->size > target->size - entry.r_offset ||
+		    !pd_elf_symbol(elf->relocation_symbols, GELF_R_SYM(entry.r_info), &symbol))
+			return pd_section_error(
+				target, entry.r_offset,
+				"a relocation lies outside the section or names no symbol");
+		const uint64_t value = symbol.address + (uint64_t)entry.r_addend;
+		patch(bytes + entry.r_offset, kind->size, elf->big_endian,
+		      !has_addend || kind->operation != STORE,
+		      kind->operation == SUBTRACT ? -value : value);
+	}
+	return NULL;
+}
+
+static struct pd_error *add_references(const struct pd_elf_symtab *symbols,
+				       const struct pd_elf_section *relocations, uint64_t base,
+				       struct pd_references *ret)
+{
+	if ((relocations->type != SHT_REL && relocations->type != SHT_RELA) ||
+	    (relocations->flags & SHF_COMPRESSED))
+		return NULL;
+	const struct pd_elf *elf = symbols->elf;
+	Elf_Data *data = elf_getdata(elf_getscn(elf->handle, relocations->index), NULL);
+	/* Sections can overlap, so their sizes alone do not bound the list. */
+	const size_t most = elf->image.size / sizeof(Elf32_Rel);
+	GElf_Rela entry;
+	for (int i = 0; i < INT_MAX && ret->count < most &&
+			read_entry(data, relocations->type == SHT_RELA, i, &entry);
+	     i++) {
+		struct pd_elf_symbol symbol;
+		if (!pd_elf_symbol(symbols, GELF_R_SYM(entry.r_info), &symbol))
+			continue;
+		const char *name = symbol.type == STT_SECTION && symbol.section
+					   ? symbol.section->name
+					   : symbol.name;
+		if (!pd_vec_push(ret,
+				 (struct pd_reference){ base + entry.r_offset, name, symbol.address,
+							entry.r_addend, symbol.section != NULL }))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+struct pd_error *pd_elf_references(struct pd_elf *elf, struct pd_references *ret)
+{
+	struct pd_elf_symtab symbols;
+	PD_TRY(elf->is_object ? pd_elf_symtab(elf, &symbols)
+			      : pd_elf_symtab_in(elf, pd_elf_find(elf, ".dynsym", NULL), &symbols));
+	pd_vec_each(section, &elf->sections) {
+		if (!elf->is_object && (section->flags & SHF_ALLOC))
+			PD_TRY(add_references(&symbols, section, 0, ret));
+		else if (elf->is_object && pd_elf_is_code(section) && section->relocations)
+			PD_TRY(add_references(&symbols, &elf->sections.items[section->relocations],
+					      section->address, ret));
+	}
+	return pd_vec_sort_by_key(ret) ? NULL : pd_no_memory();
+}

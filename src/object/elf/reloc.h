@@ -1,0 +1,25 @@
+/* Relocations: applied to an object's unallocated sections, and listed for its code. */
+#pragma once
+#include "object/elf/file.h"
+
+/** `bytes` is target->data, writable. A kind of relocation that is not known is an error. */
+PD_MUST_USE struct pd_error *pd_elf_relocate(struct pd_elf *elf,
+					     const struct pd_elf_section *relocations,
+					     const struct pd_section *target, uint8_t *bytes);
+
+/** A place that the linker or the loader is to fill in with a symbol's address. */
+struct pd_reference {
+	uint64_t place;
+	const char *name; /* of the symbol or, for a section symbol, of its section */
+	uint64_t address; /* of the symbol, if it is defined */
+	int64_t addend;	  /* 0 for REL, which keeps it at the place */
+	bool is_defined;
+};
+
+struct pd_references {
+	struct pd_reference *items;
+	size_t count, capacity;
+};
+
+/** By place: those in an object's code, or a linked file's dynamic ones. Skips damaged entries. */
+PD_MUST_USE struct pd_error *pd_elf_references(struct pd_elf *elf, struct pd_references *ret);

@@ -1,0 +1,373 @@
+/*
+ * Where everything goes in a rewritten file. The input is a row of pieces with gaps between them.
+ * In the head, a piece stays where it is; new contents that do not fit there leave zeros behind
+ * and are appended. In the tail, pieces are packed again in their order. The tail is what earlier
+ * edits could have appended or, when sections are removed, all that follows the loaded bytes.
+ */
+#include <inttypes.h>
+
+#include "object/elf/rewrite_steps.h"
+#include "probes/format/desc.h"
+#include "probes/format/probe.h"
+#include "stats/decode.h"
+
+/* Section 0 has no bytes, so its index can stand for the section table. */
+#define TABLE 0
+#define FIXED PD_NONE
+#define LARGEST_PADDING 16
+#define SCAN_STEP ((size_t)1 << 20)
+#define MODULE_SIGNATURE "~Module signature appended~\n"
+
+struct piece {
+	uint64_t offset, end;
+	uint32_t owner; /* a section, TABLE, or FIXED for bytes that must not change or move */
+};
+
+struct layout {
+	struct pd_rewrite *rewrite;
+	const struct pd_elf *elf;
+	struct pd_new_section table; /* as if it were a section */
+	PD_VEC(struct piece) pieces; /* ascending and disjoint */
+	bool *is_placed;	     /* by owner */
+	uint64_t read;		     /* how much of the input has been dealt with */
+	bool failed;		     /* memory ran out */
+};
+
+static void layout_deinit(struct layout *layout)
+{
+	pd_vec_free(&layout->pieces);
+	free(layout->is_placed);
+}
+
+static struct pd_new_section *section_of(struct layout *layout, uint32_t owner)
+{
+	return owner == TABLE ? &layout->table : &layout->rewrite->sections.items[owner];
+}
+
+static bool is_ours(const struct pd_elf *elf, uint32_t owner)
+{
+	const char *name = elf->sections.items[owner].name;
+	return owner != TABLE &&
+	       (!strcmp(name, PD_STATS_SECTION) || !strcmp(name, PD_PROBE_SECTION) ||
+		!strcmp(name, PD_DESC_SECTION));
+}
+
+static bool is_loaded(const struct pd_elf *elf, const struct pd_elf_section *section)
+{
+	return !elf->is_object && (section->flags & SHF_ALLOC);
+}
+
+static bool is_zero(const struct pd_elf *elf, uint64_t offset, uint64_t end)
+{
+	const struct pd_section file = {
+		.data = elf->image.data,
+		.size = elf->image.size,
+		.is_mapped = elf->is_mapped,
+	};
+	for (; offset < end; offset += SCAN_STEP) {
+		const size_t size = PD_MIN(end - offset, SCAN_STEP);
+		const uint8_t *bytes = file.data + offset;
+		if (bytes[0] || memcmp(bytes, bytes + 1, size - 1) != 0)
+			return false;
+		if (size == SCAN_STEP)
+			pd_section_evict(&file, offset, size);
+	}
+	return true;
+}
+
+static void add_piece(struct layout *layout, uint64_t offset, uint64_t size, uint32_t owner)
+{
+	const uint64_t limit = layout->elf->image.size;
+	if (size && offset < limit)
+		layout->failed |= !pd_vec_push(
+			&layout->pieces,
+			(struct piece){ offset, offset + PD_MIN(size, limit - offset), owner });
+}
+
+static struct pd_error *add_segments(struct layout *layout)
+{
+	const struct pd_elf *elf = layout->elf;
+	size_t count = 0;
+	bool is_readable = !elf_getphdrnum(elf->handle, &count) && (count || !elf->header.e_phnum);
+	add_piece(layout, elf->header.e_phoff,
+		  gelf_fsize(elf->handle, ELF_T_PHDR, count, EV_CURRENT), FIXED);
+	/* A debug file may keep the program's headers, which then describe bytes that are gone. */
+	if (pd_elf_is_debug_only(elf))
+		return NULL;
+	for (size_t i = 0; i < count && is_readable; i++) {
+		GElf_Phdr segment;
+		is_readable = i <= INT32_MAX && gelf_getphdr(elf->handle, (int)i, &segment) &&
+			      (!segment.p_filesz ||
+			       (segment.p_offset <= elf->image.size &&
+				segment.p_filesz <= elf->image.size - segment.p_offset));
+		if (is_readable)
+			add_piece(layout, segment.p_offset, segment.p_filesz, FIXED);
+	}
+	if (is_readable)
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_MALFORMED,
+		"%s: the program headers describe bytes that the file lacks; copy or build it again",
+		elf->path);
+}
+
+/* Bytes that are shared stay as they are. New contents for them, if any, will be appended. */
+static struct pd_error *fix(struct layout *layout, struct piece *piece)
+{
+	const uint32_t owner = piece->owner;
+	piece->owner = FIXED;
+	if (owner == FIXED || !is_ours(layout->elf, owner) ||
+	    section_of(layout, owner)->fate == PD_KEPT)
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: %s shares its bytes with a segment or another section, so changing it could break the program; link it again",
+		layout->elf->path, layout->elf->sections.items[owner].name);
+}
+
+static struct pd_error *find_pieces(struct layout *layout, size_t header_size)
+{
+	const struct pd_elf *elf = layout->elf;
+	add_piece(layout, 0, header_size, FIXED);
+	PD_TRY(add_segments(layout));
+	add_piece(layout, elf->header.e_shoff, elf->sections.count * elf->header.e_shentsize,
+		  TABLE);
+	pd_vec_each(section, &elf->sections)
+		add_piece(layout, section->offset, pd_elf_stored(elf, section).size,
+			  is_loaded(elf, section) ? FIXED : section->index);
+	if (layout->failed || !pd_vec_sort_by_key(&layout->pieces))
+		return pd_no_memory();
+
+	struct piece *last = layout->pieces.items;
+	for (size_t i = 1; i < layout->pieces.count; i++) {
+		struct piece *piece = &layout->pieces.items[i];
+		if (piece->offset >= last->end) {
+			*++last = *piece;
+			continue;
+		}
+		PD_TRY(fix(layout, last));
+		PD_TRY(fix(layout, piece));
+		last->end = PD_MAX(last->end, piece->end);
+	}
+	layout->pieces.count = (size_t)(last - layout->pieces.items) + 1;
+	return NULL;
+}
+
+/* The index of the tail's first piece. The first piece of all is fixed, so this is never 0. */
+static size_t find_tail(const struct layout *layout)
+{
+	const struct pd_elf *elf = layout->elf;
+	size_t first = layout->pieces.count;
+	for (uint64_t next = elf->image.size, padding = 0;; padding = LARGEST_PADDING) {
+		const struct piece *piece = &layout->pieces.items[first - 1];
+		if (piece->owner == FIXED)
+			return first;
+		const bool is_appendable = piece->owner == TABLE ||
+					   piece->owner == elf->names_index ||
+					   is_ours(elf, piece->owner);
+		if (!layout->rewrite->removes && !(is_appendable && next - piece->end <= padding &&
+						   is_zero(elf, piece->end, next)))
+			return first;
+		next = piece->offset;
+		first--;
+	}
+}
+
+static void put(struct layout *layout, struct pd_extent extent)
+{
+	struct pd_rewrite *rewrite = layout->rewrite;
+	struct pd_extent *last = rewrite->extents.count ? pd_vec_last(&rewrite->extents) : NULL;
+	rewrite->size += extent.size;
+	if (last && last->source == PD_FROM_INPUT && extent.source == PD_FROM_INPUT &&
+	    last->offset + last->size == extent.offset)
+		last->size += extent.size;
+	else if (extent.size)
+		layout->failed |= !pd_vec_push(&rewrite->extents, extent);
+}
+
+static void put_memory(struct layout *layout, struct pd_bytes bytes)
+{
+	put(layout, (struct pd_extent){ PD_FROM_MEMORY, .size = bytes.size, .data = bytes.data });
+}
+
+static void put_zeros(struct layout *layout, uint64_t size)
+{
+	put(layout, (struct pd_extent){ PD_ZEROS, .size = size });
+}
+
+static void copy_up_to(struct layout *layout, uint64_t end)
+{
+	put(layout, (struct pd_extent){ PD_FROM_INPUT, .size = end - layout->read,
+					.offset = layout->read });
+	layout->read = end;
+}
+
+/* No more than the old offset had: the header's claim is not to be trusted with the file's size. */
+static void align_for(struct layout *layout, const struct pd_new_section *section)
+{
+	const uint64_t bits = PD_MAX(section->header.sh_addralign, 1) | section->header.sh_offset;
+	const uint64_t alignment = bits & -bits;
+	if (alignment <= layout->elf->image.size)
+		put_zeros(layout, -layout->rewrite->size % alignment);
+}
+
+static void put_section(struct layout *layout, uint32_t owner)
+{
+	struct pd_new_section *section = section_of(layout, owner);
+	const struct pd_extent old = { PD_FROM_INPUT, .size = section->header.sh_size,
+				       .offset = section->header.sh_offset };
+	section->header.sh_offset = layout->rewrite->size;
+	layout->is_placed[owner] = true;
+	if (section->fate == PD_KEPT)
+		put(layout, old);
+	for (size_t i = 0; i < section->contents.count; i++)
+		put_memory(layout, section->contents.items[i]);
+}
+
+/* A section can grow back into the zeros that it left when it shrank. */
+static bool fits_in_place(struct layout *layout, size_t index)
+{
+	const struct piece *piece = &layout->pieces.items[index];
+	const uint64_t end = piece->offset + section_of(layout, piece->owner)->header.sh_size;
+	if (end <= piece->end)
+		return true;
+	return piece->owner != TABLE && index + 1 < layout->pieces.count &&
+	       end <= piece[1].offset && is_zero(layout->elf, piece->end, piece[1].offset);
+}
+
+static void put_head(struct layout *layout, size_t tail)
+{
+	for (size_t i = 0; i < tail; i++) {
+		const struct piece *piece = &layout->pieces.items[i];
+		if (piece->owner == FIXED || section_of(layout, piece->owner)->fate == PD_KEPT) {
+			copy_up_to(layout, piece->end);
+			continue;
+		}
+		copy_up_to(layout, piece->offset);
+		if (section_of(layout, piece->owner)->fate == PD_REPLACED &&
+		    fits_in_place(layout, i))
+			put_section(layout, piece->owner);
+		layout->read = PD_MAX(piece->end, layout->rewrite->size);
+		put_zeros(layout, layout->read - layout->rewrite->size);
+	}
+}
+
+static void append(struct layout *layout, uint32_t owner)
+{
+	const struct pd_new_section *section = section_of(layout, owner);
+	if (section->fate != PD_REPLACED || layout->is_placed[owner])
+		return;
+	align_for(layout, section);
+	put_section(layout, owner);
+}
+
+static void append_sections(struct layout *layout)
+{
+	for (uint32_t i = 1; i < layout->rewrite->sections.count; i++)
+		append(layout, i);
+}
+
+static void put_tail(struct layout *layout, size_t tail)
+{
+	const struct pd_rewrite *rewrite = layout->rewrite;
+	for (size_t i = tail; i < layout->pieces.count; i++) {
+		const struct piece *piece = &layout->pieces.items[i];
+		const bool is_unmoved = !rewrite->removes && rewrite->size == layout->read;
+		if (is_unmoved || !is_zero(layout->elf, layout->read, piece->offset))
+			copy_up_to(layout, piece->offset);
+		if (piece->owner == TABLE && piece->end == layout->elf->image.size)
+			append_sections(layout);
+		if (section_of(layout, piece->owner)->fate != PD_REMOVED) {
+			align_for(layout, section_of(layout, piece->owner));
+			put_section(layout, piece->owner);
+		}
+		layout->read = piece->end;
+	}
+}
+
+/* A section without bytes is no piece, but tools still expect its offset to be in the file. */
+static void place_empty_sections(struct layout *layout, uint64_t tail_offset)
+{
+	pd_vec_each(old, &layout->elf->sections) {
+		struct pd_new_section *section = &layout->rewrite->sections.items[old->index];
+		if (old->index && section->fate == PD_KEPT && !is_loaded(layout->elf, old) &&
+		    !pd_elf_stored(layout->elf, old).size && old->offset > tail_offset)
+			section->header.sh_offset = tail_offset;
+	}
+}
+
+/* `offset` is where the trailing data was, and `new_offset` where it is. */
+static void warn_of_trailing_data(const struct layout *layout, uint64_t offset, uint64_t new_offset,
+				  const struct pd_reporter *reporter)
+{
+	const struct pd_elf *elf = layout->elf;
+	const struct pd_bytes data = pd_bytes_skip(elf->image, offset);
+	const size_t mark = strlen(MODULE_SIGNATURE);
+	const char *effect = NULL;
+	if (data.size >= mark &&
+	    pd_bytes_is(pd_bytes_skip(data, data.size - mark), MODULE_SIGNATURE))
+		effect = "are a signature that the edit makes invalid; sign the file again";
+	else if (new_offset + data.size != layout->rewrite->size)
+		effect =
+			"are kept but are no longer last; if they are a signature or a payload, append it after the edit";
+	else if (new_offset != offset)
+		effect =
+			"are still last but have moved; if they are a signature or a payload, append it after the edit";
+	if (effect && !is_zero(elf, offset, elf->image.size))
+		pd_warn(reporter, "%s: the %zu bytes that were appended to the file %s", elf->path,
+			data.size, effect);
+}
+
+static void warn_of_trapped_sections(struct layout *layout, size_t tail,
+				     const struct pd_reporter *reporter)
+{
+	uint64_t size = 0;
+	for (size_t i = 0; i < tail; i++) {
+		const struct piece *piece = &layout->pieces.items[i];
+		if (piece->owner != FIXED && section_of(layout, piece->owner)->fate == PD_REMOVED)
+			size += piece->end - piece->offset;
+	}
+	if (size)
+		pd_warn(reporter,
+			"%s: %" PRIu64
+			" removed bytes lie before loaded ones, which cannot move, and are only zeroed; to shrink the file, remove them before the step that added a segment",
+			layout->elf->path, size);
+}
+
+struct pd_error *pd_rewrite_place(struct pd_rewrite *rewrite, struct pd_bytes header,
+				  struct pd_bytes table, const struct pd_reporter *reporter,
+				  uint64_t *table_offset)
+{
+	const struct pd_elf *elf = rewrite->elf;
+	PD_SCOPED(layout) layout = {
+		.rewrite = rewrite,
+		.elf = elf,
+		.table = { .header = { .sh_size = table.size, .sh_addralign = elf->is_32 ? 4 : 8 },
+			   .contents = { &table, 1 },
+			   .fate = PD_REPLACED },
+		.is_placed = pd_alloc_array(rewrite->sections.count, sizeof(bool)),
+		.read = header.size,
+	};
+	if (!layout.is_placed)
+		return pd_no_memory();
+	PD_TRY(find_pieces(&layout, header.size));
+	const size_t tail = find_tail(&layout);
+
+	put_memory(&layout, header);
+	put_head(&layout, tail);
+	if (tail < layout.pieces.count)
+		place_empty_sections(&layout, rewrite->removes ? layout.read
+							       : layout.pieces.items[tail].offset);
+	put_tail(&layout, tail);
+	const uint64_t trailing = layout.read, new_trailing = rewrite->size;
+	copy_up_to(&layout, elf->image.size);
+	append_sections(&layout);
+	append(&layout, TABLE);
+	if (layout.failed)
+		return pd_no_memory();
+
+	*table_offset = layout.table.header.sh_offset;
+	warn_of_trailing_data(&layout, trailing, new_trailing, reporter);
+	warn_of_trapped_sections(&layout, tail, reporter);
+	return NULL;
+}

@@ -1,0 +1,58 @@
+/* The new file while the ELF writer works on it: its sections, and then its extents. */
+#pragma once
+#include "base/arena.h"
+#include "object/elf/file.h"
+
+enum pd_fate {
+	PD_KEPT,
+	PD_REPLACED,
+	PD_REMOVED
+};
+
+/** A section's contents: the parts, joined. */
+struct pd_parts {
+	const struct pd_bytes *items;
+	size_t count;
+};
+
+struct pd_new_section {
+	GElf_Shdr header;
+	struct pd_parts contents; /* if replaced */
+	uint32_t index;		  /* in the new table, or PD_NONE */
+	uint8_t fate;		  /* enum pd_fate */
+};
+
+/** A run of the output. */
+struct pd_extent {
+	enum {
+		PD_FROM_INPUT,
+		PD_FROM_MEMORY,
+		PD_ZEROS
+	} source;
+	uint64_t size;
+	uint64_t offset;     /* PD_FROM_INPUT */
+	const uint8_t *data; /* PD_FROM_MEMORY */
+};
+
+struct pd_rewrite {
+	struct pd_elf *elf;			/* borrowed */
+	PD_VEC(struct pd_new_section) sections; /* by old index, then the added ones */
+	bool changes, removes;
+
+	/* Set by pd_rewrite_lay_out. */
+	PD_VEC(struct pd_extent) extents;
+	uint64_t size;
+
+	struct pd_arena arena; /* private */
+};
+
+/* Only for the steps of the writer. */
+
+/** Replaces section `index` with `contents`, which are borrowed. */
+void pd_rewrite_replace_with(struct pd_rewrite *rewrite, size_t index, struct pd_parts contents);
+
+/** One part of `size` bytes for the caller to fill. NULL when memory runs out. */
+uint8_t *pd_rewrite_allocate(struct pd_rewrite *rewrite, size_t size, struct pd_parts *ret);
+
+/** Replaces section `index` with `size` bytes for the caller to fill. NULL when memory runs out. */
+uint8_t *pd_rewrite_replace(struct pd_rewrite *rewrite, size_t index, size_t size);

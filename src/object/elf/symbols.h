@@ -1,0 +1,84 @@
+/* The symbols that can stand for code: functions, and the untyped fragments of split ones. */
+#pragma once
+#include "base/u64map.h"
+#include "object/elf/symtab.h"
+
+struct pd_symbol {
+	uint64_t address, size;
+	struct pd_bytes name; /* without a version: cut at '@' */
+	uint64_t guid;	      /* of name */
+	uint32_t entry;	      /* its number in the table */
+	uint32_t section;
+	uint32_t same_name;    /* the next symbol with this GUID, or PD_NONE */
+	uint32_t implied_size; /* without a size: up to the next symbol, unless it is inside one */
+	uint8_t type, binding, visibility;
+	bool has_version;
+};
+
+struct pd_symbols {
+	const struct pd_elf *elf;	    /* whose table this is: the binary or its debug file */
+	PD_VEC(struct pd_symbol) list;	    /* in table order */
+	PD_VEC(struct pd_keyed) by_address; /* indices into list */
+	bool is_stripped;		    /* there is no .symtab: at best .dynsym */
+	size_t versioned;		    /* how many have a version */
+	size_t fragments;		    /* how many are STT_NOTYPE */
+
+	/* private */
+	struct pd_u64map by_guid;
+	struct pd_u64map around_label; /* from a symbol of size 0 to the function that it is in */
+};
+
+PD_MUST_USE struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret);
+/** Only the entries whose numbers are these ascending keys. */
+PD_MUST_USE struct pd_error *pd_symbols_load_some(const struct pd_elf *elf,
+						  const struct pd_keyed *entries, size_t count,
+						  struct pd_symbols **ret);
+void pd_symbols_destroy(struct pd_symbols *symbols);
+PD_DEFINE_AUTO(pd_symbols)
+
+/** NULL for PD_NONE. */
+static inline const struct pd_symbol *pd_symbol_number(const struct pd_symbols *symbols,
+						       uint32_t index)
+{
+	return index == PD_NONE ? NULL : &symbols->list.items[index];
+}
+
+/** Where that entry of the table is in the list, or PD_NONE. */
+uint32_t pd_symbol_of_entry(const struct pd_symbols *symbols, uint32_t entry);
+
+/** Without its version. */
+static inline struct pd_bytes pd_symbol_name(const struct pd_elf_symbol *entry)
+{
+	return (struct pd_bytes){ (const uint8_t *)entry->name,
+				  (size_t)(strchrnul(entry->name, '@') - entry->name) };
+}
+
+/** How many bytes are the symbol's: hand-written code may leave its size out. */
+static inline uint64_t pd_symbol_extent(const struct pd_symbol *symbol)
+{
+	return symbol->size ? symbol->size : symbol->implied_size;
+}
+
+/** The first symbol whose name has this GUID, or NULL. */
+static inline const struct pd_symbol *pd_symbol_named(const struct pd_symbols *symbols,
+						      uint64_t guid)
+{
+	return pd_symbol_number(symbols, pd_u64map_get(&symbols->by_guid, guid));
+}
+
+/** Declares `symbol`, each symbol whose name has this GUID in turn, in table order. */
+#define pd_symbols_each(symbol, symbols, guid)                                        \
+	for (const struct pd_symbol *symbol = pd_symbol_named(symbols, guid); symbol; \
+	     symbol = pd_symbol_number(symbols, symbol->same_name))
+
+/** At how many addresses below it a symbol is sought, since some are nested in others. */
+#define PD_MOST_NESTED_SYMBOLS 4
+
+/** A symbol whose extent holds `address`, or NULL. Of aliases, the first in the table. */
+const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address);
+
+/** How many dotted suffixes are tried, to find the function that a symbol is a part or clone of. */
+#define PD_MOST_SUFFIXES 8
+
+/** For a fragment such as f.cold, f.cold.0, f.warm or f.__part.2, the name f. Otherwise empty. */
+struct pd_bytes pd_fragment_parent(struct pd_bytes name);

@@ -1,0 +1,89 @@
+#include "object/elf/view.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Returns the new section's index, or 0. */
+static size_t add_section(Elf *handle, size_t name_offset, uint32_t type, const void *bytes,
+			  size_t size)
+{
+	/* When it cannot allocate the header, elf_newscn still returns the half-made section. */
+	errno = 0;
+	Elf_Scn *section = elf_newscn(handle);
+	Elf_Data *data = section && errno != ENOMEM ? elf_newdata(section) : NULL;
+	GElf_Shdr header = { .sh_name = (uint32_t)name_offset, .sh_type = type, .sh_size = size };
+	if (!data || !gelf_update_shdr(section, &header))
+		return 0;
+	data->d_buf = (void *)bytes;
+	data->d_size = size;
+	return elf_ndxscn(section);
+}
+
+static bool add_name(struct pd_elf_view *view, const char *name)
+{
+	const size_t size = strlen(name) + 1;
+	if (!pd_vec_reserve(&view->names, size))
+		return false;
+	memcpy(view->names.items + view->names.count, name, size);
+	view->names.count += size;
+	return true;
+}
+
+static bool fill(struct pd_elf_view *view, const struct pd_elf *elf,
+		 const struct pd_section *sections, size_t count)
+{
+	if (!gelf_newehdr(view->handle, elf->is_32 ? ELFCLASS32 : ELFCLASS64) ||
+	    !add_name(view, ""))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (!add_section(view->handle, view->names.count, SHT_PROGBITS, sections[i].data,
+				 sections[i].size) ||
+		    !add_name(view, sections[i].name))
+			return false;
+	}
+	GElf_Ehdr header = { .e_type = ET_EXEC, .e_machine = elf->header.e_machine };
+	memcpy(header.e_ident, elf->header.e_ident, EI_NIDENT);
+	header.e_shstrndx = (uint16_t)add_section(view->handle, 0, SHT_STRTAB, view->names.items,
+						  view->names.count);
+	return header.e_shstrndx && gelf_update_ehdr(view->handle, &header);
+}
+
+struct pd_error *pd_elf_view_open(const struct pd_elf *elf, const struct pd_section *sections,
+				  size_t count, struct pd_elf_view *ret)
+{
+	*ret = (struct pd_elf_view){ 0 };
+	/*
+	 * The descriptor is never read or written: libdw asks it for the directory in which to look
+	 * for .dwo files. An archive's member has no path of its own.
+	 */
+	int fd = open(elf->path, O_PATH | O_CLOEXEC);
+	if (fd < 0)
+		fd = open("/", O_PATH | O_CLOEXEC);
+	if (fd < 0)
+		return pd_error_system(errno, "%s: cannot open it again to read DWARF", elf->path);
+	ret->handle = elf_begin(fd, ELF_C_WRITE, NULL);
+	if (!ret->handle) {
+		close(fd);
+		return pd_no_memory();
+	}
+	ret->fd = fd;
+	return fill(ret, elf, sections, count) ? NULL : pd_no_memory();
+}
+
+void pd_elf_view_close_path(struct pd_elf_view *view)
+{
+	if (view->fd >= 0)
+		close(view->fd);
+	view->fd = -1;
+}
+
+void pd_elf_view_deinit(struct pd_elf_view *view)
+{
+	if (view->handle) {
+		pd_elf_view_close_path(view);
+		elf_end(view->handle);
+	}
+	pd_vec_free(&view->names);
+	view->handle = NULL;
+}

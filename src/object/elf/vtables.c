@@ -1,0 +1,68 @@
+#include "object/elf/vtables.h"
+
+#include "object/elf/reloc.h"
+#include "object/elf/symtab.h"
+
+#define WORD sizeof(uint64_t)
+/* The offset to the top of the object, and the type information. */
+#define WORDS_BEFORE_SLOTS 2
+
+/* As the loader leaves it. */
+static uint64_t pointer_at(const struct pd_section *stored, size_t offset, uint64_t address,
+			   const struct pd_references *references)
+{
+	const size_t at = pd_vec_count_below(references, address);
+	if (at < references->count && references->items[at].place == address)
+		return references->items[at].address + (uint64_t)references->items[at].addend;
+	struct pd_cursor cur = pd_cursor_at(stored, offset);
+	return pd_cursor_u64(&cur);
+}
+
+/* A class with several bases has further tables in the symbol, each after its type information. */
+static bool add_slots(const struct pd_elf *elf, const struct pd_elf_symbol *vtable,
+		      const struct pd_references *references, uint64_t *words_left,
+		      struct pd_u64map *slots)
+{
+	const struct pd_elf_section *section = pd_elf_section_at(elf, vtable->address);
+	if (!section)
+		return true;
+	const struct pd_section stored = pd_elf_stored(elf, section);
+	const uint64_t words = PD_MIN(vtable->size / WORD, *words_left);
+	*words_left -= words;
+	for (uint64_t word = 0, first = WORDS_BEFORE_SLOTS; word < words; word++) {
+		const uint64_t address = vtable->address + word * WORD;
+		const uint64_t pointer =
+			pointer_at(&stored, address - section->address, address, references);
+		const struct pd_elf_section *target =
+			pointer ? pd_elf_section_at(elf, pointer) : NULL;
+		if (target && !pd_elf_is_code(target))
+			first = word + 1;
+		if (!pd_elf_is_code(target) || word < first)
+			continue;
+		uint32_t *slot = pd_u64map_at(slots, pointer);
+		if (!slot)
+			return false;
+		if (*slot == PD_NONE)
+			*slot = (uint32_t)(word - first + 1);
+	}
+	return true;
+}
+
+struct pd_error *pd_vtable_slots(struct pd_elf *elf, const struct pd_elf *symbols,
+				 struct pd_u64map *ret)
+{
+	PD_FREE_VEC struct pd_references references = { 0 };
+	struct pd_elf_symtab table;
+	PD_TRY(pd_elf_symtab(symbols, &table));
+	PD_TRY(pd_elf_references(elf, &references));
+	/* Symbols can overlap, so their sizes alone do not bound the work. */
+	uint64_t words_left = elf->is_32 ? 0 : elf->image.size / WORD;
+	struct pd_elf_symbol symbol;
+	for (size_t i = 0; pd_elf_symbol(&table, i, &symbol); i++) {
+		if (symbol.section && symbol.type == STT_OBJECT &&
+		    !strncmp(symbol.name, "_ZTV", 4) &&
+		    !add_slots(elf, &symbol, &references, &words_left, ret))
+			return pd_no_memory();
+	}
+	return NULL;
+}

@@ -1,0 +1,10 @@
+/* Which functions the C++ vtables of a linked 64-bit file hold, and where. */
+#pragma once
+#include "object/elf/file.h"
+
+/**
+ * Maps the address of each virtual function to its slot, which counts from 1, in the first vtable
+ * that has it. `symbols` is the file that has the symbol table.
+ */
+PD_MUST_USE struct pd_error *pd_vtable_slots(struct pd_elf *elf, const struct pd_elf *symbols,
+					     struct pd_u64map *ret);

@@ -1,0 +1,127 @@
+#include "object/isa/aarch64.h"
+#include "object/isa/sweep.h"
+
+#define FRAME_POINTER 29
+#define STACK_POINTER 31
+
+/* The first that matches counts. */
+static const struct {
+	uint32_t mask, bits;
+	enum pd_work work;
+} classes[] = {
+	{ 0xffff0000, 0x00000000, PD_WORK_TRAP },	/* udf */
+	{ 0xffe0001f, 0xd4200000, PD_WORK_TRAP },	/* brk */
+	{ 0xfffff01f, 0xd503201f, PD_WORK_NOP },	/* hints: nop, bti, paciasp */
+	{ 0xfe000000, 0xd4000000, PD_WORK_UNBOUNDED },	/* svc, barriers, system registers */
+	{ 0x3f000000, 0x08000000, PD_WORK_UNBOUNDED },	/* exclusive, ordered, cas */
+	{ 0x3f200c00, 0x38200000, PD_WORK_UNBOUNDED },	/* ldadd, swp */
+	{ 0x3a0003e0, 0x280003e0, PD_WORK_PUSH_POP },	/* ldp and stp at sp */
+	{ 0x3b000000, 0x18000000, PD_WORK_LOCAL_LOAD }, /* ldr of a literal */
+	{ 0x0a4003e0, 0x084003e0, PD_WORK_LOCAL_LOAD }, /* at sp */
+	{ 0x0a400000, 0x08400000, PD_WORK_LOAD },
+	{ 0x3e800000, 0x38800000, PD_WORK_LOAD }, /* with sign extension */
+	{ 0x0a000000, 0x08000000, PD_WORK_STORE },
+	{ 0x7fe0f800, 0x1ac00800, PD_WORK_DIVIDE }, /* udiv, sdiv */
+	{ 0xff20fc00, 0x1e201800, PD_WORK_DIVIDE }, /* fdiv */
+	{ 0xff3ffc00, 0x1e21c000, PD_WORK_DIVIDE }, /* fsqrt */
+	{ 0xbfa0fc00, 0x2e20fc00, PD_WORK_DIVIDE }, /* fdiv of vectors */
+	{ 0x1f000000, 0x1b000000, PD_WORK_MULTIPLY },
+	{ 0x0e000000, 0x0e000000, PD_WORK_VECTOR },
+	{ 0x1e000000, 0x04000000, PD_WORK_VECTOR },  /* SVE */
+	{ 0x7fe0ffe0, 0x2a0003e0, PD_WORK_MOVE },    /* mov of a register */
+	{ 0x1f800000, 0x12800000, PD_WORK_MOVE },    /* movz, movn, movk */
+	{ 0x3f80001f, 0x3100001f, PD_WORK_COMPARE }, /* cmp and cmn with a constant */
+	{ 0x3f00001f, 0x2b00001f, PD_WORK_COMPARE }, /* with a register */
+	{ 0x7f80001f, 0x7200001f, PD_WORK_COMPARE }, /* tst with a constant */
+	{ 0x7f00001f, 0x6a00001f, PD_WORK_COMPARE }, /* with a register */
+};
+
+static uint32_t field(uint32_t word, unsigned lowest, unsigned width)
+{
+	return word >> lowest & ((1u << width) - 1);
+}
+
+static enum pd_work work_of(uint32_t word)
+{
+	for (size_t i = 0; i < PD_COUNT(classes); i++) {
+		if ((word & classes[i].mask) == classes[i].bits)
+			return classes[i].work;
+	}
+	return PD_WORK_SIMPLE;
+}
+
+static enum pd_frame_change frame_change_of(uint32_t word)
+{
+	if (field(word, 0, 5) != FRAME_POINTER || field(word, 5, 5) != STACK_POINTER)
+		return PD_FRAME_KEPT;
+	if ((word & 0xff800000) == 0x91000000) /* add x29, sp, #n */
+		return PD_FRAME_ENTERED;
+	return (word & 0xfe400000) == 0xa8400000 ? PD_FRAME_LEFT : PD_FRAME_KEPT; /* ldp x29 */
+}
+
+static uint64_t distance_of_adr(uint32_t word)
+{
+	const uint64_t sign = 1u << 20;
+	return ((field(word, 5, 19) << 2 | field(word, 29, 2)) ^ sign) - sign;
+}
+
+/*
+ * Clang's form is `adrp x9, table; add x9, x9, :lo12:table; adr x10, base; ldrb w11, [x9, x8];
+ * add x10, x10, x11, lsl #2; br x10`, or with ldrh or ldrsw. GCC's adds with `sxtb #2` or the like.
+ */
+static void follow_table(struct pd_sweep *sweep, uint32_t word, uint64_t address)
+{
+	struct pd_jump_table *table = &sweep->table;
+	uint64_t *result = &sweep->addresses[field(word, 0, 5)];
+	const uint64_t source = sweep->addresses[field(word, 5, 5)];
+	if ((word & 0x9f000000) == 0x10000000) { /* adr */
+		*result = address + distance_of_adr(word);
+	} else if ((word & 0x9f000000) == 0x90000000) { /* adrp */
+		*result = (address & ~0xfffull) + (distance_of_adr(word) << 12);
+	} else if ((word & 0xffc00000) == 0x91000000 && source && !(source & 0xfff)) { /* add */
+		*result = source + field(word, 10, 12);
+	} else if ((word & 0x7fc0001f) == 0x7100001f) { /* cmp */
+		sweep->compared = field(word, 10, 12);
+	} else if ((word & 0x3f200c00) == 0x38200800 && field(word, 22, 2) && source) { /* ldr */
+		*table = (struct pd_jump_table){ .address = source,
+						 .length = sweep->length,
+						 .entry_size = (uint8_t)(1u << field(word, 30, 2)),
+						 .is_signed = field(word, 23, 1) };
+	} else if ((word & 0xffc00000) == 0x8b000000 && table->entry_size) { /* add of registers */
+		const bool is_extended = field(word, 21, 1);
+		table->base = source;
+		table->shift = (uint8_t)field(word, 10, is_extended ? 3 : 6);
+		table->is_signed |= is_extended && field(word, 15, 1);
+	}
+}
+
+static void follow_loads(struct pd_sweep *sweep, uint32_t word, enum pd_work work)
+{
+	struct pd_load *result = &sweep->loads[field(word, 0, 5)];
+	if ((word & 0xffc00000) == 0xf9400000 && work == PD_WORK_LOAD) /* ldr x, [x, #n] */
+		*result =
+			pd_sweep_load(sweep, field(word, 5, 5), (uint64_t)field(word, 10, 12) * 8);
+	else if ((word & 0xffe0ffe0) == 0xaa0003e0) /* mov */
+		*result = sweep->loads[field(word, 16, 5)];
+	else if (work != PD_WORK_STORE && work != PD_WORK_VECTOR && work != PD_WORK_PUSH_POP)
+		*result = (struct pd_load){ 0 };
+}
+
+struct pd_operation pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address)
+{
+	struct pd_operation operation = { .instruction = pd_aarch64_decode(code, address) };
+	if (operation.instruction.kind == PD_INSN_INVALID)
+		return operation;
+	const uint32_t word = pd_aarch64_word(code.data);
+	if (operation.instruction.kind != PD_INSN_OTHER) {
+		const bool is_bound = (word & 0xff00001f) == 0x54000008; /* b.hi */
+		sweep->length = is_bound ? sweep->compared + 1 : 0;
+		operation.slot = sweep->loads[field(word, 5, 5)].slot;
+		return operation;
+	}
+	follow_table(sweep, word, address);
+	operation.work = work_of(word);
+	follow_loads(sweep, word, operation.work);
+	operation.frame = frame_change_of(word);
+	return operation;
+}

@@ -1,0 +1,31 @@
+/* x86-64 and i386 instructions, through Zydis. */
+#pragma once
+#include <Zydis/Decoder.h>
+#include <Zydis/Formatter.h>
+
+#include "object/isa/instruction.h"
+
+void pd_x86_decoder_init(ZydisDecoder *decoder, uint16_t machine);
+struct pd_instruction pd_x86_decode(const ZydisDecoder *decoder, struct pd_bytes code,
+				    uint64_t address);
+
+/* For the other users of Zydis in this folder. */
+struct pd_instruction pd_x86_describe(const ZydisDecodedInstruction *decoded, uint64_t address);
+struct pd_instruction pd_x86_invalid(struct pd_bytes code);
+
+/** Turns instructions into AT&T syntax. Threads may share one, and nothing needs freeing. */
+struct pd_x86_syntax {
+	ZydisDecoder decoder;
+	ZydisFormatter formatter;
+};
+
+struct pd_x86_text {
+	struct pd_instruction instruction;
+	char text[256];	    /* "call 0x401130", "mov 0x10(%rip), %eax" or "(bad)" */
+	uint64_t reference; /* the address of a %rip-relative operand */
+	bool has_reference;
+};
+
+void pd_x86_syntax_init(struct pd_x86_syntax *syntax, uint16_t machine);
+void pd_x86_format(const struct pd_x86_syntax *syntax, struct pd_bytes code, uint64_t address,
+		   struct pd_x86_text *ret);

@@ -1,0 +1,206 @@
+#include "object/isa/sweep.h"
+#include "object/isa/x86.h"
+
+struct decoded {
+	ZydisDecodedInstruction instruction;
+	ZydisDecodedOperand
+		operands[2]; /* enough to find the one in memory, but for a few of AVX */
+	const ZydisDecodedOperand *memory;
+};
+
+#define OTHER_REGISTER 16
+
+/* 0 to 15 for the general registers of 32 and 64 bits. */
+static size_t number_of(ZydisRegister reg)
+{
+	if (reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15)
+		return reg - ZYDIS_REGISTER_RAX;
+	return reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_R15D ? reg - ZYDIS_REGISTER_EAX
+								       : OTHER_REGISTER;
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister reg)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       number_of(operand->reg.value) == number_of(reg);
+}
+
+static enum pd_work work_by_mnemonic(ZydisMnemonic mnemonic)
+{
+	switch (mnemonic) {
+	case ZYDIS_MNEMONIC_NOP:
+	case ZYDIS_MNEMONIC_ENDBR32:
+	case ZYDIS_MNEMONIC_ENDBR64:
+		return PD_WORK_NOP;
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+		return PD_WORK_TRAP;
+	case ZYDIS_MNEMONIC_PUSH:
+	case ZYDIS_MNEMONIC_POP:
+	case ZYDIS_MNEMONIC_LEAVE:
+		return PD_WORK_PUSH_POP;
+	case ZYDIS_MNEMONIC_DIV:
+	case ZYDIS_MNEMONIC_IDIV:
+	case ZYDIS_MNEMONIC_DIVSS:
+	case ZYDIS_MNEMONIC_DIVSD:
+	case ZYDIS_MNEMONIC_DIVPS:
+	case ZYDIS_MNEMONIC_DIVPD:
+	case ZYDIS_MNEMONIC_VDIVSS:
+	case ZYDIS_MNEMONIC_VDIVSD:
+	case ZYDIS_MNEMONIC_VDIVPS:
+	case ZYDIS_MNEMONIC_VDIVPD:
+	case ZYDIS_MNEMONIC_SQRTSS:
+	case ZYDIS_MNEMONIC_SQRTSD:
+	case ZYDIS_MNEMONIC_SQRTPS:
+	case ZYDIS_MNEMONIC_SQRTPD:
+	case ZYDIS_MNEMONIC_VSQRTSS:
+	case ZYDIS_MNEMONIC_VSQRTSD:
+	case ZYDIS_MNEMONIC_VSQRTPS:
+	case ZYDIS_MNEMONIC_VSQRTPD:
+		return PD_WORK_DIVIDE;
+	case ZYDIS_MNEMONIC_MUL:
+	case ZYDIS_MNEMONIC_MULX:
+	case ZYDIS_MNEMONIC_IMUL:
+	case ZYDIS_MNEMONIC_BSF:
+	case ZYDIS_MNEMONIC_BSR:
+		return PD_WORK_MULTIPLY;
+	case ZYDIS_MNEMONIC_CMP:
+	case ZYDIS_MNEMONIC_TEST:
+		return PD_WORK_COMPARE;
+	case ZYDIS_MNEMONIC_CPUID:
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_INT:
+	case ZYDIS_MNEMONIC_LFENCE:
+	case ZYDIS_MNEMONIC_MFENCE:
+	case ZYDIS_MNEMONIC_PAUSE:
+	case ZYDIS_MNEMONIC_RDTSC:
+	case ZYDIS_MNEMONIC_RDTSCP:
+	case ZYDIS_MNEMONIC_SYSCALL:
+		return PD_WORK_UNBOUNDED;
+	default:
+		return PD_WORK_SIMPLE;
+	}
+}
+
+static enum pd_work work_of_access(const ZydisDecodedOperand *memory)
+{
+	if (!(memory->actions & ZYDIS_OPERAND_ACTION_MASK_READ))
+		return PD_WORK_STORE;
+	const ZydisRegister base = memory->mem.base;
+	const bool is_local = base == ZYDIS_REGISTER_NONE || base == ZYDIS_REGISTER_RIP ||
+			      number_of(base) == number_of(ZYDIS_REGISTER_RSP);
+	return is_local && memory->mem.index == ZYDIS_REGISTER_NONE ? PD_WORK_LOCAL_LOAD
+								    : PD_WORK_LOAD;
+}
+
+static enum pd_work work_of(const struct decoded *decoded)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	const ZydisDecodedOperand *operands = decoded->operands;
+	if (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
+	    instruction->meta.category == ZYDIS_CATEGORY_STRINGOP ||
+	    (instruction->mnemonic == ZYDIS_MNEMONIC_XCHG && decoded->memory))
+		return PD_WORK_UNBOUNDED;
+	const enum pd_work work = work_by_mnemonic(instruction->mnemonic);
+	if (decoded->memory && (work == PD_WORK_SIMPLE || work == PD_WORK_COMPARE))
+		return work_of_access(decoded->memory);
+	if (work != PD_WORK_SIMPLE)
+		return work;
+	if (instruction->meta.category == ZYDIS_CATEGORY_DATAXFER ||
+	    (instruction->mnemonic == ZYDIS_MNEMONIC_XOR &&
+	     is_register(&operands[1], operands[0].reg.value)))
+		return PD_WORK_MOVE;
+	return operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			       operands[0].reg.value >= ZYDIS_REGISTER_ST0 &&
+			       operands[0].reg.value <= ZYDIS_REGISTER_ZMM31
+		       ? PD_WORK_VECTOR
+		       : PD_WORK_SIMPLE;
+}
+
+static enum pd_frame_change frame_change_of(const struct decoded *decoded)
+{
+	const ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+	if (mnemonic == ZYDIS_MNEMONIC_LEAVE)
+		return PD_FRAME_LEFT;
+	if (!is_register(&decoded->operands[0], ZYDIS_REGISTER_RBP))
+		return PD_FRAME_KEPT;
+	if (mnemonic == ZYDIS_MNEMONIC_MOV &&
+	    is_register(&decoded->operands[1], ZYDIS_REGISTER_RSP))
+		return PD_FRAME_ENTERED;
+	return mnemonic == ZYDIS_MNEMONIC_POP ? PD_FRAME_LEFT : PD_FRAME_KEPT;
+}
+
+/*
+ * The forms are `jmp *table(,%rax,8)`, perhaps by way of a register, and in position-independent
+ * code `lea table(%rip), %rcx; movslq (%rcx,%rax,4), %rax; add %rcx, %rax; jmp *%rax`.
+ */
+static void follow_table(struct pd_sweep *sweep, const struct decoded *decoded, uint64_t address)
+{
+	const ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+	const ZydisDecodedOperand *operands = decoded->operands;
+	if (mnemonic == ZYDIS_MNEMONIC_LEA && operands[1].mem.base == ZYDIS_REGISTER_RIP)
+		sweep->addresses[number_of(operands[0].reg.value)] =
+			address + decoded->instruction.length +
+			(uint64_t)operands[1].mem.disp.value;
+	const ZydisDecodedOperand *memory = decoded->memory;
+	if (!memory || memory->mem.index == ZYDIS_REGISTER_NONE ||
+	    memory->mem.scale * 8 != memory->size)
+		return;
+	uint64_t table = (uint64_t)memory->mem.disp.value;
+	if (memory->mem.base != ZYDIS_REGISTER_NONE)
+		table += sweep->addresses[number_of(memory->mem.base)];
+	if (mnemonic == ZYDIS_MNEMONIC_MOVSXD)
+		sweep->table = (struct pd_jump_table){ table, table, 0, 4, 0, true };
+	else if ((mnemonic == ZYDIS_MNEMONIC_JMP || mnemonic == ZYDIS_MNEMONIC_MOV) &&
+		 memory->size == decoded->instruction.stack_width)
+		sweep->table = (struct pd_jump_table){ table, 0, 0, memory->mem.scale, 0, false };
+}
+
+static struct pd_load load_of(const struct pd_sweep *sweep, const ZydisDecodedOperand *operand)
+{
+	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+		return sweep->loads[number_of(operand->reg.value)];
+	const ZydisRegister base = operand->mem.base;
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->size != 64 ||
+	    operand->mem.index != ZYDIS_REGISTER_NONE || base == ZYDIS_REGISTER_RSP ||
+	    number_of(base) == OTHER_REGISTER)
+		return (struct pd_load){ 0 };
+	return pd_sweep_load(sweep, number_of(base), (uint64_t)operand->mem.disp.value);
+}
+
+static void follow_loads(struct pd_sweep *sweep, const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *operands = decoded->operands;
+	if (operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	    (operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+		sweep->loads[number_of(operands[0].reg.value)] =
+			decoded->instruction.mnemonic == ZYDIS_MNEMONIC_MOV
+				? load_of(sweep, &operands[1])
+				: (struct pd_load){ 0 };
+}
+
+struct pd_operation pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address)
+{
+	struct decoded decoded = { .memory = NULL };
+	ZydisDecoderContext context;
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&sweep->x86, &context, code.data, code.size,
+						      &decoded.instruction)))
+		return (struct pd_operation){ .instruction = pd_x86_invalid(code) };
+	const ZyanU8 count = PD_MIN(decoded.instruction.operand_count_visible, 2);
+	if (count && ZYAN_FAILED(ZydisDecoderDecodeOperands(
+			     &sweep->x86, &context, &decoded.instruction, decoded.operands, count)))
+		return (struct pd_operation){ .instruction = pd_x86_invalid(code) };
+	for (size_t i = 0; i < count; i++) {
+		if (decoded.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    decoded.operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN)
+			decoded.memory = &decoded.operands[i];
+	}
+	follow_table(sweep, &decoded, address);
+	follow_loads(sweep, &decoded);
+	return (struct pd_operation){ .instruction = pd_x86_describe(&decoded.instruction, address),
+				      .work = work_of(&decoded),
+				      .frame = frame_change_of(&decoded),
+				      .slot = load_of(sweep, &decoded.operands[0]).slot };
+}

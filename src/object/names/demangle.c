@@ -1,0 +1,144 @@
+#include "object/names/demangle.h"
+
+#include <errno.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#include "base/bounds.h"
+#include "object/names/suffixes.h"
+
+struct collector {
+	struct pd_sink *sink;
+	size_t start;
+	jmp_buf too_long;
+};
+
+/* Back-references let a short name expand exponentially. The callback API allocates nothing. */
+static void collect(const char *text, size_t size, void *context)
+{
+	struct collector *collector = context;
+	pd_put_data(collector->sink, text, size);
+	if (collector->sink->error || collector->sink->size - collector->start > PD_MAX_NAME_BYTES)
+		longjmp(collector->too_long, 1);
+}
+
+static bool try_demanglers(const char *name, int options, struct collector *collector)
+{
+	if (setjmp(collector->too_long))
+		return false;
+	/* Rust first: its older names are also valid C++, and would keep their hash. */
+	if (rust_demangle_callback(name, options, collect, collector))
+		return true;
+	collector->sink->size = collector->start;
+	return cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, collect,
+					  collector);
+}
+
+static bool try_name(const char *name, int options, struct collector *collector)
+{
+	if (try_demanglers(name, options, collector))
+		return true;
+	collector->sink->size = collector->start;
+	return false;
+}
+
+/*
+ * Clang 18 and later declare some template parameters before their argument: "Tn TYPE" for a value,
+ * "Ty" for a type and "Tp" for a pack. libiberty does not know these, so each is parsed as one more
+ * argument, a decimal type that clang never writes, and then taken out of the tree.
+ */
+static void disguise_declarations(char *name)
+{
+	for (char *at = name; (at = strchr(at, 'T')); at++) {
+		if (at[1] == 'n' || at[1] == 'p' || at[1] == 'y')
+			memcpy(at, (char[]){ 'D', at[1] == 'n' ? 'e' : 'd' }, 2);
+	}
+}
+
+static bool is_builtin(const struct demangle_component *node, const char *name)
+{
+	struct demangle_component builtin;
+	return node && node->type == DEMANGLE_COMPONENT_BUILTIN_TYPE &&
+	       cplus_demangle_fill_builtin_type(&builtin, name) &&
+	       node->u.s_builtin.type == builtin.u.s_builtin.type;
+}
+
+static void drop_declaration(struct demangle_component *list)
+{
+	const struct demangle_component *rest = list->u.s_binary.right;
+	if (rest && is_builtin(list->u.s_binary.left, "decimal128"))
+		rest = rest->u.s_binary.right;
+	else if (!is_builtin(list->u.s_binary.left, "decimal64"))
+		return;
+	if (rest)
+		*list = *rest;
+}
+
+/* libiberty cannot print a conversion operator whose type has its own template's arguments. */
+static void drop_arguments(struct demangle_component *node)
+{
+	if (node->type == DEMANGLE_COMPONENT_TEMPLATE)
+		*node = *node->u.s_binary.left;
+	else if (node->type == DEMANGLE_COMPONENT_TEMPLATE_PARAM)
+		cplus_demangle_fill_name(node, "auto", (int)strlen("auto"));
+}
+
+static bool print_tree(struct demangle_component *tree, int options, struct collector *collector)
+{
+	if (!setjmp(collector->too_long) &&
+	    cplus_demangle_print_callback(options, tree, collect, collector))
+		return true;
+	collector->sink->size = collector->start;
+	return false;
+}
+
+/* `copy` holds `name`. The tree's nodes are an array, and its root is made last. */
+static bool try_tree(struct pd_bytes name, char *copy, int options, struct collector *collector)
+{
+	PD_FREE void *memory = NULL;
+	options |= DMGL_NO_RECURSE_LIMIT;
+	disguise_declarations(copy);
+	errno = 0;
+	struct demangle_component *tree = cplus_demangle_v3_components(copy, options, &memory);
+	if (!tree && errno == ENOMEM)
+		collector->sink->error = ENOMEM;
+	if (!tree)
+		return false;
+	/* The tree points into the text, where identifiers may have been changed too. */
+	memcpy(copy, name.data, name.size);
+	struct demangle_component *nodes = memory;
+	for (struct demangle_component *node = tree; node-- > nodes;) {
+		if (node->type == DEMANGLE_COMPONENT_TEMPLATE_ARGLIST)
+			drop_declaration(node);
+	}
+	for (struct demangle_component *node = nodes; !(options & DMGL_PARAMS) && node <= tree;
+	     node++)
+		drop_arguments(node);
+	return print_tree(tree, options, collector);
+}
+
+static void demangle(struct pd_bytes name, int options, struct pd_sink *memory)
+{
+	struct collector collector = { .sink = memory, .start = memory->size };
+	if (name.size < PD_MAX_MANGLED_BYTES && pd_bytes_starts(name, "_") &&
+	    !memchr(name.data, 0, name.size)) {
+		char terminated[PD_MAX_MANGLED_BYTES];
+		memcpy(terminated, name.data, name.size);
+		terminated[name.size] = '\0';
+		if (try_name(terminated, options, &collector) ||
+		    (pd_bytes_starts(name, "_Z") &&
+		     try_tree(name, terminated, options, &collector)))
+			return;
+	}
+	pd_put_bytes(memory, name);
+}
+
+void pd_demangle(struct pd_bytes name, struct pd_sink *memory)
+{
+	demangle(name, DMGL_PARAMS | DMGL_ANSI, memory);
+}
+
+void pd_demangle_short(struct pd_bytes name, struct pd_sink *memory)
+{
+	demangle(pd_unpromoted_name(pd_unique_stem(name)), DMGL_NO_OPTS, memory);
+}

@@ -1,0 +1,13 @@
+/* Writes BOLT's profile again, with the probes that BOLT 22 would have given it. */
+#pragma once
+#include "base/sink.h"
+#include "pgo/bolt/link.h"
+
+struct pd_bolt_account {
+	size_t functions, blocks; /* that got probes */
+	size_t doubtful;	  /* as in pd_bolt_trees */
+};
+
+/** Probes that it had are replaced, and all other text is kept. */
+PD_MUST_USE struct pd_error *pd_bolt_fill(const struct pd_bolt_link *link, struct pd_sink *sink,
+					  struct pd_bolt_account *ret);

@@ -1,0 +1,195 @@
+#include "pgo/bolt/link.h"
+
+#include "base/sink.h"
+#include "edit/bolt_note.h"
+#include "object/names/guid.h"
+
+struct files {
+	struct pd_elf_symtab table;
+	PD_VEC(struct pd_keyed) entries; /* of the STT_FILE symbols */
+	PD_VEC(struct pd_keyed) namesakes;
+};
+
+static void files_deinit(struct files *files)
+{
+	pd_vec_free(&files->entries);
+	pd_vec_free(&files->namesakes);
+}
+
+static struct pd_error *list_files(const struct pd_symbols *symbols, struct files *files)
+{
+	PD_TRY(pd_elf_symtab(symbols->elf, &files->table));
+	struct pd_elf_symbol entry;
+	for (size_t i = 0; pd_elf_symbol(&files->table, i, &entry); i++) {
+		if (entry.type == STT_FILE &&
+		    !pd_vec_push(&files->entries, (struct pd_keyed){ i, 0 }))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+static bool is_of_file(const struct files *files, const struct pd_symbol *symbol,
+		       struct pd_bytes file)
+{
+	const size_t before = pd_vec_count_below(&files->entries, symbol->entry);
+	struct pd_elf_symbol entry;
+	return before &&
+	       pd_elf_symbol(&files->table, files->entries.items[before - 1].key, &entry) &&
+	       pd_bytes_is(file, entry.name);
+}
+
+/* f is global. f/2 is the second local f by address, and f/a.c/2 the second of those in a.c. */
+static struct pd_error *find_symbol(const struct pd_symbols *symbols, struct files *files,
+				    struct pd_bytes name, const struct pd_symbol **ret)
+{
+	const struct pd_bytes plain = pd_bolt_symbol_name(name);
+	struct pd_bytes head, digits, file = { 0 };
+	uint64_t number = 1;
+	pd_bytes_cut(name, "(*", &name, &digits);
+	const bool is_local = pd_bytes_cut_last(name, '/', &head, &digits);
+	if (is_local && !pd_parse_decimal(digits, &number))
+		return NULL;
+	if (is_local)
+		file = pd_bytes_skip(head, plain.size + 1);
+	files->namesakes.count = 0;
+	pd_symbols_each(symbol, symbols, pd_guid(plain)) {
+		if ((symbol->binding == STB_LOCAL) == is_local &&
+		    (!file.size || is_of_file(files, symbol, file)) &&
+		    !pd_vec_push(&files->namesakes,
+				 (struct pd_keyed){ symbol->address,
+						    (uint32_t)(symbol - symbols->list.items) }))
+			return pd_no_memory();
+	}
+	if (!pd_vec_sort_by_key(&files->namesakes))
+		return pd_no_memory();
+	if (number - 1 < files->namesakes.count)
+		*ret = pd_symbol_number(symbols, files->namesakes.items[number - 1].index);
+	return NULL;
+}
+
+/* BOLT flips the last bit of the build ID of what it writes, and translates samples of that back.
+ */
+static struct pd_error *check_build(const struct pd_bolt_profile *profile, const struct pd_elf *elf,
+				    bool *is_proven)
+{
+	if (elf->is_object || pd_elf_find(elf, PD_BAT_SECTION, NULL))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: BOLT's profile describes the linked program that was given to BOLT, not %s; name that one",
+			elf->path, elf->is_object ? "an object" : "BOLT's output");
+	PD_SCOPED(pd_sink) own = { 0 };
+	for (size_t i = 0; i < elf->build_id.size; i++)
+		pd_put_hex_digits(&own, elf->build_id.data[i], 2);
+	if (own.error)
+		return pd_no_memory();
+	const struct pd_bytes id = profile->build_id;
+	uint64_t last;
+	*is_proven = own.size && id.size;
+	if (!*is_proven ||
+	    (own.size == id.size &&
+	     !strncasecmp((const char *)own.data, (const char *)id.data, id.size - 2) &&
+	     pd_parse_hex(pd_bytes_skip(id, id.size - 2), &last) &&
+	     (last | 1) == (elf->build_id.data[elf->build_id.size - 1] | 1u)))
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: the profile is of build %.*s, and %s is %.*s; name the binary that was profiled, or use --check-profile to compare with a new one",
+		profile->path, PD_BYTES_ARG(id), elf->path, PD_BYTES_ARG(pd_sink_bytes(&own)));
+}
+
+/* BOLT names the stubs of the PLT, and code without a symbol, itself. */
+static bool is_bolts_own(struct pd_bytes name)
+{
+	struct pd_bytes before, after;
+	return pd_bytes_starts(name, "__BOLT_") || pd_bytes_cut(name, "@PLT", &before, &after);
+}
+
+static struct pd_error *place_function(struct pd_bolt_link *link, const struct pd_elf *elf,
+				       const struct pd_arch *arch, size_t number)
+{
+	const struct pd_bolt_profile *profile = link->profile;
+	const struct pd_bolt_function *function = &profile->functions.items[number];
+	const struct pd_symbol *symbol = link->symbols[number];
+	struct pd_block_place *places = &link->places[function->blocks.first];
+	const size_t count = function->blocks.end - function->blocks.first;
+	struct pd_bytes code = symbol ? pd_code_at(elf, symbol->address) : (struct pd_bytes){ 0 };
+	const bool has_extent = code.size && pd_symbol_extent(symbol);
+	if (count && has_extent &&
+	    !pd_place_blocks(arch, pd_bytes_head(code, pd_symbol_extent(symbol)), symbol->address,
+			     &profile->blocks.items[function->blocks.first], count,
+			     !profile->is_depth_first, places))
+		return pd_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		if (!has_extent)
+			places[i].verdict = PD_BLOCK_NO_FUNCTION;
+		if (has_extent || !(code.size || is_bolts_own(function->name)))
+			link->by_verdict[places[i].verdict]++;
+	}
+	return NULL;
+}
+
+static struct pd_error *judge(const struct pd_bolt_link *link, struct pd_binary *binary,
+			      bool is_proven)
+{
+	const char *path = link->profile->path, *own = pd_binary_elf(binary)->path;
+	const size_t misfits =
+		link->by_verdict[PD_BLOCK_MISFIT] + link->by_verdict[PD_BLOCK_NO_FUNCTION];
+	const size_t ambiguous = link->by_verdict[PD_BLOCK_AMBIGUOUS];
+	if (misfits && (!is_proven || misfits > link->by_verdict[PD_BLOCK_PLACED]))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: %zu of its %zu blocks do not fit the functions of %s; name the binary that was profiled, with its symbols",
+			path, misfits, link->profile->blocks.count, own);
+	if (misfits)
+		pd_warn(pd_binary_options(binary)->reporter,
+			"%s: %zu block%s no function or instruction of %s, and no probes", path,
+			misfits, misfits == 1 ? " has" : "s have", own);
+	if (ambiguous)
+		pd_warn(pd_binary_options(binary)->reporter,
+			"%s: %zu block%s no certain address, and so no probes: a block's hash gives only 16 bits of its offset",
+			path, ambiguous, ambiguous == 1 ? " has" : "s have");
+	return NULL;
+}
+
+struct pd_error *pd_bolt_link_init(struct pd_bolt_link *ret, const struct pd_bolt_profile *profile,
+				   struct pd_binary *binary)
+{
+	const struct pd_elf *elf = pd_binary_elf(binary);
+	*ret = (struct pd_bolt_link){
+		.profile = profile,
+		.symbols = pd_alloc_array(profile->functions.count, sizeof(void *)),
+		.places = pd_alloc_array(profile->blocks.count, sizeof(*ret->places))
+	};
+	if (!ret->symbols || !ret->places)
+		return pd_no_memory();
+	bool is_proven = false;
+	struct pd_arch arch;
+	PD_TRY(check_build(profile, elf, &is_proven));
+	if (!pd_arch_init(&arch, elf->header.e_machine))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: BOLT's blocks can be placed only in x86 and AArch64 code", elf->path);
+	PD_TRY(pd_binary_probes(binary, &ret->probes));
+	PD_TRY(pd_binary_descriptors(binary, &ret->names));
+	PD_SCOPED(files) files = { 0 };
+	PD_TRY(list_files(ret->probes->symbols, &files));
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		PD_TRY(find_symbol(ret->probes->symbols, &files, profile->functions.items[i].name,
+				   &ret->symbols[i]));
+		PD_TRY(place_function(ret, elf, &arch, i));
+	}
+	return judge(ret, binary, is_proven);
+}
+
+void pd_bolt_link_deinit(struct pd_bolt_link *link)
+{
+	free(link->symbols);
+	free(link->places);
+}
+
+const char *pd_block_verdict_name(enum pd_block_verdict verdict)
+{
+	static const char *const names[PD_BLOCK_VERDICTS] = { "placed", "added", "ambiguous",
+							      "misfit", "no-function" };
+	return names[verdict];
+}

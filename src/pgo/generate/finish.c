@@ -1,0 +1,71 @@
+#include "pgo/generate/finish.h"
+
+#include "object/names/suffixes.h"
+#include "pgo/generate/sizes.h"
+#include "pgo/profile/preinline.h"
+#include "pgo/profile/rewrite.h"
+
+/* The pre-inliner takes the counts that make up the first tenth of all samples for the hottest. */
+#define HOTTEST_CUTOFF 100000
+
+static struct pd_error *preinline(struct pd_binary *binary, const struct pd_samples *samples,
+				  bool by_probes, struct pd_inline_rules rules,
+				  struct pd_profile *profile)
+{
+	PD_SCOPED(pd_profile) sizes = { 0 };
+	PD_TRY(pd_measure_functions(binary, samples, by_probes, &sizes));
+	PD_TRY(pd_preinline(profile, &sizes, rules));
+	profile->flags.is_preinlined = true;
+	return NULL;
+}
+
+static struct pd_error *reshape(struct pd_binary *binary, const struct pd_samples *samples,
+				const struct pd_profgen_options *options,
+				struct pd_profile *profile)
+{
+	struct pd_profile_summary summary;
+	PD_TRY(pd_profile_summarize(profile, &summary));
+	const uint64_t cold = options->cold.is_given
+				      ? options->cold.count
+				      : pd_summary_count_at(&summary, options->cold.cutoff);
+	const uint64_t hot = options->hot.is_given
+				     ? options->hot.count
+				     : pd_summary_count_at(&summary, options->hot.cutoff);
+	if (!profile->has_contexts)
+		return options->trims_cold ? pd_profile_trim(profile, cold, false) : NULL;
+	if (options->preinlines) {
+		const struct pd_inline_rules rules = {
+			cold, pd_summary_count_at(&summary, HOTTEST_CUTOFF), options->inline_bytes
+		};
+		PD_TRY(preinline(binary, samples, pd_profiles_by_probes(binary, options), rules,
+				 profile));
+	}
+	/* A context that is to be inlined stays, however cold. */
+	if (options->merged_depth)
+		PD_TRY(pd_profile_merge_cold(profile, hot, options->merged_depth));
+	if (options->trims_cold)
+		PD_TRY(pd_profile_trim(profile, hot,
+				       options->preinlines && !options->merged_depth));
+	return options->preinlines ? pd_profile_nest(profile) : NULL;
+}
+
+static struct pd_error *list_symbols(const struct pd_symbols *symbols, struct pd_profile *profile)
+{
+	pd_vec_each(symbol, &symbols->list) {
+		if (symbol->size && !pd_fragment_parent(symbol->name).size &&
+		    !pd_profile_add_symbol(profile, pd_profiled_name(symbol->name)))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+struct pd_error *pd_profile_finish(struct pd_binary *binary, const struct pd_samples *samples,
+				   const struct pd_profgen_options *options,
+				   struct pd_profile *profile)
+{
+	if (options->sums_totals)
+		pd_profile_sum_totals(profile);
+	if (options->preinlines || options->trims_cold || options->merged_depth)
+		PD_TRY(reshape(binary, samples, options, profile));
+	return options->lists_symbols ? list_symbols(samples->code.symbols, profile) : NULL;
+}

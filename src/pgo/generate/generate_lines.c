@@ -1,0 +1,272 @@
+#include "base/numbering.h"
+#include "pgo/generate/generate.h"
+#include "pgo/generate/names.h"
+#include "pgo/profile/summary.h"
+#include "pgo/samples/coverage.h"
+#include "probes/format/discriminator.h"
+
+/* Stands for a site or a frame in code that DWARF says nothing of. */
+#define NO_LOCATION (PD_NONE - 2)
+
+/* An instruction in a context. Its counts are summed before its line takes the highest. */
+struct hit {
+	uint32_t frame, factor;
+	struct pd_profile_location location;
+	uint64_t count;
+};
+
+struct generator {
+	struct pd_profile *profile;
+	struct pd_paths *paths;
+	const struct pd_samples *samples;
+	struct pd_dwarf_names names;
+	uint32_t *callers; /* for each context, its path */
+	PD_VEC(struct hit) hits;
+	struct pd_u64map by_hit;
+};
+
+static void generator_deinit(struct generator *generator)
+{
+	pd_dwarf_names_deinit(&generator->names);
+	pd_vec_free(&generator->hits);
+	pd_u64map_deinit(&generator->by_hit);
+	free(generator->callers);
+}
+
+static struct pd_profile_location location_of(const struct generator *generator,
+					      const struct pd_frame *frame)
+{
+	return (struct pd_profile_location){
+		pd_line_offset(frame), generator->profile->flags.is_flow_sensitive
+					       ? frame->discriminator
+					       : pd_base_discriminator(frame->discriminator)
+	};
+}
+
+/* An instruction as a profile sees it. */
+struct spot {
+	uint32_t path; /* to its function; may be NO_LOCATION */
+	uint32_t name;
+	struct pd_profile_location location;
+	uint32_t discriminator; /* as it is in DWARF */
+	bool is_inlined;
+};
+
+static uint32_t path_through(struct generator *generator, struct spot call)
+{
+	return call.path == NO_LOCATION
+		       ? PD_NO_CALLER
+		       : pd_path_extend(generator->paths, call.path, call.name, call.location);
+}
+
+static struct spot spot_at(struct generator *generator, uint32_t caller, uint64_t address)
+{
+	const struct pd_frames frames = pd_dwarf_frames(generator->names.dwarf, address);
+	struct spot spot = { .path = NO_LOCATION };
+	for (size_t i = 0; i < frames.count && frames.items[i].function->name.size; i++)
+		spot = (struct spot){ i ? path_through(generator, spot) : caller,
+				      pd_dwarf_name(&generator->names, frames, i, address),
+				      location_of(generator, &frames.items[i]),
+				      frames.items[i].discriminator, i != 0 };
+	return spot;
+}
+
+static uint32_t frame_of(struct generator *generator, struct spot spot)
+{
+	return pd_path_frame(generator->paths, spot.path, spot.name);
+}
+
+static uint64_t product(uint64_t a, uint64_t b)
+{
+	return __builtin_mul_overflow(a, b, &a) ? UINT64_MAX : a;
+}
+
+/* Unrolling and vectorising leave a factor: one instruction then stands for several turns. */
+static struct hit hit_of(struct generator *generator, struct spot spot, uint64_t count)
+{
+	return (struct hit){ frame_of(generator, spot),
+			     generator->profile->flags.is_flow_sensitive
+				     ? 1
+				     : pd_duplication_factor(spot.discriminator),
+			     spot.location, count };
+}
+
+static bool raise_line(struct pd_profile *profile, struct hit hit)
+{
+	const uint32_t site = pd_profile_count(profile, hit.frame, hit.location, 0);
+	if (site == PD_NONE)
+		return false;
+	uint64_t *count = &profile->sites.items[site].count;
+	*count = PD_MAX(*count, product(hit.count, hit.factor));
+	return true;
+}
+
+static struct pd_error *count_flat(struct generator *generator)
+{
+	PD_SCOPED(pd_coverage) coverage = { 0 };
+	PD_FREE_VEC struct pd_ranges functions = { 0 };
+	PD_TRY(pd_coverage_of(generator->samples, &coverage));
+	PD_TRY(pd_sampled_functions(generator->samples, &functions));
+	pd_vec_each(range, &functions) {
+		for (uint64_t address = range->first, size; address <= range->last;
+		     address += size) {
+			const struct spot spot = spot_at(generator, PD_NO_CALLER, address);
+			const uint64_t count = pd_coverage_at(&coverage, address);
+			size = pd_instruction_size(&generator->samples->code, address);
+			if (spot.path == NO_LOCATION)
+				continue;
+			const struct hit hit = hit_of(generator, spot, count);
+			if (!raise_line(generator->profile, hit))
+				return pd_no_memory();
+			pd_profile_add_total(generator->profile, hit.frame, product(count, size));
+		}
+	}
+	return NULL;
+}
+
+static void list_in_context(struct pd_profile *profile, uint32_t frame, bool is_inlined,
+			    uint64_t count)
+{
+	pd_profile_add_total(profile, frame, count);
+	if (is_inlined && profile->has_contexts)
+		profile->frames.items[frame].attributes |= PD_PROFILE_WAS_INLINED;
+}
+
+static struct pd_error *count_run(struct generator *generator, const struct pd_count *run)
+{
+	uint32_t located = NO_LOCATION;
+	for (uint64_t address = run->from; address <= run->to;
+	     address += pd_instruction_size(&generator->samples->code, address)) {
+		const struct spot spot =
+			spot_at(generator, generator->callers[run->context], address);
+		if (spot.path == NO_LOCATION) {
+			if (located != NO_LOCATION)
+				pd_profile_add_total(generator->profile, located, run->count);
+			continue;
+		}
+		const uint32_t offset = pd_offset_of_address(&generator->samples->code, address);
+		const struct hit hit = hit_of(generator, spot, 0);
+		const uint32_t number =
+			pd_u64map_number(&generator->by_hit, pd_pair(hit.frame, offset));
+		if (hit.frame == PD_NONE || number == PD_NONE ||
+		    (number == generator->hits.count && !pd_vec_push(&generator->hits, hit)))
+			return pd_no_memory();
+		pd_saturating_add(&generator->hits.items[number].count, run->count);
+		list_in_context(generator->profile, hit.frame, spot.is_inlined, run->count);
+		located = hit.frame;
+	}
+	return NULL;
+}
+
+static struct pd_error *count_in_contexts(struct generator *generator)
+{
+	pd_vec_each(run, &generator->samples->runs) {
+		if (run->count)
+			PD_TRY(count_run(generator, run));
+	}
+	pd_vec_each(hit, &generator->hits) {
+		if (!raise_line(generator->profile, *hit))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+static struct pd_error *resolve_contexts(struct generator *generator)
+{
+	const struct pd_samples *samples = generator->samples;
+	generator->callers = pd_alloc_array(samples->contexts.count, sizeof(*generator->callers));
+	if (!generator->callers)
+		return pd_no_memory();
+	for (size_t i = 0; i < samples->contexts.count; i++) {
+		const struct pd_context *context = &samples->contexts.items[i];
+		/* A call without DWARF cuts the context, as one without a probe does. */
+		generator->callers[i] =
+			context->call && generator->profile->has_contexts
+				? path_through(generator,
+					       spot_at(generator,
+						       generator->callers[context->parent],
+						       context->call))
+				: PD_NO_CALLER;
+	}
+	return NULL;
+}
+
+static struct pd_error *count_branch(struct generator *generator, const struct pd_count *branch)
+{
+	struct pd_profile *profile = generator->profile;
+	const struct pd_frames entry = pd_entry_at(generator->samples, branch->to)
+					       ? pd_dwarf_frames(generator->names.dwarf, branch->to)
+					       : (struct pd_frames){ 0 };
+	const bool is_entry = entry.count && entry.items[0].function->name.size;
+	const uint32_t callee =
+		is_entry ? pd_dwarf_name(&generator->names, entry, 0, branch->to) : PD_NONE;
+	struct spot from = { .path = NO_LOCATION };
+	if (branch->from && (is_entry || profile->has_contexts))
+		from = spot_at(generator, generator->callers[branch->context], branch->from);
+	const uint32_t caller = from.path == NO_LOCATION ? NO_LOCATION : frame_of(generator, from);
+	if (caller == PD_NONE)
+		return pd_no_memory();
+	if (caller != NO_LOCATION)
+		list_in_context(profile, caller, from.is_inlined, 0);
+	if (!is_entry)
+		return NULL;
+
+	if (caller != NO_LOCATION &&
+	    pd_profile_target(profile, pd_profile_site(profile, caller, from.location), callee,
+			      branch->count) == PD_NONE)
+		return pd_no_memory();
+	/* llvm-profgen puts the head count under the discriminator as it is in DWARF. */
+	from.location.discriminator = from.discriminator;
+	const uint32_t frame = pd_path_frame(
+		generator->paths,
+		profile->has_contexts ? path_through(generator, from) : PD_NO_CALLER, callee);
+	if (frame == PD_NONE)
+		return pd_no_memory();
+	pd_saturating_add(&profile->frames.items[frame].head, branch->count);
+	pd_profile_add_total(profile, frame, 0);
+	return NULL;
+}
+
+/* A context that no sampled branch entered, as an inlined one, is counted at its call as well. */
+static struct pd_error *infer_calls(struct pd_profile *profile)
+{
+	for (uint32_t i = (uint32_t)profile->frames.count; i--;) {
+		const struct pd_profile_frame *frame = &profile->frames.items[i];
+		if (!frame->is_listed || frame->head || frame->parent == PD_NONE)
+			continue;
+		const uint64_t entries =
+			frame->first_site == PD_NONE ? 1 : pd_context_entries(profile, i);
+		if (pd_profile_target(profile, frame->site, frame->name, entries) == PD_NONE)
+			return pd_no_memory();
+		pd_saturating_add(&profile->sites.items[frame->site].count, entries);
+		pd_profile_add_total(profile, frame->parent, entries);
+	}
+	return NULL;
+}
+
+struct pd_error *pd_generate_by_lines(struct pd_binary *binary, const struct pd_samples *samples,
+				      struct pd_paths *paths)
+{
+	struct pd_profile *profile = paths->profile;
+	PD_SCOPED(generator) generator = {
+		.profile = profile,
+		.paths = paths,
+		.samples = samples,
+		.names = { .profile = profile, .map = &samples->code.map },
+	};
+	PD_TRY(pd_binary_dwarf(binary, &generator.names.dwarf));
+	PD_TRY(resolve_contexts(&generator));
+	PD_TRY(profile->has_contexts ? count_in_contexts(&generator) : count_flat(&generator));
+	pd_vec_each(branch, &samples->branches) {
+		if (branch->count)
+			PD_TRY(count_branch(&generator, branch));
+	}
+	if (profile->has_contexts)
+		PD_TRY(infer_calls(profile));
+	pd_raise_to_targets(profile);
+	if (generator.names.undeclared.size)
+		pd_warn(pd_binary_options(binary)->reporter,
+			"%s: DWARF has no first line for functions such as %.*s, so the compiler will not find their lines in this profile; compile with -g or -fdebug-info-for-profiling",
+			pd_binary_elf(binary)->path, PD_BYTES_ARG(generator.names.undeclared));
+	return pd_dwarf_failure(generator.names.dwarf);
+}

@@ -1,0 +1,31 @@
+/* The names under which the next compilation looks for the functions that DWARF describes. */
+#pragma once
+#include "object/code/code_map.h"
+#include "object/dwarf/dwarf.h"
+#include "pgo/profile/profile.h"
+
+/** Set the first three members; the rest starts zeroed. */
+struct pd_dwarf_names {
+	struct pd_profile *profile;
+	const struct pd_code_map *map;
+	struct pd_dwarf *dwarf;
+
+	/* A function that DWARF gives too little of for a profile by lines, as -gline-tables-only
+	 * does. */
+	struct pd_bytes undeclared;
+
+	/* private */
+	PD_VEC(uint32_t) by_id; /* PD_NONE until needed */
+};
+
+void pd_dwarf_names_deinit(struct pd_dwarf_names *names);
+
+/** The profile's name for one of the frames at `address`; PD_NONE when memory runs out. */
+uint32_t pd_dwarf_name(struct pd_dwarf_names *names, struct pd_frames frames, size_t depth,
+		       uint64_t address);
+
+/** The line less its function's first line, in 16 bits. */
+static inline uint32_t pd_line_offset(const struct pd_frame *frame)
+{
+	return (frame->line - frame->function->first_line) & UINT16_MAX;
+}

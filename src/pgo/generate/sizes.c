@@ -1,0 +1,175 @@
+#include "pgo/generate/sizes.h"
+
+#include "object/names/guid.h"
+#include "object/names/suffixes.h"
+#include "pgo/generate/names.h"
+#include "pgo/samples/coverage.h"
+#include "probes/format/discriminator.h"
+#include "probes/records/probe_set.h"
+
+struct measurer {
+	struct pd_profile *sizes;
+	struct pd_dwarf_names names;
+	bool by_probes;
+	struct pd_u64map families; /* of the functions that ran */
+};
+
+static void measurer_deinit(struct measurer *measurer)
+{
+	pd_dwarf_names_deinit(&measurer->names);
+	pd_u64map_deinit(&measurer->families);
+}
+
+static bool note_function(struct measurer *measurer, const struct pd_samples *samples,
+			  uint64_t address)
+{
+	const struct pd_piece *piece = pd_piece_at(&samples->code.map, address);
+	return !piece || !piece->symbol ||
+	       pd_u64map_number(&measurer->families, pd_symbol_family(piece->symbol)) != PD_NONE;
+}
+
+static bool note_functions(struct measurer *measurer, const struct pd_samples *samples)
+{
+	bool succeeded = true;
+	pd_vec_each(run, &samples->runs)
+		succeeded &= note_function(measurer, samples, run->from);
+	pd_vec_each(branch, &samples->branches)
+		succeeded &= note_function(measurer, samples, branch->from) &&
+			     note_function(measurer, samples, branch->to);
+	pd_vec_each(context, &samples->contexts)
+		succeeded &=
+			!measurer->by_probes || note_function(measurer, samples, context->call);
+	return succeeded;
+}
+
+static uint32_t caller_of(struct pd_profile *sizes, uint32_t frame,
+			  struct pd_profile_location location, uint32_t name)
+{
+	return pd_profile_child(sizes, pd_profile_site(sizes, frame, location), name,
+				PD_PROFILE_CALLED);
+}
+
+static bool add_size(struct pd_profile *sizes, uint32_t frame, uint64_t size)
+{
+	if (frame != PD_NONE)
+		pd_profile_add_total(sizes, frame, size);
+	return frame != PD_NONE;
+}
+
+static struct pd_profile_location call_of(const struct measurer *measurer,
+					  const struct pd_frame *frame)
+{
+	if (!measurer->by_probes)
+		return (struct pd_profile_location){ pd_line_offset(frame), frame->discriminator };
+	struct pd_discriminator fields;
+	pd_discriminator_decode(frame->discriminator, &fields);
+	return (struct pd_profile_location){ fields.index, 0 };
+}
+
+static bool add_instruction(struct measurer *measurer, uint64_t address, uint32_t size)
+{
+	const struct pd_frames frames = pd_dwarf_frames(measurer->names.dwarf, address);
+	size_t named = 0;
+	while (named < frames.count && frames.items[named].function->name.size)
+		named++;
+	if (!named)
+		return true;
+	uint32_t frame = pd_profile_root(measurer->sizes,
+					 pd_dwarf_name(&measurer->names, frames, --named, address));
+	while (named--)
+		frame = caller_of(measurer->sizes, frame, call_of(measurer, &frames.items[named]),
+				  pd_dwarf_name(&measurer->names, frames, named, address));
+	return add_size(measurer->sizes, frame, size);
+}
+
+/* An inlined function of which only probes are left costs nothing. */
+static bool add_empty_inlinees(struct pd_profile *sizes, const struct pd_probe_set *set)
+{
+	const struct pd_bytes no_text = { 0 };
+	uint32_t last = PD_NONE;
+	pd_vec_each(probe, &set->probes) {
+		if (probe->node == last)
+			continue;
+		const struct pd_node *node = &set->nodes.items[last = probe->node];
+		uint32_t frame =
+			pd_profile_root(sizes, pd_profile_name(sizes, node->guid, no_text));
+		for (; node->depth; node = &set->nodes.items[node->parent])
+			frame = caller_of(
+				sizes, frame, (struct pd_profile_location){ node->callsite, 0 },
+				pd_profile_name(sizes, set->nodes.items[node->parent].guid,
+						no_text));
+		if (!add_size(sizes, frame, 0))
+			return false;
+	}
+	return true;
+}
+
+/* All of them, since a record can be under either of a constructor's two. */
+static bool add_names_at(const struct pd_symbols *symbols, uint64_t address, struct pd_u64map *ret)
+{
+	const size_t end = pd_vec_count_up_to(&symbols->by_address, address);
+	for (size_t i = pd_vec_count_below(&symbols->by_address, address); i < end; i++) {
+		const struct pd_symbol *alias =
+			pd_symbol_number(symbols, symbols->by_address.items[i].index);
+		if (pd_u64map_number(ret, pd_guid(pd_profiled_name(alias->name))) == PD_NONE)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * llvm-profgen takes the last record in the name of each function that ran, wherever its code is.
+ * Inlined code that lost its place in the tree has such a record too, inside another function.
+ */
+static struct pd_error *add_records(struct measurer *measurer, const struct pd_probes *probes,
+				    const struct pd_ranges *functions)
+{
+	PD_SCOPED(pd_u64map) wanted = { 0 };
+	PD_SCOPED(pd_u64map) taken = { 0 };
+	PD_SCOPED(pd_probe_set) set = { 0 };
+	pd_vec_each(range, functions) {
+		if (!add_names_at(probes->symbols, range->first, &wanted))
+			return pd_no_memory();
+	}
+	for (size_t i = probes->records.count; i--;) {
+		const uint64_t guid = probes->records.items[i].guid;
+		if (pd_u64map_get(&wanted, guid) == PD_NONE ||
+		    pd_u64map_get(&taken, guid) != PD_NONE)
+			continue;
+		pd_probe_set_clear(&set);
+		PD_TRY(pd_probe_set_decode(&set, probes, i));
+		if (pd_u64map_number(&taken, guid) == PD_NONE ||
+		    !add_empty_inlinees(measurer->sizes, &set))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_samples *samples,
+				      bool by_probes, struct pd_profile *ret)
+{
+	const struct pd_code_map *map = &samples->code.map;
+	PD_SCOPED(measurer) measurer = { .sizes = ret,
+					 .names = { .profile = ret, .map = map },
+					 .by_probes = by_probes };
+	PD_FREE_VEC struct pd_ranges functions = { 0 };
+	ret->has_contexts = true;
+	PD_TRY(pd_binary_dwarf(binary, &measurer.names.dwarf));
+	if (!note_functions(&measurer, samples) ||
+	    !pd_add_families(map, &measurer.families, &functions))
+		return pd_no_memory();
+	pd_vec_each(range, &functions) {
+		for (uint64_t address = range->first, size; address <= range->last;
+		     address += size) {
+			size = pd_instruction_size(&samples->code, address);
+			if (!add_instruction(&measurer, address, (uint32_t)size))
+				return pd_no_memory();
+		}
+	}
+	PD_TRY(pd_dwarf_failure(measurer.names.dwarf));
+	if (!by_probes)
+		return NULL;
+	const struct pd_probes *probes;
+	PD_TRY(pd_binary_probes(binary, &probes));
+	return add_records(&measurer, probes, &functions);
+}

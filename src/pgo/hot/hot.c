@@ -1,0 +1,276 @@
+#include "pgo/hot/hot.h"
+
+#include "base/numbering.h"
+#include "binary/probe_sites.h"
+#include "lookup/filter.h"
+#include "object/names/guid.h"
+#include "object/names/suffixes.h"
+#include "pgo/generate/generate.h"
+#include "pgo/generate/names.h"
+#include "probes/records/source.h"
+
+void pd_hot_deinit(struct pd_hot *hot)
+{
+	pd_vec_free(&hot->functions);
+	pd_profile_deinit(&hot->names);
+	pd_vec_free(&hot->spots);
+	pd_u64map_deinit(&hot->by_pair);
+	pd_u64map_deinit(&hot->by_location);
+	pd_u64map_deinit(&hot->by_spot);
+}
+
+/* Until they are ranked, there is a function for each name. */
+static bool count_function(struct pd_hot *hot, uint32_t name, uint64_t samples)
+{
+	while (name != PD_NONE && hot->functions.count <= name) {
+		if (!pd_vec_push(&hot->functions, (struct pd_hot_function){
+							  .name = (uint32_t)hot->functions.count }))
+			return false;
+	}
+	if (name != PD_NONE)
+		hot->functions.items[name].samples += samples;
+	hot->samples += samples;
+	return name != PD_NONE;
+}
+
+static bool count_spot(struct pd_hot *hot, struct pd_hot_spot spot, uint64_t samples)
+{
+	const uint32_t pair = pd_u64map_number(&hot->by_pair, pd_pair(spot.function, spot.name));
+	const uint32_t where = pd_u64map_number(&hot->by_location, pd_location_key(spot.location));
+	const uint32_t number = pd_u64map_number(&hot->by_spot, pd_pair(pair, where));
+	if (spot.name == PD_NONE || pair == PD_NONE || where == PD_NONE || number == PD_NONE ||
+	    (number == hot->spots.count && !pd_vec_push(&hot->spots, spot)))
+		return false;
+	struct pd_hot_spot *known = &hot->spots.items[number];
+	known->samples += samples;
+	if (samples > known->at_address) {
+		known->address = spot.address;
+		known->at_address = samples;
+	}
+	return true;
+}
+
+static int compare_spots(const void *left, const void *right)
+{
+	const struct pd_hot_spot *a = left, *b = right;
+	return a->samples != b->samples ? PD_COMPARE(b->samples, a->samples)
+	       : a->name != b->name
+		       ? PD_COMPARE(a->name, b->name)
+		       : PD_COMPARE(pd_location_key(a->location), pd_location_key(b->location));
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct pd_hot_function *a = left, *b = right;
+	return a->samples != b->samples ? PD_COMPARE(b->samples, a->samples)
+					: PD_COMPARE(a->name, b->name);
+}
+
+static void rank(struct pd_hot *hot, size_t most)
+{
+	pd_vec_sort(&hot->spots, compare_spots);
+	pd_vec_each(spot, &hot->spots) {
+		struct pd_hot_function *function = &hot->functions.items[spot->function];
+		if (function->spot_count < PD_HOT_SPOTS)
+			function->spots[function->spot_count++] = *spot;
+	}
+	pd_vec_sort(&hot->functions, compare_functions);
+	hot->functions.count = PD_MIN(hot->functions.count, most);
+	while (hot->functions.count && !pd_vec_last(&hot->functions)->samples)
+		hot->functions.count--;
+}
+
+static uint64_t guid_of(const struct pd_hot *hot, uint32_t name)
+{
+	return hot->names.names.items[name].guid;
+}
+
+/* A spot that is a line lies that far below its function's first. */
+static struct pd_frame position_of(const struct pd_hot *hot, const struct pd_probe_sites *sites,
+				   uint32_t name, uint32_t offset)
+{
+	const struct pd_probe_site *site =
+		pd_probe_site_at(sites, guid_of(hot, name), hot->by_probes ? offset : 0);
+	struct pd_frame position = site ? site->position : (struct pd_frame){ 0 };
+	if (position.line && !hot->by_probes)
+		position.line = (uint32_t)((int64_t)position.line + (int16_t)offset);
+	return position;
+}
+
+static struct pd_error *locate(struct pd_hot *hot, struct pd_binary *binary,
+			       const struct pd_u64map *stale)
+{
+	PD_SCOPED(pd_filter) wanted = { 0 };
+	PD_SCOPED(pd_probe_sites) sites = { 0 };
+	struct pd_dwarf *dwarf;
+	bool succeeded = true;
+	pd_vec_each(function, &hot->functions) {
+		succeeded &=
+			pd_u64map_number(&wanted.guids, guid_of(hot, function->name)) != PD_NONE;
+		for (size_t i = 0; i < function->spot_count; i++)
+			succeeded &=
+				pd_u64map_number(&wanted.guids,
+						 guid_of(hot, function->spots[i].name)) != PD_NONE;
+	}
+	if (!succeeded)
+		return pd_no_memory();
+	PD_TRY(pd_binary_dwarf(binary, &dwarf));
+	PD_TRY(pd_probe_sites_find(binary, &wanted, &sites));
+	pd_vec_each(function, &hot->functions) {
+		function->position = position_of(hot, &sites, function->name, 0);
+		for (size_t i = 0; i < function->spot_count; i++) {
+			struct pd_hot_spot *spot = &function->spots[i];
+			if (spot->address)
+				spot->position = pd_source_at(dwarf, spot->address);
+			if (!spot->position.line &&
+			    (!stale || pd_u64map_get(stale, spot->name) == PD_NONE))
+				spot->position =
+					position_of(hot, &sites, spot->name, spot->location.offset);
+		}
+	}
+	return pd_dwarf_failure(dwarf);
+}
+
+struct pd_error *pd_hot_of_profile(const struct pd_profile *profile, struct pd_binary *binary,
+				   size_t most, struct pd_hot *ret)
+{
+	/* In a function that has changed, the same index is another probe. */
+	PD_SCOPED(pd_u64map) stale = { 0 };
+	PD_FREE uint32_t *hosts = pd_alloc_array(profile->frames.count, sizeof(*hosts));
+	bool succeeded = hosts;
+	pd_vec_each(name, &profile->names) {
+		const struct pd_bytes text =
+			name->text.size ? name->text
+					: pd_name_of(pd_binary_names(binary), name->guid);
+		succeeded &= count_function(ret, pd_profile_name(&ret->names, name->guid, text), 0);
+	}
+	for (size_t i = 0; succeeded && i < profile->frames.count; i++) {
+		const struct pd_profile_frame *frame = &profile->frames.items[i];
+		const struct pd_descriptor *own =
+			pd_descriptor_of(pd_binary_names(binary), guid_of(ret, frame->name));
+		hosts[i] = frame->link == PD_PROFILE_INLINED ? hosts[frame->parent] : frame->name;
+		ret->by_probes |= frame->has_checksum;
+		succeeded =
+			count_function(ret, frame->name, pd_is_record(frame) ? frame->total : 0);
+		if (own && frame->has_checksum && !own->has_rival &&
+		    own->desc.checksum != frame->checksum)
+			succeeded &= pd_u64map_number(&stale, frame->name) != PD_NONE;
+	}
+	pd_vec_each(site, &profile->sites) {
+		const struct pd_profile_frame *frame = &profile->frames.items[site->frame];
+		if (!succeeded || !site->count || !frame->is_listed)
+			continue;
+		ret->spot_samples += site->count;
+		succeeded = count_spot(ret,
+				       (struct pd_hot_spot){ .function = hosts[site->frame],
+							     .name = frame->name,
+							     .location = site->location },
+				       site->count);
+	}
+	if (!succeeded)
+		return pd_no_memory();
+	rank(ret, most);
+	return locate(ret, binary, &stale);
+}
+
+struct timer {
+	struct pd_hot *hot;
+	const struct pd_descriptors *descriptors;
+	struct pd_dwarf_names names;
+	struct pd_probe_set set;
+};
+
+static void timer_deinit(struct timer *timer)
+{
+	pd_dwarf_names_deinit(&timer->names);
+	pd_probe_set_deinit(&timer->set);
+}
+
+/* A sample goes to the last block probe at or before it, as --nearest finds it. */
+static bool find_spot(struct timer *timer, const struct pd_piece *piece, struct pd_hot_spot *spot)
+{
+	const struct pd_probe_set *set = &timer->set;
+	if (!timer->hot->by_probes) {
+		const struct pd_frames frames = pd_dwarf_frames(timer->names.dwarf, spot->address);
+		if (!frames.count || !frames.items[frames.count - 1].function->name.size)
+			return false;
+		spot->name = pd_dwarf_name(&timer->names, frames, frames.count - 1, spot->address);
+		spot->location.offset = pd_line_offset(&frames.items[frames.count - 1]);
+		return true;
+	}
+	for (size_t i = pd_vec_count_up_to(&set->probes, spot->address);
+	     i-- && set->probes.items[i].address >= piece->start;) {
+		const struct pd_probe *probe = &set->probes.items[i];
+		const uint64_t guid = set->nodes.items[probe->node].guid;
+		if (probe->type != PD_BLOCK)
+			continue;
+		spot->name = pd_profile_name(&timer->hot->names, guid,
+					     pd_name_of(timer->descriptors, guid));
+		spot->location.offset = probe->index;
+		return true;
+	}
+	return false;
+}
+
+static bool count_hit(struct timer *timer, const struct pd_hit *hit)
+{
+	struct pd_hot *hot = timer->hot;
+	const struct pd_piece *piece = pd_piece_at(timer->names.map, hit->address);
+	if (!piece || !piece->symbol) {
+		hot->samples += piece ? hit->count : 0;
+		return true;
+	}
+	const struct pd_bytes parent = pd_fragment_parent(piece->symbol->name);
+	const struct pd_bytes name = pd_profiled_name(parent.size ? parent : piece->symbol->name);
+	struct pd_hot_spot spot = { .function = pd_profile_name(&hot->names, pd_guid(name), name),
+				    .address = hit->address };
+	return count_function(hot, spot.function, hit->count) &&
+	       (!find_spot(timer, piece, &spot) || count_spot(hot, spot, hit->count));
+}
+
+static struct pd_error *count_time(const struct pd_samples *samples, struct pd_binary *binary,
+				   struct pd_hot *hot)
+{
+	PD_SCOPED(timer) timer = { .hot = hot,
+				   .descriptors = pd_binary_names(binary),
+				   .names = { .profile = &hot->names, .map = &samples->code.map } };
+	PD_TRY(pd_binary_dwarf(binary, &timer.names.dwarf));
+	if (hot->by_probes) {
+		const struct pd_probes *probes;
+		PD_FREE_VEC struct pd_ranges ranges = { 0 };
+		PD_TRY(pd_binary_probes(binary, &probes));
+		pd_vec_each(hit, &samples->hits) {
+			const struct pd_piece *piece = pd_piece_at(timer.names.map, hit->address);
+			if (piece &&
+			    !pd_vec_push(&ranges, (struct pd_range){ piece->start, hit->address }))
+				return pd_no_memory();
+		}
+		PD_TRY(pd_ranges_merge(&ranges));
+		PD_TRY(pd_probe_set_select(
+			&timer.set, probes,
+			(struct pd_selection){ ranges.items, ranges.count, NULL,
+					       pd_binary_options(binary)->jobs }));
+	}
+	pd_vec_each(hit, &samples->hits) {
+		if (!count_hit(&timer, hit))
+			return pd_no_memory();
+	}
+	hot->spot_samples = hot->samples;
+	return NULL;
+}
+
+struct pd_error *pd_hot_of_samples(struct pd_samples *samples, struct pd_binary *binary,
+				   size_t most, struct pd_hot *ret)
+{
+	const struct pd_profgen_options options = pd_profgen_defaults();
+	if (!samples->hits.count) {
+		PD_SCOPED(pd_profile) profile = { 0 };
+		PD_TRY(pd_profile_generate(binary, samples, &options, &profile));
+		return pd_hot_of_profile(&profile, binary, most, ret);
+	}
+	ret->is_time = true;
+	ret->by_probes = pd_profiles_by_probes(binary, &options);
+	PD_TRY(count_time(samples, binary, ret));
+	rank(ret, most);
+	return locate(ret, binary, NULL);
+}

@@ -1,0 +1,128 @@
+/* The evidence for each site's callees, and what is believed when it conflicts. */
+#include "base/numbering.h"
+#include "pgo/memprof/link.h"
+#include "pgo/profile/profile.h"
+
+static struct pd_error *add_callee(struct pd_memprof_link *link, struct pd_callee callee)
+{
+	const uint32_t id = pd_u64map_number(&link->callee_ids, callee.guid);
+	const uint32_t index = pd_u64map_number(&link->callee_by_key, pd_pair(callee.site, id));
+	if (id == PD_NONE || index == PD_NONE)
+		return pd_no_memory();
+	if (index == link->callees.count)
+		return pd_vec_push(&link->callees, callee) ? NULL : pd_no_memory();
+	link->callees.items[index].sources |= callee.sources;
+	pd_saturating_add(&link->callees.items[index].samples, callee.samples);
+	return NULL;
+}
+
+struct pd_error *pd_memprof_link_branch(struct pd_memprof_link *link, uint64_t from, uint64_t to,
+					uint64_t count)
+{
+	const uint32_t index = pd_u64map_get(&link->call_by_address, from);
+	struct pd_callee callee = { .samples = count, .sources = PD_FROM_SAMPLES };
+	if (index == PD_NONE || !link->calls.items[index].is_indirect ||
+	    !pd_memprof_function_at(link, to, &callee.guid))
+		return NULL;
+	callee.site = link->calls.items[index].site;
+	return add_callee(link, callee);
+}
+
+/* Wherever a site's frames stand in a stack, the frame before them is in one of its callees. */
+static struct pd_error *add_from_stack(struct pd_memprof_link *link, struct pd_memprof_stack stack)
+{
+	const struct pd_memprof *memprof = link->memprof;
+	const size_t end = (size_t)stack.first + stack.count;
+	for (size_t first = (size_t)stack.first + 1; first < end; first++) {
+		struct pd_callee callee = {
+			.guid = pd_memprof_function_of(memprof, first - 1)->guid,
+			.sources = PD_FROM_STACK,
+		};
+		uint32_t chain = PD_EMPTY_CHAIN;
+		for (size_t i = first; i < end && chain != PD_NONE; i++) {
+			chain = pd_memprof_follow(memprof, chain, memprof->frames.items[i].place);
+			callee.site = pd_memprof_find_site(memprof, chain);
+			if (callee.site != PD_NONE)
+				PD_TRY(add_callee(link, callee));
+		}
+	}
+	return NULL;
+}
+
+static struct pd_error *gather(struct pd_memprof_link *link)
+{
+	const struct pd_memprof *memprof = link->memprof;
+	pd_vec_each(entry, &memprof->entries) {
+		for (uint32_t i = 0; i < entry->callee_count; i++) {
+			const uint64_t guid = memprof->callees.items[entry->first_callee + i];
+			PD_TRY(add_callee(
+				link, (struct pd_callee){ guid, 0, entry->site, PD_FROM_PROFILE }));
+		}
+	}
+	pd_vec_each(allocation, &memprof->allocations) {
+		PD_TRY(add_from_stack(link, allocation->stack));
+	}
+	pd_vec_each(call, &link->calls) {
+		if (call->has_target)
+			PD_TRY(add_callee(link, (struct pd_callee){ call->target, 0, call->site,
+								    PD_FROM_DIRECT_CALL }));
+	}
+	return NULL;
+}
+
+static bool knows_all_targets(const struct pd_memprof_link *link, const struct pd_linked_site *site)
+{
+	for (uint32_t i = 0; i < site->calls; i++) {
+		if (!link->calls.items[site->first_call + i].has_target)
+			return false;
+	}
+	return site->calls;
+}
+
+/*
+ * Keeps the credible ones of a site's callees, which are `candidates`. A tail call leaves no frame,
+ * so a stack can show a callee's callee: where the code names every target, the code is believed.
+ * And calls can share a position, as a destructor and the unwinder do at a closing brace: where
+ * stacks show which of them ran, the others are left out.
+ */
+static void settle(struct pd_memprof_link *link, const struct pd_callee *candidates, size_t count,
+		   uint32_t *kept)
+{
+	const uint32_t confirmed = PD_FROM_STACK | PD_FROM_DIRECT_CALL;
+	struct pd_linked_site *site = &link->sites[candidates->site];
+	const bool is_known = knows_all_targets(link, site);
+	bool has_confirmed = false;
+	for (size_t i = 0; i < count; i++)
+		has_confirmed |= (candidates[i].sources & confirmed) == confirmed;
+
+	site->first_callee = *kept;
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t sources = candidates[i].sources;
+		if (sources == PD_FROM_STACK && is_known)
+			link->tail_calls++;
+		else if (sources != PD_FROM_DIRECT_CALL || !has_confirmed)
+			link->callees.items[(*kept)++] = candidates[i];
+	}
+	site->callees = *kept - site->first_callee;
+}
+
+static int by_site_and_guid(const void *left, const void *right)
+{
+	const struct pd_callee *a = left, *b = right;
+	return a->site != b->site ? PD_COMPARE(a->site, b->site) : PD_COMPARE(a->guid, b->guid);
+}
+
+struct pd_error *pd_memprof_link_callees(struct pd_memprof_link *link)
+{
+	PD_TRY(gather(link));
+	pd_vec_sort(&link->callees, by_site_and_guid);
+	uint32_t kept = 0;
+	for (size_t first = 0, end = 0; first < link->callees.count; first = end) {
+		while (end < link->callees.count &&
+		       link->callees.items[end].site == link->callees.items[first].site)
+			end++;
+		settle(link, &link->callees.items[first], end - first, &kept);
+	}
+	link->callees.count = kept;
+	return NULL;
+}

@@ -1,0 +1,77 @@
+/* A MemProf profile joined to a binary: names, source lines, call instructions and callees. */
+#pragma once
+#include "binary/catalog.h"
+#include "pgo/memprof/memprof.h"
+
+/** Where the knowledge of a callee comes from, as bits. */
+enum pd_callee_source {
+	PD_FROM_PROFILE = 1, /* CalleeGuids */
+	PD_FROM_STACK = 2,
+	PD_FROM_DIRECT_CALL = 4,
+	PD_FROM_SAMPLES = 8,
+};
+
+struct pd_callee {
+	uint64_t guid;
+	uint64_t samples;
+	uint32_t site;
+	uint32_t sources;
+};
+
+/** An instruction at a site's position. Unrolling and macros give a site several. */
+struct pd_site_call {
+	uint64_t address;
+	uint64_t target; /* a GUID, if has_target */
+	uint32_t site;
+	uint32_t probe; /* the index of its call probe, if has_probe */
+	bool is_indirect, has_target, has_probe;
+};
+
+struct pd_linked_site {
+	uint32_t first_call, calls;
+	uint32_t first_callee, callees;
+};
+
+struct pd_linked_place {
+	struct pd_bytes file; /* empty: unknown */
+	uint32_t line;	      /* 0: unknown */
+};
+
+struct pd_memprof_link {
+	const struct pd_memprof *memprof;
+	struct pd_binary *binary;	   /* may be NULL */
+	struct pd_linked_site *sites;	   /* one for each of the profile's */
+	struct pd_linked_place *places;	   /* likewise */
+	PD_VEC(struct pd_site_call) calls; /* by site, then address */
+	PD_VEC(struct pd_callee) callees;  /* by site, then GUID */
+
+	size_t missing_functions;
+	size_t call_sites, missing_call_sites, missing_allocations;
+	size_t tail_calls; /* callees of stacks that were left out, since the code calls another */
+	const char *no_search; /* static text: why no instruction could be looked for; or NULL */
+
+	/* private */
+	struct pd_catalog catalog;
+	struct pd_u64map function_by_entry, call_by_address, callee_ids, callee_by_key;
+	PD_VEC(uint64_t) entry_guids;
+};
+
+/**
+ * Borrows both. Without a binary, only the profile's stacks give callees. A profile of another
+ * program is an error. `ret` may be deinitialised even after a failure.
+ */
+PD_MUST_USE struct pd_error *pd_memprof_link_init(struct pd_memprof_link *ret,
+						  const struct pd_memprof *memprof,
+						  struct pd_binary *binary);
+void pd_memprof_link_deinit(struct pd_memprof_link *link);
+
+/** A sampled branch. It counts if it goes from a site's indirect call to a function's entry. */
+PD_MUST_USE struct pd_error *pd_memprof_link_branch(struct pd_memprof_link *link, uint64_t from,
+						    uint64_t to, uint64_t count);
+/** Settles the callees. Once, after the last branch. */
+PD_MUST_USE struct pd_error *pd_memprof_link_callees(struct pd_memprof_link *link);
+
+/** From the binary, else as the profile spells it, else empty. */
+struct pd_bytes pd_memprof_name(const struct pd_memprof_link *link, uint64_t guid);
+/** The GUID of the function that starts at `address`. False if none does. */
+bool pd_memprof_function_at(const struct pd_memprof_link *link, uint64_t address, uint64_t *ret);

@@ -1,0 +1,281 @@
+/*
+ * Records of different CPUs are out of order, so a sample may precede the mmap that explains it.
+ * A file is therefore read twice: for the changes, which are sorted, and then for the samples. From
+ * a pipe, samples wait for a round, after which perf promises that nothing older will come.
+ */
+#include "pgo/perf/perf_data.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+#include "base/sink.h"
+#include "base/sort.h"
+#include "pgo/perf/perf_records.h"
+
+#define HEAD_BYTES 16
+#define RECORDS_BETWEEN_PROGRESS 4096
+
+enum pass {
+	CHANGES = 1,
+	SAMPLES = 2,
+	BOTH = CHANGES | SAMPLES
+};
+
+/* Of a sample that waits, followed by its body. */
+struct held {
+	uint64_t offset, order;
+	uint16_t misc, size;
+};
+
+struct reader {
+	struct pd_recording *recording;
+	struct pd_perf_header header;
+	struct pd_perf_scratch *scratch;
+	PD_VEC(struct pd_change) changes; /* that wait */
+	uint64_t order;			  /* of the record, within the pass */
+	uint64_t change_count, sample_count;
+	uint64_t lost_records, lost_samples;
+
+	/* For a pipe. */
+	struct pd_sink held[2]; /* the samples of the last round, and of this one */
+	uint64_t newest, newest_of_last_round, newest_given;
+	uint64_t late_changes;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+	pd_perf_header_deinit(&reader->header);
+	free(reader->scratch);
+	pd_vec_free(&reader->changes);
+	pd_sink_deinit(&reader->held[0]);
+	pd_sink_deinit(&reader->held[1]);
+}
+
+static struct pd_error *give_changes(struct reader *reader, uint64_t until)
+{
+	const struct pd_recording_consumer *consumer = &reader->recording->consumer;
+	if (!pd_vec_sort_by_key(&reader->changes))
+		return pd_no_memory();
+	const size_t count = pd_vec_count_up_to(&reader->changes, until);
+	for (size_t i = 0; i < count; i++)
+		PD_TRY(consumer->change(consumer->context, &reader->changes.items[i]));
+	reader->changes.count -= count;
+	if (count)
+		memmove(reader->changes.items, reader->changes.items + count,
+			reader->changes.count * sizeof(struct pd_change));
+	return NULL;
+}
+
+static struct pd_error *give_sample(struct reader *reader, const char *path,
+				    const struct pd_perf_record *record, uint64_t order)
+{
+	struct pd_recording *recording = reader->recording;
+	struct pd_raw_sample sample;
+	PD_TRY(pd_decode_sample(&reader->header, path, record, order, reader->scratch, &sample));
+	recording->malformed += !sample.repeat;
+	return sample.repeat ? recording->consumer.sample(recording->consumer.context, &sample)
+			     : NULL;
+}
+
+/* As perf's ordered_events__flush with OE_FLUSH__ROUND. */
+static struct pd_error *finish_round(struct reader *reader)
+{
+	reader->newest_given = reader->newest_of_last_round;
+	reader->newest_of_last_round = reader->newest;
+	PD_TRY(give_changes(reader, reader->newest_given));
+	struct held held;
+	for (size_t at = 0; at < reader->held[0].size; at += sizeof(held) + held.size) {
+		memcpy(&held, reader->held[0].data + at, sizeof(held));
+		const struct pd_perf_record record = {
+			PERF_RECORD_SAMPLE,
+			held.misc,
+			{ reader->held[0].data + at + sizeof(held), held.size },
+			held.offset,
+		};
+		PD_TRY(give_sample(reader, reader->recording->path, &record, held.order));
+	}
+	const struct pd_sink emptied = reader->held[0];
+	reader->held[0] = reader->held[1];
+	reader->held[1] = emptied;
+	reader->held[1].size = 0;
+	return NULL;
+}
+
+static struct pd_error *hold_sample(struct reader *reader, const struct pd_perf_record *record)
+{
+	struct pd_raw_sample sample;
+	PD_TRY(pd_decode_sample(&reader->header, reader->recording->path, record, reader->order,
+				reader->scratch, &sample));
+	reader->newest = PD_MAX(reader->newest, sample.time);
+	const struct held held = { record->offset, reader->order, record->misc,
+				   (uint16_t)record->body.size };
+	pd_put_data(&reader->held[1], &held, sizeof(held));
+	pd_put_bytes(&reader->held[1], record->body);
+	if (reader->held[1].error)
+		return pd_no_memory();
+	return reader->held[1].size > PD_MAX_ROUND_BYTES ? finish_round(reader) : NULL;
+}
+
+static struct pd_error *hold_change(struct reader *reader, const char *path,
+				    const struct pd_perf_record *record)
+{
+	struct pd_change change;
+	bool is_change;
+	PD_TRY(pd_decode_change(&reader->header, path, record, reader->order, &change, &is_change));
+	if (!is_change)
+		return NULL;
+	if (++reader->change_count > PD_MAX_PROCESS_EVENTS)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: it has over %u mmap, fork and exec events; record fewer processes, or in parts",
+			path, PD_MAX_PROCESS_EVENTS);
+	reader->late_changes += change.time && change.time < reader->newest_given;
+	reader->newest = PD_MAX(reader->newest, change.time);
+	return pd_vec_push(&reader->changes, change) ? NULL : pd_no_memory();
+}
+
+static void note_loss(struct reader *reader, const struct pd_perf_record *record)
+{
+	const struct pd_section body = pd_perf_section(record->body, reader->header.big_endian);
+	const bool has_id = record->type == PERF_RECORD_LOST;
+	struct pd_cursor cur = pd_cursor_at(&body, has_id ? sizeof(uint64_t) : 0);
+	pd_saturating_add(has_id ? &reader->lost_records : &reader->lost_samples,
+			  pd_cursor_u64(&cur));
+}
+
+static struct pd_error *take_record(struct reader *reader, const char *path, enum pass pass,
+				    const struct pd_perf_record *record)
+{
+	reader->order++;
+	if (record->type == PERF_RECORD_SAMPLE) {
+		reader->sample_count++;
+		return pass == CHANGES ? NULL
+		       : pass == BOTH  ? hold_sample(reader, record)
+				       : give_sample(reader, path, record, reader->order);
+	}
+	if (pass == SAMPLES)
+		return NULL;
+	if (record->type == PD_RECORD_FINISHED_ROUND)
+		return pass == BOTH ? finish_round(reader) : NULL;
+	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
+		note_loss(reader, record);
+	reader->recording->has_hardware_trace |= record->type == PD_RECORD_AUXTRACE;
+	return record->type >= PD_RECORD_ATTR ? pd_perf_header_take(&reader->header, path, record)
+					      : hold_change(reader, path, record);
+}
+
+static void warn_of_cut(const struct reader *reader, const struct pd_perf_stream *stream,
+			uint64_t start)
+{
+	char share[48] = "";
+	if (stream->end != UINT64_MAX)
+		snprintf(share, sizeof(share), ", %.1f%% of its data",
+			 100.0 * (double)(stream->offset - start) / (double)(stream->end - start));
+	pd_warn(reader->recording->reporter,
+		"%s: the recording is cut short at offset 0x%" PRIx64 "; using the %" PRIu64
+		" sample%s before that%s",
+		stream->source->path, stream->offset, reader->sample_count,
+		pd_plural(reader->sample_count), share);
+}
+
+static struct pd_error *read_records(struct reader *reader, const struct pd_perf_source *source,
+				     enum pass pass, uint64_t start, uint64_t end)
+{
+	PD_SCOPED(pd_perf_stream) stream = { .source = source,
+					     .big_endian = reader->header.big_endian,
+					     .offset = start,
+					     .end = end };
+	reader->sample_count = 0;
+	for (struct pd_perf_record record;;) {
+		PD_TRY(pd_perf_stream_next(&stream, &record));
+		if (!record.type)
+			break;
+		PD_TRY(take_record(reader, source->path, pass, &record));
+		if (pass != CHANGES && reader->order % RECORDS_BETWEEN_PROGRESS == 0)
+			pd_progress(reader->recording->reporter, "reading samples", stream.offset,
+				    source->size);
+	}
+	if (pass != CHANGES && (stream.is_cut || (start && reader->header.is_unfinished)))
+		warn_of_cut(reader, &stream, start);
+	return NULL;
+}
+
+/* "data.0" and so on, beside "data". They are nothing but records. */
+static struct pd_error *read_thread_files(struct reader *reader, const char *data, enum pass pass)
+{
+	for (uint32_t number = 0;; number++) {
+		PD_SCOPED(pd_sink) path = { 0 };
+		pd_put_format(&path, "%s.%" PRIu32 "%c", data, number, 0);
+		if (path.error)
+			return pd_no_memory();
+		if (number && access((const char *)path.data, F_OK))
+			return NULL;
+		PD_SCOPED(pd_lines) input = { 0 };
+		PD_TRY(pd_lines_open((const char *)path.data, &input));
+		const struct pd_perf_source source = pd_perf_source_of(&input);
+		if (source.size)
+			PD_TRY(read_records(reader, &source, pass, 0, UINT64_MAX));
+	}
+}
+
+static struct pd_error *read_pass(struct reader *reader, const struct pd_perf_source *source,
+				  enum pass pass)
+{
+	reader->order = 0;
+	PD_TRY(read_records(reader, source, pass, reader->header.data_start,
+			    reader->header.data_end));
+	if (reader->header.is_folder)
+		PD_TRY(read_thread_files(reader, source->path, pass));
+	if (pass == BOTH) {
+		PD_TRY(finish_round(reader));
+		PD_TRY(finish_round(reader));
+	}
+	return give_changes(reader, UINT64_MAX);
+}
+
+static void warn_of_gaps(const struct reader *reader)
+{
+	const struct pd_recording *recording = reader->recording;
+	if (reader->header.lacks_features)
+		pd_warn(recording->reporter,
+			"%s: %s, so its list of build IDs or of event names is lost; check that this very build ran",
+			recording->path,
+			reader->header.is_unfinished ? "perf did not finish it"
+						     : "its end is cut off");
+	/* perf 6 reports the same loss in both ways. */
+	const uint64_t lost = PD_MAX(reader->lost_records, reader->lost_samples);
+	if (lost)
+		pd_warn(recording->reporter,
+			"%s: perf lost %" PRIu64
+			" record%s while recording; lower its -F, or raise its -m",
+			recording->path, lost, pd_plural(lost));
+	if (reader->late_changes)
+		pd_warn(recording->reporter,
+			"%s: %" PRIu64
+			" mmap, fork or exec event%s came too late for earlier samples; save the recording, and give the file",
+			recording->path, reader->late_changes, pd_plural(reader->late_changes));
+}
+
+struct pd_error *pd_read_perf_data(struct pd_recording *recording, struct pd_lines *input)
+{
+	struct pd_bytes head;
+	PD_TRY(pd_lines_peek(input, HEAD_BYTES, &head));
+	PD_SCOPED(pd_perf_source) source = pd_perf_source_of(input);
+	PD_SCOPED(reader) reader = { .recording = recording,
+				     .header.recording = recording,
+				     .scratch = malloc(sizeof(struct pd_perf_scratch)) };
+	if (!reader.scratch)
+		return pd_no_memory();
+	PD_TRY(pd_perf_header_read(&reader.header, &source));
+	if (reader.header.is_folder && !input->owns_fd)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: it is one file of those that perf record --threads wrote; name their directory",
+			input->path);
+	if (source.size)
+		PD_TRY(read_pass(&reader, &source, CHANGES));
+	PD_TRY(read_pass(&reader, &source, source.size ? SAMPLES : BOTH));
+	warn_of_gaps(&reader);
+	return NULL;
+}

@@ -1,0 +1,6 @@
+/* Reads perf.data: a file, a pipe, or the file "data" of a folder. */
+#pragma once
+#include "pgo/perf/perf_header.h"
+
+PD_MUST_USE struct pd_error *pd_read_perf_data(struct pd_recording *recording,
+					       struct pd_lines *input);

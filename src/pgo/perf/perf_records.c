@@ -1,0 +1,236 @@
+/* The layouts are those of <linux/perf_event.h>, as perf's evsel__parse_sample reads them. */
+#include "pgo/perf/perf_records.h"
+
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+
+/* Newer than some systems' <linux/perf_event.h>, or perf's own. */
+#define FORMAT_LOST (1u << 4)
+#define MISC_MMAP_BUILD_ID (1u << 14)
+#define MISC_FORK_EXEC (1u << 13)
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define NOT_TAKEN_BIT 33
+
+#define WORD sizeof(uint64_t)
+#define BRANCH_BYTES (3 * WORD)
+
+static const char too_short[] = "a record is shorter than its contents";
+
+/* The size of those of the one-word `fields` that are in `present`. */
+PD_INLINE size_t size_of(uint64_t present, uint64_t fields)
+{
+	size_t size = 0;
+	for (present &= fields; present; present &= present - 1)
+		size += WORD;
+	return size;
+}
+
+PD_INLINE struct pd_bytes take_array(struct pd_cursor *cur, uint64_t count, size_t item_size)
+{
+	return pd_cursor_bytes(cur, count > UINT16_MAX ? UINT64_MAX : count * item_size, too_short);
+}
+
+/* NULL if the ID is of no event. perf sees to it that all events have theirs at one place. */
+static const struct pd_perf_attr *attr_of_sample(const struct pd_perf_header *header,
+						 const struct pd_section *body)
+{
+	const uint64_t type = header->attrs.items[0].sample_type;
+	if (header->attrs.count == 1 || !(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
+		return header->attrs.items;
+	struct pd_cursor cur = pd_cursor_at(
+		body, type & PERF_SAMPLE_IDENTIFIER
+			      ? 0
+			      : size_of(type, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+						      PERF_SAMPLE_ADDR));
+	const uint64_t id = pd_cursor_u64(&cur);
+	const uint32_t number = id ? pd_u64map_get(&header->attr_by_id, id) : 0;
+	return number == PD_NONE ? NULL : &header->attrs.items[number];
+}
+
+static void skip_counter_values(struct pd_cursor *cur, uint64_t format)
+{
+	const uint64_t count = format & PERF_FORMAT_GROUP ? pd_cursor_u64(cur) : 1;
+	take_array(
+		cur, 1,
+		size_of(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+	take_array(cur, count, WORD + size_of(format, PERF_FORMAT_ID | FORMAT_LOST));
+}
+
+/* Among the addresses are markers of where the kernel's frames and the user's start. */
+static size_t take_frames(struct pd_cursor *cur, uint64_t *frames)
+{
+	const struct pd_bytes chain = take_array(cur, pd_cursor_u64(cur), WORD);
+	size_t count = 0;
+	for (size_t at = 0; at < chain.size && count < PD_MAX_SAMPLE_FRAMES; at += WORD) {
+		frames[count] = pd_load_u64(chain.data + at, cur->section->big_endian);
+		if (frames[count] == CONTEXT_USER_DEFERRED)
+			break;
+		count += frames[count] < (uint64_t)PERF_CONTEXT_MAX;
+	}
+	return count;
+}
+
+static size_t take_branches(struct pd_cursor *cur, const struct pd_perf_attr *attr,
+			    struct pd_raw_branch *branches)
+{
+	const bool big_endian = cur->section->big_endian;
+	const uint64_t listed = pd_cursor_u64(cur);
+	if (attr->has_branch_index)
+		pd_cursor_u64(cur);
+	const struct pd_bytes entries = take_array(cur, listed, BRANCH_BYTES);
+	const uint64_t not_taken = (uint64_t)1 << (big_endian ? 63 - NOT_TAKEN_BIT : NOT_TAKEN_BIT);
+	size_t count = 0;
+	for (size_t at = 0; at < entries.size && count < PD_MAX_SAMPLE_BRANCHES;
+	     at += BRANCH_BYTES) {
+		const uint8_t *entry = entries.data + at;
+		branches[count] = (struct pd_raw_branch){ pd_load_u64(entry, big_endian),
+							  pd_load_u64(entry + WORD, big_endian) };
+		count += !(pd_load_u64(entry + 2 * WORD, big_endian) & not_taken);
+	}
+	return count;
+}
+
+/* An address within a call stands for it as well as its return address does. */
+static void make_stack_of_branches(struct pd_perf_scratch *scratch, struct pd_raw_sample *sample)
+{
+	sample->frame_count = 1;
+	for (size_t i = 0; i < sample->branch_count; i++)
+		scratch->frames[sample->frame_count++] = scratch->branches[i].from + 1;
+	sample->has_stack = true;
+}
+
+static bool is_of_guest(const struct pd_perf_record *record)
+{
+	const uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+struct pd_error *pd_decode_sample(const struct pd_perf_header *header, const char *path,
+				  const struct pd_perf_record *record, uint64_t order,
+				  struct pd_perf_scratch *scratch, struct pd_raw_sample *ret)
+{
+	if (!header->attrs.count)
+		return pd_perf_damage(path, record->offset, "a sample comes before any event");
+	const struct pd_section body = pd_perf_section(record->body, header->big_endian);
+	const struct pd_perf_attr *attr = attr_of_sample(header, &body);
+	*ret = (struct pd_raw_sample){ .pid = PD_NO_PID,
+				       .frames = scratch->frames,
+				       .branches = scratch->branches };
+	if (!attr)
+		return NULL;
+	const uint64_t type = attr->sample_type;
+	struct pd_cursor cur = pd_cursor_at(&body, size_of(type, PERF_SAMPLE_IDENTIFIER));
+	const uint64_t ip = type & PERF_SAMPLE_IP ? pd_cursor_u64(&cur) : 0;
+	if (type & PERF_SAMPLE_TID) {
+		ret->pid = pd_cursor_u32(&cur);
+		pd_cursor_u32(&cur);
+	}
+	const uint64_t time = type & PERF_SAMPLE_TIME ? pd_cursor_u64(&cur) : 0;
+	take_array(&cur, 1,
+		   size_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+					 PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD));
+	if (type & PERF_SAMPLE_READ)
+		skip_counter_values(&cur, attr->read_format);
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		ret->frame_count = take_frames(&cur, scratch->frames);
+	if (type & PERF_SAMPLE_RAW)
+		take_array(&cur, pd_cursor_u32(&cur), 1);
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		ret->branch_count = take_branches(&cur, attr, scratch->branches);
+	if (cur.why)
+		return pd_perf_damage(path, record->offset, too_short);
+
+	ret->repeat = 1;
+	ret->event = attr->event;
+	ret->time = header->recording->has_clock ? time : order;
+	ret->has_stack = ret->frame_count;
+	if (!ret->has_stack)
+		scratch->frames[ret->frame_count++] = ip;
+	if (attr->branches == PD_BRANCHES_STACK)
+		make_stack_of_branches(scratch, ret);
+	header->recording->has_filtered_branches |= attr->branches == PD_BRANCHES_FILTERED;
+	if (attr->branches != PD_BRANCHES_ALL)
+		ret->branch_count = 0;
+	if (is_of_guest(record))
+		ret->frame_count = ret->branch_count = ret->has_stack = 0;
+	return NULL;
+}
+
+/* Other records end in some fields of a sample. Those that perf made up have zeros there. */
+static uint64_t time_of(const struct pd_perf_header *header, struct pd_bytes body)
+{
+	uint64_t type = header->attrs.items[0].sample_type;
+	if ((type & PERF_SAMPLE_IDENTIFIER) && body.size >= WORD) {
+		const uint32_t number =
+			pd_u64map_get(&header->attr_by_id, pd_load_u64(body.data + body.size - WORD,
+								       header->big_endian));
+		type = header->attrs.items[number == PD_NONE ? 0 : number].sample_type;
+	}
+	const size_t back =
+		size_of(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+				      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+	const uint64_t time =
+		body.size < back ? 0
+				 : pd_load_u64(body.data + body.size - back, header->big_endian);
+	return time == UINT64_MAX ? 0 : time;
+}
+
+static struct pd_error *decode_mapping(const struct pd_perf_header *header,
+				       const struct pd_perf_record *record, struct pd_cursor *cur,
+				       struct pd_change *ret, bool *is_change)
+{
+	pd_cursor_u32(cur);
+	ret->start = pd_cursor_u64(cur);
+	ret->end = ret->start;
+	pd_saturating_add(&ret->end, pd_cursor_u64(cur));
+	ret->offset = pd_cursor_u64(cur);
+	struct pd_bytes id = { 0 };
+	uint32_t protection = 0;
+	if (record->type == PERF_RECORD_MMAP2) {
+		const struct pd_bytes file = take_array(cur, 3, WORD);
+		if (file.size && (record->misc & MISC_MMAP_BUILD_ID))
+			id = pd_bytes_head(pd_bytes_skip(file, 4), file.data[0]);
+		protection = pd_cursor_u32(cur);
+		pd_cursor_u32(cur);
+	}
+	const struct pd_bytes path = pd_cursor_string(cur);
+	*is_change = !cur->why && ret->start < ret->end &&
+		     !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
+		     (!protection || (protection & PROT_EXEC));
+	if (*is_change)
+		ret->file = pd_recorded_name_number(&header->recording->files, path, id);
+	return ret->file == PD_NONE ? pd_no_memory() : NULL;
+}
+
+struct pd_error *pd_decode_change(const struct pd_perf_header *header, const char *path,
+				  const struct pd_perf_record *record, uint64_t order,
+				  struct pd_change *ret, bool *is_change)
+{
+	const bool is_mapping =
+		record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
+	*is_change =
+		!is_of_guest(record) &&
+		(is_mapping || record->type == PERF_RECORD_FORK ||
+		 (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)));
+	if (!*is_change)
+		return NULL;
+	const struct pd_section body = pd_perf_section(record->body, header->big_endian);
+	struct pd_cursor cur = pd_cursor_at(&body, 0);
+	*ret = (struct pd_change){
+		.time = header->recording->has_clock ? time_of(header, record->body)
+			: header->attrs.count	     ? order
+						     : 0,
+		.pid = pd_cursor_u32(&cur),
+		.kind = is_mapping ? PD_CHANGE_MAP : PD_CHANGE_EXEC,
+	};
+	if (is_mapping)
+		PD_TRY(decode_mapping(header, record, &cur, ret, is_change));
+	if (record->type == PERF_RECORD_FORK) {
+		ret->parent = pd_cursor_u32(&cur);
+		/* A thread shares its mappings, and a process that ran before perf has its own
+		 * listed. */
+		*is_change = ret->parent != ret->pid && !(record->misc & MISC_FORK_EXEC);
+		ret->kind = PD_CHANGE_FORK;
+	}
+	return cur.why ? pd_perf_damage(path, record->offset, too_short) : NULL;
+}

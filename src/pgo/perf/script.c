@@ -1,0 +1,487 @@
+/*
+ * A sample is one line, or a heading, a line for each frame, and perhaps a line of branches. Which
+ * fields there are is not stated, so a line's meaning may wait for the next. probedump-formats(5)
+ * has the rules; what they do not decide is refused.
+ */
+#include "pgo/perf/script.h"
+
+#include <inttypes.h>
+
+#include "base/bounds.h"
+#include "base/parallel.h"
+#include "pgo/perf/batch.h"
+#include "pgo/perf/fields.h"
+#include "pgo/perf/summed.h"
+
+/* perf pads a pid to 5 columns, so only a longer one can be taken for a repeat count. */
+#define SHORTEST_BARE_PID 10000
+/* A thread or a child has a pid a little above that of the process which mapped the files. */
+#define PID_DISTANCE 1024
+#define SHORTEST_ADDRESS 4
+#define LONGEST_COUNT 11
+
+#define AS_PRINTED "give perf.data, or the text as perf script printed it"
+
+static const char wrapped[] =
+	"this continues the line before, so long lines were wrapped; " AS_PRINTED;
+
+/* The sample that is being read. */
+struct draft {
+	struct pd_raw_sample sample;
+	uint32_t heading_pid; /* if its one line turns out to be a heading */
+	bool has_count, has_heading;
+	bool is_one_line; /* with an address that may be the pid of a heading */
+	bool has_tabs, follows_blank;
+	bool is_last_inlined, is_last_indented;
+};
+
+/* Digits alone on a line: a repeat count, a pid, an address, or a count of summed lines. */
+struct number {
+	uint64_t decimal, hex, line;
+	size_t digits; /* 0: there is none */
+};
+
+struct reader {
+	struct pd_recording *recording;
+	struct pd_lines *lines;
+	struct pd_brstack_reader brstack;
+	struct pd_trace_batch batches[2];
+	size_t round; /* its lowest bit selects the batch that is being read */
+	uint64_t line, blanks;
+
+	struct draft draft;
+	uint64_t frames[PD_MAX_SAMPLE_FRAMES];
+	uint32_t files[PD_MAX_SAMPLE_FRAMES];
+	struct number number;
+
+	/* What earlier lines have shown. */
+	struct pd_u64map pids;
+	uint32_t last_pid;
+	bool has_counts, has_bare_pids, has_branches, has_untabbed_stacks;
+	uint64_t branch_line; /* the last that had branches, */
+	bool had_fields;      /* and an address or a stack before them */
+	bool was_indented;
+	uint64_t unclear_groups, bare_lines, cut_lines, first_cut_line;
+	uint64_t unknown_lines, first_unknown_line;
+	bool is_summed;
+	struct pd_summed_reader summed;
+};
+
+static void reader_destroy(struct reader *reader)
+{
+	pd_trace_batch_deinit(&reader->batches[0]);
+	pd_trace_batch_deinit(&reader->batches[1]);
+	pd_u64map_deinit(&reader->pids);
+	free(reader);
+}
+PD_DEFINE_AUTO(reader)
+
+static struct pd_error *refuse(const struct reader *reader, uint64_t line, const char *why)
+{
+	return pd_error_create(PD_ERROR_REFUSED, "%s:%" PRIu64 ": %s", reader->recording->path,
+			       line, why);
+}
+
+static void start_sample(struct reader *reader)
+{
+	reader->draft = (struct draft){ .sample = { .repeat = 1,
+						    .pid = PD_NO_PID,
+						    .event = PD_NONE,
+						    .frames = reader->frames,
+						    .files = reader->files } };
+}
+
+static struct pd_error *give(struct reader *reader, const struct pd_raw_sample *sample)
+{
+	const struct pd_recording_consumer *consumer = &reader->recording->consumer;
+	return consumer->sample(consumer->context, sample);
+}
+
+/* Without tabs or a heading, only the blank lines around addresses make them a call stack. */
+static bool is_stack(struct reader *reader)
+{
+	const struct draft *draft = &reader->draft;
+	if (draft->has_tabs || draft->has_heading)
+		return true;
+	if (draft->sample.frame_count > 1 && draft->follows_blank && reader->blanks) {
+		reader->has_untabbed_stacks |= reader->blanks > 1;
+		reader->unclear_groups += !reader->has_untabbed_stacks && !reader->has_branches;
+	}
+	return reader->has_untabbed_stacks || (draft->has_count && draft->sample.frame_count > 1);
+}
+
+/* What was read so far has no branches. A repeat count alone is kept for what follows. */
+static struct pd_error *end_sample(struct reader *reader)
+{
+	struct pd_raw_sample sample = reader->draft.sample;
+	if (!sample.frame_count && !reader->draft.has_heading)
+		return NULL;
+	sample.has_stack = is_stack(reader);
+	if (reader->unclear_groups > 1)
+		return refuse(
+			reader, reader->line,
+			"groups of addresses may be samples, or call stacks that have lost their indentation; " AS_PRINTED);
+	start_sample(reader);
+	if (!sample.frame_count)
+		pd_saturating_add(&reader->recording->malformed, sample.repeat);
+	const size_t count = sample.has_stack ? PD_MIN(sample.frame_count, 1) : sample.frame_count;
+	sample.frame_count = sample.has_stack ? sample.frame_count : 1;
+	for (size_t i = 0; i < count; i++, sample.frames++, sample.files++)
+		PD_TRY(give(reader, &sample));
+	return NULL;
+}
+
+static struct pd_error *add_frame(struct reader *reader, const struct pd_script_fields *frame)
+{
+	struct draft *draft = &reader->draft;
+	size_t *count = &draft->sample.frame_count;
+	if (*count == PD_MAX_SAMPLE_FRAMES && !draft->has_tabs && !draft->has_heading)
+		PD_TRY(end_sample(reader));
+	if (!*count)
+		draft->follows_blank = reader->blanks;
+	*count -= draft->is_last_inlined && reader->frames[*count - 1] == frame->ip;
+	draft->is_last_inlined = frame->is_inlined;
+	if (*count == PD_MAX_SAMPLE_FRAMES)
+		return NULL;
+	uint32_t file = PD_NONE;
+	if (frame->file.size &&
+	    (file = pd_recorded_name_number(&reader->recording->files, frame->file,
+					    (struct pd_bytes){ 0 })) == PD_NONE)
+		return pd_no_memory();
+	reader->files[*count] = file;
+	reader->frames[(*count)++] = frame->ip;
+	return NULL;
+}
+
+static struct pd_error *read_frame(struct reader *reader, const struct pd_script_fields *frame,
+				   uint8_t first_byte)
+{
+	struct draft *draft = &reader->draft;
+	const bool is_tabbed = first_byte == '\t';
+	if (draft->is_one_line && !reader->blanks && (is_tabbed || frame->starts_with_ip)) {
+		draft->sample.pid = draft->heading_pid;
+		draft->sample.frame_count = 0;
+		draft->has_heading = true;
+		draft->is_one_line = draft->is_last_inlined = false;
+	}
+	/* Where samples have headings, a blank line among frames is only double spacing. */
+	const bool has_ended =
+		reader->blanks ? !(draft->has_heading && is_tabbed) : is_tabbed != draft->has_tabs;
+	if (draft->sample.frame_count && (has_ended || draft->is_one_line))
+		PD_TRY(end_sample(reader));
+	draft->has_tabs |= is_tabbed;
+	draft->is_last_indented = first_byte <= ' ';
+	return add_frame(reader, frame);
+}
+
+static struct pd_error *take_fields(struct reader *reader, const struct pd_script_fields *fields)
+{
+	PD_TRY(end_sample(reader));
+	struct pd_raw_sample *sample = &reader->draft.sample;
+	sample->pid = fields->pid;
+	sample->time = fields->time;
+	reader->recording->has_clock |= fields->has_time;
+	if (fields->event.size &&
+	    (sample->event = pd_recorded_name_number(&reader->recording->events, fields->event,
+						     (struct pd_bytes){ 0 })) == PD_NONE)
+		return pd_no_memory();
+	reader->draft.has_heading = !fields->has_ip;
+	return fields->has_ip ? add_frame(reader, fields) : NULL;
+}
+
+static struct pd_error *take_heading(struct reader *reader, uint32_t pid)
+{
+	return take_fields(reader, &(struct pd_script_fields){ .pid = pid });
+}
+
+/* Decides what the waiting number is. `is_before_frame`: the next line may be an unindented frame.
+ */
+static struct pd_error *settle_number(struct reader *reader, bool is_before_frame)
+{
+	const struct number number = reader->number;
+	if (!number.digits)
+		return NULL;
+	reader->number.digits = 0;
+	const bool is_long = number.decimal >= SHORTEST_BARE_PID && number.decimal < PD_NO_PID;
+	const bool is_known = is_long && pd_u64map_get(&reader->pids, number.decimal) != PD_NONE;
+	const bool is_first = !reader->has_counts && !reader->has_bare_pids;
+	const bool is_near = is_long && number.decimal - reader->last_pid <= PID_DISTANCE;
+	if (is_before_frame && number.digits > LONGEST_COUNT)
+		return read_frame(reader, &(struct pd_script_fields){ .ip = number.hex }, '0');
+	if (is_known || (is_first && is_near) || reader->has_bare_pids) {
+		reader->has_bare_pids = true;
+		return reader->has_counts || !is_long
+			       ? refuse(reader, number.line,
+					"numbers alone on a line seem to be both pids and repeat counts; " AS_PRINTED)
+			       : take_heading(reader, (uint32_t)number.decimal);
+	}
+	if (is_before_frame && number.digits >= SHORTEST_ADDRESS)
+		return refuse(
+			reader, number.line,
+			"the lines have lost their indentation, so this may be an address or a repeat count; " AS_PRINTED);
+	reader->has_counts = reader->draft.has_count = true;
+	reader->draft.sample.repeat = number.decimal;
+	return NULL;
+}
+
+static bool starts_within_branch(struct pd_bytes text)
+{
+	if (!text.size || !memchr(text.data, '/', text.size))
+		return false;
+	struct pd_bytes unused;
+	const struct pd_bytes first = pd_bytes_word(&text);
+	return pd_bytes_cut(first, "/0x", &unused, &unused) ||
+	       pd_bytes_cut(first, "/-", &unused, &unused) || pd_bytes_starts(first, "/");
+}
+
+/* A continued line starts within a branch, or with one where the line before had more. */
+static struct pd_error *check_wrapping(struct reader *reader, const struct pd_trace_line *line,
+				       struct pd_bytes fields)
+{
+	const bool is_bare = !pd_bytes_trim(fields).size && !reader->draft.sample.frame_count &&
+			     !reader->draft.has_heading && !reader->draft.has_count;
+	const bool follows = reader->branch_line && reader->branch_line + 1 == reader->line;
+	/* Once may be where two traces were joined. */
+	reader->bare_lines += follows && is_bare && reader->had_fields;
+	const bool is_outdented =
+		!line->is_indented && (reader->had_fields || reader->was_indented);
+	if (follows &&
+	    (starts_within_branch(fields) || reader->bare_lines > 1 || (is_bare && is_outdented)))
+		return refuse(reader, reader->line, wrapped);
+	reader->branch_line = reader->line;
+	reader->had_fields = !is_bare;
+	reader->was_indented = line->is_indented;
+	return NULL;
+}
+
+static struct pd_error *read_branches(struct reader *reader, const struct pd_trace_line *line,
+				      struct pd_bytes text, const struct pd_raw_branch *branches)
+{
+	const bool has_fields = pd_bytes_trim(text).size;
+	PD_TRY(settle_number(reader, !has_fields && !line->is_indented));
+	PD_TRY(check_wrapping(reader, line, text));
+	struct draft *draft = &reader->draft;
+	if (has_fields) {
+		struct pd_script_fields fields = pd_parse_script_fields(text);
+		if (!fields.is_ip_certain && fields.pid == PD_NO_PID)
+			fields.pid = fields.heading_pid;
+		PD_TRY(take_fields(reader, &fields));
+	} else if (draft->is_one_line || (reader->blanks && !draft->has_heading)) {
+		PD_TRY(end_sample(reader));
+	}
+	struct pd_raw_sample sample = draft->sample;
+	sample.has_stack = !has_fields && sample.frame_count;
+	sample.branches = branches;
+	sample.branch_count = line->items;
+	start_sample(reader);
+	reader->has_branches = true;
+	if (line->is_cut && !reader->cut_lines++)
+		reader->first_cut_line = reader->line;
+	if (line->items || !line->is_cut)
+		return give(reader, &sample);
+	pd_saturating_add(&reader->recording->malformed, sample.repeat);
+	return NULL;
+}
+
+static struct pd_error *skip_unknown(struct reader *reader, uint64_t line)
+{
+	if (!reader->unknown_lines++)
+		reader->first_unknown_line = line;
+	return NULL;
+}
+
+static struct pd_error *read_record(struct reader *reader, struct pd_bytes text)
+{
+	struct pd_change change;
+	enum pd_script_record kind;
+	PD_TRY(end_sample(reader));
+	PD_TRY(pd_parse_script_record(reader->recording, text, &change, &kind));
+	if (kind != PD_SCRIPT_CHANGE)
+		return kind == PD_SCRIPT_MALFORMED ? skip_unknown(reader, reader->line) : NULL;
+	uint32_t *known = pd_u64map_at(&reader->pids, change.pid);
+	if (!known)
+		return pd_no_memory();
+	*known = reader->last_pid = change.pid;
+	const struct pd_recording_consumer *consumer = &reader->recording->consumer;
+	return consumer->change(consumer->context, &change);
+}
+
+/* Branches that are not "0xFROM/0xTO" must not pass for samples without any. */
+static struct pd_error *refuse_other_branches(const struct reader *reader, struct pd_bytes text)
+{
+	struct pd_bytes before, unused;
+	if (!pd_bytes_cut(text, "/-/", &before, &unused) ||
+	    pd_bytes_cut(before, "(/", &unused, &unused))
+		return NULL;
+	if (pd_bytes_cut(before, ":0x", &unused, &unused))
+		return refuse(
+			reader, reader->line,
+			"branches of the form BUILD-ID:0xADDRESS are not read; give perf.data, or the text of " PD_PERF_SCRIPT
+			",brstack");
+	if (reader->branch_line && reader->branch_line + 1 == reader->line)
+		return refuse(reader, reader->line, wrapped);
+	return refuse(reader, reader->line,
+		      "the branches are not addresses; print the field brstack, not brstacksym");
+}
+
+/* With -F srcline, "  FILE:LINE" or "  FILE[OFFSET]" follows an address. */
+static bool is_source_line(struct pd_bytes line, struct pd_bytes text)
+{
+	struct pd_bytes before, after;
+	uint64_t number;
+	if (text.data != line.data + 2)
+		return false;
+	const struct pd_bytes word = pd_bytes_word(&text);
+	return (!text.size || pd_bytes_is(text, " (inlined)")) &&
+	       ((pd_bytes_cut_last(word, ':', &before, &after) &&
+		 pd_parse_decimal(after, &number)) ||
+		(word.data[0] != '[' && word.data[word.size - 1] == ']'));
+}
+
+static struct pd_error *read_fields(struct reader *reader, struct pd_bytes line,
+				    struct pd_bytes text)
+{
+	struct draft *draft = &reader->draft;
+	struct pd_script_fields fields;
+	if (line.data[0] == '\t' && pd_parse_script_frame(text, &fields))
+		return read_frame(reader, &fields, '\t');
+	if (is_source_line(line, text))
+		return NULL;
+	PD_TRY(refuse_other_branches(reader, text));
+	fields = pd_parse_script_fields(line);
+	const bool is_lone_pid =
+		fields.starts_with_ip && !fields.is_ip_certain && fields.heading_pid != PD_NO_PID &&
+		!memchr(text.data, ' ', text.size) && line.data[line.size - 1] == ' ';
+	if (is_lone_pid)
+		return take_heading(reader, fields.heading_pid);
+	const bool is_padded_pid = fields.heading_pid != PD_NO_PID && text.data != line.data &&
+				   line.size <= sizeof("4194304") - 1 && !draft->has_heading;
+	if (fields.starts_with_ip && !is_padded_pid)
+		return read_frame(reader, &fields, line.data[0]);
+	if (!fields.has_ip && fields.pid == PD_NO_PID && !fields.has_time && !fields.event.size)
+		return skip_unknown(reader, reader->line);
+	PD_TRY(take_fields(reader, &fields));
+	draft->is_one_line = fields.has_ip;
+	draft->heading_pid = fields.heading_pid;
+	return fields.is_ip_certain ? end_sample(reader) : NULL;
+}
+
+static struct pd_error *read_summed(struct reader *reader, struct pd_bytes text)
+{
+	if (reader->number.digits)
+		pd_summed_take_count(&reader->summed, reader->number.decimal, reader->number.line);
+	reader->number.digits = 0;
+	reader->is_summed = true;
+	uint64_t count;
+	if (pd_parse_decimal(text, &count))
+		pd_summed_take_count(&reader->summed, count, reader->line);
+	else if (pd_is_summed_line(text))
+		return pd_summed_take(&reader->summed, reader->recording, text, reader->line);
+	else
+		return skip_unknown(reader, reader->line);
+	return NULL;
+}
+
+static struct pd_error *read_line(struct reader *reader, struct pd_bytes line, struct pd_bytes text)
+{
+	const struct draft *draft = &reader->draft;
+	struct number number = { .digits = text.size, .line = reader->line };
+	const bool is_hex = pd_parse_hex(text, &number.hex);
+	const bool is_decimal = is_hex && pd_parse_decimal(text, &number.decimal);
+	if (pd_is_perf_event(text)) {
+		PD_TRY(settle_number(reader, false));
+		return read_record(reader, text);
+	}
+	if (reader->is_summed || (is_decimal && reader->number.digits && !reader->number.decimal) ||
+	    (!is_hex && line.data[0] != '\t' && !draft->sample.frame_count &&
+	     pd_is_summed_line(text)))
+		return read_summed(reader, text);
+	PD_TRY(settle_number(reader, is_hex && text.data == line.data));
+	const bool is_in_frames =
+		!reader->blanks &&
+		(draft->sample.frame_count ? !draft->is_last_indented : draft->has_heading);
+	if (!is_decimal || text.size != line.size || is_in_frames)
+		return read_fields(reader, line, text);
+	reader->number = number;
+	return end_sample(reader);
+}
+
+static struct pd_error *read_batch(struct reader *reader, const struct pd_trace_batch *batch)
+{
+	struct pd_bytes rest = pd_sink_bytes(&batch->text);
+	size_t item = 0;
+	pd_vec_each(line, &batch->lines) {
+		const struct pd_bytes whole = pd_bytes_head(rest, line->size);
+		rest = pd_bytes_skip(rest, line->size);
+		reader->line++;
+		struct pd_bytes text;
+		if (line->is_bare_frame && !reader->number.digits && !reader->is_summed) {
+			PD_TRY(read_frame(reader, &(struct pd_script_fields){ .ip = line->frame },
+					  '\t'));
+		} else if (line->has_branches) {
+			reader->is_summed = false;
+			PD_TRY(read_branches(reader, line, whole, &batch->items.items[item]));
+		} else if ((text = pd_bytes_trim(whole)).size && text.data[0] != '#') {
+			PD_TRY(read_line(reader, whole, text));
+		} else {
+			reader->blanks += !text.size;
+			continue;
+		}
+		reader->blanks = 0;
+		item += line->items;
+	}
+	return NULL;
+}
+
+static struct pd_error *read_or_fill(void *context, uint32_t worker, size_t task)
+{
+	(void)worker;
+	struct reader *reader = context;
+	struct pd_trace_batch *batch = &reader->batches[(reader->round + task) % 2];
+	return task ? pd_trace_batch_fill(batch, reader->lines, &reader->brstack)
+		    : read_batch(reader, batch);
+}
+
+static struct pd_error *finish(struct reader *reader)
+{
+	const struct pd_recording *recording = reader->recording;
+	reader->blanks = 0;
+	if (reader->number.digits > LONGEST_COUNT)
+		PD_TRY(settle_number(reader, true));
+	if (reader->number.digits)
+		PD_TRY(skip_unknown(reader, reader->number.line));
+	PD_TRY(end_sample(reader));
+	if (recording->summed.count)
+		pd_summed_finish(&reader->summed, recording, reader->line);
+	if (reader->cut_lines)
+		pd_warn(recording->reporter,
+			"%s:%" PRIu64
+			": the line is cut off within a branch; using the branches before the cut, in %" PRIu64
+			" such line%s",
+			recording->path, reader->first_cut_line, reader->cut_lines,
+			pd_plural(reader->cut_lines));
+	if (reader->unknown_lines)
+		pd_warn(recording->reporter,
+			"%s:%" PRIu64 ": this is neither a sample nor an event; skipped %" PRIu64
+			" such line%s",
+			recording->path, reader->first_unknown_line, reader->unknown_lines,
+			pd_plural(reader->unknown_lines));
+	return NULL;
+}
+
+struct pd_error *pd_read_script(struct pd_recording *recording, struct pd_lines *input)
+{
+	PD_AUTO(reader) *reader = aligned_alloc(_Alignof(struct reader), sizeof(*reader));
+	if (!reader)
+		return pd_no_memory();
+	memset(reader, 0, sizeof(*reader));
+	reader->recording = recording;
+	reader->lines = input;
+	start_sample(reader);
+	do {
+		PD_TRY(pd_parallel_for(reader->round ? recording->jobs : 1, 2, read_or_fill,
+				       reader));
+		pd_progress(recording->reporter, "reading samples", input->consumed, input->total);
+	} while (reader->batches[++reader->round % 2].lines.count);
+	return finish(reader);
+}

@@ -1,0 +1,34 @@
+/* What the writers share: going through a record and its inlinees, and which names are in use. */
+#pragma once
+#include "base/error.h"
+#include "pgo/profile/order.h"
+
+/** Start it with `frame` set to a record, and the rest zeroed. */
+struct pd_record_walk {
+	uint32_t frame, depth;
+	bool is_closing; /* each frame is visited twice: before its inlinees and after them */
+};
+
+/** False after the record itself was closed. */
+bool pd_record_walk_next(const struct pd_profile *profile, struct pd_record_walk *walk);
+
+uint32_t pd_count_inlinees(const struct pd_profile *profile, uint32_t frame);
+
+/** Replaces `path` with the frames from this one outwards. False when memory runs out. */
+PD_MUST_USE bool pd_gather_path(const struct pd_profile *profile, uint32_t frame,
+				struct pd_frame_list *path);
+
+/* How a name is used. */
+enum {
+	PD_NAMES_RECORD = 1, /* or a frame of its context */
+	PD_NAMES_INLINEE = 2,
+	PD_NAMES_TARGET = 4,
+	PD_NAMES_VTABLE = 8,
+};
+
+/** For each name, its uses in what is written; to be freed. NULL when memory runs out. */
+uint8_t *pd_name_uses(const struct pd_profile *profile);
+
+/** Says so if the profile was read from a file that had more than the tree holds. */
+void pd_warn_of_unknown_parts(const struct pd_profile *profile, const char *path,
+			      const struct pd_reporter *reporter);

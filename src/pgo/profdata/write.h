@@ -1,0 +1,22 @@
+/* Writes a profile as LLVM does. Each writer sorts its lists, which changes no index. */
+#pragma once
+#include "base/error.h"
+#include "base/escape.h"
+#include "pgo/profile/profile.h"
+
+/**
+ * `escape` is for a terminal: in a file, LLVM takes names as they are. Warns of all that text
+ * cannot hold, and refuses a name that would break a line. `path` is what messages are about.
+ */
+PD_MUST_USE struct pd_error *pd_profile_write_text(struct pd_profile *profile, const char *path,
+						   const struct pd_reporter *reporter,
+						   enum pd_escape escape, struct pd_sink *sink);
+
+/** The extensible binary form, with the profile's flags and symbol list. */
+PD_MUST_USE struct pd_error *pd_profile_write_binary(struct pd_profile *profile, const char *path,
+						     const struct pd_reporter *reporter,
+						     struct pd_sink *sink);
+
+/** A context profile as "outer;inner TOTAL" lines, for flame graphs. Call sites are merged. */
+PD_MUST_USE struct pd_error *pd_profile_write_folded(const struct pd_profile *profile,
+						     bool demangle, struct pd_sink *sink);

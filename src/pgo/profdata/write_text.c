@@ -1,0 +1,208 @@
+/* SampleProfileWriterText */
+#include "pgo/profdata/walk.h"
+#include "pgo/profdata/write.h"
+
+#define USE_BINARY "use --profile-format=extbinary"
+
+struct writer {
+	const struct pd_profile *profile;
+	struct pd_sink *sink;
+	enum pd_escape escape;
+	struct pd_profile_order order;
+	struct pd_frame_list path;
+};
+
+static void writer_deinit(struct writer *writer)
+{
+	pd_profile_order_deinit(&writer->order);
+	pd_vec_free(&writer->path);
+}
+
+static void put_name(const struct writer *writer, uint32_t number)
+{
+	const struct pd_profile_name *name = &writer->profile->names.items[number];
+	if (name->text.size)
+		pd_put_escaped(writer->sink, name->text, writer->escape);
+	else
+		pd_put_decimal(writer->sink, name->guid);
+}
+
+static void put_location(const struct writer *writer, struct pd_profile_location location)
+{
+	pd_put_decimal(writer->sink, location.offset);
+	if (location.discriminator)
+		pd_put_labelled(writer->sink, ".", location.discriminator);
+}
+
+static void start_line(const struct writer *writer, uint32_t depth,
+		       const struct pd_profile_site *site)
+{
+	pd_put_spaces(writer->sink, depth);
+	put_location(writer, site->location);
+	pd_put(writer->sink, ": ");
+}
+
+static bool put_heading(struct writer *writer, struct pd_record_walk at)
+{
+	const struct pd_profile_frame *frames = writer->profile->frames.items;
+	const struct pd_profile_site *sites = writer->profile->sites.items;
+	if (at.depth)
+		start_line(writer, at.depth, &sites[frames[at.frame].site]);
+	const bool is_context = writer->profile->has_contexts && !at.depth;
+	if (is_context && !pd_gather_path(writer->profile, at.frame, &writer->path))
+		return false;
+	pd_put(writer->sink, is_context ? "[" : "");
+	for (size_t i = writer->path.count; is_context && --i;) {
+		put_name(writer, frames[writer->path.items[i]].name);
+		pd_put_char(writer->sink, ':');
+		put_location(writer, sites[frames[writer->path.items[i - 1]].site].location);
+		pd_put(writer->sink, " @ ");
+	}
+	put_name(writer, frames[at.frame].name);
+	pd_put_labelled(writer->sink, is_context ? "]:" : ":", frames[at.frame].total);
+	if (!at.depth)
+		pd_put_labelled(writer->sink, ":", frames[at.frame].head);
+	pd_put_char(writer->sink, '\n');
+	return true;
+}
+
+static void end_line(const struct writer *writer, uint32_t first_target)
+{
+	pd_profile_each(target, &writer->profile->targets, first_target) {
+		pd_put_char(writer->sink, ' ');
+		put_name(writer, target->name);
+		pd_put_labelled(writer->sink, ":", target->count);
+	}
+	pd_put_char(writer->sink, '\n');
+}
+
+static void put_body(const struct writer *writer, struct pd_record_walk at)
+{
+	const struct pd_profile *profile = writer->profile;
+	pd_profile_each(site, &profile->sites, profile->frames.items[at.frame].first_site) {
+		if (site->has_count) {
+			start_line(writer, at.depth + 1, site);
+			pd_put_decimal(writer->sink, site->count);
+			end_line(writer, site->first_target);
+		}
+		if (site->first_vtable != PD_NONE) {
+			start_line(writer, at.depth + 1, site);
+			pd_put(writer->sink, "vtables");
+			end_line(writer, site->first_vtable);
+		}
+	}
+}
+
+static void put_metadata(const struct writer *writer, struct pd_record_walk at)
+{
+	const struct pd_profile_frame *frame = &writer->profile->frames.items[at.frame];
+	if (frame->has_checksum) {
+		pd_put_spaces(writer->sink, at.depth + 1);
+		pd_put_labelled(writer->sink, "!CFGChecksum: ", frame->checksum);
+		pd_put_char(writer->sink, '\n');
+	}
+	if (frame->attributes) {
+		pd_put_spaces(writer->sink, at.depth + 1);
+		pd_put_labelled(writer->sink, "!Attributes: ", frame->attributes);
+		pd_put_char(writer->sink, '\n');
+	}
+	if (writer->profile->flags.has_split_layout && !at.depth &&
+	    !pd_count_inlinees(writer->profile, at.frame))
+		pd_put(writer->sink, " !Flat\n");
+}
+
+static bool has_byte(struct pd_bytes text, char byte)
+{
+	return memchr(text.data, byte, text.size);
+}
+
+/* The text has no quoting, and SampleProfileReaderText goes by a line's first character. */
+static bool is_misread(struct pd_bytes name, uint8_t uses, bool has_contexts)
+{
+	const uint8_t first = name.data[0];
+	struct pd_bytes part;
+	if (uses & PD_NAMES_RECORD &&
+	    (has_contexts ? has_byte(name, ':') || pd_bytes_cut(name, " @ ", &part, &part)
+			  : first == '#' || first == '['))
+		return true;
+	return first == ' ' || (uses & PD_NAMES_INLINEE && first >= '0' && first <= '9');
+}
+
+static struct pd_error *check_names(const struct pd_profile *profile, const char *path,
+				    const struct pd_reporter *reporter)
+{
+	PD_FREE uint8_t *uses = pd_name_uses(profile);
+	if (!uses)
+		return pd_no_memory();
+	struct pd_bytes misread = { 0 };
+	bool has_guids = false;
+	for (size_t i = 0; i < profile->names.count; i++) {
+		const struct pd_bytes name = profile->names.items[i].text;
+		has_guids |= uses[i] && !name.size;
+		if (!uses[i] || !name.size)
+			continue;
+		if (has_byte(name, '\n') || has_byte(name, '\r') || has_byte(name, '\0'))
+			return pd_error_create(
+				PD_ERROR_REFUSED,
+				"%s: a profile in text cannot hold the name \"%.*s\"; " USE_BINARY,
+				path, PD_BYTES_ARG(name));
+		if (is_misread(name, uses[i], profile->has_contexts))
+			misread = name;
+	}
+	if (misread.size)
+		pd_warn(reporter, "%s: LLVM misreads the name \"%.*s\" in text; " USE_BINARY, path,
+			PD_BYTES_ARG(misread));
+	if (has_guids)
+		pd_warn(reporter,
+			"%s: the profile has MD5 names, which clang does not match in text; " USE_BINARY,
+			path);
+	return NULL;
+}
+
+static void warn_of_flags(const struct pd_profile *profile, const char *path,
+			  const struct pd_reporter *reporter)
+{
+	/* A reader of text takes a profile for pre-inlined when it meets the attribute. */
+	bool shows_preinlining = false;
+	pd_vec_each(frame, &profile->frames)
+		shows_preinlining |=
+			frame->is_listed && frame->attributes & PD_PROFILE_SHOULD_INLINE;
+	const struct {
+		bool is_lost;
+		const char *what;
+	} losses[] = {
+		{ profile->flags.is_flow_sensitive, "say that the profile is flow-sensitive" },
+		{ profile->flags.is_partial, "say that the profile is partial" },
+		{ profile->flags.is_preinlined && !shows_preinlining,
+		  "say that a profile without inlinees is pre-inlined" },
+		{ profile->symbols.count != 0, "hold the symbol list" },
+	};
+	for (size_t i = 0; i < PD_COUNT(losses); i++) {
+		if (losses[i].is_lost)
+			pd_warn(reporter, "%s: text cannot %s; " USE_BINARY, path, losses[i].what);
+	}
+	pd_warn_of_unknown_parts(profile, path, reporter);
+}
+
+struct pd_error *pd_profile_write_text(struct pd_profile *profile, const char *path,
+				       const struct pd_reporter *reporter, enum pd_escape escape,
+				       struct pd_sink *sink)
+{
+	PD_TRY(check_names(profile, path, reporter));
+	warn_of_flags(profile, path, reporter);
+	PD_SCOPED(writer) writer = { .profile = profile, .sink = sink, .escape = escape };
+	if (!pd_profile_sort(profile, &writer.order))
+		return pd_no_memory();
+	pd_vec_each(record, &writer.order.by_total) {
+		struct pd_record_walk at = { .frame = *record };
+		do {
+			if (at.is_closing)
+				put_metadata(&writer, at);
+			else if (put_heading(&writer, at))
+				put_body(&writer, at);
+			else
+				return pd_no_memory();
+		} while (pd_record_walk_next(profile, &at));
+	}
+	return NULL;
+}

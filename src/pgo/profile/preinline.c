@@ -1,0 +1,218 @@
+#include "pgo/profile/preinline.h"
+
+#include "base/sort.h"
+#include "pgo/profile/rewrite.h"
+#include "pgo/profile/top_down.h"
+
+/* What a function may grow to. */
+#define GROWTH 12
+#define LEAST_BYTES 100
+#define MOST_BYTES 50000
+
+#define HOTTEST_FACTOR 100
+#define INLINED_BEFORE_FACTOR 100
+
+struct candidate {
+	uint64_t calls, size, guid;
+	uint32_t frame;
+};
+
+struct inliner {
+	struct pd_profile *profile;
+	const struct pd_profile *sizes;
+	struct pd_inline_rules rules;
+	PD_VEC(struct pd_keyed) by_name; /* the contexts, the shortest of a name first */
+	uint32_t *heirs;
+	uint32_t first_sized; /* of the roots of `sizes` */
+	PD_VEC(struct candidate) heap;
+	struct pd_frame_list scratch;
+};
+
+static void inliner_deinit(struct inliner *inliner)
+{
+	pd_vec_free(&inliner->by_name);
+	free(inliner->heirs);
+	pd_vec_free(&inliner->heap);
+	pd_vec_free(&inliner->scratch);
+}
+
+static uint32_t first_child(const struct pd_profile *sizes, uint32_t frame)
+{
+	uint32_t first = pd_profile_first_child(sizes, frame);
+	for (uint32_t at = first; at != PD_NONE; at = pd_profile_next_sibling(sizes, at))
+		first = pd_profile_call_hash(sizes, at) < pd_profile_call_hash(sizes, first)
+				? at
+				: first;
+	return first;
+}
+
+/*
+ * Of the copy that is inlined most like the context, or else of any copy. For a function without
+ * code of its own, llvm-profgen takes the first in its table, and the same decisions need the same.
+ */
+static uint64_t size_of(const struct inliner *inliner, uint32_t frame)
+{
+	const struct pd_profile *profile = inliner->profile, *sizes = inliner->sizes;
+	uint32_t last = PD_NONE, known = PD_NONE;
+	for (uint32_t site = PD_NONE; frame != PD_NONE;
+	     frame = profile->frames.items[frame].parent) {
+		const uint32_t name =
+			pd_profile_find_name(sizes, pd_profile_name_of(profile, frame)->guid);
+		const uint32_t copy =
+			last == PD_NONE
+				? pd_profile_find_root(sizes, name)
+				: pd_profile_find_child(sizes, last,
+							profile->sites.items[site].location, name);
+		if (copy == PD_NONE)
+			break;
+		last = copy;
+		known = sizes->frames.items[copy].is_listed ? copy : known;
+		site = profile->frames.items[frame].site;
+	}
+	if (last == PD_NONE && (last = inliner->first_sized) != PD_NONE &&
+	    sizes->frames.items[last].is_listed)
+		known = last;
+	while (known == PD_NONE && last != PD_NONE && (last = first_child(sizes, last)) != PD_NONE)
+		known = sizes->frames.items[last].is_listed ? last : PD_NONE;
+	return known == PD_NONE ? 0 : sizes->frames.items[known].total;
+}
+
+/* What costs nothing goes first, then the hottest, then the smallest. */
+static bool goes_later(const struct candidate *a, const struct candidate *b)
+{
+	if (!a->size != !b->size)
+		return !b->size;
+	if (a->calls != b->calls)
+		return a->calls < b->calls;
+	return a->size != b->size ? a->size > b->size : a->guid < b->guid;
+}
+
+static void sift_up(struct candidate *heap, size_t hole, struct candidate candidate)
+{
+	for (; hole && goes_later(&heap[(hole - 1) / 2], &candidate); hole = (hole - 1) / 2)
+		heap[hole] = heap[(hole - 1) / 2];
+	heap[hole] = candidate;
+}
+
+/* The hole sinks to the bottom first, so that ties come out as from a std::priority_queue. */
+static struct candidate take_best(struct inliner *inliner)
+{
+	struct candidate *heap = inliner->heap.items;
+	const struct candidate best = heap[0];
+	const size_t count = --inliner->heap.count;
+	size_t hole = 0;
+	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+		child += child + 1 < count && !goes_later(&heap[child + 1], &heap[child]);
+		heap[hole] = heap[child];
+	}
+	sift_up(heap, hole, heap[count]);
+	return best;
+}
+
+static bool offer_callees(struct inliner *inliner, uint32_t caller)
+{
+	const struct pd_profile *profile = inliner->profile;
+	inliner->scratch.count = 0;
+	if (!pd_profile_children(profile, caller, &inliner->scratch) ||
+	    !pd_vec_reserve(&inliner->heap, inliner->scratch.count))
+		return false;
+	pd_vec_each(frame, &inliner->scratch) {
+		if (profile->frames.items[*frame].is_listed)
+			sift_up(inliner->heap.items, inliner->heap.count++,
+				(struct candidate){
+					pd_context_calls(profile, *frame), size_of(inliner, *frame),
+					pd_profile_name_of(profile, *frame)->guid, *frame });
+	}
+	return true;
+}
+
+static bool is_worth_inlining(const struct inliner *inliner, const struct candidate *candidate)
+{
+	const struct pd_inline_rules *rules = &inliner->rules;
+	if (candidate->calls <= rules->cold)
+		return false;
+	const double heat = candidate->calls >= rules->hottest
+				    ? 1
+				    : (double)(candidate->calls - rules->cold) /
+					      (double)(rules->hottest - rules->cold);
+	const uint64_t bytes = (uint64_t)((double)rules->hot_bytes * heat * HOTTEST_FACTOR) + 1;
+	const bool was_inlined = inliner->profile->frames.items[candidate->frame].attributes &
+				 PD_PROFILE_WAS_INLINED;
+	return candidate->size < bytes * (was_inlined ? INLINED_BEFORE_FACTOR : 1);
+}
+
+/* What its callers did not inline becomes the function's own. */
+static struct pd_error *gather_contexts(struct inliner *inliner, uint32_t name)
+{
+	const size_t end = pd_vec_count_up_to(&inliner->by_name, name);
+	for (size_t i = pd_vec_count_below(&inliner->by_name, name); i < end; i++) {
+		uint32_t number = inliner->by_name.items[i].index;
+		while (inliner->heirs[number] != PD_NONE)
+			number = inliner->heirs[number];
+		const struct pd_profile_frame *frame = &inliner->profile->frames.items[number];
+		if (frame->is_listed && frame->parent != PD_NONE &&
+		    !(frame->attributes & PD_PROFILE_SHOULD_INLINE))
+			PD_TRY(pd_profile_promote(inliner->profile, number, inliner->heirs));
+	}
+	return NULL;
+}
+
+static struct pd_error *inline_into(struct inliner *inliner, uint32_t name)
+{
+	struct pd_profile *profile = inliner->profile;
+	PD_TRY(gather_contexts(inliner, name));
+	const uint32_t root = pd_profile_find_root(profile, name);
+	if (root == PD_NONE || !profile->frames.items[root].is_listed)
+		return NULL;
+	uint64_t size = size_of(inliner, root);
+	const uint64_t limit = PD_MAX(PD_MIN(size * GROWTH, MOST_BYTES), LEAST_BYTES);
+	inliner->heap.count = 0;
+	bool succeeded = offer_callees(inliner, root);
+	while (succeeded && inliner->heap.count && size < limit) {
+		const struct candidate candidate = take_best(inliner);
+		if (!is_worth_inlining(inliner, &candidate))
+			continue;
+		profile->frames.items[candidate.frame].attributes |= PD_PROFILE_SHOULD_INLINE;
+		size += candidate.size;
+		succeeded = offer_callees(inliner, candidate.frame);
+	}
+	return succeeded ? NULL : pd_no_memory();
+}
+
+static bool list_contexts(struct inliner *inliner)
+{
+	const struct pd_profile *profile = inliner->profile;
+	struct pd_frame_list *queue = &inliner->scratch;
+	if (!pd_profile_children(profile, PD_NONE, queue))
+		return false;
+	for (size_t i = 0; i < queue->count; i++) {
+		const uint32_t number = queue->items[i];
+		const struct pd_profile_frame *frame = &profile->frames.items[number];
+		if (!pd_profile_children(profile, number, queue) ||
+		    (frame->is_listed &&
+		     !pd_vec_push(&inliner->by_name, (struct pd_keyed){ frame->name, number })))
+			return false;
+	}
+	inliner->heirs = pd_alloc_array(profile->frames.count, sizeof(*inliner->heirs));
+	if (inliner->heirs)
+		memset(inliner->heirs, 0xff, profile->frames.count * sizeof(*inliner->heirs));
+	return inliner->heirs && pd_vec_sort_by_key(&inliner->by_name);
+}
+
+struct pd_error *pd_preinline(struct pd_profile *profile, const struct pd_profile *sizes,
+			      struct pd_inline_rules rules)
+{
+	PD_SCOPED(inliner) inliner = { .profile = profile, .sizes = sizes, .rules = rules };
+	PD_FREE_VEC struct pd_frame_list order = { 0 };
+	if (!pd_profile_children(sizes, PD_NONE, &inliner.scratch))
+		return pd_no_memory();
+	inliner.first_sized = inliner.scratch.count ? inliner.scratch.items[0] : PD_NONE;
+	inliner.scratch.count = 0;
+	PD_TRY(pd_profile_compact(profile));
+	if (!pd_top_down_order(profile, rules.cold, &order) || !list_contexts(&inliner))
+		return pd_no_memory();
+	pd_vec_each(name, &order)
+		PD_TRY(inline_into(&inliner, *name));
+	profile->flags.is_preinlined = true;
+	return pd_profile_compact(profile);
+}

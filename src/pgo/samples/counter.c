@@ -1,0 +1,332 @@
+#include "pgo/samples/counter.h"
+
+#include "object/elf/segments.h"
+#include "pgo/samples/events.h"
+#include "pgo/samples/summed.h"
+
+void pd_counter_deinit(struct pd_counter *counter)
+{
+	pd_recording_deinit(&counter->recording);
+	pd_mappings_deinit(&counter->mappings);
+	pd_vec_free(&counter->files);
+	pd_vec_free(&counter->events);
+	pd_vec_free(&counter->sample.branches);
+	pd_vec_free(&counter->sample.stack);
+}
+
+static struct pd_instructions *code_of(const struct pd_counter *counter)
+{
+	return &counter->sums->samples->code;
+}
+
+static void drop(struct pd_counter *counter, enum pd_drop cause, uint64_t count)
+{
+	pd_saturating_add(&counter->account.dropped[cause], count);
+}
+
+/* NULL when memory runs out. */
+static struct pd_counted_file *file_of(struct pd_counter *counter, uint32_t number)
+{
+	while (counter->files.count <= number) {
+		if (!pd_vec_push(&counter->files, (struct pd_counted_file){ 0 }))
+			return NULL;
+	}
+	struct pd_counted_file *file = &counter->files.items[number];
+	if (!file->is_identified)
+		file->kind = pd_identify_file(counter->identity, &counter->recording.files, number);
+	file->is_identified = true;
+	return file;
+}
+
+/* perf names the kernel's mapping after a symbol, and gives where that was in place of an offset.
+ */
+static struct pd_error *map_kernel(struct pd_counter *counter, const struct pd_change *change,
+				   struct pd_bytes name, enum pd_file_kind kind)
+{
+	const struct pd_instructions *code = code_of(counter);
+	struct pd_elf_symtab table;
+	PD_TRY(pd_elf_symtab(code->symbols->elf, &table));
+	uint64_t linked = pd_elf_code_base(code->elf);
+	struct pd_elf_symbol symbol;
+	for (size_t i = 0; name.size && pd_elf_symbol(&table, i, &symbol); i++) {
+		if (symbol.address && pd_bytes_is(name, symbol.name)) {
+			linked = symbol.address;
+			break;
+		}
+	}
+	const uint64_t address = change->offset ? change->offset : change->start;
+	counter->has_unplaced_kernel = !address;
+	return !address || pd_mappings_add_kernel(&counter->mappings, code->elf, address - linked,
+						  kind)
+		       ? NULL
+		       : pd_no_memory();
+}
+
+static struct pd_error *take_change(void *context, const struct pd_change *change)
+{
+	struct pd_counter *counter = context;
+	counter->mappings.is_text = counter->recording.is_text;
+	enum pd_file_kind kind = PD_FILE_OTHER;
+	if (change->kind == PD_CHANGE_MAP) {
+		struct pd_counted_file *file = file_of(counter, change->file);
+		if (!file)
+			return pd_no_memory();
+		kind = file->kind;
+		file->is_mapped = true;
+		const struct pd_bytes path = counter->recording.files.items[change->file].text;
+		if (pd_bytes_starts(path, PD_KERNEL_PATH) && kind >= PD_FILE_OTHER_BUILD)
+			return map_kernel(counter, change,
+					  pd_bytes_skip(path, strlen(PD_KERNEL_PATH)), kind);
+	}
+	return pd_mappings_change(&counter->mappings, change, kind) ? NULL : pd_no_memory();
+}
+
+/* The offset if an instruction starts there, or else PD_EXTERNAL. */
+PD_INLINE uint32_t instruction_at(struct pd_instructions *code, uint64_t offset, bool *is_misfit)
+{
+	const uint8_t mark = pd_mark_at(code, offset);
+	if (pd_likely(mark & PD_MARK_START))
+		return (uint32_t)offset;
+	*is_misfit |= offset && mark != PD_MARK_STUB;
+	return PD_EXTERNAL;
+}
+
+/* Some versions of perf script print a frame as an offset in its file, and others as an address. */
+static uint64_t offset_of_named_frame(struct pd_counter *counter, const struct pd_raw_sample *raw,
+				      size_t frame)
+{
+	const uint64_t address = raw->frames[frame];
+	const struct pd_counted_file *file = file_of(counter, raw->files[frame]);
+	counter->sums->out_of_memory |= !file;
+	const bool is_file = counter->recording.files.items[raw->files[frame]].text.data[0] == '/';
+	if (!file || !is_file || file->kind == PD_FILE_ANONYMOUS || counter->identity->is_kernel)
+		return pd_mapped_offset(&counter->mappings, address);
+	const bool is_ours = pd_is_the_binary(file->kind);
+	if (raw->has_stack && !counter->has_offset_frames &&
+	    (is_ours ? address < code_of(counter)->size : file->is_mapped && address <= UINT32_MAX))
+		counter->has_offset_frames = !pd_mapping_at(&counter->mappings, address) &&
+					     (is_ours || counter->has_pids);
+	if (!is_ours)
+		return 0;
+	return raw->has_stack && counter->has_offset_frames
+		       ? address
+		       : pd_mapped_offset(&counter->mappings, address);
+}
+
+/* Outermost first, since a library's frame there shows best how frames are printed. */
+static bool locate_stack(struct pd_counter *counter, const struct pd_raw_sample *raw,
+			 bool *is_misfit)
+{
+	struct pd_instructions *code = code_of(counter);
+	counter->sample.stack.count = 0;
+	if (!pd_vec_reserve(&counter->sample.stack, raw->frame_count))
+		return false;
+	counter->sample.stack.count = raw->frame_count;
+	for (size_t i = raw->frame_count; i--;) {
+		const bool is_named = raw->files && raw->files[i] != PD_NONE;
+		const uint64_t offset =
+			is_named ? offset_of_named_frame(counter, raw, i)
+				 : pd_mapped_offset(&counter->mappings, raw->frames[i]);
+		/* An unwinder gives an address within the call, not the one after it. */
+		const bool is_within = i && pd_mark_at(code, offset) == PD_MARK_INSIDE &&
+				       pd_call_before(code, (uint32_t)offset);
+		*is_misfit = false;
+		counter->sample.stack.items[i] =
+			is_within ? (uint32_t)offset : instruction_at(code, offset, is_misfit);
+		if (!i && !offset && raw->files && !is_named && raw->has_stack &&
+		    (pd_mark_at(code, raw->frames[0]) & PD_MARK_START) &&
+		    !pd_mapping_at(&counter->mappings, raw->frames[0]))
+			pd_saturating_add(&counter->bare_offsets, raw->repeat);
+	}
+	return true;
+}
+
+static void drop_elsewhere(struct pd_counter *counter, const struct pd_raw_sample *raw)
+{
+	const uint64_t address = raw->branch_count  ? raw->branches[0].to
+				 : raw->frame_count ? raw->frames[0]
+						    : 0;
+	const struct pd_mapped_range *range = pd_mapping_at(&counter->mappings, address);
+	const uint32_t file = raw->files && raw->frame_count ? raw->files[0] : PD_NONE;
+	const bool is_other_build = (range && range->kind == PD_FILE_OTHER_BUILD) ||
+				    (file < counter->files.count &&
+				     counter->files.items[file].kind == PD_FILE_OTHER_BUILD);
+	drop(counter, is_other_build ? PD_DROP_OTHER_BUILD : PD_DROP_ELSEWHERE, raw->repeat);
+}
+
+static void note_in_binary(struct pd_counter *counter, const struct pd_raw_sample *raw)
+{
+	if (raw->event != PD_NONE)
+		pd_saturating_add(&counter->events.items[raw->event].in_binary, raw->repeat);
+	counter->account.with_stacks += raw->has_stack;
+	counter->first_time = PD_MIN(counter->first_time, raw->time);
+	counter->last_time = PD_MAX(counter->last_time, raw->time);
+}
+
+static void use(struct pd_counter *counter, uint32_t place)
+{
+	pd_sums_place(counter->sums, place, counter->sample.repeat);
+	pd_saturating_add(&counter->account.used, counter->sample.repeat);
+}
+
+static struct pd_error *count_hit(struct pd_counter *counter, const struct pd_raw_sample *raw)
+{
+	bool is_misfit = false;
+	if (!locate_stack(counter, raw, &is_misfit))
+		return pd_no_memory();
+	const uint32_t offset = raw->frame_count ? counter->sample.stack.items[0] : PD_EXTERNAL;
+	const uint32_t context = raw->frame_count > 1 && !counter->has_branches && !is_misfit
+					 ? pd_context_of_stack(counter->sums, &counter->sample)
+					 : 0;
+	if (offset == PD_EXTERNAL && !is_misfit) {
+		if (context)
+			pd_sums_hit(counter->sums, context, PD_EXTERNAL, raw->repeat);
+		drop_elsewhere(counter, raw);
+		return NULL;
+	}
+	note_in_binary(counter, raw);
+	pd_saturating_add(&counter->hits, raw->repeat);
+	if (counter->has_branches) {
+		drop(counter, PD_DROP_NO_BRANCHES, raw->repeat);
+	} else if (is_misfit) {
+		drop(counter, PD_DROP_MISFIT, raw->repeat);
+	} else if (!raw->has_stack && counter->options->stacks == PD_REQUIRE_STACKS) {
+		drop(counter, PD_DROP_NO_STACK, raw->repeat);
+	} else {
+		pd_sums_hit(counter->sums, context, offset, raw->repeat);
+		use(counter, offset);
+	}
+	return NULL;
+}
+
+/* Branch records are far better than addresses alone, and the two cannot be added. */
+static void switch_to_branches(struct pd_counter *counter)
+{
+	if (counter->has_branches)
+		return;
+	counter->has_branches = true;
+	pd_sums_forget_hits(counter->sums);
+	drop(counter, PD_DROP_NO_BRANCHES, counter->account.used);
+	counter->account.used = counter->account.with_stacks = 0;
+}
+
+/* Keeps the branches with an end in the binary, and returns how many do not fit it. */
+static size_t locate_branches(struct pd_counter *counter, const struct pd_raw_sample *raw)
+{
+	struct pd_instructions *code = code_of(counter);
+	struct pd_branch *branches = counter->sample.branches.items;
+	size_t kept = 0, misfits = 0, seen = 0;
+	for (size_t i = 0; i < raw->branch_count; i++) {
+		bool is_misfit = false;
+		const uint64_t from = pd_mapped_offset(&counter->mappings, raw->branches[i].from);
+		const uint64_t to = pd_mapped_offset(&counter->mappings, raw->branches[i].to);
+		const struct pd_branch branch = { instruction_at(code, from, &is_misfit),
+						  instruction_at(code, to, &is_misfit) };
+		branches[kept] = branch;
+		kept += branch.from || branch.to;
+		if (pd_unlikely(is_misfit)) {
+			misfits++;
+			seen += !branch.from && !branch.to;
+		}
+	}
+	counter->sample.branches.count = kept;
+	pd_saturating_add(&counter->account.branches,
+			  (uint64_t)PD_MIN((pd_u128)raw->repeat * (kept + seen), UINT64_MAX));
+	return misfits;
+}
+
+static struct pd_error *count_branches(struct pd_counter *counter, const struct pd_raw_sample *raw)
+{
+	struct pd_sample *sample = &counter->sample;
+	const enum pd_stack_use stacks = counter->options->stacks;
+	if (!pd_vec_reserve(&sample->branches, raw->branch_count))
+		return pd_no_memory();
+	const size_t misfits = locate_branches(counter, raw);
+	for (size_t i = 0; i < misfits; i++)
+		pd_saturating_add(&counter->account.misfits, raw->repeat);
+	switch_to_branches(counter);
+	if (!sample->branches.count) {
+		if (misfits)
+			drop(counter, PD_DROP_MISFIT, raw->repeat);
+		else
+			drop_elsewhere(counter, raw);
+		return NULL;
+	}
+	note_in_binary(counter, raw);
+	const bool in_context = stacks != PD_IGNORE_STACKS && raw->has_stack;
+	bool is_misfit;
+	if (in_context && !locate_stack(counter, raw, &is_misfit))
+		return pd_no_memory();
+	if (!in_context && stacks == PD_REQUIRE_STACKS) {
+		drop(counter, PD_DROP_NO_STACK, raw->repeat);
+	} else if (in_context &&
+		   (pd_mark_at(code_of(counter), sample->stack.items[0]) & PD_MARK_FRAMELESS)) {
+		drop(counter, PD_DROP_FRAMELESS, raw->repeat);
+	} else {
+		(in_context ? pd_count_in_context : pd_count_flat)(counter->sums, sample);
+		const struct pd_branch newest = sample->branches.items[0];
+		use(counter, newest.to ? newest.to : newest.from);
+	}
+	return NULL;
+}
+
+static struct pd_counted_event *event_of(struct pd_counter *counter, uint32_t number)
+{
+	const char *wanted = counter->options->event;
+	while (counter->events.count <= number) {
+		const struct pd_bytes name =
+			counter->recording.events.items[counter->events.count].text;
+		const struct pd_counted_event event = {
+			.is_wanted = !wanted || pd_event_is(name, pd_bytes_of(wanted))
+		};
+		if (!pd_vec_push(&counter->events, event))
+			return NULL;
+	}
+	return &counter->events.items[number];
+}
+
+static struct pd_error *take_sample(void *context, const struct pd_raw_sample *raw)
+{
+	struct pd_counter *counter = context;
+	const struct pd_sample_options *options = counter->options;
+	bool is_wanted = !options->event;
+	if (raw->event != PD_NONE) {
+		struct pd_counted_event *event = event_of(counter, raw->event);
+		if (!event)
+			return pd_no_memory();
+		pd_saturating_add(&event->samples, raw->repeat);
+		is_wanted = event->is_wanted;
+	}
+	counter->has_pids |= raw->pid != PD_NO_PID;
+	if (!is_wanted || (options->pids && pd_u64map_get(options->pids, raw->pid) == PD_NONE)) {
+		drop(counter, is_wanted ? PD_DROP_OTHER_PROCESS : PD_DROP_OTHER_EVENT, raw->repeat);
+		return NULL;
+	}
+	counter->mappings.is_text = counter->recording.is_text;
+	pd_mappings_enter(&counter->mappings, raw->pid, counter->recording.is_text ? 0 : raw->time);
+	counter->sample.repeat = raw->repeat;
+	PD_TRY((raw->branch_count ? count_branches : count_hit)(counter, raw));
+	return counter->sums->out_of_memory ? pd_no_memory() : NULL;
+}
+
+struct pd_error *pd_counter_start(struct pd_counter *counter)
+{
+	counter->recording.consumer =
+		(struct pd_recording_consumer){ take_change, take_sample, counter };
+	counter->sample.account = &counter->account;
+	counter->first_time = UINT64_MAX;
+	return pd_mappings_init(code_of(counter)->elf, &counter->mappings);
+}
+
+struct pd_error *pd_counter_finish(struct pd_counter *counter)
+{
+	drop(counter, PD_DROP_MALFORMED, counter->recording.malformed);
+	if (counter->recording.has_clock && counter->first_time < counter->last_time)
+		counter->account.nanoseconds = counter->last_time - counter->first_time;
+	if (counter->recording.summed.count) {
+		switch_to_branches(counter);
+		pd_count_summed(counter->sums, &counter->recording,
+				counter->options->stacks != PD_IGNORE_STACKS, &counter->account);
+	}
+	return counter->sums->out_of_memory ? pd_no_memory() : NULL;
+}

@@ -1,0 +1,148 @@
+#include "pgo/samples/instructions.h"
+
+#include "base/numbering.h"
+
+#define LONGEST_INSTRUCTION 15
+
+/*
+ * llvm-profgen takes a further part of the PLT, such as .plt.sec, for the file's own code if a
+ * symbol is in it, as with --emit-relocs. Only then does a context count the calls that go there.
+ */
+static struct pd_error *find_named_stubs(struct pd_instructions *code)
+{
+	bool has_further_parts = false;
+	pd_vec_each(piece, &code->map.pieces)
+		has_further_parts |= pd_is_stubs(piece) && piece->section->name[strlen(".plt")];
+	struct pd_elf_symtab table;
+	PD_TRY(pd_elf_symtab(code->symbols->elf, &table));
+	struct pd_elf_symbol symbol;
+	for (size_t i = 0; has_further_parts && pd_elf_symbol(&table, i, &symbol); i++) {
+		if (symbol.section && pd_bytes_starts(pd_bytes_of(symbol.section->name), ".plt.") &&
+		    pd_u64map_number(&code->named_stubs, symbol.section->address) == PD_NONE)
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instructions *ret)
+{
+	const struct pd_elf *elf = ret->elf = pd_binary_elf(binary);
+	if (elf->is_object || !pd_arch_init(&ret->arch, elf->header.e_machine))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: samples are counted only on linked x86 and AArch64 files; name the program or library that ran",
+			elf->path);
+	PD_TRY(pd_binary_symbols(binary, &ret->symbols));
+	if (ret->symbols->is_stripped)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: it is stripped, so functions are unresolved and the profile would be empty; give the unstripped file with --debug-file",
+			elf->path);
+	PD_TRY(pd_code_map_build(elf, ret->symbols, NULL, &ret->map));
+	PD_TRY(find_named_stubs(ret));
+	uint64_t end = 0;
+	pd_vec_each(piece, &ret->map.pieces) {
+		const struct pd_elf_section *section = piece->section;
+		end = PD_MAX(end, section->offset + section->size);
+		if (piece->start == section->address &&
+		    !pd_vec_push(&ret->sections,
+				 (struct pd_keyed){ section->offset, section->index }))
+			return pd_no_memory();
+	}
+	if (!end || end > UINT32_MAX)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: it has no code, or code past the limit of 4 GiB; for a debug file, name the program and use --debug-file",
+			elf->path);
+	ret->size = (uint32_t)end;
+	ret->marks = calloc(end, 1);
+	return ret->marks && pd_vec_sort_by_key(&ret->sections) ? NULL : pd_no_memory();
+}
+
+void pd_instructions_deinit(struct pd_instructions *code)
+{
+	pd_code_map_deinit(&code->map);
+	pd_vec_free(&code->sections);
+	pd_u64map_deinit(&code->named_stubs);
+	free(code->marks);
+}
+
+uint64_t pd_address_of_offset(const struct pd_instructions *code, uint32_t offset)
+{
+	const size_t started = pd_vec_count_up_to(&code->sections, offset);
+	const struct pd_elf_section *section =
+		started ? &code->elf->sections.items[code->sections.items[started - 1].index]
+			: NULL;
+	return section && offset - section->offset < section->size
+		       ? section->address + (offset - section->offset)
+		       : 0;
+}
+
+uint32_t pd_offset_of_address(const struct pd_instructions *code, uint64_t address)
+{
+	const struct pd_piece *piece = pd_piece_at(&code->map, address);
+	return piece ? (uint32_t)(piece->section->offset + (address - piece->section->address))
+		     : PD_EXTERNAL;
+}
+
+static void decode_piece(struct pd_instructions *code, const struct pd_piece *piece)
+{
+	const struct pd_bytes bytes = pd_piece_code(&code->map, piece);
+	uint8_t *marks = code->marks + pd_offset_of_address(code, piece->start);
+	const bool is_stubs = pd_is_stubs(piece) &&
+			      pd_u64map_get(&code->named_stubs, piece->section->address) == PD_NONE;
+	memset(marks, is_stubs ? PD_MARK_STUB : PD_MARK_INSIDE, bytes.size);
+	const bool is_function = piece->symbol && piece->symbol->size;
+	for (size_t at = 0, previous = 0, number = 0; !is_stubs && at < bytes.size; number++) {
+		const struct pd_instruction instruction =
+			pd_arch_decode(&code->arch, pd_bytes_skip(bytes, at), piece->start + at);
+		marks[at] = (uint8_t)(PD_MARK_START | instruction.kind);
+		if (instruction.kind == PD_INSN_RETURN)
+			marks[previous] |= PD_MARK_FRAMELESS;
+		if (instruction.kind == PD_INSN_RETURN || (is_function && number < 2))
+			marks[at] |= PD_MARK_FRAMELESS;
+		previous = at;
+		at += instruction.size;
+	}
+}
+
+uint8_t pd_mark_slowly(struct pd_instructions *code, uint32_t offset)
+{
+	const uint64_t address = pd_address_of_offset(code, offset);
+	const struct pd_piece *piece = address ? pd_piece_at(&code->map, address) : NULL;
+	if (piece)
+		decode_piece(code, piece);
+	if (!code->marks[offset] || offset == PD_EXTERNAL)
+		code->marks[offset] = PD_MARK_NOT_CODE;
+	return code->marks[offset];
+}
+
+uint32_t pd_call_before(struct pd_instructions *code, uint32_t offset)
+{
+	for (uint32_t back = 1; back <= LONGEST_INSTRUCTION && back < offset; back++) {
+		if (pd_mark_at(code, offset - back) != PD_MARK_INSIDE)
+			return pd_is_call(pd_kind_at(code, offset - back)) ? offset - back
+									   : PD_EXTERNAL;
+	}
+	return PD_EXTERNAL;
+}
+
+bool pd_runs_through(struct pd_instructions *code, uint32_t first, uint32_t last)
+{
+	static const uint32_t always_taken = 1u << PD_INSN_CALL | 1u << PD_INSN_INDIRECT_CALL |
+					     1u << PD_INSN_JUMP | 1u << PD_INSN_RETURN;
+	for (uint32_t offset = first; offset < last; offset++) {
+		const uint8_t mark = pd_mark_at(code, offset);
+		if (mark & PD_MARK_START ? always_taken >> (mark & PD_MARK_KIND) & 1
+					 : mark != PD_MARK_INSIDE)
+			return false;
+	}
+	return first <= last;
+}
+
+uint32_t pd_instruction_size(const struct pd_instructions *code, uint64_t address)
+{
+	const uint32_t size =
+		pd_arch_decode(&code->arch, pd_code_at(code->elf, address), address).size;
+	return PD_MAX(size, 1);
+}

@@ -1,0 +1,68 @@
+/*
+ * Where a file's instructions start and what they are, by file offset, which is what a process's
+ * mappings give. A function is decoded when an offset in it is first asked for.
+ */
+#pragma once
+#include "binary/binary.h"
+#include "object/code/code_map.h"
+
+/** The offset that stands for all code that is not this file's own. */
+#define PD_EXTERNAL 0u
+
+/* A mark is one of the first four, or PD_MARK_START with a kind and perhaps PD_MARK_FRAMELESS. */
+enum {
+	PD_MARK_UNKNOWN,
+	PD_MARK_NOT_CODE,
+	PD_MARK_STUB, /* the PLT counts as part of the library that it leads to */
+	PD_MARK_INSIDE,
+	PD_MARK_KIND = 0x07,	  /* enum pd_instruction_kind */
+	PD_MARK_FRAMELESS = 0x40, /* in a prologue or epilogue, where a call stack is unreliable */
+	PD_MARK_START = 0x80,
+};
+
+struct pd_instructions {
+	const struct pd_elf *elf;
+	const struct pd_symbols *symbols;
+	struct pd_arch arch;
+	struct pd_code_map map;
+
+	/* private */
+	uint8_t *marks;
+	uint32_t size;
+	PD_VEC(struct pd_keyed) sections; /* of code, by offset */
+	struct pd_u64map named_stubs;	  /* the addresses of sections */
+};
+
+/** `ret` starts zeroed, and may be deinitialised even after a failure. */
+PD_MUST_USE struct pd_error *pd_instructions_init(struct pd_binary *binary,
+						  struct pd_instructions *ret);
+void pd_instructions_deinit(struct pd_instructions *code);
+
+uint8_t pd_mark_slowly(struct pd_instructions *code, uint32_t offset);
+
+static inline uint8_t pd_mark_at(struct pd_instructions *code, uint64_t offset)
+{
+	if (offset >= code->size)
+		return PD_MARK_NOT_CODE;
+	return pd_likely(code->marks[offset]) ? code->marks[offset]
+					      : pd_mark_slowly(code, (uint32_t)offset);
+}
+
+/** PD_INSN_INVALID if no instruction starts there. */
+static inline enum pd_instruction_kind pd_kind_at(struct pd_instructions *code, uint32_t offset)
+{
+	const uint8_t mark = pd_mark_at(code, offset);
+	return mark & PD_MARK_START ? mark & PD_MARK_KIND : PD_INSN_INVALID;
+}
+
+/** At least 1, so that a sweep gets past what is no instruction. */
+uint32_t pd_instruction_size(const struct pd_instructions *code, uint64_t address);
+/** The call that returns to `offset`, or PD_EXTERNAL. */
+uint32_t pd_call_before(struct pd_instructions *code, uint32_t offset);
+/** Whether execution can run from one instruction to another without a taken branch. */
+bool pd_runs_through(struct pd_instructions *code, uint32_t first, uint32_t last);
+
+/** 0 for an offset that is not in code. */
+uint64_t pd_address_of_offset(const struct pd_instructions *code, uint32_t offset);
+/** PD_EXTERNAL for an address that is not in code. */
+uint32_t pd_offset_of_address(const struct pd_instructions *code, uint64_t address);

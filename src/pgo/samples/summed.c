@@ -1,0 +1,60 @@
+#include "pgo/samples/summed.h"
+
+#include "object/elf/segments.h"
+
+static uint32_t instruction_at(struct pd_instructions *code, uint64_t address)
+{
+	const uint32_t offset = pd_offset_of_address(code, address);
+	return pd_mark_at(code, offset) & PD_MARK_START ? offset : PD_EXTERNAL;
+}
+
+static bool is_stub(struct pd_instructions *code, uint64_t address)
+{
+	return pd_mark_at(code, pd_offset_of_address(code, address)) == PD_MARK_STUB;
+}
+
+/* llvm-profgen's flags choose among three bases, and the file does not say which. */
+static uint64_t find_base(const struct pd_recording *recording, struct pd_instructions *code)
+{
+	const uint64_t bases[] = { pd_elf_code_base(code->elf), 0, pd_elf_image_base(code->elf) };
+	size_t best = 0, fitting[PD_COUNT(bases)] = { 0 };
+	for (size_t i = 0; i < PD_COUNT(bases); i++) {
+		pd_vec_each(line, &recording->summed) {
+			if (line->kind == PD_SUMMED_RUN || line->kind == PD_SUMMED_BRANCH)
+				fitting[i] += instruction_at(code, bases[i] + line->from) &&
+					      instruction_at(code, bases[i] + line->to);
+		}
+		best = fitting[i] > fitting[best] ? i : best;
+	}
+	return bases[best];
+}
+
+void pd_count_summed(struct pd_sums *sums, const struct pd_recording *recording, bool with_contexts,
+		     struct pd_sample_account *account)
+{
+	struct pd_instructions *code = &sums->samples->code;
+	const uint64_t base = find_base(recording, code);
+	uint32_t context = 0;
+	account->is_summed = true;
+	pd_vec_each(line, &recording->summed) {
+		const uint32_t from = instruction_at(code, base + line->from);
+		const uint32_t to = instruction_at(code, base + line->to);
+		const bool is_run = line->kind == PD_SUMMED_RUN;
+		pd_saturating_add(&account->branches, line->count);
+		if (line->kind == PD_SUMMED_EMPTY_CONTEXT) {
+			context = 0;
+			account->with_stacks += !recording->has_named_contexts;
+		} else if (line->kind == PD_SUMMED_CALL) {
+			context = with_contexts ? pd_sums_context(sums, context, from) : 0;
+		} else if (is_stub(code, base + line->to)) {
+			account->dropped[PD_DROP_ELSEWHERE]++;
+		} else if (to && (from || !is_run) &&
+			   pd_sums_count(sums, is_run ? &sums->runs : &sums->branches, context,
+					 from, to, line->count)) {
+			account->used++;
+		} else {
+			account->dropped[PD_DROP_MISFIT]++;
+			pd_saturating_add(&account->misfits, line->count);
+		}
+	}
+}

@@ -1,0 +1,166 @@
+#include "pgo/samples/sums.h"
+
+struct pd_sums pd_sums_into(struct pd_samples *samples)
+{
+	return (struct pd_sums){
+		.samples = samples,
+		.runs.counts = &samples->runs,
+		.branches.counts = &samples->branches,
+		.out_of_memory = !pd_vec_push(&samples->contexts, (struct pd_context){ 0 }),
+	};
+}
+
+static void table_deinit(struct pd_count_table *table)
+{
+	pd_vec_free(&table->ends);
+	pd_u64map_deinit(&table->by_ends);
+	pd_u64map_deinit(&table->by_context);
+}
+
+static void forget_keys(struct pd_sums *sums)
+{
+	pd_u64map_deinit(&sums->by_call);
+	pd_u64map_deinit(&sums->by_hit);
+	pd_u64map_deinit(&sums->by_place);
+	sums->by_call = sums->by_hit = sums->by_place = (struct pd_u64map){ 0 };
+}
+
+void pd_sums_deinit(struct pd_sums *sums)
+{
+	table_deinit(&sums->runs);
+	table_deinit(&sums->branches);
+	forget_keys(sums);
+}
+
+static bool can_branch(const struct pd_instructions *code, uint32_t from, uint32_t to)
+{
+	if (from == PD_EXTERNAL)
+		return true;
+	const uint64_t address = pd_address_of_offset(code, from);
+	const struct pd_instruction instruction =
+		pd_arch_decode(&code->arch, pd_code_at(code->elf, address), address);
+	return pd_has_target(instruction.kind)
+		       ? instruction.target == pd_address_of_offset(code, to)
+		       : instruction.kind != PD_INSN_OTHER;
+}
+
+static struct pd_ends *add_ends(struct pd_sums *sums, struct pd_count_table *table, uint32_t from,
+				uint32_t to)
+{
+	struct pd_instructions *code = &sums->samples->code;
+	const struct pd_ends ends = {
+		.context = PD_NONE,
+		.is_possible = table == &sums->runs ? pd_runs_through(code, from, to)
+						    : can_branch(code, from, to),
+	};
+	/* A sparse table, because the cost of a look-up is in its collisions. */
+	if (!pd_vec_reserve(&table->ends, 1) ||
+	    !pd_u64map_reserve(&table->by_ends, 8 * table->ends.count) ||
+	    pd_u64map_number(&table->by_ends, pd_pair(from, to)) == PD_NONE)
+		return NULL;
+	table->ends.items[table->ends.count++] = ends;
+	return pd_vec_last(&table->ends);
+}
+
+static bool enter_context(struct pd_count_table *table, struct pd_ends *ends, struct pd_count first)
+{
+	struct pd_counts *counts = table->counts;
+	if (!pd_vec_reserve(counts, 1))
+		return false;
+	const uint32_t number = (uint32_t)(ends - table->ends.items);
+	const uint32_t index = pd_u64map_number(&table->by_context, pd_pair(first.context, number));
+	if (index == counts->count)
+		counts->items[counts->count++] = first;
+	if (index != PD_NONE)
+		*ends = (struct pd_ends){ first.context, index, true };
+	return index != PD_NONE;
+}
+
+bool pd_sums_count_slowly(struct pd_sums *sums, struct pd_count_table *table, uint32_t context,
+			  uint32_t from, uint32_t to, uint64_t count)
+{
+	const uint32_t number = pd_u64map_get(&table->by_ends, pd_pair(from, to));
+	struct pd_ends *ends = pd_likely(number != PD_NONE) ? &table->ends.items[number]
+							    : add_ends(sums, table, from, to);
+	if (ends && !ends->is_possible)
+		return false;
+	if (ends && (ends->context == context ||
+		     enter_context(table, ends, (struct pd_count){ from, to, 0, context })))
+		pd_saturating_add(&table->counts->items[ends->count].count, count);
+	else
+		sums->out_of_memory = true;
+	return true;
+}
+
+uint32_t pd_sums_context(struct pd_sums *sums, uint32_t parent, uint32_t call)
+{
+	const uint32_t number = pd_u64map_number(&sums->by_call, pd_pair(parent, call));
+	sums->out_of_memory |= number >= PD_NONE - 1;
+	if (!sums->out_of_memory && number + 1 == sums->samples->contexts.count)
+		sums->out_of_memory =
+			!pd_vec_push(&sums->samples->contexts, (struct pd_context){ call, parent });
+	return sums->out_of_memory ? 0 : number + 1;
+}
+
+/* Until the end, a hit's address is its key, so that sorting orders the contexts too. */
+static bool add_hit(struct pd_hits *hits, struct pd_u64map *by_key, uint32_t context,
+		    uint32_t offset, uint64_t count)
+{
+	const uint64_t key = pd_pair(offset, context);
+	const uint32_t number = pd_vec_reserve(hits, 1) ? pd_u64map_number(by_key, key) : PD_NONE;
+	if (number == PD_NONE)
+		return false;
+	if (number == hits->count)
+		hits->items[hits->count++] = (struct pd_hit){ key, 0, context };
+	pd_saturating_add(&hits->items[number].count, count);
+	return true;
+}
+
+void pd_sums_hit(struct pd_sums *sums, uint32_t context, uint32_t offset, uint64_t count)
+{
+	sums->out_of_memory |=
+		!add_hit(&sums->samples->hits, &sums->by_hit, context, offset, count);
+}
+
+void pd_sums_place(struct pd_sums *sums, uint32_t offset, uint64_t count)
+{
+	sums->out_of_memory |= !add_hit(&sums->samples->places, &sums->by_place, 0, offset, count);
+}
+
+void pd_sums_forget_hits(struct pd_sums *sums)
+{
+	struct pd_samples *samples = sums->samples;
+	forget_keys(sums);
+	samples->hits.count = samples->places.count = 0;
+	samples->contexts.count = PD_MIN(samples->contexts.count, 1);
+}
+
+static void finish_counts(const struct pd_instructions *code, struct pd_counts *counts)
+{
+	pd_vec_each(count, counts) {
+		count->from = pd_address_of_offset(code, (uint32_t)count->from);
+		count->to = pd_address_of_offset(code, (uint32_t)count->to);
+	}
+}
+
+static bool finish_hits(const struct pd_instructions *code, struct pd_hits *hits)
+{
+	if (!pd_vec_sort_by_key(hits))
+		return false;
+	pd_vec_each(hit, hits)
+		hit->address = pd_address_of_offset(code, (uint32_t)(hit->address >> 32));
+	return pd_vec_sort_by_key(hits);
+}
+
+struct pd_error *pd_sums_finish(struct pd_sums *sums)
+{
+	struct pd_samples *samples = sums->samples;
+	finish_counts(&samples->code, &samples->runs);
+	finish_counts(&samples->code, &samples->branches);
+	pd_vec_each(context, &samples->contexts)
+		context->call = pd_address_of_offset(&samples->code, (uint32_t)context->call);
+	return !sums->out_of_memory && finish_hits(&samples->code, &samples->hits) &&
+			       finish_hits(&samples->code, &samples->places)
+		       ? NULL
+		       : pd_no_memory();
+}

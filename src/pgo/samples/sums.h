@@ -1,0 +1,51 @@
+/* The tables through which samples are added to a pd_samples. Until the end it holds offsets. */
+#pragma once
+#include "pgo/samples/samples.h"
+
+/** What is remembered of a pair of offsets, so that most are counted after one look-up. */
+struct pd_ends {
+	uint32_t context, count; /* the last context that they were counted in, and where */
+	bool is_possible;
+};
+
+struct pd_count_table {
+	struct pd_counts *counts;
+	struct pd_u64map by_ends, by_context;
+	PD_VEC(struct pd_ends) ends;
+};
+
+/** A failure of any call sets out_of_memory. */
+struct pd_sums {
+	struct pd_samples *samples;
+	struct pd_count_table runs, branches;
+	struct pd_u64map by_call, by_hit, by_place;
+	bool out_of_memory;
+};
+
+/** `samples` is borrowed, and has nothing but its code. */
+struct pd_sums pd_sums_into(struct pd_samples *samples);
+void pd_sums_deinit(struct pd_sums *sums);
+
+bool pd_sums_count_slowly(struct pd_sums *sums, struct pd_count_table *table, uint32_t context,
+			  uint32_t from, uint32_t to, uint64_t count);
+
+/** False, counting nothing, for a run or a branch that the instructions do not allow. */
+PD_INLINE bool pd_sums_count(struct pd_sums *sums, struct pd_count_table *table, uint32_t context,
+			     uint32_t from, uint32_t to, uint64_t count)
+{
+	const uint32_t number = pd_u64map_get(&table->by_ends, pd_pair(from, to));
+	if (pd_unlikely(number == PD_NONE || table->ends.items[number].context != context))
+		return pd_sums_count_slowly(sums, table, context, from, to, count);
+	pd_saturating_add(&table->counts->items[table->ends.items[number].count].count, count);
+	return true;
+}
+
+uint32_t pd_sums_context(struct pd_sums *sums, uint32_t parent, uint32_t call);
+void pd_sums_hit(struct pd_sums *sums, uint32_t context, uint32_t offset, uint64_t count);
+void pd_sums_place(struct pd_sums *sums, uint32_t offset, uint64_t count);
+
+/** Forgets the hits, with their places and contexts. No run or branch may have been counted. */
+void pd_sums_forget_hits(struct pd_sums *sums);
+
+/** Turns offsets into addresses, and sorts. Nothing can be added after it. */
+PD_MUST_USE struct pd_error *pd_sums_finish(struct pd_sums *sums);

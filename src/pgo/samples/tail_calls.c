@@ -1,0 +1,227 @@
+#include "pgo/samples/tail_calls.h"
+
+#include "base/bounds.h"
+#include "pgo/samples/coverage.h"
+
+/* A sampled call or tail call. Functions are numbered as they are met. */
+struct edge {
+	uint64_t key; /* what its list is sorted by */
+	uint64_t address;
+	uint32_t from, to;
+};
+
+struct edges {
+	struct edge *items;
+	size_t count, capacity;
+};
+
+struct inferrer {
+	struct pd_samples *samples;
+	struct pd_u64map functions, seen;
+	struct edges calls;		/* by address */
+	struct edges jumps, jumps_into; /* by the function that they leave, and that they enter */
+	uint32_t *visited, *reaches;	/* for each function, the last search that it was so in */
+	uint32_t search;
+	PD_VEC(uint32_t) pending;
+	PD_VEC(uint64_t) chain;
+	uint64_t work_left;
+
+	PD_VEC(struct pd_context) contexts; /* the new ones */
+	struct pd_u64map by_call, by_callee;
+	bool out_of_memory;
+};
+
+static void inferrer_deinit(struct inferrer *inferrer)
+{
+	pd_u64map_deinit(&inferrer->functions);
+	pd_u64map_deinit(&inferrer->seen);
+	pd_vec_free(&inferrer->calls);
+	pd_vec_free(&inferrer->jumps);
+	pd_vec_free(&inferrer->jumps_into);
+	free(inferrer->visited);
+	free(inferrer->reaches);
+	pd_vec_free(&inferrer->pending);
+	pd_vec_free(&inferrer->chain);
+	pd_vec_free(&inferrer->contexts);
+	pd_u64map_deinit(&inferrer->by_call);
+	pd_u64map_deinit(&inferrer->by_callee);
+}
+
+static uint64_t family_at(const struct inferrer *inferrer, uint64_t address)
+{
+	const struct pd_piece *piece = pd_piece_at(&inferrer->samples->code.map, address);
+	return piece && piece->symbol ? pd_symbol_family(piece->symbol) : 0;
+}
+
+static bool add_edge(struct inferrer *inferrer, const struct pd_count *branch)
+{
+	struct pd_instructions *code = &inferrer->samples->code;
+	const uint32_t offset = pd_offset_of_address(code, branch->from);
+	const enum pd_instruction_kind kind = pd_kind_at(code, offset);
+	if (!pd_is_call(kind) && kind != PD_INSN_JUMP && kind != PD_INSN_INDIRECT_JUMP)
+		return true;
+	const uint64_t from = family_at(inferrer, branch->from),
+		       to = family_at(inferrer, branch->to);
+	if (!from || !to || (from == to && !pd_is_call(kind)))
+		return true;
+	struct edge edge = { branch->from, branch->from,
+			     pd_u64map_number(&inferrer->functions, from),
+			     pd_u64map_number(&inferrer->functions, to) };
+	const size_t known = inferrer->seen.count;
+	if (edge.from == PD_NONE || edge.to == PD_NONE ||
+	    pd_u64map_number(&inferrer->seen, pd_pair(offset, edge.to)) == PD_NONE)
+		return false;
+	if (inferrer->seen.count == known)
+		return true;
+	if (pd_is_call(kind))
+		return pd_vec_push(&inferrer->calls, edge);
+	struct edge reversed = edge;
+	edge.key = edge.from;
+	reversed.key = edge.to;
+	return pd_vec_push(&inferrer->jumps, edge) && pd_vec_push(&inferrer->jumps_into, reversed);
+}
+
+static struct pd_slice edges_at(const struct edges *edges, uint64_t key)
+{
+	return (struct pd_slice){ pd_vec_count_below(edges, key), pd_vec_count_up_to(edges, key) };
+}
+
+/* Marks the functions from which jumps lead to `goal` without passing one of the chain so far. */
+static void mark_reaching(struct inferrer *inferrer, uint32_t goal, uint32_t chain, uint32_t mark)
+{
+	inferrer->reaches[goal] = mark;
+	inferrer->pending.items[0] = goal;
+	for (size_t count = 1; count && inferrer->work_left;) {
+		const struct pd_slice into =
+			edges_at(&inferrer->jumps_into, inferrer->pending.items[--count]);
+		inferrer->work_left -= PD_MIN(into.end - into.first + 1, inferrer->work_left);
+		for (size_t i = into.first; i < into.end; i++) {
+			const uint32_t from = inferrer->jumps_into.items[i].from;
+			if (inferrer->reaches[from] != mark && inferrer->visited[from] != chain) {
+				inferrer->reaches[from] = mark;
+				inferrer->pending.items[count++] = from;
+			}
+		}
+	}
+}
+
+/* The only one of the edges that can lead to `goal`, or NULL. */
+static const struct edge *only_way(struct inferrer *inferrer, const struct edges *edges,
+				   uint64_t key, uint32_t goal, uint32_t chain)
+{
+	const struct pd_slice ways = edges_at(edges, key);
+	if (ways.end - ways.first == 1)
+		return &edges->items[ways.first];
+	const uint32_t mark = ++inferrer->search;
+	mark_reaching(inferrer, goal, chain, mark);
+	const struct edge *found = NULL;
+	for (size_t i = ways.first; i < ways.end; i++) {
+		if (inferrer->reaches[edges->items[i].to] != mark)
+			continue;
+		if (found)
+			return NULL;
+		found = &edges->items[i];
+	}
+	return found;
+}
+
+/* Leaves in `chain` the jumps that took `call` to `goal`: none if that is not certain. */
+static void find_chain(struct inferrer *inferrer, uint64_t call, uint32_t goal)
+{
+	inferrer->chain.count = 0;
+	if (pd_u64map_get(&inferrer->seen,
+			  pd_pair(pd_offset_of_address(&inferrer->samples->code, call), goal)) !=
+	    PD_NONE)
+		return;
+	const uint32_t chain = ++inferrer->search;
+	const struct edge *edge = only_way(inferrer, &inferrer->calls, call, goal, chain);
+	while (edge && edge->to != goal && inferrer->visited[edge->to] != chain &&
+	       inferrer->work_left) {
+		inferrer->work_left--;
+		inferrer->visited[edge->to] = chain;
+		edge = only_way(inferrer, &inferrer->jumps, edge->to, goal, chain);
+		if (edge)
+			inferrer->chain.items[inferrer->chain.count++] = edge->address;
+	}
+	if (!edge || edge->to != goal || !inferrer->work_left)
+		inferrer->chain.count = 0;
+}
+
+static uint32_t extend(struct inferrer *inferrer, uint32_t parent, uint64_t call)
+{
+	uint32_t *number =
+		pd_u64map_at(&inferrer->by_call,
+			     pd_pair(parent, pd_offset_of_address(&inferrer->samples->code, call)));
+	if (!number || (*number == PD_NONE &&
+			!pd_vec_push(&inferrer->contexts, (struct pd_context){ call, parent }))) {
+		inferrer->out_of_memory = true;
+		return 0;
+	}
+	if (*number == PD_NONE)
+		*number = (uint32_t)inferrer->contexts.count - 1;
+	return *number;
+}
+
+/* The new context of code at `address`, which ran under the new context `context`. */
+static uint32_t complete(struct inferrer *inferrer, uint32_t context, uint64_t address)
+{
+	const uint64_t call = inferrer->contexts.items[context].call;
+	const uint32_t goal = pd_u64map_get(&inferrer->functions, family_at(inferrer, address));
+	const struct pd_slice into = edges_at(&inferrer->jumps_into, goal);
+	if (call == PD_EXTERNAL || into.first == into.end)
+		return context;
+	uint32_t *known = pd_u64map_at(&inferrer->by_callee, pd_pair(context, goal));
+	inferrer->out_of_memory |= !known;
+	if (!known || *known != PD_NONE)
+		return known ? *known : context;
+	find_chain(inferrer, call, goal);
+	pd_vec_each(jump, &inferrer->chain)
+		context = extend(inferrer, context, *jump);
+	return *known = context;
+}
+
+static bool find_edges(struct inferrer *inferrer)
+{
+	pd_vec_each(branch, &inferrer->samples->branches) {
+		if (branch->count && branch->from && branch->to && !add_edge(inferrer, branch))
+			return false;
+	}
+	const size_t count = inferrer->functions.count;
+	inferrer->visited = pd_alloc_array(count, sizeof(*inferrer->visited));
+	inferrer->reaches = pd_alloc_array(count, sizeof(*inferrer->reaches));
+	return inferrer->visited && inferrer->reaches &&
+	       pd_vec_reserve(&inferrer->pending, count) &&
+	       pd_vec_reserve(&inferrer->chain, count) && pd_vec_sort_by_key(&inferrer->calls) &&
+	       pd_vec_sort_by_key(&inferrer->jumps) && pd_vec_sort_by_key(&inferrer->jumps_into);
+}
+
+struct pd_error *pd_infer_tail_calls(struct pd_samples *samples, const struct pd_reporter *reporter)
+{
+	PD_SCOPED(inferrer) inferrer = { .samples = samples, .work_left = PD_MAX_TAIL_CALL_STEPS };
+	PD_FREE uint32_t *moved = pd_alloc_array(samples->contexts.count, sizeof(*moved));
+	if (!moved || !find_edges(&inferrer) ||
+	    !pd_vec_push(&inferrer.contexts, (struct pd_context){ 0 }))
+		return pd_no_memory();
+	if (!inferrer.jumps.count)
+		return NULL;
+	for (size_t i = 1; i < samples->contexts.count; i++) {
+		const struct pd_context *old = &samples->contexts.items[i];
+		moved[i] = extend(&inferrer, complete(&inferrer, moved[old->parent], old->call),
+				  old->call);
+	}
+	pd_vec_each(run, &samples->runs)
+		run->context = complete(&inferrer, moved[run->context], run->from);
+	pd_vec_each(branch, &samples->branches)
+		branch->context = complete(&inferrer, moved[branch->context], branch->from);
+	pd_vec_each(hit, &samples->hits)
+		hit->context = moved[hit->context];
+	free(samples->contexts.items);
+	samples->contexts.items = PD_TAKE(inferrer.contexts.items);
+	samples->contexts.count = inferrer.contexts.count;
+	samples->contexts.capacity = inferrer.contexts.capacity;
+	if (!inferrer.work_left)
+		pd_warn(reporter,
+			"%s: its tail calls have too many paths to search, so some contexts lack their frames",
+			samples->code.elf->path);
+	return inferrer.out_of_memory ? pd_no_memory() : NULL;
+}

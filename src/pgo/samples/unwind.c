@@ -1,0 +1,81 @@
+#include "pgo/samples/unwind.h"
+
+/* False if the two branches cannot have followed one another, so that some were lost between. */
+PD_INLINE bool count_run(struct pd_sums *sums, uint32_t context, uint32_t first, uint32_t last,
+			 const struct pd_sample *sample)
+{
+	if (first == PD_EXTERNAL || last == PD_EXTERNAL)
+		return first == last;
+	if (pd_sums_count(sums, &sums->runs, context, first, last, sample->repeat))
+		return true;
+	pd_saturating_add(&sample->account->broken_runs, sample->repeat);
+	return false;
+}
+
+PD_INLINE void count_branch(struct pd_sums *sums, uint32_t context, struct pd_branch branch,
+			    const struct pd_sample *sample)
+{
+	if (branch.to != PD_EXTERNAL &&
+	    !pd_sums_count(sums, &sums->branches, branch.from == PD_EXTERNAL ? 0 : context,
+			   branch.from, branch.to, sample->repeat))
+		pd_saturating_add(&sample->account->misfits, sample->repeat);
+}
+
+void pd_count_flat(struct pd_sums *sums, const struct pd_sample *sample)
+{
+	const struct pd_branch *branches = sample->branches.items;
+	for (size_t i = 0; i < sample->branches.count; i++) {
+		if (i)
+			count_run(sums, 0, branches[i].to, branches[i - 1].from, sample);
+		count_branch(sums, 0, branches[i], sample);
+	}
+}
+
+/* A run of frames in other binaries is one frame. A return address after no call ends the stack. */
+uint32_t pd_context_of_stack(struct pd_sums *sums, const struct pd_sample *sample)
+{
+	const uint32_t *stack = sample->stack.items;
+	size_t depth = 1;
+	while (depth < sample->stack.count &&
+	       (stack[depth] == PD_EXTERNAL || pd_call_before(&sums->samples->code, stack[depth])))
+		depth++;
+	uint32_t context = 0;
+	while (--depth) {
+		if (stack[depth] != PD_EXTERNAL)
+			context = pd_sums_context(
+				sums, context, pd_call_before(&sums->samples->code, stack[depth]));
+		else if (context && stack[depth - 1] != PD_EXTERNAL)
+			context = pd_sums_context(sums, context, PD_EXTERNAL);
+	}
+	return context;
+}
+
+/* The context before the branch was taken, given the one after it. */
+static uint32_t undo(struct pd_sums *sums, uint32_t context, struct pd_branch branch)
+{
+	const enum pd_instruction_kind kind = pd_kind_at(&sums->samples->code, branch.from);
+	const bool is_external = branch.from == PD_EXTERNAL;
+	const uint32_t call = kind == PD_INSN_RETURN || is_external
+				      ? pd_call_before(&sums->samples->code, branch.to)
+				      : 0;
+	if (kind == PD_INSN_RETURN || call)
+		return pd_sums_context(sums, context, call);
+	/* If the stack lacks this call, it was taken before the callee had a frame. */
+	const struct pd_context *top = &sums->samples->contexts.items[context];
+	return (pd_is_call(kind) || is_external) && context && top->call == branch.from
+		       ? top->parent
+		       : context;
+}
+
+void pd_count_in_context(struct pd_sums *sums, const struct pd_sample *sample)
+{
+	const struct pd_branch *branches = sample->branches.items;
+	uint32_t context = pd_context_of_stack(sums, sample);
+	bool is_on_track = true;
+	for (size_t i = 0; i < sample->branches.count; i++) {
+		if (i && !count_run(sums, context, branches[i].to, branches[i - 1].from, sample))
+			is_on_track = false;
+		context = is_on_track ? undo(sums, context, branches[i]) : 0;
+		count_branch(sums, context, branches[i], sample);
+	}
+}

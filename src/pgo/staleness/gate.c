@@ -1,0 +1,181 @@
+#include "pgo/staleness/gate.h"
+
+#include <assert.h>
+
+#include "base/bounds.h"
+
+static const char *parse_threshold(struct pd_bytes text, struct pd_condition *condition)
+{
+	condition->is_percent = text.size && text.data[text.size - 1] == '%';
+	text = pd_bytes_trim(pd_bytes_head(text, text.size - condition->is_percent));
+	condition->scale = condition->is_percent ? 100 : 1;
+	size_t digits = 0;
+	bool has_point = false;
+	for (size_t i = 0; i < text.size; i++) {
+		const uint8_t digit = (uint8_t)(text.data[i] - '0');
+		if (text.data[i] == '.' && !has_point) {
+			has_point = true;
+			continue;
+		}
+		if (digit > 9)
+			return "the threshold must be a decimal number such as 3 or 2.5%";
+		if (++digits > PD_MAX_THRESHOLD_DIGITS)
+			return "the threshold has more than 36 digits";
+		condition->limit = condition->limit * 10 + digit;
+		condition->scale *= has_point ? 10 : 1;
+	}
+	if (!digits)
+		return "the threshold is missing; write METRIC>N or METRIC>N%";
+	if (!condition->is_percent && condition->limit % condition->scale)
+		return "without % the threshold is a count, so it must be whole; for a share, write 5% and not 0.05";
+	return NULL;
+}
+
+static void find_metric(struct pd_condition *condition)
+{
+	while (condition->stats_ratio < PD_RATIO_COUNT &&
+	       !pd_bytes_is(condition->metric, pd_ratio_name(condition->stats_ratio)))
+		condition->stats_ratio++;
+	while (condition->loss < PD_LOSS_COUNT &&
+	       !pd_bytes_is(condition->metric, pd_loss_name(condition->loss)))
+		condition->loss++;
+}
+
+const char *pd_condition_parse(const char *text, struct pd_condition *ret)
+{
+	const char *sign = strpbrk(text, "<>");
+	if (!sign)
+		return "there is no <, <=, > or >=; quote the condition, or the shell takes it for a redirection";
+	const bool or_equal = sign[1] == '=';
+	*ret = (struct pd_condition){
+		.text = text,
+		.metric = pd_bytes_trim(pd_bytes_head(pd_bytes_of(text), (size_t)(sign - text))),
+		.relation = *sign == '>' ? (or_equal ? PD_AT_LEAST : PD_ABOVE)
+					 : (or_equal ? PD_AT_MOST : PD_BELOW),
+	};
+	if (!ret->metric.size)
+		return "the metric is missing; write METRIC>N or METRIC>N%";
+	if (ret->metric.data[ret->metric.size - 1] == '=')
+		return "write <= or >=, with the = last";
+	const char *why = parse_threshold(pd_bytes_trim(pd_bytes_of(sign + 1 + or_equal)), ret);
+	if (why)
+		return why;
+	find_metric(ret);
+	if (ret->is_percent && ret->stats_ratio == PD_RATIO_COUNT && ret->loss == PD_LOSS_COUNT)
+		return "only a ratio takes %: stale-functions, stale-samples, stale-callsites, stale-callsite-samples, missing-functions, missing-samples or another that probedump(1) lists";
+	return NULL;
+}
+
+/* Term by term as continued fractions, since the cross products may not fit. */
+int pd_compare_fractions(pd_u128 a, pd_u128 b, pd_u128 c, pd_u128 d)
+{
+	for (;;) {
+		if (a / b != c / d)
+			return PD_COMPARE(a / b, c / d);
+		const pd_u128 left = a % b, right = c % d;
+		if (!left || !right)
+			return PD_COMPARE(left, right);
+		/* left/b < right/d exactly when d/right < b/left. */
+		a = d;
+		c = b;
+		b = right;
+		d = left;
+	}
+}
+
+static struct pd_ratio sum_of_key(const struct pd_stat_sums *sums, struct pd_bytes key)
+{
+	const struct pd_stat_sum *sum = pd_stat_sums_find(sums, key);
+	if (!sum)
+		return (struct pd_ratio){
+			.unknown =
+				"no ratio and no key of .llvm_stats has this name; --stats lists them"
+		};
+	if (sum->oddities)
+		return (struct pd_ratio){ .unknown = "the key has a value that is not a number" };
+	return (struct pd_ratio){ .numerator = sum->value, .has_numerator = true };
+}
+
+static struct pd_ratio measure(const struct pd_condition *condition,
+			       const struct pd_evidence *evidence)
+{
+	if (pd_condition_uses_profile(condition, evidence->has_profile))
+		return evidence->staleness
+			       ? evidence->staleness->ratios[condition->loss]
+			       : (struct pd_ratio){ .name = pd_loss_name(condition->loss),
+						    .unknown = evidence->no_staleness };
+	if (condition->stats_ratio == PD_RATIO_COUNT)
+		return evidence->sums ? sum_of_key(evidence->sums, condition->metric)
+				      : (struct pd_ratio){ .unknown = evidence->no_sums };
+	return evidence->sums ? pd_stat_ratio(evidence->sums, condition->stats_ratio)
+			      : (struct pd_ratio){ .name = pd_ratio_name(condition->stats_ratio),
+						   .unknown = evidence->no_sums };
+}
+
+static bool holds_for(const struct pd_condition *condition, const struct pd_ratio *value)
+{
+	assert(!value->unknown && condition->scale);
+	const int order = pd_compare_fractions(value->numerator,
+					       condition->is_percent ? value->denominator : 1,
+					       condition->limit, condition->scale);
+	return condition->relation == PD_ABOVE	    ? order > 0
+	       : condition->relation == PD_AT_LEAST ? order >= 0
+	       : condition->relation == PD_BELOW    ? order < 0
+						    : order <= 0;
+}
+
+struct pd_outcome pd_condition_test(const struct pd_condition *condition,
+				    const struct pd_evidence *evidence)
+{
+	struct pd_outcome outcome = {
+		.condition = condition,
+		.value = measure(condition, evidence),
+		.is_from_profile = pd_condition_uses_profile(condition, evidence->has_profile),
+	};
+	outcome.holds = !outcome.value.unknown && holds_for(condition, &outcome.value);
+	return outcome;
+}
+
+bool pd_condition_ignores_missing(const struct pd_condition *condition)
+{
+	return (condition->relation == PD_ABOVE || condition->relation == PD_AT_LEAST) &&
+	       (condition->stats_ratio <= PD_STALE_CALLSITE_SAMPLES ||
+		condition->loss <= PD_LOSS_STALE_INLINEES);
+}
+
+bool pd_condition_holds_with_missing(const struct pd_condition *condition,
+				     const struct pd_staleness *staleness)
+{
+	const bool counts_samples = condition->stats_ratio == PD_STALE_SAMPLES ||
+				    condition->stats_ratio == PD_STALE_CALLSITE_SAMPLES;
+	struct pd_ratio lost = staleness->ratios[counts_samples ? PD_LOSS_MISSING_SAMPLES
+								: PD_LOSS_MISSING_FUNCTIONS];
+	if (lost.unknown || !lost.numerator)
+		return false;
+	if (counts_samples && !staleness->ratios[PD_LOSS_SAMPLES].unknown)
+		lost = staleness->ratios[PD_LOSS_SAMPLES];
+	else if (!counts_samples)
+		lost.numerator += staleness->ratios[PD_LOSS_STALE_FUNCTIONS].numerator;
+	return holds_for(condition, &lost);
+}
+
+struct pd_error *pd_count_unprofiled(struct pd_binary *binary, uint64_t *ret)
+{
+	*ret = 0;
+	const struct pd_stats *stats;
+	PD_TRY(pd_binary_stats(binary, &stats));
+	PD_SCOPED(pd_stat_sums) sums = { 0 };
+	PD_TRY(pd_stat_sums_add(&sums, stats, 0, stats->modules.count));
+	const struct pd_ratio profiled = pd_stat_ratio(&sums, PD_STALE_FUNCTIONS);
+	const struct pd_descriptors *names = pd_binary_names(binary);
+	if (!profiled.has_denominator || !names->list.count)
+		return NULL;
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_binary_symbols(binary, &symbols));
+	uint64_t functions = 0;
+	pd_vec_each(descriptor, &names->list)
+		functions +=
+			symbols->is_stripped || pd_symbol_named(symbols, descriptor->desc.guid);
+	*ret = functions > profiled.denominator ? functions - (uint64_t)profiled.denominator : 0;
+	return NULL;
+}

@@ -1,0 +1,67 @@
+/* The conditions of --fail-if, and whether they hold. Nothing is rounded. */
+#pragma once
+#include "pgo/staleness/staleness.h"
+
+enum pd_relation {
+	PD_ABOVE,
+	PD_AT_LEAST,
+	PD_BELOW,
+	PD_AT_MOST
+};
+
+struct pd_condition {
+	const char *text; /* as typed; borrowed */
+	struct pd_bytes metric;
+	enum pd_relation relation;
+	pd_u128 limit, scale; /* the threshold is limit / scale: 2.5% is 25 / 1000 */
+	bool is_percent;
+	enum pd_ratio_id stats_ratio; /* PD_RATIO_COUNT if .llvm_stats gives no such ratio */
+	enum pd_loss_id loss;	      /* PD_LOSS_COUNT if checking a profile gives none */
+};
+
+/** NULL, or static text that says what is wrong with `text`. */
+PD_MUST_USE const char *pd_condition_parse(const char *text, struct pd_condition *ret);
+
+/** What conditions are tested on. Where a source is NULL, its text says why. */
+struct pd_evidence {
+	const struct pd_stat_sums *sums;
+	const struct pd_staleness *staleness;
+	const char *no_sums, *no_staleness;
+	bool has_profile; /* it, and not .llvm_stats, gives the metrics that both have */
+};
+
+static inline bool pd_condition_uses_profile(const struct pd_condition *condition, bool has_profile)
+{
+	return has_profile && condition->loss != PD_LOSS_COUNT;
+}
+
+struct pd_outcome {
+	const struct pd_condition *condition;
+	/* A key's sum is a numerator without a name. With `unknown` set, the gate fails. */
+	struct pd_ratio value;
+	bool is_from_profile;
+	bool holds;
+};
+
+struct pd_outcome pd_condition_test(const struct pd_condition *condition,
+				    const struct pd_evidence *evidence);
+
+static inline bool pd_outcome_fails(const struct pd_outcome *outcome)
+{
+	return outcome->holds || outcome->value.unknown;
+}
+
+/** Whether the condition limits a staleness ratio, which leaves missing functions out. */
+bool pd_condition_ignores_missing(const struct pd_condition *condition);
+/** Whether such a condition, were it about the missing and stale together, would hold. */
+bool pd_condition_holds_with_missing(const struct pd_condition *condition,
+				     const struct pd_staleness *staleness);
+
+/**
+ * How many of the build's functions have code and found no profile, by its stats. The samples of
+ * a renamed function are in no stat, and this is the only trace of it. 0 if it cannot be known.
+ */
+PD_MUST_USE struct pd_error *pd_count_unprofiled(struct pd_binary *binary, uint64_t *ret);
+
+/** The sign of a/b - c/d. Neither b nor d is 0. */
+int pd_compare_fractions(pd_u128 a, pd_u128 b, pd_u128 c, pd_u128 d);

@@ -1,0 +1,232 @@
+#include "pgo/staleness/losses.h"
+
+#include "base/bounds.h"
+#include "base/numbering.h"
+#include "lookup/filter.h"
+#include "object/names/guid.h"
+
+/* A call site of a stale function, summed over its records. */
+struct call {
+	uint64_t key; /* the function and the index */
+	uint64_t most;
+	uint32_t callee;
+	pd_u128 samples;
+};
+
+struct locator {
+	const struct pd_staleness *staleness;
+	struct pd_losses *losses;
+	struct pd_filter wanted;
+	struct pd_u64map stale; /* from a GUID to its lost function */
+	PD_VEC(struct call) calls;
+	struct pd_u64map by_call;
+	PD_VEC(const struct pd_probe_site *) built; /* the calls of one function */
+	PD_VEC(uint32_t) lengths;
+};
+
+static void locator_deinit(struct locator *locator)
+{
+	pd_filter_deinit(&locator->wanted);
+	pd_u64map_deinit(&locator->stale);
+	pd_vec_free(&locator->calls);
+	pd_u64map_deinit(&locator->by_call);
+	pd_vec_free(&locator->built);
+	pd_vec_free(&locator->lengths);
+}
+
+void pd_losses_deinit(struct pd_losses *losses)
+{
+	pd_vec_free(&losses->positions);
+	pd_vec_free(&losses->calls);
+	pd_vec_free(&losses->files);
+	pd_probe_sites_deinit(&losses->sites);
+}
+
+static uint64_t guid_in_build(const struct pd_lost_function *function)
+{
+	return function->rename.evidence ? pd_guid(function->rename.name) : function->name.guid;
+}
+
+static void add_callee(struct call *call, uint32_t name, uint64_t count)
+{
+	if (call->callee == PD_NONE || count > call->most) {
+		call->callee = name;
+		call->most = count;
+	}
+}
+
+static bool add_call(struct locator *locator, uint32_t function, const struct pd_profile_site *site)
+{
+	const struct pd_profile *profile = locator->staleness->profile;
+	const uint64_t key = pd_pair(function, site->location.offset);
+	const uint32_t number = pd_u64map_number(&locator->by_call, key);
+	if (number == PD_NONE ||
+	    (number == locator->calls.count &&
+	     !pd_vec_push(&locator->calls, (struct call){ .key = key, .callee = PD_NONE })))
+		return false;
+	struct call *call = &locator->calls.items[number];
+	call->samples += site->count;
+	pd_profile_each(target, &profile->targets, site->first_target)
+		add_callee(call, target->name, target->count);
+	pd_profile_each(child, &profile->frames, site->first_child) {
+		add_callee(call, child->name, child->total);
+		call->samples += child->link == PD_PROFILE_INLINED ? child->total : 0;
+	}
+	return true;
+}
+
+static bool gather_calls(struct locator *locator)
+{
+	const struct pd_profile *profile = locator->staleness->profile;
+	pd_vec_each(site, &profile->sites) {
+		const uint32_t function = pd_u64map_get(
+			&locator->stale, pd_profile_name_of(profile, site->frame)->guid);
+		if (function != PD_NONE &&
+		    (site->first_target != PD_NONE || site->first_child != PD_NONE) &&
+		    !add_call(locator, function, site))
+			return false;
+	}
+	return pd_vec_sort_by_key(&locator->calls);
+}
+
+/* 2 for the same callee; 1 for an indirect call, which may go anywhere. */
+static uint32_t likeness(const struct locator *locator, const struct call *call, size_t built)
+{
+	const struct pd_probe_site *site = locator->built.items[built];
+	const uint64_t callee = locator->staleness->profile->names.items[call->callee].guid;
+	return pd_probe_site_calls(&locator->losses->sites, site, callee) ? 2 : site->is_indirect;
+}
+
+/* Cell (i, j) has the best score of the calls from i on against the built ones from j on. */
+static bool score_alignments(struct locator *locator, const struct call *calls, size_t count)
+{
+	const size_t width = locator->built.count + 1;
+	if (!pd_vec_reserve(&locator->lengths, (count + 1) * width))
+		return false;
+	uint32_t *cells = memset(locator->lengths.items, 0, (count + 1) * width * sizeof(*cells));
+	for (size_t i = count; i--;) {
+		for (size_t j = width - 1; j--;) {
+			uint32_t *cell = &cells[i * width + j];
+			const uint32_t paired = likeness(locator, &calls[i], j) + cell[width + 1];
+			const uint32_t skipped = PD_MAX(cell[1], cell[width]);
+			*cell = PD_MAX(paired, skipped);
+		}
+	}
+	return true;
+}
+
+/* As clang's stale-profile matching does, by the longest common sequence of callees. */
+static bool align_calls(struct locator *locator, const struct call *calls, size_t count)
+{
+	const size_t function = calls->key >> 32;
+	struct pd_losses *losses = locator->losses;
+	const struct pd_slice own = pd_probe_sites_of(
+		&losses->sites, locator->staleness->lost_functions.items[function].name.guid);
+	locator->built.count = 0;
+	for (size_t i = own.first; i < own.end; i++) {
+		const struct pd_probe_site *site = &losses->sites.list.items[i];
+		if (site->is_call && !pd_vec_push(&locator->built, site))
+			return false;
+	}
+	const size_t width = locator->built.count + 1;
+	/* Without any probe, the function's code was discarded, which says nothing of its calls. */
+	if (own.first == own.end || count > PD_MAX_CALL_PAIRS / width)
+		return true;
+	if (!score_alignments(locator, calls, count))
+		return false;
+	const struct pd_probe_site *kept = &losses->sites.list.items[own.first];
+	for (size_t i = 0, j = 0; i < count; i++) {
+		const uint32_t *row = &locator->lengths.items[i * width];
+		const struct pd_probe_site *now = NULL;
+		for (; !now && j + 1 < width; j++) {
+			const uint32_t score = likeness(locator, &calls[i], j);
+			if (score && row[j] == score + row[width + j + 1])
+				now = locator->built.items[j];
+			else if (row[j] == row[width + j])
+				break;
+		}
+		if (now && now->index == (uint32_t)calls[i].key) {
+			kept = kept && now->position.line ? now : kept;
+			continue;
+		}
+		const struct pd_mismatched_call call = {
+			.function = function,
+			.index = (uint32_t)calls[i].key,
+			.callee = locator->staleness->profile->names.items[calls[i].callee],
+			.samples = calls[i].samples,
+			.now = now,
+			.kept_line = kept ? kept->position.line : 0,
+		};
+		kept = NULL;
+		if (!pd_vec_push(&losses->calls, call))
+			return false;
+	}
+	return true;
+}
+
+static bool compare_calls(struct locator *locator)
+{
+	if (!gather_calls(locator))
+		return false;
+	for (size_t first = 0, end; first < locator->calls.count; first = end) {
+		end = pd_vec_count_up_to(&locator->calls,
+					 locator->calls.items[first].key | UINT32_MAX);
+		if (!align_calls(locator, &locator->calls.items[first], end - first))
+			return false;
+	}
+	return true;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct pd_source_loss *a = left, *b = right;
+	return a->lost != b->lost ? PD_COMPARE(b->lost, a->lost)
+				  : pd_bytes_compare(a->file, b->file);
+}
+
+static bool sum_by_file(const struct pd_staleness *staleness, const struct pd_filter *filter,
+			struct pd_losses *losses)
+{
+	PD_SCOPED(pd_u64map) by_file = { 0 };
+	pd_vec_each(function, &staleness->lost_functions) {
+		const struct pd_probe_site *start =
+			pd_probe_site_at(&losses->sites, guid_in_build(function), 0);
+		const struct pd_frame position = start ? start->position : (struct pd_frame){ 0 };
+		if (!pd_vec_push(&losses->positions, position))
+			return false;
+		if (!pd_filter_has(filter, function->name.guid))
+			continue;
+		const uint32_t number = pd_u64map_number(&by_file, pd_guid(position.file));
+		if (number == PD_NONE ||
+		    (number == losses->files.count &&
+		     !pd_vec_push(&losses->files,
+				  (struct pd_source_loss){ .file = position.file })))
+			return false;
+		losses->files.items[number].lost += function->lost;
+		losses->files.items[number].functions++;
+	}
+	pd_vec_sort(&losses->files, worst_first);
+	return true;
+}
+
+struct pd_error *pd_locate_losses(const struct pd_staleness *staleness, struct pd_binary *binary,
+				  const struct pd_filter *filter, struct pd_losses *ret)
+{
+	PD_SCOPED(locator) locator = { .staleness = staleness, .losses = ret };
+	for (uint32_t i = 0; i < staleness->lost_functions.count; i++) {
+		const struct pd_lost_function *function = &staleness->lost_functions.items[i];
+		if (!pd_filter_has(filter, function->name.guid))
+			continue;
+		uint32_t *slot = pd_u64map_at(&locator.stale, function->name.guid);
+		if (!slot ||
+		    pd_u64map_number(&locator.wanted.guids, guid_in_build(function)) == PD_NONE)
+			return pd_no_memory();
+		*slot = function->is_missing ? PD_NONE : i;
+	}
+	PD_TRY(pd_probe_sites_find(binary, &locator.wanted, &ret->sites));
+	ret->compares_calls = ret->sites.has_call_probes;
+	return sum_by_file(staleness, filter, ret) &&
+			       (!ret->compares_calls || compare_calls(&locator))
+		       ? NULL
+		       : pd_no_memory();
+}

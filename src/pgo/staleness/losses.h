@@ -1,0 +1,39 @@
+/* Where in the source a profile's samples are lost: by function, by call site and by file. */
+#pragma once
+#include "binary/probe_sites.h"
+#include "pgo/staleness/staleness.h"
+
+/** A call of a stale function that the build does not have at the same probe. */
+struct pd_mismatched_call {
+	size_t function; /* in staleness->lost_functions */
+	uint32_t index;
+	struct pd_profile_name callee; /* the most called */
+	pd_u128 samples; /* the call's count, and the totals of what was inlined there */
+	const struct pd_probe_site *now; /* NULL: the call is gone */
+	uint32_t kept_line; /* for a function's first: of the last call that stayed, or its own
+			       first */
+};
+
+struct pd_source_loss {
+	struct pd_bytes file; /* empty for functions that the build does not locate */
+	pd_u128 lost;
+	size_t functions;
+};
+
+/** Zero-initialised is empty. It borrows from the binary and the profile. */
+struct pd_losses {
+	PD_VEC(struct pd_frame) positions;	 /* of each lost function, or of its likely heir */
+	PD_VEC(struct pd_mismatched_call) calls; /* by function and index */
+	PD_VEC(struct pd_source_loss) files;	 /* the worst first */
+	bool compares_calls;
+
+	/* private */
+	struct pd_probe_sites sites;
+};
+
+/** The profile must have been read whole. Only the functions in `filter` count; it may be NULL. */
+PD_MUST_USE struct pd_error *pd_locate_losses(const struct pd_staleness *staleness,
+					      struct pd_binary *binary,
+					      const struct pd_filter *filter,
+					      struct pd_losses *ret);
+void pd_losses_deinit(struct pd_losses *losses);

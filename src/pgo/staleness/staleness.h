@@ -1,0 +1,71 @@
+/* How much of a sample profile a build can still use. probedump(1) gives the counting rules. */
+#pragma once
+#include "binary/binary.h"
+#include "pgo/profile/profile.h"
+#include "pgo/staleness/renames.h"
+
+enum pd_profile_form {
+	PD_FORM_FLAT,
+	PD_FORM_NESTED, /* contexts written as inlinees */
+	PD_FORM_CONTEXT,
+};
+
+enum pd_loss_id {
+	PD_LOSS_STALE_FUNCTIONS,
+	PD_LOSS_STALE_SAMPLES,
+	PD_LOSS_STALE_INLINEES,
+	PD_LOSS_MISSING_FUNCTIONS,
+	PD_LOSS_MISSING_SAMPLES,
+	PD_LOSS_SAMPLES,
+	PD_LOSS_COUNT,
+};
+
+/** A profiled function that is stale or missing. */
+struct pd_lost_function {
+	struct pd_profile_name name;
+	pd_u128 lost; /* its records' totals, except inside another lost function's record */
+	pd_u128 own;  /* the samples in its own lines, wherever its records are */
+	uint64_t profile_checksum, build_checksum;
+	struct pd_rename rename;
+	bool is_missing;
+	bool is_only_inlined; /* it has no top-level record */
+};
+
+struct pd_staleness {
+	const struct pd_profile *profile;
+	enum pd_profile_form form;
+	bool has_checksums;
+	size_t hashed_names;  /* GUIDs in place of names, where clang takes them for names */
+	bool checks_inlinees; /* false if the build names only functions that have a symbol */
+
+	/* Set by pd_staleness_judge. */
+	struct pd_ratio ratios[PD_LOSS_COUNT];
+	PD_VEC(struct pd_lost_function) lost_functions; /* the most samples lost first */
+
+	/* private */
+	struct pd_name_match *matches; /* one for each of the profile's names */
+	struct pd_u64map checksum_ids, copies_by_checksum, unprofiled;
+	struct pd_renames renames;
+	struct pd_arena text;
+	bool is_text;
+};
+
+/** `profile` is borrowed. `ret` may be deinitialised even after a
+ * failure. */
+PD_MUST_USE struct pd_error *pd_staleness_init(struct pd_staleness *ret,
+					       const struct pd_profile *profile);
+/** Before the first file, if the profile was read from text: its GUIDs then match nothing. */
+void pd_staleness_set_text(struct pd_staleness *staleness);
+void pd_staleness_deinit(struct pd_staleness *staleness);
+
+/**
+ * Adds a file to the build. It must outlive `staleness` unless `copy` is set. PD_ERROR_ABSENT if it
+ * has nothing to compare the profile with.
+ */
+PD_MUST_USE struct pd_error *pd_staleness_add(struct pd_staleness *staleness,
+					      struct pd_binary *binary, bool copy);
+/** Once, after the last file. */
+PD_MUST_USE struct pd_error *pd_staleness_judge(struct pd_staleness *staleness);
+
+const char *pd_loss_name(enum pd_loss_id id);
+const char *pd_profile_form_name(enum pd_profile_form form);

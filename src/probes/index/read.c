@@ -1,0 +1,149 @@
+#include "probes/index/read.h"
+
+#include <zlib.h>
+
+#include "probes/format/desc.h"
+
+#define WORD sizeof(uint32_t)
+
+static uint32_t load(const uint8_t *words, size_t at)
+{
+	uint32_t word;
+	memcpy(&word, words + at * WORD, WORD);
+	return le32toh(word);
+}
+
+uint32_t pd_index_header(const struct pd_index *index, size_t at)
+{
+	return load(index->bytes.data, at);
+}
+
+static enum pd_index_failure read_header(struct pd_index *index)
+{
+	const size_t words = index->bytes.size / WORD;
+	if (words <= PD_AT_VERSION || memcmp(index->bytes.data, PD_INDEX_MAGIC, WORD) != 0)
+		return PD_INDEX_DAMAGED;
+	if (pd_index_header(index, PD_AT_VERSION) != PD_INDEX_VERSION)
+		return PD_INDEX_UNKNOWN_VERSION;
+	if (words < PD_INDEX_HEADER_WORDS)
+		return PD_INDEX_DAMAGED;
+	uint64_t total = 0;
+	for (size_t i = 0; i < PD_INDEX_TABLES; i++) {
+		total += pd_index_header(index, PD_AT_SIZES + i);
+		index->starts[i + 1] = (size_t)total;
+	}
+	const uint64_t body =
+		PD_INDEX_HEADER_WORDS + (total + PD_INDEX_PAGE_WORDS - 1) / PD_INDEX_PAGE_WORDS;
+	const uint32_t shift = pd_index_header(index, PD_AT_SHIFT);
+	if ((body + total) * WORD != index->bytes.size || shift < PD_INDEX_PART_BITS ||
+	    shift > 63 ||
+	    pd_index_header(index, PD_AT_CHECKSUM) !=
+		    crc32_z(0, index->bytes.data + (PD_AT_CHECKSUM + 1) * WORD,
+			    (body - PD_AT_CHECKSUM - 1) * WORD))
+		return PD_INDEX_DAMAGED;
+	index->body = index->bytes.data + body * WORD;
+	return PD_INDEX_SOUND;
+}
+
+/* A file that cannot be indexed is not the one that was. */
+static struct pd_error *read_sections(struct pd_index *index, uint32_t *fingerprint)
+{
+	PD_TRY(pd_index_sole_section(index->elf, PD_PROBE_SECTION, &index->probes));
+	PD_TRY(pd_index_sole_section(index->elf, PD_DESC_SECTION, &index->descriptors));
+	PD_TRY(pd_elf_symtab(index->elf, &index->symbols));
+	return pd_index_fingerprint(index->elf, fingerprint);
+}
+
+struct pd_error *pd_index_open(struct pd_elf *elf, struct pd_index *ret)
+{
+	*ret = (struct pd_index){ .elf = elf };
+	PD_AUTO(pd_error) *error = pd_index_sole_section(elf, PD_INDEX_SECTION, &ret->bytes);
+	ret->failure = error ? PD_INDEX_DAMAGED : read_header(ret);
+	uint32_t fingerprint = 0;
+	if (!ret->failure)
+		error = read_sections(ret, &fingerprint);
+	if (pd_error_is_no_memory(error))
+		return PD_TAKE(error);
+	if (!ret->failure &&
+	    (error || elf->is_object || fingerprint != pd_index_header(ret, PD_AT_FINGERPRINT)))
+		ret->failure = PD_INDEX_STALE;
+	if (ret->failure)
+		return NULL;
+	ret->is_checked = pd_alloc_array(ret->starts[PD_INDEX_TABLES] / PD_INDEX_PAGE_WORDS + 1, 1);
+	return ret->is_checked ? NULL : pd_no_memory();
+}
+
+void pd_index_deinit(struct pd_index *index)
+{
+	free(PD_TAKE(index->is_checked));
+}
+
+const char *pd_index_failure_text(enum pd_index_failure failure)
+{
+	return failure == PD_INDEX_UNKNOWN_VERSION
+		       ? "is of a version that this probedump does not know"
+	       : failure == PD_INDEX_STALE
+		       ? "is of the file as it was before another tool changed it"
+		       : "is damaged";
+}
+
+uint32_t pd_index_fail(struct pd_index *index, enum pd_index_failure failure)
+{
+	index->failure = index->failure ? index->failure : failure;
+	return 0;
+}
+
+struct pd_probe_totals pd_index_totals(const struct pd_index *index)
+{
+	struct pd_probe_totals totals = {
+		.nodes = pd_index_header(index, PD_AT_NODES),
+		.deleted = pd_index_header(index, PD_AT_DELETED),
+		.unresolved_probes = pd_index_header(index, PD_AT_UNRESOLVED_PROBES),
+		.relative = pd_index_header(index, PD_AT_RELATIVE),
+		.absolute = pd_index_header(index, PD_AT_ABSOLUTE),
+		.depth = pd_index_header(index, PD_AT_DEPTH),
+	};
+	for (size_t i = 0; i < PD_PROBE_TYPES; i++)
+		totals.probes += totals.by_type[i] = pd_index_header(index, PD_AT_TYPES + i);
+	for (enum pd_doubt doubt = PD_NO_SYMBOL; doubt < PD_DOUBT_COUNT; doubt++) {
+		totals.by_doubt[doubt] = pd_index_header(index, PD_AT_DOUBTS + doubt);
+		*(pd_doubt_placement(doubt) == PD_GUESS ? &totals.guessed : &totals.unresolved) +=
+			totals.by_doubt[doubt];
+	}
+	return totals;
+}
+
+uint32_t pd_index_word(struct pd_index *index, enum pd_index_table table, size_t at)
+{
+	if (pd_unlikely(index->failure || at >= pd_index_size(index, table)))
+		return pd_index_fail(index, PD_INDEX_DAMAGED);
+	at += index->starts[table];
+	const size_t page = at / PD_INDEX_PAGE_WORDS;
+	if (pd_unlikely(!index->is_checked[page])) {
+		const size_t first = page * PD_INDEX_PAGE_WORDS;
+		const size_t count =
+			PD_MIN(index->starts[PD_INDEX_TABLES] - first, PD_INDEX_PAGE_WORDS);
+		if (crc32_z(0, index->body + first * WORD, count * WORD) !=
+		    pd_index_header(index, PD_INDEX_HEADER_WORDS + page))
+			return pd_index_fail(index, PD_INDEX_DAMAGED);
+		index->is_checked[page] = true;
+	}
+	return load(index->body, at);
+}
+
+struct pd_slice pd_index_bucket_at(struct pd_index *index, enum pd_index_table starts,
+				   size_t bucket)
+{
+	const struct pd_slice slice = { pd_index_word(index, starts, bucket),
+					pd_index_word(index, starts, bucket + 1) };
+	if (slice.first > slice.end || slice.end > pd_index_size(index, starts + 1))
+		pd_index_fail(index, PD_INDEX_DAMAGED);
+	return index->failure ? (struct pd_slice){ 0 } : slice;
+}
+
+struct pd_slice pd_index_bucket_of(struct pd_index *index, enum pd_index_table starts,
+				   uint64_t guid)
+{
+	const uint32_t buckets = (uint32_t)pd_index_size(index, starts) - 1;
+	return pd_index_bucket_at(index, starts, pd_index_bucket(guid, buckets));
+}

@@ -1,0 +1,51 @@
+/*
+ * The stored index, used in place. A page is checked when it is first read. After any damage, every
+ * word reads as 0 and `failure` says why, so callers test once, at the end.
+ */
+#pragma once
+#include "object/elf/symtab.h"
+#include "probes/index/format.h"
+#include "probes/records/probe_set.h"
+
+enum pd_index_failure {
+	PD_INDEX_SOUND,
+	PD_INDEX_UNKNOWN_VERSION,
+	PD_INDEX_STALE,
+	PD_INDEX_DAMAGED,
+};
+
+struct pd_index {
+	struct pd_elf *elf;
+	struct pd_section bytes, probes, descriptors;
+	struct pd_elf_symtab symbols;
+	enum pd_index_failure failure;
+
+	/* private */
+	const uint8_t *body;
+	size_t starts[PD_INDEX_TABLES + 1]; /* in words of the body */
+	uint8_t *is_checked;		    /* for each page */
+};
+
+/** Makes the quick check, whose verdict is `failure`. `ret` may be deinitialised after an error. */
+PD_MUST_USE struct pd_error *pd_index_open(struct pd_elf *elf, struct pd_index *ret);
+void pd_index_deinit(struct pd_index *index);
+
+/** Follows "the index ". */
+const char *pd_index_failure_text(enum pd_index_failure failure);
+/** The first failure stays. Returns 0. */
+uint32_t pd_index_fail(struct pd_index *index, enum pd_index_failure failure);
+
+uint32_t pd_index_header(const struct pd_index *index, size_t at);
+struct pd_probe_totals pd_index_totals(const struct pd_index *index);
+
+static inline size_t pd_index_size(const struct pd_index *index, enum pd_index_table table)
+{
+	return index->starts[table + 1] - index->starts[table];
+}
+
+uint32_t pd_index_word(struct pd_index *index, enum pd_index_table table, size_t at);
+/** The words of the table after `starts` that are in one bucket, or in that of a GUID. */
+struct pd_slice pd_index_bucket_at(struct pd_index *index, enum pd_index_table starts,
+				   size_t bucket);
+struct pd_slice pd_index_bucket_of(struct pd_index *index, enum pd_index_table starts,
+				   uint64_t guid);

@@ -1,0 +1,26 @@
+/* Code that no symbol stands for, such as that of a weak function that another one replaced. */
+#pragma once
+#include "object/dwarf/lazy.h"
+#include "probes/records/probe_set.h"
+
+/**
+ * Lists the gaps between symbols that hold more than padding, and that lie beside a function whose
+ * entry in `is_probed` is not 0. `code` is the file that has the instructions.
+ */
+PD_MUST_USE struct pd_error *pd_gaps_find(const struct pd_elf *code,
+					  const struct pd_symbols *symbols,
+					  const uint8_t *is_probed, struct pd_ranges *ret);
+
+/** The code of a function, as DWARF describes it. */
+struct pd_body {
+	uint64_t guid, address, size;
+};
+
+struct pd_bodies {
+	struct pd_body *items;
+	size_t count, capacity;
+};
+
+/** By GUID: the bodies that start in `ranges`, which ascend. It reads only their units. */
+PD_MUST_USE struct pd_error *pd_bodies_find(struct pd_lazy_dwarf *dwarf,
+					    const struct pd_ranges *ranges, struct pd_bodies *ret);

@@ -1,0 +1,277 @@
+#include "probes/place/place.h"
+
+#include "base/parallel.h"
+#include "object/names/guid.h"
+#include "probes/place/resolver.h"
+
+#define RECORDS_PER_TASK 16384
+#define LOOK_AHEAD 16
+/* More are not overridden functions, but data before each function or stripped statics. */
+#define MOST_GAPS 1024
+
+/* What is known about a name, kept at its first symbol. */
+enum {
+	HAS_RECORD = 1,
+	HAS_OWN_RECORD = 2,
+	IS_DISPUTED = 4,
+	IS_SPLIT = 8
+};
+
+/* Step 2: puts each relative record on the first symbol of its name. */
+static struct pd_error *place_by_name(void *context, uint32_t worker, size_t task)
+{
+	(void)worker;
+	const struct pd_resolver *resolver = context;
+	const struct pd_symbols *symbols = resolver->symbols;
+	const struct pd_record *records = resolver->probes->records.items;
+	struct pd_place *places = resolver->probes->places;
+	const size_t first = task * RECORDS_PER_TASK;
+	const size_t end = PD_MIN(first + RECORDS_PER_TASK, resolver->probes->records.count);
+
+	/* Two loops, so that each can fetch its random memory ahead. */
+	for (size_t i = first; i < end; i++) {
+		if (!places[i].is_relative || !records[i].probes)
+			continue;
+		pd_u64map_prefetch(&symbols->by_guid, records[PD_MIN(i + LOOK_AHEAD, end - 1)].key);
+		places[i].symbol = pd_u64map_get(&symbols->by_guid, records[i].key);
+		places[i].doubt = PD_NO_SYMBOL;
+	}
+	for (size_t i = first; i < end; i++) {
+		__builtin_prefetch(
+			pd_symbol_number(symbols, places[PD_MIN(i + LOOK_AHEAD, end - 1)].symbol));
+		const struct pd_symbol *symbol = pd_symbol_number(symbols, places[i].symbol);
+		if (!symbol)
+			continue;
+		const bool fits = pd_record_fits(&records[i], symbol);
+		pd_place_on(resolver, i, symbol,
+			    symbol->same_name != PD_NONE ? PD_AMBIGUOUS
+			    : fits			 ? PD_NO_DOUBT
+							 : PD_TOO_LARGE);
+	}
+	return NULL;
+}
+
+/* A name is disputed if it has several symbols, or a record twice, or one that does not fit. */
+static struct pd_error *find_disputes(const struct pd_probes *probes, uint8_t *names, bool *ret_any)
+{
+	PD_FREE_VEC PD_VEC(struct pd_keyed) guests = { 0 };
+	if (!pd_vec_reserve(&guests, probes->records.count))
+		return pd_no_memory();
+	for (size_t i = 0; i < probes->records.count; i++) {
+		const struct pd_record *record = &probes->records.items[i];
+		const struct pd_place *place = &probes->places[i];
+		if (place->symbol == PD_NONE)
+			continue;
+		const uint8_t own = record->guid == record->key ? HAS_OWN_RECORD : 0;
+		const bool is_disputed = place->doubt || (names[place->symbol] & own);
+		names[place->symbol] |= HAS_RECORD | own | (is_disputed ? IS_DISPUTED : 0);
+		*ret_any |= is_disputed;
+		if (!own)
+			guests.items[guests.count++] =
+				(struct pd_keyed){ pd_hash_mix(record->key) ^ record->guid,
+						   place->symbol };
+	}
+
+	PD_SCOPED(pd_u64map) seen = { 0 };
+	if (guests.count && !pd_u64map_reserve(&seen, guests.count + 1))
+		return pd_no_memory();
+	for (size_t i = 0; i < guests.count; i++) {
+		pd_u64map_prefetch(&seen,
+				   guests.items[PD_MIN(i + LOOK_AHEAD, guests.count - 1)].key);
+		uint32_t *symbol = pd_u64map_at(&seen, guests.items[i].key);
+		if (!symbol)
+			return pd_no_memory();
+		if (*symbol != PD_NONE) {
+			names[guests.items[i].index] |= IS_DISPUTED;
+			*ret_any = true;
+		}
+		*symbol = guests.items[i].index;
+	}
+	return NULL;
+}
+
+/* The first symbol of the record's name, if records that are counted from it compete for it. */
+static uint32_t contested_name(const struct pd_probes *probes, const uint8_t *names, size_t record)
+{
+	const struct pd_place *place = &probes->places[record];
+	const uint32_t symbol = place->is_relative
+					? place->symbol
+					: pd_u64map_get(&probes->symbols->by_guid,
+							probes->records.items[record].guid);
+	return symbol != PD_NONE && (names[symbol] & HAS_RECORD) ? symbol : PD_NONE;
+}
+
+/* Other functions of the name: those of an older clang, and weak ones that lost their symbol. */
+static struct pd_error *find_rivals(struct pd_resolver *resolver, uint8_t *names, bool *ret_any)
+{
+	const struct pd_probes *probes = resolver->probes;
+	PD_FREE_VEC struct pd_ranges gaps = { 0 };
+	PD_FREE uint8_t *is_probed = pd_alloc_array(probes->symbols->list.count, 1);
+	if (!is_probed)
+		return pd_no_memory();
+	for (uint32_t i = 0; i < probes->symbols->list.count; i++) {
+		const uint32_t next = probes->symbols->list.items[i].same_name;
+		is_probed[i] |= names[i] & HAS_RECORD;
+		if (next != PD_NONE)
+			is_probed[next] = is_probed[i];
+	}
+	for (size_t i = 0; i < probes->records.count; i++) {
+		if (probes->places[i].is_relative)
+			continue;
+		const struct pd_symbol *symbol =
+			pd_symbol_named(probes->symbols, probes->records.items[i].guid);
+		if (!symbol)
+			continue;
+		const size_t number = (size_t)(symbol - probes->symbols->list.items);
+		is_probed[number] = true;
+		names[number] |= IS_DISPUTED;
+		*ret_any |= names[number] & HAS_RECORD;
+	}
+	if (!probes->symbols->is_stripped)
+		PD_TRY(pd_gaps_find(resolver->code, probes->symbols, is_probed, &gaps));
+	if (gaps.count <= MOST_GAPS || *ret_any)
+		PD_TRY(pd_bodies_find(resolver->dwarf, &gaps, &resolver->nameless));
+	pd_vec_each(body, &resolver->nameless) {
+		const uint32_t symbol = pd_u64map_get(&probes->symbols->by_guid, body->guid);
+		if (symbol != PD_NONE) {
+			names[symbol] |= IS_DISPUTED;
+			*ret_any = true;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * Under --gc-sections, GNU ld drops all the records of an object from clang 15 or older, and it and
+ * lld keep or drop as one those that `ld -r` joined. A dead namesake's could then take their place.
+ */
+static void find_lost_namesakes(struct pd_resolver *resolver,
+				const struct pd_descriptors *descriptors, uint8_t *names,
+				bool *ret_any)
+{
+	const struct pd_probes *probes = resolver->probes;
+	const struct pd_producer *producer = &resolver->producer;
+	bool is_at_risk = !producer->has_symbols_in_link_order &&
+			  pd_some_clang_lacks(producer, PD_CLANG_RELATIVE_RECORDS);
+	for (size_t i = 0; !is_at_risk && i < probes->records.count; i++)
+		is_at_risk = probes->places[i].doubt == PD_NO_SYMBOL;
+	if (!is_at_risk || !descriptors || probes->symbols->is_stripped)
+		return;
+	resolver->compiled = descriptors;
+	for (size_t i = 0; i < probes->symbols->list.count; i++) {
+		if ((names[i] & HAS_RECORD) &&
+		    pd_namesakes_compiled(resolver, probes->symbols->list.items[i].guid) > 1) {
+			names[i] |= IS_DISPUTED;
+			*ret_any = true;
+		}
+	}
+}
+
+static struct pd_error *settle_disputes(struct pd_resolver *resolver, const uint8_t *names)
+{
+	const struct pd_probes *probes = resolver->probes;
+	PD_FREE_VEC PD_VEC(struct pd_keyed) disputed = { 0 };
+	for (size_t i = 0; i < probes->records.count; i++) {
+		const uint32_t symbol = contested_name(probes, names, i);
+		if (symbol != PD_NONE && (names[symbol] & IS_DISPUTED) &&
+		    !pd_vec_push(&disputed,
+				 (struct pd_keyed){ probes->records.items[i].key, (uint32_t)i }))
+			return pd_no_memory();
+	}
+	if (!pd_vec_sort_by_key(&disputed))
+		return pd_no_memory();
+	return pd_place_disputes(resolver, disputed.items, disputed.count);
+}
+
+/* A fragment that no sentinel names had its probes counted from the wrong place. */
+static bool find_split_functions(const struct pd_symbols *symbols, uint8_t *names)
+{
+	bool any = false;
+	for (size_t i = 0; symbols->fragments && i < symbols->list.count; i++) {
+		const struct pd_symbol *fragment = &symbols->list.items[i];
+		if (fragment->type != STT_NOTYPE ||
+		    (names[pd_u64map_get(&symbols->by_guid, fragment->guid)] & HAS_RECORD))
+			continue;
+		const struct pd_bytes parent = pd_fragment_parent(fragment->name);
+		const uint32_t symbol =
+			parent.size ? pd_u64map_get(&symbols->by_guid, pd_guid(parent)) : PD_NONE;
+		if (symbol != PD_NONE) {
+			names[symbol] |= IS_SPLIT;
+			any = true;
+		}
+	}
+	return any;
+}
+
+/* Step 5: the function is known, but the compiler's offsets in it cannot be trusted. */
+static void doubt_offsets(const struct pd_resolver *resolver, uint8_t *names)
+{
+	const struct pd_probes *probes = resolver->probes;
+	const struct pd_symbols *symbols = resolver->symbols;
+	const bool is_relaxed = !resolver->has_true_offsets;
+	if (!find_split_functions(symbols, names) && !is_relaxed)
+		return;
+	for (size_t i = 0; i < probes->records.count; i++) {
+		const struct pd_place *place = &probes->places[i];
+		const struct pd_symbol *symbol = pd_symbol_number(symbols, place->symbol);
+		if (!symbol || (pd_doubt_placement(place->doubt) == PD_UNRESOLVED &&
+				place->doubt != PD_TOO_LARGE))
+			continue;
+		const bool is_split =
+			names[pd_u64map_get(&symbols->by_guid, symbol->guid)] & IS_SPLIT;
+		/* In an object, what lies past the end of a section has no address at all. */
+		const struct pd_elf_section *code = &symbols->elf->sections.items[symbol->section];
+		const bool has_address = !probes->elf->is_object ||
+					 pd_record_need(&probes->records.items[i]) <=
+						 code->address + code->size - symbol->address;
+		if ((is_split || is_relaxed) && has_address)
+			pd_place_on(resolver, i, symbol, is_split ? PD_SPLIT : PD_RELAXED);
+	}
+}
+
+static bool has_relative_records(const struct pd_probes *probes)
+{
+	for (size_t i = 0; i < probes->records.count; i++) {
+		if (probes->places[i].is_relative && probes->records.items[i].probes)
+			return true;
+	}
+	return false;
+}
+
+static void pd_resolver_deinit(struct pd_resolver *resolver)
+{
+	pd_vec_free(&resolver->nameless);
+}
+
+struct pd_error *pd_place_records(struct pd_probes *probes, struct pd_place_evidence evidence,
+				  uint32_t jobs)
+{
+	PD_SCOPED(pd_resolver) resolver = { .probes = probes,
+					    .symbols = probes->symbols,
+					    .code = evidence.code,
+					    .dwarf = evidence.dwarf,
+					    .producer = pd_producer_of(probes->elf) };
+	resolver.has_true_offsets =
+		probes->elf->header.e_machine != EM_RISCV || probes->elf->is_object ||
+		pd_every_clang_has(&resolver.producer, PD_CLANG_REFUSES_RELAXATION);
+	probes->places = pd_alloc_array(probes->records.count, sizeof(*probes->places));
+	PD_FREE uint8_t *names = pd_alloc_array(probes->symbols->list.count, 1);
+	if (!probes->places || !names)
+		return pd_no_memory();
+
+	pd_vec_each(section, &probes->sections)
+		PD_TRY(pd_place_chains(&resolver, section));
+	if (!has_relative_records(probes))
+		return pd_dwarf_failure(evidence.dwarf->opened);
+	const size_t tasks = (probes->records.count + RECORDS_PER_TASK - 1) / RECORDS_PER_TASK;
+	PD_TRY(pd_parallel_for(jobs, tasks, place_by_name, &resolver));
+	bool any_disputed = false;
+	PD_TRY(find_disputes(probes, names, &any_disputed));
+	find_lost_namesakes(&resolver, evidence.descriptors, names, &any_disputed);
+	PD_TRY(find_rivals(&resolver, names, &any_disputed));
+	if (any_disputed)
+		PD_TRY(settle_disputes(&resolver, names));
+	PD_TRY(pd_place_versioned(&resolver));
+	doubt_offsets(&resolver, names);
+	return pd_dwarf_failure(evidence.dwarf->opened);
+}

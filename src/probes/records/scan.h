@@ -1,0 +1,10 @@
+/* The first step towards a struct pd_probes: its sections, cut into validated records. */
+#pragma once
+#include "probes/records/probes.h"
+
+/** Finds the probe sections of `elf`. Records, places and spans are still empty. */
+PD_MUST_USE struct pd_error *pd_probes_create(struct pd_elf *elf, enum pd_dialect dialect,
+					      struct pd_probes **ret);
+
+/** Fills in the records. It uses no libelf, so another thread may meanwhile. */
+PD_MUST_USE struct pd_error *pd_probes_scan(struct pd_probes *probes, uint32_t jobs);

@@ -1,0 +1,19 @@
+/* The address index: which records can have probes at an address. */
+#pragma once
+#include "probes/records/probe_set.h"
+
+struct pd_record_list {
+	struct pd_keyed *items; /* the key is a record's number */
+	size_t count, capacity;
+};
+
+/** Fills in the spans, the placeless list and the totals of records that have been placed. */
+PD_MUST_USE struct pd_error *pd_spans_build(struct pd_probes *probes, uint32_t jobs);
+
+/** Its last step, for spans that came from elsewhere. */
+PD_MUST_USE struct pd_error *pd_spans_sort(struct pd_probes *probes);
+
+/** Lists, once each and in section order, the records with a span in any of the ranges. */
+PD_MUST_USE struct pd_error *pd_spans_find(const struct pd_probes *probes,
+					   const struct pd_range *ranges, size_t count,
+					   struct pd_record_list *ret);

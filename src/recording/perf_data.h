@@ -1,6 +1,0 @@
-/* Reads perf.data: a file, a pipe, or the file "data" of a folder. */
-#pragma once
-#include "recording/perf_header.h"
-
-PD_MUST_USE struct pd_error *pd_read_perf_data(struct pd_recording *recording,
-					       struct pd_lines *input);

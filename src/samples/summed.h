@@ -1,7 +1,0 @@
-/* Counts llvm-profgen's unsymbolized profile, whose runs and branches are already summed. */
-#pragma once
-#include "recording/recording.h"
-#include "samples/sums.h"
-
-void pd_count_summed(struct pd_sums *sums, const struct pd_recording *recording, bool with_contexts,
-		     struct pd_sample_account *account);

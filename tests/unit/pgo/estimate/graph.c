@@ -1,0 +1,177 @@
+#include "unit/pgo/estimate/programs.h"
+
+static int name_block(const struct pd_flow_graph *graph, uint32_t number, char *text)
+{
+	if (number == PD_OUTSIDE)
+		return 0;
+	const struct pd_flow_block *block = &graph->blocks.items[number];
+	return block->size
+		       ? sprintf(text, "%x",
+				 (unsigned)(graph->instructions.items[block->first].address - CODE))
+		       : sprintf(text, "T");
+}
+
+/* Blocks go by their offsets, a table by T, and the outside by nothing. */
+static void assert_edges(uint16_t machine, struct pd_bytes code, struct pd_bytes data,
+			 const char *expected)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_code(&graph, machine, CODE, code, data);
+	char text[512], *end = text;
+	pd_vec_each(edge, &graph.edges) {
+		end += name_block(&graph, edge->from, end);
+		*end++ = edge->is_guess ? '?' : '>';
+		end += name_block(&graph, edge->to, end);
+		*end++ = ' ';
+	}
+	end[-1] = '\0';
+	ck_assert_str_eq(text, expected);
+}
+
+static struct pd_bytes words(const uint32_t *code, size_t size, uint8_t *bytes)
+{
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = (uint8_t)(code[i / 4] >> i % 4 * 8);
+	return (struct pd_bytes){ bytes, size };
+}
+
+#define WORDS(...)                                                                    \
+	words((const uint32_t[]){ __VA_ARGS__ }, sizeof((uint32_t[]){ __VA_ARGS__ }), \
+	      (uint8_t[128]){ 0 })
+
+PD_TEST(x86_branches_loops_and_tail_calls)
+{
+	assert_edges(EM_X86_64,
+		     BYTES("\x85\xff"		    /* 0: test %edi, %edi */
+			   "\x74\x0a"		    /* 2: je e */
+			   "\xe8\x00\x01\x00\x00"   /* 4: call */
+			   "\xff\xcb"		    /* 9: dec %ebx */
+			   "\x75\xf7"		    /* b: jne 4 */
+			   "\xc3"		    /* d: ret */
+			   "\xe9\x00\x01\x00\x00"), /* e: jmp elsewhere */
+		     BYTES(""), ">0 0>e 0>4 4>4 4>d d> e>");
+}
+
+PD_TEST(padding_has_no_edges_but_a_landing_pad_is_entered)
+{
+	assert_edges(EM_X86_64, BYTES("\xeb\x04\x66\x90\x89\xc3\xc3"), BYTES(""),
+		     ">0 0>6 4>6 6> ?4");
+}
+
+PD_TEST(an_endless_loop_gets_a_way_out)
+{
+	assert_edges(EM_X86_64, BYTES("\x31\xc0\xff\xc0\xeb\xfc"), BYTES(""), ">0 0>2 2>2 2>");
+}
+
+PD_TEST(x86_absolute_table_ends_at_an_entry_of_other_code)
+{
+	assert_edges(EM_X86_64,
+		     BYTES("\xff\x24\xfd\x00\x80\x00\x00" /* jmp *0x8000(,%rdi,8) */
+			   "\xff\xc0\xff\xc0\xc3"),	  /* 7: inc; 9: inc; ret */
+		     BYTES("\x09\x10\0\0\0\0\0\0"
+			   "\x0c\x10\0\0\0\0\0\0" /* a case that cannot happen */
+			   "\x07\x10\0\0\0\0\0\0"
+			   "\x09\x10\0\0\0\0\0\0"
+			   "\x00\x20\0\0\0\0\0\0"
+			   "\x0b\x10\0\0\0\0\0\0"),
+		     ">0 0>T 7>9 9> T>9 T>7");
+}
+
+static const char relative_switch[] = "\x48\x8d\x0d\xf9\x6f\x00\x00" /* lea 0x8000(%rip), %rcx */
+				      "\x48\x63\x04\xb9"     /* movslq (%rcx,%rdi,4), %rax */
+				      "\x48\x01\xc8\xff\xe0" /* add %rcx, %rax; jmp *%rax */
+				      "\xc3\xc3";
+
+PD_TEST(x86_relative_table)
+{
+	assert_edges(EM_X86_64, BYTES(relative_switch), BYTES("\x10\x90\xff\xff\x11\x90\xff\xff"),
+		     ">0 0>T 10> 11> T>10 T>11");
+}
+
+PD_TEST(cases_of_an_unreadable_table_are_entered_from_outside)
+{
+	assert_edges(EM_X86_64, BYTES(relative_switch), BYTES("\x10\x90"), ">0 0> 10> 11> ?10 ?11");
+}
+
+PD_TEST(jumps_through_one_table_share_it)
+{
+	assert_edges(EM_X86_64,
+		     BYTES("\xff\x24\xfd\x00\x80\x00\x00\xff\x24\xfd\x00\x80\x00\x00\xc3"),
+		     BYTES("\x07\x10\0\0\0\0\0\0\x0e\x10\0\0\0\0\0\0"), ">0 0>T 7>T e> T>7 T>e");
+}
+
+PD_TEST(aarch64_table_ends_at_its_bound)
+{
+	assert_edges(EM_AARCH64,
+		     WORDS(0x7100041f,	/* 0: cmp w0, #1 */
+			   0x54000128,	/* 4: b.hi 28 */
+			   0xf0000029,	/* 8: adrp x9, 0x8000 */
+			   0x91000529,	/* c: add x9, x9, #1 */
+			   0x1000008a,	/* 10: adr x10, 20 */
+			   0x3860692b,	/* 14: ldrb w11, [x9, x0] */
+			   0x8b0b094a,	/* 18: add x10, x10, x11, lsl #2 */
+			   0xd61f0140,	/* 1c: br x10 */
+			   0x94000100,	/* 20: bl */
+			   0x11000400,	/* 24: add w0, w0, #1 */
+			   0xd65f03c0), /* 28: ret */
+		     BYTES("\x02\x01\x00\x02"), ">0 0>28 0>8 8>T 20>24 24>28 28> T>24 T>20");
+}
+
+PD_TEST(aarch64_table_of_gcc_has_signed_entries)
+{
+	assert_edges(EM_AARCH64,
+		     WORDS(0xf0000021,	/* 0: adrp x1, 0x8000 */
+			   0x38604820,	/* 4: ldrb w0, [x1, w0, uxtw] */
+			   0x10000081,	/* 8: adr x1, 18 */
+			   0x8b208820,	/* c: add x0, x1, w0, sxtb #2 */
+			   0xd61f0000,	/* 10: br x0 */
+			   0xd65f03c0,	/* 14: ret */
+			   0xd65f03c0), /* 18: ret */
+		     BYTES("\xff\x00"), ">0 0>T 14> 18> T>14 T>18");
+}
+
+static void assert_frames(uint16_t machine, struct pd_bytes code, const char *expected)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_code(&graph, machine, CODE, code, BYTES(""));
+	char text[32] = "";
+	for (size_t i = 0; i < graph.instructions.count; i++)
+		text[i] = graph.instructions.items[i].has_frame ? 'F' : '-';
+	ck_assert_str_eq(text, expected);
+}
+
+PD_TEST(a_frame_follows_the_edges)
+{
+	/* je last; push %rbp; mov %rsp, %rbp; call *%rax; pop %rbp; ret; ret */
+	assert_frames(EM_X86_64, BYTES("\x74\x08\x55\x48\x89\xe5\xff\xd0\x5d\xc3\xc3"), "---FF--");
+	/* stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #16; ret */
+	assert_frames(EM_AARCH64, WORDS(0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0),
+		      "--FF-");
+}
+
+static void assert_work(uint16_t machine, struct pd_bytes code)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_code(&graph, machine, CODE, code, BYTES(""));
+	ck_assert_uint_eq(graph.instructions.count, PD_WORK_COUNT);
+	for (size_t i = 0; i < PD_WORK_COUNT; i++)
+		ck_assert_uint_eq(graph.instructions.items[i].work, i);
+}
+
+PD_TEST(one_instruction_of_each_class)
+{
+	assert_work(EM_X86_64, BYTES("\x48\x8d\x04\x37"	    /* lea (%rdi,%rsi), %rax */
+				     "\x0f\x1f\x00\x31\xc0" /* nopl (%rax); xor %eax, %eax */
+				     "\x39\xf7\x03\x07"	    /* cmp %esi, %edi; add (%rdi), %eax */
+				     "\x8b\x04\x24\x89\x07" /* mov (%rsp), %eax; mov %eax, (%rdi) */
+				     "\x53\x0f\xaf\xc7"	    /* push %rbx; imul %edi, %eax */
+				     "\x0f\x58\xc1\xf7\xf7" /* addps %xmm1, %xmm0; div %edi */
+				     "\xf3\xa4\x74\x00"	    /* rep movsb; je */
+				     "\xff\xd0\x0f\x0b"));  /* call *%rax; ud2 */
+	assert_work(EM_AARCH64,
+		    WORDS(0x8b010000, 0xd503201f, 0xaa0103e0,	/* add; nop; mov */
+			  0xeb01001f, 0xb9800020, 0xf94007e0,	/* cmp; ldrsw; ldr at sp */
+			  0xf9000020, 0xa90153f3, 0x9b017c00,	/* str; stp at sp; mul */
+			  0x1e212800, 0x1ac10c00, 0xd5033bbf,	/* fadd; sdiv; dmb */
+			  0x14000001, 0xd63f0000, 0xd4200020)); /* b; blr; brk */
+}

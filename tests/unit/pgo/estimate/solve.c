@@ -1,0 +1,133 @@
+#include "pgo/estimate/solve.h"
+
+#include "unit/pgo/estimate/programs.h"
+
+#define WORK "\xff\xc0\xff\xc0\xff\xc0\xff\xc0\xff\xc0\xff\xc0\xff\xc0" /* 7 of inc %eax */
+
+/* The blocks start at 0, 0x10, 0x20 and 0x2e. */
+static const char diamond[] = WORK "\x74\x10" WORK "\xeb\x0e" WORK WORK "\xc3";
+
+static double count_at(const struct pd_flow_graph *graph, uint64_t address)
+{
+	return block_at(graph, address)->count;
+}
+
+static void add_diamond(struct pd_flow_graph *graph, double left, double right)
+{
+	add_x86(graph, CODE, BYTES(diamond));
+	sample_block(graph, CODE, left + right);
+	sample_block(graph, CODE + 0x10, left);
+	sample_block(graph, CODE + 0x20, right);
+	sample_block(graph, CODE + 0x2e, left + right);
+}
+
+static void assert_flow(const struct pd_flow_graph *graph)
+{
+	for (uint32_t i = 0; i < graph->blocks.count; i++) {
+		double in = 0, out = 0;
+		pd_vec_each(edge, &graph->edges) {
+			in += edge->to == i ? edge->count : 0;
+			out += edge->from == i ? edge->count : 0;
+		}
+		const double count = graph->blocks.items[i].count;
+		ck_assert_double_eq_tol(in, count, 0.01 + count / 1000);
+		ck_assert_double_eq_tol(out, count, 0.01 + count / 1000);
+	}
+}
+
+PD_TEST(even_samples_give_their_ratio)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_diamond(&graph, 300, 100);
+	assert_ok(pd_flow_solve(&graph, 1));
+	assert_flow(&graph);
+	assert_near(count_at(&graph, CODE + 0x10) / count_at(&graph, CODE), 0.75, 0.05);
+}
+
+static double count_with_stall(double samples)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_diamond(&graph, 300, 100);
+	pd_flow_instruction_at(&graph, CODE + 0x24)->samples = samples;
+	assert_ok(pd_flow_solve(&graph, 1));
+	assert_flow(&graph);
+	return count_at(&graph, CODE + 0x20);
+}
+
+/* By samples for each instruction, the block would seem to run 72 and 7,000 times as often. */
+PD_TEST(one_stall_has_a_bounded_say)
+{
+	ck_assert_double_lt(count_with_stall(5e4), 15 * count_with_stall(100));
+	ck_assert_double_lt(count_with_stall(5e6), 15 * count_with_stall(100));
+}
+
+PD_TEST(a_block_without_samples_runs_only_if_flow_needs_it)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_diamond(&graph, 400, 0);
+	sample_block(&graph, CODE + 0x2e, 0);
+	assert_ok(pd_flow_solve(&graph, 1));
+	assert_flow(&graph);
+	ck_assert_double_gt(count_at(&graph, CODE + 0x2e), 100);
+	ck_assert_double_lt(count_at(&graph, CODE + 0x20), 0.1);
+}
+
+PD_TEST(a_loop_keeps_its_trip_count)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_x86(&graph, CODE, BYTES(WORK WORK "\x75\xf0" WORK "\xc3"));
+	sample_block(&graph, CODE, 50);
+	sample_block(&graph, CODE + 0xe, 5000);
+	sample_block(&graph, CODE + 0x1e, 50);
+	assert_ok(pd_flow_solve(&graph, 1));
+	assert_flow(&graph);
+	assert_near(count_at(&graph, CODE + 0xe) / count_at(&graph, CODE), 100, 0.2);
+}
+
+static double entries_per_call(double callee_samples, bool has_other_callers)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_x86(&graph, CODE, BYTES(WORK "\xe8\xed\x00\x00\x00" WORK "\xc3"));
+	add_x86(&graph, CODE + 0x100, BYTES(WORK "\xc3"));
+	sample_block(&graph, CODE, 100);
+	sample_block(&graph, CODE + 0x100, callee_samples);
+	graph.functions.items[1].has_other_callers = has_other_callers;
+	assert_ok(pd_flow_solve(&graph, 2));
+	return pd_flow_entries(&graph, 1) / count_at(&graph, CODE);
+}
+
+PD_TEST(entries_agree_with_calls)
+{
+	assert_near(entries_per_call(300, false), 1, 0.15);
+	assert_near(entries_per_call(30, false), 1, 0.15);
+	assert_near(entries_per_call(30, true), 1, 0.15);
+}
+
+PD_TEST(other_callers_add_entries)
+{
+	assert_near(entries_per_call(300, true), 3, 0.2);
+	assert_near(entries_per_call(10000, false), 100, 0.2);
+}
+
+/* Jumps to anywhere, calls to itself, and samples that follow no flow at all. */
+PD_TEST(random_code_gives_finite_counts)
+{
+	uint64_t state = 7;
+	for (int trial = 0; trial < 100; trial++) {
+		static const uint8_t opcodes[] = { 0x74, 0x74, 0xeb, 0xb0, 0xb0, 0xc3, 0x90, 0xe8 };
+		uint8_t code[200];
+		for (size_t i = 0; i < sizeof(code); i++)
+			code[i] = i % 2 ? (uint8_t)next_random(&state) & 0xfe
+					: opcodes[next_random(&state) % PD_COUNT(opcodes)];
+		PD_SCOPED(pd_flow_graph) graph = { 0 };
+		add_code(&graph, trial % 4 ? EM_X86_64 : EM_AARCH64, CODE,
+			 (struct pd_bytes){ code, sizeof(code) }, BYTES(""));
+		pd_vec_each(instruction, &graph.instructions)
+			instruction->samples =
+				(double)(next_random(&state) >> next_random(&state) % 64) *
+				(double)(next_random(&state) % 2);
+		assert_ok(pd_flow_solve(&graph, 1));
+		pd_vec_each(block, &graph.blocks)
+			ck_assert(block->count >= 0 && block->count < 1e40);
+	}
+}
