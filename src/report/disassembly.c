@@ -1,6 +1,6 @@
 #include "report/disassembly.h"
 
-#include "object/code/code_map.h"
+#include "binary/code_map.h"
 #include "object/code/labels.h"
 #include "report/interleave.h"
 #include "report/workers.h"

@@ -1,8 +1,7 @@
 /* The key and value pairs of .llvm_stats. */
 #pragma once
 #include "base/cursor.h"
-
-#define PD_STATS_SECTION ".llvm_stats"
+#include "object/elf/section_names.h"
 
 struct pd_stat_pair {
 	struct pd_bytes key;

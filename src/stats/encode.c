@@ -4,7 +4,7 @@
 #include <nettle/base64.h>
 #include <stdio.h>
 
-#include "probes/format/probe_encode.h"
+#include "base/store.h"
 
 static void put_field(struct pd_sink *sink, struct pd_bytes field)
 {

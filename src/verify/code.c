@@ -1,7 +1,7 @@
 /* Whether each probe is on an instruction, and each call probe on its call. */
 #include <assert.h>
 
-#include "object/code/code_map.h"
+#include "binary/code_map.h"
 #include "object/elf/producer.h"
 #include "object/isa/x86.h"
 #include "probes/format/discriminator.h"

@@ -7,9 +7,7 @@
 #include <inttypes.h>
 
 #include "object/elf/rewrite_steps.h"
-#include "probes/format/desc.h"
-#include "probes/format/probe.h"
-#include "stats/decode.h"
+#include "object/elf/section_names.h"
 
 /* Section 0 has no bytes, so its index can stand for the section table. */
 #define TABLE 0

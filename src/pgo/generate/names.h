@@ -1,6 +1,6 @@
 /* The names under which the next compilation looks for the functions that DWARF describes. */
 #pragma once
-#include "object/code/code_map.h"
+#include "binary/code_map.h"
 #include "object/dwarf/dwarf.h"
 #include "pgo/profile/profile.h"
 

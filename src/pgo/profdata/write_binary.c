@@ -1,12 +1,12 @@
 /* SampleProfileWriterExtBinary */
 #include <zlib.h>
 
+#include "base/store.h"
 #include "object/names/suffixes.h"
 #include "pgo/profdata/extbinary.h"
 #include "pgo/profdata/walk.h"
 #include "pgo/profdata/write.h"
 #include "pgo/profile/summary.h"
-#include "probes/format/probe_encode.h"
 
 #define LONGEST_ULEB 10
 #define MOST_SECTIONS 9

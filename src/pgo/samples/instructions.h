@@ -4,7 +4,7 @@
  */
 #pragma once
 #include "binary/binary.h"
-#include "object/code/code_map.h"
+#include "binary/code_map.h"
 
 /** The offset that stands for all code that is not this file's own. */
 #define PD_EXTERNAL 0u

@@ -1,8 +1,7 @@
 /* The records of .pseudo_probe_desc. */
 #pragma once
 #include "base/cursor.h"
-
-#define PD_DESC_SECTION ".pseudo_probe_desc"
+#include "object/elf/section_names.h"
 
 struct pd_desc {
 	uint64_t guid, checksum;

@@ -6,8 +6,7 @@
 #pragma once
 #include "base/bounds.h"
 #include "base/cursor.h"
-
-#define PD_PROBE_SECTION ".pseudo_probe"
+#include "object/elf/section_names.h"
 
 /** Where a deleted probe is. In a 32-bit file it is stored as 0xffffffff. */
 #define PD_DELETED_ADDRESS ((uint64_t)INT64_MAX)

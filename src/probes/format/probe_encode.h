@@ -4,9 +4,8 @@
  */
 #pragma once
 #include "base/sink.h"
+#include "base/store.h"
 #include "probes/format/probe.h"
-
-#define PD_LONGEST_LEB 10
 
 /** Set the first three members and leave the rest zero. */
 struct pd_encoder {
@@ -20,35 +19,6 @@ struct pd_encoder {
 	size_t count_offset;	    /* of the open node's number of probes */
 	uint64_t declared, written; /* probes of the open node */
 };
-
-/** Returns the end of what it wrote. */
-PD_INLINE uint8_t *pd_store_uleb(uint8_t *place, uint64_t value)
-{
-	for (; pd_unlikely(value >= 0x80); value >>= 7)
-		*place++ = (uint8_t)(value | 0x80);
-	*place++ = (uint8_t)value;
-	return place;
-}
-
-PD_INLINE uint8_t *pd_store_sleb(uint8_t *place, int64_t value)
-{
-	for (; value < -0x40 || value >= 0x40; value >>= 7)
-		*place++ = (uint8_t)(value | 0x80);
-	*place++ = (uint8_t)(value & 0x7f);
-	return place;
-}
-
-PD_INLINE uint8_t *pd_store_u64(uint8_t *place, uint64_t value, bool big_endian)
-{
-	const uint64_t raw = big_endian ? htobe64(value) : htole64(value);
-	return (uint8_t *)memcpy(place, &raw, sizeof(raw)) + sizeof(raw);
-}
-
-PD_INLINE uint8_t *pd_store_u32(uint8_t *place, uint32_t value, bool big_endian)
-{
-	const uint32_t raw = big_endian ? htobe32(value) : htole32(value);
-	return (uint8_t *)memcpy(place, &raw, sizeof(raw)) + sizeof(raw);
-}
 
 /** Rewrites the number at `offset` from `declared` to `written`, moving what follows it. */
 void pd_correct_count(struct pd_sink *sink, size_t offset, uint64_t declared, uint64_t written);

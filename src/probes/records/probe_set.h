@@ -1,5 +1,6 @@
 /* Decoded probes with their inline trees. A set is scratch space: clear it and use it again. */
 #pragma once
+#include "base/ranges.h"
 #include "probes/records/probes.h"
 
 /** A function, or one inlined copy of it. A parent always comes before its children. */
@@ -29,16 +30,6 @@ struct pd_probe_set {
 /** Indices into a set's probes, `end` excluded. */
 struct pd_slice {
 	size_t first, end;
-};
-
-/** Addresses, both ends included. */
-struct pd_range {
-	uint64_t first, last;
-};
-
-struct pd_ranges {
-	struct pd_range *items;
-	size_t count, capacity;
 };
 
 static inline bool pd_probe_is_placed(const struct pd_probe *probe)
@@ -106,9 +97,6 @@ PD_MUST_USE struct pd_error *pd_probe_set_select(struct pd_probe_set *set,
 PD_MUST_USE struct pd_error *pd_probe_set_filter(struct pd_probe_set *set,
 						 const struct pd_probes *probes, size_t record,
 						 const struct pd_filter *filter);
-
-/** Sorts ranges and joins those that overlap. */
-PD_MUST_USE struct pd_error *pd_ranges_merge(struct pd_ranges *ranges);
 
 /**
  * Cuts the address space into ascending ranges of a few thousand probes that together hold every

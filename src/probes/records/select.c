@@ -223,19 +223,3 @@ struct pd_error *pd_probe_set_select(struct pd_probe_set *set, const struct pd_p
 		PD_TRY(gather_part(&job, 0, 0));
 	return pd_vec_sort_by_key(&set->probes) ? NULL : pd_no_memory();
 }
-
-struct pd_error *pd_ranges_merge(struct pd_ranges *ranges)
-{
-	if (!pd_vec_sort_by_key(ranges))
-		return pd_no_memory();
-	size_t kept = 0;
-	pd_vec_each(range, ranges) {
-		if (kept && range->first <= ranges->items[kept - 1].last)
-			ranges->items[kept - 1].last =
-				PD_MAX(ranges->items[kept - 1].last, range->last);
-		else
-			ranges->items[kept++] = *range;
-	}
-	ranges->count = kept;
-	return NULL;
-}

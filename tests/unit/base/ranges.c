@@ -1,4 +1,4 @@
-#include "probes/records/probe_set.h"
+#include "base/ranges.h"
 #include "unit/unit.h"
 
 PD_TEST(ranges_that_overlap_are_joined)

@@ -1,4 +1,4 @@
-#include "object/code/code_map.h"
+#include "binary/code_map.h"
 
 #include "object/names/guid.h"
 
