@@ -13,7 +13,7 @@ from .corpus import Corpus
 Word = str | Path
 # A quick command is noisy and cheap, so it is repeated until it has had this long.
 ENOUGH_SECONDS = 0.5
-MOST_RUNS = 200
+MAX_RUNS = 200
 # A job may take this many times as long as with an earlier commit.
 TOLERATED_SLOWDOWN = 1.05
 
@@ -98,7 +98,7 @@ class Bench:
 
     def _is_enough(self, costs: Sequence[Cost]) -> bool:
         return len(costs) >= self.runs and (sum(cost.seconds for cost in costs) >= ENOUGH_SECONDS
-                                            or len(costs) >= MOST_RUNS)
+                                            or len(costs) >= MAX_RUNS)
 
     def measure(self, *command: Word, stdin: Path | None = None, status: int = 0,
                 writes: Path | None = None) -> Cost:
@@ -141,7 +141,7 @@ class Bench:
             return self._once([program, *arguments], stdin, status, writes)
 
         quick_runs = math.ceil(ENOUGH_SECONDS / once(self.corpus.probedump).seconds)
-        return self.in_turns(once, max(self.runs, min(quick_runs, MOST_RUNS)))
+        return self.in_turns(once, max(self.runs, min(quick_runs, MAX_RUNS)))
 
     def peer(self, *command: Word, stdin: Path | None = None, writes: Path | None = None) -> Cost:
         """As measure(), but only once however many jobs ask."""

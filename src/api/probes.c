@@ -6,7 +6,7 @@
 /* This bounds the probes that are held at once. */
 #define ADDRESSES_PER_BATCH 16384
 /* The index serves one thread at a time, so a busy file is read whole. */
-#define MOST_INDEXED_LOOKUPS 16384
+#define MAX_INDEXED_LOOKUPS 16384
 
 _Static_assert(PD_BLOCK == 0 + PROBEDUMP_BLOCK && PD_INDIRECT_CALL == 0 + PROBEDUMP_INDIRECT_CALL &&
 		       PD_DIRECT_CALL == 0 + PROBEDUMP_DIRECT_CALL,
@@ -87,8 +87,8 @@ static struct pd_error *open_view(struct visit *visit, size_t lookups)
 {
 	probedump_file *file = visit->file;
 	PD_TRY(pd_view_open(file->binary, &visit->view));
-	file->lookups += PD_MIN(lookups, MOST_INDEXED_LOOKUPS + 1);
-	return file->lookups > MOST_INDEXED_LOOKUPS ? pd_view_make_whole(&visit->view) : NULL;
+	file->lookups += PD_MIN(lookups, MAX_INDEXED_LOOKUPS + 1);
+	return file->lookups > MAX_INDEXED_LOOKUPS ? pd_view_make_whole(&visit->view) : NULL;
 }
 
 #define WITH_VIEW(visit, call) \

@@ -4,7 +4,7 @@
 #include "probes/index/names.h"
 
 /* Past this many searches in the index, reading the whole symbol table is quicker. */
-#define MOST_SYMBOL_SEARCHES 8192
+#define MAX_SYMBOL_SEARCHES 8192
 
 static const struct pd_symbols no_symbols;
 
@@ -129,7 +129,7 @@ static bool list_symbols(struct pd_view *view, const struct pd_probe_set *set,
 static struct pd_error *load_symbols(struct pd_view *view, const struct pd_probe_set *set)
 {
 	struct pd_probes *probes = &view->probes;
-	if (set->probes.count + probes->records.count > MOST_SYMBOL_SEARCHES) {
+	if (set->probes.count + probes->records.count > MAX_SYMBOL_SEARCHES) {
 		PD_TRY(pd_binary_symbols(view->binary, &probes->symbols));
 	} else {
 		PD_FREE_VEC struct pd_index_list list = { 0 };
@@ -194,7 +194,7 @@ find_symbols(struct pd_view *view,
 	     bool (*search)(struct pd_index *, uint64_t, struct pd_index_list *), uint64_t key,
 	     struct pd_symbols **owner, const struct pd_symbols **ret)
 {
-	if (view->index && view->symbol_searches++ < MOST_SYMBOL_SEARCHES) {
+	if (view->index && view->symbol_searches++ < MAX_SYMBOL_SEARCHES) {
 		PD_FREE_VEC struct pd_index_list list = { 0 };
 		PD_TRY(search(view->index, key, &list) ? load_listed(view, &list, owner)
 						       : pd_no_memory());

@@ -5,7 +5,7 @@
 #include "cli/output.h"
 #include "report/edit_report.h"
 
-#define MOST_ACCOUNT_LINES 20
+#define MAX_ACCOUNT_LINES 20
 
 enum {
 	SET_STAT = CLI_FIRST_KEY,
@@ -242,9 +242,9 @@ static void give_account(struct cli *cli, const struct cli_input *input,
 	const size_t changes = plan->stats.changes.count;
 	for (size_t at = 0, number = 0; at < lines.size && !lines.error; number++) {
 		const char *line = (const char *)lines.data + at;
-		if (number < MOST_ACCOUNT_LINES || number >= changes)
+		if (number < MAX_ACCOUNT_LINES || number >= changes)
 			cli_note(cli, "%s: %s", input->path, line);
-		else if (number == MOST_ACCOUNT_LINES)
+		else if (number == MAX_ACCOUNT_LINES)
 			cli_note(cli, "%s: and %zu more; --dry-run lists every key", input->path,
 				 changes - number);
 		at += strlen(line) + 1;

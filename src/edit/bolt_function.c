@@ -4,17 +4,17 @@
 #include "base/u64map.h"
 
 /* An input block becomes a few output blocks: a promoted call adds two for each target. */
-#define MOST_PIECES 64
-#define MOST_STEPS 65536
+#define MAX_PIECES 64
+#define MAX_STEPS 65536
 
 struct targets {
-	uint64_t items[MOST_PIECES];
+	uint64_t items[MAX_PIECES];
 	uint16_t count;
 };
 
 /* The output blocks that have one input block's offset. */
 struct group {
-	const struct pd_bolt_entry *pieces[MOST_PIECES];
+	const struct pd_bolt_entry *pieces[MAX_PIECES];
 	size_t count;
 	uint64_t in;
 	struct targets heads; /* where control enters: one, or one for each copy */
@@ -38,7 +38,7 @@ static void add_target(struct targets *targets, uint64_t address)
 		if (targets->items[i] == address)
 			return;
 	}
-	if (targets->count < MOST_PIECES)
+	if (targets->count < MAX_PIECES)
 		targets->items[targets->count++] = address;
 }
 
@@ -127,7 +127,7 @@ static uint64_t successors(const struct pd_bolt_function *function, const struct
  */
 static void find_heads(const struct pd_bolt_function *function, struct group *group)
 {
-	uint64_t next[MOST_PIECES], entered = 0, merges = 0;
+	uint64_t next[MAX_PIECES], entered = 0, merges = 0;
 	for (size_t i = 0; group->count > 1 && i < group->count; i++) {
 		next[i] = successors(function, group, i);
 		merges |= entered & next[i];
@@ -166,7 +166,7 @@ static struct pd_error *close_group(struct translation *translation, uint64_t en
 
 static void add_pieces(struct group *group, const struct pd_bolt_entry *entries, size_t count)
 {
-	for (size_t i = 0; i < count && group->count < MOST_PIECES; i++) {
+	for (size_t i = 0; i < count && group->count < MAX_PIECES; i++) {
 		if (!entries[i].is_branch && !entries[i].is_removed)
 			group->pieces[group->count++] = &entries[i];
 	}
@@ -211,7 +211,7 @@ static void find_promoted(const struct translation *translation, struct targets 
 	bool has_fallback = false;
 	size_t steps = 0;
 	for (size_t i = 0; i < pending.count; i++) {
-		for (uint64_t address = pending.items[i]; steps++ < MOST_STEPS;) {
+		for (uint64_t address = pending.items[i]; steps++ < MAX_STEPS;) {
 			const struct pd_instruction at = output_at(translation->function, address);
 			const bool stays = stays_in(&translation->group, at);
 			const bool is_call = pd_is_call(at.kind) || (pd_is_jump(at.kind) && !stays);

@@ -11,7 +11,7 @@ static const struct pd_layout line_layout = {
 	.align = "lrl",
 };
 
-#define MOST_FACTS (32 + PD_DOUBT_COUNT)
+#define MAX_FACTS (32 + PD_DOUBT_COUNT)
 
 /* The same facts are the lines of the text and the fields of one row. */
 struct facts {
@@ -20,7 +20,7 @@ struct facts {
 		uint64_t count;
 		const char *word; /* in place of the count */
 		const char *unit;
-	} items[MOST_FACTS];
+	} items[MAX_FACTS];
 	size_t count;
 };
 

@@ -1,6 +1,6 @@
 #include "report/table.h"
 
-#define MOST_COLUMNS 16
+#define MAX_COLUMNS 16
 /* A longer cell pushes its own row out and leaves the others alone. */
 #define WIDEST_COLUMN 64
 
@@ -39,7 +39,7 @@ static void put_line(struct pd_sink *sink, struct pd_bytes line, const char *ali
 
 void pd_put_table(struct pd_sink *sink, struct pd_bytes lines, const char *align)
 {
-	size_t widths[MOST_COLUMNS] = { 0 };
+	size_t widths[MAX_COLUMNS] = { 0 };
 	struct pd_bytes line, cell;
 	for (struct pd_bytes rest = lines; pd_bytes_cut(rest, "\n", &line, &rest);) {
 		const bool has_cells = line.size && memchr(line.data, '\t', line.size);

@@ -30,7 +30,7 @@ def test_man_pages_name_each_finding_and_doubt():
 
 def test_pages_have_the_programs_version():
     version = probedump("--version").stdout.strip()
-    assert all(f'"{version}"' in page.read_text() for page in (ROOT / "man").iterdir())
+    assert all(f'"{version}"' in page.read_text() for page in (ROOT / "man").glob("*.[1-9]"))
 
 
 def bash_offers(*words):

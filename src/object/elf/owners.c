@@ -14,7 +14,7 @@ bool pd_owners_next(struct pd_owners *owners, uint64_t *ret)
 {
 	const struct pd_symbols *symbols = owners->symbols;
 	struct pd_bytes suffix;
-	if (owners->name.size && owners->cuts++ < PD_MOST_SUFFIXES &&
+	if (owners->name.size && owners->cuts++ < PD_MAX_SUFFIXES &&
 	    pd_bytes_cut_last(owners->name, '.', &owners->name, &suffix)) {
 		*ret = pd_guid(owners->name);
 		return true;

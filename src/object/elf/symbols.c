@@ -6,7 +6,7 @@
 /* Names are hashed in batches, while their bytes are still in the cache. */
 #define BATCH 1024
 
-#define MOST_ALIASES 64
+#define MAX_ALIASES 64
 
 /* Symbols can share or overlap their names, so the table's size does not bound the hashing. */
 #define FREE_NAME_BYTES ((uint64_t)256 << 20)
@@ -195,12 +195,12 @@ const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t 
 {
 	const struct pd_keyed *sorted = symbols->by_address.items;
 	size_t end = pd_vec_count_up_to(&symbols->by_address, address);
-	for (uint32_t tries = 0; end && tries < PD_MOST_NESTED_SYMBOLS; tries++) {
+	for (uint32_t tries = 0; end && tries < PD_MAX_NESTED_SYMBOLS; tries++) {
 		const uint64_t start = sorted[end - 1].key;
 		const size_t first = end > 1 && sorted[end - 2].key == start
 					     ? pd_vec_count_below(&symbols->by_address, start)
 					     : end - 1;
-		for (size_t i = first; i < end && i < first + MOST_ALIASES; i++) {
+		for (size_t i = first; i < end && i < first + MAX_ALIASES; i++) {
 			const struct pd_symbol *symbol = &symbols->list.items[sorted[i].index];
 			if (address - start < pd_symbol_extent(symbol))
 				return symbol;

@@ -72,13 +72,13 @@ static inline const struct pd_symbol *pd_symbol_named(const struct pd_symbols *s
 	     symbol = pd_symbol_number(symbols, symbol->same_name))
 
 /** At how many addresses below it a symbol is sought, since some are nested in others. */
-#define PD_MOST_NESTED_SYMBOLS 4
+#define PD_MAX_NESTED_SYMBOLS 4
 
 /** A symbol whose extent holds `address`, or NULL. Of aliases, the first in the table. */
 const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address);
 
 /** How many dotted suffixes are tried, to find the function that a symbol is a part or clone of. */
-#define PD_MOST_SUFFIXES 8
+#define PD_MAX_SUFFIXES 8
 
 /** For a fragment such as f.cold, f.cold.0, f.warm or f.__part.2, the name f. Otherwise empty. */
 struct pd_bytes pd_fragment_parent(struct pd_bytes name);

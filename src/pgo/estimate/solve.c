@@ -19,8 +19,8 @@
 #define CALL_STEP 5.0
 #define CALL_SLACK 0.17 /* counts this small are not told apart */
 /* With entries this many times its calls, a function must have callers that are not seen. */
-#define MOST_ENTRIES_PER_CALL 3.0
-#define MOST_ENTRIES_PER_VIRTUAL_CALL 30.0
+#define MAX_ENTRIES_PER_CALL 3.0
+#define MAX_ENTRIES_PER_VIRTUAL_CALL 30.0
 
 /* Support that an edge has without samples. It keeps counts positive, and breaks ties. */
 #define PRIOR_ONLY_WAY 0.01f
@@ -292,7 +292,7 @@ static void price_calls(struct solver *solver)
 		const double calls = balance->calls + CALL_SLACK;
 		const double entries = balance->entries + CALL_SLACK;
 		const double most =
-			i > functions ? MOST_ENTRIES_PER_VIRTUAL_CALL : MOST_ENTRIES_PER_CALL;
+			i > functions ? MAX_ENTRIES_PER_VIRTUAL_CALL : MAX_ENTRIES_PER_CALL;
 		const double plausible = PD_MIN(most * calls / entries, 1);
 		const double step = CALL_STEP * plausible * plausible;
 		const double gap = (entries - calls) / PD_MAX(entries, calls);

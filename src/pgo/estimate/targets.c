@@ -5,7 +5,7 @@
 /* The compiler promotes no call for less, and a smaller share is less likely to be right. */
 #define LEAST_INFERRED_SHARE 0.3
 /* Totals of calls and of entries can differ by this factor through their error alone. */
-#define MOST_IMBALANCE 3
+#define MAX_IMBALANCE 3
 
 /* A target gets the part of its entries that matches its time under this call. */
 static bool follow_stacks(const struct pd_flow_graph *graph, const struct pd_call_tree *tree,
@@ -83,10 +83,10 @@ static double share_of(const struct inference *inference, const struct pool *poo
 		       uint32_t function)
 {
 	/* Too many entries come from other files, and too many calls go to them. */
-	if (pool->calls == 0 || pool->entries > MOST_IMBALANCE * pool->calls)
+	if (pool->calls == 0 || pool->entries > MAX_IMBALANCE * pool->calls)
 		return 0;
 	return inference->open_entries[function] /
-	       PD_MAX(pool->entries, pool->calls / MOST_IMBALANCE);
+	       PD_MAX(pool->entries, pool->calls / MAX_IMBALANCE);
 }
 
 static void fill_pools(const struct inference *inference)

@@ -9,7 +9,7 @@
 #include "pgo/profile/summary.h"
 
 #define LONGEST_ULEB 10
-#define MOST_SECTIONS 9
+#define MAX_SECTIONS 9
 
 struct section {
 	enum pd_extbinary_section type;
@@ -25,7 +25,7 @@ struct writer {
 	uint32_t *subjects; /* for each record, the number of its name or context in the file */
 	uint64_t *offsets;  /* for each record, in its section */
 	bool has_md5_names, has_vtables, has_checksums, has_attributes;
-	struct section sections[MOST_SECTIONS]; /* in the order in which they are to be read */
+	struct section sections[MAX_SECTIONS]; /* in the order in which they are to be read */
 	size_t count;
 };
 

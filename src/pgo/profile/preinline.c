@@ -7,7 +7,7 @@
 /* What a function may grow to. */
 #define GROWTH 12
 #define LEAST_BYTES 100
-#define MOST_BYTES 50000
+#define MAX_BYTES 50000
 
 #define HOTTEST_FACTOR 100
 #define INLINED_BEFORE_FACTOR 100
@@ -165,7 +165,7 @@ static struct pd_error *inline_into(struct inliner *inliner, uint32_t name)
 	if (root == PD_NONE || !profile->frames.items[root].is_listed)
 		return NULL;
 	uint64_t size = size_of(inliner, root);
-	const uint64_t limit = PD_MAX(PD_MIN(size * GROWTH, MOST_BYTES), LEAST_BYTES);
+	const uint64_t limit = PD_MAX(PD_MIN(size * GROWTH, MAX_BYTES), LEAST_BYTES);
 	inliner->heap.count = 0;
 	bool succeeded = offer_callees(inliner, root);
 	while (succeeded && inliner->heap.count && size < limit) {

@@ -6,8 +6,8 @@
 #include "pgo/samples/events.h"
 
 /* Hardware reports a few wrong branches; another build makes most of them wrong. */
-#define MOST_MISFITS_PERCENT 1
-#define MOST_NAMES_SHOWN 8
+#define MAX_MISFITS_PERCENT 1
+#define MAX_NAMES_SHOWN 8
 
 static const char *binary_path(const struct pd_counter *counter)
 {
@@ -28,7 +28,7 @@ static PD_PRINTF(2, 3) struct pd_error *refuse(const struct pd_counter *counter,
 
 static bool is_over_limit(uint64_t part, uint64_t whole)
 {
-	return (pd_u128)part * 100 > (pd_u128)whole * MOST_MISFITS_PERCENT;
+	return (pd_u128)part * 100 > (pd_u128)whole * MAX_MISFITS_PERCENT;
 }
 
 /* A pipe may list a build ID after the mapping, so the files are identified once more. */
@@ -97,7 +97,7 @@ struct pd_bytes pd_counted_event(const struct pd_counter *counter)
 static struct pd_error *refuse_with_events(const struct pd_counter *counter, const char *why)
 {
 	PD_SCOPED(pd_sink) list = { 0 };
-	for (size_t i = 0, shown = 0; i < counter->events.count && shown < MOST_NAMES_SHOWN; i++) {
+	for (size_t i = 0, shown = 0; i < counter->events.count && shown < MAX_NAMES_SHOWN; i++) {
 		if (counter->events.items[i].samples)
 			pd_put_format(&list, "%s%.*s (%" PRIu64 ")", shown++ ? ", " : "",
 				      PD_BYTES_ARG(counter->recording.events.items[i].text),

@@ -45,7 +45,7 @@ bool pd_index_symbols_around(struct pd_index *index, uint64_t address, struct pd
 		const struct pd_elf_symbol symbol =
 			symbol_in(index, PD_SYMBOLS_BY_ADDRESS, first - 1);
 		const bool is_new = !sized_starts || symbol.address != start;
-		if (is_new && sized_starts == PD_MOST_NESTED_SYMBOLS)
+		if (is_new && sized_starts == PD_MAX_NESTED_SYMBOLS)
 			break;
 		if (is_new && symbol.size) {
 			sized_starts++;

@@ -10,7 +10,7 @@
 #define ENTRIES_PER_BUCKET 4
 
 /* The lists of copies are cut so that the index stays within a share of the probe section. */
-#define MOST_COPIES 64
+#define MAX_COPIES 64
 #define SECTION_BYTES_PER_BYTE 21
 #define FREE_COPIES 16384
 
@@ -171,7 +171,7 @@ static bool add_copy(struct copies *copies, uint64_t guid, uint32_t record)
 	     !pd_vec_push(&copies->functions, (struct function){ guid, 0, PD_NONE })))
 		return false;
 	struct function *function = &copies->functions.items[number];
-	if (function->last_record == record || function->records > MOST_COPIES)
+	if (function->last_record == record || function->records > MAX_COPIES)
 		return true;
 	function->last_record = record;
 	function->records++;
@@ -184,7 +184,7 @@ static uint32_t longest_list(const struct writer *writer, const struct copies *c
 	size_t others = copies->functions.count / ENTRIES_PER_BUCKET;
 	for (size_t i = 0; i < PD_INDEX_TABLES; i++)
 		others += writer->tables[i].count;
-	uint32_t most = MOST_COPIES;
+	uint32_t most = MAX_COPIES;
 	for (; most > 1; most /= 2) {
 		size_t words = 0;
 		pd_vec_each(function, &copies->functions)

@@ -9,14 +9,14 @@
 #include "probes/place/pairing.h"
 #include "probes/place/resolver.h"
 
-#define MOST_NAMESAKES 32
-#define MOST_EXAMINED 64
+#define MAX_NAMESAKES 32
+#define MAX_EXAMINED 64
 /* Linkers resolve a reference to discarded code to 0, plus its offset in that code. */
 #define NEAR_ZERO 64
 /* After this many records that can only be relative, the chain has ended. */
-#define MOST_DOUBTED_RELATIVE 3
+#define MAX_DOUBTED_RELATIVE 3
 /* So many relative records may happen to lie in their functions when read as a chain. */
-#define MOST_CHANCE_FITS 4
+#define MAX_CHANCE_FITS 4
 
 enum reading {
 	NEITHER = 0,
@@ -59,7 +59,7 @@ static const struct pd_symbol *home_of(const struct chains *chains, size_t index
 	pd_symbols_each(symbol, symbols, record->key) {
 		if (holds(symbol, low, high))
 			return symbol;
-		if (++tried == MOST_NAMESAKES) {
+		if (++tried == MAX_NAMESAKES) {
 			symbol = pd_symbol_at(symbols, low);
 			return symbol && symbol->guid == record->key && holds(symbol, low, high)
 				       ? symbol
@@ -88,7 +88,7 @@ static enum reading plausible_readings(const struct chains *chains, size_t index
 		if (pd_record_fits(record, symbol) &&
 		    !chains->claimed[symbol - symbols->list.items])
 			return AS_RELATIVE;
-		if (++tried == MOST_NAMESAKES)
+		if (++tried == MAX_NAMESAKES)
 			break;
 	}
 	return NEITHER;
@@ -123,17 +123,17 @@ static size_t end_of_ascent(const struct chains *chains, size_t first, size_t en
 	       record_at(chains, descent)->guid > record_at(chains, descent - 1)->guid)
 		descent++;
 	int32_t votes = 0;
-	for (size_t i = descent; i < end && i < descent + MOST_EXAMINED; i++) {
+	for (size_t i = descent; i < end && i < descent + MAX_EXAMINED; i++) {
 		const enum reading reading = plausible_readings(chains, i);
 		votes += (reading == AS_CHAIN) - (reading == AS_RELATIVE);
 	}
-	return votes > MOST_CHANCE_FITS ? end : descent;
+	return votes > MAX_CHANCE_FITS ? end : descent;
 }
 
 /* An object has one record of each name, so a second is the next object's. */
 static bool follows_namesake(const struct chains *chains, size_t first, size_t index)
 {
-	for (size_t i = index; i-- > first && i + MOST_EXAMINED >= index;) {
+	for (size_t i = index; i-- > first && i + MAX_EXAMINED >= index;) {
 		if (record_at(chains, i)->key == record_at(chains, index)->key)
 			return true;
 	}
@@ -202,7 +202,7 @@ static struct pd_error *extend_chain(const struct chains *chains, size_t first, 
 				     size_t *change_over)
 {
 	for (size_t i = *change_over, relative = 0;
-	     i < end && relative < MOST_DOUBTED_RELATIVE && i < *change_over + MOST_EXAMINED; i++) {
+	     i < end && relative < MAX_DOUBTED_RELATIVE && i < *change_over + MAX_EXAMINED; i++) {
 		enum reading reading;
 		PD_TRY(examine(chains, first, i, &reading));
 		relative += reading == AS_RELATIVE;
@@ -220,7 +220,7 @@ static struct pd_error *doubt_the_border(const struct chains *chains, size_t fir
 	size_t border = *change_over;
 	for (size_t examined = 0; border - 1 > first; border--) {
 		enum reading reading = plausible_readings(chains, border - 1);
-		if (examined++ < MOST_EXAMINED)
+		if (examined++ < MAX_EXAMINED)
 			PD_TRY(examine(chains, first, border - 1, &reading));
 		if (reading == AS_CHAIN)
 			break;

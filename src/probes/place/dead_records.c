@@ -7,8 +7,8 @@
 #include "probes/records/spans.h"
 
 /* Past this many comparisons, a record without a symbol is taken for one of a renamed function. */
-#define MOST_COMPARISONS (1u << 20)
-#define MOST_BODIES 64
+#define MAX_COMPARISONS (1u << 20)
+#define MAX_BODIES 64
 
 struct finder {
 	const struct pd_probes *probes;
@@ -66,7 +66,7 @@ static struct bodies_left count_bodies(const struct finder *finder, uint64_t key
 	struct bodies_left left = { 0 };
 	for (size_t i = pd_vec_count_below(bodies, key);
 	     i < bodies->count && bodies->items[i].guid == key &&
-	     left.nameless + left.renamed < MOST_BODIES;
+	     left.nameless + left.renamed < MAX_BODIES;
 	     i++) {
 		const struct pd_symbol *symbol =
 			pd_symbol_at(finder->probes->symbols, bodies->items[i].address);
@@ -81,7 +81,7 @@ static bool has_live_body(const struct finder *finder, uint64_t key)
 {
 	const struct bodies_left left = count_bodies(finder, key);
 	const struct pd_descriptors *descriptors = finder->evidence.descriptors;
-	return left.renamed || left.nameless == MOST_BODIES ||
+	return left.renamed || left.nameless == MAX_BODIES ||
 	       (left.nameless &&
 		(!descriptors || left.nameless >= pd_functions_compiled(descriptors, key)));
 }
@@ -127,7 +127,7 @@ static struct pd_error *revive_fitting(struct finder *finder, struct pd_range co
 	PD_TRY(pd_lazy_dwarf_get(finder->evidence.dwarf, &dwarf));
 	PD_TRY(has_probes(finder, code, &is_probed));
 	if (is_probed || pd_dwarf_unit_at(dwarf, code.first) != PD_NONE ||
-	    *comparisons > MOST_COMPARISONS)
+	    *comparisons > MAX_COMPARISONS)
 		return NULL;
 	PD_TRY(pd_code_shape_read(&finder->shape, finder->evidence.code, NULL, code.first,
 				  code.last - code.first + 1));
@@ -174,7 +174,7 @@ static struct pd_error *revive_renamed(struct finder *finder)
 			PD_TRY(revive_fitting(finder, *gap, &comparisons));
 	}
 	pd_vec_each(record, &probes->placeless) {
-		if (comparisons > MOST_COMPARISONS && probes->places[*record].doubt == PD_NO_SYMBOL)
+		if (comparisons > MAX_COMPARISONS && probes->places[*record].doubt == PD_NO_SYMBOL)
 			finder->is_dead[*record] = false;
 	}
 	return NULL;

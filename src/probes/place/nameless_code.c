@@ -5,7 +5,7 @@
 
 #define FUNCTION_ALIGNMENT 16
 /* In a larger file, reading the padding after every function would slow each look-up. */
-#define MOST_SYMBOLS_TO_READ_PADDING 65536
+#define MAX_SYMBOLS_TO_READ_PADDING 65536
 #define LOOK_AHEAD 16
 
 /* The bytes of the no-ops and traps that assemblers and linkers fill with. */
@@ -71,7 +71,7 @@ static struct pd_error *add_gap_before(struct walk *walk, uint64_t address, bool
 					      : walk->covered,
 				      address - 1 };
 	if (gap.first >= address ||
-	    !holds_code(walk->code, gap, walk->symbols->list.count <= MOST_SYMBOLS_TO_READ_PADDING))
+	    !holds_code(walk->code, gap, walk->symbols->list.count <= MAX_SYMBOLS_TO_READ_PADDING))
 		return NULL;
 	return pd_vec_push(walk->gaps, gap) ? NULL : pd_no_memory();
 }

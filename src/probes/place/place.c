@@ -7,7 +7,7 @@
 #define RECORDS_PER_TASK 16384
 #define LOOK_AHEAD 16
 /* More are not overridden functions, but data before each function or stripped statics. */
-#define MOST_GAPS 1024
+#define MAX_GAPS 1024
 
 /* What is known about a name, kept at its first symbol. */
 enum {
@@ -129,7 +129,7 @@ static struct pd_error *find_rivals(struct pd_resolver *resolver, uint8_t *names
 	}
 	if (!probes->symbols->is_stripped)
 		PD_TRY(pd_gaps_find(resolver->code, probes->symbols, is_probed, &gaps));
-	if (gaps.count <= MOST_GAPS || *ret_any)
+	if (gaps.count <= MAX_GAPS || *ret_any)
 		PD_TRY(pd_bodies_find(resolver->dwarf, &gaps, &resolver->nameless));
 	pd_vec_each(body, &resolver->nameless) {
 		const uint32_t symbol = pd_u64map_get(&probes->symbols->by_guid, body->guid);

@@ -8,7 +8,7 @@
  */
 #define SMALLEST_GAP 1024
 #define BYTES_PER_PROBE 64
-#define MOST_SPANS 8
+#define MAX_SPANS 8
 
 #define RECORDS_PER_TASK 1024
 #define SPANS_PER_LEAF 16
@@ -17,7 +17,7 @@
 /* What decoding an irregular record has shown. */
 struct outline {
 	uint32_t record, deleted, count;
-	struct pd_range spans[MOST_SPANS + 1];
+	struct pd_range spans[MAX_SPANS + 1];
 };
 
 struct outlines {
@@ -43,7 +43,7 @@ static void add_to_outline(struct outline *outline, uint64_t address)
 	}
 	memmove(&spans[at + 1], &spans[at], (outline->count++ - at) * sizeof(*spans));
 	spans[at] = (struct pd_range){ address, address };
-	if (outline->count <= MOST_SPANS)
+	if (outline->count <= MAX_SPANS)
 		return;
 	uint32_t closest = 1;
 	for (uint32_t i = 2; i < outline->count; i++) {
