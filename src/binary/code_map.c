@@ -31,17 +31,18 @@ static struct pd_error *cut_section(struct pd_code_map *map, const struct pd_sym
 				    const struct cuts *cuts, const struct pd_elf_section *section)
 {
 	const uint64_t end = section->address + section->size;
-	if (!pd_vec_push(&map->pieces, (struct pd_piece){ section->address, end, section, NULL }))
+	if (!pd_vec_push(&map->regions,
+			 (struct pd_code_region){ section->address, end, section, NULL }))
 		return pd_no_memory();
 	for (size_t i = pd_vec_count_below(cuts, section->address);
 	     i < cuts->count && cuts->items[i].key < end; i++) {
 		const uint64_t start = cuts->items[i].key;
 		const struct pd_symbol *symbol = pd_symbol_number(symbols, cuts->items[i].index);
-		struct pd_piece *last = pd_vec_last(&map->pieces);
+		struct pd_code_region *last = pd_vec_last(&map->regions);
 		if (start != last->start) {
 			last->end = start;
-			if (!pd_vec_push(&map->pieces,
-					 (struct pd_piece){ start, end, section, symbol }))
+			if (!pd_vec_push(&map->regions,
+					 (struct pd_code_region){ start, end, section, symbol }))
 				return pd_no_memory();
 		} else if (symbol && (!last->symbol || symbol->size > last->symbol->size)) {
 			last->symbol = symbol;
@@ -54,15 +55,15 @@ static struct pd_error *make_batches(struct pd_code_map *map)
 {
 	map->batches.count = 0;
 	uint64_t gathered = BYTES_PER_TASK;
-	for (size_t i = 0; i < map->pieces.count; i++) {
+	for (size_t i = 0; i < map->regions.count; i++) {
 		if (gathered >= BYTES_PER_TASK) {
 			gathered = 0;
 			if (!pd_vec_push(&map->batches, i))
 				return pd_no_memory();
 		}
-		gathered += map->pieces.items[i].end - map->pieces.items[i].start;
+		gathered += map->regions.items[i].end - map->regions.items[i].start;
 	}
-	return pd_vec_push(&map->batches, map->pieces.count) ? NULL : pd_no_memory();
+	return pd_vec_push(&map->batches, map->regions.count) ? NULL : pd_no_memory();
 }
 
 struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_symbols *symbols,
@@ -79,7 +80,7 @@ struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_sym
 		total += section->size;
 		if (total > elf->image.size ||
 		    section->address + section->size < section->address ||
-		    (ret->pieces.count && section->address < pd_vec_last(&ret->pieces)->end))
+		    (ret->regions.count && section->address < pd_vec_last(&ret->regions)->end))
 			return pd_error_create(
 				PD_ERROR_REFUSED,
 				"%s: %s overlaps other code, as in an overlay or a damaged file; --probes lists the probes without reading the code",
@@ -91,15 +92,15 @@ struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_sym
 
 static void want(const struct pd_code_map *map, bool *is_wanted, uint64_t address)
 {
-	const struct pd_piece *piece = pd_piece_at(map, address);
-	if (piece)
-		is_wanted[piece - map->pieces.items] = true;
+	const struct pd_code_region *region = pd_region_at(map, address);
+	if (region)
+		is_wanted[region - map->regions.items] = true;
 }
 
 struct pd_error *pd_code_map_filter(struct pd_code_map *map, const struct pd_probes *probes,
 				    const struct pd_filter *filter)
 {
-	PD_FREE bool *is_wanted = pd_alloc_array(map->pieces.count, sizeof(*is_wanted));
+	PD_FREE bool *is_wanted = pd_alloc_array(map->regions.count, sizeof(*is_wanted));
 	if (!is_wanted)
 		return pd_no_memory();
 	pd_vec_each(symbol, &probes->symbols->list) {
@@ -117,24 +118,24 @@ struct pd_error *pd_code_map_filter(struct pd_code_map *map, const struct pd_pro
 		}
 	}
 	size_t kept = 0;
-	for (size_t i = 0; i < map->pieces.count; i++) {
+	for (size_t i = 0; i < map->regions.count; i++) {
 		if (is_wanted[i])
-			map->pieces.items[kept++] = map->pieces.items[i];
+			map->regions.items[kept++] = map->regions.items[i];
 	}
-	map->pieces.count = kept;
+	map->regions.count = kept;
 	return make_batches(map);
 }
 
 void pd_code_map_deinit(struct pd_code_map *map)
 {
-	pd_vec_free(&map->pieces);
+	pd_vec_free(&map->regions);
 	pd_vec_free(&map->batches);
 }
 
-const struct pd_piece *pd_piece_at(const struct pd_code_map *map, uint64_t address)
+const struct pd_code_region *pd_region_at(const struct pd_code_map *map, uint64_t address)
 {
-	const size_t started = pd_vec_count_up_to(&map->pieces, address);
-	return started && address < map->pieces.items[started - 1].end
-		       ? &map->pieces.items[started - 1]
+	const size_t started = pd_vec_count_up_to(&map->regions, address);
+	return started && address < map->regions.items[started - 1].end
+		       ? &map->regions.items[started - 1]
 		       : NULL;
 }

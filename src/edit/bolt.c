@@ -171,7 +171,7 @@ static struct pd_error *translate(struct pairing *pairing, const struct pd_symbo
 		PD_TRY(add_entries(pairing,
 				   &pairing->bat.fragments.items[pairing->parts.items[i].index]));
 	pd_vec_sort(&pairing->entries, compare_entries);
-	const struct pd_bolt_function function = {
+	const struct pd_bat_function function = {
 		&pairing->arch,
 		pairing->file,
 		symbol->address,
@@ -180,13 +180,13 @@ static struct pd_error *translate(struct pairing *pairing, const struct pd_symbo
 		pairing->entries.count,
 	};
 	/* The note is of the survivor of a fold, whose bytes may differ from this function's. */
-	if (function.code.size != symbol->size || !pd_bolt_function_fits(&function))
+	if (function.code.size != symbol->size || !pd_bat_function_fits(&function))
 		return move_whole(pairing, symbol, NULL);
 	if (pairing->uses[first]++)
 		pairing->transfer->folded++;
 	else
 		pairing->transfer->rewritten++;
-	return pd_bolt_function_rules(&function, pairing->transfer);
+	return pd_bat_function_rules(&function, pairing->transfer);
 }
 
 static struct pd_error *translate_all(struct pairing *pairing)

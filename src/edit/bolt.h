@@ -16,7 +16,7 @@ struct pd_bolt_entry {
 	bool is_removed;
 };
 
-struct pd_bolt_function {
+struct pd_bat_function {
 	const struct pd_arch *arch;
 	const struct pd_elf *output;
 	uint64_t address;		     /* in the original, */
@@ -26,8 +26,8 @@ struct pd_bolt_function {
 };
 
 /** Whether every entry is at the start of one of the original's instructions. */
-bool pd_bolt_function_fits(const struct pd_bolt_function *function);
+bool pd_bat_function_fits(const struct pd_bat_function *function);
 
 /** Adds the rules for all the function's addresses. */
-PD_MUST_USE struct pd_error *pd_bolt_function_rules(const struct pd_bolt_function *function,
-						    struct pd_transfer *transfer);
+PD_MUST_USE struct pd_error *pd_bat_function_rules(const struct pd_bat_function *function,
+						   struct pd_transfer *transfer);

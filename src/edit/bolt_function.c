@@ -21,7 +21,7 @@ struct group {
 };
 
 struct translation {
-	const struct pd_bolt_function *function;
+	const struct pd_bat_function *function;
 	struct pd_transfer *transfer;
 	struct pd_u64map claimed; /* the output's calls whose origin is known */
 	struct group group;
@@ -42,13 +42,13 @@ static void add_target(struct targets *targets, uint64_t address)
 		targets->items[targets->count++] = address;
 }
 
-static struct pd_instruction input_at(const struct pd_bolt_function *function, uint64_t offset)
+static struct pd_instruction input_at(const struct pd_bat_function *function, uint64_t offset)
 {
 	return pd_arch_decode(function->arch, pd_bytes_skip(function->code, offset),
 			      function->address + offset);
 }
 
-static struct pd_instruction output_at(const struct pd_bolt_function *function, uint64_t address)
+static struct pd_instruction output_at(const struct pd_bat_function *function, uint64_t address)
 {
 	return pd_arch_decode(function->arch, pd_code_at(function->output, address), address);
 }
@@ -64,13 +64,13 @@ static bool is_indirect(enum pd_instruction_kind kind)
 }
 
 /* To BOLT, x86's lock prefix is an instruction of its own. */
-static bool follows_lock(const struct pd_bolt_function *function, uint64_t offset)
+static bool follows_lock(const struct pd_bat_function *function, uint64_t offset)
 {
 	return pd_arch_is_x86(function->arch) && offset - 1 < function->code.size &&
 	       function->code.data[offset - 1] == 0xf0;
 }
 
-bool pd_bolt_function_fits(const struct pd_bolt_function *function)
+bool pd_bat_function_fits(const struct pd_bat_function *function)
 {
 	uint64_t offset = 0;
 	for (size_t i = 0; i < function->count; i++) {
@@ -99,7 +99,7 @@ static bool stays_in(const struct group *group, struct pd_instruction instructio
 }
 
 /* The pieces, as a set of bits, that control passes to from the end of this one. */
-static uint64_t successors(const struct pd_bolt_function *function, const struct group *group,
+static uint64_t successors(const struct pd_bat_function *function, const struct group *group,
 			   size_t piece)
 {
 	uint64_t found = 0, address = group->pieces[piece]->out;
@@ -125,7 +125,7 @@ static uint64_t successors(const struct pd_bolt_function *function, const struct
  * A head is a piece that no other leads to. In a loop there is none; then it is what follows the
  * piece where the promoted calls meet again.
  */
-static void find_heads(const struct pd_bolt_function *function, struct group *group)
+static void find_heads(const struct pd_bat_function *function, struct group *group)
 {
 	uint64_t next[MAX_PIECES], entered = 0, merges = 0;
 	for (size_t i = 0; group->count > 1 && i < group->count; i++) {
@@ -259,7 +259,7 @@ static bool claim(struct translation *translation, uint64_t address)
 static struct pd_error *translate_call(struct translation *translation, uint64_t offset,
 				       enum pd_instruction_kind kind, size_t first, size_t end)
 {
-	const struct pd_bolt_function *function = translation->function;
+	const struct pd_bat_function *function = translation->function;
 	struct targets marked = { .count = 0 }, calls = { .count = 0 };
 	for (size_t i = first; i < end; i++) {
 		if (function->entries[i].is_branch && !function->entries[i].is_removed)
@@ -290,8 +290,8 @@ static struct pd_error *translate_call(struct translation *translation, uint64_t
 			   : NULL;
 }
 
-struct pd_error *pd_bolt_function_rules(const struct pd_bolt_function *function,
-					struct pd_transfer *transfer)
+struct pd_error *pd_bat_function_rules(const struct pd_bat_function *function,
+				       struct pd_transfer *transfer)
 {
 	static const struct targets nowhere;
 	PD_SCOPED(translation) translation = { .function = function, .transfer = transfer };

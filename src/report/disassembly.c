@@ -107,25 +107,25 @@ static void put_section_heading(const struct pd_out *out, const struct pd_elf_se
 	pd_put(out->sink, ":\n");
 }
 
-static void put_piece(const struct disassembly *job, struct pd_listing_worker *worker,
-		      const struct pd_piece *piece)
+static void put_region(const struct disassembly *job, struct pd_listing_worker *worker,
+		       const struct pd_code_region *region)
 {
 	const struct pd_out *out = &worker->printer->out;
-	const uint64_t origin = job->elf->is_object ? piece->section->address : 0;
-	const bool is_first = piece == job->map.pieces.items;
-	if (is_first || piece[-1].section != piece->section)
-		put_section_heading(out, piece->section, is_first);
-	struct pd_label label = { pd_bytes_of(piece->section->name), "",
-				  (int64_t)(piece->start - piece->section->address) };
-	if (piece->symbol)
-		label = (struct pd_label){ piece->symbol->name, "", 0 };
+	const uint64_t origin = job->elf->is_object ? region->section->address : 0;
+	const bool is_first = region == job->map.regions.items;
+	if (is_first || region[-1].section != region->section)
+		put_section_heading(out, region->section, is_first);
+	struct pd_label label = { pd_bytes_of(region->section->name), "",
+				  (int64_t)(region->start - region->section->address) };
+	if (region->symbol)
+		label = (struct pd_label){ region->symbol->name, "", 0 };
 
-	size_t next = pd_vec_count_below(&worker->set.probes, piece->start);
-	struct line line = { .address = piece->start };
-	for (struct pd_bytes rest = pd_piece_code(&job->map, piece); rest.size;) {
+	size_t next = pd_vec_count_below(&worker->set.probes, region->start);
+	struct line line = { .address = region->start };
+	for (struct pd_bytes rest = pd_region_code(&job->map, region); rest.size;) {
 		line.shown_address = line.address - origin;
 		const struct pd_label stub = pd_stub_label(&job->labels, line.address);
-		if (stub.name.size || line.address == piece->start)
+		if (stub.name.size || line.address == region->start)
 			put_heading(out, job->elf, line.shown_address,
 				    stub.name.size ? stub : label);
 		pd_print_probes_at(worker->printer, &worker->set, &next, line.address);
@@ -140,21 +140,22 @@ static void put_piece(const struct disassembly *job, struct pd_listing_worker *w
 		line.address += line.code.size;
 		rest = pd_bytes_skip(rest, line.code.size);
 	}
-	pd_print_strays(worker->printer, &worker->set, &next, piece->end);
+	pd_print_strays(worker->printer, &worker->set, &next, region->end);
 }
 
-static struct pd_error *put_pieces(const void *context, struct pd_listing_worker *worker,
-				   size_t task)
+static struct pd_error *put_regions(const void *context, struct pd_listing_worker *worker,
+				    size_t task)
 {
 	const struct disassembly *job = context;
 	const struct pd_listing *listing = worker->printer->listing;
-	const struct pd_piece *first = &job->map.pieces.items[job->map.batches.items[task]];
-	const struct pd_piece *end = &job->map.pieces.items[job->map.batches.items[task + 1]];
+	const struct pd_code_region *first = &job->map.regions.items[job->map.batches.items[task]];
+	const struct pd_code_region *end =
+		&job->map.regions.items[job->map.batches.items[task + 1]];
 	const struct pd_range range = { first->start, end[-1].end - 1 };
 	PD_TRY(pd_probe_set_select(&worker->set, listing->probes,
 				   (struct pd_selection){ &range, 1, listing->filter, 1 }));
-	for (const struct pd_piece *piece = first; piece < end; piece++)
-		put_piece(job, worker, piece);
+	for (const struct pd_code_region *region = first; region < end; region++)
+		put_region(job, worker, region);
 	return NULL;
 }
 
@@ -177,11 +178,11 @@ static struct pd_error *put_gaps(const void *context, struct pd_listing_worker *
 static struct pd_error *find_gaps(struct disassembly *job)
 {
 	uint64_t start = 0;
-	pd_vec_each(piece, &job->map.pieces) {
-		if (start < piece->start &&
-		    !pd_vec_push(&job->gaps, (struct pd_range){ start, piece->start - 1 }))
+	pd_vec_each(region, &job->map.regions) {
+		if (start < region->start &&
+		    !pd_vec_push(&job->gaps, (struct pd_range){ start, region->start - 1 }))
 			return pd_no_memory();
-		start = piece->end;
+		start = region->end;
 	}
 	return pd_vec_push(&job->gaps, (struct pd_range){ start, UINT64_MAX }) ? NULL
 									       : pd_no_memory();
@@ -193,7 +194,7 @@ struct pd_error *pd_render_disassembly(const struct pd_out *out, const struct pd
 	PD_SCOPED(disassembly) job = { .elf = elf };
 	pd_x86_syntax_init(&job.syntax, elf->header.e_machine);
 	PD_TRY(pd_code_map_build(elf, listing->probes->symbols, listing->probes, &job.map));
-	if (!job.map.pieces.count)
+	if (!job.map.regions.count)
 		return pd_error_create(
 			PD_ERROR_ABSENT,
 			"%s: it holds no code, as a debug file does; disassemble the program, with --debug-file",
@@ -203,6 +204,6 @@ struct pd_error *pd_render_disassembly(const struct pd_out *out, const struct pd
 		PD_TRY(pd_code_map_filter(&job.map, listing->probes, listing->filter));
 	PD_TRY(pd_labels_load(elf, listing->probes->symbols, &job.labels));
 	PD_SCOPED(pd_listing_workers) workers = { .out = out, .listing = listing };
-	PD_TRY(pd_listing_workers_run(&workers, pd_code_map_tasks(&job.map), put_pieces, &job));
+	PD_TRY(pd_listing_workers_run(&workers, pd_code_map_tasks(&job.map), put_regions, &job));
 	return pd_listing_workers_run(&workers, 1, put_gaps, &job);
 }

@@ -27,7 +27,7 @@ struct sweep {
 	bool lines_may_be_stale; /* after BOLT, and then just as stale as the probes */
 	struct pd_findings *findings;
 
-	/* The piece that is being checked. Offsets are from its start. */
+	/* The region that is being checked. Offsets are from its start. */
 	struct pd_bytes code;
 	uint64_t start;
 	bool passed_gap;	/* since the last probe, bytes that no known branch leads to */
@@ -208,15 +208,15 @@ static void check_address(struct sweep *sweep, struct pd_slice here, enum bounda
 	}
 }
 
-static struct pd_error *check_piece(struct sweep *sweep, const struct pd_piece *piece)
+static struct pd_error *check_region(struct sweep *sweep, const struct pd_code_region *region)
 {
 	const struct pd_probe *probes = sweep->set.probes.items;
-	const size_t end = pd_vec_count_below(&sweep->set.probes, piece->end);
-	struct pd_slice here = { .end = pd_vec_count_below(&sweep->set.probes, piece->start) };
+	const size_t end = pd_vec_count_below(&sweep->set.probes, region->end);
+	struct pd_slice here = { .end = pd_vec_count_below(&sweep->set.probes, region->start) };
 	if (here.end == end)
 		return NULL;
-	sweep->code = pd_piece_code(&sweep->map, piece);
-	sweep->start = piece->start;
+	sweep->code = pd_region_code(&sweep->map, region);
+	sweep->start = region->start;
 	if (!pd_vec_reserve(&sweep->is_target, sweep->code.size))
 		return pd_no_memory();
 	memset(sweep->is_target.items, 0, sweep->code.size);
@@ -229,7 +229,7 @@ static struct pd_error *check_piece(struct sweep *sweep, const struct pd_piece *
 		/* A wrong guess must not put the sweep out of step for the others. */
 		if (is_exact)
 			check_address(sweep, here,
-				      find_boundary(sweep, &offset, address - piece->start));
+				      find_boundary(sweep, &offset, address - region->start));
 	}
 	return NULL;
 }
@@ -245,7 +245,7 @@ struct pd_error *pd_verify_code(struct pd_binary *binary, const struct pd_probes
 	if (pd_arch_init(&sweep.arch, machine))
 		PD_TRY(pd_code_map_build(pd_binary_elf(binary), probes->symbols, probes,
 					 &sweep.map));
-	if (!sweep.map.pieces.count) {
+	if (!sweep.map.regions.count) {
 		pd_findings_add(
 			findings, PD_FOUND_UNCHECKED,
 			(struct pd_example){ .text = pd_bytes_of(pd_binary_elf(binary)->path) });
@@ -255,15 +255,15 @@ struct pd_error *pd_verify_code(struct pd_binary *binary, const struct pd_probes
 		pd_x86_syntax_init(&sweep.syntax, machine);
 	PD_TRY(pd_binary_dwarf(binary, &sweep.dwarf));
 	for (size_t task = 0; task < pd_code_map_tasks(&sweep.map); task++) {
-		const struct pd_piece *first =
-			&sweep.map.pieces.items[sweep.map.batches.items[task]];
-		const struct pd_piece *end =
-			&sweep.map.pieces.items[sweep.map.batches.items[task + 1]];
+		const struct pd_code_region *first =
+			&sweep.map.regions.items[sweep.map.batches.items[task]];
+		const struct pd_code_region *end =
+			&sweep.map.regions.items[sweep.map.batches.items[task + 1]];
 		const struct pd_range range = { first->start, end[-1].end - 1 };
 		PD_TRY(pd_probe_set_select(&sweep.set, probes,
 					   (struct pd_selection){ &range, 1, NULL, 1 }));
-		for (const struct pd_piece *piece = first; piece < end; piece++)
-			PD_TRY(check_piece(&sweep, piece));
+		for (const struct pd_code_region *region = first; region < end; region++)
+			PD_TRY(check_region(&sweep, region));
 	}
 	return pd_dwarf_failure(sweep.dwarf);
 }

@@ -105,7 +105,7 @@ static void find_starts(const struct function *function, const struct pd_bolt_bl
 						     : !blocks[i].has_hash ? PD_BLOCK_AMBIGUOUS
 						     : is_added(function, &blocks[i])
 							     ? PD_BLOCK_ADDED
-							     : PD_BLOCK_MISFIT };
+							     : PD_BLOCK_MISMATCHED };
 		low = are_ordered && start != NOWHERE ? start : low;
 	}
 	for (size_t i = count, high = function->size; i--;) {

@@ -7,7 +7,7 @@ enum pd_block_verdict {
 	PD_BLOCK_PLACED,
 	PD_BLOCK_ADDED,	    /* by BOLT, as for a conditional tail call: it has no code of its own */
 	PD_BLOCK_AMBIGUOUS, /* in a function over 64 KiB */
-	PD_BLOCK_MISFIT,
+	PD_BLOCK_MISMATCHED,
 	PD_BLOCK_NO_FUNCTION,
 	PD_BLOCK_VERDICTS
 };

@@ -133,7 +133,7 @@ static struct pd_error *judge(const struct pd_bolt_link *link, struct pd_binary 
 {
 	const char *path = link->profile->path, *own = pd_binary_elf(binary)->path;
 	const size_t misfits =
-		link->by_verdict[PD_BLOCK_MISFIT] + link->by_verdict[PD_BLOCK_NO_FUNCTION];
+		link->by_verdict[PD_BLOCK_MISMATCHED] + link->by_verdict[PD_BLOCK_NO_FUNCTION];
 	const size_t ambiguous = link->by_verdict[PD_BLOCK_AMBIGUOUS];
 	if (misfits && (!is_proven || misfits > link->by_verdict[PD_BLOCK_PLACED]))
 		return pd_error_create(

@@ -24,16 +24,17 @@ static struct pd_bytes data_at(const void *elf, uint64_t address)
 
 static void want(const struct pd_code_map *map, bool *is_wanted, uint64_t address)
 {
-	const struct pd_piece *piece = address == PD_EXTERNAL ? NULL : pd_piece_at(map, address);
-	if (piece && !pd_is_stubs(piece))
-		is_wanted[piece - map->pieces.items] = true;
+	const struct pd_code_region *region =
+		address == PD_EXTERNAL ? NULL : pd_region_at(map, address);
+	if (region && !pd_is_plt(region))
+		is_wanted[region - map->regions.items] = true;
 }
 
 /* The functions that were sampled, that are on a stack, or that a stack's call leads to. */
-static bool *wanted_pieces(const struct pd_samples *samples)
+static bool *wanted_regions(const struct pd_samples *samples)
 {
 	const struct pd_instructions *code = &samples->code;
-	bool *is_wanted = pd_alloc_array(code->map.pieces.count, sizeof(*is_wanted));
+	bool *is_wanted = pd_alloc_array(code->map.regions.count, sizeof(*is_wanted));
 	if (!is_wanted)
 		return NULL;
 	pd_vec_each(hit, &samples->hits)
@@ -53,28 +54,29 @@ static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph
 {
 	const struct pd_code_map *map = &samples->code.map;
 	const struct pd_flow_image image = { &samples->code.arch, data_at, map->elf };
-	PD_FREE bool *is_wanted = wanted_pieces(samples);
+	PD_FREE bool *is_wanted = wanted_regions(samples);
 	if (!is_wanted)
 		return false;
-	for (size_t i = 0; i < map->pieces.count; i++) {
-		const struct pd_piece *piece = &map->pieces.items[i];
+	for (size_t i = 0; i < map->regions.count; i++) {
+		const struct pd_code_region *region = &map->regions.items[i];
 		if (!is_wanted[i])
 			continue;
-		struct pd_bytes code = pd_piece_code(map, piece);
+		struct pd_bytes code = pd_region_code(map, region);
 		/* The rest is padding, unless it was sampled. */
-		if (piece->symbol && piece->symbol->size && piece->symbol->size < code.size &&
-		    pd_vec_count_below(&samples->hits, piece->start + piece->symbol->size) ==
-			    pd_vec_count_below(&samples->hits, piece->end))
-			code.size = piece->symbol->size;
-		if (!pd_flow_add_function(graph, &image, code, piece->start) ||
+		if (region->symbol && region->symbol->size && region->symbol->size < code.size &&
+		    pd_vec_count_below(&samples->hits, region->start + region->symbol->size) ==
+			    pd_vec_count_below(&samples->hits, region->end))
+			code.size = region->symbol->size;
+		if (!pd_flow_add_function(graph, &image, code, region->start) ||
 		    !pd_flow_connect(graph))
 			return false;
 	}
 	pd_flow_link(graph);
 	pd_vec_each(call, &graph->calls) {
-		const struct pd_piece *piece = call->target ? pd_piece_at(map, call->target) : NULL;
-		call->is_to_unsampled = call->callee == PD_NONE && piece &&
-					piece->start == call->target && !pd_is_stubs(piece);
+		const struct pd_code_region *region =
+			call->target ? pd_region_at(map, call->target) : NULL;
+		call->is_to_unsampled = call->callee == PD_NONE && region &&
+					region->start == call->target && !pd_is_plt(region);
 	}
 	return true;
 }

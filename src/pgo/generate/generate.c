@@ -6,8 +6,8 @@
 
 const struct pd_symbol *pd_entry_at(const struct pd_samples *samples, uint64_t address)
 {
-	const struct pd_piece *piece = pd_piece_at(&samples->code.map, address);
-	const struct pd_symbol *symbol = piece && piece->start == address ? piece->symbol : NULL;
+	const struct pd_code_region *region = pd_region_at(&samples->code.map, address);
+	const struct pd_symbol *symbol = region && region->start == address ? region->symbol : NULL;
 	const bool is_whole = symbol && symbol->size && !pd_fragment_parent(symbol->name).size &&
 			      !pd_is_coroutine_part(symbol->name);
 	return is_whole ? symbol : NULL;

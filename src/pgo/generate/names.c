@@ -21,10 +21,11 @@ uint32_t pd_dwarf_name(struct pd_dwarf_names *names, struct pd_frames frames, si
 	/* The compiler's own functions have no first line either, but they have their names. */
 	if (pd_unlikely(!function->first_line && function->name.data[0] != '_' &&
 			!memchr(function->name.data, '.', function->name.size))) {
-		const struct pd_piece *piece = depth ? NULL : pd_piece_at(names->map, address);
+		const struct pd_code_region *region =
+			depth ? NULL : pd_region_at(names->map, address);
 		names->undeclared = function->name;
-		if (piece && piece->symbol)
-			return add_name(names->profile, piece->symbol->name);
+		if (region && region->symbol)
+			return add_name(names->profile, region->symbol->name);
 	}
 	while (names->by_id.count <= function->id) {
 		if (!pd_vec_push(&names->by_id, PD_NONE))

@@ -20,8 +20,8 @@ static void census_deinit(struct census *census)
 
 static uint64_t function_at(const struct census *census, uint64_t address)
 {
-	const struct pd_piece *piece = pd_piece_at(&census->samples->code.map, address);
-	return piece ? piece->start : 0;
+	const struct pd_code_region *region = pd_region_at(&census->samples->code.map, address);
+	return region ? region->start : 0;
 }
 
 static bool add_names(struct census *census, uint64_t address)

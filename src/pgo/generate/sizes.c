@@ -23,9 +23,9 @@ static void measurer_deinit(struct measurer *measurer)
 static bool note_function(struct measurer *measurer, const struct pd_samples *samples,
 			  uint64_t address)
 {
-	const struct pd_piece *piece = pd_piece_at(&samples->code.map, address);
-	return !piece || !piece->symbol ||
-	       pd_u64map_number(&measurer->families, pd_symbol_family(piece->symbol)) != PD_NONE;
+	const struct pd_code_region *region = pd_region_at(&samples->code.map, address);
+	return !region || !region->symbol ||
+	       pd_u64map_number(&measurer->families, pd_symbol_family(region->symbol)) != PD_NONE;
 }
 
 static bool note_functions(struct measurer *measurer, const struct pd_samples *samples)

@@ -187,7 +187,8 @@ static void timer_deinit(struct timer *timer)
 }
 
 /* A sample goes to the last block probe at or before it, as --nearest finds it. */
-static bool find_spot(struct timer *timer, const struct pd_piece *piece, struct pd_hot_spot *spot)
+static bool find_spot(struct timer *timer, const struct pd_code_region *region,
+		      struct pd_hot_spot *spot)
 {
 	const struct pd_probe_set *set = &timer->set;
 	if (!timer->hot->by_probes) {
@@ -199,7 +200,7 @@ static bool find_spot(struct timer *timer, const struct pd_piece *piece, struct 
 		return true;
 	}
 	for (size_t i = pd_vec_count_up_to(&set->probes, spot->address);
-	     i-- && set->probes.items[i].address >= piece->start;) {
+	     i-- && set->probes.items[i].address >= region->start;) {
 		const struct pd_probe *probe = &set->probes.items[i];
 		const uint64_t guid = set->nodes.items[probe->node].guid;
 		if (probe->type != PD_BLOCK)
@@ -215,17 +216,17 @@ static bool find_spot(struct timer *timer, const struct pd_piece *piece, struct 
 static bool count_hit(struct timer *timer, const struct pd_hit *hit)
 {
 	struct pd_hot *hot = timer->hot;
-	const struct pd_piece *piece = pd_piece_at(timer->names.map, hit->address);
-	if (!piece || !piece->symbol) {
-		hot->samples += piece ? hit->count : 0;
+	const struct pd_code_region *region = pd_region_at(timer->names.map, hit->address);
+	if (!region || !region->symbol) {
+		hot->samples += region ? hit->count : 0;
 		return true;
 	}
-	const struct pd_bytes parent = pd_fragment_parent(piece->symbol->name);
-	const struct pd_bytes name = pd_profiled_name(parent.size ? parent : piece->symbol->name);
+	const struct pd_bytes parent = pd_fragment_parent(region->symbol->name);
+	const struct pd_bytes name = pd_profiled_name(parent.size ? parent : region->symbol->name);
 	struct pd_hot_spot spot = { .function = pd_profile_name(&hot->names, pd_guid(name), name),
 				    .address = hit->address };
 	return count_function(hot, spot.function, hit->count) &&
-	       (!find_spot(timer, piece, &spot) || count_spot(hot, spot, hit->count));
+	       (!find_spot(timer, region, &spot) || count_spot(hot, spot, hit->count));
 }
 
 static struct pd_error *count_time(const struct pd_samples *samples, struct pd_binary *binary,
@@ -240,9 +241,10 @@ static struct pd_error *count_time(const struct pd_samples *samples, struct pd_b
 		PD_FREE_VEC struct pd_ranges ranges = { 0 };
 		PD_TRY(pd_binary_probes(binary, &probes));
 		pd_vec_each(hit, &samples->hits) {
-			const struct pd_piece *piece = pd_piece_at(timer.names.map, hit->address);
-			if (piece &&
-			    !pd_vec_push(&ranges, (struct pd_range){ piece->start, hit->address }))
+			const struct pd_code_region *region =
+				pd_region_at(timer.names.map, hit->address);
+			if (region &&
+			    !pd_vec_push(&ranges, (struct pd_range){ region->start, hit->address }))
 				return pd_no_memory();
 		}
 		PD_TRY(pd_ranges_merge(&ranges));

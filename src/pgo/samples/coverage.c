@@ -47,11 +47,12 @@ uint64_t pd_symbol_family(const struct pd_symbol *symbol)
 bool pd_add_families(const struct pd_code_map *map, const struct pd_u64map *families,
 		     struct pd_ranges *ret)
 {
-	pd_vec_each(piece, &map->pieces) {
+	pd_vec_each(region, &map->regions) {
 		const uint64_t size =
-			piece->symbol ? PD_MIN(piece->symbol->size, piece->end - piece->start) : 0;
-		if (size && pd_u64map_get(families, pd_symbol_family(piece->symbol)) != PD_NONE &&
-		    !pd_vec_push(ret, (struct pd_range){ piece->start, piece->start + size - 1 }))
+			region->symbol ? PD_MIN(region->symbol->size, region->end - region->start)
+				       : 0;
+		if (size && pd_u64map_get(families, pd_symbol_family(region->symbol)) != PD_NONE &&
+		    !pd_vec_push(ret, (struct pd_range){ region->start, region->start + size - 1 }))
 			return false;
 	}
 	return true;
@@ -62,9 +63,9 @@ struct pd_error *pd_sampled_functions(const struct pd_samples *samples, struct p
 	const struct pd_code_map *map = &samples->code.map;
 	PD_SCOPED(pd_u64map) families = { 0 };
 	pd_vec_each(run, &samples->runs) {
-		const struct pd_piece *piece = pd_piece_at(map, run->from);
+		const struct pd_code_region *region = pd_region_at(map, run->from);
 		uint32_t *slot = pd_u64map_at(
-			&families, piece && piece->symbol ? pd_symbol_family(piece->symbol) : 0);
+			&families, region && region->symbol ? pd_symbol_family(region->symbol) : 0);
 		if (!slot || !pd_vec_push(ret, (struct pd_range){ run->from, run->to }))
 			return pd_no_memory();
 		*slot = 0;

@@ -11,8 +11,8 @@
 static struct pd_error *find_named_stubs(struct pd_instructions *code)
 {
 	bool has_further_parts = false;
-	pd_vec_each(piece, &code->map.pieces)
-		has_further_parts |= pd_is_stubs(piece) && piece->section->name[strlen(".plt")];
+	pd_vec_each(region, &code->map.regions)
+		has_further_parts |= pd_is_plt(region) && region->section->name[strlen(".plt")];
 	struct pd_elf_symtab table;
 	PD_TRY(pd_elf_symtab(code->symbols->elf, &table));
 	struct pd_elf_symbol symbol;
@@ -41,10 +41,10 @@ struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instru
 	PD_TRY(pd_code_map_build(elf, ret->symbols, NULL, &ret->map));
 	PD_TRY(find_named_stubs(ret));
 	uint64_t end = 0;
-	pd_vec_each(piece, &ret->map.pieces) {
-		const struct pd_elf_section *section = piece->section;
+	pd_vec_each(region, &ret->map.regions) {
+		const struct pd_elf_section *section = region->section;
 		end = PD_MAX(end, section->offset + section->size);
-		if (piece->start == section->address &&
+		if (region->start == section->address &&
 		    !pd_vec_push(&ret->sections,
 				 (struct pd_keyed){ section->offset, section->index }))
 			return pd_no_memory();
@@ -80,22 +80,23 @@ uint64_t pd_address_of_offset(const struct pd_instructions *code, uint32_t offse
 
 uint32_t pd_offset_of_address(const struct pd_instructions *code, uint64_t address)
 {
-	const struct pd_piece *piece = pd_piece_at(&code->map, address);
-	return piece ? (uint32_t)(piece->section->offset + (address - piece->section->address))
-		     : PD_EXTERNAL;
+	const struct pd_code_region *region = pd_region_at(&code->map, address);
+	return region ? (uint32_t)(region->section->offset + (address - region->section->address))
+		      : PD_EXTERNAL;
 }
 
-static void decode_piece(struct pd_instructions *code, const struct pd_piece *piece)
+static void decode_region(struct pd_instructions *code, const struct pd_code_region *region)
 {
-	const struct pd_bytes bytes = pd_piece_code(&code->map, piece);
-	uint8_t *marks = code->marks + pd_offset_of_address(code, piece->start);
-	const bool is_stubs = pd_is_stubs(piece) &&
-			      pd_u64map_get(&code->named_stubs, piece->section->address) == PD_NONE;
+	const struct pd_bytes bytes = pd_region_code(&code->map, region);
+	uint8_t *marks = code->marks + pd_offset_of_address(code, region->start);
+	const bool is_stubs =
+		pd_is_plt(region) &&
+		pd_u64map_get(&code->named_stubs, region->section->address) == PD_NONE;
 	memset(marks, is_stubs ? PD_MARK_STUB : PD_MARK_INSIDE, bytes.size);
-	const bool is_function = piece->symbol && piece->symbol->size;
+	const bool is_function = region->symbol && region->symbol->size;
 	for (size_t at = 0, previous = 0, number = 0; !is_stubs && at < bytes.size; number++) {
 		const struct pd_instruction instruction =
-			pd_arch_decode(&code->arch, pd_bytes_skip(bytes, at), piece->start + at);
+			pd_arch_decode(&code->arch, pd_bytes_skip(bytes, at), region->start + at);
 		marks[at] = (uint8_t)(PD_MARK_START | instruction.kind);
 		if (instruction.kind == PD_INSN_RETURN)
 			marks[previous] |= PD_MARK_FRAMELESS;
@@ -109,9 +110,9 @@ static void decode_piece(struct pd_instructions *code, const struct pd_piece *pi
 uint8_t pd_mark_slowly(struct pd_instructions *code, uint32_t offset)
 {
 	const uint64_t address = pd_address_of_offset(code, offset);
-	const struct pd_piece *piece = address ? pd_piece_at(&code->map, address) : NULL;
-	if (piece)
-		decode_piece(code, piece);
+	const struct pd_code_region *region = address ? pd_region_at(&code->map, address) : NULL;
+	if (region)
+		decode_region(code, region);
 	if (!code->marks[offset] || offset == PD_EXTERNAL)
 		code->marks[offset] = PD_MARK_NOT_CODE;
 	return code->marks[offset];

@@ -49,8 +49,8 @@ static void inferrer_deinit(struct inferrer *inferrer)
 
 static uint64_t family_at(const struct inferrer *inferrer, uint64_t address)
 {
-	const struct pd_piece *piece = pd_piece_at(&inferrer->samples->code.map, address);
-	return piece && piece->symbol ? pd_symbol_family(piece->symbol) : 0;
+	const struct pd_code_region *region = pd_region_at(&inferrer->samples->code.map, address);
+	return region && region->symbol ? pd_symbol_family(region->symbol) : 0;
 }
 
 static bool add_edge(struct inferrer *inferrer, const struct pd_count *branch)

@@ -2,19 +2,19 @@
 
 #include "probes/records/spans.h"
 
-static struct pd_error *is_described(struct pd_binary *binary, const struct pd_piece *piece,
+static struct pd_error *is_described(struct pd_binary *binary, const struct pd_code_region *region,
 				     bool is_by_lines, bool *ret)
 {
 	if (is_by_lines) {
 		struct pd_dwarf *dwarf;
 		PD_TRY(pd_binary_dwarf(binary, &dwarf));
-		*ret = pd_dwarf_unit_at(dwarf, piece->start) != PD_NONE;
+		*ret = pd_dwarf_unit_at(dwarf, region->start) != PD_NONE;
 		return NULL;
 	}
 	const struct pd_probes *probes;
 	PD_TRY(pd_binary_probes(binary, &probes));
 	PD_FREE_VEC struct pd_record_list records = { 0 };
-	PD_TRY(pd_spans_find(probes, &(struct pd_range){ piece->start, piece->end - 1 }, 1,
+	PD_TRY(pd_spans_find(probes, &(struct pd_range){ region->start, region->end - 1 }, 1,
 			     &records));
 	*ret = records.count;
 	return NULL;
@@ -27,20 +27,20 @@ struct pd_error *pd_find_unprobed(struct pd_binary *binary, const struct pd_samp
 	const struct pd_hits *places = &samples->places;
 	uint64_t most = 0;
 	for (size_t i = 0; i < places->count;) {
-		const struct pd_piece *piece =
-			pd_piece_at(&samples->code.map, places->items[i].address);
+		const struct pd_code_region *region =
+			pd_region_at(&samples->code.map, places->items[i].address);
 		uint64_t count = places->items[i++].count;
-		for (; piece && i < places->count && places->items[i].address < piece->end; i++)
+		for (; region && i < places->count && places->items[i].address < region->end; i++)
 			pd_saturating_add(&count, places->items[i].count);
 		bool is_known = false;
-		if (piece)
-			PD_TRY(is_described(binary, piece, ret->is_by_lines, &is_known));
+		if (region)
+			PD_TRY(is_described(binary, region, ret->is_by_lines, &is_known));
 		if (is_known)
 			continue;
 		pd_saturating_add(&ret->samples, count);
-		if (piece && piece->symbol && count > most) {
+		if (region && region->symbol && count > most) {
 			most = count;
-			ret->hottest = piece->symbol;
+			ret->hottest = region->symbol;
 		}
 	}
 	return NULL;

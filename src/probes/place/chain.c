@@ -174,11 +174,11 @@ static struct pd_error *reading_by_code(const struct chains *chains, size_t inde
 	pd_vec_each(probe, &set.probes)
 		probe->address -= home->address;
 	const bool is_chain =
-		pd_code_misfit(&shape, set.probes.items, set.probes.count) != PD_IMPOSSIBLE;
+		pd_code_mismatches(&shape, set.probes.items, set.probes.count) != PD_IMPOSSIBLE;
 	pd_vec_each(probe, &set.probes)
 		probe->address += home->address - probes->places[index].base;
 	const bool is_relative =
-		pd_code_misfit(&shape, set.probes.items, set.probes.count) != PD_IMPOSSIBLE;
+		pd_code_mismatches(&shape, set.probes.items, set.probes.count) != PD_IMPOSSIBLE;
 	*ret = is_chain == is_relative ? EITHER : is_chain ? AS_CHAIN : AS_RELATIVE;
 	return NULL;
 }

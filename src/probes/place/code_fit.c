@@ -99,7 +99,7 @@ static bool is_possible(const struct pd_code_shape *shape, const struct pd_probe
 	       probe_index_at(shape, probe->address) == probe->index;
 }
 
-uint8_t pd_code_misfit(struct pd_code_shape *shape, const struct pd_probe *probes, size_t count)
+uint8_t pd_code_mismatches(struct pd_code_shape *shape, const struct pd_probe *probes, size_t count)
 {
 	uint32_t bare_blocks = shape->blocks, bare_calls = shape->calls, stray_calls = 0;
 	bool has_calls = false;

@@ -27,4 +27,5 @@ void pd_code_shape_deinit(struct pd_code_shape *shape);
  * For probes whose addresses are offsets: PD_IMPOSSIBLE if one is off the instructions or the line
  * rows disagree, else how many blocks and calls go without a probe.
  */
-uint8_t pd_code_misfit(struct pd_code_shape *shape, const struct pd_probe *probes, size_t count);
+uint8_t pd_code_mismatches(struct pd_code_shape *shape, const struct pd_probe *probes,
+			   size_t count);

@@ -145,8 +145,8 @@ static struct pd_error *revive_fitting(struct finder *finder, struct pd_range co
 		PD_TRY(pd_probe_set_decode(&finder->set, probes, *record));
 		*comparisons += counts->probes / 16;
 		finder->is_dead[*record] =
-			pd_code_misfit(&finder->shape, finder->set.probes.items,
-				       finder->set.probes.count) == PD_IMPOSSIBLE;
+			pd_code_mismatches(&finder->shape, finder->set.probes.items,
+					   finder->set.probes.count) == PD_IMPOSSIBLE;
 	}
 	return NULL;
 }

@@ -285,9 +285,9 @@ static struct pd_error *test_candidate(struct dispute *dispute, const struct can
 		if (is_foreign || dispute->reach.items[kind] > candidate->size)
 			row[kind] = PD_IMPOSSIBLE;
 		else if (reads_code && probes.first < probes.end)
-			row[kind] = pd_code_misfit(&dispute->shape,
-						   &dispute->set.probes.items[probes.first],
-						   probes.end - probes.first);
+			row[kind] = pd_code_mismatches(&dispute->shape,
+						       &dispute->set.probes.items[probes.first],
+						       probes.end - probes.first);
 		else
 			row[kind] = 0;
 	}

@@ -32,7 +32,7 @@ PD_TEST(a_block_ends_at_a_branch_or_a_target)
 	place((struct pd_bytes){ code, sizeof(code) }, blocks, 4, places);
 	ck_assert(places[0].start == START && places[0].end == START + 3);
 	ck_assert(places[1].start == START + 3 && places[1].end == START + 4);
-	ck_assert(places[2].verdict == PD_BLOCK_MISFIT && places[3].verdict == PD_BLOCK_ADDED);
+	ck_assert(places[2].verdict == PD_BLOCK_MISMATCHED && places[3].verdict == PD_BLOCK_ADDED);
 }
 END_TEST
 
