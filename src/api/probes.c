@@ -27,13 +27,13 @@ struct visit {
 	probedump_probe_visitor *visitor;
 	void *context;
 	bool is_stopped;
-	struct pd_view view;
+	struct pd_probe_tables tables;
 	PD_VEC(struct link) chain; /* of the last probe, by depth */
 };
 
 static void visit_deinit(struct visit *visit)
 {
-	pd_view_deinit(&visit->view);
+	pd_probe_tables_deinit(&visit->tables);
 	pd_vec_free(&visit->chain);
 }
 
@@ -57,7 +57,7 @@ static struct pd_error *show(struct visit *visit, const struct pd_probe_set *set
 		/* The next probe has most of the same callers. */
 		if (node->depth >= known || link->function.guid != node->guid) {
 			const struct pd_descriptor *found =
-				pd_descriptor_of(&visit->view.names, node->guid);
+				pd_descriptor_of(&visit->tables.names, node->guid);
 			link->function = function_of(
 				found ? &found->desc : &(struct pd_desc){ .guid = node->guid });
 		}
@@ -68,11 +68,11 @@ static struct pd_error *show(struct visit *visit, const struct pd_probe_set *set
 		if (!node->depth)
 			break;
 	}
-	const enum pd_doubt doubt = visit->view.probes.places[own->record].doubt;
+	const enum pd_reason reason = visit->tables.probes.places[own->record].reason;
 	const struct probedump_probe shown = {
 		.address = probe->address,
 		.frame = &visit->chain.items[own->depth].frame,
-		.doubt = doubt ? pd_doubt_name(doubt) : NULL,
+		.doubt = reason ? pd_reason_name(reason) : NULL,
 		.query = query,
 		.type = probe->type,
 		.placement = probe->placement,
@@ -83,16 +83,17 @@ static struct pd_error *show(struct visit *visit, const struct pd_probe_set *set
 }
 
 /* Under the lock. */
-static struct pd_error *open_view(struct visit *visit, size_t lookups)
+static struct pd_error *open_tables(struct visit *visit, size_t lookups)
 {
 	probedump_file *file = visit->file;
-	PD_TRY(pd_view_open(file->binary, &visit->view));
+	PD_TRY(pd_probe_tables_open(file->binary, &visit->tables));
 	file->lookups += PD_MIN(lookups, MAX_INDEXED_LOOKUPS + 1);
-	return file->lookups > MAX_INDEXED_LOOKUPS ? pd_view_make_whole(&visit->view) : NULL;
+	return file->lookups > MAX_INDEXED_LOOKUPS ? pd_probe_tables_load_all(&visit->tables)
+						   : NULL;
 }
 
-#define WITH_VIEW(visit, call) \
-	(pd_view_is_whole(&(visit)->view) ? (call) : PD_LOCKED((visit)->file, call))
+#define WITH_TABLES(visit, call) \
+	(pd_probe_tables_has_all(&(visit)->tables) ? (call) : PD_LOCKED((visit)->file, call))
 
 static struct pd_error *each_descriptor(probedump_file *file, probedump_function_visitor *visit,
 					void *context)
@@ -115,12 +116,12 @@ probedump_error *probedump_each_descriptor(probedump_file *file, probedump_funct
 
 static struct pd_error *each_probe(struct visit *visit)
 {
-	PD_TRY(PD_LOCKED(visit->file, open_view(visit, SIZE_MAX)));
+	PD_TRY(PD_LOCKED(visit->file, open_tables(visit, SIZE_MAX)));
 	PD_SCOPED(pd_probe_set) set = { 0 };
-	for (size_t record = 0; record < visit->view.probes.records.count && !visit->is_stopped;
+	for (size_t record = 0; record < visit->tables.probes.records.count && !visit->is_stopped;
 	     record++) {
 		pd_probe_set_clear(&set);
-		PD_TRY(pd_probe_set_decode(&set, &visit->view.probes, record));
+		PD_TRY(pd_probe_set_decode(&set, &visit->tables.probes, record));
 		for (size_t i = 0; i < set.probes.count && !visit->is_stopped; i++)
 			PD_TRY(show(visit, &set, &set.probes.items[i], 0));
 	}
@@ -136,11 +137,11 @@ probedump_error *probedump_each_probe(probedump_file *file, probedump_probe_visi
 
 static struct pd_error *answer(struct visit *visit, struct pd_queries *queries)
 {
-	PD_SCOPED(pd_lookup) lookup = { .view = &visit->view,
+	PD_SCOPED(pd_lookup) lookup = { .tables = &visit->tables,
 					.queries = queries,
 					.jobs = pd_binary_options(visit->file->binary)->jobs };
 	do {
-		PD_TRY(WITH_VIEW(visit, pd_lookup_next(&lookup)));
+		PD_TRY(WITH_TABLES(visit, pd_lookup_next(&lookup)));
 		pd_vec_each(result, &lookup.results) {
 			for (size_t i = result->rows.first;
 			     i < result->rows.end && !visit->is_stopped; i++)
@@ -159,7 +160,7 @@ static struct pd_error *open_linked(struct visit *visit, size_t lookups)
 			PD_ERROR_REFUSED,
 			"%s: an object file has no addresses yet; look up in the linked program",
 			elf->path);
-	return PD_LOCKED(visit->file, open_view(visit, lookups));
+	return PD_LOCKED(visit->file, open_tables(visit, lookups));
 }
 
 static struct pd_error *look_up(struct visit *visit, const uint64_t *addresses, size_t count,
@@ -180,15 +181,15 @@ static struct pd_error *look_up(struct visit *visit, const uint64_t *addresses, 
 	for (size_t i = 0; i < count && !visit->is_stopped; i++) {
 		struct pd_query *query = &queries.items[queries.count++];
 		const struct pd_range range = { sorted[i].key, sorted[i].key };
-		PD_TRY(WITH_VIEW(visit, pd_query_of_code(&visit->view, range,
-							 flags & PROBEDUMP_NEAREST, query)));
+		PD_TRY(WITH_TABLES(visit, pd_query_of_code(&visit->tables, range,
+							   flags & PROBEDUMP_NEAREST, query)));
 		query->item = sorted[i].index;
 		if (queries.count < ADDRESSES_PER_BATCH && i + 1 < count)
 			continue;
 		PD_TRY(answer(visit, &queries));
 		queries.count = 0;
-		if (count > ADDRESSES_PER_BATCH && visit->view.probes.records.count)
-			pd_records_evict(&visit->view.probes, 0, SIZE_MAX);
+		if (count > ADDRESSES_PER_BATCH && visit->tables.probes.records.count)
+			pd_records_evict(&visit->tables.probes, 0, SIZE_MAX);
 	}
 	return NULL;
 }

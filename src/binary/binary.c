@@ -335,13 +335,13 @@ struct pd_error *pd_require_live_records_placed(struct pd_binary *binary)
 	const struct pd_dead_records *dead;
 	PD_TRY(pd_binary_dead_records(binary, &dead));
 	const struct pd_probes *probes = binary->probes;
-	pd_vec_each(record, &probes->placeless) {
+	pd_vec_each(record, &probes->unplaced) {
 		if (pd_record_placement(probes, *record) == PD_UNRESOLVED &&
 		    !pd_record_is_dead(dead, *record))
 			return pd_error_create(
 				PD_ERROR_REFUSED,
 				"%s: probes of code that can run are unresolved (%s), so their samples would be lost; --verify gives the remedy, and --pin gives them up",
-				binary->elf->path, pd_doubt_name(probes->places[*record].doubt));
+				binary->elf->path, pd_reason_name(probes->places[*record].reason));
 	}
 	return NULL;
 }

@@ -13,7 +13,7 @@ static bool knows_a_call(const struct pd_record *record)
 }
 
 struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
-						    struct pd_record_list *ret)
+						    struct pd_record_numbers *ret)
 {
 	const struct pd_probes *probes;
 	PD_TRY(pd_binary_probes(binary, &probes));
@@ -46,7 +46,7 @@ struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 
 struct pd_error *pd_warn_of_missing_debug_info(struct pd_binary *binary)
 {
-	PD_FREE_VEC struct pd_record_list records = { 0 };
+	PD_FREE_VEC struct pd_record_numbers records = { 0 };
 	PD_TRY(pd_find_records_without_debug_info(binary, &records));
 	if (records.count)
 		pd_warn(pd_binary_options(binary)->reporter,

@@ -3,7 +3,7 @@
 #include "binary/binary.h"
 
 /** Indices of records. */
-struct pd_record_list {
+struct pd_record_numbers {
 	uint32_t *items;
 	size_t count, capacity;
 };
@@ -13,7 +13,7 @@ struct pd_record_list {
  * In a file without any DWARF, none if some record shows that -g was used.
  */
 PD_MUST_USE struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
-								struct pd_record_list *ret);
+								struct pd_record_numbers *ret);
 
 /** Warns, for a profile, if there are such records. */
 PD_MUST_USE struct pd_error *pd_warn_of_missing_debug_info(struct pd_binary *binary);

@@ -2,7 +2,7 @@
 #pragma once
 #include <argp.h>
 
-#include "binary/view.h"
+#include "binary/probe_tables.h"
 #include "pgo/samples/options.h"
 #include "report/printer.h"
 
@@ -153,6 +153,6 @@ PD_MUST_USE struct pd_error *cli_refuse_archive(struct cli *cli, const struct cl
 /** Once for an input, warns if a listing has had a guessed probe that its format cannot mark. */
 void cli_warn_of_guess(struct cli *cli, struct cli_input *input);
 
-/** Gathers the input's probes, names, filter, source positions and counts. It opens `view`. */
+/** Gathers the input's probes, names, filter, source positions and counts. It opens `tables`. */
 PD_MUST_USE struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input,
-					 struct pd_view *view, struct pd_listing *ret);
+					 struct pd_probe_tables *tables, struct pd_listing *ret);

@@ -15,9 +15,9 @@ static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli
 			"%s: --disassemble knows only x86; for any target, use llvm-objdump -d FILE | probedump --annotate FILE",
 			elf->path);
 	struct pd_listing listing;
-	PD_SCOPED(pd_view) view = { 0 };
-	PD_TRY(cli_listing(cli, input, &view, &listing));
-	PD_TRY(pd_view_make_whole(&view));
+	PD_SCOPED(pd_probe_tables) tables = { 0 };
+	PD_TRY(cli_listing(cli, input, &tables, &listing));
+	PD_TRY(pd_probe_tables_load_all(&tables));
 	cli_begin_report(cli, input);
 	return pd_render_disassembly(&cli->out, &listing, elf);
 }
@@ -36,9 +36,9 @@ static struct pd_error *run_annotate(struct cli *cli, void *state, struct cli_in
 	if (input->is_member)
 		return cli_refuse_archive(cli, input, "annotated");
 	struct pd_listing listing;
-	PD_SCOPED(pd_view) view = { 0 };
-	PD_TRY(cli_listing(cli, input, &view, &listing));
-	PD_TRY(pd_view_make_whole(&view));
+	PD_SCOPED(pd_probe_tables) tables = { 0 };
+	PD_TRY(cli_listing(cli, input, &tables, &listing));
+	PD_TRY(pd_probe_tables_load_all(&tables));
 	PD_SCOPED(pd_lines) lines = { 0 };
 	PD_TRY(pd_lines_open("-", &lines));
 	cli_begin_report(cli, input);

@@ -173,7 +173,7 @@ static void warn_of_missing(struct cli *cli, const struct gate *gate,
 }
 
 static void test_conditions(struct cli *cli, const struct gate *gate,
-			    const struct pd_evidence *evidence)
+			    const struct pd_gate_inputs *evidence)
 {
 	const struct pd_condition *doubtful = NULL;
 	pd_vec_each(condition, &gate->conditions) {
@@ -220,7 +220,7 @@ static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struc
 	static const char partial[] = "a file could not be read";
 	struct gathered *gathered = &gate->gathered;
 	const bool is_partial = gathered->is_partial;
-	struct pd_evidence evidence = {
+	struct pd_gate_inputs evidence = {
 		.sums = gathered->with_stats && !is_partial ? &gathered->sums : NULL,
 		.no_sums = is_partial ? partial : NO_STATS,
 		.no_staleness =

@@ -84,9 +84,9 @@ static struct pd_error *run_probes(struct cli *cli, void *state, struct cli_inpu
 {
 	(void)state;
 	struct pd_listing listing;
-	PD_SCOPED(pd_view) view = { 0 };
-	PD_TRY(cli_listing(cli, input, &view, &listing));
-	PD_TRY(pd_view_cover(&view, input->filter));
+	PD_SCOPED(pd_probe_tables) tables = { 0 };
+	PD_TRY(cli_listing(cli, input, &tables, &listing));
+	PD_TRY(pd_probe_tables_load_matching(&tables, input->filter));
 	cli_begin_report(cli, input);
 	return pd_render_probes(&cli->out, &listing);
 }
@@ -95,9 +95,9 @@ static struct pd_error *run_tree(struct cli *cli, void *state, struct cli_input 
 {
 	(void)state;
 	struct pd_listing listing;
-	PD_SCOPED(pd_view) view = { 0 };
-	PD_TRY(cli_listing(cli, input, &view, &listing));
-	PD_TRY(pd_view_cover(&view, input->filter));
+	PD_SCOPED(pd_probe_tables) tables = { 0 };
+	PD_TRY(cli_listing(cli, input, &tables, &listing));
+	PD_TRY(pd_probe_tables_load_matching(&tables, input->filter));
 	cli_begin_report(cli, input);
 	return pd_render_tree(&cli->out, &listing);
 }

@@ -52,7 +52,7 @@ struct lookup {
 struct session {
 	struct cli *cli;
 	struct lookup *state;
-	struct pd_view view;
+	struct pd_probe_tables tables;
 	struct pd_query_reader reader;
 	struct pd_listing_workers workers;
 };
@@ -61,7 +61,7 @@ static void session_deinit(struct session *session)
 {
 	pd_query_reader_deinit(&session->reader);
 	pd_listing_workers_deinit(&session->workers);
-	pd_view_deinit(&session->view);
+	pd_probe_tables_deinit(&session->tables);
 }
 
 /* Up to the first comma, but for those in the brackets of a name such as f<int, 2>(int, int). */
@@ -235,7 +235,7 @@ static struct pd_error *answer(struct session *session)
 	PD_FREE_VEC struct pd_queries queries = { 0 };
 	PD_TRY(read_items(session, &queries));
 	const struct pd_listing *listing = session->workers.listing;
-	PD_SCOPED(pd_lookup) lookup = { .view = &session->view,
+	PD_SCOPED(pd_lookup) lookup = { .tables = &session->tables,
 					.queries = &queries,
 					.filter = listing->filter,
 					.jobs = listing->jobs,
@@ -297,8 +297,8 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	PD_SCOPED(session) session = { .cli = cli,
 				       .state = state,
 				       .workers = { .out = &cli->out, .listing = &listing } };
-	PD_TRY(cli_listing(cli, input, &session.view, &listing));
-	PD_TRY(pd_query_reader_init(&session.reader, input->binary, &session.view,
+	PD_TRY(cli_listing(cli, input, &session.tables, &listing));
+	PD_TRY(pd_query_reader_init(&session.reader, input->binary, &session.tables,
 				    &state->options));
 	cli_begin_report(cli, input);
 	if (state->streams)

@@ -185,8 +185,8 @@ void cli_warn_of_guess(struct cli *cli, struct cli_input *input)
 		cli->out.file);
 }
 
-struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input, struct pd_view *view,
-			     struct pd_listing *ret)
+struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input,
+			     struct pd_probe_tables *tables, struct pd_listing *ret)
 {
 	*ret = (struct pd_listing){
 		.filter = input->filter,
@@ -195,10 +195,10 @@ struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input, str
 		.hides_guess = &input->hides_guess,
 		.jobs = cli->binary_options.jobs,
 	};
-	PD_TRY(pd_view_open(input->binary, view));
-	ret->probes = &view->probes;
+	PD_TRY(pd_probe_tables_open(input->binary, tables));
+	ret->probes = &tables->probes;
 	if (input->source)
 		input->source->probes = ret->probes;
-	ret->names = &view->names;
+	ret->names = &tables->names;
 	return NULL;
 }

@@ -47,24 +47,24 @@ static struct pd_error *open_salvaging(const struct pd_elf *elf, struct pd_binar
 }
 
 struct doubts {
-	uint64_t probes[PD_DOUBT_COUNT], records[PD_DOUBT_COUNT];
+	uint64_t probes[PD_REASON_COUNT], records[PD_REASON_COUNT];
 	uint64_t total;
-	enum pd_doubt commonest;
+	enum pd_reason commonest;
 };
 
 static struct doubts count_doubts(const struct pd_probes *probes)
 {
 	struct doubts doubts = { .commonest = PD_NO_SYMBOL };
 	for (size_t i = 0; i < probes->records.count; i++) {
-		const enum pd_doubt doubt = probes->places[i].doubt;
+		const enum pd_reason reason = probes->places[i].reason;
 		const uint32_t count = probes->records.items[i].probes;
-		if (doubt == PD_NO_DOUBT || !count)
+		if (reason == PD_NO_REASON || !count)
 			continue;
-		doubts.probes[doubt] += count;
-		doubts.records[doubt]++;
+		doubts.probes[reason] += count;
+		doubts.records[reason]++;
 		doubts.total += count;
-		if (doubts.probes[doubt] > doubts.probes[doubts.commonest])
-			doubts.commonest = doubt;
+		if (doubts.probes[reason] > doubts.probes[doubts.commonest])
+			doubts.commonest = reason;
 	}
 	return doubts;
 }
@@ -99,15 +99,15 @@ static struct pd_error *check_placement(const struct pd_probes *probes,
 			"%s: %" PRIu64
 			" probe%s unresolved or only guessed, and a guess is never written (%s: %s); mend that, or add --pin to store them as deleted",
 			path, doubts.total, doubts.total == 1 ? " is" : "s are",
-			pd_doubt_name(doubts.commonest), pd_doubt_advice(doubts.commonest));
-	for (enum pd_doubt doubt = PD_NO_SYMBOL; doubt < PD_DOUBT_COUNT; doubt++) {
-		if (doubts.probes[doubt])
+			pd_reason_name(doubts.commonest), pd_reason_advice(doubts.commonest));
+	for (enum pd_reason reason = PD_NO_SYMBOL; reason < PD_REASON_COUNT; reason++) {
+		if (doubts.probes[reason])
 			pd_warn(reporter,
 				"%s: %" PRIu64 " probe%s in %" PRIu64
 				" record%s cannot be placed for certain and will be deleted (%s): %s",
-				path, doubts.probes[doubt], pd_plural(doubts.probes[doubt]),
-				doubts.records[doubt], pd_plural(doubts.records[doubt]),
-				pd_doubt_name(doubt), pd_doubt_advice(doubt));
+				path, doubts.probes[reason], pd_plural(doubts.probes[reason]),
+				doubts.records[reason], pd_plural(doubts.records[reason]),
+				pd_reason_name(reason), pd_reason_advice(reason));
 	}
 	return NULL;
 }

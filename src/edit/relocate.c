@@ -242,7 +242,7 @@ PD_INLINE void relocate_record(struct visit *visit, size_t record)
 	struct pd_cursor cur = pd_record_cursor(probes, record);
 	pass->section = cur.section;
 	pass->address = probes->places[record].base;
-	pass->is_placed = probes->places[record].doubt == PD_NO_DOUBT;
+	pass->is_placed = probes->places[record].reason == PD_NO_REASON;
 	pass->past_end = find_past_end(pass->job->relocation, record, visit->search->block_span);
 	if (!pass->is_placed || pass->past_end.address != PD_DELETED_ADDRESS)
 		pass->shortcut.length = 0;

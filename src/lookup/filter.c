@@ -1,7 +1,7 @@
 #include "lookup/filter.h"
 
-#include "binary/catalog.h"
-#include "binary/view.h"
+#include "binary/guid_names.h"
+#include "binary/probe_tables.h"
 #include "lookup/copies.h"
 #include "lookup/function_names.h"
 #include "object/names/guid.h"
@@ -53,9 +53,9 @@ static struct pd_error *is_used(struct pd_binary *binary, uint64_t guid, bool *r
 		if (*ret)
 			return NULL;
 	}
-	PD_SCOPED(pd_catalog) catalog = { 0 };
-	PD_TRY(pd_catalog_load(binary, &catalog));
-	*ret = pd_catalog_name(&catalog, guid).size;
+	PD_SCOPED(pd_guid_names) guid_names = { 0 };
+	PD_TRY(pd_guid_names_load(binary, &guid_names));
+	*ret = pd_guid_names_get(&guid_names, guid).size;
 	return NULL;
 }
 

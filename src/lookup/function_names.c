@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "binary/view.h"
+#include "binary/probe_tables.h"
 #include "object/names/demangle.h"
 #include "object/names/guid.h"
 #include "object/names/short_name.h"

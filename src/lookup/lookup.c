@@ -52,9 +52,9 @@ static struct pd_error *add_part_of_wide_query(struct pd_lookup *lookup)
 {
 	const struct pd_range range = lookup->queries->items[lookup->next_query].range;
 	const struct pd_ranges *windows = &lookup->windows;
-	PD_TRY(pd_view_make_whole(lookup->view));
+	PD_TRY(pd_probe_tables_load_all(lookup->tables));
 	if (!windows->count)
-		PD_TRY(pd_probe_windows(&lookup->view->probes, &lookup->windows));
+		PD_TRY(pd_probe_windows(&lookup->tables->probes, &lookup->windows));
 	if (!lookup->is_within_query) {
 		const size_t after = pd_vec_count_up_to(windows, range.first);
 		lookup->next_window = after ? after - 1 : 0;
@@ -85,8 +85,8 @@ static struct pd_error *select_probes(struct pd_lookup *lookup)
 	pd_vec_each(range, &lookup->ranges)
 		merged.items[merged.count++] = *range;
 	PD_TRY(pd_ranges_merge(&merged));
-	return pd_view_select(
-		lookup->view,
+	return pd_probe_tables_select(
+		lookup->tables,
 		(struct pd_selection){ merged.items, merged.count, lookup->filter, lookup->jobs },
 		lookup->needs_symbols, &lookup->set);
 }

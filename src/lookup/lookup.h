@@ -10,7 +10,7 @@ struct pd_query_result {
 
 /** Set the first five members and leave the rest zeroed. One thread uses it at a time. */
 struct pd_lookup {
-	struct pd_view *view;
+	struct pd_probe_tables *tables;
 	struct pd_queries *queries;
 	const struct pd_filter *filter; /* or NULL */
 	uint32_t jobs;

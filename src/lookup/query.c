@@ -14,10 +14,11 @@ struct request {
 };
 
 struct pd_error *pd_query_reader_init(struct pd_query_reader *ret, struct pd_binary *binary,
-				      struct pd_view *view, const struct pd_lookup_options *options)
+				      struct pd_probe_tables *tables,
+				      const struct pd_lookup_options *options)
 {
 	*ret = (struct pd_query_reader){
-		.binary = binary, .view = view, .options = *options, .names.binary = binary
+		.binary = binary, .tables = tables, .options = *options, .names.binary = binary
 	};
 	return pd_load_bias_of(pd_binary_elf(binary), &options->load,
 			       pd_binary_options(binary)->reporter, &ret->bias);
@@ -48,12 +49,12 @@ static struct pd_error *refuse(const struct request *request, const char *why)
 	return miss(request, PD_MISS_BAD_QUERY);
 }
 
-struct pd_error *pd_query_of_code(struct pd_view *view, struct pd_range range, bool nearest,
-				  struct pd_query *ret)
+struct pd_error *pd_query_of_code(struct pd_probe_tables *tables, struct pd_range range,
+				  bool nearest, struct pd_query *ret)
 {
 	const struct pd_symbols *symbols = NULL;
 	if (nearest)
-		PD_TRY(pd_view_symbols_around(view, range.first, &symbols));
+		PD_TRY(pd_probe_tables_symbols_around(tables, range.first, &symbols));
 	const struct pd_symbol *function = symbols ? pd_symbol_at(symbols, range.first) : NULL;
 	*ret = !function ? (struct pd_query){ .range = range }
 			 : (struct pd_query){ .range = { function->address, range.last },
@@ -65,7 +66,7 @@ struct pd_error *pd_query_of_code(struct pd_view *view, struct pd_range range, b
 static struct pd_error *add_code(const struct request *request, struct pd_range range)
 {
 	struct pd_query query;
-	PD_TRY(pd_query_of_code(request->reader->view, range, request->reader->options.nearest,
+	PD_TRY(pd_query_of_code(request->reader->tables, range, request->reader->options.nearest,
 				&query));
 	return add(request, query);
 }
@@ -98,7 +99,7 @@ static struct pd_error *add_numbers(const struct request *request, struct pd_ran
 {
 	struct pd_query_reader *reader = request->reader;
 	const struct pd_load_bias bias = reader->bias;
-	if (reader->view->probes.elf->is_object)
+	if (reader->tables->probes.elf->is_object)
 		return refuse(
 			request,
 			"an object file has no addresses yet; give SYMBOL+OFFSET or SECTION+OFFSET");
@@ -142,14 +143,14 @@ static struct pd_error *add_probe(const struct request *request, uint64_t guid, 
 				  uint64_t discriminator)
 {
 	struct pd_query_reader *reader = request->reader;
-	PD_TRY(pd_view_make_whole(reader->view));
-	PD_TRY(pd_copies_load(&reader->copies, &reader->view->probes));
+	PD_TRY(pd_probe_tables_load_all(reader->tables));
+	PD_TRY(pd_copies_load(&reader->copies, &reader->tables->probes));
 	PD_SCOPED(pd_probe_set) set = { 0 };
 	PD_FREE_VEC struct pd_ranges addresses = { 0 };
 	const struct pd_slice records = pd_copies_of(&reader->copies, guid);
 	for (size_t i = records.first; i < records.end; i++) {
 		pd_probe_set_clear(&set);
-		PD_TRY(pd_probe_set_decode(&set, &reader->view->probes,
+		PD_TRY(pd_probe_set_decode(&set, &reader->tables->probes,
 					   reader->copies.records.items[i].index));
 		pd_vec_each(probe, &set.probes) {
 			if (probe->index == index && set.nodes.items[probe->node].guid == guid &&
@@ -172,7 +173,7 @@ static struct pd_error *add_probe(const struct request *request, uint64_t guid, 
 static struct pd_error *has_symbol(const struct request *request, uint64_t guid, bool *ret)
 {
 	const struct pd_symbols *symbols;
-	PD_TRY(pd_view_symbols_named(request->reader->view, guid, &symbols));
+	PD_TRY(pd_probe_tables_symbols_named(request->reader->tables, guid, &symbols));
 	*ret = pd_symbol_named(symbols, guid);
 	return NULL;
 }
@@ -185,7 +186,7 @@ static struct pd_error *add_function(const struct request *request, uint64_t gui
 	else if (request->item->miss == PD_MISS_UNKNOWN_NAME)
 		request->item->miss = PD_MISS_NO_SYMBOL;
 	const struct pd_symbols *symbols;
-	PD_TRY(pd_view_symbols_named(request->reader->view, guid, &symbols));
+	PD_TRY(pd_probe_tables_symbols_named(request->reader->tables, guid, &symbols));
 	if (pd_symbol_named(symbols, guid))
 		return add_symbols(request, symbols, guid, offset);
 	return offset ? NULL : add_probe(request, guid, ENTRY_INDEX, 0);
@@ -215,7 +216,7 @@ static bool is_unknown(const struct request *request)
 static struct pd_error *add_sections(const struct request *request, struct pd_bytes name,
 				     uint64_t offset)
 {
-	pd_vec_each(section, &request->reader->view->probes.elf->sections) {
+	pd_vec_each(section, &request->reader->tables->probes.elf->sections) {
 		if ((section->flags & SHF_ALLOC) && offset <= section->size &&
 		    pd_bytes_is(name, section->name))
 			PD_TRY(add_address(request, section->address + offset));
@@ -342,8 +343,8 @@ static struct pd_error *add_number_as_name(const struct request *request, struct
 	const uint64_t high_byte = number >> 56;
 	if (has_digit && (high_byte == 0 || high_byte == 0xff))
 		return NULL;
-	if (!reader->view->probes.elf->is_object &&
-	    pd_elf_is_code(pd_elf_section_at(reader->view->probes.elf,
+	if (!reader->tables->probes.elf->is_object &&
+	    pd_elf_is_code(pd_elf_section_at(reader->tables->probes.elf,
 					     number - reader->bias.from + reader->bias.to)))
 		return NULL;
 	if (!has_digit)
@@ -389,13 +390,13 @@ struct pd_error *pd_query_explain(struct pd_query_reader *reader, struct pd_quer
 {
 	if (item->miss != PD_MISS_BETWEEN_PROBES)
 		return NULL;
-	if (!pd_elf_is_code(pd_elf_section_at(reader->view->probes.elf, item->address))) {
+	if (!pd_elf_is_code(pd_elf_section_at(reader->tables->probes.elf, item->address))) {
 		item->miss = reader->options.load.is_given ? PD_MISS_OTHER_MAPPING
 							   : PD_MISS_OUTSIDE_CODE;
 		return NULL;
 	}
 	const struct pd_symbols *symbols;
-	PD_TRY(pd_view_symbols_around(reader->view, item->address, &symbols));
+	PD_TRY(pd_probe_tables_symbols_around(reader->tables, item->address, &symbols));
 	if (!pd_symbol_at(symbols, item->address))
 		item->miss = PD_MISS_NO_FUNCTION;
 	else if (reader->options.nearest)

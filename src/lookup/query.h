@@ -1,6 +1,6 @@
 /* From what a user types to the address ranges that it stands for. */
 #pragma once
-#include "binary/view.h"
+#include "binary/probe_tables.h"
 #include "lookup/copies.h"
 #include "lookup/function_names.h"
 #include "lookup/load_address.h"
@@ -30,7 +30,7 @@ struct pd_queries {
 };
 
 /** For the range or, with `nearest`, for what is closest below it if it has no probe. */
-PD_MUST_USE struct pd_error *pd_query_of_code(struct pd_view *view, struct pd_range range,
+PD_MUST_USE struct pd_error *pd_query_of_code(struct pd_probe_tables *tables, struct pd_range range,
 					      bool nearest, struct pd_query *ret);
 
 struct pd_lookup_options {
@@ -42,7 +42,7 @@ struct pd_lookup_options {
 struct pd_query_reader {
 	/* private */
 	struct pd_binary *binary;
-	struct pd_view *view;
+	struct pd_probe_tables *tables;
 	struct pd_lookup_options options;
 	struct pd_load_bias bias;
 	bool has_warned;
@@ -53,7 +53,8 @@ struct pd_query_reader {
 
 /** `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_query_reader_init(struct pd_query_reader *ret,
-						  struct pd_binary *binary, struct pd_view *view,
+						  struct pd_binary *binary,
+						  struct pd_probe_tables *tables,
 						  const struct pd_lookup_options *options);
 void pd_query_reader_deinit(struct pd_query_reader *reader);
 

@@ -146,7 +146,7 @@ static void put_placeless_heading(struct pd_printer *printer, const struct pd_pr
 		pd_put(printer->out.sink, " [deleted]");
 	else
 		pd_put_format(printer->out.sink, " [unresolved: %s]",
-			      pd_doubt_name(probes->places[record].doubt));
+			      pd_reason_name(probes->places[record].reason));
 	pd_put_style(&printer->out, PD_PLAIN);
 	pd_put(printer->out.sink, ":\n");
 }
@@ -160,7 +160,7 @@ static struct pd_error *list_placeless(const void *context, struct pd_listing_wo
 	struct pd_printer *printer = worker->printer;
 	const struct pd_probes *probes = printer->listing->probes;
 	bool is_first = true;
-	pd_vec_each(record, &probes->placeless) {
+	pd_vec_each(record, &probes->unplaced) {
 		const bool is_unresolved = pd_record_placement(probes, *record) == PD_UNRESOLVED;
 		if (is_unresolved != (*placement == PD_UNRESOLVED) || printer->out.sink->error)
 			continue;

@@ -11,7 +11,7 @@ static const struct pd_layout line_layout = {
 	.align = "lrl",
 };
 
-#define MAX_FACTS (32 + PD_DOUBT_COUNT)
+#define MAX_FACTS (32 + PD_REASON_COUNT)
 
 /* The same facts are the lines of the text and the fields of one row. */
 struct facts {
@@ -46,12 +46,12 @@ static void add_section(struct facts *facts, const char *name, const char *secti
 static void add_causes(struct facts *facts, const struct pd_probe_totals *totals,
 		       enum pd_placement placement, const char *name)
 {
-	for (enum pd_doubt doubt = PD_NO_DOUBT; doubt < PD_DOUBT_COUNT; doubt++) {
-		if (!totals->by_doubt[doubt] || pd_doubt_placement(doubt) != placement)
+	for (enum pd_reason reason = PD_NO_REASON; reason < PD_REASON_COUNT; reason++) {
+		if (!totals->by_reason[reason] || pd_reason_placement(reason) != placement)
 			continue;
-		struct fact *fact = add(facts, "", "", totals->by_doubt[doubt]);
-		snprintf(fact->name, sizeof(fact->name), "%s:%s", name, pd_doubt_name(doubt));
-		snprintf(fact->label, sizeof(fact->label), "    %s", pd_doubt_name(doubt));
+		struct fact *fact = add(facts, "", "", totals->by_reason[reason]);
+		snprintf(fact->name, sizeof(fact->name), "%s:%s", name, pd_reason_name(reason));
+		snprintf(fact->label, sizeof(fact->label), "    %s", pd_reason_name(reason));
 	}
 }
 

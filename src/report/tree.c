@@ -30,12 +30,12 @@ static void put_record_remarks(struct pd_printer *printer, size_t record)
 		pd_put(printer->out.sink, ", in ");
 		pd_put_name(&printer->out, symbol->name);
 	}
-	if (place->doubt == PD_NO_DOUBT)
+	if (place->reason == PD_NO_REASON)
 		return;
 	pd_put_style(&printer->out, PD_WARNING);
 	pd_put_format(printer->out.sink, " [%s: %s]",
-		      pd_placement_name(pd_doubt_placement(place->doubt)),
-		      pd_doubt_name(place->doubt));
+		      pd_placement_name(pd_reason_placement(place->reason)),
+		      pd_reason_name(place->reason));
 	pd_put_style(&printer->out, PD_PLAIN);
 }
 
@@ -78,11 +78,11 @@ static void put_text_node(struct pd_printer *printer, const struct pd_probe_set 
 static void put_json_node(struct pd_printer *printer, const struct pd_probe_set *set,
 			  const struct pd_node *node, struct pd_slice own)
 {
-	const enum pd_doubt doubt = printer->listing->probes->places[node->record].doubt;
+	const enum pd_reason reason = printer->listing->probes->places[node->record].reason;
 	struct pd_json json = pd_json_begin(&printer->out, "record");
 	pd_print_json_node(printer, &json, node);
 	pd_json_number(&json, "depth", node->depth);
-	pd_json_string(&json, "doubt", doubt == PD_NO_DOUBT ? NULL : pd_doubt_name(doubt));
+	pd_json_string(&json, "doubt", reason == PD_NO_REASON ? NULL : pd_reason_name(reason));
 	pd_json_open(&json, "probes", '[');
 	for (size_t i = own.first; i < own.end; i++) {
 		pd_printer_focus(printer, set, node, &set->probes.items[i]);

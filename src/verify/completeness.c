@@ -1,7 +1,7 @@
 #include "object/names/suffixes.h"
 /* Whether records are missing or repeated: the section has no count or length that would say so. */
 #include "base/numbering.h"
-#include "binary/catalog.h"
+#include "binary/guid_names.h"
 #include "object/isa/arch.h"
 #include "object/isa/x86.h"
 #include "object/names/guid.h"
@@ -59,7 +59,7 @@ static struct pd_error *read_evidence(struct completeness *check)
 		if (unit != PD_NONE && has(&check->probed->starts, symbol->address))
 			check->units[unit] = WITH_PROBES;
 	}
-	pd_vec_each(number, &probes->placeless) {
+	pd_vec_each(number, &probes->unplaced) {
 		if (pd_record_placement(probes, *number) == PD_EXACT &&
 		    pd_u64map_number(&check->deleted, probes->records.items[*number].guid) ==
 			    PD_NONE)

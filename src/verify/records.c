@@ -36,8 +36,8 @@ static enum pd_finding_kind finding_of_verdict(const struct record_check *check,
 		return PD_FOUND_STRIPPED;
 	if (pd_record_is_dead(check->dead, record))
 		return PD_FOUND_DEAD_RECORD;
-	switch ((enum pd_doubt)place->doubt) {
-	case PD_NO_DOUBT:
+	switch ((enum pd_reason)place->reason) {
+	case PD_NO_REASON:
 		return place->is_relative && symbol && !probes->elf->is_object &&
 				       (symbol->has_version || symbol->same_name != PD_NONE ||
 					symbol != pd_symbol_named(probes->symbols, key))

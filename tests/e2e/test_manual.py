@@ -23,7 +23,7 @@ def test_man_page_has_an_entry_for_each_option(options):
 
 def test_man_pages_name_each_finding_and_doubt():
     for source, page in [("verify/findings.c", "probedump.1"),
-                         ("probes/records/verdict.c", "probedump-formats.5")]:
+                         ("probes/records/placement.c", "probedump-formats.5")]:
         names = re.findall(r'\[PD_\w+\] = \{ "([a-z-]+)"', (ROOT / "src" / source).read_text())
         assert names and all(name in plain(page) for name in names)
 

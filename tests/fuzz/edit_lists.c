@@ -26,6 +26,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct pd_condition condition;
 	if (typed && !pd_condition_parse(typed, &condition))
 		pd_condition_test(&condition,
-				  &(struct pd_evidence){ .sums = &(struct pd_stat_sums){ 0 } });
+				  &(struct pd_gate_inputs){ .sums = &(struct pd_stat_sums){ 0 } });
 	return 0;
 }

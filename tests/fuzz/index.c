@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #include "binary/indexing.h"
-#include "binary/view.h"
+#include "binary/probe_tables.h"
 #include "fuzz/fuzz.h"
 #include "lookup/filter.h"
 #include "object/names/guid.h"
@@ -31,20 +31,22 @@ static void change(uint32_t *words, size_t count, const uint8_t *data, size_t si
 
 static void ask(struct pd_binary *binary)
 {
-	PD_SCOPED(pd_view) view = { 0 };
+	PD_SCOPED(pd_probe_tables) tables = { 0 };
 	PD_SCOPED(pd_probe_set) set = { 0 };
 	PD_SCOPED(pd_filter) filter = { 0 };
 	PD_SCOPED(pd_sink) sink = discarding_sink();
 	const struct pd_range everywhere = { 0, UINT64_MAX };
 	const struct pd_symbols *symbols;
 	const struct pd_out out = { .sink = &sink, .file = "app" };
-	const struct pd_listing listing = { &view.probes, &view.names, &filter, .jobs = 1 };
-	if (!succeeds(pd_view_open(binary, &view)) ||
-	    !succeeds(pd_view_symbols_named(&view, pd_guid(pd_bytes_of("main")), &symbols)) ||
-	    !succeeds(pd_view_select(&view, (struct pd_selection){ &everywhere, 1 }, true, &set)))
+	const struct pd_listing listing = { &tables.probes, &tables.names, &filter, .jobs = 1 };
+	if (!succeeds(pd_probe_tables_open(binary, &tables)) ||
+	    !succeeds(pd_probe_tables_symbols_named(&tables, pd_guid(pd_bytes_of("main")),
+						    &symbols)) ||
+	    !succeeds(pd_probe_tables_select(&tables, (struct pd_selection){ &everywhere, 1 }, true,
+					     &set)))
 		abort();
 	if (succeeds(pd_filter_add(&filter, binary, "work")) &&
-	    succeeds(pd_view_cover(&view, &filter)))
+	    succeeds(pd_probe_tables_load_matching(&tables, &filter)))
 		succeeds(pd_render_probes(&out, &listing));
 }
 

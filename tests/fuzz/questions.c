@@ -17,9 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct pd_lookup_options options = { size & 1,
 						   { size & 2, 0x1000, size & 4, 0x1000 } };
 	PD_SCOPED(pd_query_reader) reader = { 0 };
-	PD_SCOPED(pd_view) view = { 0 };
-	if (!succeeds(pd_view_open(program, &view)) ||
-	    !succeeds(pd_query_reader_init(&reader, program, &view, &options)))
+	PD_SCOPED(pd_probe_tables) tables = { 0 };
+	if (!succeeds(pd_probe_tables_open(program, &tables)) ||
+	    !succeeds(pd_query_reader_init(&reader, program, &tables, &options)))
 		return 0;
 	PD_FREE_VEC struct pd_queries queries = { 0 };
 	PD_FREE_VEC PD_VEC(struct pd_query_item) items = { 0 };
@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 	}
 	PD_SCOPED(pd_listing_workers) workers = { .out = &out, .listing = &listing };
-	PD_SCOPED(pd_lookup) lookup = { .view = &view, .queries = &queries, .jobs = 1 };
+	PD_SCOPED(pd_lookup) lookup = { .tables = &tables, .queries = &queries, .jobs = 1 };
 	struct pd_answers answers = { &workers, items.items, items.count, size & 8 };
 	succeeds(pd_render_answers(&answers, &lookup));
 	return 0;

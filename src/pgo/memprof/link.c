@@ -26,7 +26,7 @@ void pd_memprof_link_deinit(struct pd_memprof_link *link)
 	pd_vec_free(&link->calls);
 	pd_vec_free(&link->callees);
 	pd_vec_free(&link->entry_guids);
-	pd_catalog_deinit(&link->catalog);
+	pd_guid_names_deinit(&link->guid_names);
 	pd_u64map_deinit(&link->function_by_entry);
 	pd_u64map_deinit(&link->call_by_address);
 	pd_u64map_deinit(&link->callee_ids);
@@ -36,7 +36,7 @@ void pd_memprof_link_deinit(struct pd_memprof_link *link)
 
 struct pd_bytes pd_memprof_name(const struct pd_memprof_link *link, uint64_t guid)
 {
-	const struct pd_bytes name = pd_catalog_name(&link->catalog, guid);
+	const struct pd_bytes name = pd_guid_names_get(&link->guid_names, guid);
 	if (name.size)
 		return name;
 	const uint32_t function = pd_memprof_find_function(link->memprof, guid);
@@ -240,7 +240,7 @@ static struct pd_error *check_fit(struct pd_memprof_link *link)
 	const struct pd_memprof *memprof = link->memprof;
 	bool has_match = link->calls.count;
 	pd_vec_each(function, &memprof->functions) {
-		const struct pd_bytes name = pd_catalog_name(&link->catalog, function->guid);
+		const struct pd_bytes name = pd_guid_names_get(&link->guid_names, function->guid);
 		link->missing_functions += !name.size;
 		/* Every program has a main. */
 		has_match |=
@@ -276,7 +276,7 @@ struct pd_error *pd_memprof_link_init(struct pd_memprof_link *ret, const struct 
 	}
 	if (!binary)
 		return NULL;
-	PD_TRY(pd_catalog_load(binary, &ret->catalog));
+	PD_TRY(pd_guid_names_load(binary, &ret->guid_names));
 	PD_TRY(find_calls(ret));
 	PD_TRY(check_fit(ret));
 	if (ret->no_search)

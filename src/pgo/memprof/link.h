@@ -1,6 +1,6 @@
 /* A MemProf profile joined to a binary: names, source lines, call instructions and callees. */
 #pragma once
-#include "binary/catalog.h"
+#include "binary/guid_names.h"
 #include "pgo/memprof/memprof.h"
 
 /** Where the knowledge of a callee comes from, as bits. */
@@ -51,7 +51,7 @@ struct pd_memprof_link {
 	const char *no_search; /* static text: why no instruction could be looked for; or NULL */
 
 	/* private */
-	struct pd_catalog catalog;
+	struct pd_guid_names guid_names;
 	struct pd_u64map function_by_entry, call_by_address, callee_ids, callee_by_key;
 	PD_VEC(uint64_t) entry_guids;
 };

@@ -1,5 +1,5 @@
 #include "base/bounds.h"
-#include "binary/catalog.h"
+#include "binary/guid_names.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 #include "pgo/memprof/memprof.h"

@@ -97,7 +97,7 @@ static struct pd_ratio sum_of_key(const struct pd_stat_sums *sums, struct pd_byt
 }
 
 static struct pd_ratio measure(const struct pd_condition *condition,
-			       const struct pd_evidence *evidence)
+			       const struct pd_gate_inputs *evidence)
 {
 	if (pd_condition_uses_profile(condition, evidence->has_profile))
 		return evidence->staleness
@@ -125,7 +125,7 @@ static bool holds_for(const struct pd_condition *condition, const struct pd_rati
 }
 
 struct pd_outcome pd_condition_test(const struct pd_condition *condition,
-				    const struct pd_evidence *evidence)
+				    const struct pd_gate_inputs *evidence)
 {
 	struct pd_outcome outcome = {
 		.condition = condition,

@@ -23,7 +23,7 @@ struct pd_condition {
 PD_MUST_USE const char *pd_condition_parse(const char *text, struct pd_condition *ret);
 
 /** What conditions are tested on. Where a source is NULL, its text says why. */
-struct pd_evidence {
+struct pd_gate_inputs {
 	const struct pd_stat_sums *sums;
 	const struct pd_staleness *staleness;
 	const char *no_sums, *no_staleness;
@@ -44,7 +44,7 @@ struct pd_outcome {
 };
 
 struct pd_outcome pd_condition_test(const struct pd_condition *condition,
-				    const struct pd_evidence *evidence);
+				    const struct pd_gate_inputs *evidence);
 
 static inline bool pd_outcome_fails(const struct pd_outcome *outcome)
 {

@@ -2,7 +2,7 @@
 
 #include "base/numbering.h"
 #include "base/sink.h"
-#include "binary/catalog.h"
+#include "binary/guid_names.h"
 #include "binary/probe_sites.h"
 #include "lookup/filter.h"
 #include "object/names/guid.h"
@@ -13,7 +13,7 @@
 
 struct repairer {
 	struct pd_profile *profile;
-	struct pd_catalog build;
+	struct pd_guid_names build;
 	const struct pd_descriptors *descriptors;
 	bool has_checksums;
 	uint64_t *checksums; /* for each of the profile's names; 0 if it has none */
@@ -28,7 +28,7 @@ struct repairer {
 
 static void repairer_deinit(struct repairer *repairer)
 {
-	pd_catalog_deinit(&repairer->build);
+	pd_guid_names_deinit(&repairer->build);
 	free(repairer->checksums);
 	pd_u64map_deinit(&repairer->old_files);
 	pd_u64map_deinit(&repairer->new_files);
@@ -156,9 +156,9 @@ static bool pair_by_name(struct repairer *repairer)
 /* The profile calls `name` where the build calls `callee`. */
 static bool pair_callees(struct repairer *repairer, uint32_t name, uint64_t callee)
 {
-	const uint32_t function = pd_catalog_number(&repairer->build, callee);
+	const uint32_t function = pd_guid_names_number(&repairer->build, callee);
 	if (function == PD_NONE || pd_profile_find_name(repairer->profile, callee) != PD_NONE ||
-	    pd_catalog_number(&repairer->build, repairer->profile->names.items[name].guid) !=
+	    pd_guid_names_number(&repairer->build, repairer->profile->names.items[name].guid) !=
 		    PD_NONE)
 		return true;
 	const struct pd_bytes from = old_name(repairer, name), to = new_name(repairer, function);
@@ -175,7 +175,7 @@ static bool pair_callees(struct repairer *repairer, uint32_t name, uint64_t call
 
 static bool is_fresh(const struct repairer *repairer, const struct pd_profile_frame *frame)
 {
-	const uint32_t function = pd_catalog_number(
+	const uint32_t function = pd_guid_names_number(
 		&repairer->build, repairer->profile->names.items[frame->name].guid);
 	return function != PD_NONE && frame->has_checksum &&
 	       frame->checksum == new_checksum(repairer, function);
@@ -255,7 +255,7 @@ struct pd_error *pd_repair_profile(struct pd_profile *profile, struct pd_binary 
 		.descriptors = pd_binary_names(binary),
 		.checksums = pd_alloc_array(profile->names.count, sizeof(*repairer.checksums)),
 	};
-	PD_TRY(pd_catalog_load(binary, &repairer.build));
+	PD_TRY(pd_guid_names_load(binary, &repairer.build));
 	if (!repairer.checksums || !take_stock(&repairer) || !pair_by_name(&repairer))
 		return pd_no_memory();
 	PD_TRY(pair_by_calls(&repairer, binary));

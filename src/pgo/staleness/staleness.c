@@ -1,7 +1,7 @@
 #include "pgo/staleness/staleness.h"
 
 #include "base/numbering.h"
-#include "binary/catalog.h"
+#include "binary/guid_names.h"
 
 /** What the build and the profile say of one function. */
 struct pd_name_match {
@@ -112,17 +112,17 @@ static struct pd_error *add_function(struct pd_staleness *staleness, struct pd_d
 static struct pd_error *add_names(struct pd_staleness *staleness, struct pd_binary *binary,
 				  bool copy)
 {
-	PD_SCOPED(pd_catalog) catalog = { 0 };
-	PD_TRY(pd_catalog_load(binary, &catalog));
+	PD_SCOPED(pd_guid_names) guid_names = { 0 };
+	PD_TRY(pd_guid_names_load(binary, &guid_names));
 	const struct pd_symbols *symbols;
 	PD_TRY(pd_binary_symbols(binary, &symbols));
-	if (symbols->is_stripped && !catalog.has_inlinees)
+	if (symbols->is_stripped && !guid_names.has_inlinees)
 		return pd_error_create(
 			PD_ERROR_ABSENT,
 			"%s: is stripped, so it does not name its functions; check the file from before stripping, or give --debug-file",
 			pd_binary_elf(binary)->path);
-	staleness->checks_inlinees |= catalog.has_inlinees;
-	pd_vec_each(entry, &catalog.list) {
+	staleness->checks_inlinees |= guid_names.has_inlinees;
+	pd_vec_each(entry, &guid_names.list) {
 		PD_TRY(add_function(staleness,
 				    (struct pd_desc){ .guid = entry->guid, .name = entry->name },
 				    copy));

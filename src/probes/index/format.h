@@ -1,7 +1,7 @@
 /* The stored index: what its writer and its reader share. probedump-formats(5) describes it. */
 #pragma once
 #include "object/elf/file.h"
-#include "probes/records/verdict.h"
+#include "probes/records/placement.h"
 
 #define PD_INDEX_SECTION ".probedump_index"
 #define PD_INDEX_MAGIC "PDIX"
@@ -41,14 +41,14 @@ enum {
 	PD_AT_RELATIVE,
 	PD_AT_ABSOLUTE,
 	PD_AT_DEPTH,
-	PD_AT_DOUBTS,
-	PD_AT_SIZES = PD_AT_DOUBTS + PD_DOUBT_COUNT,
+	PD_AT_REASONS,
+	PD_AT_SIZES = PD_AT_REASONS + PD_REASON_COUNT,
 	PD_INDEX_HEADER_WORDS = PD_AT_SIZES + PD_INDEX_TABLES
 };
 _Static_assert(PD_INDEX_HEADER_WORDS == 41, "another doubt or table needs another version");
 
 /* A record's flags. Without the last two, its base is 0. */
-#define PD_INDEXED_DOUBT 0x0fu
+#define PD_INDEXED_REASON 0x0fu
 #define PD_INDEXED_RELATIVE 0x10u
 #define PD_INDEXED_BY_KEY 0x20u /* its symbol's name is its key */
 #define PD_INDEXED_SYMBOL 0x40u /* its anchor is an entry of the symbol table */

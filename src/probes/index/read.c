@@ -105,10 +105,10 @@ struct pd_probe_totals pd_index_totals(const struct pd_index *index)
 	};
 	for (size_t i = 0; i < PD_PROBE_TYPES; i++)
 		totals.probes += totals.by_type[i] = pd_index_header(index, PD_AT_TYPES + i);
-	for (enum pd_doubt doubt = PD_NO_SYMBOL; doubt < PD_DOUBT_COUNT; doubt++) {
-		totals.by_doubt[doubt] = pd_index_header(index, PD_AT_DOUBTS + doubt);
-		*(pd_doubt_placement(doubt) == PD_GUESS ? &totals.guessed : &totals.unresolved) +=
-			totals.by_doubt[doubt];
+	for (enum pd_reason reason = PD_NO_SYMBOL; reason < PD_REASON_COUNT; reason++) {
+		totals.by_reason[reason] = pd_index_header(index, PD_AT_REASONS + reason);
+		*(pd_reason_placement(reason) == PD_GUESS ? &totals.guessed : &totals.unresolved) +=
+			totals.by_reason[reason];
 	}
 	return totals;
 }

@@ -76,11 +76,11 @@ static void add_record(struct pd_index *index, size_t number, bool is_scanned,
 		read_record(index, number, is_scanned || !(flags & PD_INDEXED_SYMBOL));
 	*place = (struct pd_place){ .section = (uint32_t)probes->sections.count - 1,
 				    .symbol = PD_NONE,
-				    .doubt = flags & PD_INDEXED_DOUBT,
+				    .reason = flags & PD_INDEXED_REASON,
 				    .is_relative = flags & PD_INDEXED_RELATIVE };
 	excerpt->symbol_entries[at] = flags & PD_INDEXED_SYMBOL ? (uint32_t)anchor : PD_NONE;
 	struct pd_elf_symbol symbol = { .name = "" };
-	if (place->doubt >= PD_DOUBT_COUNT ||
+	if (place->reason >= PD_REASON_COUNT ||
 	    ((flags & PD_INDEXED_SYMBOL) && !pd_elf_symbol(&index->symbols, anchor, &symbol))) {
 		pd_index_fail(index, PD_INDEX_DAMAGED);
 		return;
@@ -88,7 +88,7 @@ static void add_record(struct pd_index *index, size_t number, bool is_scanned,
 	if (flags & PD_INDEXED_BASE)
 		place->base = pd_index_word(index, PD_RECORD_BASES, 2 * anchor) |
 			      (uint64_t)pd_index_word(index, PD_RECORD_BASES, 2 * anchor + 1) << 32;
-	else if (pd_doubt_placement(place->doubt) != PD_UNRESOLVED)
+	else if (pd_reason_placement(place->reason) != PD_UNRESOLVED)
 		place->base = symbol.address;
 	if (flags & PD_INDEXED_BY_KEY) {
 		check->names[check->count] = pd_symbol_name(&symbol);

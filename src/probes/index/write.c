@@ -69,7 +69,7 @@ static bool add_record(struct writer *writer, size_t number)
 	const struct pd_probes *probes = writer->probes;
 	const struct pd_place *place = &probes->places[number];
 	const struct pd_symbol *symbol = pd_symbol_number(probes->symbols, place->symbol);
-	uint32_t flags = place->doubt | (place->is_relative ? PD_INDEXED_RELATIVE : 0);
+	uint32_t flags = place->reason | (place->is_relative ? PD_INDEXED_RELATIVE : 0);
 	uint64_t anchor = 0;
 	if (symbol) {
 		anchor = symbol->entry;
@@ -229,8 +229,8 @@ static void add_totals(uint32_t *header, const struct pd_probe_totals *totals)
 {
 	for (size_t i = 0; i < PD_PROBE_TYPES; i++)
 		header[PD_AT_TYPES + i] = (uint32_t)totals->by_type[i];
-	for (size_t i = 0; i < PD_DOUBT_COUNT; i++)
-		header[PD_AT_DOUBTS + i] = (uint32_t)totals->by_doubt[i];
+	for (size_t i = 0; i < PD_REASON_COUNT; i++)
+		header[PD_AT_REASONS + i] = (uint32_t)totals->by_reason[i];
 	header[PD_AT_NODES] = (uint32_t)totals->nodes;
 	header[PD_AT_DELETED] = (uint32_t)totals->deleted;
 	header[PD_AT_UNRESOLVED_PROBES] = (uint32_t)totals->unresolved_probes;

@@ -230,7 +230,7 @@ static struct pd_error *doubt_the_border(const struct chains *chains, size_t fir
 	for (size_t i = border; i < *change_over; i++) {
 		if (!record_at(chains, i)->probes)
 			continue;
-		places[i].doubt = PD_MIXED_ENCODING;
+		places[i].reason = PD_MIXED_ENCODING;
 		if (!pd_symbol_named(chains->resolver->symbols, record_at(chains, i)->key))
 			places[i] = (struct pd_place){ 0, places[i].section, PD_NONE, PD_NO_SYMBOL,
 						       false };
@@ -276,7 +276,7 @@ static struct pd_error *settle_run(const struct chains *chains, size_t first, si
 	if (places[first].is_relative || !is_discarded(chains, first, end))
 		return NULL;
 	for (size_t i = first; i < end; i++) {
-		places[i].doubt = record_at(chains, i)->probes ? PD_DISCARDED : PD_NO_DOUBT;
+		places[i].reason = record_at(chains, i)->probes ? PD_DISCARDED : PD_NO_REASON;
 		places[i].base = 0;
 	}
 	return NULL;
@@ -295,7 +295,7 @@ static size_t follow_chains(struct pd_probes *probes, const struct pd_probe_sect
 		const bool continues = is_open && record->anchor == PD_ANCHOR_IMPLIED;
 		const bool is_relative = !continues && record->anchor != PD_ANCHOR_ABSOLUTE;
 		probes->places[i] = (struct pd_place){ continues ? last : 0, number, PD_NONE,
-						       PD_NO_DOUBT, is_relative };
+						       PD_NO_REASON, is_relative };
 		last = (record->has_absolute ? 0 : last) + record->last;
 		is_open = continues || record->has_absolute;
 		chained += continues;

@@ -131,10 +131,10 @@ static struct pd_error *revive_fitting(struct finder *finder, struct pd_range co
 		return NULL;
 	PD_TRY(pd_code_shape_read(&finder->shape, finder->evidence.code, NULL, code.first,
 				  code.last - code.first + 1));
-	*comparisons += probes->placeless.count + finder->shape.size / 64;
-	pd_vec_each(record, &probes->placeless) {
+	*comparisons += probes->unplaced.count + finder->shape.size / 64;
+	pd_vec_each(record, &probes->unplaced) {
 		const struct pd_record *counts = &probes->records.items[*record];
-		if (probes->places[*record].doubt != PD_NO_SYMBOL || !finder->is_dead[*record] ||
+		if (probes->places[*record].reason != PD_NO_SYMBOL || !finder->is_dead[*record] ||
 		    counts->guid != counts->key || pd_record_need(counts) > finder->shape.size)
 			continue;
 		/* Only code with debug information has calls or inlined records. */
@@ -158,7 +158,7 @@ static struct pd_error *revive_fitting(struct finder *finder, struct pd_range co
 static struct pd_error *revive_renamed(struct finder *finder)
 {
 	const struct pd_probes *probes = finder->probes;
-	const uint64_t *by_doubt = probes->totals.by_doubt;
+	const uint64_t *by_reason = probes->totals.by_reason;
 	uint64_t comparisons = 0;
 	pd_vec_each(symbol, &probes->symbols->list) {
 		if (!is_start_up_code(symbol) && symbol->address + symbol->size > symbol->address)
@@ -169,12 +169,12 @@ static struct pd_error *revive_renamed(struct finder *finder)
 				&comparisons));
 	}
 	/* Overridden functions account for gaps too. */
-	if (probes->totals.unresolved == by_doubt[PD_NO_SYMBOL]) {
+	if (probes->totals.unresolved == by_reason[PD_NO_SYMBOL]) {
 		pd_vec_each(gap, &finder->gaps)
 			PD_TRY(revive_fitting(finder, *gap, &comparisons));
 	}
-	pd_vec_each(record, &probes->placeless) {
-		if (comparisons > MAX_COMPARISONS && probes->places[*record].doubt == PD_NO_SYMBOL)
+	pd_vec_each(record, &probes->unplaced) {
+		if (comparisons > MAX_COMPARISONS && probes->places[*record].reason == PD_NO_SYMBOL)
 			finder->is_dead[*record] = false;
 	}
 	return NULL;
@@ -183,7 +183,7 @@ static struct pd_error *revive_renamed(struct finder *finder)
 static bool seems_dead(const struct finder *finder, uint32_t number, bool has_all_symbols)
 {
 	const struct pd_record *record = &finder->probes->records.items[number];
-	switch ((enum pd_doubt)finder->probes->places[number].doubt) {
+	switch ((enum pd_reason)finder->probes->places[number].reason) {
 	case PD_NO_SYMBOL:
 		return has_all_symbols && !has_live_body(finder, record->key);
 	/* A weak function that one without probes replaced: its code is still there. */
@@ -202,7 +202,7 @@ struct pd_error *pd_dead_records_find(const struct pd_probes *probes,
 				      struct pd_place_evidence evidence,
 				      struct pd_dead_records *ret)
 {
-	const uint64_t *by_doubt = probes->totals.by_doubt;
+	const uint64_t *by_reason = probes->totals.by_reason;
 	PD_SCOPED(finder) finder = { .probes = probes,
 				     .evidence = evidence,
 				     .producer = pd_producer_of(probes->elf),
@@ -210,10 +210,10 @@ struct pd_error *pd_dead_records_find(const struct pd_probes *probes,
 	if (!finder.is_dead)
 		return pd_no_memory();
 	const bool has_all_symbols = !lost_symbols(probes->symbols);
-	const bool may_be_collected = by_doubt[PD_NO_SYMBOL] && has_all_symbols;
-	if (may_be_collected || by_doubt[PD_TOO_LARGE])
+	const bool may_be_collected = by_reason[PD_NO_SYMBOL] && has_all_symbols;
+	if (may_be_collected || by_reason[PD_TOO_LARGE])
 		PD_TRY(read_evidence(&finder));
-	pd_vec_each(record, &probes->placeless)
+	pd_vec_each(record, &probes->unplaced)
 		finder.is_dead[*record] = seems_dead(&finder, *record, has_all_symbols);
 	const bool keeps_dead_records = finder.producer.ignores_link_order ||
 					!pd_every_clang_has(&finder.producer, PD_CLANG_LINK_ORDER);

@@ -130,7 +130,7 @@ static struct pd_error *gather_copies(struct dispute *dispute, struct pd_keyed *
 		}
 		/* So that they decode to offsets. */
 		place->base = 0;
-		place->doubt = PD_AMBIGUOUS;
+		place->reason = PD_AMBIGUOUS;
 		if (!pd_vec_push(&dispute->scratch,
 				 (struct pd_keyed){ .key = record_of(dispute, &records[i])->guid }))
 			return pd_no_memory();
@@ -392,7 +392,7 @@ static struct pd_error *pair_by_section_link(struct dispute *dispute, bool *ret_
 static bool is_settled(const struct dispute *dispute)
 {
 	pd_vec_each(pair, &dispute->pairs) {
-		if (pair->kind == PD_NONE || pair->doubt)
+		if (pair->kind == PD_NONE || pair->reason)
 			return false;
 	}
 	return dispute->copies.count == dispute->pairs.count;
@@ -406,7 +406,7 @@ static struct pd_error *decide(struct dispute *dispute)
 		return pd_no_memory();
 	while (dispute->pairs.count < count)
 		dispute->pairs.items[dispute->pairs.count++] =
-			(struct pd_pair){ PD_NONE, PD_NO_DOUBT };
+			(struct pd_pair){ PD_NONE, PD_NO_REASON };
 	const uint64_t cells = (uint64_t)count * dispute->reach.count;
 	if (!cells || cells > PD_MAX_NAMESAKE_PAIRS || !spend(dispute, cells))
 		return NULL;
@@ -451,7 +451,7 @@ static struct vacancy find_vacancy(const struct dispute *dispute)
 	for (size_t i = 0; i < dispute->pairs.count; i++) {
 		const struct pd_pair pair = dispute->pairs.items[i];
 		const struct pd_symbol *symbol = dispute->candidates.items[i].symbol;
-		if (!symbol || (pair.kind != PD_NONE && !pair.doubt))
+		if (!symbol || (pair.kind != PD_NONE && !pair.reason))
 			continue;
 		vacancy.has_empty |= pair.kind == PD_NONE;
 		if (!vacancy.largest ||
@@ -474,16 +474,16 @@ static bool has_matching_calls(const struct dispute *dispute, size_t number)
 	       pd_dwarf_unit_has_discriminators(dwarf, unit);
 }
 
-static enum pd_doubt doubt_of(const struct dispute *dispute, size_t number, struct vacancy vacancy)
+static enum pd_reason doubt_of(const struct dispute *dispute, size_t number, struct vacancy vacancy)
 {
 	const uint32_t candidate = dispute->copies.items[number].candidate;
 	if (candidate != PD_NONE) {
-		const enum pd_doubt doubt = dispute->pairs.items[candidate].doubt;
+		const enum pd_reason reason = dispute->pairs.items[candidate].reason;
 		if (!dispute->candidates.items[candidate].symbol)
-			return doubt ? PD_AMBIGUOUS : PD_OVERRIDDEN;
-		if (!doubt && dispute->may_lack_copy && !has_matching_calls(dispute, number))
+			return reason ? PD_AMBIGUOUS : PD_OVERRIDDEN;
+		if (!reason && dispute->may_lack_copy && !has_matching_calls(dispute, number))
 			return PD_BY_SIZE;
-		return !doubt && dispute->has_doubtful_claim ? PD_MIXED_ENCODING : doubt;
+		return !reason && dispute->has_doubtful_claim ? PD_MIXED_ENCODING : reason;
 	}
 	if (vacancy.largest && dispute->reach.items[dispute->kind_of.items[number]] <=
 				       pd_symbol_extent(vacancy.largest))

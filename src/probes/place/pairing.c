@@ -69,9 +69,9 @@ static void count_choices(struct solver *solver)
 		solver->open_copies += solver->kinds[kind].fits ? solver->kinds[kind].left : 0;
 }
 
-static void pair(struct solver *solver, uint32_t candidate, uint32_t kind, enum pd_doubt doubt)
+static void pair(struct solver *solver, uint32_t candidate, uint32_t kind, enum pd_reason reason)
 {
-	solver->pairs[candidate] = (struct pd_pair){ kind, doubt };
+	solver->pairs[candidate] = (struct pd_pair){ kind, reason };
 	solver->kinds[kind].left--;
 }
 
@@ -107,7 +107,7 @@ static bool pair_forced(struct solver *solver)
 		for (uint32_t i = 0; (takes_all || takes_own) && i < solver->pairing->candidates;
 		     i++) {
 			if (is_choice(solver, i, kind) && (takes_all || solver->choices[i] == 1)) {
-				pair(solver, i, kind, PD_NO_DOUBT);
+				pair(solver, i, kind, PD_NO_REASON);
 				any = true;
 			}
 		}
@@ -230,14 +230,14 @@ static struct pd_error *pair_by_order(struct solver *solver, bool may_be_certain
 {
 	const struct pd_pairing *pairing = solver->pairing;
 	const bool by_input = pairing->order == PD_INPUT_ORDER;
-	bool is_found, has_rival;
+	bool is_found, has_other_order;
 	PD_TRY(propose(solver,
 		       by_input && !pairing->first_input_wins ? pairing->input_rank
 							      : pairing->address,
 		       solver->proposal, &is_found));
 	PD_TRY(propose(solver, by_input ? pairing->address : pairing->input_rank, solver->rival,
-		       &has_rival));
-	if (!is_found && !has_rival)
+		       &has_other_order));
+	if (!is_found && !has_other_order)
 		return NULL;
 	const uint32_t *kinds = is_found ? solver->proposal : solver->rival;
 	const enum support support = support_of(solver, kinds);
@@ -245,14 +245,14 @@ static struct pd_error *pair_by_order(struct solver *solver, bool may_be_certain
 		return NULL;
 	const bool is_promised =
 		is_found && (pairing->first_input_wins ? by_input : pairing->order != PD_NO_ORDER);
-	const bool orders_agree = is_found && has_rival &&
+	const bool orders_agree = is_found && has_other_order &&
 				  solver->open_copies == solver->open_candidates &&
 				  same_kinds(solver, solver->proposal, solver->rival);
 	const bool is_certain =
 		may_be_certain && is_promised + orders_agree + (support == CONFIRMED) >= 2;
 	for (uint32_t i = 0; i < pairing->candidates; i++) {
 		if (kinds[i] != PD_NONE && is_choice(solver, i, kinds[i]))
-			pair(solver, i, kinds[i], is_certain ? PD_NO_DOUBT : PD_BY_ORDER);
+			pair(solver, i, kinds[i], is_certain ? PD_NO_REASON : PD_BY_ORDER);
 	}
 	return NULL;
 }
@@ -296,11 +296,11 @@ struct pd_error *pd_pair_copies(const struct pd_pairing *pairing, struct pd_pair
 	for (uint32_t i = 0; i < pairing->copies; i++)
 		solver.kinds[pairing->kind_of[i]].left++;
 	for (size_t i = 0; i < candidates; i++)
-		pairs[i] = (struct pd_pair){ PD_NONE, PD_NO_DOUBT };
+		pairs[i] = (struct pd_pair){ PD_NONE, PD_NO_REASON };
 
 	const bool is_consistent = eliminate(&solver);
 	for (size_t i = 0; !is_consistent && i < candidates; i++)
-		pairs[i].doubt = PD_BY_SIZE;
+		pairs[i].reason = PD_BY_SIZE;
 	if (solver.open_candidates) {
 		PD_TRY(pair_by_order(&solver, is_consistent));
 		pair_best_fits(&solver);

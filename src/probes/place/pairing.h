@@ -4,7 +4,7 @@
  */
 #pragma once
 #include "base/error.h"
-#include "probes/records/verdict.h"
+#include "probes/records/placement.h"
 
 /** In the table of misfits: the kind cannot belong to the candidate. */
 #define PD_IMPOSSIBLE UINT8_MAX
@@ -17,8 +17,8 @@ enum pd_record_order {
 };
 
 struct pd_pair {
-	uint32_t kind;	     /* PD_NONE: the candidate gets no copy */
-	enum pd_doubt doubt; /* PD_NO_DOUBT, PD_BY_ORDER or PD_BY_SIZE */
+	uint32_t kind;	       /* PD_NONE: the candidate gets no copy */
+	enum pd_reason reason; /* PD_NO_REASON, PD_BY_ORDER or PD_BY_SIZE */
 };
 
 struct pd_pairing {

@@ -34,7 +34,7 @@ static struct pd_error *place_by_name(void *context, uint32_t worker, size_t tas
 			continue;
 		pd_u64map_prefetch(&symbols->by_guid, records[PD_MIN(i + LOOK_AHEAD, end - 1)].key);
 		places[i].symbol = pd_u64map_get(&symbols->by_guid, records[i].key);
-		places[i].doubt = PD_NO_SYMBOL;
+		places[i].reason = PD_NO_SYMBOL;
 	}
 	for (size_t i = first; i < end; i++) {
 		__builtin_prefetch(
@@ -45,7 +45,7 @@ static struct pd_error *place_by_name(void *context, uint32_t worker, size_t tas
 		const bool fits = pd_record_fits(&records[i], symbol);
 		pd_place_on(resolver, i, symbol,
 			    symbol->same_name != PD_NONE ? PD_AMBIGUOUS
-			    : fits			 ? PD_NO_DOUBT
+			    : fits			 ? PD_NO_REASON
 							 : PD_TOO_LARGE);
 	}
 	return NULL;
@@ -63,7 +63,7 @@ static struct pd_error *find_disputes(const struct pd_probes *probes, uint8_t *n
 		if (place->symbol == PD_NONE)
 			continue;
 		const uint8_t own = record->guid == record->key ? HAS_OWN_RECORD : 0;
-		const bool is_disputed = place->doubt || (names[place->symbol] & own);
+		const bool is_disputed = place->reason || (names[place->symbol] & own);
 		names[place->symbol] |= HAS_RECORD | own | (is_disputed ? IS_DISPUTED : 0);
 		*ret_any |= is_disputed;
 		if (!own)
@@ -154,7 +154,7 @@ static void find_lost_namesakes(struct pd_resolver *resolver,
 	bool is_at_risk = !producer->has_symbols_in_link_order &&
 			  pd_some_clang_lacks(producer, PD_CLANG_RELATIVE_RECORDS);
 	for (size_t i = 0; !is_at_risk && i < probes->records.count; i++)
-		is_at_risk = probes->places[i].doubt == PD_NO_SYMBOL;
+		is_at_risk = probes->places[i].reason == PD_NO_SYMBOL;
 	if (!is_at_risk || !descriptors || probes->symbols->is_stripped)
 		return;
 	resolver->compiled = descriptors;
@@ -214,8 +214,8 @@ static void doubt_offsets(const struct pd_resolver *resolver, uint8_t *names)
 	for (size_t i = 0; i < probes->records.count; i++) {
 		const struct pd_place *place = &probes->places[i];
 		const struct pd_symbol *symbol = pd_symbol_number(symbols, place->symbol);
-		if (!symbol || (pd_doubt_placement(place->doubt) == PD_UNRESOLVED &&
-				place->doubt != PD_TOO_LARGE))
+		if (!symbol || (pd_reason_placement(place->reason) == PD_UNRESOLVED &&
+				place->reason != PD_TOO_LARGE))
 			continue;
 		const bool is_split =
 			names[pd_u64map_get(&symbols->by_guid, symbol->guid)] & IS_SPLIT;

@@ -66,12 +66,12 @@ static inline bool pd_record_fits(const struct pd_record *record, const struct p
 
 /** Counts the record from `symbol`, which must be in code, with `doubt`. */
 static inline void pd_place_on(const struct pd_resolver *resolver, size_t record,
-			       const struct pd_symbol *symbol, enum pd_doubt doubt)
+			       const struct pd_symbol *symbol, enum pd_reason reason)
 {
 	struct pd_place *place = &resolver->probes->places[record];
 	if (!pd_elf_is_code(&resolver->symbols->elf->sections.items[symbol->section]))
-		doubt = PD_NOT_CODE;
+		reason = PD_NOT_CODE;
 	place->symbol = (uint32_t)(symbol - resolver->symbols->list.items);
-	place->doubt = (uint8_t)doubt;
-	place->base = pd_doubt_placement(doubt) == PD_UNRESOLVED ? 0 : symbol->address;
+	place->reason = (uint8_t)reason;
+	place->base = pd_reason_placement(reason) == PD_UNRESOLVED ? 0 : symbol->address;
 }

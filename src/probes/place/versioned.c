@@ -34,7 +34,7 @@ struct pd_error *pd_place_versioned(const struct pd_resolver *resolver)
 	PD_SCOPED(pd_u64map) by_name = { 0 };
 	bool is_named = false;
 	for (size_t i = 0; resolver->symbols->versioned && i < probes->records.count; i++) {
-		if (probes->places[i].doubt != PD_NO_SYMBOL)
+		if (probes->places[i].reason != PD_NO_SYMBOL)
 			continue;
 		if (!is_named)
 			PD_TRY(name_versioned_symbols(resolver, &by_name));
@@ -44,7 +44,7 @@ struct pd_error *pd_place_versioned(const struct pd_resolver *resolver)
 			continue;
 		const struct pd_symbol *symbol = &resolver->symbols->list.items[number];
 		pd_place_on(resolver, i, symbol,
-			    pd_record_fits(&probes->records.items[i], symbol) ? PD_NO_DOUBT
+			    pd_record_fits(&probes->records.items[i], symbol) ? PD_NO_REASON
 									      : PD_TOO_LARGE);
 	}
 	return NULL;

@@ -10,13 +10,13 @@ static void warn_of(const struct pd_probe_totals *totals, const char *path,
 	if (!count)
 		return;
 	PD_SCOPED(pd_sink) causes = { 0 };
-	for (enum pd_doubt doubt = PD_NO_DOUBT; doubt < PD_DOUBT_COUNT; doubt++) {
-		if (!totals->by_doubt[doubt] || pd_doubt_placement(doubt) != placement)
+	for (enum pd_reason reason = PD_NO_REASON; reason < PD_REASON_COUNT; reason++) {
+		if (!totals->by_reason[reason] || pd_reason_placement(reason) != placement)
 			continue;
-		if (totals->by_doubt[doubt] != count)
+		if (totals->by_reason[reason] != count)
 			pd_put_format(&causes, "%s[%" PRIu64 "] ", causes.size ? ". " : "",
-				      totals->by_doubt[doubt]);
-		pd_put(&causes, pd_doubt_advice(doubt));
+				      totals->by_reason[reason]);
+		pd_put(&causes, pd_reason_advice(reason));
 	}
 	pd_warn(reporter, "%s: " PD_PROBE_SECTION ": %" PRIu64 " record%s %s: %.*s", path, count,
 		count == 1 ? " is" : "s are",

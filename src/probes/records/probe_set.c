@@ -75,7 +75,7 @@ struct pd_error *pd_probe_set_decode(struct pd_probe_set *set, const struct pd_p
 		.nodes_end = (uint32_t)set->nodes.count + counts->nodes,
 		.record = (uint32_t)record,
 		.address = probes->places[record].base,
-		.placement = (uint8_t)pd_doubt_placement(probes->places[record].doubt),
+		.placement = (uint8_t)pd_reason_placement(probes->places[record].reason),
 		.ancestors = ancestors,
 	};
 	if (!pd_walk_record(&cur, probes->dialect, visitor, &decoder) || decoder.overflowed)

@@ -7,7 +7,7 @@ void pd_probes_destroy(struct pd_probes *probes)
 	pd_vec_free(&probes->sections);
 	pd_vec_free(&probes->records);
 	pd_vec_free(&probes->spans);
-	pd_vec_free(&probes->placeless);
+	pd_vec_free(&probes->unplaced);
 	free(probes->places);
 	free(probes->reach);
 	free(probes);

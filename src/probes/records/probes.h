@@ -6,13 +6,13 @@
 #pragma once
 #include "object/elf/symbols.h"
 #include "probes/format/probe_scan.h"
-#include "probes/records/verdict.h"
+#include "probes/records/placement.h"
 
 struct pd_place {
 	uint64_t base;	  /* what the record's first delta is added to; 0 if unresolved */
 	uint32_t section; /* index into pd_probes.sections */
 	uint32_t symbol;  /* the symbol that base came from, or PD_NONE */
-	uint8_t doubt;	  /* enum pd_doubt */
+	uint8_t reason;	  /* enum pd_reason */
 	bool is_relative; /* counted from its function, not from an absolute address */
 };
 
@@ -32,8 +32,8 @@ struct pd_probe_totals {
 	uint64_t probes, by_type[PD_PROBE_TYPES];
 	uint64_t nodes; /* records, inlined ones too */
 	uint64_t deleted, unresolved_probes;
-	uint64_t unresolved, guessed, by_doubt[PD_DOUBT_COUNT]; /* top-level records */
-	uint64_t relative, absolute;				/* top-level records */
+	uint64_t unresolved, guessed, by_reason[PD_REASON_COUNT]; /* top-level records */
+	uint64_t relative, absolute;				  /* top-level records */
 	uint32_t depth;
 };
 
@@ -46,7 +46,7 @@ struct pd_probes {
 	struct pd_place *places;   /* one for each record */
 	struct pd_probe_totals totals;
 	PD_VEC(struct pd_span) spans; /* by first; placed probes only */
-	PD_VEC(uint32_t) placeless;   /* the records that have deleted or unresolved probes */
+	PD_VEC(uint32_t) unplaced;    /* the records that have deleted or unresolved probes */
 
 	/* private: a tree of the highest `last` under each node, over spans */
 	uint64_t *reach;
@@ -69,7 +69,7 @@ static inline struct pd_cursor pd_record_cursor(const struct pd_probes *probes, 
 
 static inline enum pd_placement pd_record_placement(const struct pd_probes *probes, size_t record)
 {
-	return pd_doubt_placement(probes->places[record].doubt);
+	return pd_reason_placement(probes->places[record].reason);
 }
 
 /** The address just past the record's function, or PD_DELETED_ADDRESS if no symbol tells. */

@@ -95,7 +95,7 @@ static bool simple_span(const struct pd_probes *probes, uint32_t index, struct p
 static void add_to_totals(struct pd_probe_totals *totals, const struct pd_record *record,
 			  const struct pd_place *place)
 {
-	const enum pd_placement placement = pd_doubt_placement(place->doubt);
+	const enum pd_placement placement = pd_reason_placement(place->reason);
 	totals->probes += record->probes;
 	totals->by_type[PD_BLOCK] += record->probes - record->direct_calls - record->indirect_calls;
 	totals->by_type[PD_DIRECT_CALL] += record->direct_calls;
@@ -107,15 +107,15 @@ static void add_to_totals(struct pd_probe_totals *totals, const struct pd_record
 	totals->guessed += placement == PD_GUESS;
 	totals->unresolved += placement == PD_UNRESOLVED;
 	totals->unresolved_probes += placement == PD_UNRESOLVED ? record->probes : 0;
-	if (place->doubt)
-		totals->by_doubt[place->doubt]++;
+	if (place->reason)
+		totals->by_reason[place->reason]++;
 }
 
 static struct pd_error *add_outlines(struct pd_probes *probes, const struct outlines *outlines)
 {
 	pd_vec_each(outline, &outlines->list) {
 		probes->totals.deleted += outline->deleted;
-		if (outline->deleted && !pd_vec_push(&probes->placeless, outline->record))
+		if (outline->deleted && !pd_vec_push(&probes->unplaced, outline->record))
 			return pd_no_memory();
 		for (uint32_t i = 0; i < outline->count; i++) {
 			const struct pd_range span = outline->spans[i];
@@ -157,8 +157,8 @@ static struct pd_error *build_spans(struct pd_probes *probes, uint32_t jobs,
 		add_to_totals(&totals, &probes->records.items[i], &probes->places[i]);
 		if (!probes->records.items[i].probes)
 			continue;
-		if (pd_doubt_placement(probes->places[i].doubt) == PD_UNRESOLVED) {
-			if (!pd_vec_push(&probes->placeless, i))
+		if (pd_reason_placement(probes->places[i].reason) == PD_UNRESOLVED) {
+			if (!pd_vec_push(&probes->unplaced, i))
 				return pd_no_memory();
 		} else if (simple_span(probes, i, &probes->spans.items[probes->spans.count])) {
 			probes->spans.count++;

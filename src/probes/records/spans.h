@@ -7,7 +7,7 @@ struct pd_record_list {
 	size_t count, capacity;
 };
 
-/** Fills in the spans, the placeless list and the totals of records that have been placed. */
+/** Fills in the spans, the unplaced list and the totals of records that have been placed. */
 PD_MUST_USE struct pd_error *pd_spans_build(struct pd_probes *probes, uint32_t jobs);
 
 /** Its last step, for spans that came from elsewhere. */

@@ -36,7 +36,7 @@ static char outcome_of(const char *text, struct pd_bytes stats_bytes)
 	struct pd_condition condition;
 	ck_assert_pstr_eq(pd_condition_parse(text, &condition), NULL);
 	const struct pd_outcome outcome =
-		pd_condition_test(&condition, &(struct pd_evidence){ .sums = &sums });
+		pd_condition_test(&condition, &(struct pd_gate_inputs){ .sums = &sums });
 	const char *letter = outcome.value.unknown ? "?" : outcome.holds ? "h" : "n";
 	ck_assert(pd_outcome_fails(&outcome) == (*letter != 'n'));
 	return *letter;

@@ -1,9 +1,9 @@
-#include "probes/records/verdict.h"
+#include "probes/records/placement.h"
 
 static const struct {
 	const char *name, *advice;
-} doubts[PD_DOUBT_COUNT] = {
-	[PD_NO_DOUBT] = { "none", "" },
+} reasons[PD_REASON_COUNT] = {
+	[PD_NO_REASON] = { "none", "" },
 	[PD_NO_SYMBOL] = { "no-symbol",
 			   "no symbol has the function's name, as after --gc-sections, strip or a rename; if the code is there, give the unstripped file with --debug-file" },
 	[PD_OVERRIDDEN] = { "overridden",
@@ -28,14 +28,14 @@ static const struct {
 				"objects of clang 15 or older and of clang 16 or newer were linked together, and both encodings fit; build with one of them" },
 };
 
-const char *pd_doubt_name(enum pd_doubt doubt)
+const char *pd_reason_name(enum pd_reason reason)
 {
-	return doubts[doubt].name;
+	return reasons[reason].name;
 }
 
-const char *pd_doubt_advice(enum pd_doubt doubt)
+const char *pd_reason_advice(enum pd_reason reason)
 {
-	return doubts[doubt].advice;
+	return reasons[reason].advice;
 }
 
 const char *pd_placement_name(enum pd_placement placement)

@@ -1,11 +1,11 @@
-#include "binary/catalog.h"
+#include "binary/guid_names.h"
 
 #include "object/dwarf/dwarf.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 
 struct loader {
-	struct pd_catalog *catalog;
+	struct pd_guid_names *guid_names;
 	struct pd_u64map seen; /* ids of DWARF functions, which saves hashing each inlined copy */
 };
 
@@ -14,24 +14,24 @@ static void loader_deinit(struct loader *loader)
 	pd_u64map_deinit(&loader->seen);
 }
 
-void pd_catalog_deinit(struct pd_catalog *catalog)
+void pd_guid_names_deinit(struct pd_guid_names *guid_names)
 {
-	pd_vec_free(&catalog->list);
-	pd_u64map_deinit(&catalog->by_guid);
+	pd_vec_free(&guid_names->list);
+	pd_u64map_deinit(&guid_names->by_guid);
 }
 
-static struct pd_error *add(struct pd_catalog *catalog, uint64_t guid, struct pd_bytes name)
+static struct pd_error *add(struct pd_guid_names *guid_names, uint64_t guid, struct pd_bytes name)
 {
 	if (!name.size)
 		return NULL;
-	uint32_t *slot = pd_u64map_at(&catalog->by_guid, guid);
+	uint32_t *slot = pd_u64map_at(&guid_names->by_guid, guid);
 	if (!slot)
 		return pd_no_memory();
 	if (*slot != PD_NONE)
 		return NULL;
-	if (!pd_vec_push(&catalog->list, (struct pd_catalog_entry){ guid, name }))
+	if (!pd_vec_push(&guid_names->list, (struct pd_guid_name){ guid, name }))
 		return pd_no_memory();
-	*slot = (uint32_t)catalog->list.count - 1;
+	*slot = (uint32_t)guid_names->list.count - 1;
 	return NULL;
 }
 
@@ -45,7 +45,7 @@ static struct pd_error *add_function(struct loader *loader,
 		return NULL;
 	*slot = 0;
 	const struct pd_bytes name = pd_profiled_name(function->name);
-	return add(loader->catalog, pd_guid(name), name);
+	return add(loader->guid_names, pd_guid(name), name);
 }
 
 static struct pd_error *add_definition(void *loader, const struct pd_definition *definition)
@@ -58,28 +58,28 @@ static struct pd_error *add_inlined(void *loader, const struct pd_inlined_call *
 	return add_function(loader, inlined->callee);
 }
 
-struct pd_error *pd_catalog_load(struct pd_binary *binary, struct pd_catalog *catalog)
+struct pd_error *pd_guid_names_load(struct pd_binary *binary, struct pd_guid_names *guid_names)
 {
 	pd_vec_each(descriptor, &pd_binary_names(binary)->list) {
-		PD_TRY(add(catalog, descriptor->desc.guid, descriptor->desc.name));
+		PD_TRY(add(guid_names, descriptor->desc.guid, descriptor->desc.name));
 	}
-	catalog->has_inlinees = catalog->list.count;
+	guid_names->has_inlinees = guid_names->list.count;
 
 	const struct pd_symbols *symbols;
 	PD_TRY(pd_binary_symbols(binary, &symbols));
 	pd_vec_each(symbol, &symbols->list) {
 		const struct pd_bytes name = pd_profiled_name(symbol->name);
-		PD_TRY(add(catalog, name.size == symbol->name.size ? symbol->guid : pd_guid(name),
-			   name));
+		PD_TRY(add(guid_names,
+			   name.size == symbol->name.size ? symbol->guid : pd_guid(name), name));
 	}
 
 	struct pd_dwarf *dwarf;
 	PD_TRY(pd_binary_dwarf(binary, &dwarf));
-	PD_SCOPED(loader) loader = { .catalog = catalog };
+	PD_SCOPED(loader) loader = { .guid_names = guid_names };
 	for (uint32_t unit = 0; unit < pd_dwarf_unit_count(dwarf); unit++) {
 		PD_TRY(pd_dwarf_each_definition(dwarf, unit, add_definition, &loader));
 		PD_TRY(pd_dwarf_each_inlined(dwarf, unit, add_inlined, &loader));
-		catalog->has_inlinees = true;
+		guid_names->has_inlinees = true;
 	}
 	return NULL;
 }

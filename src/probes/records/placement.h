@@ -12,8 +12,8 @@ enum pd_placement {
 };
 
 /** Why a record is not placed exactly. The rules are in probedump-formats(5). */
-enum pd_doubt {
-	PD_NO_DOUBT,
+enum pd_reason {
+	PD_NO_REASON,
 	/* unresolved */
 	PD_NO_SYMBOL,
 	PD_OVERRIDDEN,
@@ -27,16 +27,16 @@ enum pd_doubt {
 	PD_SPLIT,
 	PD_RELAXED,
 	PD_MIXED_ENCODING,
-	PD_DOUBT_COUNT,
+	PD_REASON_COUNT,
 };
 
-static inline enum pd_placement pd_doubt_placement(enum pd_doubt doubt)
+static inline enum pd_placement pd_reason_placement(enum pd_reason reason)
 {
-	return doubt == PD_NO_DOUBT ? PD_EXACT : doubt >= PD_BY_ORDER ? PD_GUESS : PD_UNRESOLVED;
+	return reason == PD_NO_REASON ? PD_EXACT : reason >= PD_BY_ORDER ? PD_GUESS : PD_UNRESOLVED;
 }
 
 /** A stable name: "no-symbol". */
-const char *pd_doubt_name(enum pd_doubt doubt);
+const char *pd_reason_name(enum pd_reason reason);
 /** The likely cause and the remedy, to follow "N records: ". */
-const char *pd_doubt_advice(enum pd_doubt doubt);
+const char *pd_reason_advice(enum pd_reason reason);
 const char *pd_placement_name(enum pd_placement placement);

@@ -1,0 +1,35 @@
+/* Every function that a file names, in descriptors, symbols or DWARF: it needs no probes. */
+#pragma once
+#include "binary/binary.h"
+
+struct pd_guid_name {
+	uint64_t guid;
+	struct pd_bytes name; /* borrowed from the binary */
+};
+
+/** Zero-initialised is empty. */
+struct pd_guid_names {
+	PD_VEC(struct pd_guid_name) list; /* each GUID once */
+	bool has_inlinees;		  /* functions without a symbol are named too */
+
+	/* private */
+	struct pd_u64map by_guid;
+};
+
+PD_MUST_USE struct pd_error *pd_guid_names_load(struct pd_binary *binary,
+						struct pd_guid_names *guid_names);
+void pd_guid_names_deinit(struct pd_guid_names *guid_names);
+
+/** Its place in the list, or PD_NONE. */
+static inline uint32_t pd_guid_names_number(const struct pd_guid_names *guid_names, uint64_t guid)
+{
+	return pd_u64map_get(&guid_names->by_guid, guid);
+}
+
+/** Empty if the file has no such function. */
+static inline struct pd_bytes pd_guid_names_get(const struct pd_guid_names *guid_names,
+						uint64_t guid)
+{
+	const uint32_t index = pd_guid_names_number(guid_names, guid);
+	return index == PD_NONE ? (struct pd_bytes){ 0 } : guid_names->list.items[index].name;
+}

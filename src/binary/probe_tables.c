@@ -1,0 +1,245 @@
+#include "binary/probe_tables.h"
+
+#include "base/numbering.h"
+#include "probes/index/names.h"
+
+/* Past this many searches in the index, reading the whole symbol table is quicker. */
+#define MAX_SYMBOL_SEARCHES 8192
+
+static const struct pd_symbols no_symbols;
+
+static void drop_excerpts(struct pd_probe_tables *tables)
+{
+	pd_record_excerpt_deinit(&tables->records);
+	pd_descriptors_destroy(PD_TAKE(tables->some_names));
+	pd_symbols_destroy(PD_TAKE(tables->some_symbols));
+}
+
+void pd_probe_tables_deinit(struct pd_probe_tables *tables)
+{
+	drop_excerpts(tables);
+	pd_symbols_destroy(tables->around);
+	pd_symbols_destroy(tables->named);
+}
+
+static struct pd_error *load_whole(struct pd_probe_tables *tables)
+{
+	const struct pd_probes *probes;
+	PD_TRY(pd_binary_probes(tables->binary, &probes));
+	drop_excerpts(tables);
+	tables->index = NULL;
+	tables->probes = *probes;
+	tables->names = *pd_binary_names(tables->binary);
+	return NULL;
+}
+
+struct pd_error *pd_probe_tables_load_all(struct pd_probe_tables *tables)
+{
+	if (pd_probe_tables_has_all(tables))
+		return NULL;
+	/* This warns if the index has failed. */
+	struct pd_index *index;
+	PD_TRY(pd_binary_index(tables->binary, &index));
+	return load_whole(tables);
+}
+
+struct pd_error *pd_probe_tables_open(struct pd_binary *binary, struct pd_probe_tables *ret)
+{
+	*ret = (struct pd_probe_tables){ .binary = binary };
+	PD_TRY(pd_binary_index(binary, &ret->index));
+	if (!ret->index)
+		return load_whole(ret);
+	ret->probes = (struct pd_probes){ .elf = ret->index->elf,
+					  .symbols = &no_symbols,
+					  .totals = pd_index_totals(ret->index) };
+	pd_binary_warn_of_placement(binary, &ret->probes.totals);
+	return NULL;
+}
+
+static bool has_failed(const struct pd_probe_tables *tables)
+{
+	return tables->index && tables->index->failure;
+}
+
+/* What does not decode at an offset that the index gave shows that the index is not of this file.
+ */
+static struct pd_error *blame_index(struct pd_probe_tables *tables, struct pd_error *error)
+{
+	if (!error || pd_error_kind(error) != PD_ERROR_MALFORMED)
+		return error;
+	pd_error_destroy(error);
+	pd_index_fail(tables->index, PD_INDEX_STALE);
+	return NULL;
+}
+
+static void adopt_records(struct pd_probe_tables *tables)
+{
+	tables->probes = *tables->records.probes;
+	tables->probes.symbols = &no_symbols;
+	tables->probes.totals = pd_index_totals(tables->index);
+}
+
+static struct pd_error *load_names(struct pd_probe_tables *tables, const struct pd_probe_set *set)
+{
+	PD_SCOPED(pd_u64map) seen = { 0 };
+	PD_FREE_VEC struct pd_index_list offsets = { 0 };
+	pd_vec_each(node, &set->nodes) {
+		const size_t before = seen.count;
+		if (!pd_u64map_at(&seen, node->guid) ||
+		    (seen.count > before &&
+		     !pd_index_descriptors_of(tables->index, node->guid, &offsets)))
+			return pd_no_memory();
+	}
+	if (!pd_index_list_finish(&offsets))
+		return pd_no_memory();
+	PD_TRY(pd_descriptors_load_some(&tables->index->descriptors, offsets.items, offsets.count,
+					&tables->some_names));
+	tables->names = *tables->some_names;
+	return NULL;
+}
+
+static struct pd_error *load_listed(struct pd_probe_tables *tables, struct pd_index_list *list,
+				    struct pd_symbols **ret)
+{
+	pd_symbols_destroy(PD_TAKE(*ret));
+	return pd_index_list_finish(list)
+		       ? pd_symbols_load_some(tables->index->elf, list->items, list->count, ret)
+		       : pd_no_memory();
+}
+
+/* Those of the probes' addresses, and those by which pd_record_function_end goes. */
+static bool list_symbols(struct pd_probe_tables *tables, const struct pd_probe_set *set,
+			 struct pd_index_list *list)
+{
+	bool succeeded = true;
+	pd_vec_each(probe, &set->probes) {
+		if (probe == set->probes.items || probe[-1].address != probe->address)
+			succeeded &= pd_index_symbols_around(tables->index, probe->address, list);
+	}
+	for (size_t i = 0; i < tables->probes.records.count; i++) {
+		const uint32_t entry = tables->records.symbol_entries[i];
+		succeeded &=
+			entry == PD_NONE
+				? pd_index_symbols_named(tables->index,
+							 tables->probes.records.items[i].key, list)
+				: pd_vec_push(list, (struct pd_keyed){ entry, 0 });
+	}
+	return succeeded;
+}
+
+static struct pd_error *load_symbols(struct pd_probe_tables *tables, const struct pd_probe_set *set)
+{
+	struct pd_probes *probes = &tables->probes;
+	if (set->probes.count + probes->records.count > MAX_SYMBOL_SEARCHES) {
+		PD_TRY(pd_binary_symbols(tables->binary, &probes->symbols));
+	} else {
+		PD_FREE_VEC struct pd_index_list list = { 0 };
+		if (!list_symbols(tables, set, &list))
+			return pd_no_memory();
+		PD_TRY(load_listed(tables, &list, &tables->some_symbols));
+		probes->symbols = tables->some_symbols;
+	}
+	for (size_t i = 0; i < probes->records.count; i++)
+		probes->places[i].symbol =
+			pd_symbol_of_entry(probes->symbols, tables->records.symbol_entries[i]);
+	return NULL;
+}
+
+static struct pd_error *select_by_index(struct pd_probe_tables *tables,
+					struct pd_selection selection, bool needs_symbols,
+					struct pd_probe_set *set)
+{
+	drop_excerpts(tables);
+	PD_TRY(pd_index_records_in(tables->index, selection.ranges, selection.count,
+				   &tables->records));
+	if (has_failed(tables))
+		return NULL;
+	adopt_records(tables);
+	PD_TRY(pd_probe_set_select(set, &tables->probes, selection));
+	PD_TRY(load_names(tables, set));
+	return needs_symbols ? load_symbols(tables, set) : NULL;
+}
+
+struct pd_error *pd_probe_tables_select(struct pd_probe_tables *tables,
+					struct pd_selection selection, bool needs_symbols,
+					struct pd_probe_set *set)
+{
+	if (tables->index)
+		PD_TRY(blame_index(tables, select_by_index(tables, selection, needs_symbols, set)));
+	if (has_failed(tables))
+		PD_TRY(pd_probe_tables_load_all(tables));
+	return tables->index ? NULL : pd_probe_set_select(set, &tables->probes, selection);
+}
+
+static struct pd_error *cover_by_index(struct pd_probe_tables *tables,
+				       const struct pd_filter *filter)
+{
+	drop_excerpts(tables);
+	PD_TRY(pd_index_records_of(tables->index, filter, &tables->records));
+	if (has_failed(tables) || !tables->records.probes)
+		return NULL;
+	adopt_records(tables);
+	PD_SCOPED(pd_probe_set) set = { 0 };
+	for (size_t i = 0; i < tables->probes.records.count; i++)
+		PD_TRY(pd_probe_set_decode(&set, &tables->probes, i));
+	PD_TRY(load_names(tables, &set));
+	return load_symbols(tables, &set);
+}
+
+struct pd_error *pd_probe_tables_load_matching(struct pd_probe_tables *tables,
+					       const struct pd_filter *filter)
+{
+	if (tables->index && filter)
+		PD_TRY(blame_index(tables, cover_by_index(tables, filter)));
+	return tables->index && (has_failed(tables) || !tables->records.probes)
+		       ? pd_probe_tables_load_all(tables)
+		       : NULL;
+}
+
+static struct pd_error *
+find_symbols(struct pd_probe_tables *tables,
+	     bool (*search)(struct pd_index *, uint64_t, struct pd_index_list *), uint64_t key,
+	     struct pd_symbols **owner, const struct pd_symbols **ret)
+{
+	if (tables->index && tables->symbol_searches++ < MAX_SYMBOL_SEARCHES) {
+		PD_FREE_VEC struct pd_index_list list = { 0 };
+		PD_TRY(search(tables->index, key, &list) ? load_listed(tables, &list, owner)
+							 : pd_no_memory());
+		*ret = *owner;
+		if (!has_failed(tables))
+			return NULL;
+		PD_TRY(pd_probe_tables_load_all(tables));
+	}
+	return pd_binary_symbols(tables->binary, ret);
+}
+
+struct pd_error *pd_probe_tables_symbols_around(struct pd_probe_tables *tables, uint64_t address,
+						const struct pd_symbols **ret)
+{
+	return find_symbols(tables, pd_index_symbols_around, address, &tables->around, ret);
+}
+
+struct pd_error *pd_probe_tables_symbols_named(struct pd_probe_tables *tables, uint64_t guid,
+					       const struct pd_symbols **ret)
+{
+	return find_symbols(tables, pd_index_symbols_named, guid, &tables->named, ret);
+}
+
+struct pd_error *pd_binary_names_function(struct pd_binary *binary, uint64_t guid, bool *ret)
+{
+	struct pd_index *index;
+	PD_TRY(pd_binary_index(binary, &index));
+	if (index) {
+		PD_FREE_VEC struct pd_index_list list = { 0 };
+		if (!pd_index_descriptors_of(index, guid, &list) ||
+		    (!list.count && !pd_index_symbols_named(index, guid, &list)))
+			return pd_no_memory();
+		*ret = list.count;
+		if (!index->failure)
+			return NULL;
+	}
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_binary_symbols(binary, &symbols));
+	*ret = pd_symbol_named(symbols, guid) || pd_descriptor_of(pd_binary_names(binary), guid);
+	return NULL;
+}
