@@ -1,7 +1,7 @@
 /* What changed between two builds, as far as a profile is concerned. */
 #pragma once
-#include "pgo/staleness/inventory.h"
 #include "probes/records/probe_set.h"
+#include "verify/diff/inventory.h"
 
 enum pd_change_kind {
 	PD_ADDED,

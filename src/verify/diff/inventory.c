@@ -1,4 +1,4 @@
-#include "pgo/staleness/inventory.h"
+#include "verify/diff/inventory.h"
 
 #include "base/numbering.h"
 #include "object/elf/contents.h"

@@ -1,4 +1,4 @@
-#include "pgo/staleness/diff.h"
+#include "verify/diff/diff.h"
 
 #include "base/parallel.h"
 #include "object/elf/producer.h"
