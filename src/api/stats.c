@@ -22,7 +22,7 @@ static struct pd_error *each_stat(probedump_file *file, probedump_stat_visitor *
 	PD_TRY(sum_stats(file, &sums));
 	const struct pd_stat_sum *skipped = NULL;
 	pd_vec_each(sum, &sums.keys) {
-		if (sum->oddities || sum->value > UINT64_MAX)
+		if (sum->non_numbers || sum->value > UINT64_MAX)
 			skipped = sum;
 		else if (visit(context, (const char *)sum->key.data, sum->key.size,
 			       (uint64_t)sum->value))

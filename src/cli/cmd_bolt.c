@@ -55,17 +55,18 @@ static struct pd_error *fill(struct cli *cli, const struct pd_bolt_link *link)
 {
 	const struct pd_bolt_profile *profile = link->profile;
 	PD_SCOPED(cli_output) output = { 0 };
-	struct pd_bolt_account account;
+	struct pd_bolt_fill_summary account;
 	PD_TRY(cli_output_open(cli, &output));
 	PD_TRY(pd_bolt_fill(link, output.sink, &account));
 	PD_TRY(cli_output_close(&output));
 	cli_note(cli, "%s: %zu of %zu functions and %zu of %zu blocks have probes", profile->path,
 		 account.functions, profile->functions.count, account.blocks,
 		 profile->blocks.count);
-	if (account.doubtful)
+	if (account.uncertain)
 		pd_warn(&cli->reporter,
 			"%s: %zu function%s no probes, since those are only guessed or lack a descriptor; --verify names them",
-			profile->path, account.doubtful, account.doubtful == 1 ? " gets" : "s get");
+			profile->path, account.uncertain,
+			account.uncertain == 1 ? " gets" : "s get");
 	return cli_output_commit(&output);
 }
 

@@ -63,7 +63,7 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	PD_TRY(pd_repair_profile(&profile, input->binary, &repair));
 	PD_TRY(pd_staleness_init(&left, &profile));
 	PD_TRY(pd_staleness_add(&left, input->binary, false));
-	PD_TRY(pd_staleness_judge(&left));
+	PD_TRY(pd_staleness_finish(&left));
 	give_account(cli, input, state->path, &repair, &left);
 	return cli_write_profile(cli, &profile);
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "binary/unprofiled.h"
 #include "cli/profile_file.h"
 #include "lookup/filter.h"
 #include "report/gate.h"
@@ -158,7 +159,7 @@ static void report_outcome(struct cli *cli, const struct pd_outcome *outcome)
 
 /* Clang counts staleness only among the functions that it finds in the profile by name. */
 static void warn_of_missing(struct cli *cli, const struct gate *gate,
-			    const struct pd_condition *passed, const struct pd_staleness *staleness)
+			    const struct pd_condition *passed, bool has_losses)
 {
 	const uint64_t unprofiled = gate->gathered.unprofiled;
 	if (unprofiled)
@@ -166,27 +167,26 @@ static void warn_of_missing(struct cli *cli, const struct gate *gate,
 			"%s: %s passes, but clang's stats leave out the samples of renamed functions, and of static ones compiled by another path, and %" PRIu64
 			" function%s here found no profile; add --check-profile=PROFILE --fail-if='lost-samples>N%%'",
 			cli->out.file, passed->text, unprofiled, pd_plural(unprofiled));
-	else if (staleness)
+	else if (has_losses)
 		pd_warn(&cli->reporter,
 			"%s: %s passes only because it leaves out the functions that the build no longer has; add --fail-if='lost-samples>N%%'",
 			cli->out.file, passed->text);
 }
 
 static void test_conditions(struct cli *cli, const struct gate *gate,
-			    const struct pd_gate_inputs *evidence)
+			    const struct pd_gate_inputs *inputs)
 {
 	const struct pd_condition *doubtful = NULL;
 	pd_vec_each(condition, &gate->conditions) {
-		const struct pd_outcome outcome = pd_condition_test(condition, evidence);
+		const struct pd_outcome outcome = pd_condition_test(condition, inputs);
 		report_outcome(cli, &outcome);
 		if (!doubtful && !pd_outcome_fails(&outcome) &&
 		    pd_condition_ignores_missing(condition) &&
-		    (!evidence->staleness ||
-		     pd_condition_holds_with_missing(condition, evidence->staleness)))
+		    (!inputs->losses || pd_condition_holds_with_missing(condition, inputs->losses)))
 			doubtful = condition;
 	}
 	if (doubtful && !gate->limits_missing)
-		warn_of_missing(cli, gate, doubtful, evidence->staleness);
+		warn_of_missing(cli, gate, doubtful, inputs->losses);
 }
 
 static struct pd_error *report_staleness(struct cli *cli, const struct gate *gate,
@@ -220,24 +220,24 @@ static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struc
 	static const char partial[] = "a file could not be read";
 	struct gathered *gathered = &gate->gathered;
 	const bool is_partial = gathered->is_partial;
-	struct pd_gate_inputs evidence = {
+	struct pd_gate_inputs inputs = {
 		.sums = gathered->with_stats && !is_partial ? &gathered->sums : NULL,
 		.no_sums = is_partial ? partial : NO_STATS,
-		.no_staleness =
+		.no_losses =
 			is_partial ? partial : "the build has nothing to check the profile against",
 		.has_profile = gate->profile_path,
 	};
 	if (gathered->with_functions && !is_partial) {
-		PD_TRY(pd_staleness_judge(&gathered->staleness));
-		evidence.staleness = &gathered->staleness;
+		PD_TRY(pd_staleness_finish(&gathered->staleness));
+		inputs.losses = gathered->staleness.ratios;
 	}
 	/* People get the verdict first; in JSON it follows what it rests on. */
-	if (evidence.staleness && cli->out.format != PD_TEXT)
+	if (inputs.losses && cli->out.format != PD_TEXT)
 		PD_TRY(report_staleness(cli, gate, input));
 	if (gate->conditions.count)
 		cli_begin_report(cli, input);
-	test_conditions(cli, gate, &evidence);
-	if (evidence.staleness && cli->out.format == PD_TEXT)
+	test_conditions(cli, gate, &inputs);
+	if (inputs.losses && cli->out.format == PD_TEXT)
 		PD_TRY(report_staleness(cli, gate, input));
 	return NULL;
 }

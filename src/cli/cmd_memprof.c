@@ -58,7 +58,7 @@ static struct pd_error *start(struct cli *cli, void *state)
 }
 
 static void give_account(struct cli *cli, const struct pd_memprof_link *link,
-			 const struct pd_fill_account *account)
+			 const struct pd_memprof_fill_summary *account)
 {
 	const struct pd_memprof *memprof = link->memprof;
 	cli_note(cli, "%s: added %zu callee%s to %zu of %zu call sites; %zu have none",
@@ -86,7 +86,7 @@ static struct pd_error *fill(struct cli *cli, const struct pd_memprof_link *link
 {
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open(cli, &output));
-	struct pd_fill_account account;
+	struct pd_memprof_fill_summary account;
 	PD_TRY(pd_memprof_fill(link, output.sink, &account));
 	PD_TRY(cli_output_close(&output));
 	give_account(cli, link, &account);

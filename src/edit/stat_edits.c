@@ -86,7 +86,7 @@ static struct pd_error *settle(const struct editor *editor, struct outcome *outc
 	struct pd_stat_change change = { key, old ? old->value : 0, .existed = old,
 					 .exists = !outcome->is_removed };
 	change.after = outcome->value + (outcome->is_reset ? 0 : change.before);
-	const bool has_oddities = old && old->oddities;
+	const bool has_oddities = old && old->non_numbers;
 	if (has_oddities && !outcome->is_reset)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
@@ -164,7 +164,7 @@ static struct pd_error *merge(const struct editor *editor, struct pd_edited_stat
 	PD_SCOPED(pd_stat_sums) before = { 0 };
 	PD_TRY(sum_up(pd_sink_bytes(&edited->section), editor->path, &before));
 	edited->section.size = 0;
-	edited->pairs_after = before.oddities.count;
+	edited->pairs_after = before.non_numbers.count;
 	pd_vec_each(sum, &before.keys) {
 		if (sum->value > UINT64_MAX)
 			return too_large(editor->path, sum->key);
@@ -174,7 +174,7 @@ static struct pd_error *merge(const struct editor *editor, struct pd_edited_stat
 				&(struct pd_stat_pair){ sum->key, .value = (uint64_t)sum->value });
 		edited->pairs_after += sum->numbers != 0;
 	}
-	pd_vec_each(oddity, &before.oddities)
+	pd_vec_each(oddity, &before.non_numbers)
 		pd_stat_encode(&edited->section, oddity);
 	if (edited->section.error)
 		return pd_no_memory();

@@ -104,7 +104,7 @@ struct pd_error *pd_render_bolt(const struct pd_out *out, const struct pd_bolt_l
 {
 	PD_SCOPED(lister) lister = { .report.out = out, .link = link, .source = source };
 	for (size_t i = 0; i < link->profile->functions.count && !out->sink->error; i++) {
-		const struct pd_bolt_function *function = &link->profile->functions.items[i];
+		const struct pd_bolt_yaml_function *function = &link->profile->functions.items[i];
 		const struct pd_symbol *symbol = link->symbols[i];
 		const struct pd_bytes name = pd_bolt_symbol_name(function->name);
 		pd_probe_set_clear(&lister.set);

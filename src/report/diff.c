@@ -61,7 +61,8 @@ static void add_side(struct pd_report *report, const char *name,
 }
 
 static void add_change(struct pd_report *report, const struct pd_layout *layout,
-		       const struct pd_diff *diff, const struct pd_change *change, size_t inlinings)
+		       const struct pd_diff *diff, const struct pd_function_change *change,
+		       size_t inlinings)
 {
 	static const enum pd_style styles[PD_CHANGE_KINDS] = { PD_GOOD, PD_BAD, PD_WARNING,
 							       PD_FAINT };
@@ -102,7 +103,7 @@ static void add_largest_changes(struct pd_report *report, const struct pd_diff *
 	PD_FREE_VEC PD_VEC(struct pd_keyed) order = { 0 };
 	bool has_room = pd_vec_reserve(&order, diff->changes.count);
 	for (uint32_t i = 0; has_room && i < diff->changes.count; i++) {
-		const struct pd_change *change = &diff->changes.items[i];
+		const struct pd_function_change *change = &diff->changes.items[i];
 		const uint64_t probes = PD_MAX(change->old ? change->old->probes : 0,
 					       change->new ? change->new->probes : 0);
 		const uint64_t rank = change->kind == PD_CODE_CHANGED ? UINT64_MAX : INT64_MAX;
@@ -111,7 +112,7 @@ static void add_largest_changes(struct pd_report *report, const struct pd_diff *
 	if (!has_room || !pd_vec_sort_by_key(&order))
 		report->out->sink->error = ENOMEM;
 	pd_vec_each(item, &order) {
-		const struct pd_change *change = &diff->changes.items[item->index];
+		const struct pd_function_change *change = &diff->changes.items[item->index];
 		add_change(report, &largest_layout, diff, change,
 			   PD_MIN(change->inlinings, SHOWN_INLININGS));
 	}
@@ -196,7 +197,7 @@ static void add_totals(struct pd_report *report, const struct pd_layout *layout,
 	pd_row_begin(report, layout);
 	add_build(report, "old", diff->old);
 	add_build(report, "new", diff->new);
-	for (enum pd_change_kind kind = 0; kind < PD_CHANGE_KINDS; kind++)
+	for (enum pd_function_change_kind kind = 0; kind < PD_CHANGE_KINDS; kind++)
 		pd_field_number(report, pd_change_name(kind), diff->counts[kind]);
 	pd_field_bool(report, "differs", pd_diff_differs(diff));
 	pd_field_bool(report, "numbering_differs", diff->numbering_differs);

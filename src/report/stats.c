@@ -73,7 +73,7 @@ void pd_render_stats(const struct pd_out *out, const struct pd_stat_sums *sums, 
 		add_module(&report, module);
 		pd_row_end(&report);
 	}
-	pd_vec_each(pair, &sums->oddities) {
+	pd_vec_each(pair, &sums->non_numbers) {
 		pd_row_begin(&report, &stat_layout);
 		pd_field_text(&report, "key", pair->key);
 		pd_field_null(&report, "value");

@@ -142,12 +142,12 @@ static bool add_pair(struct pd_stat_sums *sums, const struct pd_stat_pair *pair)
 	struct pd_stat_sum *sum = &sums->keys.items[*index];
 	sum->value += pair->value;
 	sum->numbers += pair->is_number;
-	sum->oddities += !pair->is_number;
+	sum->non_numbers += !pair->is_number;
 	if (pair->is_number)
 		return true;
 	const struct pd_bytes stored = pd_arena_copy(&sums->text, pair->stored);
 	return stored.data &&
-	       pd_vec_push(&sums->oddities,
+	       pd_vec_push(&sums->non_numbers,
 			   (struct pd_stat_pair){ .key = sum->key, .stored = stored });
 }
 
@@ -183,7 +183,7 @@ struct pd_error *pd_stat_sums_add(struct pd_stat_sums *sums, const struct pd_sta
 void pd_stat_sums_deinit(struct pd_stat_sums *sums)
 {
 	pd_vec_free(&sums->keys);
-	pd_vec_free(&sums->oddities);
+	pd_vec_free(&sums->non_numbers);
 	pd_u64map_deinit(&sums->by_key);
 	pd_arena_deinit(&sums->text);
 	*sums = (struct pd_stat_sums){ 0 };
@@ -242,7 +242,7 @@ static struct pd_stat_sum sum_of(const struct pd_stat_sums *sums, uint32_t keys)
 		if (sum) {
 			total.value += sum->value;
 			total.numbers += sum->numbers;
-			total.oddities += sum->oddities;
+			total.non_numbers += sum->non_numbers;
 		}
 	}
 	return total;
@@ -257,10 +257,10 @@ struct pd_ratio pd_stat_ratio(const struct pd_stat_sums *sums, enum pd_ratio_id 
 		.name = formulas[id].name,
 		.numerator = part.value,
 		.denominator = whole.value,
-		.has_numerator = part.numbers && !part.oddities,
-		.has_denominator = whole.numbers && !whole.oddities && !is_partial,
+		.has_numerator = part.numbers && !part.non_numbers,
+		.has_denominator = whole.numbers && !whole.non_numbers && !is_partial,
 	};
-	if (part.oddities || whole.oddities)
+	if (part.non_numbers || whole.non_numbers)
 		ratio.unknown = "one of its values is not a number";
 	else if (!ratio.has_numerator)
 		ratio.unknown = id <= PD_STALE_SAMPLES

@@ -29,13 +29,14 @@ static inline size_t pd_stats_module_end(const struct pd_stats *stats, size_t mo
 struct pd_stat_sum {
 	struct pd_bytes key;
 	pd_u128 value;
-	uint64_t numbers, oddities; /* how many of its values are numbers, and how many are not */
+	uint64_t numbers,
+		non_numbers; /* how many of its values are numbers, and how many are not */
 };
 
 /** Sums over modules and files, with copies of the text. Zero-initialised is empty. */
 struct pd_stat_sums {
-	PD_VEC(struct pd_stat_sum) keys;      /* in first-seen order */
-	PD_VEC(struct pd_stat_pair) oddities; /* the pairs whose value is not a number */
+	PD_VEC(struct pd_stat_sum) keys;	 /* in first-seen order */
+	PD_VEC(struct pd_stat_pair) non_numbers; /* the pairs whose value is not a number */
 	uint64_t modules;
 	/* Modules with call-site samples and no total for them: clang 19+, line-based profile. */
 	uint64_t modules_without_total;

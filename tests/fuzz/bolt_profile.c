@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	succeeds(pd_bolt_to_profile(&bolt, &profile));
 	PD_SCOPED(pd_bolt_link) link = { 0 };
 	PD_SCOPED(pd_sink) sink = discarding_sink();
-	struct pd_bolt_account account;
+	struct pd_bolt_fill_summary account;
 	if (!succeeds(pd_bolt_link_init(&link, &bolt, program)))
 		return 0;
 	succeeds(pd_bolt_fill(&link, &sink, &account));

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	PD_SCOPED(pd_sink) filled = { 0 };
 	PD_SCOPED(pd_memprof) again = { 0 };
-	struct pd_fill_account account;
+	struct pd_memprof_fill_summary account;
 	if (succeeds(pd_memprof_fill(&link, &filled, &account)) &&
 	    !succeeds(pd_memprof_read("output", pd_sink_bytes(&filled), &again)))
 		abort();

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	PD_SCOPED(pd_staleness) staleness = { 0 };
 	if (succeeds(pd_staleness_init(&staleness, &profile)) &&
 	    succeeds(pd_staleness_add(&staleness, fixed_program("build/fuzz/profile/app"), false)))
-		succeeds(pd_staleness_judge(&staleness));
+		succeeds(pd_staleness_finish(&staleness));
 	PD_SCOPED(pd_sink) sink = discarding_sink();
 	succeeds(pd_profile_write_text(&profile, "output", NULL, PD_ESCAPE_NONE, &sink));
 	PD_SCOPED(pd_sink) file = { 0 };

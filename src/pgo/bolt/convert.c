@@ -6,8 +6,9 @@
 #include "pgo/profile/rewrite.h"
 
 /* `frames` gets one for each node of the function. */
-static bool add_frames(const struct pd_bolt_profile *bolt, const struct pd_bolt_function *function,
-		       uint32_t *frames, struct pd_profile *profile)
+static bool add_frames(const struct pd_bolt_profile *bolt,
+		       const struct pd_bolt_yaml_function *function, uint32_t *frames,
+		       struct pd_profile *profile)
 {
 	const struct pd_bytes symbol = pd_bolt_symbol_name(function->name),
 			      parent = pd_fragment_parent(symbol);

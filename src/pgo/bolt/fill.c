@@ -229,19 +229,19 @@ static void put_table(struct filler *filler)
 }
 
 struct pd_error *pd_bolt_fill(const struct pd_bolt_link *link, struct pd_sink *sink,
-			      struct pd_bolt_account *ret)
+			      struct pd_bolt_fill_summary *ret)
 {
 	const struct pd_bolt_profile *profile = link->profile;
 	PD_SCOPED(filler) filler = { .link = link };
 	PD_TRY(pd_bolt_trees_find(link, &filler.trees));
-	*ret = (struct pd_bolt_account){ .doubtful = filler.trees.doubtful };
+	*ret = (struct pd_bolt_fill_summary){ .uncertain = filler.trees.uncertain };
 	if (!filler.trees.guids.count)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: none of its functions has probes that are certain; compile with -g -fpseudo-probe-for-profiling, and see --verify",
 			profile->path);
 	for (size_t i = 0; i < profile->functions.count; i++) {
-		const struct pd_bolt_function *function = &profile->functions.items[i];
+		const struct pd_bolt_yaml_function *function = &profile->functions.items[i];
 		pd_probe_set_clear(&filler.set);
 		if (filler.trees.records[i] != PD_NONE)
 			PD_TRY(pd_bolt_tree_decode(link->probes, filler.trees.records[i],

@@ -3,11 +3,11 @@
 #include "base/sink.h"
 #include "pgo/bolt/link.h"
 
-struct pd_bolt_account {
+struct pd_bolt_fill_summary {
 	size_t functions, blocks; /* that got probes */
-	size_t doubtful;	  /* as in pd_bolt_trees */
+	size_t uncertain;	  /* as in pd_bolt_trees */
 };
 
 /** Probes that it had are replaced, and all other text is kept. */
 PD_MUST_USE struct pd_error *pd_bolt_fill(const struct pd_bolt_link *link, struct pd_sink *sink,
-					  struct pd_bolt_account *ret);
+					  struct pd_bolt_fill_summary *ret);

@@ -108,7 +108,7 @@ static struct pd_error *place_function(struct pd_bolt_link *link, const struct p
 				       const struct pd_arch *arch, size_t number)
 {
 	const struct pd_bolt_profile *profile = link->profile;
-	const struct pd_bolt_function *function = &profile->functions.items[number];
+	const struct pd_bolt_yaml_function *function = &profile->functions.items[number];
 	const struct pd_symbol *symbol = link->symbols[number];
 	struct pd_block_place *places = &link->places[function->blocks.first];
 	const size_t count = function->blocks.end - function->blocks.first;

@@ -254,9 +254,9 @@ static void read_function(struct reader *reader)
 	static const char *const keys[] = { "name", "blocks", "inline_tree", NULL };
 	struct pd_yaml_mapping mapping = { .what = "a function", .keys = keys, .required = 1 };
 	struct pd_bolt_profile *profile = reader->profile;
-	struct pd_bolt_function function = { .place = pd_yaml_collection_at(&reader->yaml),
-					     .blocks.first = (uint32_t)profile->blocks.count,
-					     .nodes.first = (uint32_t)profile->nodes.count };
+	struct pd_bolt_yaml_function function = { .place = pd_yaml_collection_at(&reader->yaml),
+						  .blocks.first = (uint32_t)profile->blocks.count,
+						  .nodes.first = (uint32_t)profile->nodes.count };
 	reader->edges.count = reader->highest_node = 0;
 	for (int key; (key = pd_yaml_next_key(&reader->yaml, &mapping)) >= 0;) {
 		if (key == NAME) {

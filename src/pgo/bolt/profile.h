@@ -45,7 +45,7 @@ struct pd_bolt_node {
 	uint32_t function; /* of `guids` */
 };
 
-struct pd_bolt_function {
+struct pd_bolt_yaml_function {
 	struct pd_bytes name; /* as BOLT has it, such as f/1 */
 	struct pd_bolt_items blocks, nodes;
 	struct pd_yaml_collection place;
@@ -62,7 +62,7 @@ struct pd_bolt_profile {
 	struct pd_bytes text;	  /* borrowed */
 	struct pd_bytes build_id; /* in hexadecimal; empty if unknown */
 	bool is_depth_first;	  /* blocks are not numbered by address */
-	PD_VEC(struct pd_bolt_function) functions;
+	PD_VEC(struct pd_bolt_yaml_function) functions;
 	PD_VEC(struct pd_bolt_block) blocks;
 	PD_VEC(struct pd_bolt_call) calls;
 	PD_VEC(struct pd_bolt_probes) probes;

@@ -98,7 +98,7 @@ struct pd_error *pd_bolt_trees_find(const struct pd_bolt_link *link, struct pd_b
 		PD_TRY(pd_probe_set_decode(&set, link->probes, ret->records[i]));
 		if (!is_certain(link, ret->records[i], &set)) {
 			ret->records[i] = PD_NONE;
-			ret->doubtful++;
+			ret->uncertain++;
 			continue;
 		}
 		pd_vec_each(node, &set.nodes)

@@ -4,7 +4,7 @@
 
 struct pd_bolt_trees {
 	uint32_t *records; /* for each function: the one that is its tree, or PD_NONE */
-	size_t doubtful;   /* functions left without, for a guessed place or a missing descriptor */
+	size_t uncertain;  /* functions left without, for a guessed place or a missing descriptor */
 	struct pd_bolt_numbers guids, checksums; /* the commonest first */
 	struct pd_u64map by_guid, by_checksum;	 /* to their places in those */
 };

@@ -95,7 +95,7 @@ static bool find_fresh(struct filler *filler, const struct pd_memprof_link *link
 }
 
 struct pd_error *pd_memprof_fill(const struct pd_memprof_link *link, struct pd_sink *sink,
-				 struct pd_fill_account *ret)
+				 struct pd_memprof_fill_summary *ret)
 {
 	const struct pd_memprof *memprof = link->memprof;
 	PD_SCOPED(filler) filler = { .text = { .sink = sink, .text = memprof->text } };
@@ -104,7 +104,7 @@ struct pd_error *pd_memprof_fill(const struct pd_memprof_link *link, struct pd_s
 		pd_put(sink, "---");
 		pd_splice_new_line(&filler.text, 0);
 	}
-	*ret = (struct pd_fill_account){ 0 };
+	*ret = (struct pd_memprof_fill_summary){ 0 };
 	pd_vec_each(entry, &memprof->entries) {
 		if (!find_fresh(&filler, link, entry))
 			return pd_no_memory();

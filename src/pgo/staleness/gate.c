@@ -4,6 +4,15 @@
 
 #include "base/bounds.h"
 
+const char *pd_loss_name(enum pd_loss_id id)
+{
+	static const char *const names[PD_LOSS_COUNT] = {
+		"stale-functions",   "stale-samples",	"stale-inlinees",
+		"missing-functions", "missing-samples", "lost-samples",
+	};
+	return names[id];
+}
+
 static const char *parse_threshold(struct pd_bytes text, struct pd_condition *condition)
 {
 	condition->is_percent = text.size && text.data[text.size - 1] == '%';
@@ -91,25 +100,24 @@ static struct pd_ratio sum_of_key(const struct pd_stat_sums *sums, struct pd_byt
 			.unknown =
 				"no ratio and no key of .llvm_stats has this name; --stats lists them"
 		};
-	if (sum->oddities)
+	if (sum->non_numbers)
 		return (struct pd_ratio){ .unknown = "the key has a value that is not a number" };
 	return (struct pd_ratio){ .numerator = sum->value, .has_numerator = true };
 }
 
 static struct pd_ratio measure(const struct pd_condition *condition,
-			       const struct pd_gate_inputs *evidence)
+			       const struct pd_gate_inputs *inputs)
 {
-	if (pd_condition_uses_profile(condition, evidence->has_profile))
-		return evidence->staleness
-			       ? evidence->staleness->ratios[condition->loss]
-			       : (struct pd_ratio){ .name = pd_loss_name(condition->loss),
-						    .unknown = evidence->no_staleness };
+	if (pd_condition_uses_profile(condition, inputs->has_profile))
+		return inputs->losses ? inputs->losses[condition->loss]
+				      : (struct pd_ratio){ .name = pd_loss_name(condition->loss),
+							   .unknown = inputs->no_losses };
 	if (condition->stats_ratio == PD_RATIO_COUNT)
-		return evidence->sums ? sum_of_key(evidence->sums, condition->metric)
-				      : (struct pd_ratio){ .unknown = evidence->no_sums };
-	return evidence->sums ? pd_stat_ratio(evidence->sums, condition->stats_ratio)
-			      : (struct pd_ratio){ .name = pd_ratio_name(condition->stats_ratio),
-						   .unknown = evidence->no_sums };
+		return inputs->sums ? sum_of_key(inputs->sums, condition->metric)
+				    : (struct pd_ratio){ .unknown = inputs->no_sums };
+	return inputs->sums ? pd_stat_ratio(inputs->sums, condition->stats_ratio)
+			    : (struct pd_ratio){ .name = pd_ratio_name(condition->stats_ratio),
+						 .unknown = inputs->no_sums };
 }
 
 static bool holds_for(const struct pd_condition *condition, const struct pd_ratio *value)
@@ -125,12 +133,12 @@ static bool holds_for(const struct pd_condition *condition, const struct pd_rati
 }
 
 struct pd_outcome pd_condition_test(const struct pd_condition *condition,
-				    const struct pd_gate_inputs *evidence)
+				    const struct pd_gate_inputs *inputs)
 {
 	struct pd_outcome outcome = {
 		.condition = condition,
-		.value = measure(condition, evidence),
-		.is_from_profile = pd_condition_uses_profile(condition, evidence->has_profile),
+		.value = measure(condition, inputs),
+		.is_from_profile = pd_condition_uses_profile(condition, inputs->has_profile),
 	};
 	outcome.holds = !outcome.value.unknown && holds_for(condition, &outcome.value);
 	return outcome;
@@ -144,38 +152,17 @@ bool pd_condition_ignores_missing(const struct pd_condition *condition)
 }
 
 bool pd_condition_holds_with_missing(const struct pd_condition *condition,
-				     const struct pd_staleness *staleness)
+				     const struct pd_ratio *losses)
 {
 	const bool counts_samples = condition->stats_ratio == PD_STALE_SAMPLES ||
 				    condition->stats_ratio == PD_STALE_CALLSITE_SAMPLES;
-	struct pd_ratio lost = staleness->ratios[counts_samples ? PD_LOSS_MISSING_SAMPLES
-								: PD_LOSS_MISSING_FUNCTIONS];
+	struct pd_ratio lost =
+		losses[counts_samples ? PD_LOSS_MISSING_SAMPLES : PD_LOSS_MISSING_FUNCTIONS];
 	if (lost.unknown || !lost.numerator)
 		return false;
-	if (counts_samples && !staleness->ratios[PD_LOSS_SAMPLES].unknown)
-		lost = staleness->ratios[PD_LOSS_SAMPLES];
+	if (counts_samples && !losses[PD_LOSS_SAMPLES].unknown)
+		lost = losses[PD_LOSS_SAMPLES];
 	else if (!counts_samples)
-		lost.numerator += staleness->ratios[PD_LOSS_STALE_FUNCTIONS].numerator;
+		lost.numerator += losses[PD_LOSS_STALE_FUNCTIONS].numerator;
 	return holds_for(condition, &lost);
-}
-
-struct pd_error *pd_count_unprofiled(struct pd_binary *binary, uint64_t *ret)
-{
-	*ret = 0;
-	const struct pd_stats *stats;
-	PD_TRY(pd_binary_stats(binary, &stats));
-	PD_SCOPED(pd_stat_sums) sums = { 0 };
-	PD_TRY(pd_stat_sums_add(&sums, stats, 0, stats->modules.count));
-	const struct pd_ratio profiled = pd_stat_ratio(&sums, PD_STALE_FUNCTIONS);
-	const struct pd_descriptors *names = pd_binary_names(binary);
-	if (!profiled.has_denominator || !names->list.count)
-		return NULL;
-	const struct pd_symbols *symbols;
-	PD_TRY(pd_binary_symbols(binary, &symbols));
-	uint64_t functions = 0;
-	pd_vec_each(descriptor, &names->list)
-		functions +=
-			symbols->is_stripped || pd_symbol_named(symbols, descriptor->desc.guid);
-	*ret = functions > profiled.denominator ? functions - (uint64_t)profiled.denominator : 0;
-	return NULL;
 }

@@ -1,6 +1,20 @@
 /* The conditions of --fail-if, and whether they hold. Nothing is rounded. */
 #pragma once
-#include "pgo/staleness/staleness.h"
+#include "stats/stats.h"
+
+/** The ratios that --check-profile measures. Those of .llvm_stats are enum pd_ratio_id. */
+enum pd_loss_id {
+	PD_LOSS_STALE_FUNCTIONS,
+	PD_LOSS_STALE_SAMPLES,
+	PD_LOSS_STALE_INLINEES,
+	PD_LOSS_MISSING_FUNCTIONS,
+	PD_LOSS_MISSING_SAMPLES,
+	PD_LOSS_SAMPLES, /* stale or missing */
+	PD_LOSS_COUNT,
+};
+
+/** The name that a condition uses: "lost-samples". */
+const char *pd_loss_name(enum pd_loss_id id);
 
 enum pd_relation {
 	PD_ABOVE,
@@ -25,8 +39,8 @@ PD_MUST_USE const char *pd_condition_parse(const char *text, struct pd_condition
 /** What conditions are tested on. Where a source is NULL, its text says why. */
 struct pd_gate_inputs {
 	const struct pd_stat_sums *sums;
-	const struct pd_staleness *staleness;
-	const char *no_sums, *no_staleness;
+	const struct pd_ratio *losses; /* indexed by enum pd_loss_id */
+	const char *no_sums, *no_losses;
 	bool has_profile; /* it, and not .llvm_stats, gives the metrics that both have */
 };
 
@@ -44,7 +58,7 @@ struct pd_outcome {
 };
 
 struct pd_outcome pd_condition_test(const struct pd_condition *condition,
-				    const struct pd_gate_inputs *evidence);
+				    const struct pd_gate_inputs *inputs);
 
 static inline bool pd_outcome_fails(const struct pd_outcome *outcome)
 {
@@ -55,13 +69,7 @@ static inline bool pd_outcome_fails(const struct pd_outcome *outcome)
 bool pd_condition_ignores_missing(const struct pd_condition *condition);
 /** Whether such a condition, were it about the missing and stale together, would hold. */
 bool pd_condition_holds_with_missing(const struct pd_condition *condition,
-				     const struct pd_staleness *staleness);
-
-/**
- * How many of the build's functions have code and found no profile, by its stats. The samples of
- * a renamed function are in no stat, and this is the only trace of it. 0 if it cannot be known.
- */
-PD_MUST_USE struct pd_error *pd_count_unprofiled(struct pd_binary *binary, uint64_t *ret);
+				     const struct pd_ratio *losses);
 
 /** The sign of a/b - c/d. Neither b nor d is 0. */
 int pd_compare_fractions(pd_u128 a, pd_u128 b, pd_u128 c, pd_u128 d);

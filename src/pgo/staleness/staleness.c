@@ -20,15 +20,6 @@ struct frame_state {
 	bool is_counted, is_lost, is_in_missing, is_in_lost;
 };
 
-const char *pd_loss_name(enum pd_loss_id id)
-{
-	static const char *const names[PD_LOSS_COUNT] = {
-		"stale-functions",   "stale-samples",	"stale-inlinees",
-		"missing-functions", "missing-samples", "lost-samples",
-	};
-	return names[id];
-}
-
 const char *pd_profile_form_name(enum pd_profile_form form)
 {
 	return form == PD_FORM_FLAT ? "flat" : form == PD_FORM_NESTED ? "nested" : "context";
@@ -341,7 +332,7 @@ static int worst_first(const void *left, const void *right)
 				: PD_COMPARE(a->name.guid, b->name.guid);
 }
 
-struct pd_error *pd_staleness_judge(struct pd_staleness *staleness)
+struct pd_error *pd_staleness_finish(struct pd_staleness *staleness)
 {
 	PD_TRY(count_frames(staleness));
 	for (size_t i = 0; i < staleness->profile->names.count; i++)

@@ -3,21 +3,12 @@
 #include "binary/binary.h"
 #include "pgo/profile/profile.h"
 #include "pgo/staleness/renames.h"
+#include "stats/gate.h"
 
 enum pd_profile_form {
 	PD_FORM_FLAT,
 	PD_FORM_NESTED, /* contexts written as inlinees */
 	PD_FORM_CONTEXT,
-};
-
-enum pd_loss_id {
-	PD_LOSS_STALE_FUNCTIONS,
-	PD_LOSS_STALE_SAMPLES,
-	PD_LOSS_STALE_INLINEES,
-	PD_LOSS_MISSING_FUNCTIONS,
-	PD_LOSS_MISSING_SAMPLES,
-	PD_LOSS_SAMPLES,
-	PD_LOSS_COUNT,
 };
 
 /** A profiled function that is stale or missing. */
@@ -38,7 +29,7 @@ struct pd_staleness {
 	size_t hashed_names;  /* GUIDs in place of names, where clang takes them for names */
 	bool checks_inlinees; /* false if the build names only functions that have a symbol */
 
-	/* Set by pd_staleness_judge. */
+	/* Set by pd_staleness_finish. */
 	struct pd_ratio ratios[PD_LOSS_COUNT];
 	PD_VEC(struct pd_lost_function) lost_functions; /* the most samples lost first */
 
@@ -65,7 +56,6 @@ void pd_staleness_deinit(struct pd_staleness *staleness);
 PD_MUST_USE struct pd_error *pd_staleness_add(struct pd_staleness *staleness,
 					      struct pd_binary *binary, bool copy);
 /** Once, after the last file. */
-PD_MUST_USE struct pd_error *pd_staleness_judge(struct pd_staleness *staleness);
+PD_MUST_USE struct pd_error *pd_staleness_finish(struct pd_staleness *staleness);
 
-const char *pd_loss_name(enum pd_loss_id id);
 const char *pd_profile_form_name(enum pd_profile_form form);

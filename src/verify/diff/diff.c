@@ -4,7 +4,7 @@
 #include "object/elf/producer.h"
 #include "stats/lto.h"
 
-const char *pd_change_name(enum pd_change_kind kind)
+const char *pd_change_name(enum pd_function_change_kind kind)
 {
 	static const char *const names[PD_CHANGE_KINDS] = { "added", "removed", "checksum",
 							    "code" };
@@ -128,7 +128,7 @@ static void count_inlinee(void *context, uint64_t guid)
 		diff->inlinings.items[*slot].old_copies++;
 }
 
-static struct pd_error *compare_inlining(struct pd_diff *diff, struct pd_change *change)
+static struct pd_error *compare_inlining(struct pd_diff *diff, struct pd_function_change *change)
 {
 	const struct pd_inventory *old = &diff->old->inventory, *new = &diff->new->inventory;
 	change->first_inlining = diff->inlinings.count;
@@ -155,7 +155,7 @@ static struct pd_error *compare_inlining(struct pd_diff *diff, struct pd_change 
 static struct pd_error *compare(struct pd_diff *diff, const struct pd_function_summary *old,
 				const struct pd_function_summary *new)
 {
-	struct pd_change change = { .old = old, .new = new };
+	struct pd_function_change change = { .old = old, .new = new };
 	if (!old || !new)
 		change.kind = new ? PD_ADDED : PD_REMOVED;
 	else if (old->is_described && new->is_described && old->checksums != new->checksums)
@@ -172,7 +172,7 @@ static struct pd_error *compare(struct pd_diff *diff, const struct pd_function_s
 
 static int by_kind_and_name(const void *left, const void *right)
 {
-	const struct pd_change *a = left, *b = right;
+	const struct pd_function_change *a = left, *b = right;
 	if (a->kind != b->kind)
 		return PD_COMPARE(a->kind, b->kind);
 	const struct pd_function_summary *first = pd_change_subject(a),

@@ -3,7 +3,7 @@
 #include "probes/records/probe_set.h"
 #include "verify/diff/inventory.h"
 
-enum pd_change_kind {
+enum pd_function_change_kind {
 	PD_ADDED,
 	PD_REMOVED,
 	PD_CHECKSUM_CHANGED,
@@ -18,8 +18,8 @@ struct pd_inlining_change {
 	uint64_t old_copies, new_copies;
 };
 
-struct pd_change {
-	enum pd_change_kind kind;
+struct pd_function_change {
+	enum pd_function_change_kind kind;
 	const struct pd_function_summary *old, *new; /* NULL on the side that lacks the function */
 	size_t first_inlining, inlinings;	     /* in pd_diff.inlinings */
 };
@@ -34,7 +34,7 @@ struct pd_build {
 
 struct pd_diff {
 	const struct pd_build *old, *new;
-	PD_VEC(struct pd_change) changes; /* by kind, then name */
+	PD_VEC(struct pd_function_change) changes; /* by kind, then name */
 	PD_VEC(struct pd_inlining_change) inlinings;
 	size_t counts[PD_CHANGE_KINDS];
 	bool numbering_differs; /* one compiler is clang 19 or later, and the other is not */
@@ -55,10 +55,11 @@ static inline bool pd_diff_differs(const struct pd_diff *diff)
 	return diff->changes.count > diff->counts[PD_CODE_CHANGED];
 }
 
-static inline const struct pd_function_summary *pd_change_subject(const struct pd_change *change)
+static inline const struct pd_function_summary *
+pd_change_subject(const struct pd_function_change *change)
 {
 	return change->new ? change->new : change->old;
 }
 
 /** A stable name: "added". */
-const char *pd_change_name(enum pd_change_kind kind);
+const char *pd_change_name(enum pd_function_change_kind kind);
