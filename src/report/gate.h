@@ -1,8 +1,8 @@
 /* The reports of --fail-if and --check-profile. */
 #pragma once
-#include "pgo/staleness/gate.h"
 #include "probes/records/probe_set.h"
 #include "report/out.h"
+#include "stats/gate.h"
 
 void pd_render_outcome(const struct pd_out *out, const struct pd_outcome *outcome);
 /** The text form, without a newline, for a message. */

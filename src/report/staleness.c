@@ -1,8 +1,8 @@
 #include "report/staleness.h"
 
 #include "base/bounds.h"
-#include "pgo/staleness/gate.h"
 #include "report/stats.h"
+#include "stats/gate.h"
 
 #define SHOWN_FUNCTIONS 10
 #define SHOWN_CALLS 5 /* of a function */

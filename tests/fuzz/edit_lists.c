@@ -2,7 +2,7 @@
 #include "edit/address_map.h"
 #include "edit/stat_edits.h"
 #include "fuzz/fuzz.h"
-#include "pgo/staleness/gate.h"
+#include "stats/gate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

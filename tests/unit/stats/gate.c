@@ -1,4 +1,4 @@
-#include "pgo/staleness/gate.h"
+#include "stats/gate.h"
 #include "unit/unit.h"
 
 PD_TEST(fractions_are_compared_exactly)

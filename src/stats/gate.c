@@ -1,4 +1,4 @@
-#include "pgo/staleness/gate.h"
+#include "stats/gate.h"
 
 #include <assert.h>
 
