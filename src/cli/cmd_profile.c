@@ -118,7 +118,7 @@ static error_t parse(int key, char *argument, struct argp_state *usage)
 			argp_error(usage, "--preinline-limit=%s: give a number of bytes", argument);
 		return 0;
 	case KEY_CONTEXT_DEPTH:
-		own->most_callers = parse_depth("--context-depth", argument, usage);
+		own->max_callers = parse_depth("--context-depth", argument, usage);
 		return 0;
 	case KEY_UPDATE_TOTALS:
 		own->sums_totals = true;

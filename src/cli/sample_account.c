@@ -27,33 +27,33 @@ struct pd_error *cli_give_account(struct cli *cli, struct pd_binary *binary,
 				  const char *const *paths, size_t count,
 				  const struct pd_samples *samples)
 {
-	const struct pd_sample_account *account = &samples->account;
+	const struct pd_sample_summary *summary = &samples->summary;
 	char several[48];
 	snprintf(several, sizeof(several), "%zu recordings", count);
 	const char *title = count > 1 ? several : strcmp(paths[0], "-") ? paths[0] : "(stdin)";
-	cli_note(cli, "%s: %" PRIu64 " %s%s used, %" PRIu64 " dropped", title, account->used,
-		 account->is_summed ? "summed line" : "sample", pd_plural(account->used),
-		 pd_dropped_samples(account));
+	cli_note(cli, "%s: %" PRIu64 " %s%s used, %" PRIu64 " dropped", title, summary->used,
+		 summary->is_unsymbolized ? "summed line" : "sample", pd_plural(summary->used),
+		 pd_dropped_samples(summary));
 	struct pd_unprobed unprobed;
 	PD_TRY(pd_find_unprobed(binary, samples, &unprobed));
-	tell_of_unprobed(cli, title, account->used, &unprobed);
-	for (enum pd_drop drop = 0; drop < PD_DROP_COUNT; drop++) {
-		if (account->dropped[drop])
-			cli_note(cli, "%s: dropped %" PRIu64 " %s", title, account->dropped[drop],
-				 pd_drop_cause(drop));
+	tell_of_unprobed(cli, title, summary->used, &unprobed);
+	for (enum pd_drop_reason drop = 0; drop < PD_DROP_COUNT; drop++) {
+		if (summary->dropped[drop])
+			cli_note(cli, "%s: dropped %" PRIu64 " %s", title, summary->dropped[drop],
+				 pd_drop_reason_text(drop));
 	}
-	if (account->broken_runs)
+	if (summary->broken_runs)
 		cli_note(cli,
 			 "%s: left out %" PRIu64
 			 " range%s between branches that cannot follow one another",
-			 title, account->broken_runs, pd_plural(account->broken_runs));
-	if (account->inferred_calls)
+			 title, summary->broken_runs, pd_plural(summary->broken_runs));
+	if (summary->inferred_calls)
 		cli_note(
 			cli,
 			"%s: the targets of %" PRIu64
 			" indirect call%s are inferred from vtables and counts; perf record -g measures them",
-			title, account->inferred_calls, pd_plural(account->inferred_calls));
-	if (!samples->hits.count && !account->is_summed && account->used < FEW_SAMPLES)
+			title, summary->inferred_calls, pd_plural(summary->inferred_calls));
+	if (!samples->hits.count && !summary->is_unsymbolized && summary->used < FEW_SAMPLES)
 		cli_note(
 			cli,
 			"%s: so few samples give a thin profile; record for longer, or raise perf's -F",

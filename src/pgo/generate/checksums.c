@@ -74,7 +74,7 @@ struct pd_error *pd_assign_checksums(struct pd_binary *binary, const struct pd_p
 		return pd_no_memory();
 	count_records(probes, set, profile, by_name);
 
-	size_t doubts = 0;
+	size_t uncertain = 0;
 	struct pd_bytes example = { 0 };
 	for (size_t i = 0; i < profile->names.count; i++) {
 		const struct pd_descriptor *first =
@@ -83,17 +83,17 @@ struct pd_error *pd_assign_checksums(struct pd_binary *binary, const struct pd_p
 		if (first)
 			checksums[i] =
 				choose(names, first, &by_name[i], &is_certain)->desc.checksum;
-		if (!is_certain && !doubts++)
+		if (!is_certain && !uncertain++)
 			example = first->desc.name;
 	}
 	pd_vec_each(frame, &profile->frames) {
 		frame->checksum = checksums[frame->name];
 		frame->has_checksum = true;
 	}
-	if (doubts)
+	if (uncertain)
 		pd_warn(pd_binary_options(binary)->reporter,
 			"%s: the checksum of %zu function%s, such as %.*s, may be that of another of the same name, and the compiler would then take the profile for stale; link a strong function before the weak one, and compile with -funique-internal-linkage-names",
-			pd_binary_elf(binary)->path, doubts, pd_plural(doubts),
+			pd_binary_elf(binary)->path, uncertain, pd_plural(uncertain),
 			PD_BYTES_ARG(example));
 	return NULL;
 }

@@ -52,9 +52,8 @@ static struct pd_error *count(struct pd_binary *binary, struct pd_samples *sampl
 	PD_SCOPED(pd_paths) paths = {
 		.profile = profile,
 		.compresses_recursion = options->preinlines,
-		.most_callers = options->with_contexts && options->most_callers
-					? options->most_callers
-					: PD_NONE,
+		.max_callers = options->with_contexts && options->max_callers ? options->max_callers
+									      : PD_NONE,
 	};
 	if (!pd_profiles_by_probes(binary, options))
 		return pd_generate_by_lines(binary, samples, &paths);

@@ -14,7 +14,7 @@ struct pd_profgen_options {
 	bool preinlines; /* needs contexts; also infers tail calls and compresses recursion */
 	bool by_lines;	 /* even if there are probes */
 	bool trims_cold, sums_totals, lists_symbols;
-	uint32_t most_callers; /* in a context; 0 for any number */
+	uint32_t max_callers;  /* in a context; 0 for any number */
 	uint32_t merged_depth; /* what cold contexts are cut to; 0 leaves them */
 	uint64_t inline_bytes;
 	struct pd_threshold hot, cold;

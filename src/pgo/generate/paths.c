@@ -23,7 +23,7 @@ void pd_paths_deinit(struct pd_paths *paths)
 	pd_vec_free(&paths->scratch);
 }
 
-uint32_t pd_generated_frame(struct pd_profile *profile, uint32_t site, uint32_t name)
+static uint32_t frame_under(struct pd_profile *profile, uint32_t site, uint32_t name)
 {
 	if (site == PD_NO_CALLER)
 		return pd_profile_root(profile, name);
@@ -34,15 +34,15 @@ uint32_t pd_generated_frame(struct pd_profile *profile, uint32_t site, uint32_t 
 /* Otherwise a path is the profile's own site. */
 static bool rewrites(const struct pd_paths *paths)
 {
-	return paths->compresses_recursion || paths->most_callers != PD_NONE;
+	return paths->compresses_recursion || paths->max_callers != PD_NONE;
 }
 
 uint32_t pd_path_extend(struct pd_paths *paths, uint32_t path, uint32_t name,
 			struct pd_profile_location location)
 {
 	if (!rewrites(paths))
-		return pd_profile_site(paths->profile,
-				       pd_generated_frame(paths->profile, path, name), location);
+		return pd_profile_site(paths->profile, frame_under(paths->profile, path, name),
+				       location);
 	const uint32_t where = pd_u64map_number(&paths->by_location, pd_location_key(location));
 	if (path == PD_NONE || name == PD_NONE || where == PD_NONE ||
 	    !pd_vec_reserve(&paths->calls, 1) || !pd_vec_reserve(&paths->list, 1))
@@ -89,10 +89,10 @@ static uint32_t site_of(struct pd_paths *paths, uint32_t path)
 	if (paths->compresses_recursion)
 		count = pd_compress_recursion(calls, count);
 	uint32_t site = PD_NO_CALLER;
-	for (size_t i = count - PD_MIN(count, paths->most_callers); i < count; i++) {
+	for (size_t i = count - PD_MIN(count, paths->max_callers); i < count; i++) {
 		const struct pd_call *call = &paths->calls.items[calls[i]];
 		site = pd_profile_site(paths->profile,
-				       pd_generated_frame(paths->profile, site, call->name),
+				       frame_under(paths->profile, site, call->name),
 				       call->location);
 	}
 	return site;
@@ -101,9 +101,9 @@ static uint32_t site_of(struct pd_paths *paths, uint32_t path)
 uint32_t pd_path_frame(struct pd_paths *paths, uint32_t path, uint32_t name)
 {
 	if (!rewrites(paths) || path == PD_NO_CALLER || path == PD_NONE)
-		return pd_generated_frame(paths->profile, path, name);
+		return frame_under(paths->profile, path, name);
 	uint32_t *site = &paths->list.items[path].site;
 	if (*site == PD_NONE)
 		*site = site_of(paths, path);
-	return pd_generated_frame(paths->profile, *site, name);
+	return frame_under(paths->profile, *site, name);
 }

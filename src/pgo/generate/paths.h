@@ -12,7 +12,7 @@
 struct pd_paths {
 	struct pd_profile *profile;
 	bool compresses_recursion;
-	uint32_t most_callers; /* PD_NONE: any number */
+	uint32_t max_callers; /* PD_NONE: any number */
 
 	/* private */
 	PD_VEC(struct pd_call) calls;
@@ -30,10 +30,6 @@ uint32_t pd_path_extend(struct pd_paths *paths, uint32_t path, uint32_t name,
 			struct pd_profile_location location);
 /** The profile's frame for the function `name` at the end of `path`. */
 uint32_t pd_path_frame(struct pd_paths *paths, uint32_t path, uint32_t name);
-
-/** The frame `name` under a site of the profile: a further frame of a context, or an inlined one.
- */
-uint32_t pd_generated_frame(struct pd_profile *profile, uint32_t site, uint32_t name);
 
 /** Leaves one of each run of equal, adjacent sequences, the shortest first. Returns the count. */
 size_t pd_compress_recursion(uint32_t *calls, size_t count);

@@ -32,8 +32,8 @@ struct reader {
 	struct pd_recording *recording;
 	struct pd_perf_header header;
 	struct pd_perf_scratch *scratch;
-	PD_VEC(struct pd_change) changes; /* that wait */
-	uint64_t order;			  /* of the record, within the pass */
+	PD_VEC(struct pd_mapping_change) changes; /* that wait */
+	uint64_t order;				  /* of the record, within the pass */
 	uint64_t change_count, sample_count;
 	uint64_t lost_records, lost_samples;
 
@@ -63,7 +63,7 @@ static struct pd_error *give_changes(struct reader *reader, uint64_t until)
 	reader->changes.count -= count;
 	if (count)
 		memmove(reader->changes.items, reader->changes.items + count,
-			reader->changes.count * sizeof(struct pd_change));
+			reader->changes.count * sizeof(struct pd_mapping_change));
 	return NULL;
 }
 
@@ -120,7 +120,7 @@ static struct pd_error *hold_sample(struct reader *reader, const struct pd_perf_
 static struct pd_error *hold_change(struct reader *reader, const char *path,
 				    const struct pd_perf_record *record)
 {
-	struct pd_change change;
+	struct pd_mapping_change change;
 	bool is_change;
 	PD_TRY(pd_decode_change(&reader->header, path, record, reader->order, &change, &is_change));
 	if (!is_change)

@@ -177,7 +177,7 @@ static uint64_t time_of(const struct pd_perf_header *header, struct pd_bytes bod
 
 static struct pd_error *decode_mapping(const struct pd_perf_header *header,
 				       const struct pd_perf_record *record, struct pd_cursor *cur,
-				       struct pd_change *ret, bool *is_change)
+				       struct pd_mapping_change *ret, bool *is_change)
 {
 	pd_cursor_u32(cur);
 	ret->start = pd_cursor_u64(cur);
@@ -204,7 +204,7 @@ static struct pd_error *decode_mapping(const struct pd_perf_header *header,
 
 struct pd_error *pd_decode_change(const struct pd_perf_header *header, const char *path,
 				  const struct pd_perf_record *record, uint64_t order,
-				  struct pd_change *ret, bool *is_change)
+				  struct pd_mapping_change *ret, bool *is_change)
 {
 	const bool is_mapping =
 		record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
@@ -216,12 +216,12 @@ struct pd_error *pd_decode_change(const struct pd_perf_header *header, const cha
 		return NULL;
 	const struct pd_section body = pd_perf_section(record->body, header->big_endian);
 	struct pd_cursor cur = pd_cursor_at(&body, 0);
-	*ret = (struct pd_change){
+	*ret = (struct pd_mapping_change){
 		.time = header->recording->has_clock ? time_of(header, record->body)
 			: header->attrs.count	     ? order
 						     : 0,
 		.pid = pd_cursor_u32(&cur),
-		.kind = is_mapping ? PD_CHANGE_MAP : PD_CHANGE_EXEC,
+		.kind = is_mapping ? PD_MAPPING_MMAP : PD_MAPPING_EXEC,
 	};
 	if (is_mapping)
 		PD_TRY(decode_mapping(header, record, &cur, ret, is_change));
@@ -230,7 +230,7 @@ struct pd_error *pd_decode_change(const struct pd_perf_header *header, const cha
 		/* A thread shares its mappings, and a process that ran before perf has its own
 		 * listed. */
 		*is_change = ret->parent != ret->pid && !(record->misc & MISC_FORK_EXEC);
-		ret->kind = PD_CHANGE_FORK;
+		ret->kind = PD_MAPPING_FORK;
 	}
 	return cur.why ? pd_perf_damage(path, record->offset, too_short) : NULL;
 }

@@ -21,4 +21,4 @@ PD_MUST_USE struct pd_error *pd_decode_sample(const struct pd_perf_header *heade
 /** Decodes any record that changes what code a process has mapped. */
 PD_MUST_USE struct pd_error *pd_decode_change(const struct pd_perf_header *header, const char *path,
 					      const struct pd_perf_record *record, uint64_t order,
-					      struct pd_change *ret, bool *is_change);
+					      struct pd_mapping_change *ret, bool *is_change);

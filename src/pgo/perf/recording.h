@@ -28,32 +28,32 @@ struct pd_raw_sample {
 	size_t branch_count;
 };
 
-enum pd_change_kind {
-	PD_CHANGE_MAP, /* of executable memory */
-	PD_CHANGE_FORK,
-	PD_CHANGE_EXEC,
+enum pd_mapping_change_kind {
+	PD_MAPPING_MMAP, /* of executable memory */
+	PD_MAPPING_FORK,
+	PD_MAPPING_EXEC,
 };
 
 /** A change to what a process has mapped. */
-struct pd_change {
+struct pd_mapping_change {
 	uint64_t time;
 	uint64_t start, end, offset; /* end is excluded */
 	uint32_t file;		     /* among the recording's files */
 	uint32_t pid, parent;
-	enum pd_change_kind kind;
+	enum pd_mapping_change_kind kind;
 };
 
-enum pd_summed_kind {
-	PD_SUMMED_RUN,
-	PD_SUMMED_BRANCH,
-	PD_SUMMED_EMPTY_CONTEXT,
-	PD_SUMMED_CALL /* extends the context */
+enum pd_unsymbolized_kind {
+	PD_UNSYMBOLIZED_RUN,
+	PD_UNSYMBOLIZED_BRANCH,
+	PD_UNSYMBOLIZED_EMPTY_CONTEXT,
+	PD_UNSYMBOLIZED_CALL /* extends the context */
 };
 
 /** Of llvm-profgen's unsymbolized profile. Addresses count from a base that it does not state. */
-struct pd_summed_line {
+struct pd_unsymbolized_line {
 	uint64_t from, to, count;
-	enum pd_summed_kind kind;
+	enum pd_unsymbolized_kind kind;
 };
 
 /**
@@ -61,7 +61,7 @@ struct pd_summed_line {
  * changes up to its time; in text the order of the calls is the order of time.
  */
 struct pd_recording_consumer {
-	struct pd_error *(*change)(void *context, const struct pd_change *change);
+	struct pd_error *(*change)(void *context, const struct pd_mapping_change *change);
 	struct pd_error *(*sample)(void *context, const struct pd_raw_sample *sample);
 	void *context;
 };
@@ -80,7 +80,7 @@ struct pd_recording {
 	/* Why samples may be missing, or lack what was asked of perf. */
 	bool has_hardware_trace, has_stack_dumps, has_filtered_branches;
 
-	PD_VEC(struct pd_summed_line) summed;
+	PD_VEC(struct pd_unsymbolized_line) unsymbolized;
 	bool has_named_contexts;
 };
 
@@ -88,5 +88,5 @@ static inline void pd_recording_deinit(struct pd_recording *recording)
 {
 	pd_recorded_names_deinit(&recording->files);
 	pd_recorded_names_deinit(&recording->events);
-	pd_vec_free(&recording->summed);
+	pd_vec_free(&recording->unsymbolized);
 }

@@ -9,9 +9,9 @@
 
 #include "base/bounds.h"
 #include "base/parallel.h"
-#include "pgo/perf/batch.h"
-#include "pgo/perf/fields.h"
-#include "pgo/perf/summed.h"
+#include "pgo/perf/script_batch.h"
+#include "pgo/perf/script_fields.h"
+#include "pgo/perf/unsymbolized.h"
 
 /* perf pads a pid to 5 columns, so only a longer one can be taken for a repeat count. */
 #define SHORTEST_BARE_PID 10000
@@ -45,7 +45,7 @@ struct reader {
 	struct pd_recording *recording;
 	struct pd_lines *lines;
 	struct pd_brstack_reader brstack;
-	struct pd_trace_batch batches[2];
+	struct pd_script_batch batches[2];
 	size_t round; /* its lowest bit selects the batch that is being read */
 	uint64_t line, blanks;
 
@@ -63,14 +63,14 @@ struct reader {
 	bool was_indented;
 	uint64_t unclear_groups, bare_lines, cut_lines, first_cut_line;
 	uint64_t unknown_lines, first_unknown_line;
-	bool is_summed;
-	struct pd_summed_reader summed;
+	bool is_unsymbolized;
+	struct pd_unsymbolized_reader unsymbolized;
 };
 
 static void reader_destroy(struct reader *reader)
 {
-	pd_trace_batch_deinit(&reader->batches[0]);
-	pd_trace_batch_deinit(&reader->batches[1]);
+	pd_script_batch_deinit(&reader->batches[0]);
+	pd_script_batch_deinit(&reader->batches[1]);
 	pd_u64map_deinit(&reader->pids);
 	free(reader);
 }
@@ -235,7 +235,7 @@ static bool starts_within_branch(struct pd_bytes text)
 }
 
 /* A continued line starts within a branch, or with one where the line before had more. */
-static struct pd_error *check_wrapping(struct reader *reader, const struct pd_trace_line *line,
+static struct pd_error *check_wrapping(struct reader *reader, const struct pd_script_line *line,
 				       struct pd_bytes fields)
 {
 	const bool is_bare = !pd_bytes_trim(fields).size && !reader->draft.sample.frame_count &&
@@ -254,7 +254,7 @@ static struct pd_error *check_wrapping(struct reader *reader, const struct pd_tr
 	return NULL;
 }
 
-static struct pd_error *read_branches(struct reader *reader, const struct pd_trace_line *line,
+static struct pd_error *read_branches(struct reader *reader, const struct pd_script_line *line,
 				      struct pd_bytes text, const struct pd_raw_branch *branches)
 {
 	const bool has_fields = pd_bytes_trim(text).size;
@@ -292,7 +292,7 @@ static struct pd_error *skip_unknown(struct reader *reader, uint64_t line)
 
 static struct pd_error *read_record(struct reader *reader, struct pd_bytes text)
 {
-	struct pd_change change;
+	struct pd_mapping_change change;
 	enum pd_script_record kind;
 	PD_TRY(end_sample(reader));
 	PD_TRY(pd_parse_script_record(reader->recording, text, &change, &kind));
@@ -366,17 +366,19 @@ static struct pd_error *read_fields(struct reader *reader, struct pd_bytes line,
 	return fields.is_ip_certain ? end_sample(reader) : NULL;
 }
 
-static struct pd_error *read_summed(struct reader *reader, struct pd_bytes text)
+static struct pd_error *read_unsymbolized(struct reader *reader, struct pd_bytes text)
 {
 	if (reader->number.digits)
-		pd_summed_take_count(&reader->summed, reader->number.decimal, reader->number.line);
+		pd_unsymbolized_take_count(&reader->unsymbolized, reader->number.decimal,
+					   reader->number.line);
 	reader->number.digits = 0;
-	reader->is_summed = true;
+	reader->is_unsymbolized = true;
 	uint64_t count;
 	if (pd_parse_decimal(text, &count))
-		pd_summed_take_count(&reader->summed, count, reader->line);
-	else if (pd_is_summed_line(text))
-		return pd_summed_take(&reader->summed, reader->recording, text, reader->line);
+		pd_unsymbolized_take_count(&reader->unsymbolized, count, reader->line);
+	else if (pd_is_unsymbolized_line(text))
+		return pd_unsymbolized_take(&reader->unsymbolized, reader->recording, text,
+					    reader->line);
 	else
 		return skip_unknown(reader, reader->line);
 	return NULL;
@@ -392,10 +394,11 @@ static struct pd_error *read_line(struct reader *reader, struct pd_bytes line, s
 		PD_TRY(settle_number(reader, false));
 		return read_record(reader, text);
 	}
-	if (reader->is_summed || (is_decimal && reader->number.digits && !reader->number.decimal) ||
+	if (reader->is_unsymbolized ||
+	    (is_decimal && reader->number.digits && !reader->number.decimal) ||
 	    (!is_hex && line.data[0] != '\t' && !draft->sample.frame_count &&
-	     pd_is_summed_line(text)))
-		return read_summed(reader, text);
+	     pd_is_unsymbolized_line(text)))
+		return read_unsymbolized(reader, text);
 	PD_TRY(settle_number(reader, is_hex && text.data == line.data));
 	const bool is_in_frames =
 		!reader->blanks &&
@@ -406,7 +409,7 @@ static struct pd_error *read_line(struct reader *reader, struct pd_bytes line, s
 	return end_sample(reader);
 }
 
-static struct pd_error *read_batch(struct reader *reader, const struct pd_trace_batch *batch)
+static struct pd_error *read_batch(struct reader *reader, const struct pd_script_batch *batch)
 {
 	struct pd_bytes rest = pd_sink_bytes(&batch->text);
 	size_t item = 0;
@@ -415,11 +418,11 @@ static struct pd_error *read_batch(struct reader *reader, const struct pd_trace_
 		rest = pd_bytes_skip(rest, line->size);
 		reader->line++;
 		struct pd_bytes text;
-		if (line->is_bare_frame && !reader->number.digits && !reader->is_summed) {
+		if (line->is_bare_frame && !reader->number.digits && !reader->is_unsymbolized) {
 			PD_TRY(read_frame(reader, &(struct pd_script_fields){ .ip = line->frame },
 					  '\t'));
 		} else if (line->has_branches) {
-			reader->is_summed = false;
+			reader->is_unsymbolized = false;
 			PD_TRY(read_branches(reader, line, whole, &batch->items.items[item]));
 		} else if ((text = pd_bytes_trim(whole)).size && text.data[0] != '#') {
 			PD_TRY(read_line(reader, whole, text));
@@ -437,8 +440,8 @@ static struct pd_error *read_or_fill(void *context, uint32_t worker, size_t task
 {
 	(void)worker;
 	struct reader *reader = context;
-	struct pd_trace_batch *batch = &reader->batches[(reader->round + task) % 2];
-	return task ? pd_trace_batch_fill(batch, reader->lines, &reader->brstack)
+	struct pd_script_batch *batch = &reader->batches[(reader->round + task) % 2];
+	return task ? pd_script_batch_fill(batch, reader->lines, &reader->brstack)
 		    : read_batch(reader, batch);
 }
 
@@ -451,8 +454,8 @@ static struct pd_error *finish(struct reader *reader)
 	if (reader->number.digits)
 		PD_TRY(skip_unknown(reader, reader->number.line));
 	PD_TRY(end_sample(reader));
-	if (recording->summed.count)
-		pd_summed_finish(&reader->summed, recording, reader->line);
+	if (recording->unsymbolized.count)
+		pd_unsymbolized_finish(&reader->unsymbolized, recording, reader->line);
 	if (reader->cut_lines)
 		pd_warn(recording->reporter,
 			"%s:%" PRIu64

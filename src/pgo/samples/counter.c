@@ -2,7 +2,7 @@
 
 #include "object/elf/segments.h"
 #include "pgo/samples/events.h"
-#include "pgo/samples/summed.h"
+#include "pgo/samples/unsymbolized.h"
 
 void pd_counter_deinit(struct pd_counter *counter)
 {
@@ -19,9 +19,9 @@ static struct pd_instructions *code_of(const struct pd_counter *counter)
 	return &counter->sums->samples->code;
 }
 
-static void drop(struct pd_counter *counter, enum pd_drop cause, uint64_t count)
+static void drop(struct pd_counter *counter, enum pd_drop_reason cause, uint64_t count)
 {
-	pd_saturating_add(&counter->account.dropped[cause], count);
+	pd_saturating_add(&counter->summary.dropped[cause], count);
 }
 
 /* NULL when memory runs out. */
@@ -40,8 +40,9 @@ static struct pd_counted_file *file_of(struct pd_counter *counter, uint32_t numb
 
 /* perf names the kernel's mapping after a symbol, and gives where that was in place of an offset.
  */
-static struct pd_error *map_kernel(struct pd_counter *counter, const struct pd_change *change,
-				   struct pd_bytes name, enum pd_file_kind kind)
+static struct pd_error *map_kernel(struct pd_counter *counter,
+				   const struct pd_mapping_change *change, struct pd_bytes name,
+				   enum pd_file_kind kind)
 {
 	const struct pd_instructions *code = code_of(counter);
 	struct pd_elf_symtab table;
@@ -62,12 +63,12 @@ static struct pd_error *map_kernel(struct pd_counter *counter, const struct pd_c
 		       : pd_no_memory();
 }
 
-static struct pd_error *take_change(void *context, const struct pd_change *change)
+static struct pd_error *take_change(void *context, const struct pd_mapping_change *change)
 {
 	struct pd_counter *counter = context;
 	counter->mappings.is_text = counter->recording.is_text;
 	enum pd_file_kind kind = PD_FILE_OTHER;
-	if (change->kind == PD_CHANGE_MAP) {
+	if (change->kind == PD_MAPPING_MMAP) {
 		struct pd_counted_file *file = file_of(counter, change->file);
 		if (!file)
 			return pd_no_memory();
@@ -82,12 +83,12 @@ static struct pd_error *take_change(void *context, const struct pd_change *chang
 }
 
 /* The offset if an instruction starts there, or else PD_EXTERNAL. */
-PD_INLINE uint32_t instruction_at(struct pd_instructions *code, uint64_t offset, bool *is_misfit)
+PD_INLINE uint32_t instruction_at(struct pd_instructions *code, uint64_t offset, bool *is_mismatch)
 {
 	const uint8_t mark = pd_mark_at(code, offset);
 	if (pd_likely(mark & PD_MARK_START))
 		return (uint32_t)offset;
-	*is_misfit |= offset && mark != PD_MARK_STUB;
+	*is_mismatch |= offset && mark != PD_MARK_STUB;
 	return PD_EXTERNAL;
 }
 
@@ -115,7 +116,7 @@ static uint64_t offset_of_named_frame(struct pd_counter *counter, const struct p
 
 /* Outermost first, since a library's frame there shows best how frames are printed. */
 static bool locate_stack(struct pd_counter *counter, const struct pd_raw_sample *raw,
-			 bool *is_misfit)
+			 bool *is_mismatch)
 {
 	struct pd_instructions *code = code_of(counter);
 	counter->sample.stack.count = 0;
@@ -130,9 +131,9 @@ static bool locate_stack(struct pd_counter *counter, const struct pd_raw_sample 
 		/* An unwinder gives an address within the call, not the one after it. */
 		const bool is_within = i && pd_mark_at(code, offset) == PD_MARK_INSIDE &&
 				       pd_call_before(code, (uint32_t)offset);
-		*is_misfit = false;
+		*is_mismatch = false;
 		counter->sample.stack.items[i] =
-			is_within ? (uint32_t)offset : instruction_at(code, offset, is_misfit);
+			is_within ? (uint32_t)offset : instruction_at(code, offset, is_mismatch);
 		if (!i && !offset && raw->files && !is_named && raw->has_stack &&
 		    (pd_mark_at(code, raw->frames[0]) & PD_MARK_START) &&
 		    !pd_mapping_at(&counter->mappings, raw->frames[0]))
@@ -158,7 +159,7 @@ static void note_in_binary(struct pd_counter *counter, const struct pd_raw_sampl
 {
 	if (raw->event != PD_NONE)
 		pd_saturating_add(&counter->events.items[raw->event].in_binary, raw->repeat);
-	counter->account.with_stacks += raw->has_stack;
+	counter->summary.with_stacks += raw->has_stack;
 	counter->first_time = PD_MIN(counter->first_time, raw->time);
 	counter->last_time = PD_MAX(counter->last_time, raw->time);
 }
@@ -166,19 +167,19 @@ static void note_in_binary(struct pd_counter *counter, const struct pd_raw_sampl
 static void use(struct pd_counter *counter, uint32_t place)
 {
 	pd_sums_place(counter->sums, place, counter->sample.repeat);
-	pd_saturating_add(&counter->account.used, counter->sample.repeat);
+	pd_saturating_add(&counter->summary.used, counter->sample.repeat);
 }
 
 static struct pd_error *count_hit(struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
-	bool is_misfit = false;
-	if (!locate_stack(counter, raw, &is_misfit))
+	bool is_mismatch = false;
+	if (!locate_stack(counter, raw, &is_mismatch))
 		return pd_no_memory();
 	const uint32_t offset = raw->frame_count ? counter->sample.stack.items[0] : PD_EXTERNAL;
-	const uint32_t context = raw->frame_count > 1 && !counter->has_branches && !is_misfit
+	const uint32_t context = raw->frame_count > 1 && !counter->has_branches && !is_mismatch
 					 ? pd_context_of_stack(counter->sums, &counter->sample)
 					 : 0;
-	if (offset == PD_EXTERNAL && !is_misfit) {
+	if (offset == PD_EXTERNAL && !is_mismatch) {
 		if (context)
 			pd_sums_hit(counter->sums, context, PD_EXTERNAL, raw->repeat);
 		drop_elsewhere(counter, raw);
@@ -188,8 +189,8 @@ static struct pd_error *count_hit(struct pd_counter *counter, const struct pd_ra
 	pd_saturating_add(&counter->hits, raw->repeat);
 	if (counter->has_branches) {
 		drop(counter, PD_DROP_NO_BRANCHES, raw->repeat);
-	} else if (is_misfit) {
-		drop(counter, PD_DROP_MISFIT, raw->repeat);
+	} else if (is_mismatch) {
+		drop(counter, PD_DROP_MISMATCH, raw->repeat);
 	} else if (!raw->has_stack && counter->options->stacks == PD_REQUIRE_STACKS) {
 		drop(counter, PD_DROP_NO_STACK, raw->repeat);
 	} else {
@@ -206,8 +207,8 @@ static void switch_to_branches(struct pd_counter *counter)
 		return;
 	counter->has_branches = true;
 	pd_sums_forget_hits(counter->sums);
-	drop(counter, PD_DROP_NO_BRANCHES, counter->account.used);
-	counter->account.used = counter->account.with_stacks = 0;
+	drop(counter, PD_DROP_NO_BRANCHES, counter->summary.used);
+	counter->summary.used = counter->summary.with_stacks = 0;
 }
 
 /* Keeps the branches with an end in the binary, and returns how many do not fit it. */
@@ -215,24 +216,24 @@ static size_t locate_branches(struct pd_counter *counter, const struct pd_raw_sa
 {
 	struct pd_instructions *code = code_of(counter);
 	struct pd_branch *branches = counter->sample.branches.items;
-	size_t kept = 0, misfits = 0, seen = 0;
+	size_t kept = 0, mismatches = 0, seen = 0;
 	for (size_t i = 0; i < raw->branch_count; i++) {
-		bool is_misfit = false;
+		bool is_mismatch = false;
 		const uint64_t from = pd_mapped_offset(&counter->mappings, raw->branches[i].from);
 		const uint64_t to = pd_mapped_offset(&counter->mappings, raw->branches[i].to);
-		const struct pd_branch branch = { instruction_at(code, from, &is_misfit),
-						  instruction_at(code, to, &is_misfit) };
+		const struct pd_branch branch = { instruction_at(code, from, &is_mismatch),
+						  instruction_at(code, to, &is_mismatch) };
 		branches[kept] = branch;
 		kept += branch.from || branch.to;
-		if (pd_unlikely(is_misfit)) {
-			misfits++;
+		if (pd_unlikely(is_mismatch)) {
+			mismatches++;
 			seen += !branch.from && !branch.to;
 		}
 	}
 	counter->sample.branches.count = kept;
-	pd_saturating_add(&counter->account.branches,
+	pd_saturating_add(&counter->summary.branches,
 			  (uint64_t)PD_MIN((pd_u128)raw->repeat * (kept + seen), UINT64_MAX));
-	return misfits;
+	return mismatches;
 }
 
 static struct pd_error *count_branches(struct pd_counter *counter, const struct pd_raw_sample *raw)
@@ -241,21 +242,21 @@ static struct pd_error *count_branches(struct pd_counter *counter, const struct 
 	const enum pd_stack_use stacks = counter->options->stacks;
 	if (!pd_vec_reserve(&sample->branches, raw->branch_count))
 		return pd_no_memory();
-	const size_t misfits = locate_branches(counter, raw);
-	for (size_t i = 0; i < misfits; i++)
-		pd_saturating_add(&counter->account.misfits, raw->repeat);
+	const size_t mismatches = locate_branches(counter, raw);
+	for (size_t i = 0; i < mismatches; i++)
+		pd_saturating_add(&counter->summary.mismatches, raw->repeat);
 	switch_to_branches(counter);
 	if (!sample->branches.count) {
-		if (misfits)
-			drop(counter, PD_DROP_MISFIT, raw->repeat);
+		if (mismatches)
+			drop(counter, PD_DROP_MISMATCH, raw->repeat);
 		else
 			drop_elsewhere(counter, raw);
 		return NULL;
 	}
 	note_in_binary(counter, raw);
 	const bool in_context = stacks != PD_IGNORE_STACKS && raw->has_stack;
-	bool is_misfit;
-	if (in_context && !locate_stack(counter, raw, &is_misfit))
+	bool is_mismatch;
+	if (in_context && !locate_stack(counter, raw, &is_mismatch))
 		return pd_no_memory();
 	if (!in_context && stacks == PD_REQUIRE_STACKS) {
 		drop(counter, PD_DROP_NO_STACK, raw->repeat);
@@ -313,7 +314,7 @@ struct pd_error *pd_counter_start(struct pd_counter *counter)
 {
 	counter->recording.consumer =
 		(struct pd_recording_consumer){ take_change, take_sample, counter };
-	counter->sample.account = &counter->account;
+	counter->sample.summary = &counter->summary;
 	counter->first_time = UINT64_MAX;
 	return pd_mappings_init(code_of(counter)->elf, &counter->mappings);
 }
@@ -322,11 +323,12 @@ struct pd_error *pd_counter_finish(struct pd_counter *counter)
 {
 	drop(counter, PD_DROP_MALFORMED, counter->recording.malformed);
 	if (counter->recording.has_clock && counter->first_time < counter->last_time)
-		counter->account.nanoseconds = counter->last_time - counter->first_time;
-	if (counter->recording.summed.count) {
+		counter->summary.nanoseconds = counter->last_time - counter->first_time;
+	if (counter->recording.unsymbolized.count) {
 		switch_to_branches(counter);
-		pd_count_summed(counter->sums, &counter->recording,
-				counter->options->stacks != PD_IGNORE_STACKS, &counter->account);
+		pd_count_unsymbolized(counter->sums, &counter->recording,
+				      counter->options->stacks != PD_IGNORE_STACKS,
+				      &counter->summary);
 	}
 	return counter->sums->out_of_memory ? pd_no_memory() : NULL;
 }

@@ -22,7 +22,7 @@ struct pd_counter {
 
 	struct pd_recording recording;
 	struct pd_mappings mappings;
-	struct pd_sample_account account;
+	struct pd_sample_summary summary;
 	PD_VEC(struct pd_counted_file)
 	files; /* as the recording numbers them, up to the last seen */
 	PD_VEC(struct pd_counted_event) events; /* likewise */

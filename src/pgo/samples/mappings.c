@@ -118,21 +118,21 @@ static void leave(struct pd_mappings *mappings)
 	mappings->recent = (struct pd_mapped_range){ 0 };
 }
 
-bool pd_mappings_change(struct pd_mappings *mappings, const struct pd_change *change,
+bool pd_mappings_change(struct pd_mappings *mappings, const struct pd_mapping_change *change,
 			enum pd_file_kind kind)
 {
 	leave(mappings);
 	struct pd_epoch epoch = { .is_complete = true };
-	if (change->kind != PD_CHANGE_EXEC)
+	if (change->kind != PD_MAPPING_EXEC)
 		epoch = latest(mappings,
-			       change->kind == PD_CHANGE_FORK ? change->parent : change->pid);
+			       change->kind == PD_MAPPING_FORK ? change->parent : change->pid);
 	epoch.time = change->time;
-	if (change->kind == PD_CHANGE_FORK) {
+	if (change->kind == PD_MAPPING_FORK) {
 		/* In text, the child may be a thread, whose process goes on to map more. */
 		epoch.is_complete = false;
 		pd_freeze_spaces(&mappings->pool);
 	}
-	if (change->kind != PD_CHANGE_MAP)
+	if (change->kind != PD_MAPPING_MMAP)
 		return begin_epoch(mappings, change->pid, epoch);
 
 	struct pd_mapped_range range = { change->start, change->end, change->start - change->offset,

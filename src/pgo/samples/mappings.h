@@ -44,8 +44,8 @@ PD_MUST_USE struct pd_error *pd_mappings_init(const struct pd_elf *elf, struct p
 void pd_mappings_deinit(struct pd_mappings *mappings);
 
 /** `kind` is that of the file, for a mapping. False when memory runs out. */
-PD_MUST_USE bool pd_mappings_change(struct pd_mappings *mappings, const struct pd_change *change,
-				    enum pd_file_kind kind);
+PD_MUST_USE bool pd_mappings_change(struct pd_mappings *mappings,
+				    const struct pd_mapping_change *change, enum pd_file_kind kind);
 /** Maps the binary into every process, `slide` from where it was linked. */
 PD_MUST_USE bool pd_mappings_add_kernel(struct pd_mappings *mappings, const struct pd_elf *elf,
 					uint64_t slide, enum pd_file_kind kind);

@@ -1,8 +1,8 @@
 #include "pgo/samples/read.h"
 
 #include "pgo/perf/read.h"
+#include "pgo/samples/checks.h"
 #include "pgo/samples/events.h"
-#include "pgo/samples/judge.h"
 
 /* What several recordings share. */
 struct total {
@@ -53,15 +53,15 @@ static struct pd_error *require_alike(struct total *total, const struct pd_count
 	    !pd_bytes_equal(pd_event_kind(event), pd_event_kind(pd_bytes_of(total->event))))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
-			"%s: its event %.*s and the event %s of an earlier recording are unlike, and cannot be summed; choose one with --event",
+			"%s: its event %.*s and the event %s of an earlier recording are unlike, and cannot be unsymbolized; choose one with --event",
 			counter->recording.path, PD_BYTES_ARG(event), total->event);
 	if (event.size && !total->event &&
 	    !(total->event = strndup((const char *)event.data, event.size)))
 		return pd_no_memory();
-	const bool has_hits_only = counter->hits && !counter->account.branches;
+	const bool has_hits_only = counter->hits && !counter->summary.branches;
 	if (total->first_path && (total->has_branches ? has_hits_only : counter->has_branches))
 		return refuse_mixture(total, counter->recording.path);
-	if (!total->first_path && counter->account.used) {
+	if (!total->first_path && counter->summary.used) {
 		total->has_branches = counter->has_branches;
 		if (!(total->first_path = strdup(counter->recording.path)))
 			return pd_no_memory();
@@ -69,17 +69,17 @@ static struct pd_error *require_alike(struct total *total, const struct pd_count
 	return NULL;
 }
 
-static void add_account(struct pd_sample_account *total, const struct pd_sample_account *part)
+static void add_summary(struct pd_sample_summary *total, const struct pd_sample_summary *part)
 {
 	pd_saturating_add(&total->used, part->used);
-	for (enum pd_drop drop = 0; drop < PD_DROP_COUNT; drop++)
+	for (enum pd_drop_reason drop = 0; drop < PD_DROP_COUNT; drop++)
 		pd_saturating_add(&total->dropped[drop], part->dropped[drop]);
 	pd_saturating_add(&total->with_stacks, part->with_stacks);
 	pd_saturating_add(&total->branches, part->branches);
-	pd_saturating_add(&total->misfits, part->misfits);
+	pd_saturating_add(&total->mismatches, part->mismatches);
 	pd_saturating_add(&total->broken_runs, part->broken_runs);
 	pd_saturating_add(&total->nanoseconds, part->nanoseconds);
-	total->is_summed |= part->is_summed;
+	total->is_unsymbolized |= part->is_unsymbolized;
 }
 
 static struct pd_error *add_recording(struct total *total, struct pd_lines *input)
@@ -100,13 +100,13 @@ static struct pd_error *add_recording(struct total *total, struct pd_lines *inpu
 	PD_TRY(require_alike(total, &counter));
 	/* One of a fleet's recordings may have missed the program, but none may add doubtful
 	 * counts. */
-	if (emptiness && (!total->is_of_several || counter.account.used ||
+	if (emptiness && (!total->is_of_several || counter.summary.used ||
 			  pd_error_kind(emptiness) == PD_ERROR_SYSTEM))
 		return PD_TAKE(emptiness);
 	if (emptiness)
 		pd_warn(options->reporter, "%s", pd_error_message(emptiness));
-	pd_warn_of_doubts(&counter);
-	add_account(&total->samples->account, &counter.account);
+	pd_warn_of_weak_samples(&counter);
+	add_summary(&total->samples->summary, &counter.summary);
 	return NULL;
 }
 

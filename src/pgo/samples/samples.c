@@ -1,6 +1,6 @@
 #include "pgo/samples/samples.h"
 
-const char *pd_drop_cause(enum pd_drop drop)
+const char *pd_drop_reason_text(enum pd_drop_reason drop)
 {
 	static const char *const causes[PD_DROP_COUNT] = {
 		[PD_DROP_ELSEWHERE] = "in other binaries, the PLT or the kernel",
@@ -11,17 +11,17 @@ const char *pd_drop_cause(enum pd_drop drop)
 		[PD_DROP_NO_STACK] = "without a call stack",
 		[PD_DROP_FRAMELESS] =
 			"in a prologue or epilogue, where the call stack is unreliable",
-		[PD_DROP_MISFIT] = "where no instruction starts",
+		[PD_DROP_MISMATCH] = "where no instruction starts",
 		[PD_DROP_MALFORMED] = "malformed or cut off",
 	};
 	return causes[drop];
 }
 
-uint64_t pd_dropped_samples(const struct pd_sample_account *account)
+uint64_t pd_dropped_samples(const struct pd_sample_summary *summary)
 {
 	uint64_t dropped = 0;
-	for (enum pd_drop drop = 0; drop < PD_DROP_COUNT; drop++)
-		pd_saturating_add(&dropped, account->dropped[drop]);
+	for (enum pd_drop_reason drop = 0; drop < PD_DROP_COUNT; drop++)
+		pd_saturating_add(&dropped, summary->dropped[drop]);
 	return dropped;
 }
 

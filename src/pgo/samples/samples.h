@@ -40,7 +40,7 @@ struct pd_context {
 	uint32_t parent;
 };
 
-enum pd_drop {
+enum pd_drop_reason {
 	PD_DROP_ELSEWHERE,
 	PD_DROP_OTHER_BUILD,
 	PD_DROP_OTHER_EVENT,
@@ -48,26 +48,27 @@ enum pd_drop {
 	PD_DROP_NO_BRANCHES,
 	PD_DROP_NO_STACK,
 	PD_DROP_FRAMELESS,
-	PD_DROP_MISFIT,
+	PD_DROP_MISMATCH,
 	PD_DROP_MALFORMED,
 	PD_DROP_COUNT
 };
 
 /** Follows "dropped N ". */
-const char *pd_drop_cause(enum pd_drop drop);
+const char *pd_drop_reason_text(enum pd_drop_reason drop);
 
 /** Each sample of the recordings is either used or dropped for one cause. */
-struct pd_sample_account {
+struct pd_sample_summary {
 	uint64_t used, dropped[PD_DROP_COUNT];
 	uint64_t with_stacks;
-	uint64_t branches, misfits; /* with an end in the binary; of summed lines, their counts */
-	uint64_t broken_runs;	    /* between branches that cannot have followed one another */
-	uint64_t nanoseconds;	    /* from the first sample to the last; 0 if unknown */
-	uint64_t inferred_calls;    /* indirect ones, whose targets no record or stack shows */
-	bool is_summed;		    /* llvm-profgen's form: `used` counts its lines */
+	uint64_t branches,
+		mismatches;	 /* with an end in the binary; of summed lines, their counts */
+	uint64_t broken_runs;	 /* between branches that cannot have followed one another */
+	uint64_t nanoseconds;	 /* from the first sample to the last; 0 if unknown */
+	uint64_t inferred_calls; /* indirect ones, whose targets no record or stack shows */
+	bool is_unsymbolized;	 /* llvm-profgen's form: `used` counts its lines */
 };
 
-uint64_t pd_dropped_samples(const struct pd_sample_account *account);
+uint64_t pd_dropped_samples(const struct pd_sample_summary *summary);
 
 /** Branch records give `runs` and `branches`. Other samples give `hits`, for flow/ to fill those.
  */
@@ -79,7 +80,10 @@ struct pd_samples {
 	 */
 	struct pd_hits places;
 	PD_VEC(struct pd_context) contexts; /* a parent comes before its children */
-	struct pd_sample_account account;
+	union {
+		struct pd_sample_summary summary;
+		struct pd_sample_summary account; /* the same, until pgo/estimate says summary */
+	};
 };
 
 void pd_samples_destroy(struct pd_samples *samples);

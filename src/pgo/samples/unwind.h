@@ -11,7 +11,7 @@ struct pd_sample {
 	PD_VEC(struct pd_branch) branches; /* newest first; each has an end in the binary */
 	PD_VEC(uint32_t) stack;		   /* the instruction, then return addresses outwards */
 	uint64_t repeat;
-	struct pd_sample_account *account; /* for what does not fit */
+	struct pd_sample_summary *summary; /* for what does not fit */
 };
 
 /** Counts the sample in the empty context. */

@@ -15,14 +15,15 @@ static struct pd_mappings of_library(bool is_text)
 static void map(struct pd_mappings *mappings, uint32_t pid, uint64_t time, uint64_t start,
 		uint64_t end, uint64_t offset, enum pd_file_kind kind)
 {
-	const struct pd_change change = { time, start, end, offset, .pid = pid };
+	const struct pd_mapping_change change = { time, start, end, offset, .pid = pid };
 	ck_assert(pd_mappings_change(mappings, &change, kind));
 }
 
-static void begin(struct pd_mappings *mappings, enum pd_change_kind kind, uint32_t pid,
+static void begin(struct pd_mappings *mappings, enum pd_mapping_change_kind kind, uint32_t pid,
 		  uint32_t parent, uint64_t time)
 {
-	const struct pd_change change = { time, .pid = pid, .parent = parent, .kind = kind };
+	const struct pd_mapping_change change = { time, .pid = pid, .parent = parent,
+						  .kind = kind };
 	ck_assert(pd_mappings_change(mappings, &change, PD_FILE_OTHER));
 }
 
@@ -50,9 +51,9 @@ PD_TEST(a_child_has_what_its_parent_had_until_it_execs)
 {
 	PD_SCOPED(pd_mappings) mappings = of_library(false);
 	map(&mappings, 7, 10, 0x1000, 0x2000, 0x500, OURS);
-	begin(&mappings, PD_CHANGE_FORK, 8, 7, 20);
+	begin(&mappings, PD_MAPPING_FORK, 8, 7, 20);
 	map(&mappings, 7, 30, 0x1000, 0x2000, 0, PD_FILE_OTHER);
-	begin(&mappings, PD_CHANGE_EXEC, 8, 0, 40);
+	begin(&mappings, PD_MAPPING_EXEC, 8, 0, 40);
 	ck_assert_uint_eq(offset_at(&mappings, 8, 39, 0x1001), 0x501);
 	ck_assert_uint_eq(offset_at(&mappings, 8, 40, 0x1001), 0);
 	ck_assert_uint_eq(offset_at(&mappings, 8, 19, 0x1001), 0);
@@ -82,10 +83,10 @@ PD_TEST(random_histories_agree_with_a_table_of_pages)
 		memcpy(offsets[step], offsets[step - 1], sizeof(offsets[0]));
 		uint64_t *pages = offsets[step][pid];
 		if (kind == 0) {
-			begin(&mappings, PD_CHANGE_EXEC, pid, 0, step);
+			begin(&mappings, PD_MAPPING_EXEC, pid, 0, step);
 			memset(pages, 0, sizeof(offsets[0][0]));
 		} else if (kind == 1) {
-			begin(&mappings, PD_CHANGE_FORK, pid, parent, step);
+			begin(&mappings, PD_MAPPING_FORK, pid, parent, step);
 			memcpy(pages, offsets[step][parent], sizeof(offsets[0][0]));
 		} else {
 			map(&mappings, pid, step, first << 12, end << 12, step << 12,

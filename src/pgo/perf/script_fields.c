@@ -1,5 +1,5 @@
 /* Bare numbers are told apart by the widths that perf's builtin-script.c gives them. */
-#include "pgo/perf/fields.h"
+#include "pgo/perf/script_fields.h"
 
 #define ADDRESS_COLUMNS 16
 #define PERIOD_COLUMNS 10
@@ -159,7 +159,7 @@ static struct pd_bytes parse_build_id(struct pd_bytes digits, uint8_t id[PD_BUIL
 
 /* "PID/TID: [START(LENGTH) @ OFFSET DEVICE-AND-INODE or <BUILD-ID>]: PERMISSIONS PATH" */
 static struct pd_error *parse_mapping(struct pd_recording *recording, struct pd_bytes text,
-				      struct pd_change *ret, enum pd_script_record *kind)
+				      struct pd_mapping_change *ret, enum pd_script_record *kind)
 {
 	struct pd_bytes start, length, detail, unused;
 	uint64_t size;
@@ -189,7 +189,7 @@ static struct pd_error *parse_mapping(struct pd_recording *recording, struct pd_
 
 /* "PID:TID):(PARENT:ITS-TID)". A thread is a process here, since perf's default field is the tid.
  */
-static bool parse_fork(struct pd_bytes text, struct pd_change *ret)
+static bool parse_fork(struct pd_bytes text, struct pd_mapping_change *ret)
 {
 	struct pd_bytes unused, thread, parent;
 	return pd_bytes_cut(text, ":", &unused, &text) &&
@@ -199,22 +199,22 @@ static bool parse_fork(struct pd_bytes text, struct pd_change *ret)
 }
 
 struct pd_error *pd_parse_script_record(struct pd_recording *recording, struct pd_bytes line,
-					struct pd_change *ret, enum pd_script_record *kind)
+					struct pd_mapping_change *ret, enum pd_script_record *kind)
 {
 	struct pd_bytes unused, process;
 	pd_bytes_cut(line, "PERF_RECORD_", &unused, &line);
-	*ret = (struct pd_change){ .kind = PD_CHANGE_MAP };
+	*ret = (struct pd_mapping_change){ .kind = PD_MAPPING_MMAP };
 	*kind = PD_SCRIPT_MALFORMED;
 	if (pd_bytes_starts(line, "MMAP")) {
 		pd_bytes_word(&line);
 		return parse_mapping(recording, line, ret, kind);
 	}
 	if (pd_bytes_starts(line, "FORK(")) {
-		ret->kind = PD_CHANGE_FORK;
+		ret->kind = PD_MAPPING_FORK;
 		if (parse_fork(line, ret))
 			*kind = PD_SCRIPT_CHANGE;
 	} else if (pd_bytes_starts(line, "COMM exec:")) {
-		ret->kind = PD_CHANGE_EXEC;
+		ret->kind = PD_MAPPING_EXEC;
 		pd_bytes_cut_last(line, ':', &unused, &process);
 		if (parse_pid(process, &ret->pid))
 			*kind = PD_SCRIPT_CHANGE;

@@ -1,4 +1,4 @@
-#include "pgo/perf/batch.h"
+#include "pgo/perf/script_batch.h"
 
 #include "base/bounds.h"
 
@@ -9,14 +9,14 @@ static bool is_bare_frame(struct pd_bytes text, uint64_t *ret)
 	return text.size && text.data[0] == '\t' && pd_parse_hex(pd_bytes_trim(text), ret);
 }
 
-static bool add_line(struct pd_trace_batch *batch, struct pd_bytes text,
+static bool add_line(struct pd_script_batch *batch, struct pd_bytes text,
 		     struct pd_brstack_reader *brstack)
 {
 	if (!pd_vec_reserve(&batch->lines, 1))
 		return false;
 	/* Filled in place: copying a struct that was just written stalls the processor. */
-	struct pd_trace_line *line = &batch->lines.items[batch->lines.count++];
-	*line = (struct pd_trace_line){ .is_indented = text.size && text.data[0] <= ' ' };
+	struct pd_script_line *line = &batch->lines.items[batch->lines.count++];
+	*line = (struct pd_script_line){ .is_indented = text.size && text.data[0] <= ' ' };
 	struct pd_bytes fields, items;
 	line->is_bare_frame = is_bare_frame(text, &line->frame);
 	line->has_branches =
@@ -37,8 +37,8 @@ static bool add_line(struct pd_trace_batch *batch, struct pd_bytes text,
 	return !batch->text.error;
 }
 
-struct pd_error *pd_trace_batch_fill(struct pd_trace_batch *batch, struct pd_lines *lines,
-				     struct pd_brstack_reader *brstack)
+struct pd_error *pd_script_batch_fill(struct pd_script_batch *batch, struct pd_lines *lines,
+				      struct pd_brstack_reader *brstack)
 {
 	batch->lines.count = batch->items.count = batch->text.size = 0;
 	/* A copy, since the original may share a cache line with what the other thread writes. */
@@ -51,7 +51,7 @@ struct pd_error *pd_trace_batch_fill(struct pd_trace_batch *batch, struct pd_lin
 	return has_memory ? pd_lines_finish(lines) : pd_no_memory();
 }
 
-void pd_trace_batch_deinit(struct pd_trace_batch *batch)
+void pd_script_batch_deinit(struct pd_script_batch *batch)
 {
 	pd_vec_free(&batch->lines);
 	pd_vec_free(&batch->items);

@@ -9,7 +9,7 @@ PD_MUST_USE struct pd_error *pd_refuse_wrong_samples(const struct pd_counter *co
 PD_MUST_USE struct pd_error *pd_explain_no_samples(const struct pd_counter *counter);
 
 /** Warns of what was counted or left out on weaker grounds. */
-void pd_warn_of_doubts(const struct pd_counter *counter);
+void pd_warn_of_weak_samples(const struct pd_counter *counter);
 
 /** The name of the event whose samples are in the binary. Empty if the recording does not say. */
 struct pd_bytes pd_counted_event(const struct pd_counter *counter);

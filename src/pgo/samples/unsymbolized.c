@@ -1,4 +1,4 @@
-#include "pgo/samples/summed.h"
+#include "pgo/samples/unsymbolized.h"
 
 #include "object/elf/segments.h"
 
@@ -19,8 +19,9 @@ static uint64_t find_base(const struct pd_recording *recording, struct pd_instru
 	const uint64_t bases[] = { pd_elf_code_base(code->elf), 0, pd_elf_image_base(code->elf) };
 	size_t best = 0, fitting[PD_COUNT(bases)] = { 0 };
 	for (size_t i = 0; i < PD_COUNT(bases); i++) {
-		pd_vec_each(line, &recording->summed) {
-			if (line->kind == PD_SUMMED_RUN || line->kind == PD_SUMMED_BRANCH)
+		pd_vec_each(line, &recording->unsymbolized) {
+			if (line->kind == PD_UNSYMBOLIZED_RUN ||
+			    line->kind == PD_UNSYMBOLIZED_BRANCH)
 				fitting[i] += instruction_at(code, bases[i] + line->from) &&
 					      instruction_at(code, bases[i] + line->to);
 		}
@@ -29,32 +30,32 @@ static uint64_t find_base(const struct pd_recording *recording, struct pd_instru
 	return bases[best];
 }
 
-void pd_count_summed(struct pd_sums *sums, const struct pd_recording *recording, bool with_contexts,
-		     struct pd_sample_account *account)
+void pd_count_unsymbolized(struct pd_sums *sums, const struct pd_recording *recording,
+			   bool with_contexts, struct pd_sample_summary *summary)
 {
 	struct pd_instructions *code = &sums->samples->code;
 	const uint64_t base = find_base(recording, code);
 	uint32_t context = 0;
-	account->is_summed = true;
-	pd_vec_each(line, &recording->summed) {
+	summary->is_unsymbolized = true;
+	pd_vec_each(line, &recording->unsymbolized) {
 		const uint32_t from = instruction_at(code, base + line->from);
 		const uint32_t to = instruction_at(code, base + line->to);
-		const bool is_run = line->kind == PD_SUMMED_RUN;
-		pd_saturating_add(&account->branches, line->count);
-		if (line->kind == PD_SUMMED_EMPTY_CONTEXT) {
+		const bool is_run = line->kind == PD_UNSYMBOLIZED_RUN;
+		pd_saturating_add(&summary->branches, line->count);
+		if (line->kind == PD_UNSYMBOLIZED_EMPTY_CONTEXT) {
 			context = 0;
-			account->with_stacks += !recording->has_named_contexts;
-		} else if (line->kind == PD_SUMMED_CALL) {
+			summary->with_stacks += !recording->has_named_contexts;
+		} else if (line->kind == PD_UNSYMBOLIZED_CALL) {
 			context = with_contexts ? pd_sums_context(sums, context, from) : 0;
 		} else if (is_stub(code, base + line->to)) {
-			account->dropped[PD_DROP_ELSEWHERE]++;
+			summary->dropped[PD_DROP_ELSEWHERE]++;
 		} else if (to && (from || !is_run) &&
 			   pd_sums_count(sums, is_run ? &sums->runs : &sums->branches, context,
 					 from, to, line->count)) {
-			account->used++;
+			summary->used++;
 		} else {
-			account->dropped[PD_DROP_MISFIT]++;
-			pd_saturating_add(&account->misfits, line->count);
+			summary->dropped[PD_DROP_MISMATCH]++;
+			pd_saturating_add(&summary->mismatches, line->count);
 		}
 	}
 }

@@ -1,4 +1,4 @@
-#include "pgo/samples/judge.h"
+#include "pgo/samples/checks.h"
 
 #include <inttypes.h>
 
@@ -6,7 +6,7 @@
 #include "pgo/samples/events.h"
 
 /* Hardware reports a few wrong branches; another build makes most of them wrong. */
-#define MAX_MISFITS_PERCENT 1
+#define MAX_MISMATCH_PERCENT 1
 #define MAX_NAMES_SHOWN 8
 
 static const char *binary_path(const struct pd_counter *counter)
@@ -28,7 +28,7 @@ static PD_PRINTF(2, 3) struct pd_error *refuse(const struct pd_counter *counter,
 
 static bool is_over_limit(uint64_t part, uint64_t whole)
 {
-	return (pd_u128)part * 100 > (pd_u128)whole * MAX_MISFITS_PERCENT;
+	return (pd_u128)part * 100 > (pd_u128)whole * MAX_MISMATCH_PERCENT;
 }
 
 /* A pipe may list a build ID after the mapping, so the files are identified once more. */
@@ -122,21 +122,22 @@ static struct pd_error *refuse_unlike_events(const struct pd_counter *counter)
 	return NULL;
 }
 
-struct misfits {
+struct mismatches {
 	uint64_t count, among;
 	const char *what;
 };
 
-static struct misfits misfits_of(const struct pd_counter *counter)
+static struct mismatches mismatches_of(const struct pd_counter *counter)
 {
-	const struct pd_sample_account *account = &counter->account;
+	const struct pd_sample_summary *summary = &counter->summary;
 	if (counter->has_branches)
-		return (struct misfits){ account->misfits, account->branches,
-					 account->is_summed ? "counts" : "branches" };
-	return (struct misfits){ account->dropped[PD_DROP_MISFIT], counter->hits, "samples" };
+		return (struct mismatches){ summary->mismatches, summary->branches,
+					    summary->is_unsymbolized ? "counts" : "branches" };
+	return (struct mismatches){ summary->dropped[PD_DROP_MISMATCH], counter->hits, "samples" };
 }
 
-/* With the right build ID, misfits come from code that is patched as it runs, as the kernel's is.
+/* With the right build ID, mismatches come from code that is patched as it runs, as the kernel's
+ * is.
  */
 static bool is_proven(const struct pd_counter *counter)
 {
@@ -148,22 +149,22 @@ struct pd_error *pd_refuse_wrong_samples(const struct pd_counter *counter)
 {
 	PD_TRY(refuse_other_build(counter));
 	PD_TRY(refuse_unlike_events(counter));
-	if (is_over_limit(counter->bare_offsets, counter->account.with_stacks) &&
+	if (is_over_limit(counter->bare_offsets, counter->summary.with_stacks) &&
 	    (!counter->has_branches || counter->options->stacks != PD_IGNORE_STACKS))
 		return refuse(
 			counter,
 			"this perf prints the frames of call stacks as offsets, and the text does not say in which file; give perf.data, or the text of " PD_PERF_SCRIPT
 			"%s --no-inline",
 			counter->has_branches ? ",brstack" : "");
-	const struct misfits misfits = misfits_of(counter);
-	if (is_over_limit(misfits.count, misfits.among) &&
-	    (!is_proven(counter) || misfits.count > misfits.among / 2))
+	const struct mismatches mismatches = mismatches_of(counter);
+	if (is_over_limit(mismatches.count, mismatches.among) &&
+	    (!is_proven(counter) || mismatches.count > mismatches.among / 2))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: %" PRIu64 " of %" PRIu64
 			" %s do not fit the instructions of %s, so the samples are of another build; give the very file that ran",
-			counter->recording.path, misfits.count, misfits.among, misfits.what,
-			binary_path(counter));
+			counter->recording.path, mismatches.count, mismatches.among,
+			mismatches.what, binary_path(counter));
 	return NULL;
 }
 
@@ -173,7 +174,7 @@ static struct pd_error *explain_empty_recording(const struct pd_counter *counter
 		return refuse(
 			counter,
 			"it holds a hardware trace; decode that with perf inject --itrace=i10000il64 --strip");
-	if (counter->account.dropped[PD_DROP_MALFORMED])
+	if (counter->summary.dropped[PD_DROP_MALFORMED])
 		return refuse(counter, "they have no addresses; print with " PD_PERF_SCRIPT);
 	if (counter->recording.is_text)
 		return refuse(counter,
@@ -208,7 +209,7 @@ static struct pd_error *explain_no_mapping(const struct pd_counter *counter)
 
 static struct pd_error *explain_choice(const struct pd_counter *counter, uint64_t total)
 {
-	const uint64_t *dropped = counter->account.dropped;
+	const uint64_t *dropped = counter->summary.dropped;
 	if (dropped[PD_DROP_OTHER_EVENT] == total)
 		return counter->events.count
 			       ? refuse_with_events(counter, "no sample is of the chosen event")
@@ -225,21 +226,21 @@ static struct pd_error *explain_choice(const struct pd_counter *counter, uint64_
 
 struct pd_error *pd_explain_no_samples(const struct pd_counter *counter)
 {
-	const struct pd_sample_account *account = &counter->account;
-	const uint64_t total = pd_dropped_samples(account) - account->dropped[PD_DROP_MALFORMED];
-	if (!account->used && !total)
+	const struct pd_sample_summary *summary = &counter->summary;
+	const uint64_t total = pd_dropped_samples(summary) - summary->dropped[PD_DROP_MALFORMED];
+	if (!summary->used && !total)
 		return explain_empty_recording(counter);
-	if (!account->used)
+	if (!summary->used)
 		PD_TRY(explain_choice(counter, total));
-	if (!account->is_summed && !has_file(counter, PD_FILE_SAME_ID) &&
+	if (!summary->is_unsymbolized && !has_file(counter, PD_FILE_SAME_ID) &&
 	    !has_file(counter, PD_FILE_SAME_NAME))
 		PD_TRY(explain_no_mapping(counter));
 	if (counter->has_unplaced_kernel)
 		return refuse(
 			counter,
 			"perf could not see where the kernel was; record as root, with the sysctl kernel.kptr_restrict below 2");
-	const bool is_in_binary = account->used || account->dropped[PD_DROP_NO_STACK];
-	if (counter->options->stacks == PD_REQUIRE_STACKS && is_in_binary && !account->with_stacks)
+	const bool is_in_binary = summary->used || summary->dropped[PD_DROP_NO_STACK];
+	if (counter->options->stacks == PD_REQUIRE_STACKS && is_in_binary && !summary->with_stacks)
 		return refuse(
 			counter,
 			"a context profile needs the addresses of call stacks%s; build with -fno-omit-frame-pointer, and record with perf record %s-g",
@@ -247,29 +248,29 @@ struct pd_error *pd_explain_no_samples(const struct pd_counter *counter)
 				? ", and those of --call-graph=dwarf are not unwound"
 				: "",
 			counter->has_branches ? "-b " : "");
-	if (account->used)
+	if (summary->used)
 		return NULL;
-	enum pd_drop most = PD_DROP_ELSEWHERE;
-	for (enum pd_drop cause = PD_DROP_NO_BRANCHES; cause < PD_DROP_COUNT; cause++)
-		most = account->dropped[cause] > account->dropped[most] ? cause : most;
+	enum pd_drop_reason most = PD_DROP_ELSEWHERE;
+	for (enum pd_drop_reason cause = PD_DROP_NO_BRANCHES; cause < PD_DROP_COUNT; cause++)
+		most = summary->dropped[cause] > summary->dropped[most] ? cause : most;
 	return refuse(counter, "%" PRIu64 " %s %s; record while its own code runs, and for longer",
-		      account->dropped[most], account->dropped[most] == 1 ? "is" : "are",
-		      pd_drop_cause(most));
+		      summary->dropped[most], summary->dropped[most] == 1 ? "is" : "are",
+		      pd_drop_reason_text(most));
 }
 
-void pd_warn_of_doubts(const struct pd_counter *counter)
+void pd_warn_of_weak_samples(const struct pd_counter *counter)
 {
 	const struct pd_recording *recording = &counter->recording;
-	const struct misfits misfits = misfits_of(counter);
-	if (misfits.count)
+	const struct mismatches mismatches = mismatches_of(counter);
+	if (mismatches.count)
 		pd_warn(recording->reporter,
 			"%s: left out %" PRIu64 " of %" PRIu64
 			" %s, which do not fit the instructions; %s",
-			recording->path, misfits.count, misfits.among, misfits.what,
+			recording->path, mismatches.count, mismatches.among, mismatches.what,
 			is_proven(counter)
 				? "the build ID is right, so the code may have been patched as it ran"
 				: "check that this very build ran");
-	if (counter->account.dropped[PD_DROP_OTHER_BUILD]) {
+	if (counter->summary.dropped[PD_DROP_OTHER_BUILD]) {
 		const uint32_t file = find_file(counter, PD_FILE_OTHER_BUILD);
 		pd_warn(recording->reporter, "%s: left out the samples of the build %s; %s is %s",
 			recording->path,

@@ -3,5 +3,5 @@
 #include "pgo/perf/recording.h"
 #include "pgo/samples/sums.h"
 
-void pd_count_summed(struct pd_sums *sums, const struct pd_recording *recording, bool with_contexts,
-		     struct pd_sample_account *account);
+void pd_count_unsymbolized(struct pd_sums *sums, const struct pd_recording *recording,
+			   bool with_contexts, struct pd_sample_summary *summary);

@@ -27,5 +27,6 @@ enum pd_script_record {
 
 /** For a line with PERF_RECORD_ in it. */
 PD_MUST_USE struct pd_error *pd_parse_script_record(struct pd_recording *recording,
-						    struct pd_bytes line, struct pd_change *ret,
+						    struct pd_bytes line,
+						    struct pd_mapping_change *ret,
 						    enum pd_script_record *kind);
