@@ -1,14 +1,31 @@
+/*
+ * Builds a calling context tree from call stacks that have gaps.
+ *
+ * A stack that perf reads through frame pointers lacks each function that left by a tail call. It
+ * also lacks the innermost call if the sampled function has no frame at that moment. So each call
+ * on a stack is compared with the function that comes after it. If the call leads elsewhere, and
+ * exactly one call or jump of its callee closes the gap, that one is put in. Otherwise the stack is
+ * cut there, and the function counts as having an unknown caller.
+ *
+ * For example, a sample in c has the stack "main calls b", and b ends with a jump to c. The tree
+ * gets the path main, b, c.
+ */
 #include "pgo/estimate/call_tree.h"
+
+#include <assert.h>
 
 #include "base/numbering.h"
 
+/* In place of a call: more than one fits. */
 #define SEVERAL (PD_NONE - 1)
+/* The callee of an indirect jump. */
 #define ANY_FUNCTION PD_NONE
 
-/* What is known of a sampled context. */
+/* Where one of samples->contexts lies in the tree. */
 struct stack {
-	double samples;
-	uint32_t call, caller; /* its last call and the activation that made it, or PD_NONE */
+	double samples;	 /* including those of the deeper contexts */
+	uint32_t call;	 /* its innermost call, or PD_NONE if the graph lacks that */
+	uint32_t caller; /* the node that made that call */
 };
 
 struct builder {
@@ -16,11 +33,13 @@ struct builder {
 	const struct pd_samples *samples;
 	struct pd_call_tree *tree;
 	struct stack *stacks;
-	bool *is_jumped_to; /* for each function */
-	/* By caller and callee, the one call or jump between them, or SEVERAL. */
+	bool *is_jumped_to; /* for each function, whether a tail call leads to it */
+	/* From a caller and a callee to the one call, or jump, between them; or to SEVERAL. */
 	struct pd_u64map calls, jumps;
-	struct pd_u64map returns;	      /* by activation and call, a number for the two */
-	struct pd_u64map children, sightings; /* by that and function; by activation and block */
+	/* A child has a key of three parts, so its parent and call are first given one number. */
+	struct pd_u64map call_sites;
+	struct pd_u64map children;	/* from that number and a function to the node */
+	struct pd_u64map block_samples; /* from a node and a block to their entry in the tree */
 	bool out_of_memory;
 };
 
@@ -30,11 +49,12 @@ static void builder_deinit(struct builder *builder)
 	free(builder->is_jumped_to);
 	pd_u64map_deinit(&builder->calls);
 	pd_u64map_deinit(&builder->jumps);
-	pd_u64map_deinit(&builder->returns);
+	pd_u64map_deinit(&builder->call_sites);
 	pd_u64map_deinit(&builder->children);
-	pd_u64map_deinit(&builder->sightings);
+	pd_u64map_deinit(&builder->block_samples);
 }
 
+/* Lists the calls that could close a gap: direct ones within the graph, and indirect jumps. */
 static bool index_calls(struct builder *builder)
 {
 	const struct pd_flow_graph *graph = builder->graph;
@@ -55,41 +75,47 @@ static bool index_calls(struct builder *builder)
 	return true;
 }
 
-static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t call, uint32_t function,
-			 double samples)
+/* Adds samples to the node for `function` under `call` of `parent`, and returns that node. */
+static uint32_t add_to_child(struct builder *builder, uint32_t parent, uint32_t call,
+			     uint32_t function, double samples)
 {
 	struct pd_call_tree *tree = builder->tree;
-	const uint32_t site = pd_u64map_number(&builder->returns, pd_pair(parent, call));
+	assert(parent < tree->nodes.count);
+	const uint32_t site = pd_u64map_number(&builder->call_sites, pd_pair(parent, call));
 	uint32_t *child =
 		site == PD_NONE ? NULL : pd_u64map_at(&builder->children, pd_pair(site, function));
-	if (!child || !pd_vec_reserve(&tree->activations, 1)) {
+	if (!child || !pd_vec_reserve(&tree->nodes, 1)) {
 		builder->out_of_memory = true;
 		return function;
 	}
 	if (*child == PD_NONE) {
-		*child = (uint32_t)tree->activations.count++;
-		tree->activations.items[*child] =
-			(struct pd_activation){ parent, call, function, 0 };
+		*child = (uint32_t)tree->nodes.count++;
+		tree->nodes.items[*child] = (struct pd_call_node){ parent, call, function, 0 };
 	}
-	tree->activations.items[*child].samples += samples;
+	tree->nodes.items[*child].samples += samples;
 	return *child;
 }
 
-static void sight(struct builder *builder, uint32_t activation, uint32_t block, double samples)
+static void add_block_samples(struct builder *builder, uint32_t node, uint32_t block,
+			      double samples)
 {
 	struct pd_call_tree *tree = builder->tree;
-	const uint32_t number = pd_u64map_number(&builder->sightings, pd_pair(activation, block));
-	if (number == PD_NONE || number > tree->sightings.count ||
-	    (number == tree->sightings.count &&
-	     !pd_vec_push(&tree->sightings, (struct pd_sighting){ activation, block, 0 })))
+	const uint32_t number = pd_u64map_number(&builder->block_samples, pd_pair(node, block));
+	if (number == PD_NONE || number > tree->block_samples.count ||
+	    (number == tree->block_samples.count &&
+	     !pd_vec_push(&tree->block_samples, (struct pd_block_samples){ node, block, 0 })))
 		builder->out_of_memory = true;
 	else
-		tree->sightings.items[number].samples += samples;
+		tree->block_samples.items[number].samples += samples;
 }
 
-/* The call in `caller` that a stack has lost on the way to `callee`, PD_NONE or SEVERAL. */
-static uint32_t lost_call(const struct builder *builder, uint32_t caller, uint32_t callee,
-			  bool has_frame)
+/*
+ * The call or jump from `caller` to `callee` that could be missing from a stack; PD_NONE if there
+ * is none, or SEVERAL. If the callee has its frame, a call would be on the stack, so only a jump
+ * can be missing.
+ */
+static uint32_t missing_call(const struct builder *builder, uint32_t caller, uint32_t callee,
+			     bool has_frame)
 {
 	const uint32_t jump = pd_u64map_get(&builder->jumps, pd_pair(caller, callee));
 	if (has_frame)
@@ -100,9 +126,12 @@ static uint32_t lost_call(const struct builder *builder, uint32_t caller, uint32
 	return call == PD_NONE ? jump : jump == PD_NONE ? call : SEVERAL;
 }
 
-/* The activation in which `instruction` ran under a sampled context, or PD_NONE. */
-static uint32_t activation_of(struct builder *builder, uint32_t context,
-			      const struct pd_flow_instruction *instruction, double samples)
+/*
+ * Finds the node in which `instruction` ran under a sampled context, and adds the samples to it.
+ * Returns PD_NONE if the context does not show who called the instruction's function.
+ */
+static uint32_t node_of(struct builder *builder, uint32_t context,
+			const struct pd_flow_instruction *instruction, double samples)
 {
 	struct pd_flow_graph *graph = builder->graph;
 	const uint32_t function = graph->blocks.items[instruction->block].function;
@@ -110,33 +139,39 @@ static uint32_t activation_of(struct builder *builder, uint32_t context,
 	const struct pd_flow_call *call =
 		stack->call == PD_NONE ? NULL : &graph->calls.items[stack->call];
 	if (!call || !call->target) {
+		/*
+		 * The last call is indirect, or outside the graph, so no target can confirm it. It
+		 * is believed only if neither a missing frame nor a tail call could hide another.
+		 */
 		if (!context || !instruction->has_frame || builder->is_jumped_to[function])
 			return PD_NONE;
 		graph->functions.items[function].has_other_callers = true;
-		return call ? child_of(builder, stack->caller, stack->call, function, samples)
+		return call ? add_to_child(builder, stack->caller, stack->call, function, samples)
 			    : PD_NONE;
 	}
 	if (call->callee == PD_NONE)
 		return PD_NONE;
-	const uint32_t lost = lost_call(builder, call->callee, function, instruction->has_frame);
-	if (lost == SEVERAL || (lost == PD_NONE && call->callee != function))
+	const uint32_t missing =
+		missing_call(builder, call->callee, function, instruction->has_frame);
+	if (missing == SEVERAL || (missing == PD_NONE && call->callee != function))
 		return PD_NONE;
 	const uint32_t callee =
-		child_of(builder, stack->caller, stack->call, call->callee, samples);
-	if (lost == PD_NONE)
+		add_to_child(builder, stack->caller, stack->call, call->callee, samples);
+	if (missing == PD_NONE)
 		return callee;
-	sight(builder, callee, graph->calls.items[lost].block, PD_MIN(samples, 1));
-	return child_of(builder, callee, lost, function, samples);
+	add_block_samples(builder, callee, graph->calls.items[missing].block, PD_MIN(samples, 1));
+	return add_to_child(builder, callee, missing, function, samples);
 }
 
-static uint32_t without_caller(struct builder *builder,
-			       const struct pd_flow_instruction *instruction, double samples)
+static uint32_t add_to_root(struct builder *builder, const struct pd_flow_instruction *instruction,
+			    double samples)
 {
 	const uint32_t function = builder->graph->blocks.items[instruction->block].function;
-	builder->tree->activations.items[function].samples += samples;
+	builder->tree->nodes.items[function].samples += samples;
 	return function;
 }
 
+/* Finds the place of each sampled context in the tree, from the outermost call inwards. */
 static void follow_stacks(struct builder *builder)
 {
 	const struct pd_samples *samples = builder->samples;
@@ -156,15 +191,21 @@ static void follow_stacks(struct builder *builder)
 			continue;
 		const struct pd_flow_instruction *at = pd_flow_instruction_at(graph, context->call);
 		stack->call = (uint32_t)call;
-		stack->caller = activation_of(builder, context->parent, at, stack->samples);
+		stack->caller = node_of(builder, context->parent, at, stack->samples);
 		if (stack->caller == PD_NONE)
-			stack->caller = without_caller(builder, at, stack->samples);
-		/* Time in the callee shows that the call was made, but not how often. */
-		sight(builder, stack->caller, at->block, PD_MIN(stack->samples, 1));
+			stack->caller = add_to_root(builder, at, stack->samples);
+		/*
+		 * Samples in the callee show that the call's block ran in this context, but not how
+		 * often, so together they count as one.
+		 */
+		add_block_samples(builder, stack->caller, at->block, PD_MIN(stack->samples, 1));
 	}
 }
 
-/* A sample without a frame is left out if its caller is unknown: the function's others tell. */
+/*
+ * Adds the sampled instructions. One that has neither a frame nor a known caller is left out: it
+ * is no sign of an unknown caller, and the function's other samples show the real ones.
+ */
 static void follow_hits(struct builder *builder)
 {
 	pd_vec_each(hit, &builder->samples->hits) {
@@ -173,14 +214,14 @@ static void follow_hits(struct builder *builder)
 		if (!at)
 			continue;
 		const double samples = (double)hit->count;
-		uint32_t activation = activation_of(builder, hit->context, at, samples);
+		uint32_t node = node_of(builder, hit->context, at, samples);
 		builder->tree->samples += samples;
-		if (activation != PD_NONE)
-			builder->tree->placed += samples;
+		if (node != PD_NONE)
+			builder->tree->samples_with_caller += samples;
 		else if (at->has_frame)
-			activation = without_caller(builder, at, samples);
-		if (activation != PD_NONE)
-			sight(builder, activation, at->block, samples);
+			node = add_to_root(builder, at, samples);
+		if (node != PD_NONE)
+			add_block_samples(builder, node, at->block, samples);
 	}
 }
 
@@ -197,8 +238,7 @@ bool pd_call_tree_build(struct pd_flow_graph *graph, const struct pd_samples *sa
 	if (!builder.stacks || !builder.is_jumped_to || !index_calls(&builder))
 		return false;
 	for (uint32_t i = 0; i < graph->functions.count; i++) {
-		if (!pd_vec_push(&ret->activations,
-				 (struct pd_activation){ PD_NONE, PD_NONE, i, 0 }))
+		if (!pd_vec_push(&ret->nodes, (struct pd_call_node){ PD_NONE, PD_NONE, i, 0 }))
 			return false;
 	}
 	follow_stacks(&builder);
@@ -208,6 +248,6 @@ bool pd_call_tree_build(struct pd_flow_graph *graph, const struct pd_samples *sa
 
 void pd_call_tree_deinit(struct pd_call_tree *tree)
 {
-	pd_vec_free(&tree->activations);
-	pd_vec_free(&tree->sightings);
+	pd_vec_free(&tree->nodes);
+	pd_vec_free(&tree->block_samples);
 }

@@ -1,34 +1,32 @@
-/*
- * Sampled call stacks, checked against the code. A stack lacks the callers that left by a tail
- * call, and the last one where the sampled function has no frame. Such a gap is filled when just
- * one call fits it, and otherwise the stack is cut there.
- */
+/* The sampled call stacks as a calling context tree, checked against the code. */
 #pragma once
 #include "pgo/estimate/graph.h"
 #include "pgo/samples/samples.h"
 
-/** A function under one call stack. A parent comes before its children. */
-struct pd_activation {
-	uint32_t parent, call; /* PD_NONE for both where the caller is unknown */
+/** A function in one calling context. A root stands for a function whose caller is unknown. */
+struct pd_call_node {
+	uint32_t parent; /* PD_NONE for a root */
+	uint32_t call;	 /* the graph's call by which the parent enters it; PD_NONE for a root */
 	uint32_t function;
-	double samples; /* with those of its callees */
+	double samples; /* including those of its callees */
 };
 
-/** How much was seen of a block in one activation. */
-struct pd_sighting {
-	uint32_t activation, block;
+/** The samples that one block has in one node's context. */
+struct pd_block_samples {
+	uint32_t node, block;
 	double samples;
 };
 
 struct pd_call_tree {
-	PD_VEC(struct pd_activation) activations; /* number n is function n without a caller */
-	PD_VEC(struct pd_sighting) sightings;
-	double samples, placed; /* in all, and those whose caller is known */
+	/* Node n is the root for function n. The others follow, each after its parent. */
+	PD_VEC(struct pd_call_node) nodes;
+	PD_VEC(struct pd_block_samples) block_samples;
+	double samples, samples_with_caller;
 };
 
 /**
- * From the hits and contexts alone. Sets `has_other_callers` in the graph, which is linked. `ret`
- * starts zeroed. False when memory runs out.
+ * Builds the tree from samples->hits and samples->contexts, and sets `has_other_callers` on the
+ * graph's functions. The graph must be linked and `ret` zeroed. False when memory runs out.
  */
 PD_MUST_USE bool pd_call_tree_build(struct pd_flow_graph *graph, const struct pd_samples *samples,
 				    struct pd_call_tree *ret);

@@ -1,20 +1,35 @@
+/*
+ * Writes each block as a run of instructions and each call as a branch, so that a profile is made
+ * from an estimate just as it is from branch records.
+ *
+ * The solver gives a block one count, but a profile with contexts needs one for each calling
+ * context. The block's own samples show how to prepare_division it, if there are enough of them;
+ * otherwise those of its whole function are the better guide. So the two are blended: of a block
+ * with n samples, the part n / (n + 20) is divided as those samples are, and the rest as the
+ * function's.
+ *
+ * For example, a block has all of its 60 samples under caller A, while its function has half under
+ * A and half under B. A gets 3/4 + 1/8 of the count, and B gets 1/8.
+ */
 #include "pgo/estimate/counts.h"
+
+#include <assert.h>
 
 #include "base/numbering.h"
 #include "pgo/estimate/targets.h"
 
-/* Of the counts that are written, so that rounding keeps the small ones. */
+/* Counts are multiplied by this before they are rounded, so that small ones do not become 0. */
 #define SCALE 100
 
-/* A block needs about this many samples before they, not its function's, divide it by context. */
-#define SAMPLES_TO_DIVIDE 20.0
+/* With this many samples, half of a block is divided by them, and half by its function's. */
+#define BLEND_SAMPLES 20.0
 
 struct writer {
 	const struct pd_flow_graph *graph;
 	const struct pd_call_tree *tree;
 	struct pd_samples *samples;
 	struct pd_targets targets;
-	double *entered; /* for each function, by the calls written so far */
+	double *entered; /* for each function, the sum of the calls to it that were written */
 };
 
 static void writer_deinit(struct writer *writer)
@@ -25,6 +40,7 @@ static void writer_deinit(struct writer *writer)
 
 static uint64_t rounded(double count)
 {
+	assert(count >= 0);
 	return (uint64_t)PD_MIN(count * SCALE + 0.5, 0x1p62);
 }
 
@@ -35,6 +51,7 @@ static bool add_branch(struct writer *writer, uint64_t from, uint64_t to, double
 	return !branch.count || pd_vec_push(&writer->samples->branches, branch);
 }
 
+/* Writes a branch to each known target of a call. What those leave goes to PD_EXTERNAL. */
 static bool write_call(struct writer *writer, size_t number, double count, uint32_t context)
 {
 	const struct pd_flow_graph *graph = writer->graph;
@@ -57,7 +74,7 @@ static bool write_call(struct writer *writer, size_t number, double count, uint3
 			  count * PD_MAX(rest, 0), context);
 }
 
-/* Writes `share` of the block's count. */
+/* Writes `share` of the count of a block, and of the calls that it makes. */
 static bool write_block(struct writer *writer, uint32_t number, double share, uint32_t context)
 {
 	const struct pd_flow_graph *graph = writer->graph;
@@ -85,48 +102,50 @@ static bool write_flat(struct writer *writer)
 	return true;
 }
 
-/* How the counts are divided among the activations. */
+/* What is needed to divide the counts among the nodes of the call tree. */
 struct division {
-	double *of_blocks, *of_activations, *of_functions; /* the samples sighted */
-	uint32_t *contexts;				   /* of activations */
-	PD_VEC(struct pd_keyed) by_rest;		   /* a function's blocks, largest first */
+	/* The tree's block_samples, summed for each block, each node and each function. */
+	double *block_samples, *node_samples, *function_samples;
+	uint32_t *contexts; /* for each node, its number in samples->contexts */
+	/* The blocks of each function, by the count that rest_of() leaves them, largest first. */
+	PD_VEC(struct pd_keyed) by_rest;
 };
 
 static void division_deinit(struct division *division)
 {
-	free(division->of_blocks);
-	free(division->of_activations);
-	free(division->of_functions);
+	free(division->block_samples);
+	free(division->node_samples);
+	free(division->function_samples);
 	free(division->contexts);
 	pd_vec_free(&division->by_rest);
 }
 
-/* The share of a block that is divided as its whole function is. */
+/* The share of a block's count that is divided as the samples of its whole function are. */
 static double rest_of(const struct division *division, size_t block)
 {
-	return SAMPLES_TO_DIVIDE / (division->of_blocks[block] + SAMPLES_TO_DIVIDE);
+	return BLEND_SAMPLES / (division->block_samples[block] + BLEND_SAMPLES);
 }
 
-static bool divide(const struct writer *writer, struct division *ret)
+static bool prepare_division(const struct writer *writer, struct division *ret)
 {
 	const struct pd_flow_graph *graph = writer->graph;
 	const struct pd_call_tree *tree = writer->tree;
-	ret->of_blocks = pd_alloc_array(graph->blocks.count, sizeof(double));
-	ret->of_activations = pd_alloc_array(tree->activations.count, sizeof(double));
-	ret->of_functions = pd_alloc_array(graph->functions.count, sizeof(double));
-	ret->contexts = pd_alloc_array(tree->activations.count, sizeof(uint32_t));
-	if (!ret->of_blocks || !ret->of_activations || !ret->of_functions || !ret->contexts ||
+	ret->block_samples = pd_alloc_array(graph->blocks.count, sizeof(double));
+	ret->node_samples = pd_alloc_array(tree->nodes.count, sizeof(double));
+	ret->function_samples = pd_alloc_array(graph->functions.count, sizeof(double));
+	ret->contexts = pd_alloc_array(tree->nodes.count, sizeof(uint32_t));
+	if (!ret->block_samples || !ret->node_samples || !ret->function_samples || !ret->contexts ||
 	    !pd_vec_reserve(&ret->by_rest, graph->blocks.count))
 		return false;
-	pd_vec_each(sighting, &tree->sightings) {
-		ret->of_blocks[sighting->block] += sighting->samples;
-		ret->of_activations[sighting->activation] += sighting->samples;
-		ret->of_functions[graph->blocks.items[sighting->block].function] +=
-			sighting->samples;
+	pd_vec_each(seen, &tree->block_samples) {
+		ret->block_samples[seen->block] += seen->samples;
+		ret->node_samples[seen->node] += seen->samples;
+		ret->function_samples[graph->blocks.items[seen->block].function] += seen->samples;
 	}
+	/* A function without samples gives all of its count to its root. */
 	for (size_t i = 0; i < graph->functions.count; i++) {
-		if (ret->of_functions[i] == 0)
-			ret->of_functions[i] = ret->of_activations[i] = 1;
+		if (ret->function_samples[i] == 0)
+			ret->function_samples[i] = ret->node_samples[i] = 1;
 	}
 	for (uint32_t i = 0; i < graph->blocks.count; i++) {
 		const struct pd_flow_block *block = &graph->blocks.items[i];
@@ -137,17 +156,18 @@ static bool divide(const struct writer *writer, struct division *ret)
 	return pd_vec_sort_by_key(&ret->by_rest);
 }
 
+/* Gives each node a context. The targets of one indirect call share one, and roots have 0. */
 static bool add_contexts(const struct writer *writer, struct division *division)
 {
 	struct pd_samples *samples = writer->samples;
 	PD_SCOPED(pd_u64map) known = { 0 };
-	for (size_t i = writer->graph->functions.count; i < writer->tree->activations.count; i++) {
-		const struct pd_activation *activation = &writer->tree->activations.items[i];
+	for (size_t i = writer->graph->functions.count; i < writer->tree->nodes.count; i++) {
+		const struct pd_call_node *node = &writer->tree->nodes.items[i];
 		const struct pd_context context = {
-			writer->graph->calls.items[activation->call].address,
-			division->contexts[activation->parent],
+			writer->graph->calls.items[node->call].address,
+			division->contexts[node->parent],
 		};
-		uint32_t *number = pd_u64map_at(&known, pd_pair(context.parent, activation->call));
+		uint32_t *number = pd_u64map_at(&known, pd_pair(context.parent, node->call));
 		if (!number || (*number == PD_NONE && !pd_vec_push(&samples->contexts, context)))
 			return false;
 		if (*number == PD_NONE)
@@ -157,19 +177,23 @@ static bool add_contexts(const struct writer *writer, struct division *division)
 	return true;
 }
 
-/* It stops at the first block that rounds to 0, so the work follows the samples. */
-static bool write_rest(struct writer *writer, const struct division *division, size_t activation)
+/*
+ * Writes a node's part of what rest_of() leaves of each block. It stops at the first block that
+ * rounds to 0, since the later ones are smaller. Without that, the time would grow as the size of a
+ * function times the number of its contexts.
+ */
+static bool write_rest(struct writer *writer, const struct division *division, size_t node)
 {
 	const struct pd_flow_graph *graph = writer->graph;
-	const uint32_t number = writer->tree->activations.items[activation].function;
+	const uint32_t number = writer->tree->nodes.items[node].function;
 	const struct pd_flow_function *function = &graph->functions.items[number];
-	const double part = division->of_activations[activation] / division->of_functions[number];
+	const double part = division->node_samples[node] / division->function_samples[number];
 	for (uint32_t i = function->first_block; i < function->end_block; i++) {
 		const uint32_t block = division->by_rest.items[i].index;
 		const double share = part * rest_of(division, block);
 		if (!rounded(graph->blocks.items[block].count * share))
 			break;
-		if (!write_block(writer, block, share, division->contexts[activation]))
+		if (!write_block(writer, block, share, division->contexts[node]))
 			return false;
 	}
 	return true;
@@ -178,23 +202,25 @@ static bool write_rest(struct writer *writer, const struct division *division, s
 static bool write_in_contexts(struct writer *writer)
 {
 	PD_SCOPED(division) division = { 0 };
-	if (!divide(writer, &division) || !add_contexts(writer, &division))
+	if (!prepare_division(writer, &division) || !add_contexts(writer, &division))
 		return false;
-	pd_vec_each(sighting, &writer->tree->sightings) {
-		const double share = sighting->samples /
-				     (division.of_blocks[sighting->block] + SAMPLES_TO_DIVIDE);
-		if (!write_block(writer, sighting->block, share,
-				 division.contexts[sighting->activation]))
+	pd_vec_each(seen, &writer->tree->block_samples) {
+		const double share =
+			seen->samples / (division.block_samples[seen->block] + BLEND_SAMPLES);
+		if (!write_block(writer, seen->block, share, division.contexts[seen->node]))
 			return false;
 	}
-	for (size_t i = 0; i < writer->tree->activations.count; i++) {
+	for (size_t i = 0; i < writer->tree->nodes.count; i++) {
 		if (!write_rest(writer, &division, i))
 			return false;
 	}
 	return true;
 }
 
-/* Entries that no call explains, for line profiles, whose head counts come from branches. */
+/*
+ * Writes the entries that no known call explains as branches from outside. A profile by lines needs
+ * them, because it takes a function's head count from the branches to it.
+ */
 static bool write_other_entries(struct writer *writer)
 {
 	const struct pd_flow_graph *graph = writer->graph;

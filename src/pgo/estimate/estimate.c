@@ -1,14 +1,24 @@
+/*
+ * The steps from timer samples to counts:
+ *
+ *   graph.c       recovers the control-flow graph of each function that ran;
+ *   call_tree.c   checks the sampled call stacks against the calls in that graph;
+ *   likelihood.c  says how well a count would explain the samples of each block;
+ *   solve.c       finds the likeliest counts that form a flow through the graph;
+ *   targets.c     finds where the indirect calls go;
+ *   counts.c      writes the result in the form that branch records have.
+ */
 #include "pgo/estimate/estimate.h"
 
-#include "pgo/estimate/reach.h"
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "object/elf/vtables.h"
 #include "pgo/estimate/counts.h"
+#include "pgo/estimate/reach.h"
 #include "pgo/estimate/solve.h"
 
-/* With fewer samples for each block that has any, chance decides much of the profile. */
+/* With fewer samples, in all or for each sampled block, chance decides much of the profile. */
 #define ENOUGH_SAMPLES_PER_BLOCK 20
 #define ENOUGH_SAMPLES 1000
 
@@ -22,47 +32,50 @@ static struct pd_bytes data_at(const void *elf, uint64_t address)
 			     address - section->address);
 }
 
-static void want(const struct pd_code_map *map, bool *is_wanted, uint64_t address)
+static void mark_function(const struct pd_code_map *map, bool *has_run, uint64_t address)
 {
 	const struct pd_code_region *region =
 		address == PD_EXTERNAL ? NULL : pd_region_at(map, address);
 	if (region && !pd_is_plt(region))
-		is_wanted[region - map->regions.items] = true;
+		has_run[region - map->regions.items] = true;
 }
 
-/* The functions that were sampled, that are on a stack, or that a stack's call leads to. */
-static bool *wanted_regions(const struct pd_samples *samples)
+/*
+ * Marks, for each region of the code map, whether it was sampled, is on a call stack, or is the
+ * target of a call on a stack. NULL when memory runs out.
+ */
+static bool *find_regions_that_ran(const struct pd_samples *samples)
 {
 	const struct pd_instructions *code = &samples->code;
-	bool *is_wanted = pd_alloc_array(code->map.regions.count, sizeof(*is_wanted));
-	if (!is_wanted)
+	bool *has_run = pd_alloc_array(code->map.regions.count, sizeof(*has_run));
+	if (!has_run)
 		return NULL;
 	pd_vec_each(hit, &samples->hits)
-		want(&code->map, is_wanted, hit->address);
+		mark_function(&code->map, has_run, hit->address);
 	pd_vec_each(context, &samples->contexts) {
 		if (context->call == PD_EXTERNAL)
 			continue;
 		const struct pd_instruction call = pd_arch_decode(
 			&code->arch, pd_code_at(code->elf, context->call), context->call);
-		want(&code->map, is_wanted, context->call);
-		want(&code->map, is_wanted, call.target);
+		mark_function(&code->map, has_run, context->call);
+		mark_function(&code->map, has_run, call.target);
 	}
-	return is_wanted;
+	return has_run;
 }
 
 static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph *graph)
 {
 	const struct pd_code_map *map = &samples->code.map;
 	const struct pd_flow_image image = { &samples->code.arch, data_at, map->elf };
-	PD_FREE bool *is_wanted = wanted_regions(samples);
-	if (!is_wanted)
+	PD_FREE bool *has_run = find_regions_that_ran(samples);
+	if (!has_run)
 		return false;
 	for (size_t i = 0; i < map->regions.count; i++) {
 		const struct pd_code_region *region = &map->regions.items[i];
-		if (!is_wanted[i])
+		if (!has_run[i])
 			continue;
 		struct pd_bytes code = pd_region_code(map, region);
-		/* The rest is padding, unless it was sampled. */
+		/* Bytes past the symbol's size are padding, unless a sample fell in them. */
 		if (region->symbol && region->symbol->size && region->symbol->size < code.size &&
 		    pd_vec_count_below(&samples->hits, region->start + region->symbol->size) ==
 			    pd_vec_count_below(&samples->hits, region->end))
@@ -81,6 +94,7 @@ static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph
 	return true;
 }
 
+/* Gives each function the slot that it has in a vtable, so that virtual calls can be matched. */
 static struct pd_error *find_slots(struct pd_binary *binary, const struct pd_samples *samples,
 				   struct pd_flow_graph *graph)
 {
@@ -92,7 +106,10 @@ static struct pd_error *find_slots(struct pd_binary *binary, const struct pd_sam
 		function->slot = slot < PD_FLOW_SLOTS ? slot : 0;
 		is_used[function->slot] = true;
 	}
-	/* What no sampled function has for its slot may be a field of a C structure. */
+	/*
+	 * A call through a member of a C structure looks like a virtual call. If no function in the
+	 * graph has its slot, take it for a call through a plain pointer.
+	 */
 	pd_vec_each(call, &graph->calls)
 		call->slot = is_used[call->slot] ? call->slot : 0;
 	return NULL;
@@ -104,9 +121,13 @@ static void warn_if_few(struct pd_binary *binary, const struct pd_samples *sampl
 	const uint64_t enough = PD_MAX(blocks * ENOUGH_SAMPLES_PER_BLOCK, ENOUGH_SAMPLES);
 	if (count >= enough)
 		return;
-	/* A longer recording also finds more blocks: about as the square root of its length. */
-	const double lack = (double)(blocks * ENOUGH_SAMPLES_PER_BLOCK) / (double)count;
-	const uint64_t factor = (uint64_t)PD_MAX(lack * lack, (double)enough / (double)count) + 1;
+	/*
+	 * The number of sampled blocks grows about as the square root of a recording's length, so
+	 * twice the samples for each block need a recording four times as long.
+	 */
+	const double shortfall = (double)(blocks * ENOUGH_SAMPLES_PER_BLOCK) / (double)count;
+	const uint64_t factor =
+		(uint64_t)PD_MAX(shortfall * shortfall, (double)enough / (double)count) + 1;
 	char length[48] = "";
 	if (samples->account.nanoseconds)
 		snprintf(length, sizeof(length), " (%.1f s)",
@@ -119,8 +140,8 @@ static void warn_if_few(struct pd_binary *binary, const struct pd_samples *sampl
 		length);
 }
 
-static void place_hits(struct pd_binary *binary, const struct pd_samples *samples,
-		       struct pd_flow_graph *graph)
+static void add_samples(struct pd_binary *binary, const struct pd_samples *samples,
+			struct pd_flow_graph *graph)
 {
 	uint64_t count = 0, blocks = 0;
 	uint32_t last_block = PD_NONE;
@@ -138,17 +159,18 @@ static void place_hits(struct pd_binary *binary, const struct pd_samples *sample
 		warn_if_few(binary, samples, count, blocks);
 }
 
-/* The frame pointer is where `perf record -g` finds the callers. */
+/* `perf record -g` finds callers through frame pointers, which compilers omit by default. */
 static void warn_if_frameless(struct pd_binary *binary, const struct pd_flow_graph *graph,
 			      const struct pd_call_tree *tree)
 {
 	double framed = 0;
 	pd_vec_each(instruction, &graph->instructions)
 		framed += instruction->has_frame ? instruction->samples : 0;
-	if (2 * PD_MAX(framed, tree->placed) < tree->samples)
+	if (2 * PD_MAX(framed, tree->samples_with_caller) < tree->samples)
 		pd_warn(pd_binary_options(binary)->reporter,
 			"%s: the call stacks name a caller for only %.0f%% of the samples; compile with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer",
-			pd_binary_elf(binary)->path, 100 * tree->placed / tree->samples);
+			pd_binary_elf(binary)->path,
+			100 * tree->samples_with_caller / tree->samples);
 }
 
 struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples *samples,
@@ -161,7 +183,7 @@ struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples 
 	if (!recover_graph(samples, &graph) || !pd_call_tree_build(&graph, samples, &tree))
 		return pd_no_memory();
 	PD_TRY(find_slots(binary, samples, &graph));
-	place_hits(binary, samples, &graph);
+	add_samples(binary, samples, &graph);
 	if (samples->account.with_stacks)
 		warn_if_frameless(binary, &graph, &tree);
 	PD_TRY(pd_flow_solve(&graph, pd_binary_options(binary)->jobs));

@@ -1,14 +1,33 @@
+/*
+ * Balances a network by least squares; network.h states the problem.
+ *
+ * The corrections behave like currents in an electric circuit. Each arc is a resistor whose
+ * conductance is its variance, and each node is fed with its excess, the flow that enters it less
+ * the flow that leaves. An arc's correction is its conductance times the difference between the
+ * potentials at its ends.
+ *
+ * The potentials come from Gaussian elimination, which in a circuit is the star-mesh transform: a
+ * node is removed, and each two of its neighbours are joined. For example, removing B from
+ * A -(2)- B -(2)- C leaves A -(1)- C, and gives A and C half of B's excess each. Conductances are
+ * only added, multiplied and divided, so no precision is lost to cancellation.
+ *
+ * Nodes with the fewest neighbours go first, which takes about linear time on control-flow graphs.
+ * The order depends on the arcs alone, so it is planned once and used for every balancing.
+ */
 #include "pgo/estimate/network.h"
+
+#include <assert.h>
 
 #include "base/bounds.h"
 #include "base/numbering.h"
 
 struct node {
-	uint32_t degree, first_half;
+	uint32_t degree;     /* how many of its neighbours are not yet eliminated */
+	uint32_t first_half; /* the head of its list of neighbours, or PD_NONE */
 	bool is_eliminated, is_queued;
 };
 
-/* Pair n has the halves 2n and 2n + 1, one in the list of each of its nodes. */
+/* An entry in a list of neighbours. Pair n has the entries 2n and 2n + 1, one for each node. */
 struct half {
 	uint32_t other, next;
 };
@@ -16,9 +35,9 @@ struct half {
 struct planner {
 	struct pd_network *network;
 	struct node *nodes;
-	uint32_t *queue;
+	uint32_t *queue; /* nodes that have few enough neighbours to be eliminated */
 	PD_VEC(struct half) halves;
-	struct pd_u64map pairs;
+	struct pd_u64map pairs; /* from two nodes to the number of their pair */
 };
 
 static void planner_deinit(struct planner *planner)
@@ -37,7 +56,7 @@ static void attach(struct planner *planner, uint32_t node, uint32_t other)
 	planner->nodes[node].degree++;
 }
 
-/* PD_NONE when memory runs out. */
+/* Makes two nodes neighbours, unless they are. Returns their pair, or PD_NONE without memory. */
 static uint32_t pair_of(struct planner *planner, uint32_t a, uint32_t b)
 {
 	const uint32_t pair =
@@ -51,6 +70,7 @@ static uint32_t pair_of(struct planner *planner, uint32_t a, uint32_t b)
 	return pair;
 }
 
+/* Plans the next step: removes `node`, and makes each two of its neighbours a pair. */
 static bool eliminate(struct planner *planner, uint32_t node)
 {
 	struct pd_network *network = planner->network;
@@ -77,7 +97,8 @@ static bool eliminate(struct planner *planner, uint32_t node)
 			   (struct pd_elimination){ node, (uint32_t)network->links.count });
 }
 
-static void offer(struct planner *planner, size_t *queued, uint32_t number, uint32_t limit)
+static void enqueue_if_ready(struct planner *planner, size_t *queued, uint32_t number,
+			     uint32_t limit)
 {
 	struct node *node = &planner->nodes[number];
 	if (node->is_eliminated || node->is_queued || node->degree > limit)
@@ -86,12 +107,13 @@ static void offer(struct planner *planner, size_t *queued, uint32_t number, uint
 	planner->queue[(*queued)++] = number;
 }
 
+/* Eliminates nodes for as long as one is left with at most `limit` neighbours. */
 static bool eliminate_up_to(struct planner *planner, uint32_t limit)
 {
 	const struct pd_network *network = planner->network;
 	size_t queued = 0;
 	for (uint32_t i = 0; i < network->node_count; i++)
-		offer(planner, &queued, i, limit);
+		enqueue_if_ready(planner, &queued, i, limit);
 	while (queued) {
 		const uint32_t node = planner->queue[--queued];
 		planner->nodes[node].is_queued = false;
@@ -101,7 +123,7 @@ static bool eliminate_up_to(struct planner *planner, uint32_t limit)
 		if (!eliminate(planner, node))
 			return false;
 		for (size_t i = first; i < network->links.count; i++)
-			offer(planner, &queued, network->links.items[i].node, limit);
+			enqueue_if_ready(planner, &queued, network->links.items[i].node, limit);
 	}
 	return true;
 }
@@ -125,6 +147,7 @@ bool pd_network_plan(struct pd_network *network, uint32_t node_count)
 		planner.nodes[i].first_half = PD_NONE;
 	for (size_t i = 0; i < network->arcs.count; i++) {
 		const struct pd_arc *arc = &network->arcs.items[i];
+		assert(arc->from != arc->to);
 		network->arc_pairs[i] =
 			is_grounded(arc) ? 0 : pair_of(&planner, arc->from, arc->to);
 		if (network->arc_pairs[i] == PD_NONE)
@@ -137,6 +160,7 @@ bool pd_network_plan(struct pd_network *network, uint32_t node_count)
 			return false;
 	}
 	network->pair_count = (uint32_t)planner.pairs.count;
+	/* The three arrays share one allocation. */
 	network->conductances =
 		pd_alloc_array(network->pair_count + 2 * (size_t)node_count, sizeof(double));
 	if (!network->conductances)
@@ -146,8 +170,8 @@ bool pd_network_plan(struct pd_network *network, uint32_t node_count)
 	return true;
 }
 
-/* Leaves in `potentials` how much more enters each node than leaves it. */
-static void load(struct pd_network *network)
+/* Sums the arcs into conductances. Until the last stage, `potentials` holds each node's excess. */
+static void sum_arcs(struct pd_network *network)
 {
 	memset(network->conductances, 0,
 	       (network->pair_count + 2 * (size_t)network->node_count) * sizeof(double));
@@ -164,45 +188,50 @@ static void load(struct pd_network *network)
 	}
 }
 
-/* Each node hands its excess and its ground to its neighbours, and joins them to one another. */
-static void reduce(struct pd_network *network)
+/*
+ * Removes the nodes in the planned order. Each divides its excess and its conductance to the ground
+ * among its neighbours, in proportion to their conductances. The share replaces the conductance of
+ * the pair, for substitute_back().
+ */
+static void eliminate_nodes(struct pd_network *network)
 {
 	double *conductances = network->conductances, *excess = network->potentials;
 	const struct pd_node_link *links = network->links.items;
 	size_t first = 0, filled = 0;
-	pd_vec_each(turn, &network->order) {
-		const double ground = network->grounds[turn->node];
+	pd_vec_each(step, &network->order) {
+		const double ground = network->grounds[step->node];
 		double total = ground;
-		for (size_t i = first; i < turn->end_link; i++)
+		for (size_t i = first; i < step->end_link; i++)
 			total += conductances[links[i].pair];
 		const double inverse = total > 0 ? 1 / total : 0;
-		for (size_t i = first; i < turn->end_link; i++) {
+		for (size_t i = first; i < step->end_link; i++) {
 			const double own = conductances[links[i].pair], share = own * inverse;
 			network->grounds[links[i].node] += share * ground;
-			excess[links[i].node] += share * excess[turn->node];
+			excess[links[i].node] += share * excess[step->node];
 			for (size_t j = first; j < i; j++)
 				conductances[network->fill.items[filled++]] +=
 					own * conductances[links[j].pair];
 			conductances[links[i].pair] = share;
 		}
-		/* The node's ground has served, so its place keeps the potential found so far. */
-		network->grounds[turn->node] = excess[turn->node] * inverse;
-		first = turn->end_link;
+		/* Reuse this place for the potential that the node has if its neighbours' are 0. */
+		network->grounds[step->node] = excess[step->node] * inverse;
+		first = step->end_link;
 	}
 }
 
-static void substitute(struct pd_network *network)
+/* Finds the potentials in reverse order, so that those of a node's neighbours are known. */
+static void substitute_back(struct pd_network *network)
 {
 	memset(network->potentials, 0, network->node_count * sizeof(double));
 	for (size_t at = network->order.count; at--;) {
-		const struct pd_elimination *turn = &network->order.items[at];
-		double potential = network->grounds[turn->node];
-		for (size_t i = at ? turn[-1].end_link : 0; i < turn->end_link; i++) {
+		const struct pd_elimination *step = &network->order.items[at];
+		double potential = network->grounds[step->node];
+		for (size_t i = at ? step[-1].end_link : 0; i < step->end_link; i++) {
 			const struct pd_node_link *link = &network->links.items[i];
 			potential +=
 				network->conductances[link->pair] * network->potentials[link->node];
 		}
-		network->potentials[turn->node] = potential;
+		network->potentials[step->node] = potential;
 	}
 }
 
@@ -213,9 +242,9 @@ static double potential_of(const struct pd_network *network, uint32_t node)
 
 void pd_network_balance(struct pd_network *network)
 {
-	load(network);
-	reduce(network);
-	substitute(network);
+	sum_arcs(network);
+	eliminate_nodes(network);
+	substitute_back(network);
 	pd_vec_each(arc, &network->arcs)
 		arc->flow += arc->variance *
 			     (potential_of(network, arc->from) - potential_of(network, arc->to));

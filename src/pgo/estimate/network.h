@@ -1,46 +1,56 @@
 /*
- * The flow nearest to given values, by weighted least squares. That is a Laplacian system, which is
- * solved by eliminating the nodes with the fewest neighbours first: in linear time for the sparse
- * graphs of programs, and without a subtraction that could lose precision.
+ * Corrects the flows on the arcs of a network as little as possible, so that as much leaves each
+ * node as enters it. "As little" is by weighted least squares: the sum over all arcs of
+ * change * change / variance.
+ *
+ * For example, if 10 enters a node by one arc and 4 leaves by another, both become 7 when their
+ * variances are equal. When the first has twice the variance of the second, both become 6.
  */
 #pragma once
 #include "base/vec.h"
 
-/** Flow may begin and end at this node. */
+/** The one node at which flow may begin and end. It is not among the numbered nodes. */
 #define PD_GROUND PD_NONE
 
 struct pd_arc {
-	uint32_t from, to; /* not the same node */
+	uint32_t from, to; /* two different nodes */
 	double flow;
-	double variance; /* positive: how freely the flow may move */
+	double variance; /* positive; the larger it is, the more of a correction the arc takes */
 };
 
+/** A node's neighbour, and the number of the pair that the two nodes form. */
 struct pd_node_link {
 	uint32_t node, pair;
 };
 
+/** One step of the elimination. Its links start where those of the step before end. */
 struct pd_elimination {
 	uint32_t node, end_link;
 };
 
+/** Starts zeroed. The caller adds the arcs, and may change their flows and variances later. */
 struct pd_network {
 	PD_VEC(struct pd_arc) arcs;
 
-	/* private */
+	/* The rest is private. A pair is two neighbouring nodes, however many arcs join them. */
 	uint32_t node_count, pair_count;
-	uint32_t *arc_pairs; /* for each arc, the pair of nodes that it joins */
+	uint32_t *arc_pairs; /* for each arc, the pair that it joins */
 	PD_VEC(struct pd_elimination) order;
-	PD_VEC(struct pd_node_link)
-	links;		       /* to the neighbours that a node has when its turn comes */
-	PD_VEC(uint32_t) fill; /* the pair that each two of those links make */
-	double *conductances, *grounds, *potentials;
+	/* For each step in turn, the neighbours that its node still has at that step. */
+	PD_VEC(struct pd_node_link) links;
+	/* For each step in turn, the pair that each two of those neighbours form. */
+	PD_VEC(uint32_t) fill;
+	double *conductances; /* for each pair */
+	double *grounds;      /* for each node, its conductance to the ground */
+	double *potentials;   /* for each node */
 };
 
 /**
- * Once the arcs are there. Nodes that keep more than PD_MAX_FLOW_NEIGHBOURS to the end are treated
- * as ground. False when memory runs out.
+ * Chooses the order of elimination. Call it once, after adding the arcs. A node that never gets
+ * down to PD_MAX_FLOW_NEIGHBOURS neighbours is treated as the ground, so it will not be balanced.
+ * False when memory runs out.
  */
 PD_MUST_USE bool pd_network_plan(struct pd_network *network, uint32_t node_count);
-/** Moves the flows until as much leaves each node as enters it. Some may turn negative. */
+/** Corrects the arcs' flows. Some may become negative. */
 void pd_network_balance(struct pd_network *network);
 void pd_network_deinit(struct pd_network *network);

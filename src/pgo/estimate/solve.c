@@ -7,7 +7,7 @@
 #include "pgo/estimate/solve.h"
 
 #include "base/parallel.h"
-#include "pgo/estimate/evidence.h"
+#include "pgo/estimate/likelihood.h"
 #include "pgo/estimate/network.h"
 
 #define ROUNDS 24
@@ -41,7 +41,7 @@ struct variable {
 };
 
 struct problem {
-	struct pd_evidence evidence;
+	struct pd_likelihood likelihood;
 	struct pd_network network;
 	struct variable *variables; /* blocks, then edges, like the network's arcs */
 	uint32_t balance;	    /* that its entries are in */
@@ -66,7 +66,7 @@ struct solver {
 static void solver_deinit(struct solver *solver)
 {
 	for (size_t i = 0; solver->problems && i < solver->graph->functions.count; i++) {
-		pd_evidence_deinit(&solver->problems[i].evidence);
+		pd_likelihood_deinit(&solver->problems[i].likelihood);
 		pd_network_deinit(&solver->problems[i].network);
 		free(solver->problems[i].variables);
 	}
@@ -172,13 +172,13 @@ static struct pd_error *set_up(void *context, uint32_t worker, size_t index)
 	const uint32_t count = variable_of_edge(function, function->end_edge);
 	problem->variables = pd_alloc_array(count, sizeof(*problem->variables));
 	if (!problem->variables || !set_priors(solver, function, problem->variables) ||
-	    !pd_evidence_gather(solver->graph, function, &problem->evidence) ||
+	    !pd_likelihood_gather(solver->graph, function, &problem->likelihood) ||
 	    !build_network(solver->graph, function, &problem->network))
 		return pd_no_memory();
 	/* From above, since a count that starts too low drags its neighbours down with it. */
 	double highest = 0;
 	for (uint32_t i = 0; i < blocks_of(function); i++)
-		highest = PD_MAX(highest, problem->evidence.blocks[i].density);
+		highest = PD_MAX(highest, problem->likelihood.blocks[i].density);
 	for (uint32_t i = 0; i < count; i++)
 		problem->variables[i].count = highest + 0.1;
 	return NULL;
@@ -241,8 +241,8 @@ static struct pd_error *take_step(void *context, uint32_t worker, size_t index)
 	if (solver->has_calls_priced)
 		apply_prices(solver, index);
 	for (uint32_t i = 0, term = 0; i < blocks; i++) {
-		const struct pd_block_evidence *block = &problem->evidence.blocks[i];
-		fit_parabola(&problem->variables[i], &problem->evidence.terms.items[term],
+		const struct pd_block_likelihood *block = &problem->likelihood.blocks[i];
+		fit_parabola(&problem->variables[i], &problem->likelihood.terms.items[term],
 			     block->end_term - term, block->support, &arcs[i]);
 		term = block->end_term;
 	}

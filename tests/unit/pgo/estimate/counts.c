@@ -162,5 +162,5 @@ PD_TEST(a_stack_that_no_call_explains_is_cut)
 	hit(&program, FIRST_CALL, ONE + BODY, 80);
 	write_counts(&program, true);
 	ck_assert_uint_eq(runs(&program, 0, 0, ONE), 3000);
-	ck_assert_double_eq(program.tree.placed, 0);
+	ck_assert_double_eq(program.tree.samples_with_caller, 0);
 }

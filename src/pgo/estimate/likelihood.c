@@ -1,4 +1,4 @@
-#include "pgo/estimate/evidence.h"
+#include "pgo/estimate/likelihood.h"
 
 struct cost {
 	float typical; /* samples for each execution */
@@ -85,7 +85,7 @@ static struct cost cost_before(const struct pd_flow_instruction *first, uint32_t
 }
 
 /* The instructions without samples, which are most, share one term. */
-static bool weigh_block(struct pd_evidence *evidence, struct pd_block_evidence *block,
+static bool weigh_block(struct pd_likelihood *likelihood, struct pd_block_likelihood *block,
 			const struct pd_flow_instruction *first, uint32_t size, uint8_t ways)
 {
 	float unseen_weight = 0, unseen_cost = 0;
@@ -100,22 +100,22 @@ static bool weigh_block(struct pd_evidence *evidence, struct pd_block_evidence *
 		const float support = cost.floor * samples / (cost.floor + samples);
 		block->support += support;
 		block->density += samples / (float)size;
-		if (!pd_vec_push(&evidence->terms,
+		if (!pd_vec_push(&likelihood->terms,
 				 (struct pd_term){ cost.ceiling + support,
 						   (samples + UNSEEN_SAMPLES) / cost.typical }))
 			return false;
 	}
 	if (unseen_weight != 0 &&
-	    !pd_vec_push(&evidence->terms,
+	    !pd_vec_push(&likelihood->terms,
 			 (struct pd_term){ unseen_weight,
 					   UNSEEN_SAMPLES * unseen_weight / unseen_cost }))
 		return false;
-	block->end_term = (uint32_t)evidence->terms.count;
+	block->end_term = (uint32_t)likelihood->terms.count;
 	return true;
 }
 
-bool pd_evidence_gather(const struct pd_flow_graph *graph, const struct pd_flow_function *function,
-			struct pd_evidence *ret)
+bool pd_likelihood_gather(const struct pd_flow_graph *graph,
+			  const struct pd_flow_function *function, struct pd_likelihood *ret)
 {
 	const uint32_t count = function->end_block - function->first_block;
 	PD_FREE uint8_t *ways = pd_alloc_array(count, sizeof(*ways));
@@ -136,8 +136,8 @@ bool pd_evidence_gather(const struct pd_flow_graph *graph, const struct pd_flow_
 	return true;
 }
 
-void pd_evidence_deinit(struct pd_evidence *evidence)
+void pd_likelihood_deinit(struct pd_likelihood *likelihood)
 {
-	pd_vec_free(&evidence->terms);
-	free(evidence->blocks);
+	pd_vec_free(&likelihood->terms);
+	free(likelihood->blocks);
 }

@@ -17,9 +17,9 @@ struct pd_term {
 	float weight, offset;
 };
 
-struct pd_evidence {
+struct pd_likelihood {
 	PD_VEC(struct pd_term) terms;
-	struct pd_block_evidence {
+	struct pd_block_likelihood {
 		uint32_t end_term;
 		float support;
 		float density; /* samples for each instruction */
@@ -27,7 +27,7 @@ struct pd_evidence {
 };
 
 /** `ret` starts zeroed. False when memory runs out. */
-PD_MUST_USE bool pd_evidence_gather(const struct pd_flow_graph *graph,
-				    const struct pd_flow_function *function,
-				    struct pd_evidence *ret);
-void pd_evidence_deinit(struct pd_evidence *evidence);
+PD_MUST_USE bool pd_likelihood_gather(const struct pd_flow_graph *graph,
+				      const struct pd_flow_function *function,
+				      struct pd_likelihood *ret);
+void pd_likelihood_deinit(struct pd_likelihood *likelihood);
