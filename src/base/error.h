@@ -1,4 +1,12 @@
-/* Errors are returned objects, NULL for success. Warnings go to the caller's callback. */
+/*
+ * Errors and warnings. A function that can fail returns a `struct pd_error *`, which is NULL on
+ * success and otherwise the caller's to destroy. Warnings go to the caller's pd_reporter.
+ *
+ * A failed allocation is the error pd_no_memory(). Containers and inner loops pass it up as false,
+ * NULL or a flag, and the first function that returns errors turns it into that one. Only a
+ * query that has no error to return, such as a name that is loaded on first use, calls
+ * pd_report_no_memory instead. The run then fails at its end, and commits no file.
+ */
 #pragma once
 
 #include "base/macros.h"

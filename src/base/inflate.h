@@ -1,18 +1,16 @@
-/* Decompression to a size that the input states, and so cannot be trusted. */
+/* Decompression with zlib or zstd. The input states the size, so that is checked first. */
 #pragma once
-#include "base/bytes.h"
+#include "base/cursor.h"
 
 enum pd_compression {
 	PD_ZLIB,
 	PD_ZSTD
 };
 
-/** What pd_inflate returns when the data is not to blame. */
-extern const char pd_inflate_no_memory[];
-
 /**
- * Fills *ret, to be freed, with exactly `size` bytes and returns NULL, or returns static text
- * that says why not: the size is past the limit, or the data does not match it.
+ * Decompresses `packed` into *ret, which the caller frees. Fails, naming `section`, if `size` is
+ * past the limit or the data does not have exactly that size.
  */
-PD_MUST_USE const char *pd_inflate(enum pd_compression method, struct pd_bytes packed,
-				   uint64_t size, uint8_t **ret);
+PD_MUST_USE struct pd_error *pd_inflate(const struct pd_section *section,
+					enum pd_compression method, struct pd_bytes packed,
+					uint64_t size, uint8_t **ret);

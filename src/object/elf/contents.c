@@ -23,12 +23,8 @@ static struct pd_error *decompress(const struct pd_section *stored, uint8_t **re
 		return pd_section_error(
 			stored, 0,
 			"unknown compression type %" PRIu32 "; only zlib and zstd are read", type);
-	const char *why =
-		pd_inflate(type == ELFCOMPRESS_ZLIB ? PD_ZLIB : PD_ZSTD,
-			   (struct pd_bytes){ cur.pos, pd_cursor_left(&cur) }, *ret_size, ret);
-	if (why == pd_inflate_no_memory)
-		return pd_no_memory();
-	return why ? pd_section_error(stored, 0, "%s", why) : NULL;
+	return pd_inflate(stored, type == ELFCOMPRESS_ZLIB ? PD_ZLIB : PD_ZSTD,
+			  (struct pd_bytes){ cur.pos, pd_cursor_left(&cur) }, *ret_size, ret);
 }
 
 static struct pd_error *load_contents(struct pd_elf *elf, struct pd_elf_section *section,

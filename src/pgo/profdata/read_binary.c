@@ -282,9 +282,7 @@ static struct pd_error *read_section(struct reader *reader, const struct section
 		const struct pd_bytes packed = pd_cursor_bytes(
 			cur, pd_cursor_uleb(cur), "the compressed data is larger than its section");
 		PD_TRY(failure(reader));
-		const char *why = pd_inflate(PD_ZLIB, packed, size, &plain);
-		if (why)
-			return pd_section_error(&section, 0, "%s", why);
+		PD_TRY(pd_inflate(&section, PD_ZLIB, packed, size, &plain));
 		section.name = kind->inflated_name;
 		section.data = plain;
 		section.size = size;
