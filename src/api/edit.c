@@ -1,15 +1,17 @@
-/* Edits, and the new file. */
+/* The library's edits: collecting them in a probedump_edit, and writing the edited file. */
 #include "edit/edit.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "api/file.h"
-#include "base/input_file.h"
 
 struct probedump_edit {
 	struct pd_stat_edits stats;
 	struct pd_address_map map;
-	char *map_path;
+	char *map_path; /* NULL if no map was read */
+	int map_fd;	/* kept open, to recognize the map's file if it is named as the output */
 	probedump_relocator *relocate;
 	void *context;
 };
@@ -26,6 +28,8 @@ void probedump_edit_free(probedump_edit *edit)
 		return;
 	pd_stat_edits_deinit(&edit->stats);
 	pd_address_map_deinit(&edit->map);
+	if (edit->map_path)
+		close(edit->map_fd);
 	free(edit->map_path);
 	free(edit);
 }
@@ -71,6 +75,9 @@ static struct pd_error *read_map(probedump_edit *edit, const char *path)
 	PD_SCOPED(pd_address_map) map = { 0 };
 	PD_TRY(copy ? pd_lines_open(copy, &lines) : pd_no_memory());
 	PD_TRY(pd_address_map_read(&map, &lines));
+	edit->map_fd = fcntl(lines.fd, F_DUPFD_CLOEXEC, 0);
+	if (edit->map_fd < 0)
+		return pd_error_system(errno, "%s", path);
 	edit->map = map;
 	map = (struct pd_address_map){ 0 };
 	edit->map.path = edit->map_path = PD_TAKE(copy);
@@ -93,76 +100,70 @@ probedump_error *probedump_edit_relocate_by_callback(probedump_edit *edit,
 	return pd_api_result(NULL, error);
 }
 
-struct asking {
+/* An address map that is being filled with the answers of the caller's callback. */
+struct map_builder {
 	const probedump_edit *edit;
 	struct pd_address_map *map;
 	struct pd_error *error;
 };
 
-/* An address that stays has a rule too, since a map without any is warned of. */
-static int ask(void *context, const struct probedump_probe *probe)
+/*
+ * Asks the callback once for each address. An address that does not move gets a rule too, because
+ * an empty map would draw a warning.
+ */
+static int add_rule(void *context, const struct probedump_probe *probe)
 {
-	struct asking *asking = context;
-	const size_t count = asking->map->rules.count;
-	if (count && asking->map->rules.items[count - 1].first == probe->address)
+	struct map_builder *builder = context;
+	const size_t count = builder->map->rules.count;
+	if (count && builder->map->rules.items[count - 1].first == probe->address)
 		return 0;
-	const uint64_t target = asking->edit->relocate(asking->edit->context, probe->address);
+	const uint64_t target = builder->edit->relocate(builder->edit->context, probe->address);
 	const struct pd_rule rule = { .first = probe->address,
 				      .last = probe->address,
 				      .line = count + 1,
 				      .count = target != PD_DELETED_ADDRESS,
 				      .kind = PD_MOVE_ADDRESS };
-	asking->error = pd_address_map_add(asking->map, rule, &target);
-	return asking->error != NULL;
+	builder->error = pd_address_map_add(builder->map, rule, &target);
+	return builder->error != NULL;
 }
 
 static struct pd_error *map_by_callback(probedump_file *file, const probedump_edit *edit,
 					struct pd_address_map *map)
 {
-	struct asking asking = { edit, map, NULL };
+	struct map_builder builder = { edit, map, NULL };
 	map->path = "(callback)";
-	PD_TRY((struct pd_error *)probedump_lookup_range(file, 0, UINT64_MAX, ask, &asking));
-	return asking.error ? asking.error : pd_address_map_finish(map);
+	PD_TRY((struct pd_error *)probedump_lookup_range(file, 0, UINT64_MAX, add_rule, &builder));
+	return builder.error ? builder.error : pd_address_map_finish(map);
 }
 
-static bool is_at(const char *path, const struct stat *status)
-{
-	struct stat other;
-	return path && !stat(path, &other) && pd_is_same_file(&other, status);
-}
-
-/* Under the lock. */
+/* The caller holds the file's lock, because this may search for the debug file. */
 static struct pd_error *require_not_input(probedump_file *file, const probedump_edit *edit,
 					  const char *path)
 {
+	struct pd_input_stamp inputs[3] = { file->stamp };
+	size_t count = file->mapping.bytes.data != NULL;
 	const struct pd_elf *debug = pd_binary_debug_file(file->binary);
-	struct stat target;
-	if (stat(path, &target) ||
-	    !((file->mapping.bytes.data && pd_is_same_file(&target, &file->status)) ||
-	      is_at(edit->map_path, &target) || (debug && is_at(debug->path, &target))))
-		return NULL;
-	return pd_error_create(PD_ERROR_REFUSED,
-			       "%s: this is an input of the edit; name a new file", path);
+	if (debug)
+		PD_TRY(pd_stamp_input(debug->path, pd_binary_debug_fd(file->binary),
+				      &inputs[count++]));
+	if (edit->map_path)
+		PD_TRY(pd_stamp_input(edit->map_path, edit->map_fd, &inputs[count++]));
+	return pd_require_not_input(path, inputs, count);
 }
 
 static struct pd_error *emit(probedump_file *file, const struct pd_rewrite *rewrite,
 			     const char *path)
 {
 	const bool is_mapped = file->mapping.bytes.data;
-	const struct pd_atomic_options how = { .mode = is_mapped
-							       ? file->status.st_mode & ACCESSPERMS
-							       : ACCESSPERMS,
-					       .reporter = &file->reporter };
+	const mode_t mode = is_mapped ? file->stamp.status.st_mode & ACCESSPERMS : ACCESSPERMS;
+	const struct pd_atomic_options how = { .mode = mode, .reporter = &file->reporter };
 	PD_SCOPED(pd_atomic_file) output = { 0 };
 	PD_TRY(pd_atomic_file_open(path, how, &output));
 	pd_rewrite_emit(rewrite, is_mapped ? file->mapping.fd : -1, &output, NULL);
 	PD_TRY(pd_atomic_file_close(&output));
-	struct stat now;
-	if (is_mapped && (fstat(file->mapping.fd, &now) || pd_was_written(&file->status, &now)))
-		return pd_error_create(PD_ERROR_SYSTEM,
-				       "%s: not written, because %s changed after it was opened",
-				       path, rewrite->elf->path);
-	return file->lacked_memory ? pd_no_memory() : pd_atomic_file_commit(&output);
+	if (is_mapped)
+		PD_TRY(pd_require_unchanged(&file->stamp));
+	return file->out_of_memory ? pd_no_memory() : pd_atomic_file_commit(&output);
 }
 
 static struct pd_error *write_edited(probedump_file *file, const probedump_edit *edit,
@@ -171,19 +172,19 @@ static struct pd_error *write_edited(probedump_file *file, const probedump_edit 
 	if (flags & ~(uint32_t)(PROBEDUMP_PIN | PROBEDUMP_DROP_DELETED | PROBEDUMP_ADD_INDEX))
 		return pd_api_misuse("a flag of probedump_write is unknown");
 	PD_TRY(PD_LOCKED(file, require_not_input(file, edit, path)));
-	PD_SCOPED(pd_address_map) asked = { 0 };
+	PD_SCOPED(pd_address_map) callback_map = { 0 };
 	if (edit->relocate)
-		PD_TRY(map_by_callback(file, edit, &asked));
+		PD_TRY(map_by_callback(file, edit, &callback_map));
 	const struct pd_edits edits = {
 		.stats = edit->stats.list.count ? &edit->stats : NULL,
-		.map = edit->relocate	? &asked
+		.map = edit->relocate	? &callback_map
 		       : edit->map_path ? &edit->map
 					: NULL,
 		.pin = flags & PROBEDUMP_PIN,
 		.drop_deleted = flags & PROBEDUMP_DROP_DELETED,
 		.add_index = flags & PROBEDUMP_ADD_INDEX,
 	};
-	/* The plan opens the image anew, so look-ups go on meanwhile. */
+	/* The plan parses the image for itself, so it needs no lock and look-ups can go on. */
 	PD_SCOPED(pd_edit_plan) plan = { 0 };
 	PD_TRY(pd_plan_edits(pd_binary_elf(file->binary), pd_binary_options(file->binary), &edits,
 			     &plan));

@@ -1,18 +1,16 @@
-/* Errors, and opening and closing. */
+/* The library's errors, and opening and closing a file. */
 #include "api/file.h"
-
-#include <errno.h>
 
 #include "base/parallel.h"
 
-/* The size of the struct in the first release. */
-#define LEAST_OPTIONS_SIZE (offsetof(struct probedump_options, threads) + sizeof(size_t))
+/* The size of struct probedump_options in the first release. */
+#define MIN_OPTIONS_SIZE (offsetof(struct probedump_options, threads) + sizeof(size_t))
 
 _Static_assert(PD_ERROR_ABSENT + 1 == PROBEDUMP_ERROR_ABSENT &&
 		       PD_ERROR_MALFORMED + 1 == PROBEDUMP_ERROR_MALFORMED &&
 		       PD_ERROR_REFUSED + 1 == PROBEDUMP_ERROR_REFUSED &&
 		       PD_ERROR_SYSTEM + 1 == PROBEDUMP_ERROR_SYSTEM,
-	       "the kinds are passed on");
+	       "the public error kinds are the internal ones plus 1");
 
 const char *probedump_version(void)
 {
@@ -36,7 +34,7 @@ void probedump_error_free(probedump_error *error)
 
 probedump_error *pd_api_result(probedump_file *file, struct pd_error *error)
 {
-	return (probedump_error *)(!error && file && file->lacked_memory ? pd_no_memory() : error);
+	return (probedump_error *)(!error && file && file->out_of_memory ? pd_no_memory() : error);
 }
 
 struct pd_error *pd_api_misuse(const char *what)
@@ -53,13 +51,16 @@ static void pass_warning_on(void *context, const char *message)
 
 static void note_no_memory(void *file)
 {
-	((probedump_file *)file)->lacked_memory = true;
+	((probedump_file *)file)->out_of_memory = true;
 }
 
-/* A program that was built for a later release may leave its further options at 0. */
+/*
+ * A caller that was built for a later release passes a larger struct. That is accepted if the
+ * fields that this release lacks are all 0.
+ */
 static struct pd_error *check_options(const struct probedump_options *options)
 {
-	if (options->size < LEAST_OPTIONS_SIZE)
+	if (options->size < MIN_OPTIONS_SIZE)
 		return pd_api_misuse("the options' size is not set");
 	for (size_t i = sizeof(*options); i < options->size; i++) {
 		if (((const uint8_t *)options)[i])
@@ -72,8 +73,6 @@ static struct pd_error *load(probedump_file *file, const char *name, struct pd_b
 			     const struct probedump_options *options)
 {
 	PD_TRY(check_options(options));
-	if (file->mapping.bytes.data && fstat(file->mapping.fd, &file->status))
-		return pd_error_system(errno, "%s", name);
 	if (options->debug_file && !(file->debug_file = strdup(options->debug_file)))
 		return pd_no_memory();
 	file->warn = options->warn;
@@ -90,7 +89,9 @@ static struct pd_error *load(probedump_file *file, const char *name, struct pd_b
 	};
 	struct pd_elf *elf;
 	PD_TRY(pd_elf_open(name, image, file->mapping.bytes.data, &elf));
-	return pd_binary_create(elf, &own, &file->binary);
+	PD_TRY(pd_binary_create(elf, &own, &file->binary));
+	return file->mapping.bytes.data ? pd_stamp_input(elf->path, file->mapping.fd, &file->stamp)
+					: NULL;
 }
 
 /* Takes the mapping over, on failure too. */

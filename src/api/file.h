@@ -1,33 +1,38 @@
-/* What the files of this folder share. */
+/* The library's handle on a file, and the helpers that its entry points share. */
 #pragma once
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 #pragma GCC visibility push(default)
 #include "api/probedump.h"
 #pragma GCC visibility pop
 
 #include "base/mapping.h"
+#include "base/output_guard.h"
 #include "binary/binary.h"
 
 struct probedump_file {
-	/* Held while a part is loaded or the index is read. What has been loaded is read without
-	 * it. */
+	/*
+	 * Held while a part of `binary` is loaded or its index is read. Loaded parts never change,
+	 * so they are read without it.
+	 */
 	pthread_mutex_t lock;
 	struct pd_binary *binary;
-	size_t lookups; /* through the index */
+	size_t lookups; /* addresses looked up so far; after many, the index is not used */
 
-	struct pd_mapping mapping; /* zeroed for memory */
-	struct stat status;
+	struct pd_mapping mapping;   /* zeroed if the caller gave memory */
+	struct pd_input_stamp stamp; /* of `mapping`, if there is one */
 	char *debug_file;
 	void (*warn)(void *context, const char *message);
 	void *context;
 	struct pd_reporter reporter;
-	atomic_bool lacked_memory;
+	atomic_bool out_of_memory; /* set by pd_report_no_memory; every later call fails */
 };
 
-/** Callers see an error as a type of its own. `file` may be NULL. */
+/**
+ * What an entry point returns: `error` as the public type or, if there is none but `file` has run
+ * out of memory, that error. `file` may be NULL.
+ */
 probedump_error *pd_api_result(probedump_file *file, struct pd_error *error);
 
 /** Evaluates `call`, which gives an error, under the file's lock. */
@@ -39,5 +44,5 @@ probedump_error *pd_api_result(probedump_file *file, struct pd_error *error);
 		result_;                             \
 	})
 
-/** For an argument that breaks the manual's rules. */
+/** The error for an argument that breaks the manual's rules. */
 PD_MUST_USE struct pd_error *pd_api_misuse(const char *what);

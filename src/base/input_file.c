@@ -32,19 +32,3 @@ bool pd_names_file(const char *path, int fd)
 	struct stat named, held;
 	return !stat(path, &named) && !fstat(fd, &held) && pd_is_same_file(&named, &held);
 }
-
-static bool is_same_time(struct timespec a, struct timespec b)
-{
-	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-bool pd_was_written(const struct stat *before, const struct stat *after)
-{
-	if (before->st_size != after->st_size || !is_same_time(before->st_mtim, after->st_mtim))
-		return true;
-	/* `cp -p` puts the old mtime back. ctime shows that, but also moves with links and modes.
-	 */
-	return !is_same_time(before->st_ctim, after->st_ctim) &&
-	       before->st_nlink == after->st_nlink && before->st_mode == after->st_mode &&
-	       before->st_uid == after->st_uid && before->st_gid == after->st_gid;
-}

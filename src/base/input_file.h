@@ -1,5 +1,4 @@
-/* Opening files to read. Every input is opened here, so that a program can know all that it read.
- */
+/* Opening files to read. Every input is opened here, so that a program can log them all. */
 #pragma once
 #include <sys/stat.h>
 
@@ -23,6 +22,3 @@ static inline bool pd_is_same_file(const struct stat *a, const struct stat *b)
 
 /** Whether `path` leads to the file that `fd` has open. */
 bool pd_names_file(const char *path, int fd);
-
-/** Whether the file may have been written between two calls of stat. */
-bool pd_was_written(const struct stat *before, const struct stat *after);

@@ -12,12 +12,12 @@ struct pd_lines {
 	uint64_t consumed;   /* bytes, for progress */
 	uint64_t total;	     /* bytes, or 0 for a pipe */
 	bool was_terminated; /* the line last returned ended in a newline */
+	int fd;		     /* of the file, after pd_lines_open */
 
 	/* private */
 	struct pd_bytes unread;
 	uint8_t *buffer;
 	size_t capacity;
-	int fd;
 	bool owns_fd, at_end;
 	struct pd_error *error;
 };

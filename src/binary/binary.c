@@ -133,6 +133,11 @@ struct pd_elf *pd_binary_debug_file(struct pd_binary *binary)
 	return binary->debug.elf;
 }
 
+int pd_binary_debug_fd(const struct pd_binary *binary)
+{
+	return binary->debug.mapping.fd;
+}
+
 struct pd_elf *pd_binary_holder(struct pd_binary *binary, const char *name)
 {
 	if (has_section(binary->elf, name))

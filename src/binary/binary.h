@@ -41,6 +41,8 @@ void pd_binary_quiet_placement(struct pd_binary *binary);
 
 /** The debug file that was named or, for a stripped binary, found. Or NULL. */
 struct pd_elf *pd_binary_debug_file(struct pd_binary *binary);
+/** The open descriptor of that debug file, which must exist. */
+int pd_binary_debug_fd(const struct pd_binary *binary);
 
 /** The file that has section `name`: the binary, else its debug file, else NULL. */
 struct pd_elf *pd_binary_holder(struct pd_binary *binary, const char *name);

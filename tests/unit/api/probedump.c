@@ -154,6 +154,27 @@ PD_TEST(a_map_relocates_too)
 }
 END_TEST
 
+PD_TEST(the_map_is_not_overwritten_after_chdir)
+{
+	char path[] = "/tmp/probedump-api-XXXXXX";
+	const int fd = mkstemp(path), home = open(".", O_PATH);
+	dprintf(fd, "%x %x\n", F + 8, F + 4);
+	close(fd);
+	probedump_file *file;
+	probedump_edit *edit;
+	assert_done(probedump_open(FILE_PATH, NULL, &file));
+	assert_done(probedump_edit_create(&edit));
+	ck_assert(!chdir("/tmp"));
+	assert_done(probedump_edit_relocate_by_map(edit, path + strlen("/tmp/")));
+	ck_assert(!fchdir(home));
+	assert_kind(probedump_write(file, edit, 0, path), PROBEDUMP_ERROR_REFUSED);
+	probedump_edit_free(edit);
+	probedump_close(file);
+	close(home);
+	unlink(path);
+}
+END_TEST
+
 PD_TEST(a_discriminator_is_unpacked)
 {
 	struct probedump_discriminator fields = { .size = sizeof(fields) };

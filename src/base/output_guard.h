@@ -1,0 +1,26 @@
+/*
+ * Whether an output may be written. It must not replace a file that it was made from, and it is
+ * worthless if such a file changed while it was being read. The command and the library both ask
+ * here. Files are compared by device and inode, so links and a change of directory hide nothing.
+ */
+#pragma once
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+/** A file that an output is made from. */
+struct pd_input_stamp {
+	const char *path;   /* borrowed */
+	struct stat status; /* when the file was opened */
+	int fd;		    /* borrowed; or -1, and then changes are looked for through `path` */
+};
+
+/** Records the identity and the present state of the file that `fd` has open. */
+PD_MUST_USE struct pd_error *pd_stamp_input(const char *path, int fd, struct pd_input_stamp *ret);
+
+/** Call before opening the output. Fails if `output` names one of the inputs. */
+PD_MUST_USE struct pd_error *
+pd_require_not_input(const char *output, const struct pd_input_stamp *inputs, size_t count);
+
+/** Call before committing the output. Fails if the input was written to since it was stamped. */
+PD_MUST_USE struct pd_error *pd_require_unchanged(const struct pd_input_stamp *input);
