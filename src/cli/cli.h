@@ -4,7 +4,7 @@
 
 #include "binary/probe_tables.h"
 #include "pgo/samples/options.h"
-#include "report/printer.h"
+#include "report/listing/printer.h"
 
 enum cli_status {
 	CLI_DONE,

@@ -1,8 +1,8 @@
 /* --disassemble and --annotate. */
 #include "cli/cli.h"
 #include "object/isa/arch.h"
-#include "report/annotation.h"
-#include "report/disassembly.h"
+#include "report/listing/annotation.h"
+#include "report/listing/disassembly.h"
 
 static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli_input *input)
 {

@@ -1,9 +1,9 @@
 /* The actions that are a bare flag: --summary, --descriptors, --probes and --tree. */
 #include "cli/commands.h"
 #include "report/descriptors.h"
-#include "report/listing.h"
+#include "report/listing/listing.h"
+#include "report/listing/tree.h"
 #include "report/summary.h"
-#include "report/tree.h"
 
 static struct pd_section_size size_of(struct pd_binary *binary, const char *name)
 {

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/lines.h"
 #include "cli/cli.h"
-#include "report/answers.h"
+#include "report/listing/answers.h"
 
 #define ITEMS_PER_BATCH 262144 /* of a stream that never pauses */
 

@@ -3,7 +3,8 @@
 
 #include "base/edit_lock.h"
 #include "cli/output.h"
-#include "report/edit_report.h"
+#include "report/edit.h"
+#include "report/moves.h"
 
 #define MAX_ACCOUNT_LINES 20
 

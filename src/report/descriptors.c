@@ -1,31 +1,52 @@
 #include "report/descriptors.h"
 
-#include "report/row.h"
+#include "report/output/row.h"
 
-static const struct pd_layout layout = {
-	.kind = "descriptor",
-	.tsv = "{guid}\t{checksum}\t{function}\t{file}\n",
-	.headings = "GUID                Checksum            Function",
-	.text = "{guid}  {checksum}  {function}"
-		"{#several_checksums}  {:warning}[one of several checksums]{:plain}{/}\n",
-};
+static void put_text(const struct pd_out *out, const struct pd_descriptor *descriptor,
+		     bool is_first)
+{
+	if (is_first) {
+		pd_put_styled(out, PD_BOLD, "GUID                Checksum            Function");
+		pd_put_char(out->sink, '\n');
+	}
+	pd_put_hex64(out->sink, descriptor->desc.guid);
+	pd_put(out->sink, "  ");
+	pd_put_hex64(out->sink, descriptor->desc.checksum);
+	pd_put(out->sink, "  ");
+	pd_put_name(out, descriptor->desc.name);
+	if (descriptor->has_rival) {
+		pd_put(out->sink, "  ");
+		pd_put_styled(out, PD_WARNING, "[one of several checksums]");
+	}
+	pd_put_char(out->sink, '\n');
+}
+
+static void put_row(const struct pd_out *out, const struct pd_descriptor *descriptor)
+{
+	struct pd_row row = pd_row_begin(out, "descriptor");
+	pd_field_hex64(&row, "guid", descriptor->desc.guid);
+	pd_field_hex64(&row, "checksum", descriptor->desc.checksum);
+	/* The name is given as it is stored, so an empty one is "" and not null. */
+	pd_field_begin_string(&row, "function");
+	pd_put_name(out, descriptor->desc.name);
+	pd_field_end_string(&row);
+	if (!row.is_tsv)
+		pd_field_bool(&row, "several_checksums", descriptor->has_rival);
+	pd_field_file(&row);
+	pd_row_end(&row);
+}
 
 void pd_render_descriptors(const struct pd_out *out, const struct pd_descriptors *names,
 			   const struct pd_filter *filter)
 {
-	PD_SCOPED(pd_report) report = { .out = out };
+	bool is_first = true;
 	pd_vec_each(descriptor, &names->list) {
-		const struct pd_desc *desc = &descriptor->desc;
-		if (!pd_filter_has(filter, desc->guid))
+		if (!pd_filter_has(filter, descriptor->desc.guid))
 			continue;
-		pd_row_begin(&report, &layout);
-		pd_field_hex64(&report, "guid", desc->guid);
-		pd_field_hex64(&report, "checksum", desc->checksum);
-		if (desc->name.size)
-			pd_field_name(&report, "function", desc->name);
+		if (pd_is_for_people(out))
+			put_text(out, descriptor, is_first);
 		else
-			pd_field_string(&report, "function", "");
-		pd_field_bool(&report, "several_checksums", descriptor->has_rival);
-		pd_row_end(&report);
+			put_row(out, descriptor);
+		is_first = false;
 	}
 }

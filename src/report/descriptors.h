@@ -1,8 +1,9 @@
-/* The descriptors, in section order. */
+/* The report of --descriptors: each function's GUID, checksum and name, in section order. */
 #pragma once
 #include "probes/records/descriptors.h"
 #include "probes/records/probe_set.h"
-#include "report/out.h"
+#include "report/output/out.h"
 
+/** `filter` may be NULL. */
 void pd_render_descriptors(const struct pd_out *out, const struct pd_descriptors *names,
 			   const struct pd_filter *filter);

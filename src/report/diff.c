@@ -3,221 +3,277 @@
 #include <errno.h>
 
 #include "base/sort.h"
-#include "report/row.h"
+#include "report/output/row.h"
+#include "report/ratios.h"
 
-#define SHOWN_CHANGES 20
-#define SHOWN_INLININGS 4
+#define PD_MAX_SHOWN_CHANGES 20
+#define PD_MAX_SHOWN_INLINEES 4
 
-/* Text leads with the verdict and has only the largest changes. JSON has all, and ends with it. */
-static const struct pd_layout totals_layout = { .kind = "diff" };
-static const struct pd_layout change_layout = { .kind = "diff-function" };
-
-static const struct pd_layout verdict_layout = {
-	.text = "{#differs}{:bad}The builds differ:{:plain} {added} function{added:s} added, "
-		"{removed} removed, {checksum} with another checksum{/}"
-		"{^differs}{:good}The functions and their checksums are the same{:plain}{/}"
-		"{#code}; {code} with only other probes or inlining{/}.\n"
-		"From {old.file} to {new.file}\n",
+/* One key of .llvm_stats, with its sum in each build. A build without a number for it has NULL. */
+struct compared_stat {
+	struct pd_bytes key;
+	const struct pd_stat_sum *old, *new;
 };
 
-static const struct pd_layout largest_layout = {
-	.title = "\n",
-	.headings = "  change\told probes\tnew probes\tfunction",
-	.text = "  {change}\t{old.probes}\t{new.probes}\t{function|guid}"
-		"{#has_new_checksum}  {old.checksum} -> {new.checksum}{/}"
-		"{#is_namesake} (another function of this name changed){/}"
-		"{#has_new_sites}  inlined at other sites{/}\n"
-		"{#inlining}\t\t\t  inlined copies {old} -> {new}  {function|guid}\n{/}"
-		"{#more}\t\t\t  and {more} more\n{/}",
-	.align = "lrrl",
-	.most_rows = SHOWN_CHANGES,
-};
-
-static const struct pd_layout stat_layout = { .kind = "diff-stat" };
-static const struct pd_layout ratio_layout = { .kind = "diff-ratio" };
-
-#define SIDE(side) "{#is_ratio}{" side ".numerator/" side ".denominator}{/}{^is_ratio}{" side "}{/}"
-
-static const struct pd_layout side_by_side_layout = {
-	.title = "\n",
-	.headings = "\told\tnew",
-	.text = "  {key|name}\t" SIDE("old") "\t" SIDE("new") "\n",
-	.align = "lrr",
-};
-
-static void add_side(struct pd_report *report, const char *name,
-		     const struct pd_function_summary *function)
+static const struct pd_stat_sum *find_number(const struct pd_stat_sums *sums, struct pd_bytes key)
 {
-	if (!function) {
-		pd_field_null(report, name);
-		return;
-	}
-	pd_field_object(report, name);
-	pd_field_hex64(report, "checksum", function->checksum);
-	pd_field_known_if(report, function->is_described);
-	pd_field_number(report, "probes", function->probes);
-	pd_field_number(report, "inlinees", function->inlinees);
-	pd_field_close(report);
+	const struct pd_stat_sum *sum = pd_stat_sums_find(sums, key);
+	return sum && sum->numbers ? sum : NULL;
 }
 
-static void add_change(struct pd_report *report, const struct pd_layout *layout,
-		       const struct pd_diff *diff, const struct pd_function_change *change,
-		       size_t inlinings)
+/* Goes through the old build's keys, then those that only the new one has. *next starts at 0. */
+static bool next_stat(const struct pd_diff *diff, size_t *next, struct compared_stat *ret)
 {
-	static const enum pd_style styles[PD_CHANGE_KINDS] = { PD_GOOD, PD_BAD, PD_WARNING,
-							       PD_FAINT };
+	const struct pd_stat_sums *old = &diff->old->sums, *new = &diff->new->sums;
+	while (*next < old->keys.count + new->keys.count) {
+		const size_t i = (*next)++;
+		const bool is_old = i < old->keys.count;
+		const struct pd_bytes key =
+			is_old ? old->keys.items[i].key : new->keys.items[i - old->keys.count].key;
+		if (is_old || !pd_stat_sums_find(old, key)) {
+			*ret = (struct compared_stat){ key, find_number(old, key),
+						       find_number(new, key) };
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *path_of(const struct pd_build *build)
+{
+	return pd_binary_elf(build->binary)->path;
+}
+
+static void put_verdict(const struct pd_out *out, const struct pd_diff *diff)
+{
+	if (pd_diff_differs(diff)) {
+		pd_put_styled(out, PD_BAD, "The builds differ:");
+		pd_put_format(out->sink, " %s added, %s removed, %s with another checksum",
+			      pd_counted(diff->counts[PD_ADDED], "function").text,
+			      pd_grouped(diff->counts[PD_REMOVED]).text,
+			      pd_grouped(diff->counts[PD_CHECKSUM_CHANGED]).text);
+	} else {
+		pd_put_styled(out, PD_GOOD, "The functions and their checksums are the same");
+	}
+	if (diff->counts[PD_CODE_CHANGED])
+		pd_put_format(out->sink, "; %s with only other probes or inlining",
+			      pd_grouped(diff->counts[PD_CODE_CHANGED]).text);
+	pd_put(out->sink, ".\nFrom ");
+	pd_put_text(out, pd_bytes_of(path_of(diff->old)));
+	pd_put(out->sink, " to ");
+	pd_put_text(out, pd_bytes_of(path_of(diff->new)));
+	pd_put_char(out->sink, '\n');
+}
+
+static void put_checksums(struct pd_sink *sink, const struct pd_function_summary *old,
+			  const struct pd_function_summary *new)
+{
+	pd_put(sink, "  ");
+	if (old->is_described)
+		pd_put_hex64(sink, old->checksum);
+	pd_put(sink, " -> ");
+	if (new->is_described)
+		pd_put_hex64(sink, new->checksum);
+	if (old->checksum == new->checksum)
+		pd_put(sink, " (another function of this name changed)");
+}
+
+static void put_change(const struct pd_out *cells, const struct pd_diff *diff,
+		       const struct pd_function_change *change)
+{
+	static const enum pd_style styles[PD_CHANGE_KINDS] = {
+		[PD_ADDED] = PD_GOOD,
+		[PD_REMOVED] = PD_BAD,
+		[PD_CHECKSUM_CHANGED] = PD_WARNING,
+		[PD_CODE_CHANGED] = PD_FAINT,
+	};
 	const struct pd_function_summary *old = change->old, *new = change->new;
-	pd_row_begin(report, layout);
-	pd_field_string(report, "change", pd_change_name(change->kind));
-	pd_field_style(report, styles[change->kind]);
-	pd_fields_function(report, pd_change_subject(change)->guid,
-			   pd_change_subject(change)->name);
-	add_side(report, "old", old);
-	add_side(report, "new", new);
-	pd_field_list(report, "inlining");
-	for (size_t i = 0; i < inlinings; i++) {
+	pd_put(cells->sink, "  ");
+	pd_put_styled(cells, styles[change->kind], pd_change_name(change->kind));
+	pd_put_format(cells->sink, "\t%s\t%s\t", old ? pd_grouped(old->probes).text : "",
+		      new ? pd_grouped(new->probes).text : "");
+	pd_put_function(cells, pd_change_subject(change)->guid, pd_change_subject(change)->name);
+	if (old && new && change->kind == PD_CHECKSUM_CHANGED)
+		put_checksums(cells->sink, old, new);
+	if (old && new && old->shape != new->shape && !change->inlinings)
+		pd_put(cells->sink, "  inlined at other sites");
+	pd_put_char(cells->sink, '\n');
+
+	const size_t shown = PD_MIN(change->inlinings, PD_MAX_SHOWN_INLINEES);
+	for (size_t i = 0; i < shown; i++) {
 		const struct pd_inlining_change *inlinee =
 			&diff->inlinings.items[change->first_inlining + i];
-		pd_field_object(report, NULL);
-		pd_fields_function(report, inlinee->guid, inlinee->name);
-		pd_field_number(report, "old", inlinee->old_copies);
-		pd_field_number(report, "new", inlinee->new_copies);
-		pd_field_close(report);
+		pd_put_format(cells->sink, "\t\t\t  inlined copies %s -> %s  ",
+			      pd_grouped(inlinee->old_copies).text,
+			      pd_grouped(inlinee->new_copies).text);
+		pd_put_function(cells, inlinee->guid, inlinee->name);
+		pd_put_char(cells->sink, '\n');
 	}
-	pd_field_close(report);
-	pd_row_hide_rest(report);
-	const bool has_new_checksum = old && new && change->kind == PD_CHECKSUM_CHANGED;
-	pd_field_bool(report, "has_new_checksum", has_new_checksum);
-	pd_field_bool(report, "is_namesake", has_new_checksum && old->checksum == new->checksum);
-	pd_field_bool(report, "has_new_sites",
-		      old && new && old->shape != new->shape && !change->inlinings);
-	pd_field_number(report, "more", change->inlinings - inlinings);
-	pd_row_end(report);
+	if (shown < change->inlinings)
+		pd_put_format(cells->sink, "\t\t\t  and %s more\n",
+			      pd_grouped(change->inlinings - shown).text);
 }
 
-/* Those that make the builds differ come first; then those with the most probes. */
-static void add_largest_changes(struct pd_report *report, const struct pd_diff *diff)
+/*
+ * Changes that make a profile stale come before those that keep the checksum. Within each of the
+ * two groups, the functions with the most probes come first.
+ */
+static void put_largest_changes(const struct pd_out *out, const struct pd_diff *diff)
 {
-	if (!pd_report_shows(report, &largest_layout))
-		return;
 	PD_FREE_VEC PD_VEC(struct pd_keyed) order = { 0 };
-	bool has_room = pd_vec_reserve(&order, diff->changes.count);
+	const bool has_room = pd_vec_reserve(&order, diff->changes.count);
 	for (uint32_t i = 0; has_room && i < diff->changes.count; i++) {
 		const struct pd_function_change *change = &diff->changes.items[i];
 		const uint64_t probes = PD_MAX(change->old ? change->old->probes : 0,
 					       change->new ? change->new->probes : 0);
-		const uint64_t rank = change->kind == PD_CODE_CHANGED ? UINT64_MAX : INT64_MAX;
-		order.items[order.count++] = (struct pd_keyed){ rank - probes, i };
+		const uint64_t group = change->kind == PD_CODE_CHANGED ? UINT64_MAX : INT64_MAX;
+		order.items[order.count++] = (struct pd_keyed){ group - probes, i };
 	}
 	if (!has_room || !pd_vec_sort_by_key(&order))
-		report->out->sink->error = ENOMEM;
+		out->sink->error = ENOMEM;
+	struct pd_table table = { .out = out,
+				  .align = "lrrl",
+				  .title = "\n",
+				  .headings = "  change\told probes\tnew probes\tfunction",
+				  .max_rows = PD_MAX_SHOWN_CHANGES };
 	pd_vec_each(item, &order) {
-		const struct pd_function_change *change = &diff->changes.items[item->index];
-		add_change(report, &largest_layout, diff, change,
-			   PD_MIN(change->inlinings, SHOWN_INLININGS));
+		const struct pd_out *cells = pd_table_row(&table);
+		if (cells)
+			put_change(cells, diff, &diff->changes.items[item->index]);
 	}
+	pd_table_end(&table);
 }
 
-static void add_sum(struct pd_report *report, const char *name, const struct pd_stat_sum *sum)
+static void put_compared(struct pd_table *table, struct pd_bytes name, const char *old,
+			 const char *new)
 {
-	pd_field_number(report, name, sum ? sum->value : 0);
-	pd_field_known_if(report, sum && sum->numbers);
+	const struct pd_out *cells = pd_table_row(table);
+	pd_put(cells->sink, "  ");
+	pd_put_text(cells, name);
+	pd_put_format(cells->sink, "\t%s\t%s\n", old, new);
 }
 
-/* The old build's keys, then those that only the new one has. */
-static void add_stats(struct pd_report *report, const struct pd_layout *layout,
-		      const struct pd_diff *diff)
+static void put_side_by_side(const struct pd_out *out, const struct pd_diff *diff)
 {
-	const struct pd_stat_sums *old = &diff->old->sums, *new = &diff->new->sums;
-	for (size_t i = 0; i < old->keys.count + new->keys.count; i++) {
-		const bool is_old = i < old->keys.count;
-		const struct pd_bytes key =
-			is_old ? old->keys.items[i].key : new->keys.items[i - old->keys.count].key;
-		if (!is_old && pd_stat_sums_find(old, key))
-			continue;
-		pd_row_begin(report, layout);
-		pd_field_text(report, "key", key);
-		add_sum(report, "old", pd_stat_sums_find(old, key));
-		add_sum(report, "new", pd_stat_sums_find(new, key));
-		pd_row_end(report);
+	const struct pd_build *old = diff->old, *new = diff->new;
+	struct pd_table table = {
+		.out = out, .align = "lrr", .title = "\n", .headings = "\told\tnew"
+	};
+	put_compared(&table, pd_bytes_of("functions"),
+		     pd_grouped(old->inventory.functions.count).text,
+		     pd_grouped(new->inventory.functions.count).text);
+	put_compared(&table, pd_bytes_of("probes"), pd_grouped(old->inventory.probes).text,
+		     pd_grouped(new->inventory.probes).text);
+	struct compared_stat stat;
+	for (size_t next = 0; next_stat(diff, &next, &stat);) {
+		const struct pd_figure none = { "" };
+		put_compared(&table, stat.key, (stat.old ? pd_grouped(stat.old->value) : none).text,
+			     (stat.new ? pd_grouped(stat.new->value) : none).text);
 	}
-}
-
-static void add_ratio(struct pd_report *report, const char *name, const struct pd_ratio *ratio)
-{
-	if (ratio->unknown) {
-		pd_field_null(report, name);
-		return;
+	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
+		const struct pd_ratio before = pd_stat_ratio(&old->sums, id);
+		const struct pd_ratio after = pd_stat_ratio(&new->sums, id);
+		if (!before.unknown || !after.unknown)
+			put_compared(&table, pd_bytes_of(pd_ratio_name(id)),
+				     pd_ratio_percent(&before).text, pd_ratio_percent(&after).text);
 	}
-	pd_field_object(report, name);
-	pd_field_number(report, "numerator", ratio->numerator);
-	pd_field_number(report, "denominator", ratio->denominator);
-	pd_field_close(report);
+	pd_table_end(&table);
 }
 
-static void add_ratios(struct pd_report *report, const struct pd_layout *layout,
-		       const struct pd_diff *diff)
+static void add_function(struct pd_row *row, const char *key,
+			 const struct pd_function_summary *function)
 {
+	pd_field_begin_object(row, key);
+	PD_FIELD_IF(function->is_described, pd_field_hex64, row, "checksum", function->checksum);
+	pd_field_number(row, "probes", function->probes);
+	pd_field_number(row, "inlinees", function->inlinees);
+	pd_field_end_object(row);
+}
+
+static void put_change_row(const struct pd_out *out, const struct pd_diff *diff,
+			   const struct pd_function_change *change)
+{
+	struct pd_row row = pd_row_begin(out, "diff-function");
+	pd_field_string(&row, "change", pd_change_name(change->kind));
+	pd_fields_function(&row, pd_change_subject(change)->guid, pd_change_subject(change)->name);
+	PD_FIELD_IF(change->old, add_function, &row, "old", change->old);
+	PD_FIELD_IF(change->new, add_function, &row, "new", change->new);
+	pd_field_begin_list(&row, "inlining");
+	for (size_t i = 0; i < change->inlinings; i++) {
+		const struct pd_inlining_change *inlinee =
+			&diff->inlinings.items[change->first_inlining + i];
+		pd_field_begin_object(&row, NULL);
+		pd_fields_function(&row, inlinee->guid, inlinee->name);
+		pd_field_number(&row, "old", inlinee->old_copies);
+		pd_field_number(&row, "new", inlinee->new_copies);
+		pd_field_end_object(&row);
+	}
+	pd_field_end_list(&row);
+	pd_row_end(&row);
+}
+
+static void add_ratio(struct pd_row *row, const char *key, const struct pd_ratio *ratio)
+{
+	pd_field_begin_object(row, key);
+	pd_field_number(row, "numerator", ratio->numerator);
+	pd_field_number(row, "denominator", ratio->denominator);
+	pd_field_end_object(row);
+}
+
+static void put_stat_rows(const struct pd_out *out, const struct pd_diff *diff)
+{
+	struct compared_stat stat;
+	for (size_t next = 0; next_stat(diff, &next, &stat);) {
+		struct pd_row row = pd_row_begin(out, "diff-stat");
+		pd_field_text(&row, "key", stat.key);
+		PD_FIELD_IF(stat.old, pd_field_number, &row, "old", stat.old->value);
+		PD_FIELD_IF(stat.new, pd_field_number, &row, "new", stat.new->value);
+		pd_row_end(&row);
+	}
 	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
 		const struct pd_ratio old = pd_stat_ratio(&diff->old->sums, id);
 		const struct pd_ratio new = pd_stat_ratio(&diff->new->sums, id);
 		if (old.unknown && new.unknown)
 			continue;
-		pd_row_begin(report, layout);
-		pd_field_string(report, "name", pd_ratio_name(id));
-		add_ratio(report, "old", &old);
-		add_ratio(report, "new", &new);
-		pd_row_hide_rest(report);
-		pd_field_bool(report, "is_ratio", true);
-		pd_row_end(report);
+		struct pd_row row = pd_row_begin(out, "diff-ratio");
+		pd_field_string(&row, "name", pd_ratio_name(id));
+		PD_FIELD_IF(!old.unknown, add_ratio, &row, "old", &old);
+		PD_FIELD_IF(!new.unknown, add_ratio, &row, "new", &new);
+		pd_row_end(&row);
 	}
 }
 
-static void add_counts(struct pd_report *report, const char *name, uint64_t old, uint64_t new)
+static void add_build(struct pd_row *row, const char *key, const struct pd_build *build)
 {
-	pd_row_begin(report, &side_by_side_layout);
-	pd_field_string(report, "name", name);
-	pd_field_number(report, "old", old);
-	pd_field_number(report, "new", new);
-	pd_row_end(report);
+	pd_field_begin_object(row, key);
+	pd_field_string(row, "file", path_of(build));
+	pd_field_number(row, "functions", build->inventory.functions.count);
+	pd_field_number(row, "probes", build->inventory.probes);
+	pd_field_end_object(row);
 }
 
-static void add_build(struct pd_report *report, const char *name, const struct pd_build *build)
+static void put_verdict_row(const struct pd_out *out, const struct pd_diff *diff)
 {
-	pd_field_object(report, name);
-	pd_field_string(report, "file", pd_binary_elf(build->binary)->path);
-	pd_field_number(report, "functions", build->inventory.functions.count);
-	pd_field_number(report, "probes", build->inventory.probes);
-	pd_field_close(report);
-}
-
-static void add_totals(struct pd_report *report, const struct pd_layout *layout,
-		       const struct pd_diff *diff)
-{
-	pd_row_begin(report, layout);
-	add_build(report, "old", diff->old);
-	add_build(report, "new", diff->new);
+	struct pd_row row = pd_row_begin(out, "diff");
+	add_build(&row, "old", diff->old);
+	add_build(&row, "new", diff->new);
 	for (enum pd_function_change_kind kind = 0; kind < PD_CHANGE_KINDS; kind++)
-		pd_field_number(report, pd_change_name(kind), diff->counts[kind]);
-	pd_field_bool(report, "differs", pd_diff_differs(diff));
-	pd_field_bool(report, "numbering_differs", diff->numbering_differs);
-	pd_row_end(report);
+		pd_field_number(&row, pd_change_name(kind), diff->counts[kind]);
+	pd_field_bool(&row, "differs", pd_diff_differs(diff));
+	pd_field_bool(&row, "numbering_differs", diff->numbering_differs);
+	pd_row_end(&row);
 }
 
 void pd_render_diff(const struct pd_out *out, const struct pd_diff *diff)
 {
-	const struct pd_inventory *old = &diff->old->inventory, *new = &diff->new->inventory;
-	PD_SCOPED(pd_report) report = { .out = out };
-	add_totals(&report, &verdict_layout, diff);
-	add_largest_changes(&report, diff);
-	add_counts(&report, "functions", old->functions.count, new->functions.count);
-	add_counts(&report, "probes", old->probes, new->probes);
-	add_stats(&report, &side_by_side_layout, diff);
-	add_ratios(&report, &side_by_side_layout, diff);
-
+	if (pd_is_for_people(out)) {
+		put_verdict(out, diff);
+		put_largest_changes(out, diff);
+		put_side_by_side(out, diff);
+		return;
+	}
 	pd_vec_each(change, &diff->changes)
-		add_change(&report, &change_layout, diff, change, change->inlinings);
-	add_stats(&report, &stat_layout, diff);
-	add_ratios(&report, &ratio_layout, diff);
-	add_totals(&report, &totals_layout, diff);
+		put_change_row(out, diff, change);
+	put_stat_rows(out, diff);
+	put_verdict_row(out, diff);
 }

@@ -1,6 +1,9 @@
-/* The report of --diff. */
+/*
+ * The report of --diff: how two builds' functions and stats differ. People get the verdict first,
+ * and only the largest changes. Programs get every change, and the verdict last.
+ */
 #pragma once
-#include "report/out.h"
+#include "report/output/out.h"
 #include "verify/diff/diff.h"
 
 void pd_render_diff(const struct pd_out *out, const struct pd_diff *diff);

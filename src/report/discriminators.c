@@ -1,87 +1,139 @@
 #include "report/discriminators.h"
 
 #include "probes/format/discriminator.h"
-#include "report/row.h"
+#include "report/output/figures.h"
+#include "report/output/position.h"
+#include "report/output/table.h"
 
-#define TSV_VALUE "{value}\t{index}\t{type}\t{factor}\t{attributes}\t{base}"
-
-static const struct pd_layout encoded_layout = {
-	.kind = "discriminator",
-	.tsv = TSV_VALUE "\n",
-	.text = "{value:plain}\n",
-};
-
-static const struct pd_layout decoded_layout = {
-	.kind = "discriminator",
-	.tsv = TSV_VALUE "\n",
-	.text = "{value:plain} ({value:hex8}): {:call}{call} call {index:plain}{:plain}, "
-		"factor {factor}%, {?base}base {base}{/}{^has_base}no base{/}"
-		"{#attributes}, attributes {attributes}{/}\n",
-};
-
-static const struct pd_layout mark_layout = {
-	.kind = "discriminator",
-	.tsv = "{address}\t{end}\t" TSV_VALUE "\t{origin}\t{function}\t{callee}\t{file}\n",
-	.headings = "addresses\tvalue\tcall\tindex\tfactor\tbase\tfunction",
-	.text = "{address}-{end}\t{:faint}{value:hex8}{:plain}\t{:call}{call}{:plain}\t{index:plain}\t"
-		"{factor}%\t{base}\t{function}{^function}(unknown function){/}"
-		"{#is_inlined} {:faint}inlines{:plain} {callee}{^callee}(unknown function){/}{/}"
-		"{#attributes}, attributes {attributes}{/}{#with_lines}  " PD_POSITION_TEXT "{/}\n",
-	.align = "lllrrrl",
-};
-
-static struct pd_discriminator add_value(struct pd_report *report, uint32_t value)
+static struct pd_discriminator decode(uint32_t value)
 {
 	struct pd_discriminator fields;
 	pd_discriminator_decode(value, &fields);
-	pd_field_number(report, "value", value);
-	pd_field_number(report, "index", fields.index);
-	pd_field_string(report, "type", pd_probe_type_name(fields.type));
-	pd_field_number(report, "factor", fields.factor);
-	pd_field_number(report, "attributes", fields.attributes);
-	pd_field_number(report, "base", fields.base);
-	pd_field_known_if(report, fields.has_base);
 	return fields;
 }
 
-static void add_words(struct pd_report *report, const struct pd_discriminator *fields)
+static const char *call_kind(const struct pd_discriminator *fields)
 {
-	pd_row_hide_rest(report);
-	pd_field_string(report, "call", fields->type == PD_DIRECT_CALL ? "direct" : "indirect");
-	pd_field_bool(report, "has_base", fields->has_base);
+	return fields->type == PD_DIRECT_CALL ? "direct" : "indirect";
+}
+
+static void put_attributes(struct pd_sink *sink, const struct pd_discriminator *fields)
+{
+	if (fields->attributes)
+		pd_put_labelled(sink, ", attributes ", fields->attributes);
+}
+
+static void put_decoded(const struct pd_out *out, uint32_t value)
+{
+	const struct pd_discriminator fields = decode(value);
+	pd_put_format(out->sink, "%u (0x%08x): ", value, value);
+	pd_put_styled_format(out, PD_CALL, "%s call %u", call_kind(&fields), fields.index);
+	pd_put_format(out->sink, ", factor %u%%, ", fields.factor);
+	if (fields.has_base)
+		pd_put_labelled(out->sink, "base ", fields.base);
+	else
+		pd_put(out->sink, "no base");
+	put_attributes(out->sink, &fields);
+	pd_put_char(out->sink, '\n');
+}
+
+static void add_decoded(struct pd_row *row, uint32_t value)
+{
+	const struct pd_discriminator fields = decode(value);
+	pd_field_number(row, "value", value);
+	pd_field_number(row, "index", fields.index);
+	pd_field_string(row, "type", pd_probe_type_name(fields.type));
+	pd_field_number(row, "factor", fields.factor);
+	pd_field_number(row, "attributes", fields.attributes);
+	PD_FIELD_IF(fields.has_base, pd_field_number, row, "base", fields.base);
 }
 
 void pd_render_discriminator(const struct pd_out *out, uint32_t value, bool value_only)
 {
-	PD_SCOPED(pd_report) report = { .out = out };
-	pd_row_begin(&report, value_only ? &encoded_layout : &decoded_layout);
-	const struct pd_discriminator fields = add_value(&report, value);
-	add_words(&report, &fields);
-	pd_row_end(&report);
+	if (!pd_is_for_people(out)) {
+		struct pd_row row = pd_row_begin(out, "discriminator");
+		add_decoded(&row, value);
+		pd_row_end(&row);
+	} else if (value_only) {
+		pd_put_format(out->sink, "%u\n", value);
+	} else {
+		put_decoded(out, value);
+	}
+}
+
+static void put_name_or_unknown(const struct pd_out *out, struct pd_bytes name)
+{
+	if (name.size)
+		pd_put_name(out, name);
+	else
+		pd_put(out->sink, "(unknown function)");
+}
+
+static void put_mark(const struct pd_out *cells, const struct pd_elf *elf,
+		     const struct pd_call_mark *mark, bool with_lines)
+{
+	const struct pd_discriminator fields = decode(mark->call.discriminator);
+	pd_put_styled_address(cells, elf, mark->start);
+	pd_put_char(cells->sink, '-');
+	pd_put_styled_address(cells, elf, mark->end);
+	pd_put_char(cells->sink, '\t');
+	pd_put_styled_format(cells, PD_FAINT, "0x%08x", mark->call.discriminator);
+	pd_put_char(cells->sink, '\t');
+	pd_put_styled(cells, PD_CALL, call_kind(&fields));
+	pd_put_format(cells->sink, "\t%u\t%u%%\t%s\t", fields.index, fields.factor,
+		      fields.has_base ? pd_grouped(fields.base).text : "");
+	put_name_or_unknown(cells, mark->call.function->name);
+	if (mark->callee) {
+		pd_put_char(cells->sink, ' ');
+		pd_put_styled(cells, PD_FAINT, "inlines");
+		pd_put_char(cells->sink, ' ');
+		put_name_or_unknown(cells, mark->callee->name);
+	}
+	put_attributes(cells->sink, &fields);
+	if (with_lines) {
+		pd_put(cells->sink, "  ");
+		pd_put_position(cells, &mark->call);
+	}
+	pd_put_char(cells->sink, '\n');
+}
+
+/* The decoded value comes before the functions in tsv, and after them in JSON. */
+static void put_mark_row(const struct pd_out *out, const struct pd_elf *elf,
+			 const struct pd_call_mark *mark, bool with_lines)
+{
+	const struct pd_frame *call = &mark->call;
+	struct pd_row row = pd_row_begin(out, "discriminator");
+	pd_field_address(&row, "address", elf, mark->start);
+	pd_field_address(&row, "end", elf, mark->end);
+	if (row.is_tsv)
+		add_decoded(&row, call->discriminator);
+	pd_field_string(&row, "origin", mark->callee ? "inlined" : "row");
+	if (!row.is_tsv)
+		PD_FIELD_IF(call->function->name.size, pd_field_hex64, &row, "guid", mark->guid);
+	pd_field_name(&row, "function", call->function->name);
+	PD_FIELD_IF(mark->callee, pd_field_name, &row, "callee", mark->callee->name);
+	if (!row.is_tsv) {
+		add_decoded(&row, call->discriminator);
+		if (with_lines)
+			pd_fields_position(&row, call);
+	}
+	pd_field_file(&row);
+	pd_row_end(&row);
 }
 
 void pd_render_call_marks(const struct pd_out *out, const struct pd_elf *elf,
 			  const struct pd_call_marks *marks, bool with_lines)
 {
-	PD_SCOPED(pd_report) report = { .out = out };
+	struct pd_table table = {
+		.out = out,
+		.align = "lllrrrl",
+		.headings = "addresses\tvalue\tcall\tindex\tfactor\tbase\tfunction",
+	};
 	for (size_t i = 0; i < marks->count && !out->sink->error; i++) {
-		const struct pd_call_mark *mark = &marks->items[i];
-		const struct pd_frame *call = &mark->call;
-		pd_row_begin(&report, &mark_layout);
-		pd_field_address(&report, "address", elf, mark->start);
-		pd_field_address(&report, "end", elf, mark->end);
-		pd_field_string(&report, "origin", mark->callee ? "inlined" : "row");
-		pd_field_hex64(&report, "guid", mark->guid);
-		pd_field_known_if(&report, call->function->name.size);
-		pd_field_name(&report, "function", call->function->name);
-		pd_field_name(&report, "callee",
-			      mark->callee ? mark->callee->name : (struct pd_bytes){ 0 });
-		const struct pd_discriminator fields = add_value(&report, call->discriminator);
-		if (with_lines)
-			pd_fields_position(&report, call->file, call->line, call->column);
-		add_words(&report, &fields);
-		pd_field_bool(&report, "is_inlined", mark->callee);
-		pd_field_bool(&report, "with_lines", with_lines);
-		pd_row_end(&report);
+		if (pd_is_for_people(out))
+			put_mark(pd_table_row(&table), elf, &marks->items[i], with_lines);
+		else
+			put_mark_row(out, elf, &marks->items[i], with_lines);
 	}
+	pd_table_end(&table);
 }

@@ -1,67 +1,96 @@
 #include "report/findings.h"
 
-#include "report/row.h"
+#include "report/output/figures.h"
+#include "report/output/row.h"
 
-static const struct pd_layout finding_layout = {
-	.kind = "finding",
-	.text = "{severity}: {:bold}{name}{:plain}: {count} {unit}{count:s}\n"
-		"  where:  {#examples}{+}\n          {/}{?address}{address}, {/}"
-		"{?index}probe {index:plain} of {/}{text|function|guid}{/}\n"
-		"  cause:  {cause}\n"
-		"  remedy: {remedy}\n\n",
-};
-
-static const struct pd_layout verdict_layout = {
-	.kind = "verification",
-	.text = "{#passed}{:good}passed{/}{^passed}{:bad}failed{/}{:plain}: "
-		"{errors} error{errors:s}, {warnings} warning{warnings:s}, {probes} probe{probes:s}\n",
-};
-
-static void add_example(struct pd_report *report, const struct pd_elf *elf,
-			const struct pd_descriptors *names, const struct pd_example *example)
+static const char *severity_of(enum pd_finding_kind kind)
 {
-	pd_field_object(report, NULL);
-	if (example->text.size)
-		pd_field_text(report, "text", example->text);
-	else
-		pd_fields_function(report, example->guid, pd_name_of(names, example->guid));
-	if (example->index)
-		pd_field_number(report, "index", example->index);
-	if (example->has_address)
-		pd_field_address(report, "address", elf, example->address);
-	pd_field_close(report);
+	return pd_finding_is_error(kind) ? "error" : "warning";
+}
+
+static void put_finding(const struct pd_out *out, const struct pd_elf *elf,
+			const struct pd_descriptors *names, enum pd_finding_kind kind,
+			const struct pd_finding *finding)
+{
+	const struct pd_finding_text *text = pd_finding_text(kind);
+	pd_put_styled(out, pd_finding_is_error(kind) ? PD_BAD : PD_WARNING, severity_of(kind));
+	pd_put(out->sink, ": ");
+	pd_put_styled(out, PD_BOLD, text->name);
+	pd_put_format(out->sink, ": %s", pd_counted(finding->count, text->unit).text);
+	for (size_t i = 0; i < PD_MIN(finding->count, PD_MAX_EXAMPLES); i++) {
+		const struct pd_example *example = &finding->examples[i];
+		pd_put(out->sink, i ? "\n          " : "\n  where:  ");
+		if (example->has_address) {
+			pd_put_styled_address(out, elf, example->address);
+			pd_put(out->sink, ", ");
+		}
+		if (example->index)
+			pd_put_format(out->sink, "probe %u of ", example->index);
+		if (example->text.size)
+			pd_put_text(out, example->text);
+		else
+			pd_put_function(out, example->guid, pd_name_of(names, example->guid));
+	}
+	pd_put_format(out->sink, "\n  cause:  %s\n  remedy: %s\n\n", text->cause, text->remedy);
+}
+
+static void put_finding_row(const struct pd_out *out, const struct pd_elf *elf,
+			    const struct pd_descriptors *names, enum pd_finding_kind kind,
+			    const struct pd_finding *finding)
+{
+	const struct pd_finding_text *text = pd_finding_text(kind);
+	struct pd_row row = pd_row_begin(out, "finding");
+	pd_field_string(&row, "name", text->name);
+	pd_field_string(&row, "severity", severity_of(kind));
+	pd_field_number(&row, "count", finding->count);
+	pd_field_string(&row, "cause", text->cause);
+	pd_field_string(&row, "remedy", text->remedy);
+	pd_field_begin_list(&row, "examples");
+	for (size_t i = 0; i < PD_MIN(finding->count, PD_MAX_EXAMPLES); i++) {
+		const struct pd_example *example = &finding->examples[i];
+		pd_field_begin_object(&row, NULL);
+		if (example->text.size)
+			pd_field_text(&row, "text", example->text);
+		else
+			pd_fields_function(&row, example->guid, pd_name_of(names, example->guid));
+		if (example->index)
+			pd_field_number(&row, "index", example->index);
+		if (example->has_address)
+			pd_field_address(&row, "address", elf, example->address);
+		pd_field_end_object(&row);
+	}
+	pd_field_end_list(&row);
+	pd_row_end(&row);
+}
+
+static void put_verdict(const struct pd_out *out, const struct pd_findings *findings)
+{
+	const uint32_t errors = pd_findings_count(findings, true);
+	pd_put_styled(out, errors ? PD_BAD : PD_GOOD, errors ? "failed" : "passed");
+	pd_put_format(out->sink, ": %s, %s, %s\n", pd_counted(errors, "error").text,
+		      pd_counted(pd_findings_count(findings, false), "warning").text,
+		      pd_counted(findings->probes, "probe").text);
+}
+
+static void put_verdict_row(const struct pd_out *out, const struct pd_findings *findings)
+{
+	const uint32_t errors = pd_findings_count(findings, true);
+	struct pd_row row = pd_row_begin(out, "verification");
+	pd_field_bool(&row, "passed", !errors);
+	pd_field_number(&row, "errors", errors);
+	pd_field_number(&row, "warnings", pd_findings_count(findings, false));
+	pd_field_number(&row, "probes", findings->probes);
+	pd_row_end(&row);
 }
 
 void pd_render_findings(const struct pd_out *out, const struct pd_elf *elf,
 			const struct pd_descriptors *names, const struct pd_findings *findings)
 {
-	PD_SCOPED(pd_report) report = { .out = out };
+	const bool is_text = pd_is_for_people(out);
 	for (enum pd_finding_kind kind = 0; kind < PD_FINDING_KINDS; kind++) {
 		const struct pd_finding *finding = &findings->by_kind[kind];
-		const struct pd_finding_text *text = pd_finding_text(kind);
-		if (!finding->count)
-			continue;
-		pd_row_begin(&report, &finding_layout);
-		pd_field_string(&report, "name", text->name);
-		pd_field_string(&report, "severity",
-				pd_finding_is_error(kind) ? "error" : "warning");
-		pd_field_style(&report, pd_finding_is_error(kind) ? PD_BAD : PD_WARNING);
-		pd_field_number(&report, "count", finding->count);
-		pd_field_string(&report, "cause", text->cause);
-		pd_field_string(&report, "remedy", text->remedy);
-		pd_field_list(&report, "examples");
-		for (size_t i = 0; i < PD_MIN(finding->count, PD_MAX_EXAMPLES); i++)
-			add_example(&report, elf, names, &finding->examples[i]);
-		pd_field_close(&report);
-		pd_row_hide_rest(&report);
-		pd_field_string(&report, "unit", text->unit);
-		pd_row_end(&report);
+		if (finding->count)
+			(is_text ? put_finding : put_finding_row)(out, elf, names, kind, finding);
 	}
-	const uint32_t errors = pd_findings_count(findings, true);
-	pd_row_begin(&report, &verdict_layout);
-	pd_field_bool(&report, "passed", !errors);
-	pd_field_number(&report, "errors", errors);
-	pd_field_number(&report, "warnings", pd_findings_count(findings, false));
-	pd_field_number(&report, "probes", findings->probes);
-	pd_row_end(&report);
+	(is_text ? put_verdict : put_verdict_row)(out, findings);
 }

@@ -1,7 +1,7 @@
-/* The report of --verify, in text and JSON. */
+/* The report of --verify: each kind of fault that was found, with examples, and the verdict. */
 #pragma once
 #include "probes/records/descriptors.h"
-#include "report/out.h"
+#include "report/output/out.h"
 #include "verify/findings.h"
 
 void pd_render_findings(const struct pd_out *out, const struct pd_elf *elf,

@@ -1,52 +1,71 @@
 #include "report/gate.h"
 
-#include "report/stats.h"
+#include "report/output/row.h"
+#include "report/ratios.h"
 
-#define OUTCOME                                                                                       \
-	"{?unknown}{condition} cannot be tested: {unknown}{/}"                                        \
-	"{^unknown}{metric} is {#is_ratio}{value/denominator} ({value:plain}/{denominator:plain}){/}" \
-	"{^is_ratio}{value}{/}, {#failed}past{/}{^failed}within{/} the limit ({condition}){/}"
-
-static const struct pd_layout outcome_layout = {
-	.kind = "gate",
-	.text = "{#failed}{:bad}FAIL{/}{^failed}{:good}pass{/}{:plain}  " OUTCOME "\n"
-		"{?note}      {:faint}{note}{:plain}\n{/}",
-};
-
-static const struct pd_layout message_layout = { .text = OUTCOME };
-
-static void add_outcome(struct pd_report *report, const struct pd_layout *layout,
-			const struct pd_outcome *outcome)
+static void put_sentence(const struct pd_out *out, const struct pd_outcome *outcome)
 {
 	const struct pd_ratio *value = &outcome->value;
-	pd_row_begin(report, layout);
-	pd_field_string(report, "condition", outcome->condition->text);
-	pd_field_text(report, "metric", outcome->condition->metric);
-	pd_field_string(report, "source", outcome->is_from_profile ? "profile" : "stats");
-	pd_field_bool(report, "failed", pd_outcome_fails(outcome));
-	pd_field_number(report, "value", value->numerator);
-	pd_field_known_if(report, value->has_numerator);
-	pd_field_number(report, "denominator", value->denominator);
-	pd_field_known_if(report, value->has_denominator);
-	pd_field_string(report, "unknown", value->unknown);
-	pd_row_hide_rest(report);
-	pd_field_bool(report, "is_ratio", value->name);
-	pd_field_string(report, "note", pd_ratio_note(value));
-	pd_row_end(report);
+	const struct pd_bytes condition = pd_bytes_of(outcome->condition->text);
+	if (value->unknown) {
+		pd_put_text(out, condition);
+		pd_put(out->sink, " cannot be tested: ");
+		pd_put_text(out, pd_bytes_of(value->unknown));
+		return;
+	}
+	pd_put_text(out, outcome->condition->metric);
+	/* Only a ratio has a name. The sum of a key is just a numerator. */
+	if (value->name) {
+		pd_put_format(out->sink, " is %s (", pd_ratio_percent(value).text);
+		pd_put_decimal128(out->sink, value->numerator);
+		pd_put_char(out->sink, '/');
+		pd_put_decimal128(out->sink, value->denominator);
+		pd_put_char(out->sink, ')');
+	} else {
+		pd_put_format(out->sink, " is %s", pd_grouped(value->numerator).text);
+	}
+	pd_put_format(out->sink, ", %s the limit (", pd_outcome_fails(outcome) ? "past" : "within");
+	pd_put_text(out, condition);
+	pd_put_char(out->sink, ')');
 }
 
 void pd_describe_outcome(struct pd_sink *sink, const struct pd_outcome *outcome)
 {
-	const struct pd_out out = { .sink = sink };
-	PD_SCOPED(pd_report) report = { .out = &out };
-	add_outcome(&report, &message_layout, outcome);
+	put_sentence(&(struct pd_out){ .sink = sink }, outcome);
+}
+
+static void put_text(const struct pd_out *out, const struct pd_outcome *outcome)
+{
+	const bool fails = pd_outcome_fails(outcome);
+	pd_put_styled(out, fails ? PD_BAD : PD_GOOD, fails ? "FAIL" : "pass");
+	pd_put(out->sink, "  ");
+	put_sentence(out, outcome);
+	if (pd_ratio_note(&outcome->value)) {
+		pd_put(out->sink, "\n      ");
+		pd_put_styled(out, PD_FAINT, pd_ratio_note(&outcome->value));
+	}
+	pd_put_char(out->sink, '\n');
+}
+
+static void put_rows(const struct pd_out *out, const struct pd_outcome *outcome)
+{
+	const struct pd_ratio *value = &outcome->value;
+	/* A ratio from a profile has been written already, by the report of --check-profile. */
+	if (value->name && !outcome->is_from_profile)
+		pd_put_ratio_row(out, value, 0);
+	struct pd_row row = pd_row_begin(out, "gate");
+	pd_field_string(&row, "condition", outcome->condition->text);
+	pd_field_text(&row, "metric", outcome->condition->metric);
+	pd_field_string(&row, "source", outcome->is_from_profile ? "profile" : "stats");
+	pd_field_bool(&row, "failed", pd_outcome_fails(outcome));
+	PD_FIELD_IF(value->has_numerator, pd_field_number, &row, "value", value->numerator);
+	PD_FIELD_IF(value->has_denominator, pd_field_number, &row, "denominator",
+		    value->denominator);
+	pd_field_string(&row, "unknown", value->unknown);
+	pd_row_end(&row);
 }
 
 void pd_render_outcome(const struct pd_out *out, const struct pd_outcome *outcome)
 {
-	PD_SCOPED(pd_report) report = { .out = out };
-	/* The report of a profile has its ratios already. */
-	if (outcome->value.name && !outcome->is_from_profile)
-		pd_report_ratio(&report, &outcome->value, 0);
-	add_outcome(&report, &outcome_layout, outcome);
+	(pd_is_for_people(out) ? put_text : put_rows)(out, outcome);
 }

@@ -1,64 +1,100 @@
 #include "report/hot.h"
 
-#include "report/row.h"
+#include "report/output/figures.h"
+#include "report/output/position.h"
+#include "report/output/table.h"
 
-static const struct pd_layout heading_layout = {
-	.kind = "hot",
-	.text = "{#is_time}Where the time went: {samples} sample{samples:s}{/}"
-		"{^is_time}What ran most: a count of {samples} over all {#by_probes}probes{/}{^by_probes}code{/}{/}\n",
-};
-
-static const struct pd_layout function_layout = {
-	.kind = "hot-function",
-	.headings = "  share\tsamples\tfunction",
-	.text = "  {samples/all_samples}\t{samples}\t{:bold}{function|guid}{:plain}" PD_LINE_TEXT
-		"\n"
-		"{#probes}  {:faint}{samples/all_samples}{:plain}\t{:faint}{samples}{:plain}\t  "
-		"{#is_inlined}{function|guid}:{/}{^is_inlined}{label}{/}{index:plain}{#discriminator}.{discriminator:plain}{/}" PD_LINE_TEXT
-		"\n{/}",
-	.align = "rrl",
-};
-
-static void add_name(struct pd_report *report, const struct pd_hot *hot, uint32_t name)
+static void put_name(const struct pd_out *out, const struct pd_hot *hot, uint32_t name)
 {
-	pd_fields_function(report, hot->names.names.items[name].guid,
+	pd_put_function(out, hot->names.names.items[name].guid, hot->names.names.items[name].text);
+}
+
+static void put_spot(const struct pd_out *cells, const struct pd_hot *hot,
+		     const struct pd_hot_spot *spot)
+{
+	pd_put(cells->sink, "  ");
+	pd_put_styled(cells, PD_FAINT, pd_percent(spot->samples, hot->spot_samples).text);
+	pd_put_char(cells->sink, '\t');
+	pd_put_styled(cells, PD_FAINT, pd_grouped(spot->samples).text);
+	pd_put(cells->sink, "\t  ");
+	const bool is_inlined = spot->name != spot->function;
+	if (is_inlined)
+		put_name(cells, hot, spot->name);
+	pd_put(cells->sink, is_inlined ? ":" : hot->by_probes ? "probe " : "line +");
+	pd_put_decimal(cells->sink, spot->location.offset);
+	if (spot->location.discriminator)
+		pd_put_labelled(cells->sink, ".", spot->location.discriminator);
+	pd_put_source_line(cells, &spot->position);
+	pd_put_char(cells->sink, '\n');
+}
+
+static void put_text(const struct pd_out *out, const struct pd_hot *hot)
+{
+	if (hot->is_time)
+		pd_put_format(out->sink, "Where the time went: %s\n",
+			      pd_counted(hot->samples, "sample").text);
+	else
+		pd_put_format(out->sink, "What ran most: a count of %s over all %s\n",
+			      pd_grouped(hot->samples).text, hot->by_probes ? "probes" : "code");
+	struct pd_table table = { .out = out,
+				  .align = "rrl",
+				  .headings = "  share\tsamples\tfunction" };
+	pd_vec_each(function, &hot->functions) {
+		const struct pd_out *cells = pd_table_row(&table);
+		pd_put_format(cells->sink, "  %s\t%s\t",
+			      pd_percent(function->samples, hot->samples).text,
+			      pd_grouped(function->samples).text);
+		pd_put_style(cells, PD_BOLD);
+		put_name(cells, hot, function->name);
+		pd_put_style(cells, PD_PLAIN);
+		pd_put_source_line(cells, &function->position);
+		pd_put_char(cells->sink, '\n');
+		for (size_t i = 0; i < function->spot_count; i++)
+			put_spot(cells, hot, &function->spots[i]);
+	}
+	pd_table_end(&table);
+}
+
+static void add_name(struct pd_row *row, const struct pd_hot *hot, uint32_t name)
+{
+	pd_fields_function(row, hot->names.names.items[name].guid,
 			   hot->names.names.items[name].text);
 }
 
-static void add_spot(struct pd_report *report, const struct pd_hot *hot,
-		     const struct pd_hot_spot *spot)
+static void add_spot(struct pd_row *row, const struct pd_hot *hot, const struct pd_hot_spot *spot)
 {
-	pd_field_object(report, NULL);
-	add_name(report, hot, spot->name);
-	pd_field_number(report, "index", spot->location.offset);
-	pd_field_number(report, "discriminator", spot->location.discriminator);
-	pd_field_number(report, "samples", spot->samples);
-	pd_field_number(report, "all_samples", hot->spot_samples);
-	pd_fields_position(report, spot->position.file, spot->position.line, spot->position.column);
-	pd_row_hide_rest(report);
-	pd_field_string(report, "label", hot->by_probes ? "probe " : "line +");
-	pd_field_bool(report, "is_inlined", spot->name != spot->function);
-	pd_field_close(report);
+	pd_field_begin_object(row, NULL);
+	add_name(row, hot, spot->name);
+	pd_field_number(row, "index", spot->location.offset);
+	pd_field_number(row, "discriminator", spot->location.discriminator);
+	pd_field_number(row, "samples", spot->samples);
+	pd_field_number(row, "all_samples", hot->spot_samples);
+	pd_fields_position(row, &spot->position);
+	pd_field_end_object(row);
+}
+
+static void put_rows(const struct pd_out *out, const struct pd_hot *hot)
+{
+	struct pd_row row = pd_row_begin(out, "hot");
+	pd_field_number(&row, "samples", hot->samples);
+	pd_field_bool(&row, "is_time", hot->is_time);
+	pd_field_bool(&row, "by_probes", hot->by_probes);
+	pd_row_end(&row);
+	pd_vec_each(function, &hot->functions) {
+		row = pd_row_begin(out, "hot-function");
+		add_name(&row, hot, function->name);
+		pd_field_number(&row, "samples", function->samples);
+		pd_field_number(&row, "all_samples", hot->samples);
+		pd_fields_source_line(&row, &function->position);
+		pd_field_begin_list(&row, "probes");
+		for (size_t i = 0; i < function->spot_count; i++)
+			add_spot(&row, hot, &function->spots[i]);
+		pd_field_end_list(&row);
+		pd_row_end(&row);
+	}
 }
 
 void pd_render_hot(const struct pd_out *out, const struct pd_hot *hot)
 {
-	PD_SCOPED(pd_report) report = { .out = out };
-	pd_row_begin(&report, &heading_layout);
-	pd_field_number(&report, "samples", hot->samples);
-	pd_field_bool(&report, "is_time", hot->is_time);
-	pd_field_bool(&report, "by_probes", hot->by_probes);
-	pd_row_end(&report);
-	pd_vec_each(function, &hot->functions) {
-		pd_row_begin(&report, &function_layout);
-		add_name(&report, hot, function->name);
-		pd_field_number(&report, "samples", function->samples);
-		pd_field_number(&report, "all_samples", hot->samples);
-		pd_fields_position(&report, function->position.file, function->position.line, 0);
-		pd_field_list(&report, "probes");
-		for (size_t i = 0; i < function->spot_count; i++)
-			add_spot(&report, hot, &function->spots[i]);
-		pd_field_close(&report);
-		pd_row_end(&report);
-	}
+	(pd_is_for_people(out) ? put_text : put_rows)(out, hot);
 }

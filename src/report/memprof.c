@@ -1,141 +1,14 @@
 #include "report/memprof.h"
 
-#include "report/row.h"
+#include "report/output/figures.h"
+#include "report/output/row.h"
+#include "report/output/table.h"
 
-#define MISSING(field) \
-	"{#" field "}{:warning}{/}{^" field "}{:good}{/}{" field "} not in this binary{:plain}"
-#define SOUGHT(field) \
-	"{#searched}" MISSING(field) "{/}{^searched}{:warning}not looked for{:plain}{/}"
+/* How a callee came to be known, in the order of the bits of enum pd_callee_source. */
+static const char *const callee_sources[] = { "profile", "stack", "direct", "samples" };
 
-static const struct pd_layout summary_layout = {
-	.kind = "memprof",
-	.text = "MemProf profile {profile}\n"
-		"  functions\t{functions}\t" MISSING(
-			"missing_functions") "\n"
-					     "  allocation sites\t{allocations}\t" SOUGHT(
-						     "missing_allocations") "\n"
-									    "  call sites\t{call_sites}\t" SOUGHT(
-										    "missing_call_sites") "\n",
-	.align = "lrl",
-};
-
-#define FRAMES(lead)                                                                             \
-	lead "{#frames}{+}    {#follows_inline}inlined in{/}{^follows_inline}called by {/}  {/}" \
-	     "{function|guid}  {:faint}{?source}{source}:{line:plain}{/}"                        \
-	     "{^source}line +{line_offset:plain}{/}:{column:plain}{:plain}\n{/}"
-
-#define CALLS                                                                              \
-	"{#calls}    at          {address}  {#indirect}in{/}direct"                        \
-	"{?probe}, probe {probe:plain}{/}\n{/}"                                            \
-	"{#is_missing}    not in this binary\n{/}"                                         \
-	"{#callees}    calls       {:call}{function|guid}{:plain}  ({#from}{+}, {/}{.}{/}" \
-	"{#samples}: {samples}{/})\n{/}"
-
-static const struct pd_layout allocation_layout = {
-	.kind = "allocation",
-	.title = "\n{:bold}Allocation sites, by total size{:plain}\n",
-	.text = "  {total_size} byte{total_size:s} in {count} allocation{count:s}\n" CALLS FRAMES(
-		"    in          "),
-};
-
-static const struct pd_layout site_layout = {
-	.kind = "call-site",
-	.title = "\n{:bold}Call sites{:plain}\n",
-	.text = FRAMES("  ") CALLS,
-};
-
-static void add_frames(struct pd_report *report, const struct pd_memprof_link *link,
-		       struct pd_memprof_stack stack)
-{
-	const struct pd_memprof *memprof = link->memprof;
-	pd_field_list(report, "frames");
-	for (size_t i = 0; i < stack.count; i++) {
-		const struct pd_memprof_frame *frame = &memprof->frames.items[stack.first + i];
-		const struct pd_memprof_place *place = &memprof->places.items[frame->place];
-		const struct pd_linked_place *source = &link->places[frame->place];
-		const uint64_t guid = pd_memprof_function_of(memprof, stack.first + i)->guid;
-		pd_field_object(report, NULL);
-		pd_fields_function(report, guid, pd_memprof_name(link, guid));
-		pd_field_number(report, "line_offset", place->line_offset);
-		pd_field_number(report, "column", place->column);
-		pd_field_bool(report, "inline", frame->is_inline);
-		pd_field_text(report, "source", source->file);
-		pd_field_known_if(report, source->file.size);
-		pd_field_number(report, "line", source->line);
-		pd_field_known_if(report, source->file.size);
-		pd_row_hide_rest(report);
-		pd_field_bool(report, "follows_inline", i && frame[-1].is_inline);
-		pd_field_close(report);
-	}
-	pd_field_close(report);
-}
-
-static void add_calls(struct pd_report *report, const struct pd_memprof_link *link,
-		      const struct pd_linked_site *site)
-{
-	pd_field_list(report, "calls");
-	for (uint32_t i = 0; i < site->calls; i++) {
-		const struct pd_site_call *call = &link->calls.items[site->first_call + i];
-		pd_field_object(report, NULL);
-		pd_field_address(report, "address", pd_binary_elf(link->binary), call->address);
-		pd_field_bool(report, "indirect", call->is_indirect);
-		pd_field_number(report, "probe", call->probe);
-		pd_field_known_if(report, call->has_probe);
-		pd_field_close(report);
-	}
-	pd_field_close(report);
-}
-
-static void add_callees(struct pd_report *report, const struct pd_memprof_link *link,
-			const struct pd_linked_site *site)
-{
-	/* In the order of the bits of enum pd_callee_source. */
-	static const char *const source_names[] = { "profile", "stack", "direct", "samples" };
-	pd_field_list(report, "callees");
-	for (uint32_t i = 0; i < site->callees; i++) {
-		const struct pd_callee *callee = &link->callees.items[site->first_callee + i];
-		pd_field_object(report, NULL);
-		pd_fields_function(report, callee->guid, pd_memprof_name(link, callee->guid));
-		pd_field_list(report, "from");
-		for (size_t bit = 0; bit < PD_COUNT(source_names); bit++) {
-			if (callee->sources >> bit & 1)
-				pd_field_string(report, NULL, source_names[bit]);
-		}
-		pd_field_close(report);
-		pd_field_number(report, "samples", callee->samples);
-		pd_field_close(report);
-	}
-	pd_field_close(report);
-}
-
-static void end_site(struct pd_report *report, const struct pd_memprof_link *link,
-		     struct pd_memprof_stack stack, const struct pd_linked_site *site)
-{
-	add_frames(report, link, stack);
-	add_calls(report, link, site);
-	add_callees(report, link, site);
-	pd_row_hide_rest(report);
-	pd_field_bool(report, "is_missing", !site->calls && !link->no_search);
-	pd_row_end(report);
-}
-
-static void add_summary(struct pd_report *report, const struct pd_memprof_link *link)
-{
-	pd_row_begin(report, &summary_layout);
-	pd_field_string(report, "profile", link->memprof->path);
-	pd_field_number(report, "functions", link->memprof->functions.count);
-	pd_field_number(report, "missing_functions", link->missing_functions);
-	pd_field_number(report, "allocations", link->memprof->allocations.count);
-	pd_field_number(report, "missing_allocations", link->missing_allocations);
-	pd_field_number(report, "call_sites", link->call_sites);
-	pd_field_number(report, "missing_call_sites", link->missing_call_sites);
-	pd_row_hide_rest(report);
-	pd_field_bool(report, "searched", !link->no_search);
-	pd_row_end(report);
-}
-
-static bool passes(const struct pd_memprof *memprof, struct pd_memprof_stack stack,
-		   const struct pd_filter *filter)
+static bool is_shown(const struct pd_memprof *memprof, struct pd_memprof_stack stack,
+		     const struct pd_filter *filter)
 {
 	for (size_t i = 0; i < stack.count; i++) {
 		if (pd_filter_has(filter, pd_memprof_function_of(memprof, stack.first + i)->guid))
@@ -144,26 +17,220 @@ static bool passes(const struct pd_memprof *memprof, struct pd_memprof_stack sta
 	return false;
 }
 
-void pd_render_memprof(const struct pd_out *out, const struct pd_memprof_link *link,
-		       const struct pd_filter *filter)
+/* Writes a line for each frame, innermost first. The caller has started the first line. */
+static void put_frames(const struct pd_out *out, const struct pd_memprof_link *link,
+		       struct pd_memprof_stack stack)
 {
 	const struct pd_memprof *memprof = link->memprof;
-	PD_SCOPED(pd_report) report = { .out = out };
-	add_summary(&report, link);
+	for (size_t i = 0; i < stack.count; i++) {
+		const struct pd_memprof_frame *frame = &memprof->frames.items[stack.first + i];
+		const struct pd_memprof_place *place = &memprof->places.items[frame->place];
+		const struct pd_linked_place *source = &link->places[frame->place];
+		const uint64_t guid = pd_memprof_function_of(memprof, stack.first + i)->guid;
+		if (i)
+			pd_put(out->sink,
+			       frame[-1].is_inline ? "    inlined in  " : "    called by   ");
+		pd_put_function(out, guid, pd_memprof_name(link, guid));
+		pd_put(out->sink, "  ");
+		pd_put_style(out, PD_FAINT);
+		if (source->file.size) {
+			pd_put_text(out, source->file);
+			pd_put_labelled(out->sink, ":", source->line);
+		} else {
+			pd_put_labelled(out->sink, "line +", place->line_offset);
+		}
+		pd_put_labelled(out->sink, ":", place->column);
+		pd_put_style(out, PD_PLAIN);
+		pd_put_char(out->sink, '\n');
+	}
+}
+
+static void put_callee(const struct pd_out *out, const struct pd_memprof_link *link,
+		       const struct pd_callee *callee)
+{
+	pd_put(out->sink, "    calls       ");
+	pd_put_style(out, PD_CALL);
+	pd_put_function(out, callee->guid, pd_memprof_name(link, callee->guid));
+	pd_put_style(out, PD_PLAIN);
+	pd_put(out->sink, "  (");
+	for (size_t bit = 0, shown = 0; bit < PD_COUNT(callee_sources); bit++) {
+		if (callee->sources >> bit & 1)
+			pd_put_format(out->sink, "%s%s", shown++ ? ", " : "", callee_sources[bit]);
+	}
+	if (callee->samples)
+		pd_put_format(out->sink, ": %s", pd_grouped(callee->samples).text);
+	pd_put(out->sink, ")\n");
+}
+
+static void put_calls(const struct pd_out *out, const struct pd_memprof_link *link,
+		      const struct pd_linked_site *site)
+{
+	for (uint32_t i = 0; i < site->calls; i++) {
+		const struct pd_site_call *call = &link->calls.items[site->first_call + i];
+		pd_put(out->sink, "    at          ");
+		pd_put_styled_address(out, pd_binary_elf(link->binary), call->address);
+		pd_put(out->sink, call->is_indirect ? "  indirect" : "  direct");
+		if (call->has_probe)
+			pd_put_labelled(out->sink, ", probe ", call->probe);
+		pd_put_char(out->sink, '\n');
+	}
+	if (!site->calls && !link->no_search)
+		pd_put(out->sink, "    not in this binary\n");
+	for (uint32_t i = 0; i < site->callees; i++)
+		put_callee(out, link, &link->callees.items[site->first_callee + i]);
+}
+
+static void put_total(struct pd_table *table, const char *label, size_t total, bool was_searched,
+		      size_t missing)
+{
+	const struct pd_out *cells = pd_table_row(table);
+	pd_put_format(cells->sink, "  %s\t%s\t", label, pd_grouped(total).text);
+	if (was_searched)
+		pd_put_styled_format(cells, missing ? PD_WARNING : PD_GOOD, "%s not in this binary",
+				     pd_grouped(missing).text);
+	else
+		pd_put_styled(cells, PD_WARNING, "not looked for");
+	pd_put_char(cells->sink, '\n');
+}
+
+static void put_title(const struct pd_out *out, const char *title)
+{
+	pd_put_char(out->sink, '\n');
+	pd_put_styled(out, PD_BOLD, title);
+	pd_put_char(out->sink, '\n');
+}
+
+static void put_text(const struct pd_out *out, const struct pd_memprof_link *link,
+		     const struct pd_filter *filter)
+{
+	const struct pd_memprof *memprof = link->memprof;
+	pd_put(out->sink, "MemProf profile ");
+	pd_put_text(out, pd_bytes_of(memprof->path));
+	pd_put_char(out->sink, '\n');
+	struct pd_table table = { .out = out, .align = "lrl" };
+	put_total(&table, "functions", memprof->functions.count, true, link->missing_functions);
+	put_total(&table, "allocation sites", memprof->allocations.count, !link->no_search,
+		  link->missing_allocations);
+	put_total(&table, "call sites", link->call_sites, !link->no_search,
+		  link->missing_call_sites);
+	pd_table_end(&table);
+
+	size_t allocations = 0, call_sites = 0;
 	pd_vec_each(allocation, &memprof->allocations) {
-		if (out->sink->error || !passes(memprof, allocation->stack, filter))
+		if (out->sink->error || !is_shown(memprof, allocation->stack, filter))
 			continue;
-		pd_row_begin(&report, &allocation_layout);
-		pd_field_number(&report, "total_size", allocation->total_size);
-		pd_field_number(&report, "count", allocation->count);
-		pd_field_number(&report, "total_lifetime", allocation->total_lifetime);
-		end_site(&report, link, allocation->stack, &link->sites[allocation->site]);
+		if (!allocations++)
+			put_title(out, "Allocation sites, by total size");
+		pd_put_format(out->sink, "  %s in %s\n",
+			      pd_counted(allocation->total_size, "byte").text,
+			      pd_counted(allocation->count, "allocation").text);
+		put_calls(out, link, &link->sites[allocation->site]);
+		pd_put(out->sink, "    in          ");
+		put_frames(out, link, allocation->stack);
 	}
 	for (uint32_t i = 0; i < memprof->sites.count && !out->sink->error; i++) {
 		const struct pd_memprof_site *site = &memprof->sites.items[i];
-		if (!site->is_listed || !passes(memprof, site->frames, filter))
+		if (!site->is_listed || !is_shown(memprof, site->frames, filter))
 			continue;
-		pd_row_begin(&report, &site_layout);
-		end_site(&report, link, site->frames, &link->sites[i]);
+		if (!call_sites++)
+			put_title(out, "Call sites");
+		pd_put(out->sink, "  ");
+		put_frames(out, link, site->frames);
+		put_calls(out, link, &link->sites[i]);
 	}
+}
+
+static void add_frames(struct pd_row *row, const struct pd_memprof_link *link,
+		       struct pd_memprof_stack stack)
+{
+	const struct pd_memprof *memprof = link->memprof;
+	pd_field_begin_list(row, "frames");
+	for (size_t i = 0; i < stack.count; i++) {
+		const struct pd_memprof_frame *frame = &memprof->frames.items[stack.first + i];
+		const struct pd_memprof_place *place = &memprof->places.items[frame->place];
+		const struct pd_linked_place *source = &link->places[frame->place];
+		const uint64_t guid = pd_memprof_function_of(memprof, stack.first + i)->guid;
+		pd_field_begin_object(row, NULL);
+		pd_fields_function(row, guid, pd_memprof_name(link, guid));
+		pd_field_number(row, "line_offset", place->line_offset);
+		pd_field_number(row, "column", place->column);
+		pd_field_bool(row, "inline", frame->is_inline);
+		PD_FIELD_IF(source->file.size, pd_field_text, row, "source", source->file);
+		PD_FIELD_IF(source->file.size, pd_field_number, row, "line", source->line);
+		pd_field_end_object(row);
+	}
+	pd_field_end_list(row);
+}
+
+static void add_calls(struct pd_row *row, const struct pd_memprof_link *link,
+		      const struct pd_linked_site *site)
+{
+	pd_field_begin_list(row, "calls");
+	for (uint32_t i = 0; i < site->calls; i++) {
+		const struct pd_site_call *call = &link->calls.items[site->first_call + i];
+		pd_field_begin_object(row, NULL);
+		pd_field_address(row, "address", pd_binary_elf(link->binary), call->address);
+		pd_field_bool(row, "indirect", call->is_indirect);
+		PD_FIELD_IF(call->has_probe, pd_field_number, row, "probe", call->probe);
+		pd_field_end_object(row);
+	}
+	pd_field_end_list(row);
+
+	pd_field_begin_list(row, "callees");
+	for (uint32_t i = 0; i < site->callees; i++) {
+		const struct pd_callee *callee = &link->callees.items[site->first_callee + i];
+		pd_field_begin_object(row, NULL);
+		pd_fields_function(row, callee->guid, pd_memprof_name(link, callee->guid));
+		pd_field_begin_list(row, "from");
+		for (size_t bit = 0; bit < PD_COUNT(callee_sources); bit++) {
+			if (callee->sources >> bit & 1)
+				pd_field_string(row, NULL, callee_sources[bit]);
+		}
+		pd_field_end_list(row);
+		pd_field_number(row, "samples", callee->samples);
+		pd_field_end_object(row);
+	}
+	pd_field_end_list(row);
+}
+
+static void put_rows(const struct pd_out *out, const struct pd_memprof_link *link,
+		     const struct pd_filter *filter)
+{
+	const struct pd_memprof *memprof = link->memprof;
+	struct pd_row row = pd_row_begin(out, "memprof");
+	pd_field_string(&row, "profile", memprof->path);
+	pd_field_number(&row, "functions", memprof->functions.count);
+	pd_field_number(&row, "missing_functions", link->missing_functions);
+	pd_field_number(&row, "allocations", memprof->allocations.count);
+	pd_field_number(&row, "missing_allocations", link->missing_allocations);
+	pd_field_number(&row, "call_sites", link->call_sites);
+	pd_field_number(&row, "missing_call_sites", link->missing_call_sites);
+	pd_row_end(&row);
+
+	pd_vec_each(allocation, &memprof->allocations) {
+		if (out->sink->error || !is_shown(memprof, allocation->stack, filter))
+			continue;
+		row = pd_row_begin(out, "allocation");
+		pd_field_number(&row, "total_size", allocation->total_size);
+		pd_field_number(&row, "count", allocation->count);
+		pd_field_number(&row, "total_lifetime", allocation->total_lifetime);
+		add_frames(&row, link, allocation->stack);
+		add_calls(&row, link, &link->sites[allocation->site]);
+		pd_row_end(&row);
+	}
+	for (uint32_t i = 0; i < memprof->sites.count && !out->sink->error; i++) {
+		const struct pd_memprof_site *site = &memprof->sites.items[i];
+		if (!site->is_listed || !is_shown(memprof, site->frames, filter))
+			continue;
+		row = pd_row_begin(out, "call-site");
+		add_frames(&row, link, site->frames);
+		add_calls(&row, link, &link->sites[i]);
+		pd_row_end(&row);
+	}
+}
+
+void pd_render_memprof(const struct pd_out *out, const struct pd_memprof_link *link,
+		       const struct pd_filter *filter)
+{
+	(pd_is_for_people(out) ? put_text : put_rows)(out, link, filter);
 }

@@ -1,76 +1,38 @@
 #include "report/staleness.h"
 
 #include "base/bounds.h"
-#include "report/stats.h"
+#include "report/output/position.h"
+#include "report/ratios.h"
 #include "stats/gate.h"
 
-#define SHOWN_FUNCTIONS 10
-#define SHOWN_CALLS 5 /* of a function */
+#define PD_MAX_SHOWN_LOSSES 10
+#define PD_MAX_SHOWN_CALLS 5
 
-static const struct pd_layout profile_layout = {
-	.kind = "profile",
-	.text = "Profile {profile} ({form}, {#has_checksums}probe{/}{^has_checksums}line{/}-based)",
+/* What both forms of the report are made from. */
+struct staleness_report {
+	const struct pd_out *out;
+	const char *profile_path;
+	const struct pd_staleness *staleness;
+	const struct pd_filter *filter;
+	const struct pd_losses *losses; /* or NULL */
+	struct pd_ratio stored; /* stale-samples, as clang stored it in the build's .llvm_stats */
+	bool stats_differ;	/* `stored` is not the ratio that the profile gives */
 };
 
-static const struct pd_layout function_layout = {
-	.kind = "profile-function",
-	.title = "\n",
-	.headings = "  samples lost\town samples\tstate\tfunction",
-	.text = "  {lost_samples}\t{own_samples}\t{state}{#only_inlined} inlinee{/}\t{function|guid}" PD_LINE_TEXT
-		"{#rename}; perhaps renamed to {function} ({words}"
-		"{#is_one_of_many}, 1 of {candidates}{/}){/}\n",
-	.align = "rrll",
-	.most_rows = SHOWN_FUNCTIONS,
+/* The calls that differ in stale functions. A moved call is still there, at another probe. */
+struct call_totals {
+	size_t moved, gone;
+	pd_u128 moved_samples, gone_samples;
 };
 
-static const struct pd_layout source_layout = {
-	.kind = "profile-source",
-	.title = "\n",
-	.headings = "  samples lost\tshare\tfunctions\tsource file",
-	.text = "  {lost_samples}\t{lost_samples/all_samples}\t{functions}\t{source}{^source}(not in this build, or without DWARF){/}\n",
-	.align = "rrrl",
-	.most_rows = SHOWN_FUNCTIONS,
-};
-
-static const struct pd_layout call_layout = {
-	.kind = "profile-call",
-	.title = "\nCalls that differ in stale functions:\n",
-	.headings = "  samples\tstate\tcall",
-	.text = "  {samples}\t{state}\t{function|guid}:{index:plain} to {callee.function|callee.guid}"
-		"{#new_index}, now probe {new_index:plain}{/}" PD_LINE_TEXT
-		"{#changed_after_line}; look at lines {changed_after_line:plain} to {line:plain}{/}\n",
-	.align = "rll",
-};
-
-static const struct pd_layout recovery_layout = {
-	.kind = "profile-calls",
-	.text = "\nRecoverable: {recoverable_samples} samples in {moved} moved call{moved:s}, which clang's stale-profile matching can follow.\n"
-		"Not recoverable: {lost_samples} samples in {gone} call{gone:s} that the build no longer has.\n",
-};
-
-static const struct pd_layout message_layout = {
-	.text = "{count} function{count:s} with {lost/all} of the samples {#is_one}is{/}{^is_one}are{/} still stale or missing: "
-		"{#worst}{+}, {/}{function|guid} ({state}{#rename}; perhaps renamed to {function}{/}){/}{#has_more} and others{/}",
-};
-
-static const struct pd_layout repair_layout = { .kind = "profile-rename" };
-
-static void add_rename(struct pd_report *report, const struct pd_rename *rename)
+static struct call_totals total_calls(const struct pd_losses *losses)
 {
-	if (!rename->evidence) {
-		pd_field_null(report, "rename");
-		return;
+	struct call_totals totals = { 0 };
+	pd_vec_each(call, &losses->calls) {
+		*(call->now ? &totals.moved : &totals.gone) += 1;
+		*(call->now ? &totals.moved_samples : &totals.gone_samples) += call->samples;
 	}
-	pd_field_object(report, "rename");
-	pd_field_name(report, "function", rename->name);
-	pd_field_string(report, "evidence", pd_rename_evidence_name(rename->evidence));
-	pd_field_number(report, "candidates", rename->candidates);
-	pd_row_hide_rest(report);
-	pd_field_string(report, "words",
-			rename->evidence == PD_SAME_STEM ? "another .__uniq. number"
-							 : "same checksum");
-	pd_field_bool(report, "is_one_of_many", rename->candidates > 1);
-	pd_field_close(report);
+	return totals;
 }
 
 static const char *state_of(const struct pd_lost_function *function)
@@ -78,154 +40,303 @@ static const char *state_of(const struct pd_lost_function *function)
 	return function->is_missing ? "missing" : "stale";
 }
 
-static void add_function(struct pd_report *report, const struct pd_lost_function *function,
-			 bool has_checksums, const struct pd_frame *position)
+static const struct pd_frame *function_position(const struct staleness_report *report,
+						const struct pd_lost_function *function)
 {
-	pd_row_begin(report, &function_layout);
-	pd_fields_function(report, function->name.guid, function->name.text);
-	pd_field_string(report, "state", state_of(function));
-	pd_field_style(report, function->is_missing ? PD_BAD : PD_WARNING);
-	pd_field_number(report, "lost_samples", function->lost);
-	pd_field_number(report, "own_samples", function->own);
-	pd_field_bool(report, "only_inlined", function->is_only_inlined);
-	pd_field_hex64(report, "profile_checksum", function->profile_checksum);
-	pd_field_known_if(report, has_checksums);
-	pd_field_hex64(report, "build_checksum", function->build_checksum);
-	pd_field_known_if(report, !function->is_missing);
-	add_rename(report, &function->rename);
-	if (position)
-		pd_fields_position(report, position->file, position->line, 0);
-	pd_row_end(report);
+	return &report->losses->positions.items[function - report->staleness->lost_functions.items];
 }
 
-static void add_files(struct pd_report *report, const struct pd_staleness *staleness,
-		      const struct pd_losses *losses)
+static struct pd_frame call_position(const struct pd_mismatched_call *call)
 {
-	pd_vec_each(file, &losses->files) {
-		pd_row_begin(report, &source_layout);
-		pd_field_text(report, "source", file->file);
-		pd_field_known_if(report, file->file.size);
-		pd_field_number(report, "lost_samples", file->lost);
-		pd_field_number(report, "all_samples",
-				staleness->ratios[PD_LOSS_SAMPLES].denominator);
-		pd_field_number(report, "functions", file->functions);
-		pd_row_end(report);
+	return call->now ? call->now->position : (struct pd_frame){ 0 };
+}
+
+/* Whether the edit is known to lie between the last unchanged call and this one. */
+static bool locates_change(const struct pd_mismatched_call *call)
+{
+	return call->kept_line && call->kept_line <= call_position(call).line;
+}
+
+static void put_lost_function(const struct pd_out *cells, const struct staleness_report *report,
+			      const struct pd_lost_function *function)
+{
+	const struct pd_rename *rename = &function->rename;
+	pd_put_format(cells->sink, "  %s\t%s\t", pd_grouped(function->lost).text,
+		      pd_grouped(function->own).text);
+	pd_put_styled(cells, function->is_missing ? PD_BAD : PD_WARNING, state_of(function));
+	pd_put(cells->sink, function->is_only_inlined ? " inlinee\t" : "\t");
+	pd_put_function(cells, function->name.guid, function->name.text);
+	if (report->losses)
+		pd_put_source_line(cells, function_position(report, function));
+	if (rename->evidence) {
+		pd_put(cells->sink, "; perhaps renamed to ");
+		pd_put_name(cells, rename->name);
+		pd_put(cells->sink, rename->evidence == PD_SAME_STEM ? " (another .__uniq. number"
+								     : " (same checksum");
+		if (rename->candidates > 1)
+			pd_put_format(cells->sink, ", 1 of %s",
+				      pd_grouped(rename->candidates).text);
+		pd_put_char(cells->sink, ')');
 	}
+	pd_put_char(cells->sink, '\n');
 }
 
-static void add_call(struct pd_report *report, const struct pd_lost_function *function,
+static void put_lost_functions(const struct staleness_report *report)
+{
+	struct pd_table table = { .out = report->out,
+				  .align = "rrll",
+				  .title = "\n",
+				  .headings = "  samples lost\town samples\tstate\tfunction",
+				  .max_rows = PD_MAX_SHOWN_LOSSES };
+	pd_vec_each(function, &report->staleness->lost_functions) {
+		if (!pd_filter_has(report->filter, function->name.guid))
+			continue;
+		const struct pd_out *cells = pd_table_row(&table);
+		if (cells)
+			put_lost_function(cells, report, function);
+	}
+	pd_table_end(&table);
+}
+
+static void put_source_files(const struct staleness_report *report)
+{
+	const pd_u128 all_samples = report->staleness->ratios[PD_LOSS_SAMPLES].denominator;
+	struct pd_table table = { .out = report->out,
+				  .align = "rrrl",
+				  .title = "\n",
+				  .headings = "  samples lost\tshare\tfunctions\tsource file",
+				  .max_rows = PD_MAX_SHOWN_LOSSES };
+	pd_vec_each(file, &report->losses->files) {
+		const struct pd_out *cells = pd_table_row(&table);
+		if (!cells)
+			continue;
+		pd_put_format(cells->sink, "  %s\t%s\t%s\t", pd_grouped(file->lost).text,
+			      pd_percent(file->lost, all_samples).text,
+			      pd_grouped(file->functions).text);
+		pd_put_text(cells, file->file);
+		pd_put(cells->sink,
+		       file->file.size ? "\n" : "(not in this build, or without DWARF)\n");
+	}
+	pd_table_end(&table);
+}
+
+static void put_call(const struct pd_out *cells, const struct pd_lost_function *function,
 		     const struct pd_mismatched_call *call)
 {
-	const struct pd_frame position = call->now ? call->now->position : (struct pd_frame){ 0 };
-	pd_row_begin(report, &call_layout);
-	pd_fields_function(report, function->name.guid, function->name.text);
-	pd_field_number(report, "index", call->index);
-	pd_field_object(report, "callee");
-	pd_fields_function(report, call->callee.guid, call->callee.text);
-	pd_field_close(report);
-	pd_field_number(report, "samples", call->samples);
-	pd_field_string(report, "state", call->now ? "moved" : "gone");
-	pd_field_style(report, call->now ? PD_WARNING : PD_BAD);
-	pd_field_number(report, "new_index", call->now ? call->now->index : 0);
-	pd_field_known_if(report, call->now);
-	pd_fields_position(report, position.file, position.line, position.column);
-	pd_field_number(report, "changed_after_line", call->kept_line);
-	pd_field_known_if(report, call->kept_line && call->kept_line <= position.line);
-	pd_row_end(report);
+	const struct pd_frame position = call_position(call);
+	pd_put_format(cells->sink, "  %s\t", pd_grouped(call->samples).text);
+	pd_put_styled(cells, call->now ? PD_WARNING : PD_BAD, call->now ? "moved" : "gone");
+	pd_put_char(cells->sink, '\t');
+	pd_put_function(cells, function->name.guid, function->name.text);
+	pd_put_format(cells->sink, ":%u to ", call->index);
+	pd_put_function(cells, call->callee.guid, call->callee.text);
+	if (call->now && call->now->index)
+		pd_put_labelled(cells->sink, ", now probe ", call->now->index);
+	pd_put_source_line(cells, &position);
+	if (locates_change(call))
+		pd_put_format(cells->sink, "; look at lines %u to %u", call->kept_line,
+			      position.line);
+	pd_put_char(cells->sink, '\n');
 }
 
-static void add_calls(struct pd_report *report, const struct pd_staleness *staleness,
-		      const struct pd_losses *losses)
+/* Lists the first calls of the first functions, and sums up all of them. */
+static void put_calls(const struct staleness_report *report)
 {
-	size_t counts[2] = { 0 }, functions = 0, in_function = 0;
-	pd_u128 samples[2] = { 0 };
+	const struct pd_losses *losses = report->losses;
+	if (!losses->calls.count)
+		return;
+	struct pd_table table = { .out = report->out,
+				  .align = "rll",
+				  .title = "\nCalls that differ in stale functions:\n",
+				  .headings = "  samples\tstate\tcall" };
+	size_t functions = 0, in_function = 0;
 	pd_vec_each(call, &losses->calls) {
-		const bool is_first =
-			call == losses->calls.items || call[-1].function != call->function;
-		functions += is_first;
-		in_function = is_first ? 1 : in_function + 1;
-		counts[!call->now]++;
-		samples[!call->now] += call->samples;
-		if (report->out->format != PD_TEXT ||
-		    (functions <= SHOWN_FUNCTIONS && in_function <= SHOWN_CALLS))
-			add_call(report, &staleness->lost_functions.items[call->function], call);
+		if (call == losses->calls.items || call[-1].function != call->function) {
+			functions++;
+			in_function = 0;
+		}
+		if (functions <= PD_MAX_SHOWN_LOSSES && in_function++ < PD_MAX_SHOWN_CALLS)
+			put_call(pd_table_row(&table),
+				 &report->staleness->lost_functions.items[call->function], call);
+	}
+	pd_table_end(&table);
+	const struct call_totals totals = total_calls(losses);
+	pd_put_format(
+		report->out->sink,
+		"\nRecoverable: %s samples in %s, which clang's stale-profile matching can follow.\n"
+		"Not recoverable: %s samples in %s that the build no longer has.\n",
+		pd_grouped(totals.moved_samples).text, pd_counted(totals.moved, "moved call").text,
+		pd_grouped(totals.gone_samples).text, pd_counted(totals.gone, "call").text);
+}
+
+static void put_advice(const struct staleness_report *report)
+{
+	const struct pd_staleness *staleness = report->staleness;
+	struct pd_sink *sink = report->out->sink;
+	if (report->stats_differ)
+		pd_put_format(
+			sink,
+			"\nThe build's own stats give stale-samples as %s (%s of %s).\n"
+			"They differ because clang counts a function once in each module that compiles it, where the linker\n"
+			"keeps one copy or none, or else because the build used another profile.\n",
+			pd_ratio_percent(&report->stored).text,
+			pd_grouped(report->stored.numerator).text,
+			pd_grouped(report->stored.denominator).text);
+	size_t moved = 0;
+	pd_vec_each(function, &staleness->lost_functions)
+		moved += function->rename.evidence == PD_SAME_STEM &&
+			 pd_filter_has(report->filter, function->name.guid);
+	if (moved)
+		pd_put_format(
+			sink,
+			"\nThe .__uniq. number of %zu function%s changed. It is a hash of the source path as typed:\n"
+			"compile with the same paths as the profiled build, or rewrite the profile with --fix-profile.\n",
+			moved, pd_plural(moved));
+	if (!staleness->has_checksums)
+		pd_put(sink,
+		       "\nA line-based profile has no checksums, so only missing functions can be found. To find changed\n"
+		       "ones, build with it and -mllvm -persist-profile-staleness, and gate on stale-callsites.\n");
+	if (!staleness->checks_inlinees)
+		pd_put(sink, "Inlinees were not checked: the build has no DWARF to name them.\n");
+}
+
+static void put_text(const struct staleness_report *report)
+{
+	const struct pd_out *out = report->out;
+	const struct pd_staleness *staleness = report->staleness;
+	pd_put(out->sink, "Profile ");
+	pd_put_text(out, pd_bytes_of(report->profile_path));
+	/* The table of ratios, which is never empty, ends this line. */
+	pd_put_format(out->sink, " (%s, %s-based)", pd_profile_form_name(staleness->form),
+		      staleness->has_checksums ? "probe" : "line");
+	struct pd_table table = pd_ratio_table(out);
+	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++) {
+		const struct pd_ratio *ratio = &staleness->ratios[id];
+		if (ratio->has_numerator && !(ratio->unknown && id == PD_LOSS_STALE_INLINEES))
+			pd_add_ratio(&table, ratio);
+	}
+	pd_table_end(&table);
+	put_lost_functions(report);
+	if (report->losses) {
+		put_source_files(report);
+		put_calls(report);
+	}
+	put_advice(report);
+}
+
+static void add_rename(struct pd_row *row, const char *key, const struct pd_rename *rename)
+{
+	pd_field_begin_object(row, key);
+	pd_field_name(row, "function", rename->name);
+	pd_field_string(row, "evidence", pd_rename_evidence_name(rename->evidence));
+	pd_field_number(row, "candidates", rename->candidates);
+	pd_field_end_object(row);
+}
+
+static void put_function_row(const struct staleness_report *report,
+			     const struct pd_lost_function *function)
+{
+	struct pd_row row = pd_row_begin(report->out, "profile-function");
+	pd_fields_function(&row, function->name.guid, function->name.text);
+	pd_field_string(&row, "state", state_of(function));
+	pd_field_number(&row, "lost_samples", function->lost);
+	pd_field_number(&row, "own_samples", function->own);
+	pd_field_bool(&row, "only_inlined", function->is_only_inlined);
+	PD_FIELD_IF(report->staleness->has_checksums, pd_field_hex64, &row, "profile_checksum",
+		    function->profile_checksum);
+	PD_FIELD_IF(!function->is_missing, pd_field_hex64, &row, "build_checksum",
+		    function->build_checksum);
+	PD_FIELD_IF(function->rename.evidence, add_rename, &row, "rename", &function->rename);
+	if (report->losses)
+		pd_fields_source_line(&row, function_position(report, function));
+	pd_row_end(&row);
+}
+
+static void put_call_row(const struct pd_out *out, const struct pd_lost_function *function,
+			 const struct pd_mismatched_call *call)
+{
+	const struct pd_frame position = call_position(call);
+	struct pd_row row = pd_row_begin(out, "profile-call");
+	pd_fields_function(&row, function->name.guid, function->name.text);
+	pd_field_number(&row, "index", call->index);
+	pd_field_begin_object(&row, "callee");
+	pd_fields_function(&row, call->callee.guid, call->callee.text);
+	pd_field_end_object(&row);
+	pd_field_number(&row, "samples", call->samples);
+	pd_field_string(&row, "state", call->now ? "moved" : "gone");
+	PD_FIELD_IF(call->now, pd_field_number, &row, "new_index", call->now->index);
+	pd_fields_position(&row, &position);
+	PD_FIELD_IF(locates_change(call), pd_field_number, &row, "changed_after_line",
+		    call->kept_line);
+	pd_row_end(&row);
+}
+
+static void put_loss_rows(const struct pd_out *out, const struct pd_staleness *staleness,
+			  const struct pd_losses *losses)
+{
+	pd_vec_each(file, &losses->files) {
+		struct pd_row row = pd_row_begin(out, "profile-source");
+		PD_FIELD_IF(file->file.size, pd_field_text, &row, "source", file->file);
+		pd_field_number(&row, "lost_samples", file->lost);
+		pd_field_number(&row, "all_samples",
+				staleness->ratios[PD_LOSS_SAMPLES].denominator);
+		pd_field_number(&row, "functions", file->functions);
+		pd_row_end(&row);
 	}
 	if (!losses->calls.count)
 		return;
-	pd_row_begin(report, &recovery_layout);
-	pd_field_number(report, "moved", counts[0]);
-	pd_field_number(report, "recoverable_samples", samples[0]);
-	pd_field_number(report, "gone", counts[1]);
-	pd_field_number(report, "lost_samples", samples[1]);
-	pd_row_end(report);
+	pd_vec_each(call, &losses->calls)
+		put_call_row(out, &staleness->lost_functions.items[call->function], call);
+	const struct call_totals totals = total_calls(losses);
+	struct pd_row row = pd_row_begin(out, "profile-calls");
+	pd_field_number(&row, "moved", totals.moved);
+	pd_field_number(&row, "recoverable_samples", totals.moved_samples);
+	pd_field_number(&row, "gone", totals.gone);
+	pd_field_number(&row, "lost_samples", totals.gone_samples);
+	pd_row_end(&row);
 }
 
-static const struct pd_layout stats_layout = {
-	.text = "\nThe build's own stats give stale-samples as {numerator/denominator} ({numerator} of {denominator}).\n"
-		"They differ because clang counts a function once in each module that compiles it, where the linker\n"
-		"keeps one copy or none, or else because the build used another profile.\n",
-};
-
-static bool differs(const struct pd_ratio *clangs, const struct pd_ratio *ours)
+static void put_rows(const struct staleness_report *report)
 {
-	return !clangs->unknown && clangs->denominator && !ours->unknown &&
-	       pd_compare_fractions(clangs->numerator, clangs->denominator, ours->numerator,
-				    ours->denominator);
+	const struct pd_staleness *staleness = report->staleness;
+	struct pd_row row = pd_row_begin(report->out, "profile");
+	pd_field_string(&row, "profile", report->profile_path);
+	pd_field_string(&row, "form", pd_profile_form_name(staleness->form));
+	pd_field_bool(&row, "has_checksums", staleness->has_checksums);
+	pd_field_bool(&row, "inlinees_checked", staleness->checks_inlinees);
+	pd_field_bool(&row, "stats_differ", report->stats_differ);
+	pd_row_end(&row);
+	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++)
+		pd_put_ratio_row(report->out, &staleness->ratios[id], 0);
+	pd_vec_each(function, &staleness->lost_functions) {
+		if (pd_filter_has(report->filter, function->name.guid))
+			put_function_row(report, function);
+	}
+	if (report->losses)
+		put_loss_rows(report->out, staleness, report->losses);
+}
+
+static bool ratios_differ(const struct pd_ratio *a, const struct pd_ratio *b)
+{
+	return !a->unknown && !b->unknown &&
+	       pd_compare_fractions(a->numerator, a->denominator, b->numerator, b->denominator);
 }
 
 void pd_render_staleness(const struct pd_out *out, const char *profile_path,
 			 const struct pd_staleness *staleness, const struct pd_filter *filter,
 			 const struct pd_losses *losses, const struct pd_stat_sums *stats)
 {
-	PD_SCOPED(pd_report) report = { .out = out };
-	const struct pd_ratio clangs =
-		stats ? pd_stat_ratio(stats, PD_STALE_SAMPLES) : (struct pd_ratio){ 0 };
-	const bool stats_differ = differs(&clangs, &staleness->ratios[PD_LOSS_STALE_SAMPLES]);
-	pd_row_begin(&report, &profile_layout);
-	pd_field_string(&report, "profile", profile_path);
-	pd_field_string(&report, "form", pd_profile_form_name(staleness->form));
-	pd_field_bool(&report, "has_checksums", staleness->has_checksums);
-	pd_field_bool(&report, "inlinees_checked", staleness->checks_inlinees);
-	pd_field_bool(&report, "stats_differ", stats_differ);
-	pd_row_end(&report);
-	for (size_t i = 0; i < PD_LOSS_COUNT; i++) {
-		const struct pd_ratio *ratio = &staleness->ratios[i];
-		pd_report_ratio(&report, ratio, 0);
-		if (ratio->has_numerator && !(ratio->unknown && i == PD_LOSS_STALE_INLINEES))
-			pd_report_share(&report, ratio);
+	struct staleness_report report = { .out = out,
+					   .profile_path = profile_path,
+					   .staleness = staleness,
+					   .filter = filter,
+					   .losses = losses };
+	if (stats) {
+		report.stored = pd_stat_ratio(stats, PD_STALE_SAMPLES);
+		report.stats_differ =
+			ratios_differ(&report.stored, &staleness->ratios[PD_LOSS_STALE_SAMPLES]);
 	}
-	size_t moved = 0;
-	pd_vec_each(function, &staleness->lost_functions) {
-		if (!pd_filter_has(filter, function->name.guid))
-			continue;
-		moved += function->rename.evidence == PD_SAME_STEM;
-		add_function(&report, function, staleness->has_checksums,
-			     losses ? &losses->positions
-					       .items[function - staleness->lost_functions.items]
-				    : NULL);
-	}
-	if (losses) {
-		add_files(&report, staleness, losses);
-		add_calls(&report, staleness, losses);
-	}
-	if (stats_differ) {
-		pd_row_begin(&report, &stats_layout);
-		pd_field_number(&report, "numerator", clangs.numerator);
-		pd_field_number(&report, "denominator", clangs.denominator);
-		pd_row_end(&report);
-	}
-	if (moved)
-		pd_report_say(
-			&report,
-			"\nThe .__uniq. number of %zu function%s changed. It is a hash of the source path as typed:\ncompile with the same paths as the profiled build, or rewrite the profile with --fix-profile.\n",
-			moved, pd_plural(moved));
-	if (!staleness->has_checksums)
-		pd_report_say(
-			&report,
-			"\nA line-based profile has no checksums, so only missing functions can be found. To find changed\nones, build with it and -mllvm -persist-profile-staleness, and gate on stale-callsites.\n");
-	if (!staleness->checks_inlinees)
-		pd_report_say(&report,
-			      "Inlinees were not checked: the build has no DWARF to name them.\n");
+	(pd_is_for_people(out) ? put_text : put_rows)(&report);
 }
 
 void pd_describe_losses(const struct pd_out *out, struct pd_sink *sink,
@@ -238,36 +349,34 @@ void pd_describe_losses(const struct pd_out *out, struct pd_sink *sink,
 	const struct pd_ratio *ratio =
 		&staleness->ratios[staleness->has_checksums ? PD_LOSS_SAMPLES
 							    : PD_LOSS_MISSING_SAMPLES];
-	PD_SCOPED(pd_report) report = { .out = &plain };
-	pd_row_begin(&report, &message_layout);
-	pd_field_number(&report, "count", count);
-	pd_field_bool(&report, "is_one", count == 1);
-	pd_field_bool(&report, "has_more", count > PD_MAX_EXAMPLES);
-	pd_field_number(&report, "lost", ratio->numerator);
-	pd_field_number(&report, "all", ratio->denominator);
-	pd_field_list(&report, "worst");
+	pd_put_format(sink, "%s with %s of the samples %s still stale or missing: ",
+		      pd_counted(count, "function").text,
+		      pd_percent(ratio->numerator, ratio->denominator).text,
+		      count == 1 ? "is" : "are");
 	for (size_t i = 0; i < PD_MIN(count, PD_MAX_EXAMPLES); i++) {
 		const struct pd_lost_function *function = &staleness->lost_functions.items[i];
-		pd_field_object(&report, NULL);
-		pd_fields_function(&report, function->name.guid, function->name.text);
-		pd_field_string(&report, "state", state_of(function));
-		add_rename(&report, &function->rename);
-		pd_field_close(&report);
+		pd_put(sink, i ? ", " : "");
+		pd_put_function(&plain, function->name.guid, function->name.text);
+		pd_put_format(sink, " (%s", state_of(function));
+		if (function->rename.evidence) {
+			pd_put(sink, "; perhaps renamed to ");
+			pd_put_name(&plain, function->rename.name);
+		}
+		pd_put_char(sink, ')');
 	}
-	pd_field_close(&report);
-	pd_row_end(&report);
+	if (count > PD_MAX_EXAMPLES)
+		pd_put(sink, " and others");
 }
 
 void pd_render_repair(const struct pd_out *out, const struct pd_repair *repair)
 {
-	PD_SCOPED(pd_report) report = { .out = out };
 	pd_vec_each(name, &repair->names) {
-		pd_row_begin(&report, &repair_layout);
-		pd_field_name(&report, "function", name->from);
-		pd_field_name(&report, "new_name", name->to);
+		struct pd_row row = pd_row_begin(out, "profile-rename");
+		pd_field_name(&row, "function", name->from);
+		pd_field_name(&row, "new_name", name->to);
 		pd_field_string(
-			&report, "evidence",
+			&row, "evidence",
 			pd_rename_evidence_name(name->is_moved ? PD_SAME_STEM : PD_SAME_CHECKSUM));
-		pd_row_end(&report);
+		pd_row_end(&row);
 	}
 }

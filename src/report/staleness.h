@@ -1,15 +1,19 @@
-/* The reports of --check-profile and --fix-profile. */
+/* The reports of --check-profile and --fix-profile: which of a profile's samples a build loses. */
 #pragma once
 #include "pgo/staleness/losses.h"
 #include "pgo/staleness/repair.h"
-#include "report/out.h"
+#include "report/output/out.h"
 
-/** `filter` narrows the list of functions, not the ratios. It, `losses` and `stats` may be NULL. */
+/**
+ * `filter` narrows the list of functions, but not the ratios. `losses` adds source positions and
+ * the calls that differ. `stats` are the build's own, to compare with. All three may be NULL.
+ */
 void pd_render_staleness(const struct pd_out *out, const char *profile_path,
 			 const struct pd_staleness *staleness, const struct pd_filter *filter,
 			 const struct pd_losses *losses, const struct pd_stat_sums *stats);
-/** One line for a message, with names as `out` shows them. */
+/** Writes one sentence to `sink` for use in a message. `out` only says how to show names. */
 void pd_describe_losses(const struct pd_out *out, struct pd_sink *sink,
 			const struct pd_staleness *staleness);
 
+/** Writes a row for each function that was renamed. There is no form for people. */
 void pd_render_repair(const struct pd_out *out, const struct pd_repair *repair);

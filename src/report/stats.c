@@ -1,90 +1,86 @@
 #include "report/stats.h"
 
-static const struct pd_layout title_layout = {
-	.text = "{:bold}{#module}{#follows}\n{/}Module {module:plain}{/}"
-		"{^module}Sums over {modules} module{modules:s}{/}{:plain}\n",
-};
+#include "report/output/row.h"
+#include "report/ratios.h"
 
-static const struct pd_layout stat_layout = {
-	.kind = "stat",
-	.tsv = "{key}\t{value|stored}\t{file}{#module}\t{module}{/}\n",
-	.text = "  {key}\t{value|stored}\t{?stored}{:warning}not a number{:plain}{/}\n",
-	.align = "lrl",
-};
+/* Starts the row of a key, up to its value. */
+static const struct pd_out *begin_key(struct pd_table *table, struct pd_bytes key)
+{
+	const struct pd_out *cells = pd_table_row(table);
+	pd_put(cells->sink, "  ");
+	pd_put_text(cells, key);
+	pd_put_char(cells->sink, '\t');
+	return cells;
+}
 
-static const struct pd_layout ratio_layout = { .kind = "ratio" };
-
-static const struct pd_layout share_layout = {
-	.title = "\n",
-	.text = "  {name}\t{?unknown}{:warning}unknown{:plain}\t{:faint}{unknown}{:plain}{/}"
-		"{^unknown}{:bold}{numerator/denominator}{:plain}\t{numerator} of {denominator}{/}\n"
-		"{?note}    {:faint}{note}{:plain}\n{/}",
-	.align = "lrl",
-};
-
-static void add_module(struct pd_report *report, size_t module)
+static void put_text(const struct pd_out *out, const struct pd_stat_sums *sums, size_t module)
 {
 	if (module)
-		pd_field_number(report, "module", module);
+		pd_put_styled_format(out, PD_BOLD, "%sModule %zu", module > 1 ? "\n" : "", module);
+	else
+		pd_put_styled_format(out, PD_BOLD, "Sums over %s",
+				     pd_counted(sums->modules, "module").text);
+	pd_put_char(out->sink, '\n');
+
+	struct pd_table keys = { .out = out, .align = "lrl" };
+	pd_vec_each(sum, &sums->keys) {
+		if (sum->numbers)
+			pd_put_format(begin_key(&keys, sum->key)->sink, "%s\n",
+				      pd_grouped(sum->value).text);
+	}
+	pd_vec_each(pair, &sums->non_numbers) {
+		const struct pd_out *cells = begin_key(&keys, pair->key);
+		pd_put_text(cells, pair->stored);
+		pd_put_char(cells->sink, '\t');
+		pd_put_styled(cells, PD_WARNING, "not a number");
+		pd_put_char(cells->sink, '\n');
+	}
+	pd_table_end(&keys);
+
+	/* The ratios of staleness are always listed, and those of recovery only if known. */
+	struct pd_table ratios = pd_ratio_table(out);
+	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
+		const struct pd_ratio ratio = pd_stat_ratio(sums, id);
+		if (id <= PD_STALE_CALLSITE_SAMPLES || !ratio.unknown)
+			pd_add_ratio(&ratios, &ratio);
+	}
+	pd_table_end(&ratios);
 }
 
-static void add_ratio(struct pd_report *report, const struct pd_layout *layout,
-		      const struct pd_ratio *ratio, size_t module)
+static void end_stat_row(struct pd_row *row, size_t module)
 {
-	pd_row_begin(report, layout);
-	pd_field_string(report, "name", ratio->name);
-	pd_field_number(report, "numerator", ratio->numerator);
-	pd_field_number(report, "denominator", ratio->denominator);
-	pd_field_known_if(report, ratio->has_denominator);
-	add_module(report, module);
-	if (pd_ratio_note(ratio))
-		pd_field_string(report, "note", pd_ratio_note(ratio));
-	pd_row_hide_rest(report);
-	pd_field_string(report, "unknown", ratio->unknown);
-	pd_row_end(report);
+	pd_field_file(row);
+	if (module)
+		pd_field_number(row, "module", module);
+	pd_row_end(row);
 }
 
-void pd_report_ratio(struct pd_report *report, const struct pd_ratio *ratio, size_t module)
+static void put_rows(const struct pd_out *out, const struct pd_stat_sums *sums, size_t module)
 {
-	if (ratio->has_numerator)
-		add_ratio(report, &ratio_layout, ratio, module);
-}
-
-void pd_report_share(struct pd_report *report, const struct pd_ratio *ratio)
-{
-	add_ratio(report, &share_layout, ratio, 0);
+	pd_vec_each(sum, &sums->keys) {
+		if (!sum->numbers)
+			continue;
+		struct pd_row row = pd_row_begin(out, "stat");
+		pd_field_text(&row, "key", sum->key);
+		pd_field_number(&row, "value", sum->value);
+		end_stat_row(&row, module);
+	}
+	pd_vec_each(pair, &sums->non_numbers) {
+		struct pd_row row = pd_row_begin(out, "stat");
+		pd_field_text(&row, "key", pair->key);
+		/* In tsv, a value that is not a number goes in the column for values. */
+		if (!row.is_tsv)
+			pd_field_null(&row, "value");
+		pd_field_text(&row, "stored", pair->stored);
+		end_stat_row(&row, module);
+	}
+	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
+		const struct pd_ratio ratio = pd_stat_ratio(sums, id);
+		pd_put_ratio_row(out, &ratio, module);
+	}
 }
 
 void pd_render_stats(const struct pd_out *out, const struct pd_stat_sums *sums, size_t module)
 {
-	PD_SCOPED(pd_report) report = { .out = out };
-	pd_row_begin(&report, &title_layout);
-	add_module(&report, module);
-	pd_field_number(&report, "modules", sums->modules);
-	pd_field_bool(&report, "follows", module > 1);
-	pd_row_end(&report);
-
-	pd_vec_each(sum, &sums->keys) {
-		if (!sum->numbers)
-			continue;
-		pd_row_begin(&report, &stat_layout);
-		pd_field_text(&report, "key", sum->key);
-		pd_field_number(&report, "value", sum->value);
-		add_module(&report, module);
-		pd_row_end(&report);
-	}
-	pd_vec_each(pair, &sums->non_numbers) {
-		pd_row_begin(&report, &stat_layout);
-		pd_field_text(&report, "key", pair->key);
-		pd_field_null(&report, "value");
-		pd_field_text(&report, "stored", pair->stored);
-		add_module(&report, module);
-		pd_row_end(&report);
-	}
-	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
-		const struct pd_ratio ratio = pd_stat_ratio(sums, id);
-		pd_report_ratio(&report, &ratio, module);
-		if (id <= PD_STALE_CALLSITE_SAMPLES || (ratio.has_numerator && !ratio.unknown))
-			pd_report_share(&report, &ratio);
-	}
+	(pd_is_for_people(out) ? put_text : put_rows)(out, sums, module);
 }

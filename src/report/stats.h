@@ -1,12 +1,7 @@
-/* Sums of .llvm_stats and their ratios. */
+/* The report of --stats: the sum of each key of .llvm_stats, and the ratios that follow. */
 #pragma once
-#include "report/row.h"
+#include "report/output/out.h"
 #include "stats/stats.h"
 
-/** `module` counts from 1; 0 means that the sums are not of one module. */
+/** `module` counts from 1, and is 0 if the sums are not those of a single module. */
 void pd_render_stats(const struct pd_out *out, const struct pd_stat_sums *sums, size_t module);
-
-/** A "ratio" row for JSON, if the numerator is stored. */
-void pd_report_ratio(struct pd_report *report, const struct pd_ratio *ratio, size_t module);
-/** The ratio as a line of a table, for text. */
-void pd_report_share(struct pd_report *report, const struct pd_ratio *ratio);

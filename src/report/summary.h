@@ -2,7 +2,7 @@
 #pragma once
 #include "probes/records/descriptors.h"
 #include "probes/records/probes.h"
-#include "report/out.h"
+#include "report/output/out.h"
 #include "stats/stats.h"
 
 struct pd_section_size {

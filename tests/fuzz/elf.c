@@ -3,10 +3,10 @@
 #include "edit/edit.h"
 #include "fuzz/fuzz.h"
 #include "object/elf/input.h"
-#include "report/disassembly.h"
-#include "report/listing.h"
+#include "report/listing/disassembly.h"
+#include "report/listing/listing.h"
+#include "report/listing/tree.h"
 #include "report/stats.h"
-#include "report/tree.h"
 #include "verify/verify.h"
 
 static const struct pd_binary_options options = { .jobs = 1 };

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "binary/binary.h"
-#include "report/printer.h"
+#include "report/listing/printer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

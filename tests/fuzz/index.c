@@ -7,7 +7,7 @@
 #include "fuzz/fuzz.h"
 #include "lookup/filter.h"
 #include "object/names/guid.h"
-#include "report/listing.h"
+#include "report/listing/listing.h"
 
 static struct pd_elf *copy_of(const struct pd_elf *elf)
 {

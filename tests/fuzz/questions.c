@@ -1,7 +1,7 @@
 /* Text about a real program: lists of addresses, and objdump's listings. */
 #include "fuzz/fuzz.h"
-#include "report/annotation.h"
-#include "report/answers.h"
+#include "report/listing/annotation.h"
+#include "report/listing/answers.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -60,6 +60,15 @@ static inline void pd_probe_set_clear(struct pd_probe_set *set)
 	set->probes.count = set->nodes.count = 0;
 }
 
+/** Fills ret[0] to ret[node->depth] with the nodes from the top-level function down to `node`. */
+static inline void pd_inline_stack(const struct pd_probe_set *set, const struct pd_node *node,
+				   const struct pd_node **ret)
+{
+	for (; node->depth; node = &set->nodes.items[node->parent])
+		ret[node->depth] = node;
+	ret[0] = node;
+}
+
 void pd_probe_set_deinit(struct pd_probe_set *set);
 
 /** Appends all the nodes and probes of one top-level record, in section order. */

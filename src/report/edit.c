@@ -1,0 +1,194 @@
+#include "report/edit.h"
+
+#include <inttypes.h>
+
+#include "report/output/row.h"
+
+static void end_line(struct pd_sink *sink)
+{
+	pd_put_char(sink, '\0');
+}
+
+static void describe_stat(const struct pd_stat_change *change, struct pd_sink *sink)
+{
+	pd_put_format(sink, "%.*s: ", PD_BYTES_ARG(change->key));
+	if (change->existed)
+		pd_put_decimal128(sink, change->before);
+	else
+		pd_put(sink, "absent");
+	pd_put(sink, " -> ");
+	if (change->exists)
+		pd_put_decimal128(sink, change->after);
+	else
+		pd_put(sink, "absent");
+	end_line(sink);
+}
+
+static void describe_transfer(const struct pd_edit_plan *plan, struct pd_sink *sink)
+{
+	const struct pd_transfer *transfer = &plan->transfer;
+	pd_put_format(sink, "probes from %s", pd_binary_elf(plan->source)->path);
+	if (transfer->is_bolt)
+		pd_put_format(sink,
+			      ", through BOLT's note: %" PRIu64 " function%s rewritten, %" PRIu64
+			      " folded",
+			      transfer->rewritten, pd_plural(transfer->rewritten),
+			      transfer->folded);
+	else
+		pd_put(sink, ", which has the same code");
+	if (plan->restores_stats)
+		pd_put(sink, "; " PD_STATS_SECTION " restored too");
+	end_line(sink);
+}
+
+/* One of the things that an edit can do with a probe, and how many probes it does that with. */
+struct probe_outcome {
+	const char *key;   /* in JSON */
+	const char *words; /* for people */
+	uint64_t value;
+};
+
+#define OUTCOMES 6
+static void list_outcomes(const struct pd_relocation_counts *counts,
+			  struct probe_outcome ret[OUTCOMES])
+{
+	const struct probe_outcome outcomes[OUTCOMES] = {
+		{ "moved", "moved", counts->moved },
+		{ "copied", "copied", counts->copied },
+		{ "deleted", "deleted", counts->deleted },
+		{ "unplaced", "deleted for want of an address", counts->unplaced },
+		{ "already_deleted", "deleted earlier", counts->already_deleted },
+		{ "kept", "left where they were", counts->kept },
+	};
+	memcpy(ret, outcomes, sizeof(outcomes));
+}
+
+static void describe_probes(const struct pd_edit_plan *plan, struct pd_sink *sink)
+{
+	const struct pd_relocation_counts *counts = &plan->relocated.counts;
+	const uint64_t total = plan->relocation.probes->totals.probes;
+	struct probe_outcome outcomes[OUTCOMES];
+	list_outcomes(counts, outcomes);
+	pd_put_format(sink, "%" PRIu64 " probe%s", total, pd_plural(total));
+	const char *separator = ": ";
+	for (size_t i = 0; i < OUTCOMES; i++) {
+		if (!outcomes[i].value)
+			continue;
+		pd_put_format(sink, "%s%" PRIu64 " %s", separator, outcomes[i].value,
+			      outcomes[i].words);
+		separator = ", ";
+	}
+	if (counts->dropped)
+		pd_put_format(sink, "; %" PRIu64 " dropped from the section", counts->dropped);
+	if (plan->edits->pin || plan->edits->repair)
+		pd_put(sink, "; pinned to absolute addresses");
+	end_line(sink);
+	if (!plan->edits->repair || plan->edits->original)
+		return;
+	if (counts->lost_discriminators)
+		pd_put_format(sink,
+			      "repaired: BOLT lost the discriminator%s of %" PRIu64
+			      " probe%s, now stored without one",
+			      pd_plural(counts->lost_discriminators), counts->lost_discriminators,
+			      pd_plural(counts->lost_discriminators));
+	else
+		pd_put(sink, "the section decodes as it is, so no discriminator was lost");
+	end_line(sink);
+}
+
+void pd_describe_edit(const struct pd_edit_plan *plan, struct pd_sink *memory)
+{
+	pd_vec_each(change, &plan->stats.changes)
+		describe_stat(change, memory);
+	if (plan->edits->stats && plan->edits->stats->merge) {
+		pd_put_format(memory, "stats merged: %zu pair%s -> %zu", plan->stats.pairs_before,
+			      pd_plural(plan->stats.pairs_before), plan->stats.pairs_after);
+		end_line(memory);
+	}
+	if (plan->edits->original)
+		describe_transfer(plan, memory);
+	if (plan->source)
+		describe_probes(plan, memory);
+	if (plan->edits->remove_probes) {
+		pd_put_format(memory, "%" PRIu64 " probe section%s removed, of %" PRIu64 " bytes",
+			      plan->removed_sections, pd_plural(plan->removed_sections),
+			      plan->removed_bytes);
+		end_line(memory);
+	}
+	if (plan->index.size)
+		pd_put_format(memory, "index of %zu bytes", plan->index.size);
+	else if (plan->removes_index)
+		pd_put(memory, "index removed");
+	if (plan->index.size || plan->removes_index)
+		end_line(memory);
+	if (plan->rewrite.changes)
+		pd_put_format(memory, "size: %zu -> %" PRIu64 " bytes",
+			      plan->rewrite.elf->image.size, plan->rewrite.size);
+	else
+		pd_put(memory, "nothing changes");
+	end_line(memory);
+}
+
+static void add_probes(struct pd_row *row, const char *key, const struct pd_edit_plan *plan)
+{
+	const struct pd_relocation_counts *counts = &plan->relocated.counts;
+	struct probe_outcome outcomes[OUTCOMES];
+	list_outcomes(counts, outcomes);
+	pd_field_begin_object(row, key);
+	pd_field_number(row, "read", plan->relocation.probes->totals.probes);
+	for (size_t i = 0; i < OUTCOMES; i++)
+		pd_field_number(row, outcomes[i].key, outcomes[i].value);
+	pd_field_number(row, "written", counts->written);
+	pd_field_number(row, "dropped", counts->dropped);
+	pd_field_number(row, "lost_discriminators", counts->lost_discriminators);
+	pd_field_number(row, "outside_code", counts->outside_code);
+	pd_field_number(row, "unused_rules", plan->edits->map ? plan->relocated.idle_rules : 0);
+	pd_field_end_object(row);
+}
+
+static void add_bolt(struct pd_row *row, const char *key, const struct pd_transfer *transfer)
+{
+	pd_field_begin_object(row, key);
+	pd_field_number(row, "rewritten_functions", transfer->rewritten);
+	pd_field_number(row, "folded_functions", transfer->folded);
+	pd_field_end_object(row);
+}
+
+static void put_rows(const struct pd_out *out, const struct pd_edit_plan *plan)
+{
+	pd_vec_each(change, &plan->stats.changes) {
+		struct pd_row row = pd_row_begin(out, "stat-change");
+		pd_field_text(&row, "key", change->key);
+		PD_FIELD_IF(change->existed, pd_field_number, &row, "old", change->before);
+		PD_FIELD_IF(change->exists, pd_field_number, &row, "new", change->after);
+		pd_row_end(&row);
+	}
+	struct pd_row row = pd_row_begin(out, "edit");
+	pd_field_bool(&row, "changed", plan->rewrite.changes);
+	pd_field_number(&row, "old_size", plan->rewrite.elf->image.size);
+	pd_field_number(&row, "new_size", plan->rewrite.size);
+	pd_field_number(&row, "removed_sections", plan->removed_sections);
+	PD_FIELD_IF(plan->index.size, pd_field_number, &row, "index_bytes", plan->index.size);
+	PD_FIELD_IF(plan->source, add_probes, &row, "probes", plan);
+	PD_FIELD_IF(plan->transfer.is_bolt, add_bolt, &row, "bolt", &plan->transfer);
+	pd_row_end(&row);
+}
+
+static void put_text(const struct pd_out *out, const struct pd_edit_plan *plan)
+{
+	PD_SCOPED(pd_sink) lines = { 0 };
+	pd_describe_edit(plan, &lines);
+	if (lines.error)
+		out->sink->error = lines.error;
+	for (size_t at = 0; at < lines.size && !lines.error;) {
+		const struct pd_bytes line = pd_bytes_of((const char *)lines.data + at);
+		pd_put_text(out, line);
+		pd_put_char(out->sink, '\n');
+		at += line.size + 1;
+	}
+}
+
+void pd_render_edit(const struct pd_out *out, const struct pd_edit_plan *plan)
+{
+	(pd_is_for_people(out) ? put_text : put_rows)(out, plan);
+}
