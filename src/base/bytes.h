@@ -60,6 +60,11 @@ static inline bool pd_bytes_starts(struct pd_bytes bytes, const char *prefix)
 	return pd_bytes_is(pd_bytes_head(bytes, strlen(prefix)), prefix);
 }
 
+static inline bool pd_bytes_contains(struct pd_bytes bytes, const char *text)
+{
+	return bytes.size && memmem(bytes.data, bytes.size, text, strlen(text));
+}
+
 /** Byte order, the shorter first on a tie. */
 int pd_bytes_compare(struct pd_bytes a, struct pd_bytes b);
 

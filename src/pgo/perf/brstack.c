@@ -3,7 +3,7 @@
 #include <endian.h>
 
 #define KEY_BYTES (PD_ITEM_WORDS * sizeof(uint64_t))
-#define FEWEST_FIELD_BYTES (sizeof("/P/-/-") - 1)
+#define MIN_FLAG_BYTES (sizeof("/P/-/-") - 1)
 
 static bool take_number(struct pd_bytes *text, uint64_t *ret)
 {
@@ -37,9 +37,11 @@ bool pd_brstack_find(struct pd_bytes line, struct pd_bytes *before, struct pd_by
 	return false;
 }
 
-/* The slot for the item at `text`, if that is as long as the last one. */
-PD_INLINE struct pd_remembered_item *slot_for(struct pd_brstack_reader *reader, const uint8_t *text,
-					      uint64_t key[PD_ITEM_WORDS])
+/*
+ * Sets `key` to the item at `text`, assuming it is as long as the last one, and returns its slot.
+ */
+PD_INLINE struct pd_cached_branch *slot_for(struct pd_brstack_reader *reader, const uint8_t *text,
+					    uint64_t key[PD_ITEM_WORDS])
 {
 	memcpy(key, text, KEY_BYTES);
 	uint64_t hash = 0;
@@ -48,10 +50,10 @@ PD_INLINE struct pd_remembered_item *slot_for(struct pd_brstack_reader *reader, 
 		key[i] &= reader->mask[i];
 		hash += key[i] * (0x9e3779b97f4a7c15 + 2 * i * 0x632be59bd9b4e019);
 	}
-	return &reader->items[hash / (UINT64_MAX / PD_REMEMBERED_ITEMS + 1)];
+	return &reader->items[hash / (UINT64_MAX / PD_BRSTACK_CACHE_SLOTS + 1)];
 }
 
-/* Returns the length of "0xFROM/0xTO", or 0. */
+/* Parses "0xFROM/0xTO" and caches it. Returns its length, or 0 if the text starts otherwise. */
 static __attribute__((noinline)) size_t convert(struct pd_brstack_reader *reader,
 						struct pd_bytes text, struct pd_raw_branch *ret)
 {
@@ -66,20 +68,21 @@ static __attribute__((noinline)) size_t convert(struct pd_brstack_reader *reader
 		reader->length = length + 1;
 		memset(reader->mask, 0, KEY_BYTES);
 		memset(reader->mask, 0xff, reader->length);
-		struct pd_remembered_item item = { .from = ret->from, .to = ret->to };
-		struct pd_remembered_item *slot = slot_for(reader, text.data, item.text);
+		struct pd_cached_branch item = { .from = ret->from, .to = ret->to };
+		struct pd_cached_branch *slot = slot_for(reader, text.data, item.text);
 		*slot = item;
 	}
 	return length;
 }
 
-PD_INLINE size_t take_ends(struct pd_brstack_reader *reader, struct pd_bytes text,
-			   struct pd_raw_branch *ret)
+/* The same as convert, through the cache. */
+PD_INLINE size_t take_addresses(struct pd_brstack_reader *reader, struct pd_bytes text,
+				struct pd_raw_branch *ret)
 {
 	if (pd_unlikely(text.size < KEY_BYTES || !reader->length))
 		return convert(reader, text, ret);
 	uint64_t key[PD_ITEM_WORDS];
-	const struct pd_remembered_item *slot = slot_for(reader, text.data, key);
+	const struct pd_cached_branch *slot = slot_for(reader, text.data, key);
 	if (pd_unlikely(!key[0] || memcmp(slot->text, key, KEY_BYTES) != 0))
 		return convert(reader, text, ret);
 	ret->from = slot->from;
@@ -87,7 +90,10 @@ PD_INLINE size_t take_ends(struct pd_brstack_reader *reader, struct pd_bytes tex
 	return reader->length - 1;
 }
 
-/* The first space or control character from `at` on, or the end. */
+/*
+ * The position of the first space or control character from `at` on, or else the end. Eight bytes
+ * are tested at once: subtracting 0x21 sets the top bit of each byte that is below it.
+ */
 PD_INLINE size_t end_of_word(struct pd_bytes text, size_t at)
 {
 	for (uint64_t eight; text.size - at >= sizeof(eight); at += sizeof(eight)) {
@@ -105,21 +111,25 @@ PD_INLINE size_t end_of_word(struct pd_bytes text, size_t at)
 size_t pd_brstack_take(struct pd_brstack_reader *reader, struct pd_bytes items,
 		       struct pd_raw_branch *ret, size_t room, bool *is_cut)
 {
-	size_t count = 0, first_fields = SIZE_MAX, fields = 0;
-	for (size_t length; count < room && (length = take_ends(reader, items, &ret[count]));) {
+	size_t count = 0, first_flags = SIZE_MAX, flags = 0;
+	for (size_t length;
+	     count < room && (length = take_addresses(reader, items, &ret[count]));) {
 		size_t end = end_of_word(items, length);
-		fields = end - length;
-		first_fields = first_fields == SIZE_MAX ? fields : first_fields;
-		/* "/PN/": the branch was not taken. */
-		count += fields < 3 || items.data[length + 2] != 'N';
+		flags = end - length;
+		first_flags = first_flags == SIZE_MAX ? flags : first_flags;
+		/* An N among the first flags, as in "/PN/", marks a branch that was not taken. */
+		count += flags < 3 || items.data[length + 2] != 'N';
 		while (end < items.size && items.data[end] <= ' ')
 			end++;
 		items = (struct pd_bytes){ items.data + end, items.size - end };
 	}
-	/* Without fields after it, the last address may have lost digits. */
-	const bool has_lost_fields =
-		first_fields != SIZE_MAX && fields < PD_MIN(first_fields, FEWEST_FIELD_BYTES);
-	*is_cut = has_lost_fields || first_fields == SIZE_MAX ||
+	/*
+	 * The line was cut off if its last item has fewer flags than its first. If it has none at
+	 * all, its target may have lost digits too, so it is left out.
+	 */
+	const bool has_lost_flags =
+		first_flags != SIZE_MAX && flags < PD_MIN(first_flags, MIN_FLAG_BYTES);
+	*is_cut = has_lost_flags || first_flags == SIZE_MAX ||
 		  (count < room && items.size && items.data[0] == '0');
-	return count - (has_lost_fields && !fields);
+	return count - (has_lost_flags && !flags);
 }

@@ -15,13 +15,14 @@ static bool is_named(const struct pd_recorded_name *name, struct pd_bytes text, 
 	return pd_bytes_equal(name->text, text) && pd_bytes_equal(name->mapped_id, id);
 }
 
-uint32_t pd_recorded_name_number(struct pd_recorded_names *names, struct pd_bytes text,
-				 struct pd_bytes mapped_id)
+uint32_t pd_intern_with_id(struct pd_recorded_names *names, struct pd_bytes text,
+			   struct pd_bytes mapped_id)
 {
 	if (names->count && is_named(&names->items[names->recent], text, mapped_id))
 		return names->recent;
 	if (!pd_u64map_reserve(&names->by_hash, names->count + 1))
 		return PD_NONE;
+	/* Two names with one hash are told apart by trying the next key. */
 	uint64_t key = hash_of(hash_of(names->by_hash.seed, text), mapped_id);
 	for (uint32_t known; (known = pd_u64map_get(&names->by_hash, key)) != PD_NONE; key++) {
 		if (is_named(&names->items[known], text, mapped_id))
@@ -38,7 +39,7 @@ uint32_t pd_recorded_name_number(struct pd_recorded_names *names, struct pd_byte
 
 bool pd_list_build_id(struct pd_recorded_names *names, struct pd_bytes path, struct pd_bytes id)
 {
-	const uint32_t number = pd_recorded_name_number(names, path, (struct pd_bytes){ 0 });
+	const uint32_t number = pd_intern(names, path);
 	id = pd_arena_copy(&names->bytes, id);
 	if (number == PD_NONE || !id.data)
 		return false;

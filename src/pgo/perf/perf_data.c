@@ -1,7 +1,12 @@
 /*
- * Records of different CPUs are out of order, so a sample may precede the mmap that explains it.
- * A file is therefore read twice: for the changes, which are sorted, and then for the samples. From
- * a pipe, samples wait for a round, after which perf promises that nothing older will come.
+ * perf writes the buffer of one CPU after that of another, so a sample may come before the mmap
+ * event that explains its address. The consumer must see each mapping change before any later
+ * sample.
+ *
+ * A file is therefore read twice: first for the changes, which are sorted by time, and then for the
+ * samples. A pipe can be read only once, so its samples are queued. perf ends each pass over the
+ * buffers, a round, with a marker, and no record after a marker is older than the round before the
+ * last. So at each marker the samples of the previous round can go to the consumer.
  */
 #include "pgo/perf/perf_data.h"
 
@@ -16,14 +21,15 @@
 #define HEAD_BYTES 16
 #define RECORDS_BETWEEN_PROGRESS 4096
 
+/* The records that a pass over the data deals with. */
 enum pass {
 	CHANGES = 1,
 	SAMPLES = 2,
 	BOTH = CHANGES | SAMPLES
 };
 
-/* Of a sample that waits, followed by its body. */
-struct held {
+/* In a queue, this comes before the body of each sample. */
+struct queued {
 	uint64_t offset, order;
 	uint16_t misc, size;
 };
@@ -32,15 +38,16 @@ struct reader {
 	struct pd_recording *recording;
 	struct pd_perf_header header;
 	struct pd_perf_scratch *scratch;
-	PD_VEC(struct pd_mapping_change) changes; /* that wait */
-	uint64_t order;				  /* of the record, within the pass */
+	PD_VEC(struct pd_mapping_change) changes; /* that the consumer has not yet seen */
+	uint64_t order; /* the number of the current record, within the pass */
 	uint64_t change_count, sample_count;
 	uint64_t lost_records, lost_samples;
 
 	/* For a pipe. */
-	struct pd_sink held[2]; /* the samples of the last round, and of this one */
-	uint64_t newest, newest_of_last_round, newest_given;
-	uint64_t late_changes;
+	struct pd_sink queues[2]; /* the samples of the last round, and of this one */
+	/* The latest time in all records so far, and what it was one and two markers ago. */
+	uint64_t newest, newest_of_last_round, newest_emitted;
+	uint64_t late_changes; /* that came after the consumer had seen later samples */
 };
 
 static void reader_deinit(struct reader *reader)
@@ -48,11 +55,12 @@ static void reader_deinit(struct reader *reader)
 	pd_perf_header_deinit(&reader->header);
 	free(reader->scratch);
 	pd_vec_free(&reader->changes);
-	pd_sink_deinit(&reader->held[0]);
-	pd_sink_deinit(&reader->held[1]);
+	pd_sink_deinit(&reader->queues[0]);
+	pd_sink_deinit(&reader->queues[1]);
 }
 
-static struct pd_error *give_changes(struct reader *reader, uint64_t until)
+/* Passes the changes up to the time `until` to the consumer, oldest first. */
+static struct pd_error *emit_changes(struct reader *reader, uint64_t until)
 {
 	const struct pd_recording_consumer *consumer = &reader->recording->consumer;
 	if (!pd_vec_sort_by_key(&reader->changes))
@@ -67,7 +75,7 @@ static struct pd_error *give_changes(struct reader *reader, uint64_t until)
 	return NULL;
 }
 
-static struct pd_error *give_sample(struct reader *reader, const char *path,
+static struct pd_error *emit_sample(struct reader *reader, const char *path,
 				    const struct pd_perf_record *record, uint64_t order)
 {
 	struct pd_recording *recording = reader->recording;
@@ -78,47 +86,47 @@ static struct pd_error *give_sample(struct reader *reader, const char *path,
 			     : NULL;
 }
 
-/* As perf's ordered_events__flush with OE_FLUSH__ROUND. */
+/* Emits the previous round, as perf's ordered_events__flush does with OE_FLUSH__ROUND. */
 static struct pd_error *finish_round(struct reader *reader)
 {
-	reader->newest_given = reader->newest_of_last_round;
+	reader->newest_emitted = reader->newest_of_last_round;
 	reader->newest_of_last_round = reader->newest;
-	PD_TRY(give_changes(reader, reader->newest_given));
-	struct held held;
-	for (size_t at = 0; at < reader->held[0].size; at += sizeof(held) + held.size) {
-		memcpy(&held, reader->held[0].data + at, sizeof(held));
+	PD_TRY(emit_changes(reader, reader->newest_emitted));
+	struct queued queued;
+	for (size_t at = 0; at < reader->queues[0].size; at += sizeof(queued) + queued.size) {
+		memcpy(&queued, reader->queues[0].data + at, sizeof(queued));
 		const struct pd_perf_record record = {
 			PERF_RECORD_SAMPLE,
-			held.misc,
-			{ reader->held[0].data + at + sizeof(held), held.size },
-			held.offset,
+			queued.misc,
+			{ reader->queues[0].data + at + sizeof(queued), queued.size },
+			queued.offset,
 		};
-		PD_TRY(give_sample(reader, reader->recording->path, &record, held.order));
+		PD_TRY(emit_sample(reader, reader->recording->path, &record, queued.order));
 	}
-	const struct pd_sink emptied = reader->held[0];
-	reader->held[0] = reader->held[1];
-	reader->held[1] = emptied;
-	reader->held[1].size = 0;
+	const struct pd_sink emptied = reader->queues[0];
+	reader->queues[0] = reader->queues[1];
+	reader->queues[1] = emptied;
+	reader->queues[1].size = 0;
 	return NULL;
 }
 
-static struct pd_error *hold_sample(struct reader *reader, const struct pd_perf_record *record)
+static struct pd_error *queue_sample(struct reader *reader, const struct pd_perf_record *record)
 {
 	struct pd_raw_sample sample;
 	PD_TRY(pd_decode_sample(&reader->header, reader->recording->path, record, reader->order,
 				reader->scratch, &sample));
 	reader->newest = PD_MAX(reader->newest, sample.time);
-	const struct held held = { record->offset, reader->order, record->misc,
-				   (uint16_t)record->body.size };
-	pd_put_data(&reader->held[1], &held, sizeof(held));
-	pd_put_bytes(&reader->held[1], record->body);
-	if (reader->held[1].error)
+	const struct queued queued = { record->offset, reader->order, record->misc,
+				       (uint16_t)record->body.size };
+	pd_put_data(&reader->queues[1], &queued, sizeof(queued));
+	pd_put_bytes(&reader->queues[1], record->body);
+	if (reader->queues[1].error)
 		return pd_no_memory();
-	return reader->held[1].size > PD_MAX_ROUND_BYTES ? finish_round(reader) : NULL;
+	return reader->queues[1].size > PD_MAX_ROUND_BYTES ? finish_round(reader) : NULL;
 }
 
-static struct pd_error *hold_change(struct reader *reader, const char *path,
-				    const struct pd_perf_record *record)
+static struct pd_error *queue_change(struct reader *reader, const char *path,
+				     const struct pd_perf_record *record)
 {
 	struct pd_mapping_change change;
 	bool is_change;
@@ -130,11 +138,12 @@ static struct pd_error *hold_change(struct reader *reader, const char *path,
 			PD_ERROR_REFUSED,
 			"%s: it has over %u mmap, fork and exec events; record fewer processes, or in parts",
 			path, PD_MAX_PROCESS_EVENTS);
-	reader->late_changes += change.time && change.time < reader->newest_given;
+	reader->late_changes += change.time && change.time < reader->newest_emitted;
 	reader->newest = PD_MAX(reader->newest, change.time);
 	return pd_vec_push(&reader->changes, change) ? NULL : pd_no_memory();
 }
 
+/* Counts what the kernel had to drop because perf's buffers were full. */
 static void note_loss(struct reader *reader, const struct pd_perf_record *record)
 {
 	const struct pd_section body = pd_perf_section(record->body, reader->header.big_endian);
@@ -151,8 +160,8 @@ static struct pd_error *take_record(struct reader *reader, const char *path, enu
 	if (record->type == PERF_RECORD_SAMPLE) {
 		reader->sample_count++;
 		return pass == CHANGES ? NULL
-		       : pass == BOTH  ? hold_sample(reader, record)
-				       : give_sample(reader, path, record, reader->order);
+		       : pass == BOTH  ? queue_sample(reader, record)
+				       : emit_sample(reader, path, record, reader->order);
 	}
 	if (pass == SAMPLES)
 		return NULL;
@@ -162,7 +171,7 @@ static struct pd_error *take_record(struct reader *reader, const char *path, enu
 		note_loss(reader, record);
 	reader->recording->has_hardware_trace |= record->type == PD_RECORD_AUXTRACE;
 	return record->type >= PD_RECORD_ATTR ? pd_perf_header_take(&reader->header, path, record)
-					      : hold_change(reader, path, record);
+					      : queue_change(reader, path, record);
 }
 
 static void warn_of_cut(const struct reader *reader, const struct pd_perf_stream *stream,
@@ -201,7 +210,9 @@ static struct pd_error *read_records(struct reader *reader, const struct pd_perf
 	return NULL;
 }
 
-/* "data.0" and so on, beside "data". They are nothing but records. */
+/*
+ * perf record --threads writes "data.0" and so on beside "data". They have records but no header.
+ */
 static struct pd_error *read_thread_files(struct reader *reader, const char *data, enum pass pass)
 {
 	for (uint32_t number = 0;; number++) {
@@ -231,7 +242,7 @@ static struct pd_error *read_pass(struct reader *reader, const struct pd_perf_so
 		PD_TRY(finish_round(reader));
 		PD_TRY(finish_round(reader));
 	}
-	return give_changes(reader, UINT64_MAX);
+	return emit_changes(reader, UINT64_MAX);
 }
 
 static void warn_of_gaps(const struct reader *reader)

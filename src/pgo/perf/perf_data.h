@@ -1,4 +1,7 @@
-/* Reads perf.data: a file, a pipe, or the file "data" of a folder. */
+/*
+ * Reads perf.data: a file, a pipe, or the file named "data" in the directory of perf record
+ * --threads.
+ */
 #pragma once
 #include "pgo/perf/perf_header.h"
 

@@ -32,13 +32,13 @@ void pd_perf_header_deinit(struct pd_perf_header *header)
 
 static bool name_event(struct pd_perf_header *header, size_t attr, struct pd_bytes name)
 {
-	const uint32_t event =
-		pd_recorded_name_number(&header->recording->events, name, (struct pd_bytes){ 0 });
-	header->attrs.items[attr].event = event;
-	return event != PD_NONE;
+	return (header->attrs.items[attr].event = pd_intern(&header->recording->events, name)) !=
+	       PD_NONE;
 }
 
-/* For a recording that lost its names. */
+/*
+ * Gives the last event a provisional name, which stays if the recording has lost its list of names.
+ */
 static bool name_by_number(struct pd_perf_header *header, uint32_t type, uint64_t config)
 {
 	static const char *const names[][5] = {
@@ -79,6 +79,7 @@ static struct pd_error *add_attr(struct pd_perf_header *header, struct pd_bytes 
 				 struct pd_bytes ids)
 {
 	const struct pd_section attr = pd_perf_section(bytes, header->big_endian);
+	/* The bit-fields follow read_format. A big-endian compiler fills them from the top bit. */
 	const uint64_t flags = field_at(&attr, offsetof(struct perf_event_attr, read_format) + 8);
 	const uint64_t branch_type =
 		field_at(&attr, offsetof(struct perf_event_attr, branch_sample_type));
@@ -110,7 +111,7 @@ static struct pd_error *add_attr(struct pd_perf_header *header, struct pd_bytes 
 	return NULL;
 }
 
-/* In these, false is a lack of memory, and damage is left in the cursor. */
+/* The take_ functions return false when memory runs out, and report damage through the cursor. */
 
 static bool take_event_names(struct pd_perf_header *header, struct pd_cursor *cur)
 {
@@ -135,6 +136,7 @@ static bool take_build_id(struct pd_perf_header *header, uint16_t misc, struct p
 			  size_t size)
 {
 	const struct pd_bytes body = pd_cursor_bytes(cur, size, too_short);
+	/* The body is a pid, 24 bytes that hold the ID and perhaps its size, and the path. */
 	const size_t id_at = sizeof(uint32_t), path_at = id_at + 24;
 	if (body.size < path_at) {
 		pd_cursor_fail(cur, too_short);
@@ -142,12 +144,12 @@ static bool take_build_id(struct pd_perf_header *header, uint16_t misc, struct p
 	}
 	const size_t id_size = misc & MISC_BUILD_ID_SIZE ? body.data[id_at + PD_BUILD_ID_BYTES]
 							 : PD_BUILD_ID_BYTES;
-	struct pd_bytes path = pd_perf_string(pd_bytes_skip(body, path_at)), unused;
+	struct pd_bytes path = pd_perf_string(pd_bytes_skip(body, path_at));
 	const uint16_t mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return true;
 	/* Where perf found the kernel's image, it lists it by that path. */
-	if (mode == PERF_RECORD_MISC_KERNEL && pd_bytes_cut(path, "vmlinu", &unused, &unused))
+	if (mode == PERF_RECORD_MISC_KERNEL && pd_bytes_contains(path, "vmlinu"))
 		path = pd_bytes_of(PD_KERNEL_PATH);
 	return pd_list_build_id(
 		&header->recording->files, path,
@@ -215,12 +217,14 @@ static void part_deinit(struct part *part)
 	free(part->data);
 }
 
+/* Reads a perf_file_section, which says where a part is. */
 static struct part part_at(struct pd_cursor *cur)
 {
 	const uint64_t offset = pd_cursor_u64(cur);
 	return (struct part){ .offset = offset, .size = pd_cursor_u64(cur) };
 }
 
+/* Reads the part into memory. It is no error if the file is too short for it. */
 static struct pd_error *load(const struct pd_perf_source *source, struct part *part)
 {
 	if (part->offset > source->size || part->size > source->size - part->offset)
@@ -266,6 +270,7 @@ static struct pd_error *read_attrs(struct pd_perf_header *header,
 			pd_cursor_bytes(&cur, entry_size - SECTION_BYTES, too_short);
 		PD_SCOPED(part) ids = part_at(&cur);
 		PD_TRY(require(source, &ids));
+		/* Otherwise a small file could have one list of IDs read over and over. */
 		if ((id_bytes += ids.size) > source->size)
 			return pd_perf_damage(source->path, ids.offset,
 					      "the events share their IDs");

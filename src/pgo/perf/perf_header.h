@@ -1,4 +1,7 @@
-/* What perf.data says of its events and build IDs: in a file's header, or in a pipe's records. */
+/*
+ * What perf.data says about its events and build IDs. A file has that in its header and in feature
+ * sections after the data. A pipe has it in records of its own among the others.
+ */
 #pragma once
 #include "pgo/perf/perf_stream.h"
 #include "pgo/perf/recording.h"
@@ -9,12 +12,13 @@ enum pd_branch_use {
 	PD_BRANCHES_STACK,    /* the calls that have not returned: --call-graph=lbr */
 };
 
-/** Of a perf_event_attr, what tells the layout of its records. */
+/** The parts of a perf_event_attr that determine the layout of its event's records. */
 struct pd_perf_attr {
 	uint64_t sample_type, read_format;
-	uint32_t event; /* its name, among the recording's events */
+	uint32_t event; /* an index into the recording's events */
 	enum pd_branch_use branches;
-	bool has_sample_id, has_branch_index;
+	bool has_sample_id;    /* records other than samples end in a pid, a time and an ID too */
+	bool has_branch_index; /* a word of the hardware's comes before the branches */
 };
 
 /** Zero-initialised but for `recording`, it is empty. */
@@ -27,7 +31,7 @@ struct pd_perf_header {
 	bool lacks_features; /* the file ends before its build IDs and event names */
 	uint64_t data_start, data_end;
 	PD_VEC(struct pd_perf_attr) attrs;
-	struct pd_u64map attr_by_id;
+	struct pd_u64map attr_by_id; /* from the ID in a record to an index into `attrs` */
 };
 
 static inline bool pd_is_perf_data(struct pd_bytes head)
@@ -37,11 +41,14 @@ static inline bool pd_is_perf_data(struct pd_bytes head)
 
 void pd_perf_header_deinit(struct pd_perf_header *header);
 
-/** `source` must have its first 16 bytes in hand. It is spooled if the format needs that. */
+/**
+ * `source` must have its first 16 bytes in hand. If it is a pipe that carries the file format, it
+ * is copied to a temporary file, since that format has its build IDs at the end.
+ */
 PD_MUST_USE struct pd_error *pd_perf_header_read(struct pd_perf_header *header,
 						 struct pd_perf_source *source);
 
-/** Takes a record that stands for a part of the header, and ignores any other. */
+/** Takes one of the records that a pipe has in place of a header, and ignores any other record. */
 PD_MUST_USE struct pd_error *pd_perf_header_take(struct pd_perf_header *header, const char *path,
 						 const struct pd_perf_record *record);
 

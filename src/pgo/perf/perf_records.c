@@ -16,7 +16,7 @@
 
 static const char too_short[] = "a record is shorter than its contents";
 
-/* The size of those of the one-word `fields` that are in `present`. */
+/* The bytes that `fields`, of one word each, take in a record that has the fields `present`. */
 PD_INLINE size_t size_of(uint64_t present, uint64_t fields)
 {
 	size_t size = 0;
@@ -25,12 +25,18 @@ PD_INLINE size_t size_of(uint64_t present, uint64_t fields)
 	return size;
 }
 
+/*
+ * A record has under 64 KiB, so a larger count fails the cursor, and the product cannot overflow.
+ */
 PD_INLINE struct pd_bytes take_array(struct pd_cursor *cur, uint64_t count, size_t item_size)
 {
 	return pd_cursor_bytes(cur, count > UINT16_MAX ? UINT64_MAX : count * item_size, too_short);
 }
 
-/* NULL if the ID is of no event. perf sees to it that all events have theirs at one place. */
+/*
+ * The event that a sample belongs to, or NULL if its ID is unknown. perf makes sure that the ID is
+ * at the same position in the samples of all events.
+ */
 static const struct pd_perf_attr *attr_of_sample(const struct pd_perf_header *header,
 						 const struct pd_section *body)
 {
@@ -56,7 +62,9 @@ static void skip_counter_values(struct pd_cursor *cur, uint64_t format)
 	take_array(cur, count, WORD + size_of(format, PERF_FORMAT_ID | FORMAT_LOST));
 }
 
-/* Among the addresses are markers of where the kernel's frames and the user's start. */
+/*
+ * Reads a call chain, without the markers that say where the kernel's and the user's frames start.
+ */
 static size_t take_frames(struct pd_cursor *cur, uint64_t *frames)
 {
 	const struct pd_bytes chain = take_array(cur, pd_cursor_u64(cur), WORD);
@@ -90,7 +98,10 @@ static size_t take_branches(struct pd_cursor *cur, const struct pd_perf_attr *at
 	return count;
 }
 
-/* An address within a call stands for it as well as its return address does. */
+/*
+ * With --call-graph=lbr, the branches are the calls that have not returned. Their sizes are unknown
+ * here, so an address inside each call stands for its return address.
+ */
 static void make_stack_of_branches(struct pd_perf_scratch *scratch, struct pd_raw_sample *sample)
 {
 	sample->frame_count = 1;
@@ -151,12 +162,16 @@ struct pd_error *pd_decode_sample(const struct pd_perf_header *header, const cha
 	header->recording->has_filtered_branches |= attr->branches == PD_BRANCHES_FILTERED;
 	if (attr->branches != PD_BRANCHES_ALL)
 		ret->branch_count = 0;
+	/* A virtual machine's addresses mean nothing among the host's mappings. */
 	if (is_of_guest(record))
 		ret->frame_count = ret->branch_count = ret->has_stack = 0;
 	return NULL;
 }
 
-/* Other records end in some fields of a sample. Those that perf made up have zeros there. */
+/*
+ * The time of a record that is no sample, from the sample ID fields at its end. It is 0 in the
+ * records that perf writes itself, for what existed before the recording began.
+ */
 static uint64_t time_of(const struct pd_perf_header *header, struct pd_bytes body)
 {
 	uint64_t type = header->attrs.items[0].sample_type;
@@ -198,7 +213,7 @@ static struct pd_error *decode_mapping(const struct pd_perf_header *header,
 		     !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
 		     (!protection || (protection & PROT_EXEC));
 	if (*is_change)
-		ret->file = pd_recorded_name_number(&header->recording->files, path, id);
+		ret->file = pd_intern_with_id(&header->recording->files, path, id);
 	return ret->file == PD_NONE ? pd_no_memory() : NULL;
 }
 
@@ -227,8 +242,10 @@ struct pd_error *pd_decode_change(const struct pd_perf_header *header, const cha
 		PD_TRY(decode_mapping(header, record, &cur, ret, is_change));
 	if (record->type == PERF_RECORD_FORK) {
 		ret->parent = pd_cursor_u32(&cur);
-		/* A thread shares its mappings, and a process that ran before perf has its own
-		 * listed. */
+		/*
+		 * A new thread shares its process's mappings. A process that ran before perf
+		 * started has a made-up fork event, but its mappings are all listed.
+		 */
 		*is_change = ret->parent != ret->pid && !(record->misc & MISC_FORK_EXEC);
 		ret->kind = PD_MAPPING_FORK;
 	}

@@ -1,4 +1,4 @@
-/* The bytes of a perf.data file, or of a pipe. */
+/* Reads bytes of perf.data by offset, whether it is a file or a pipe. */
 #pragma once
 #include <stdio.h>
 
@@ -9,10 +9,10 @@ struct pd_perf_source {
 	uint64_t size; /* 0 for a pipe */
 
 	/* private */
-	struct pd_bytes head; /* what was read to tell the format */
-	int fd;		      /* -1 if `head` is all */
-	uint64_t base;	      /* where the recording starts in the file */
-	FILE *copy;
+	struct pd_bytes head; /* the first bytes, which were read to recognise the format */
+	int fd;		      /* -1 if `head` is the whole input */
+	uint64_t base;	      /* the offset in `fd` at which the recording starts */
+	FILE *copy;	      /* the temporary file, if the pipe was copied */
 };
 
 /** Borrows `input`, from which no line may have been taken. */
@@ -27,6 +27,6 @@ PD_MUST_USE struct pd_error *pd_perf_source_read(const struct pd_perf_source *so
 						 uint64_t offset, uint8_t *buffer, size_t size,
 						 size_t *got);
 
-/** "FILE: offset 0xN: WHAT; ..." */
+/** The error for a damaged recording: "FILE: offset 0xN: WHAT", and advice. */
 PD_MUST_USE __attribute__((returns_nonnull)) struct pd_error *
 pd_perf_damage(const char *path, uint64_t offset, const char *what);

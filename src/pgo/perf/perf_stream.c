@@ -4,7 +4,10 @@
 
 /* A record has at most 64 KiB. */
 #define WINDOW_BYTES ((size_t)256 << 10)
-/* Types are numbered from 1 and from 64. Newer ones are skipped, but these can only be damage. */
+/*
+ * The kernel numbers its record types from 1, and perf its own from 64. An unknown type may be a
+ * newer one and is skipped, but one this high can only be damage.
+ */
 #define FIRST_IMPOSSIBLE_TYPE 256
 
 void pd_perf_stream_deinit(struct pd_perf_stream *stream)
@@ -99,8 +102,8 @@ static struct pd_error *unpack(struct pd_perf_stream *stream)
 	return NULL;
 }
 
-/* Deals with a record that frames other bytes. */
-static struct pd_error *open_frame(struct pd_perf_stream *stream, struct pd_perf_record *record)
+/* Skips the trace data that follows a record, or starts to unpack a compressed record. */
+static struct pd_error *open_payload(struct pd_perf_stream *stream, struct pd_perf_record *record)
 {
 	const struct pd_section body = pd_perf_section(record->body, stream->big_endian);
 	struct pd_cursor cur = pd_cursor_at(&body, 0);
@@ -136,10 +139,10 @@ struct pd_error *pd_perf_stream_next(struct pd_perf_stream *stream, struct pd_pe
 			continue;
 		}
 		stream->offset += PD_RECORD_HEADER_BYTES + ret->body.size;
-		const bool is_frame =
+		const bool has_payload =
 			ret->type == PD_RECORD_TRACING_DATA || ret->type == PD_RECORD_AUXTRACE ||
 			ret->type == PD_RECORD_COMPRESSED || ret->type == PD_RECORD_COMPRESSED2;
-		return is_frame ? open_frame(stream, ret) : NULL;
+		return has_payload ? open_payload(stream, ret) : NULL;
 	}
 	if (unread(&stream->file) && stream->offset + unread(&stream->file) == stream->end)
 		return pd_perf_damage(stream->source->path, stream->offset,

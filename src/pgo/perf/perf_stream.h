@@ -27,23 +27,25 @@ struct pd_perf_record {
 	uint64_t offset;      /* in the file; of the compressed record, if it is in one */
 };
 
+/** A buffer that holds the next few records. */
 struct pd_perf_window {
 	uint8_t *data;
-	size_t start, end; /* of what is unread */
+	size_t start, end; /* of the unread bytes in `data` */
 };
 
 struct pd_perf_stream {
 	/* Set by the caller; the rest starts zeroed. */
 	const struct pd_perf_source *source;
 	bool big_endian;
-	uint64_t offset, end; /* of the next record, and of all; UINT64_MAX: as far as they go */
+	uint64_t offset; /* of the next record */
+	uint64_t end;	 /* of the last record; UINT64_MAX to read as far as the source goes */
 
 	bool is_cut; /* the bytes ended early, or within a record */
 
 	/* private */
 	struct pd_perf_window file, unpacked;
 	ZSTD_DStream *zstd;
-	ZSTD_inBuffer packed;
+	ZSTD_inBuffer packed; /* the compressed record that is being unpacked, inside `file` */
 	uint64_t packed_offset;
 	bool is_unpacking;
 };

@@ -9,6 +9,10 @@
 
 #define MAGIC_BYTES 8
 
+/*
+ * Anything that is not perf.data is read as text, so first name the files that people give by
+ * mistake.
+ */
 static struct pd_error *refuse_other_formats(const char *path, struct pd_bytes head)
 {
 	static const struct {

@@ -1,8 +1,11 @@
-/* Tells perf.data from text, and reads either. */
+/* The entry to this folder: reads a recording in any of the supported formats. */
 #pragma once
 #include "base/lines.h"
 #include "pgo/perf/recording.h"
 
-/** `input` is open and unread. It may be the folder that perf record --threads writes. */
+/**
+ * Passes all of the recording to its consumer. `input` must be open and unread. It is perf.data,
+ * the directory that perf record --threads writes, or text.
+ */
 PD_MUST_USE struct pd_error *pd_recording_read(struct pd_recording *recording,
 					       struct pd_lines *input);

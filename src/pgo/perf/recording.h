@@ -1,30 +1,39 @@
-/* What every reader of samples yields. Readers know nothing of the binary that ran. */
+/*
+ * A recording, as the readers of perf.data and of perf's text hand it to their consumer: a stream
+ * of samples, and of changes to the memory mappings of the sampled processes. The readers know
+ * nothing of the binary that ran, and keep no sample.
+ */
 #pragma once
 #include "base/error.h"
 #include "pgo/perf/names.h"
 
+/** The command that messages recommend for printing a recording as text. */
 #define PD_PERF_SCRIPT "perf script --show-mmap-events -F pid,event,ip,dso"
 #define PD_KERNEL_PATH "[kernel.kallsyms]"
-#define PD_BUILD_ID_BYTES 20 /* perf keeps no more */
+#define PD_BUILD_ID_BYTES 20 /* perf cuts a longer build ID to this size */
 
-/** Not said, and also perf's pid of the kernel. */
+/**
+ * The pid of a sample that names none. perf also uses this value, -1, for the kernel's mappings.
+ */
 #define PD_NO_PID UINT32_MAX
 
 struct pd_raw_branch {
 	uint64_t from, to;
 };
 
-/** Addresses are those of the process. All is borrowed until the consumer returns. */
+/** One sample, with the addresses that the process saw. It is valid until the consumer returns. */
 struct pd_raw_sample {
-	uint64_t time; /* nanoseconds if the recording has_clock; else it only gives the order */
-	uint64_t repeat;
+	uint64_t
+		time; /* nanoseconds if the recording has_clock, otherwise only a sequence number */
+	uint64_t repeat; /* how many equal samples this one stands for */
 	uint32_t pid;
-	uint32_t event;		/* among the recording's events, or PD_NONE */
-	const uint64_t *frames; /* the instruction, then return addresses outwards */
-	const uint32_t *files;	/* of each frame or PD_NONE; NULL in perf.data */
+	uint32_t event;		/* an index into the recording's events, or PD_NONE */
+	const uint64_t *frames; /* the sampled instruction, then return addresses outwards */
+	const uint32_t
+		*files; /* per frame, the file that text names or PD_NONE; NULL in perf.data */
 	size_t frame_count;
-	bool has_stack;			      /* else there is one frame at most */
-	const struct pd_raw_branch *branches; /* taken ones, newest first */
+	bool has_stack; /* a call stack was recorded; without one there is at most one frame */
+	const struct pd_raw_branch *branches; /* the taken branches, newest first */
 	size_t branch_count;
 };
 
@@ -34,31 +43,31 @@ enum pd_mapping_change_kind {
 	PD_MAPPING_EXEC,
 };
 
-/** A change to what a process has mapped. */
+/** An mmap, fork or exec event: something that changes which code a process has mapped. */
 struct pd_mapping_change {
 	uint64_t time;
-	uint64_t start, end, offset; /* end is excluded */
-	uint32_t file;		     /* among the recording's files */
-	uint32_t pid, parent;
+	uint64_t start, end, offset; /* of an mmap: its addresses, and the file offset of `start` */
+	uint32_t file;		     /* of an mmap: an index into the recording's files */
+	uint32_t pid, parent;	     /* only a fork has a parent */
 	enum pd_mapping_change_kind kind;
 };
 
 enum pd_unsymbolized_kind {
-	PD_UNSYMBOLIZED_RUN,
-	PD_UNSYMBOLIZED_BRANCH,
-	PD_UNSYMBOLIZED_EMPTY_CONTEXT,
-	PD_UNSYMBOLIZED_CALL /* extends the context */
+	PD_UNSYMBOLIZED_RUN,	       /* "FROM-TO:COUNT" */
+	PD_UNSYMBOLIZED_BRANCH,	       /* "FROM->TO:COUNT" */
+	PD_UNSYMBOLIZED_EMPTY_CONTEXT, /* the "[" that starts a new context */
+	PD_UNSYMBOLIZED_CALL /* a call at `from`, which is appended to the current context */
 };
 
-/** Of llvm-profgen's unsymbolized profile. Addresses count from a base that it does not state. */
+/** An item of llvm-profgen's unsymbolized profile. Addresses are relative to an unstated base. */
 struct pd_unsymbolized_line {
 	uint64_t from, to, count;
 	enum pd_unsymbolized_kind kind;
 };
 
 /**
- * Changes come in the order of time. Samples of perf.data come in any order, each after all
- * changes up to its time; in text the order of the calls is the order of time.
+ * Changes arrive in the order of time. Samples from perf.data arrive in any order, but each after
+ * all the changes up to its time. Samples from text arrive in the order of time.
  */
 struct pd_recording_consumer {
 	struct pd_error *(*change)(void *context, const struct pd_mapping_change *change);
@@ -73,15 +82,19 @@ struct pd_recording {
 	uint32_t jobs;
 
 	const char *path; /* for messages */
-	bool is_text, has_clock;
-	struct pd_recorded_names files, events;
-	uint64_t malformed; /* samples that were not yielded */
+	bool is_text;
+	bool has_clock;				/* the times of samples are real ones */
+	struct pd_recorded_names files, events; /* paths, and names such as "cycles:u" */
+	uint64_t malformed; /* samples that could not be read, and so never reached the consumer */
 
-	/* Why samples may be missing, or lack what was asked of perf. */
-	bool has_hardware_trace, has_stack_dumps, has_filtered_branches;
+	/* Ways of recording that we cannot use in full, noted so that messages can name them. */
+	bool has_hardware_trace;    /* Intel PT, CoreSight and the like */
+	bool has_stack_dumps;	    /* --call-graph=dwarf */
+	bool has_filtered_branches; /* -j with only some kinds of branch */
 
+	/* An unsymbolized profile is kept whole, since its base address follows from all of it. */
 	PD_VEC(struct pd_unsymbolized_line) unsymbolized;
-	bool has_named_contexts;
+	bool has_named_contexts; /* its contexts hold function names, which are not read */
 };
 
 static inline void pd_recording_deinit(struct pd_recording *recording)

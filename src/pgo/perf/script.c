@@ -1,7 +1,18 @@
 /*
- * A sample is one line, or a heading, a line for each frame, and perhaps a line of branches. Which
- * fields there are is not stated, so a line's meaning may wait for the next. probedump-formats(5)
- * has the rules; what they do not decide is refused.
+ * The text of perf script, and of the tools that imitate it. A sample has one of these shapes, and
+ * a line with a repeat count may come before any of them:
+ *
+ *    FIELDS ADDRESS           FIELDS ADDRESS BRANCHES          [FIELDS]      the heading
+ *                                                                ADDRESS     a line per frame
+ *                                                                ADDRESS
+ *                                                              [BRANCHES]
+ *
+ * Mmap, fork and exec events are lines of their own between the samples. The text does not say
+ * which shape or fields it has, and no line marks the end of a sample. So the reader collects a
+ * draft, which the first line that cannot continue it sends to the consumer. Text that has two
+ * readings, because lines were wrapped or lost their indentation, is refused.
+ *
+ * script_batch.c has already split the lines and converted the branches, on another thread.
  */
 #include "pgo/perf/script.h"
 
@@ -13,12 +24,12 @@
 #include "pgo/perf/script_fields.h"
 #include "pgo/perf/unsymbolized.h"
 
-/* perf pads a pid to 5 columns, so only a longer one can be taken for a repeat count. */
-#define SHORTEST_BARE_PID 10000
-/* A thread or a child has a pid a little above that of the process which mapped the files. */
-#define PID_DISTANCE 1024
-#define SHORTEST_ADDRESS 4
-#define LONGEST_COUNT 11
+/* perf pads a pid to 5 columns, so a shorter one is indented and cannot pass for a repeat count. */
+#define MIN_BARE_PID_DIGITS 5
+/* Decimal digits alone on a line can be an address only from the first, and a count up to the last.
+ */
+#define MIN_ADDRESS_DIGITS 4
+#define MAX_COUNT_DIGITS 11
 
 #define AS_PRINTED "give perf.data, or the text as perf script printed it"
 
@@ -28,17 +39,27 @@ static const char wrapped[] =
 /* The sample that is being read. */
 struct draft {
 	struct pd_raw_sample sample;
-	uint32_t heading_pid; /* if its one line turns out to be a heading */
 	bool has_count, has_heading;
-	bool is_one_line; /* with an address that may be the pid of a heading */
-	bool has_tabs, follows_blank;
-	bool is_last_inlined, is_last_indented;
+	/* It is a line of fields whose address is uncertain. If frames follow, it was a heading. */
+	bool is_one_line;
+	uint32_t heading_pid; /* the pid in that case */
+	bool has_tabs;	      /* its frames start with a tab, as in perf's call stacks */
+	bool follows_blank;   /* a blank line came before its first frame */
+	bool is_last_inlined, is_last_indented; /* of its latest frame */
 };
 
-/* Digits alone on a line: a repeat count, a pid, an address, or a count of summed lines. */
+/*
+ * A line of nothing but decimal digits. It is a repeat count, a pid, an address, or the length of a
+ * list in an unsymbolized profile; the next line decides.
+ */
 struct number {
 	uint64_t decimal, hex, line;
-	size_t digits; /* 0: there is none */
+	size_t digits; /* 0 if no number is pending */
+};
+
+/* Lines with a fault that is reported once, at the end. */
+struct faulty_lines {
+	uint64_t count, first;
 };
 
 struct reader {
@@ -46,23 +67,29 @@ struct reader {
 	struct pd_lines *lines;
 	struct pd_brstack_reader brstack;
 	struct pd_script_batch batches[2];
-	size_t round; /* its lowest bit selects the batch that is being read */
-	uint64_t line, blanks;
+	size_t round;	 /* its lowest bit selects the batch that is being read */
+	uint64_t line;	 /* the number of the current line */
+	uint64_t blanks; /* the blank lines just before it */
 
 	struct draft draft;
 	uint64_t frames[PD_MAX_SAMPLE_FRAMES];
 	uint32_t files[PD_MAX_SAMPLE_FRAMES];
 	struct number number;
 
-	/* What earlier lines have shown. */
-	struct pd_u64map pids;
-	uint32_t last_pid;
-	bool has_counts, has_bare_pids, has_branches, has_untabbed_stacks;
-	uint64_t branch_line; /* the last that had branches, */
-	bool had_fields;      /* and an address or a stack before them */
+	/* What earlier lines have shown of the layout. */
+	bool prints_lone_pids; /* an event had a pid before it and nothing else, as with -F pid,ip
+				*/
+	uint32_t last_pid;     /* of the latest event */
+	bool has_counts, has_bare_pids, has_untabbed_stacks;
+	uint64_t unclear_groups; /* of addresses, which may or may not be call stacks */
+
+	/* The last line with branches, by which wrapped lines are recognised. */
+	uint64_t branch_line; /* its number, or 0 */
+	bool had_fields;      /* fields, a stack or a count came before its branches */
 	bool was_indented;
-	uint64_t unclear_groups, bare_lines, cut_lines, first_cut_line;
-	uint64_t unknown_lines, first_unknown_line;
+	uint64_t bare_lines; /* of branches alone, that came right after a line with more */
+
+	struct faulty_lines cut, unknown;
 	bool is_unsymbolized;
 	struct pd_unsymbolized_reader unsymbolized;
 };
@@ -71,10 +98,15 @@ static void reader_destroy(struct reader *reader)
 {
 	pd_script_batch_deinit(&reader->batches[0]);
 	pd_script_batch_deinit(&reader->batches[1]);
-	pd_u64map_deinit(&reader->pids);
 	free(reader);
 }
 PD_DEFINE_AUTO(reader)
+
+static void note_fault(struct faulty_lines *lines, uint64_t line)
+{
+	if (!lines->count++)
+		lines->first = line;
+}
 
 static struct pd_error *refuse(const struct reader *reader, uint64_t line, const char *why)
 {
@@ -91,13 +123,16 @@ static void start_sample(struct reader *reader)
 						    .files = reader->files } };
 }
 
-static struct pd_error *give(struct reader *reader, const struct pd_raw_sample *sample)
+static struct pd_error *emit(struct reader *reader, const struct pd_raw_sample *sample)
 {
 	const struct pd_recording_consumer *consumer = &reader->recording->consumer;
 	return consumer->sample(consumer->context, sample);
 }
 
-/* Without tabs or a heading, only the blank lines around addresses make them a call stack. */
+/*
+ * Whether the draft's addresses are one call stack, rather than a sample each. Without tabs, a
+ * heading or a count, only the two blank lines that perf leaves between stacks can show that.
+ */
 static bool is_stack(struct reader *reader)
 {
 	const struct draft *draft = &reader->draft;
@@ -105,12 +140,12 @@ static bool is_stack(struct reader *reader)
 		return true;
 	if (draft->sample.frame_count > 1 && draft->follows_blank && reader->blanks) {
 		reader->has_untabbed_stacks |= reader->blanks > 1;
-		reader->unclear_groups += !reader->has_untabbed_stacks && !reader->has_branches;
+		reader->unclear_groups += !reader->has_untabbed_stacks && !reader->branch_line;
 	}
 	return reader->has_untabbed_stacks || (draft->has_count && draft->sample.frame_count > 1);
 }
 
-/* What was read so far has no branches. A repeat count alone is kept for what follows. */
+/* Emits the draft, which has no branches. A repeat count alone is kept for what follows. */
 static struct pd_error *end_sample(struct reader *reader)
 {
 	struct pd_raw_sample sample = reader->draft.sample;
@@ -127,10 +162,13 @@ static struct pd_error *end_sample(struct reader *reader)
 	const size_t count = sample.has_stack ? PD_MIN(sample.frame_count, 1) : sample.frame_count;
 	sample.frame_count = sample.has_stack ? sample.frame_count : 1;
 	for (size_t i = 0; i < count; i++, sample.frames++, sample.files++)
-		PD_TRY(give(reader, &sample));
+		PD_TRY(emit(reader, &sample));
 	return NULL;
 }
 
+/*
+ * Appends an address to the draft. A stack keeps its innermost frames; a list of samples goes on.
+ */
 static struct pd_error *add_frame(struct reader *reader, const struct pd_script_fields *frame)
 {
 	struct draft *draft = &reader->draft;
@@ -139,20 +177,20 @@ static struct pd_error *add_frame(struct reader *reader, const struct pd_script_
 		PD_TRY(end_sample(reader));
 	if (!*count)
 		draft->follows_blank = reader->blanks;
+	/* The real frame replaces the inlined one that perf printed before it. */
 	*count -= draft->is_last_inlined && reader->frames[*count - 1] == frame->ip;
 	draft->is_last_inlined = frame->is_inlined;
 	if (*count == PD_MAX_SAMPLE_FRAMES)
 		return NULL;
-	uint32_t file = PD_NONE;
+	reader->files[*count] = PD_NONE;
 	if (frame->file.size &&
-	    (file = pd_recorded_name_number(&reader->recording->files, frame->file,
-					    (struct pd_bytes){ 0 })) == PD_NONE)
+	    (reader->files[*count] = pd_intern(&reader->recording->files, frame->file)) == PD_NONE)
 		return pd_no_memory();
-	reader->files[*count] = file;
 	reader->frames[(*count)++] = frame->ip;
 	return NULL;
 }
 
+/* For a line that starts with an address: it continues the draft, or starts the next one. */
 static struct pd_error *read_frame(struct reader *reader, const struct pd_script_fields *frame,
 				   uint8_t first_byte)
 {
@@ -174,6 +212,7 @@ static struct pd_error *read_frame(struct reader *reader, const struct pd_script
 	return add_frame(reader, frame);
 }
 
+/* Starts a new draft with a line of fields. Without an address, that line is a heading. */
 static struct pd_error *take_fields(struct reader *reader, const struct pd_script_fields *fields)
 {
 	PD_TRY(end_sample(reader));
@@ -182,8 +221,7 @@ static struct pd_error *take_fields(struct reader *reader, const struct pd_scrip
 	sample->time = fields->time;
 	reader->recording->has_clock |= fields->has_time;
 	if (fields->event.size &&
-	    (sample->event = pd_recorded_name_number(&reader->recording->events, fields->event,
-						     (struct pd_bytes){ 0 })) == PD_NONE)
+	    (sample->event = pd_intern(&reader->recording->events, fields->event)) == PD_NONE)
 		return pd_no_memory();
 	reader->draft.has_heading = !fields->has_ip;
 	return fields->has_ip ? add_frame(reader, fields) : NULL;
@@ -194,28 +232,32 @@ static struct pd_error *take_heading(struct reader *reader, uint32_t pid)
 	return take_fields(reader, &(struct pd_script_fields){ .pid = pid });
 }
 
-/* Decides what the waiting number is. `is_before_frame`: the next line may be an unindented frame.
- */
-static struct pd_error *settle_number(struct reader *reader, bool is_before_frame)
+/* What the line after a pending number looks like. */
+enum next_line {
+	NEXT_OTHER,
+	NEXT_TABBED,	 /* a frame of a call stack, as perf prints it */
+	NEXT_UNINDENTED, /* an address or a branch in the first column */
+};
+
+/* Decides what the pending number is, if there is one, and adds it to the draft. */
+static struct pd_error *settle_number(struct reader *reader, enum next_line next)
 {
 	const struct number number = reader->number;
 	if (!number.digits)
 		return NULL;
 	reader->number.digits = 0;
-	const bool is_long = number.decimal >= SHORTEST_BARE_PID && number.decimal < PD_NO_PID;
-	const bool is_known = is_long && pd_u64map_get(&reader->pids, number.decimal) != PD_NONE;
-	const bool is_first = !reader->has_counts && !reader->has_bare_pids;
-	const bool is_near = is_long && number.decimal - reader->last_pid <= PID_DISTANCE;
-	if (is_before_frame && number.digits > LONGEST_COUNT)
+	if (next == NEXT_UNINDENTED && number.digits > MAX_COUNT_DIGITS)
 		return read_frame(reader, &(struct pd_script_fields){ .ip = number.hex }, '0');
-	if (is_known || (is_first && is_near) || reader->has_bare_pids) {
-		reader->has_bare_pids = true;
-		return reader->has_counts || !is_long
-			       ? refuse(reader, number.line,
-					"numbers alone on a line seem to be both pids and repeat counts; " AS_PRINTED)
-			       : take_heading(reader, (uint32_t)number.decimal);
-	}
-	if (is_before_frame && number.digits >= SHORTEST_ADDRESS)
+	/* perf puts a space after a pid, but editors remove it. The events then show what it is. */
+	const bool can_be_pid = number.digits >= MIN_BARE_PID_DIGITS && number.decimal < PD_NO_PID;
+	reader->has_bare_pids |= can_be_pid && next != NEXT_OTHER &&
+				 (reader->prints_lone_pids || number.decimal == reader->last_pid);
+	if (reader->has_bare_pids)
+		return can_be_pid && !reader->has_counts
+			       ? take_heading(reader, (uint32_t)number.decimal)
+			       : refuse(reader, number.line,
+					"numbers alone on a line seem to be both pids and repeat counts; " AS_PRINTED);
+	if (next == NEXT_UNINDENTED && number.digits >= MIN_ADDRESS_DIGITS)
 		return refuse(
 			reader, number.line,
 			"the lines have lost their indentation, so this may be an address or a repeat count; " AS_PRINTED);
@@ -224,24 +266,30 @@ static struct pd_error *settle_number(struct reader *reader, bool is_before_fram
 	return NULL;
 }
 
-static bool starts_within_branch(struct pd_bytes text)
+static bool follows_branches(const struct reader *reader)
 {
-	if (!text.size || !memchr(text.data, '/', text.size))
-		return false;
-	struct pd_bytes unused;
-	const struct pd_bytes first = pd_bytes_word(&text);
-	return pd_bytes_cut(first, "/0x", &unused, &unused) ||
-	       pd_bytes_cut(first, "/-", &unused, &unused) || pd_bytes_starts(first, "/");
+	return reader->branch_line && reader->branch_line + 1 == reader->line;
 }
 
-/* A continued line starts within a branch, or with one where the line before had more. */
+static bool starts_within_branch(struct pd_bytes text)
+{
+	const struct pd_bytes first = pd_bytes_word(&text);
+	return pd_bytes_contains(first, "/0x") || pd_bytes_contains(first, "/-") ||
+	       pd_bytes_starts(first, "/");
+}
+
+/*
+ * A wrapped list of branches would pass for several shorter samples, so it is refused. The
+ * continuation starts in the middle of a branch, or lacks the indentation or the fields of the line
+ * before it.
+ */
 static struct pd_error *check_wrapping(struct reader *reader, const struct pd_script_line *line,
 				       struct pd_bytes fields)
 {
 	const bool is_bare = !pd_bytes_trim(fields).size && !reader->draft.sample.frame_count &&
 			     !reader->draft.has_heading && !reader->draft.has_count;
-	const bool follows = reader->branch_line && reader->branch_line + 1 == reader->line;
-	/* Once may be where two traces were joined. */
+	const bool follows = follows_branches(reader);
+	/* One such line is allowed: it may be where two texts of different layouts were joined. */
 	reader->bare_lines += follows && is_bare && reader->had_fields;
 	const bool is_outdented =
 		!line->is_indented && (reader->had_fields || reader->was_indented);
@@ -254,11 +302,13 @@ static struct pd_error *check_wrapping(struct reader *reader, const struct pd_sc
 	return NULL;
 }
 
+/* For a line with branches, which ends a sample. `text` is what comes before them. */
 static struct pd_error *read_branches(struct reader *reader, const struct pd_script_line *line,
 				      struct pd_bytes text, const struct pd_raw_branch *branches)
 {
 	const bool has_fields = pd_bytes_trim(text).size;
-	PD_TRY(settle_number(reader, !has_fields && !line->is_indented));
+	PD_TRY(settle_number(reader,
+			     has_fields || line->is_indented ? NEXT_OTHER : NEXT_UNINDENTED));
 	PD_TRY(check_wrapping(reader, line, text));
 	struct draft *draft = &reader->draft;
 	if (has_fields) {
@@ -274,23 +324,21 @@ static struct pd_error *read_branches(struct reader *reader, const struct pd_scr
 	sample.branches = branches;
 	sample.branch_count = line->items;
 	start_sample(reader);
-	reader->has_branches = true;
-	if (line->is_cut && !reader->cut_lines++)
-		reader->first_cut_line = reader->line;
+	if (line->is_cut)
+		note_fault(&reader->cut, reader->line);
 	if (line->items || !line->is_cut)
-		return give(reader, &sample);
+		return emit(reader, &sample);
 	pd_saturating_add(&reader->recording->malformed, sample.repeat);
 	return NULL;
 }
 
 static struct pd_error *skip_unknown(struct reader *reader, uint64_t line)
 {
-	if (!reader->unknown_lines++)
-		reader->first_unknown_line = line;
+	note_fault(&reader->unknown, line);
 	return NULL;
 }
 
-static struct pd_error *read_record(struct reader *reader, struct pd_bytes text)
+static struct pd_error *read_event(struct reader *reader, struct pd_bytes text)
 {
 	struct pd_mapping_change change;
 	enum pd_script_record kind;
@@ -298,10 +346,10 @@ static struct pd_error *read_record(struct reader *reader, struct pd_bytes text)
 	PD_TRY(pd_parse_script_record(reader->recording, text, &change, &kind));
 	if (kind != PD_SCRIPT_CHANGE)
 		return kind == PD_SCRIPT_MALFORMED ? skip_unknown(reader, reader->line) : NULL;
-	uint32_t *known = pd_u64map_at(&reader->pids, change.pid);
-	if (!known)
-		return pd_no_memory();
-	*known = reader->last_pid = change.pid;
+	uint64_t pid;
+	reader->last_pid = change.pid;
+	reader->prints_lone_pids |= pd_parse_decimal(pd_bytes_word(&text), &pid) &&
+				    pd_bytes_starts(pd_bytes_trim(text), "PERF_RECORD_");
 	const struct pd_recording_consumer *consumer = &reader->recording->consumer;
 	return consumer->change(consumer->context, &change);
 }
@@ -310,15 +358,14 @@ static struct pd_error *read_record(struct reader *reader, struct pd_bytes text)
 static struct pd_error *refuse_other_branches(const struct reader *reader, struct pd_bytes text)
 {
 	struct pd_bytes before, unused;
-	if (!pd_bytes_cut(text, "/-/", &before, &unused) ||
-	    pd_bytes_cut(before, "(/", &unused, &unused))
+	if (!pd_bytes_cut(text, "/-/", &before, &unused) || pd_bytes_contains(before, "(/"))
 		return NULL;
-	if (pd_bytes_cut(before, ":0x", &unused, &unused))
+	if (pd_bytes_contains(before, ":0x"))
 		return refuse(
 			reader, reader->line,
 			"branches of the form BUILD-ID:0xADDRESS are not read; give perf.data, or the text of " PD_PERF_SCRIPT
 			",brstack");
-	if (reader->branch_line && reader->branch_line + 1 == reader->line)
+	if (follows_branches(reader))
 		return refuse(reader, reader->line, wrapped);
 	return refuse(reader, reader->line,
 		      "the branches are not addresses; print the field brstack, not brstacksym");
@@ -338,6 +385,7 @@ static bool is_source_line(struct pd_bytes line, struct pd_bytes text)
 		(word.data[0] != '[' && word.data[word.size - 1] == ']'));
 }
 
+/* For a heading, a frame or a one-line sample. `text` is `line` without white space at its ends. */
 static struct pd_error *read_fields(struct reader *reader, struct pd_bytes line,
 				    struct pd_bytes text)
 {
@@ -349,6 +397,9 @@ static struct pd_error *read_fields(struct reader *reader, struct pd_bytes line,
 		return NULL;
 	PD_TRY(refuse_other_branches(reader, text));
 	fields = pd_parse_script_fields(line);
+	/*
+	 * With -F pid, a heading is only a pid. It has a space after it, or padding to 5 columns.
+	 */
 	const bool is_lone_pid =
 		fields.starts_with_ip && !fields.is_ip_certain && fields.heading_pid != PD_NO_PID &&
 		!memchr(text.data, ' ', text.size) && line.data[line.size - 1] == ' ';
@@ -384,6 +435,7 @@ static struct pd_error *read_unsymbolized(struct reader *reader, struct pd_bytes
 	return NULL;
 }
 
+/* For a line without branches that is neither blank nor a comment. */
 static struct pd_error *read_line(struct reader *reader, struct pd_bytes line, struct pd_bytes text)
 {
 	const struct draft *draft = &reader->draft;
@@ -391,15 +443,22 @@ static struct pd_error *read_line(struct reader *reader, struct pd_bytes line, s
 	const bool is_hex = pd_parse_hex(text, &number.hex);
 	const bool is_decimal = is_hex && pd_parse_decimal(text, &number.decimal);
 	if (pd_is_perf_event(text)) {
-		PD_TRY(settle_number(reader, false));
-		return read_record(reader, text);
+		PD_TRY(settle_number(reader, NEXT_OTHER));
+		return read_event(reader, text);
 	}
+	/*
+	 * An unsymbolized profile shows by its first range or context, or by an empty first list.
+	 */
 	if (reader->is_unsymbolized ||
 	    (is_decimal && reader->number.digits && !reader->number.decimal) ||
 	    (!is_hex && line.data[0] != '\t' && !draft->sample.frame_count &&
 	     pd_is_unsymbolized_line(text)))
 		return read_unsymbolized(reader, text);
-	PD_TRY(settle_number(reader, is_hex && text.data == line.data));
+	PD_TRY(settle_number(reader, line.data[0] == '\t'		? NEXT_TABBED
+				     : is_hex && text.data == line.data ? NEXT_UNINDENTED
+									: NEXT_OTHER));
+	/* Among unindented frames, or right after a heading, decimal digits are one more address.
+	 */
 	const bool is_in_frames =
 		!reader->blanks &&
 		(draft->sample.frame_count ? !draft->is_last_indented : draft->has_heading);
@@ -436,6 +495,7 @@ static struct pd_error *read_batch(struct reader *reader, const struct pd_script
 	return NULL;
 }
 
+/* Two tasks that run side by side: 0 reads this round's batch, and 1 fills the next round's. */
 static struct pd_error *read_or_fill(void *context, uint32_t worker, size_t task)
 {
 	(void)worker;
@@ -449,26 +509,26 @@ static struct pd_error *finish(struct reader *reader)
 {
 	const struct pd_recording *recording = reader->recording;
 	reader->blanks = 0;
-	if (reader->number.digits > LONGEST_COUNT)
-		PD_TRY(settle_number(reader, true));
+	if (reader->number.digits > MAX_COUNT_DIGITS)
+		PD_TRY(settle_number(reader, NEXT_UNINDENTED));
 	if (reader->number.digits)
 		PD_TRY(skip_unknown(reader, reader->number.line));
 	PD_TRY(end_sample(reader));
 	if (recording->unsymbolized.count)
 		pd_unsymbolized_finish(&reader->unsymbolized, recording, reader->line);
-	if (reader->cut_lines)
+	if (reader->cut.count)
 		pd_warn(recording->reporter,
 			"%s:%" PRIu64
 			": the line is cut off within a branch; using the branches before the cut, in %" PRIu64
 			" such line%s",
-			recording->path, reader->first_cut_line, reader->cut_lines,
-			pd_plural(reader->cut_lines));
-	if (reader->unknown_lines)
+			recording->path, reader->cut.first, reader->cut.count,
+			pd_plural(reader->cut.count));
+	if (reader->unknown.count)
 		pd_warn(recording->reporter,
 			"%s:%" PRIu64 ": this is neither a sample nor an event; skipped %" PRIu64
 			" such line%s",
-			recording->path, reader->first_unknown_line, reader->unknown_lines,
-			pd_plural(reader->unknown_lines));
+			recording->path, reader->unknown.first, reader->unknown.count,
+			pd_plural(reader->unknown.count));
 	return NULL;
 }
 

@@ -1,4 +1,14 @@
-/* Bare numbers are told apart by the widths that perf's builtin-script.c gives them. */
+/*
+ * perf script prints whichever fields -F chose, and does not say which those are. A word that ends
+ * in a colon is a time or an event. Bare numbers are told apart by the widths that perf's
+ * builtin-script.c pads them to: 16 columns for an address, 10 for a period, and fewer for a pid.
+ *
+ *    app  4711  12.5:     250000 cpu-clock:u:            401a2c work+0xc (/bin/app)
+ *         pid   time      period event                   address          file
+ *
+ * Other tools write such text without the padding. There the address is the number after the event,
+ * or else the last of the first row of numbers.
+ */
 #include "pgo/perf/script_fields.h"
 
 #define ADDRESS_COLUMNS 16
@@ -48,7 +58,9 @@ static bool parse_time(struct pd_bytes text, uint64_t *ret)
 	return true;
 }
 
-/* A symbol may have brackets too, and a path may end in " (deleted)". */
+/*
+ * Finds "(FILE)" at the end. It starts with / or [, unlike the brackets of a symbol or "(deleted)".
+ */
 static void take_file(struct pd_bytes rest, struct pd_script_fields *fields)
 {
 	rest = pd_bytes_trim(rest);
@@ -77,7 +89,10 @@ bool pd_parse_script_frame(struct pd_bytes line, struct pd_script_fields *ret)
 	return true;
 }
 
-/* A command named "dd" or "cc1" is as wide as an address, and is followed by a pid. */
+/*
+ * A command whose name is hexadecimal, such as "dd" or "cc1", is padded like an address. What gives
+ * it away is that a pid or a time follows.
+ */
 static bool is_command(struct word word, struct pd_bytes rest)
 {
 	uint32_t pid;
@@ -86,7 +101,7 @@ static bool is_command(struct word word, struct pd_bytes rest)
 	       next_word(&rest, &next) && (parse_pid(next.text, &pid) || ends_in(next.text, ':'));
 }
 
-/* The address of a memory access may come first, in a column of the same width. */
+/* With -F addr, the address of a memory access comes first. The instruction's is the last. */
 static void take_ip(struct pd_bytes rest, struct pd_script_fields *fields)
 {
 	struct word word;
@@ -102,8 +117,6 @@ static void take_ip(struct pd_bytes rest, struct pd_script_fields *fields)
 struct pd_script_fields pd_parse_script_fields(struct pd_bytes line)
 {
 	struct pd_script_fields fields = { .pid = PD_NO_PID, .heading_pid = PD_NO_PID };
-	/* Where spaces were squeezed, the address is after the event, or last in a row of numbers.
-	 */
 	struct pd_bytes after_ip = { 0 };
 	bool is_past_pid = false, is_past_ip = false;
 	struct word word;
@@ -119,6 +132,7 @@ struct pd_script_fields pd_parse_script_fields(struct pd_bytes line)
 			take_ip(line, &fields);
 			return fields;
 		}
+		/* A time or an event comes before the address, so no earlier number was one. */
 		if (ends_in(word.text, ':')) {
 			const struct pd_bytes label = pd_bytes_head(word.text, word.text.size - 1);
 			const bool is_time = parse_time(label, &fields.time);
@@ -126,9 +140,10 @@ struct pd_script_fields pd_parse_script_fields(struct pd_bytes line)
 			fields.event = is_time ? (struct pd_bytes){ 0 } : label;
 			fields.pid = fields.heading_pid;
 			fields.has_ip = fields.starts_with_ip = is_past_ip = false;
-			is_past_pid = is_time || fields.heading_pid != PD_NO_PID || is_past_pid;
+			is_past_pid |= is_time || fields.heading_pid != PD_NO_PID;
 			continue;
 		}
+		/* An unpadded number is the address, unless a later word proves otherwise. */
 		if (is_hex && !is_past_ip) {
 			fields.ip = address;
 			fields.pid = fields.heading_pid;
@@ -137,6 +152,7 @@ struct pd_script_fields pd_parse_script_fields(struct pd_bytes line)
 			after_ip = line;
 		}
 		is_past_ip |= fields.has_ip && (!is_hex || fields.event.size);
+		/* The pid is the last narrow number before "[CPU]", the time or the event. */
 		is_past_pid |= word.text.data[0] == '[' && fields.heading_pid != PD_NO_PID;
 		if (!is_past_pid && (word.columns < PERIOD_COLUMNS || !is_hex))
 			parse_pid(word.text, &fields.heading_pid);
@@ -171,7 +187,7 @@ static struct pd_error *parse_mapping(struct pd_recording *recording, struct pd_
 		return NULL;
 	ret->end = ret->start;
 	pd_saturating_add(&ret->end, size);
-	const bool is_code = pd_bytes_cut(pd_bytes_word(&text), "x", &unused, &unused);
+	const bool is_code = pd_bytes_contains(pd_bytes_word(&text), "x");
 	const struct pd_bytes path = pd_bytes_trim(text);
 	if (path.size)
 		*kind = is_code && ret->start < ret->end ? PD_SCRIPT_CHANGE : PD_SCRIPT_OTHER;
@@ -180,14 +196,16 @@ static struct pd_error *parse_mapping(struct pd_recording *recording, struct pd_
 	uint8_t bytes[PD_BUILD_ID_BYTES];
 	pd_bytes_cut(detail, "<", &unused, &detail);
 	const struct pd_bytes id = parse_build_id(detail, bytes);
-	ret->file = pd_recorded_name_number(&recording->files, path, id);
-	/* Frames name their file by its path alone. */
+	ret->file = pd_intern_with_id(&recording->files, path, id);
+	/* A frame names its file by path alone, so the path itself must lead to the build ID. */
 	return ret->file == PD_NONE || (id.size && !pd_list_build_id(&recording->files, path, id))
 		       ? pd_no_memory()
 		       : NULL;
 }
 
-/* "PID:TID):(PARENT:ITS-TID)". A thread is a process here, since perf's default field is the tid.
+/*
+ * "PID:TID):(PARENT:PARENT-TID)". A new thread is treated as a new process, because the number that
+ * perf script prints for a sample by default is the thread's.
  */
 static bool parse_fork(struct pd_bytes text, struct pd_mapping_change *ret)
 {

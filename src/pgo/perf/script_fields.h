@@ -1,4 +1,4 @@
-/* The fields that perf script prints for a sample or a frame, and its lines for other records. */
+/* Parses single lines of perf script: a sample's fields, a call stack's frame, or an event. */
 #pragma once
 #include "pgo/perf/recording.h"
 
@@ -8,10 +8,15 @@ struct pd_script_fields {
 	uint32_t pid; /* or PD_NO_PID */
 	struct pd_bytes event, file;
 	bool has_time, has_ip;
-	bool is_ip_certain; /* if not, the line may instead be a heading, with: */
+	/*
+	 * The address is certain if it is as wide as perf prints addresses. Otherwise it may be a
+	 * pid, and the line the heading of a call stack; `heading_pid` is the pid in that reading.
+	 */
+	bool is_ip_certain;
 	uint32_t heading_pid;
 	bool starts_with_ip;
-	bool is_inlined; /* perf made the frame up, and the next one has the same address */
+	bool is_inlined; /* perf added this frame from DWARF; the real one follows, at its address
+			  */
 };
 
 struct pd_script_fields pd_parse_script_fields(struct pd_bytes line);
@@ -20,12 +25,12 @@ struct pd_script_fields pd_parse_script_fields(struct pd_bytes line);
 bool pd_parse_script_frame(struct pd_bytes line, struct pd_script_fields *ret);
 
 enum pd_script_record {
-	PD_SCRIPT_CHANGE,
-	PD_SCRIPT_OTHER, /* of no concern */
+	PD_SCRIPT_CHANGE, /* an mmap of code, a fork or an exec */
+	PD_SCRIPT_OTHER,  /* an event that does not change where code is */
 	PD_SCRIPT_MALFORMED,
 };
 
-/** For a line with PERF_RECORD_ in it. */
+/** For a line with PERF_RECORD_ in it. `ret` is valid if `kind` becomes PD_SCRIPT_CHANGE. */
 PD_MUST_USE struct pd_error *pd_parse_script_record(struct pd_recording *recording,
 						    struct pd_bytes line,
 						    struct pd_mapping_change *ret,

@@ -1,24 +1,32 @@
 /*
- * llvm-profgen's unsymbolized profile: under each "[CONTEXT]", or once, a count and that many
- * "FIRST-LAST:N", then a count and that many "FROM->TO:N".
+ * Reads llvm-profgen's unsymbolized profile, in which the samples are already summed. It has two
+ * lists, each after a line with its length. A context profile repeats them under each context.
+ *
+ *    [0xb93 @ 0xabf]     the calls of the context, outermost first
+ *      1
+ *      860-871:25        the instructions from 0x860 to 0x871 ran 25 times
+ *      1
+ *      871->a40:25       the branch from 0x871 to 0xa40 was taken 25 times
  */
 #pragma once
 #include "pgo/perf/recording.h"
 
 /** Zero-initialised is at the start. */
 struct pd_unsymbolized_reader {
-	uint64_t expected; /* lines of the current list */
-	bool is_in_runs;   /* so the count of branches is still to come */
-	bool has_open_context;
-	uint64_t first_fault; /* the line at which a count first did not hold, or 0 */
+	uint64_t expected;     /* the lines that the current list still lacks */
+	bool is_in_runs;       /* the current list is the first of the two */
+	bool has_open_context; /* a context has had no list yet */
+	uint64_t first_fault;  /* the first line that contradicts the length of a list, or 0 */
 };
 
 /** Whether the line is a context, a run or a branch. */
 bool pd_is_unsymbolized_line(struct pd_bytes line);
 
+/** Adds a line for which pd_is_unsymbolized_line holds to recording->unsymbolized. */
 PD_MUST_USE struct pd_error *pd_unsymbolized_take(struct pd_unsymbolized_reader *reader,
 						  struct pd_recording *recording,
 						  struct pd_bytes line, uint64_t line_number);
+/** Starts the next list, which is to have `count` lines. */
 void pd_unsymbolized_take_count(struct pd_unsymbolized_reader *reader, uint64_t count,
 				uint64_t line_number);
 
