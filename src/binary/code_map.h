@@ -1,6 +1,6 @@
 /* A file's code, cut wherever an instruction is known to start. Read-only once built. */
 #pragma once
-#include "object/isa/arch.h"
+#include "object/code/code.h"
 #include "probes/records/probe_set.h"
 
 /** From a symbol, or the start of a section, up to the next. */

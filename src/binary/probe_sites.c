@@ -1,8 +1,8 @@
 #include "binary/probe_sites.h"
 
 #include "base/numbering.h"
+#include "object/code/calls.h"
 #include "object/elf/owners.h"
-#include "object/isa/arch.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 #include "probes/records/source.h"
@@ -63,11 +63,9 @@ static bool locate(struct finder *finder, struct pd_probe_site *site, struct pd_
 
 static void find_callee(const struct finder *finder, struct pd_probe_site *site, uint64_t address)
 {
-	const struct pd_instruction call =
-		pd_arch_decode(&finder->arch, pd_code_at(finder->elf, address), address);
-	const struct pd_symbol *symbol =
-		pd_has_target(call.kind) ? pd_symbol_at(finder->sites->symbols, call.target) : NULL;
-	if (symbol && symbol->address == call.target) {
+	const struct pd_symbol *symbol = pd_direct_callee(
+		finder->sites->symbols, pd_instruction_at(&finder->arch, finder->elf, address));
+	if (symbol) {
 		site->has_callee = true;
 		site->callee = pd_guid(pd_profiled_name(symbol->name));
 		site->callee_symbol = symbol;

@@ -172,15 +172,13 @@ static struct pd_error *translate(struct pairing *pairing, const struct pd_symbo
 				   &pairing->bat.fragments.items[pairing->parts.items[i].index]));
 	pd_vec_sort(&pairing->entries, compare_entries);
 	const struct pd_bat_function function = {
-		&pairing->arch,
+		pd_code_in(&pairing->arch, pairing->original, symbol->address, symbol->size),
 		pairing->file,
-		symbol->address,
-		pd_bytes_head(pd_code_at(pairing->original, symbol->address), symbol->size),
 		pairing->entries.items,
 		pairing->entries.count,
 	};
 	/* The note is of the survivor of a fold, whose bytes may differ from this function's. */
-	if (function.code.size != symbol->size || !pd_bat_function_fits(&function))
+	if (function.input.bytes.size != symbol->size || !pd_bat_function_fits(&function))
 		return move_whole(pairing, symbol, NULL);
 	if (pairing->uses[first]++)
 		pairing->transfer->folded++;

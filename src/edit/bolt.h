@@ -2,7 +2,7 @@
 #pragma once
 #include "binary/binary.h"
 #include "edit/transfer_map.h"
-#include "object/isa/arch.h"
+#include "object/code/code.h"
 
 /** Pairs the two files' functions by their symbols, and translates each. */
 PD_MUST_USE struct pd_error *pd_bolt_maps(struct pd_binary *original, struct pd_binary *file,
@@ -17,10 +17,8 @@ struct pd_bolt_entry {
 };
 
 struct pd_bat_function {
-	const struct pd_arch *arch;
+	struct pd_code input; /* the function in the original file */
 	const struct pd_elf *output;
-	uint64_t address;		     /* in the original, */
-	struct pd_bytes code;		     /* as is this */
 	const struct pd_bolt_entry *entries; /* by `in` */
 	size_t count;
 };

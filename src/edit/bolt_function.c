@@ -1,22 +1,41 @@
-/* Where one function's blocks and calls went. probedump-formats(5) states the rules. */
+/*
+ * Works out where BOLT moved one function's blocks and calls, as rules for its probes.
+ * probedump-formats(5) states the rules.
+ *
+ * BOLT's note has an entry for each block and for most branches and calls of the output, with the
+ * offset in the input function that it came from. The input's instructions are walked in order,
+ * beside those entries. Usually an input block is one output block, and a call has one entry. But
+ * BOLT may copy a block, or promote an indirect call, which splits a block into several parts:
+ *
+ *     input          output
+ *     call *%rax     cmp $f, %rax; jne 1f      the head, where the block's probes go
+ *                    call f; jmp 2f            the call's probe goes here
+ *                    1: call *%rax             and here
+ *                    2: ...                    where the paths meet again
+ *
+ * The note says neither which part is the head nor where the promoted calls are, so both are found
+ * by decoding the output.
+ */
 #include "edit/bolt.h"
 
-#include "base/u64map.h"
+#include "base/bounds.h"
+#include "base/numbering.h"
 
-/* An input block becomes a few output blocks: a promoted call adds two for each target. */
-#define MAX_PIECES 64
-#define MAX_STEPS 65536
+_Static_assert(PD_MAX_BOLT_BLOCK_PARTS <= 64, "a set of parts is a uint64_t");
 
+#define LOCK_PREFIX 0xf0
+
+/* A set of addresses in the output. */
 struct targets {
-	uint64_t items[MAX_PIECES];
+	uint64_t items[PD_MAX_BOLT_BLOCK_PARTS];
 	uint16_t count;
 };
 
-/* The output blocks that have one input block's offset. */
+/* The parts of one input block: the output blocks that have its offset. */
 struct group {
-	const struct pd_bolt_entry *pieces[MAX_PIECES];
+	const struct pd_bolt_entry *parts[PD_MAX_BOLT_BLOCK_PARTS];
 	size_t count;
-	uint64_t in;
+	uint64_t in;	      /* the offset of the input block */
 	struct targets heads; /* where control enters: one, or one for each copy */
 };
 
@@ -24,7 +43,7 @@ struct translation {
 	const struct pd_bat_function *function;
 	struct pd_transfer *transfer;
 	struct pd_u64map claimed; /* the output's calls whose origin is known */
-	struct group group;
+	struct group group;	  /* of the input block that is being walked */
 };
 
 static void translation_deinit(struct translation *translation)
@@ -38,96 +57,80 @@ static void add_target(struct targets *targets, uint64_t address)
 		if (targets->items[i] == address)
 			return;
 	}
-	if (targets->count < MAX_PIECES)
+	if (targets->count < PD_MAX_BOLT_BLOCK_PARTS)
 		targets->items[targets->count++] = address;
-}
-
-static struct pd_instruction input_at(const struct pd_bat_function *function, uint64_t offset)
-{
-	return pd_arch_decode(function->arch, pd_bytes_skip(function->code, offset),
-			      function->address + offset);
 }
 
 static struct pd_instruction output_at(const struct pd_bat_function *function, uint64_t address)
 {
-	return pd_arch_decode(function->arch, pd_code_at(function->output, address), address);
-}
-
-static bool falls_through(enum pd_instruction_kind kind)
-{
-	return kind != PD_INSN_JUMP && kind != PD_INSN_INDIRECT_JUMP && kind != PD_INSN_RETURN;
-}
-
-static bool is_indirect(enum pd_instruction_kind kind)
-{
-	return kind == PD_INSN_INDIRECT_CALL || kind == PD_INSN_INDIRECT_JUMP;
-}
-
-/* To BOLT, x86's lock prefix is an instruction of its own. */
-static bool follows_lock(const struct pd_bat_function *function, uint64_t offset)
-{
-	return pd_arch_is_x86(function->arch) && offset - 1 < function->code.size &&
-	       function->code.data[offset - 1] == 0xf0;
+	return pd_instruction_at(function->input.arch, function->output, address);
 }
 
 bool pd_bat_function_fits(const struct pd_bat_function *function)
 {
+	const struct pd_code input = function->input;
 	uint64_t offset = 0;
 	for (size_t i = 0; i < function->count; i++) {
-		while (offset < function->entries[i].in && offset < function->code.size)
-			offset += input_at(function, offset).size;
-		if (offset != function->entries[i].in &&
-		    !follows_lock(function, function->entries[i].in))
+		const uint64_t in = function->entries[i].in;
+		while (offset < in && offset < input.bytes.size)
+			offset += pd_code_decode(input, input.address + offset).size;
+		/* To BOLT, x86's lock prefix is an instruction of its own. */
+		const bool follows_lock = pd_arch_is_x86(input.arch) && in - 1 < input.bytes.size &&
+					  input.bytes.data[in - 1] == LOCK_PREFIX;
+		if (offset != in && !follows_lock)
 			return false;
 	}
 	return true;
 }
 
-static size_t piece_holding(const struct group *group, uint64_t address)
+/* The index of the part that holds `address`, or the number of parts if none does. */
+static size_t part_holding(const struct group *group, uint64_t address)
 {
 	size_t i = 0;
 	while (i < group->count &&
-	       (address < group->pieces[i]->out || address >= group->pieces[i]->end))
+	       (address < group->parts[i]->out || address >= group->parts[i]->end))
 		i++;
 	return i;
 }
 
+/* Whether it is a jump to one of the parts. */
 static bool stays_in(const struct group *group, struct pd_instruction instruction)
 {
-	return pd_is_jump(instruction.kind) && pd_has_target(instruction.kind) &&
-	       piece_holding(group, instruction.target) < group->count;
+	return pd_is_direct_jump(instruction.kind) &&
+	       part_holding(group, instruction.target) < group->count;
 }
 
-/* The pieces, as a set of bits, that control passes to from the end of this one. */
-static uint64_t successors(const struct pd_bat_function *function, const struct group *group,
-			   size_t piece)
+/* The part that starts at `address`, as a set of bits, which is empty if none does. */
+static uint64_t part_starting_at(const struct group *group, uint64_t address)
 {
-	uint64_t found = 0, address = group->pieces[piece]->out;
-	for (bool goes_on = true; goes_on;) {
-		uint64_t next = address;
-		goes_on = address < group->pieces[piece]->end;
-		if (goes_on) {
-			const struct pd_instruction instruction = output_at(function, address);
-			address += instruction.size;
-			goes_on = instruction.size && falls_through(instruction.kind);
-			if (!pd_is_jump(instruction.kind) || !pd_has_target(instruction.kind))
-				continue;
-			next = instruction.target;
-		}
-		const size_t other = piece_holding(group, next);
-		if (other < group->count && other != piece && group->pieces[other]->out == next)
-			found |= (uint64_t)1 << other;
+	const size_t part = part_holding(group, address);
+	return part < group->count && group->parts[part]->out == address ? (uint64_t)1 << part : 0;
+}
+
+/* The other parts, as a set of bits, that this one jumps to or falls into. */
+static uint64_t successors(const struct pd_bat_function *function, const struct group *group,
+			   size_t part)
+{
+	const uint64_t others = ~((uint64_t)1 << part);
+	uint64_t found = 0, address = group->parts[part]->out;
+	while (address < group->parts[part]->end) {
+		const struct pd_instruction instruction = output_at(function, address);
+		if (pd_is_direct_jump(instruction.kind))
+			found |= part_starting_at(group, instruction.target);
+		if (!instruction.size || !pd_falls_through(instruction.kind))
+			return found & others;
+		address += instruction.size;
 	}
-	return found;
+	return (found | part_starting_at(group, address)) & others;
 }
 
 /*
- * A head is a piece that no other leads to. In a loop there is none; then it is what follows the
- * piece where the promoted calls meet again.
+ * A head is a part that no other leads to. If the block is a loop there is no such part. The head
+ * is then the only successor of the part where the paths of the promoted call meet again.
  */
 static void find_heads(const struct pd_bat_function *function, struct group *group)
 {
-	uint64_t next[MAX_PIECES], entered = 0, merges = 0;
+	uint64_t next[PD_MAX_BOLT_BLOCK_PARTS], entered = 0, merges = 0;
 	for (size_t i = 0; group->count > 1 && i < group->count; i++) {
 		next[i] = successors(function, group, i);
 		merges |= entered & next[i];
@@ -135,11 +138,11 @@ static void find_heads(const struct pd_bat_function *function, struct group *gro
 	}
 	for (size_t i = 0; i < group->count; i++) {
 		if (!(entered >> i & 1))
-			add_target(&group->heads, group->pieces[i]->out);
+			add_target(&group->heads, group->parts[i]->out);
 	}
 	for (size_t i = 0; !group->heads.count && i < group->count; i++) {
 		if ((merges >> i & 1) && __builtin_popcountll(next[i]) == 1)
-			add_target(&group->heads, group->pieces[__builtin_ctzll(next[i])]->out);
+			add_target(&group->heads, group->parts[__builtin_ctzll(next[i])]->out);
 	}
 }
 
@@ -152,10 +155,10 @@ static struct pd_error *add_rule(struct pd_address_map *map, enum pd_rule_kind k
 	return first < end ? pd_address_map_add(map, rule, targets->items) : NULL;
 }
 
-/* The open group takes the block probes up to `end`. */
+/* Ends the input block at offset `end`, and sends its block probes to its heads. */
 static struct pd_error *close_group(struct translation *translation, uint64_t end)
 {
-	const uint64_t base = translation->function->address;
+	const uint64_t base = translation->function->input.address;
 	struct group *group = &translation->group;
 	PD_TRY(add_rule(&translation->transfer->blocks, PD_GATHER_RANGE, base + group->in,
 			base + end, &group->heads));
@@ -164,17 +167,19 @@ static struct pd_error *close_group(struct translation *translation, uint64_t en
 	return NULL;
 }
 
-static void add_pieces(struct group *group, const struct pd_bolt_entry *entries, size_t count)
+static void add_parts(struct group *group, const struct pd_bolt_entry *entries, size_t count)
 {
-	for (size_t i = 0; i < count && group->count < MAX_PIECES; i++) {
+	for (size_t i = 0; i < count && group->count < PD_MAX_BOLT_BLOCK_PARTS; i++) {
 		if (!entries[i].is_branch && !entries[i].is_removed)
-			group->pieces[group->count++] = &entries[i];
+			group->parts[group->count++] = &entries[i];
 	}
 }
 
 /*
- * Takes the entries of one input offset. BOLT 19 and 22 give the blocks that they cut out of
- * another the offset of the branch where they cut, and that branch is still in the older block.
+ * Takes the entries of one input offset, and starts a new input block if they have a block among
+ * them. There is one exception. When BOLT 19 and 22 split a block at a branch, they give the new
+ * parts the offset of that branch, although the branch stays in the older part. Those parts join
+ * the current input block.
  */
 static struct pd_error *open_group(struct translation *translation,
 				   const struct pd_bolt_entry *entries, size_t count)
@@ -185,25 +190,26 @@ static struct pd_error *open_group(struct translation *translation,
 	for (size_t i = 0; i < count; i++) {
 		has_block |= !entries[i].is_branch;
 		if (entries[i].is_branch && cut == group->count)
-			cut = piece_holding(group, entries[i].out);
+			cut = part_holding(group, entries[i].out);
 	}
 	if (!has_block)
 		return NULL;
 	if (cut < group->count) {
-		group->pieces[0] = group->pieces[cut];
+		group->parts[0] = group->parts[cut];
 		group->count = 1;
-		add_pieces(group, entries, count);
+		add_parts(group, entries, count);
 		return NULL;
 	}
 	PD_TRY(close_group(translation, entries->in));
-	add_pieces(group, entries, count);
+	add_parts(group, entries, count);
 	find_heads(translation->function, group);
 	return NULL;
 }
 
 /*
- * Follows the comparisons that promotion put in a call's place, to the calls that no entry claims.
- * They count only if the indirect call that is always kept as the last resort is among them.
+ * Finds the calls that BOLT made of one indirect call. From the addresses in `pending`, it follows
+ * the comparisons to the calls that are not yet claimed by another input call. Promotion always
+ * keeps the indirect call as a fallback, so the result is empty unless that is among them.
  */
 static void find_promoted(const struct translation *translation, struct targets pending,
 			  struct targets *ret)
@@ -211,7 +217,7 @@ static void find_promoted(const struct translation *translation, struct targets 
 	bool has_fallback = false;
 	size_t steps = 0;
 	for (size_t i = 0; i < pending.count; i++) {
-		for (uint64_t address = pending.items[i]; steps++ < MAX_STEPS;) {
+		for (uint64_t address = pending.items[i]; steps++ < PD_MAX_PROMOTION_STEPS;) {
 			const struct pd_instruction at = output_at(translation->function, address);
 			const bool stays = stays_in(&translation->group, at);
 			const bool is_call = pd_is_call(at.kind) || (pd_is_jump(at.kind) && !stays);
@@ -219,13 +225,13 @@ static void find_promoted(const struct translation *translation, struct targets 
 				add_target(&pending, at.target);
 			if (is_call && pd_u64map_get(&translation->claimed, address) == PD_NONE) {
 				add_target(ret, address);
-				has_fallback |= is_indirect(at.kind);
+				has_fallback |= pd_is_indirect(at.kind);
 				if (at.kind != PD_INSN_CONDITIONAL)
 					break;
 			}
 			address += at.size;
-			if (!at.size || !falls_through(at.kind) ||
-			    piece_holding(&translation->group, address) == translation->group.count)
+			if (!at.size || !pd_falls_through(at.kind) ||
+			    part_holding(&translation->group, address) == translation->group.count)
 				break;
 		}
 	}
@@ -233,13 +239,16 @@ static void find_promoted(const struct translation *translation, struct targets 
 		ret->count = 0;
 }
 
-/* A call right after a promoted one opens the piece where those meet, so it has no entry. */
+/*
+ * A call right after a promoted one is the first instruction of the part where the paths meet, so
+ * it has no entry. It is found only if exactly one part starts with such a call.
+ */
 static void find_after_promoted(const struct translation *translation,
 				enum pd_instruction_kind kind, struct targets *ret)
 {
 	const struct group *group = &translation->group;
 	for (size_t i = 0; group->count > 1 && i < group->count; i++) {
-		const uint64_t address = group->pieces[i]->out;
+		const uint64_t address = group->parts[i]->out;
 		if (output_at(translation->function, address).kind == kind &&
 		    pd_u64map_get(&translation->claimed, address) == PD_NONE)
 			add_target(ret, address);
@@ -247,15 +256,9 @@ static void find_after_promoted(const struct translation *translation,
 	ret->count = ret->count == 1;
 }
 
-static bool claim(struct translation *translation, uint64_t address)
-{
-	uint32_t *slot = pd_u64map_at(&translation->claimed, address);
-	if (slot)
-		*slot = 0;
-	return slot;
-}
-
-/* Entries `first` to `end` are those of the call or jump at `offset`. */
+/*
+ * Adds the rule for the call or jump at `offset`, whose entries are those from `first` up to `end`.
+ */
 static struct pd_error *translate_call(struct translation *translation, uint64_t offset,
 				       enum pd_instruction_kind kind, size_t first, size_t end)
 {
@@ -267,24 +270,24 @@ static struct pd_error *translate_call(struct translation *translation, uint64_t
 	}
 	/* A call that opens its block has no entry of its own. */
 	const bool opens_block = offset == translation->group.in;
-	if (!marked.count && (opens_block || is_indirect(kind)))
+	if (!marked.count && (opens_block || pd_is_indirect(kind)))
 		marked = translation->group.heads;
-	const bool is_exact = first < end;
-	for (size_t i = 0; is_exact && i < marked.count; i++) {
+	const bool has_entry = first < end;
+	for (size_t i = 0; has_entry && i < marked.count; i++) {
 		const struct pd_instruction now = output_at(function, marked.items[i]);
 		if (pd_is_call(kind) ? pd_is_call(now.kind)
 				     : pd_is_jump(now.kind) && !stays_in(&translation->group, now))
 			add_target(&calls, marked.items[i]);
 	}
-	if (!calls.count && is_indirect(kind))
+	if (!calls.count && pd_is_indirect(kind))
 		find_promoted(translation, marked, &calls);
-	if (!calls.count && !is_exact && pd_is_call(kind))
+	if (!calls.count && !has_entry && pd_is_call(kind))
 		find_after_promoted(translation, kind, &calls);
 	for (size_t i = 0; i < calls.count; i++) {
-		if (!claim(translation, calls.items[i]))
+		if (pd_u64map_number(&translation->claimed, calls.items[i]) == PD_NONE)
 			return pd_no_memory();
 	}
-	const uint64_t address = function->address + offset;
+	const uint64_t address = function->input.address + offset;
 	return calls.count ? add_rule(&translation->transfer->calls, PD_MOVE_ADDRESS, address,
 				      address + 1, &calls)
 			   : NULL;
@@ -295,12 +298,14 @@ struct pd_error *pd_bat_function_rules(const struct pd_bat_function *function,
 {
 	static const struct targets nowhere;
 	PD_SCOPED(translation) translation = { .function = function, .transfer = transfer };
-	const uint64_t size = function->code.size;
-	PD_TRY(add_rule(&transfer->calls, PD_GATHER_RANGE, function->address,
-			function->address + size, &nowhere));
+	const struct pd_code input = function->input;
+	/* A call probe is deleted unless a rule below moves it. */
+	PD_TRY(add_rule(&transfer->calls, PD_GATHER_RANGE, input.address,
+			input.address + input.bytes.size, &nowhere));
 	size_t end = 0;
-	for (uint64_t offset = 0; offset < size;) {
-		const struct pd_instruction instruction = input_at(function, offset);
+	pd_code_each(instruction, input)
+	{
+		const uint64_t offset = instruction.address - input.address;
 		while (end < function->count && function->entries[end].in < offset)
 			end++;
 		const size_t first = end;
@@ -309,10 +314,9 @@ struct pd_error *pd_bat_function_rules(const struct pd_bat_function *function,
 		PD_TRY(open_group(&translation, &function->entries[first], end - first));
 		if (pd_is_call(instruction.kind) || pd_is_jump(instruction.kind))
 			PD_TRY(translate_call(&translation, offset, instruction.kind, first, end));
-		offset += instruction.size;
 		/* What follows is unreachable unless it has an entry. */
-		if (!falls_through(instruction.kind))
-			PD_TRY(close_group(&translation, offset));
+		if (!pd_falls_through(instruction.kind))
+			PD_TRY(close_group(&translation, offset + instruction.size));
 	}
-	return close_group(&translation, size);
+	return close_group(&translation, input.bytes.size);
 }

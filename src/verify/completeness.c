@@ -2,8 +2,8 @@
 /* Whether records are missing or repeated: the section has no count or length that would say so. */
 #include "base/numbering.h"
 #include "binary/guid_names.h"
-#include "object/isa/arch.h"
-#include "object/isa/x86.h"
+#include "object/code/code.h"
+#include "object/isa/sweep.h"
 #include "object/names/guid.h"
 #include "probes/format/discriminator.h"
 #include "verify/verify.h"
@@ -109,32 +109,39 @@ static bool has_direct_call_row(const struct completeness *check, const struct p
 	return false;
 }
 
+/* Whether the compiler may have added it after the probes were placed. */
+static bool may_be_added_late(const struct pd_instruction *instruction)
+{
+	const bool is_int3 = instruction->work == PD_WORK_TRAP && instruction->size == 1;
+	return instruction->kind != PD_INSN_OTHER || instruction->work == PD_WORK_NOP ||
+	       instruction->work == PD_WORK_PUSH_POP || instruction->frame == PD_FRAME_ENTERED ||
+	       is_int3;
+}
+
 /*
- * PseudoProbeInserter drops the probes of a block without instructions. What the compiler adds
- * later, such as a frame, XRay's sleds or a call of mcount, leaves the function with bytes.
+ * Whether the function may have had no instructions of its own. LLVM's PseudoProbeInserter drops
+ * the probes of such a block, but what is added later, such as a frame, XRay's sleds or a call of
+ * mcount, still leaves the function with bytes.
  */
 static bool may_be_empty(const struct pd_elf *elf, const struct pd_symbol *symbol)
 {
-	static const char *const additions[] = { "nop", "endbr", "int3", "push", "pop", "sp, %" };
-	const struct pd_bytes code = pd_bytes_head(pd_code_at(elf, symbol->address), symbol->size);
 	struct pd_arch arch;
 	if (symbol->size > PD_MAX_EMPTY_FUNCTION)
 		return false;
 	if (!pd_arch_init(&arch, elf->header.e_machine) || !pd_arch_is_x86(&arch))
 		return true;
-	struct pd_x86_syntax syntax;
-	pd_x86_syntax_init(&syntax, arch.machine);
+	const struct pd_bytes code = pd_code_in(&arch, elf, symbol->address, symbol->size).bytes;
+	struct pd_sweep sweep;
+	pd_sweep_init(&sweep, &arch);
 	for (uint64_t offset = 0; offset < code.size;) {
-		struct pd_x86_text text;
-		pd_x86_format(&syntax, pd_bytes_skip(code, offset), offset, &text);
-		bool is_added = text.instruction.kind != PD_INSN_OTHER;
-		for (size_t i = 0; i < PD_COUNT(additions); i++)
-			is_added |= strstr(text.text, additions[i]) != NULL;
-		if (!is_added)
+		const struct pd_instruction instruction =
+			pd_sweep_next(&sweep, pd_bytes_skip(code, offset), offset);
+		if (!may_be_added_late(&instruction))
 			return false;
-		offset += text.instruction.size;
-		if (text.instruction.kind == PD_INSN_JUMP)
-			offset = PD_MAX(offset, text.instruction.target);
+		offset += instruction.size;
+		/* A sled starts with a jump over its own bytes. */
+		if (instruction.kind == PD_INSN_JUMP)
+			offset = PD_MAX(offset, instruction.target);
 	}
 	return true;
 }

@@ -175,6 +175,16 @@ def test_section_cut_at_the_end_of_any_record(case, tmp_path, version):
         assert "lost-probes" in findings(with_probes(program, reader.data[:end], tmp_path), 1)
 
 
+@pytest.mark.parametrize("body, expected", [
+    (b"\x55\x48\x89\xe5\x90\x5d", {}), (b"\xf3\x48\x0f\xb8\xc7", {"lost-probes": 1}),
+    (b"\x48\x89\xe0", {"lost-probes": 1})], ids=["frame", "popcnt", "mov-from-rsp"])
+def test_only_an_empty_function_may_lack_its_record(tmp_path, body, expected):
+    path = craft.elf(tmp_path / "a", [("f", TEXT, 1), ("main", TEXT + 1, len(body) + 1)],
+                     record("f", [probe(1)]), descriptor("f") + descriptor("main"),
+                     text=b"\xc3" + body + b"\xc3")
+    assert findings(path, 1 if expected else 0) == expected
+
+
 @pytest.mark.parametrize("version, name", [(14, "exe"), (22, "exe"), (22, "cxx")])
 def test_doubled_section(case, tmp_path, version, name):
     program = case("builds", version) / name

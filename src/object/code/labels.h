@@ -1,23 +1,22 @@
-/* Names for what x86 instructions refer to: symbols, PLT stubs and relocations. Read-only. */
+/*
+ * The names that a disassembly shows for what x86 instructions refer to, such as <f+0x10> or
+ * <puts@plt>. They come from symbols, PLT stubs and relocations.
+ */
 #pragma once
-#include "object/elf/reloc.h"
-#include "object/elf/symbols.h"
-#include "object/isa/arch.h"
+#include "object/code/calls.h"
 #include "object/isa/x86.h"
 
 struct pd_label {
-	struct pd_bytes name; /* empty: there is none */
+	struct pd_bytes name; /* empty if there is no label */
 	const char *suffix;   /* "", "@plt" or "@got" */
 	int64_t offset;
 };
 
+/** Read-only once loaded, so threads may share it. */
 struct pd_labels {
-	const struct pd_elf *elf;
-	const struct pd_symbols *symbols;
-
 	/* private */
-	struct pd_references references;
-	PD_VEC(struct pd_keyed) stubs; /* by address: indices into references */
+	struct pd_linkage linkage;
+	PD_VEC(struct pd_keyed) stubs; /* each PLT stub's address and the index of its relocation */
 };
 
 /** `ret` may be deinitialised even after a failure. */
@@ -25,7 +24,7 @@ PD_MUST_USE struct pd_error *pd_labels_load(struct pd_elf *elf, const struct pd_
 					    struct pd_labels *ret);
 void pd_labels_deinit(struct pd_labels *labels);
 
-/** The PLT stub that starts at `address`. */
+/** The label of the PLT stub that starts at `address`. */
 struct pd_label pd_stub_label(const struct pd_labels *labels, uint64_t address);
 
 /** What an instruction branches to or refers to. */

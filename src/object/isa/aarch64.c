@@ -1,11 +1,10 @@
 #include "object/isa/aarch64.h"
 
-#define WORD_SIZE 4u
-
+/* A word is of this kind if word & mask equals bits. */
 struct pattern {
 	uint32_t mask, bits;
 	enum pd_instruction_kind kind;
-	uint8_t offset_shift, offset_width; /* of the signed distance to the target, in words */
+	uint8_t offset_shift, offset_width; /* the field with the signed distance, in words */
 };
 
 static const struct pattern patterns[] = {
@@ -34,19 +33,22 @@ static uint64_t target_of(const struct pattern *pattern, uint32_t word, uint64_t
 		return 0;
 	const uint64_t sign = 1ull << (pattern->offset_width - 1);
 	const uint64_t field = word >> pattern->offset_shift & (2 * sign - 1);
-	return address + ((field ^ sign) - sign) * WORD_SIZE;
+	return address + ((field ^ sign) - sign) * PD_AARCH64_WORD;
 }
 
 struct pd_instruction pd_aarch64_decode(struct pd_bytes code, uint64_t address)
 {
-	if (code.size < WORD_SIZE)
-		return (struct pd_instruction){ 0, (uint32_t)code.size, PD_INSN_INVALID };
+	if (code.size < PD_AARCH64_WORD)
+		return pd_invalid_instruction(address, code.size);
+	struct pd_instruction instruction = { .address = address, .size = PD_AARCH64_WORD };
 	const uint32_t word = pd_aarch64_word(code.data);
 	const bool is_branch_or_system = (word & 0x1c000000) == 0x14000000;
 	for (size_t i = 0; is_branch_or_system && i < PD_COUNT(patterns); i++) {
-		if ((word & patterns[i].mask) == patterns[i].bits)
-			return (struct pd_instruction){ target_of(&patterns[i], word, address),
-							WORD_SIZE, patterns[i].kind };
+		if ((word & patterns[i].mask) == patterns[i].bits) {
+			instruction.kind = patterns[i].kind;
+			instruction.target = target_of(&patterns[i], word, address);
+			break;
+		}
 	}
-	return (struct pd_instruction){ 0, WORD_SIZE, PD_INSN_OTHER };
+	return instruction;
 }

@@ -1,6 +1,8 @@
-/* AArch64 branches, told apart by masks. Every other word counts as an instruction. */
+/* Decodes AArch64 branches by their bit patterns. Every other word counts as an instruction. */
 #pragma once
 #include "object/isa/instruction.h"
+
+#define PD_AARCH64_WORD 4u /* the size of every instruction */
 
 struct pd_instruction pd_aarch64_decode(struct pd_bytes code, uint64_t address);
 

@@ -1,10 +1,11 @@
+/* The AArch64 half of sweep.h. Instructions are matched by their bit patterns. */
 #include "object/isa/aarch64.h"
 #include "object/isa/sweep.h"
 
 #define FRAME_POINTER 29
 #define STACK_POINTER 31
 
-/* The first that matches counts. */
+/* A word has the class of the first row for which word & mask equals bits. */
 static const struct {
 	uint32_t mask, bits;
 	enum pd_work work;
@@ -41,6 +42,12 @@ static uint32_t field(uint32_t word, unsigned lowest, unsigned width)
 	return word >> lowest & ((1u << width) - 1);
 }
 
+/* ldr x, [x, #n] */
+static bool is_load_of_pointer(uint32_t word)
+{
+	return (word & 0xffc00000) == 0xf9400000;
+}
+
 static enum pd_work work_of(uint32_t word)
 {
 	for (size_t i = 0; i < PD_COUNT(classes); i++) {
@@ -59,6 +66,7 @@ static enum pd_frame_change frame_change_of(uint32_t word)
 	return (word & 0xfe400000) == 0xa8400000 ? PD_FRAME_LEFT : PD_FRAME_KEPT; /* ldp x29 */
 }
 
+/* The signed immediate of adr, in bytes, or of adrp, in pages. */
 static uint64_t distance_of_adr(uint32_t word)
 {
 	const uint64_t sign = 1u << 20;
@@ -66,8 +74,14 @@ static uint64_t distance_of_adr(uint32_t word)
 }
 
 /*
- * Clang's form is `adrp x9, table; add x9, x9, :lo12:table; adr x10, base; ldrb w11, [x9, x8];
- * add x10, x10, x11, lsl #2; br x10`, or with ldrh or ldrsw. GCC's adds with `sxtb #2` or the like.
+ * Tracks the addresses in registers, and the steps of a jump through a table. Clang's form is:
+ *
+ *     adrp x9, table
+ *     add  x9, x9, :lo12:table
+ *     adr  x10, base
+ *     ldrb w11, [x9, x8]           or ldrh, or ldrsw
+ *     add  x10, x10, x11, lsl #2   GCC has sxtb #2 or the like
+ *     br   x10
  */
 static void follow_table(struct pd_sweep *sweep, uint32_t word, uint64_t address)
 {
@@ -95,10 +109,11 @@ static void follow_table(struct pd_sweep *sweep, uint32_t word, uint64_t address
 	}
 }
 
+/* Tracks which registers may hold a vtable's address, or a function that was read from one. */
 static void follow_loads(struct pd_sweep *sweep, uint32_t word, enum pd_work work)
 {
 	struct pd_load *result = &sweep->loads[field(word, 0, 5)];
-	if ((word & 0xffc00000) == 0xf9400000 && work == PD_WORK_LOAD) /* ldr x, [x, #n] */
+	if (is_load_of_pointer(word) && work == PD_WORK_LOAD)
 		*result =
 			pd_sweep_load(sweep, field(word, 5, 5), (uint64_t)field(word, 10, 12) * 8);
 	else if ((word & 0xffe0ffe0) == 0xaa0003e0) /* mov */
@@ -107,21 +122,59 @@ static void follow_loads(struct pd_sweep *sweep, uint32_t word, enum pd_work wor
 		*result = (struct pd_load){ 0 };
 }
 
-struct pd_operation pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address)
+struct pd_instruction pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes code,
+				       uint64_t address)
 {
-	struct pd_operation operation = { .instruction = pd_aarch64_decode(code, address) };
-	if (operation.instruction.kind == PD_INSN_INVALID)
-		return operation;
+	struct pd_instruction instruction = pd_aarch64_decode(code, address);
+	if (instruction.kind == PD_INSN_INVALID)
+		return instruction;
 	const uint32_t word = pd_aarch64_word(code.data);
-	if (operation.instruction.kind != PD_INSN_OTHER) {
-		const bool is_bound = (word & 0xff00001f) == 0x54000008; /* b.hi */
-		sweep->length = is_bound ? sweep->compared + 1 : 0;
-		operation.slot = sweep->loads[field(word, 5, 5)].slot;
-		return operation;
+	if (instruction.kind != PD_INSN_OTHER) {
+		const bool is_bounds_check = (word & 0xff00001f) == 0x54000008; /* b.hi */
+		sweep->length = is_bounds_check ? sweep->compared + 1 : 0;
+		instruction.slot = sweep->loads[field(word, 5, 5)].slot;
+		return instruction;
 	}
 	follow_table(sweep, word, address);
-	operation.work = work_of(word);
-	follow_loads(sweep, word, operation.work);
-	operation.frame = frame_change_of(word);
-	return operation;
+	instruction.work = work_of(word);
+	follow_loads(sweep, word, instruction.work);
+	instruction.frame = frame_change_of(word);
+	return instruction;
+}
+
+/*
+ * Runs the stub on paper, up to its branch. The forms are:
+ *
+ *     a PLT stub        adrp x16, slot; ldr x17, [x16, :lo12:slot]; add x16, ...; br x17
+ *     veneers           b f
+ *                       adrp x16, f; add x16, x16, :lo12:f; br x16
+ *                       ldr x16, 1f; br x16; 1: .xword f
+ *                       ldr x16, 1f; 0: adr x17, 0b; add x16, x16, x17; br x16; 1: .xword f - 0b
+ */
+struct pd_stub_jump pd_aarch64_stub_jump(struct pd_bytes code, uint64_t address)
+{
+	struct pd_sweep sweep = { 0 };
+	uint64_t slot = 0;
+	for (size_t at = 0; at < PD_MAX_STUB_BYTES && at + PD_AARCH64_WORD <= code.size;
+	     at += PD_AARCH64_WORD) {
+		const struct pd_instruction instruction =
+			pd_aarch64_sweep(&sweep, pd_bytes_skip(code, at), address + at);
+		const uint32_t word = pd_aarch64_word(code.data + at);
+		const uint64_t source = sweep.addresses[field(word, 5, 5)];
+		uint64_t *result = &sweep.addresses[field(word, 0, 5)];
+		const struct pd_bytes literal =
+			pd_bytes_skip(code, at + (size_t)field(word, 5, 19) * PD_AARCH64_WORD);
+		if (instruction.kind == PD_INSN_INDIRECT_JUMP)
+			return (struct pd_stub_jump){ slot ? 0 : source, slot };
+		if (instruction.kind != PD_INSN_OTHER)
+			return (struct pd_stub_jump){ instruction.target, 0 };
+		if (is_load_of_pointer(word))
+			slot = source + (uint64_t)field(word, 10, 12) * 8;
+		else if (word >> 24 == 0x58 && literal.size >= 8) /* ldr of a literal */
+			*result = pd_aarch64_word(literal.data) |
+				  (uint64_t)pd_aarch64_word(literal.data + 4) << 32;
+		else if ((word & 0xffe0fc00) == 0x8b000000) /* add of registers */
+			*result = source + sweep.addresses[field(word, 16, 5)];
+	}
+	return (struct pd_stub_jump){ 0 };
 }

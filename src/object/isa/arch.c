@@ -9,6 +9,7 @@ bool pd_arch_init(struct pd_arch *arch, uint16_t machine)
 	if (machine != EM_X86_64 && machine != EM_386)
 		return machine == EM_AARCH64;
 	pd_x86_decoder_init(&arch->x86, machine);
+	/* The minimal mode leaves out the operands, and is three times quicker. */
 	ZydisDecoderEnableMode(&arch->x86, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 	return true;
 }
@@ -18,14 +19,4 @@ struct pd_instruction pd_arch_decode(const struct pd_arch *arch, struct pd_bytes
 {
 	return pd_arch_is_x86(arch) ? pd_x86_decode(&arch->x86, code, address)
 				    : pd_aarch64_decode(code, address);
-}
-
-struct pd_bytes pd_code_at(const struct pd_elf *elf, uint64_t address)
-{
-	const struct pd_elf_section *section = pd_elf_section_at(elf, address);
-	if (!pd_elf_is_code(section))
-		return (struct pd_bytes){ 0 };
-	const struct pd_section stored = pd_elf_stored(elf, section);
-	return pd_bytes_skip((struct pd_bytes){ stored.data, stored.size },
-			     address - section->address);
 }

@@ -1,8 +1,8 @@
-/* Machine instructions: how long each is and where it goes. Threads may share a pd_arch. */
+/* The decoder for a file's machine. It is read-only once initialised, so threads may share it. */
 #pragma once
 #include <Zydis/Decoder.h>
+#include <elf.h>
 
-#include "object/elf/file.h"
 #include "object/isa/instruction.h"
 
 struct pd_arch {
@@ -12,15 +12,12 @@ struct pd_arch {
 	ZydisDecoder x86;
 };
 
-/** `machine` is e_machine. False if its instructions are not known. Nothing needs freeing. */
+/** `machine` is ELF's e_machine. False if there is no decoder for it. Nothing needs freeing. */
 bool pd_arch_init(struct pd_arch *arch, uint16_t machine);
 
-/** The instruction at the start of `code`, which is at `address`. */
+/** Decodes the instruction at the start of `code`, which is at `address`, but not its operands. */
 struct pd_instruction pd_arch_decode(const struct pd_arch *arch, struct pd_bytes code,
 				     uint64_t address);
-
-/** From `address` to the end of its executable section. Empty if the file has no code there. */
-struct pd_bytes pd_code_at(const struct pd_elf *elf, uint64_t address);
 
 static inline bool pd_arch_is_x86(const struct pd_arch *arch)
 {

@@ -1,36 +1,112 @@
-/* What the decoder of any machine says of one instruction. */
+/* One decoded machine instruction, in terms that x86 and AArch64 share. */
 #pragma once
 #include "base/bytes.h"
 
+#define PD_MAX_STUB_BYTES 32		   /* decoded of a PLT stub or a veneer */
+#define PD_MAX_VENEERS 4		   /* followed from one call */
+#define PD_MAX_DECODED_FUNCTION (1u << 28) /* bytes; past it, placement goes by size alone */
+#define PD_MAX_BOLT_BLOCK_PARTS 64	   /* that BOLT makes of one block */
+#define PD_MAX_PROMOTION_STEPS 65536	   /* instructions searched for one promoted call */
+
+/** What an instruction does to the flow of control. */
 enum pd_instruction_kind {
-	PD_INSN_OTHER,
+	PD_INSN_OTHER, /* execution goes on with the next instruction */
 	PD_INSN_CALL,
 	PD_INSN_INDIRECT_CALL,
 	PD_INSN_JUMP,
 	PD_INSN_INDIRECT_JUMP,
 	PD_INSN_CONDITIONAL,
 	PD_INSN_RETURN,
-	PD_INSN_INVALID, /* not an instruction, or cut short */
+	PD_INSN_INVALID, /* the bytes are not an instruction, or it is cut short */
+};
+
+/** Classes of instructions that take about the same time to execute. */
+enum pd_work {
+	PD_WORK_SIMPLE,
+	PD_WORK_NOP,
+	PD_WORK_MOVE, /* of a register or a constant */
+	PD_WORK_COMPARE,
+	PD_WORK_LOAD,
+	PD_WORK_LOCAL_LOAD, /* from the stack or a fixed address, which seldom misses the cache */
+	PD_WORK_STORE,
+	PD_WORK_PUSH_POP,
+	PD_WORK_MULTIPLY,
+	PD_WORK_VECTOR, /* floating point too */
+	PD_WORK_DIVIDE,
+	PD_WORK_UNBOUNDED, /* string instructions, atomics, barriers and system calls */
+	PD_WORK_BRANCH,	   /* direct jumps, conditional or not */
+	PD_WORK_CALL,	   /* and returns, and indirect jumps */
+	PD_WORK_TRAP,	   /* and invalid instructions */
+	PD_WORK_COUNT
+};
+
+/** What an instruction does to the frame pointer. */
+enum pd_frame_change {
+	PD_FRAME_KEPT,
+	PD_FRAME_ENTERED, /* from here on, it points to this function's frame */
+	PD_FRAME_LEFT	  /* from here on, it points to the caller's frame again */
 };
 
 struct pd_instruction {
-	uint64_t target; /* if pd_has_target; in an object file, before relocation */
-	uint32_t size;	 /* 0 only when there were no bytes, so a sweep always moves on */
+	uint64_t address;
+	uint64_t target; /* 0 unless pd_has_target; in an object file, before relocation */
 	enum pd_instruction_kind kind;
+	uint8_t size; /* 0 only when there were no bytes, so a sweep always moves on */
+	bool is_nop;  /* x86 only */
+	bool halts;   /* x86 only: ud2, int3 or hlt */
+
+	/* These need the operands, which only pd_sweep_next decodes. Otherwise they are 0. */
+	enum pd_work work;
+	enum pd_frame_change frame;
+	uint32_t slot; /* the vtable slot that an indirect branch seems to use, from 1; or 0 */
+
+	/* These are set in the instructions of a pd_function_code. Otherwise they are 0. */
+	uint32_t block; /* the number of its basic block, from 0 */
+	uint32_t table; /* the number of the jump table that it jumps through, from 1; or 0 */
+	bool is_target; /* a jump of the same function leads here */
 };
+
+/** A linker's stub jumps either to a fixed address or through a GOT slot. 0 stands for "not so". */
+struct pd_stub_jump {
+	uint64_t target, got_slot;
+};
+
+static inline struct pd_instruction pd_invalid_instruction(uint64_t address, size_t size)
+{
+	return (struct pd_instruction){ .address = address,
+					.kind = PD_INSN_INVALID,
+					.size = (uint8_t)size };
+}
 
 static inline bool pd_is_call(enum pd_instruction_kind kind)
 {
 	return kind == PD_INSN_CALL || kind == PD_INSN_INDIRECT_CALL;
 }
 
-/** Conditional ones too. */
+/** Whether it is a jump of any sort: direct, indirect or conditional. */
 static inline bool pd_is_jump(enum pd_instruction_kind kind)
 {
 	return kind == PD_INSN_JUMP || kind == PD_INSN_INDIRECT_JUMP || kind == PD_INSN_CONDITIONAL;
 }
 
+static inline bool pd_is_indirect(enum pd_instruction_kind kind)
+{
+	return kind == PD_INSN_INDIRECT_CALL || kind == PD_INSN_INDIRECT_JUMP;
+}
+
+/** Whether the instruction itself holds the address that it calls or jumps to. */
 static inline bool pd_has_target(enum pd_instruction_kind kind)
 {
 	return kind == PD_INSN_CALL || kind == PD_INSN_JUMP || kind == PD_INSN_CONDITIONAL;
+}
+
+static inline bool pd_is_direct_jump(enum pd_instruction_kind kind)
+{
+	return kind == PD_INSN_JUMP || kind == PD_INSN_CONDITIONAL;
+}
+
+/** Whether the next instruction can run after this one. A call is taken to return. */
+static inline bool pd_falls_through(enum pd_instruction_kind kind)
+{
+	return kind != PD_INSN_JUMP && kind != PD_INSN_INDIRECT_JUMP && kind != PD_INSN_RETURN;
 }

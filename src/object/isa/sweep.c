@@ -4,27 +4,23 @@
 
 void pd_sweep_init(struct pd_sweep *sweep, const struct pd_arch *arch)
 {
-	*sweep = (struct pd_sweep){ .machine = arch->machine };
+	*sweep = (struct pd_sweep){ .arch.machine = arch->machine };
+	/* The caller's decoder is in Zydis's minimal mode, which gives no operands. */
 	if (pd_arch_is_x86(arch))
-		pd_x86_decoder_init(&sweep->x86, arch->machine);
+		pd_x86_decoder_init(&sweep->arch.x86, arch->machine);
 }
 
-struct pd_operation pd_sweep_next(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address)
+struct pd_instruction pd_sweep_next(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address)
 {
-	struct pd_operation operation = sweep->machine == EM_AARCH64
-						? pd_aarch64_sweep(sweep, code, address)
-						: pd_x86_sweep(sweep, code, address);
-	const enum pd_instruction_kind kind = operation.instruction.kind;
-	if (kind == PD_INSN_OTHER)
-		return operation;
-	if (kind == PD_INSN_INVALID)
-		operation.work = PD_WORK_TRAP;
-	else if (kind == PD_INSN_JUMP || kind == PD_INSN_CONDITIONAL)
-		operation.work = PD_WORK_BRANCH;
-	else
-		operation.work = PD_WORK_CALL;
-	if (kind == PD_INSN_INDIRECT_JUMP)
-		operation.table = sweep->table;
+	struct pd_instruction instruction = pd_arch_is_x86(&sweep->arch)
+						    ? pd_x86_sweep(sweep, code, address)
+						    : pd_aarch64_sweep(sweep, code, address);
+	if (instruction.kind == PD_INSN_OTHER)
+		return instruction;
+	instruction.work = instruction.kind == PD_INSN_INVALID	 ? PD_WORK_TRAP
+			   : pd_is_direct_jump(instruction.kind) ? PD_WORK_BRANCH
+								 : PD_WORK_CALL;
+	sweep->jumped_through = sweep->table;
 	sweep->table = (struct pd_jump_table){ 0 };
-	return operation;
+	return instruction;
 }

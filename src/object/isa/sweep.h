@@ -1,83 +1,62 @@
 /*
- * A closer reading of a function, from its first instruction to its last: what kind of work each
- * does, what happens to the frame pointer, and which table or slot an indirect jump or call goes
- * through.
+ * Decodes a function's instructions in order, with their operands. That is three times slower than
+ * pd_arch_decode, and also tells an instruction's class of work, what it does to the frame pointer,
+ * and which jump table or vtable slot an indirect branch goes through.
+ *
+ * The last two depend on earlier instructions, so the sweep remembers what each register was last
+ * loaded with. It follows the order of addresses and not the flow of control, so what it finds is a
+ * likely answer that the caller has to check. In this virtual call it finds the third slot:
+ *
+ *     mov  (%rdi), %rax     the first word of an object, which may be its vtable's address
+ *     call *0x10(%rax)      the third word of that
  */
 #pragma once
 #include "base/bounds.h"
 #include "object/isa/arch.h"
 
-/** Classes of instructions that tend to take a like time. */
-enum pd_work {
-	PD_WORK_SIMPLE,
-	PD_WORK_NOP,
-	PD_WORK_MOVE, /* of a register or a constant */
-	PD_WORK_COMPARE,
-	PD_WORK_LOAD,
-	PD_WORK_LOCAL_LOAD, /* from the stack or a fixed address, which the cache seldom lacks */
-	PD_WORK_STORE,
-	PD_WORK_PUSH_POP,
-	PD_WORK_MULTIPLY,
-	PD_WORK_VECTOR, /* floating point too */
-	PD_WORK_DIVIDE,
-	PD_WORK_UNBOUNDED, /* string instructions, atomics, barriers and system calls */
-	PD_WORK_BRANCH,	   /* direct jumps, conditional or not */
-	PD_WORK_CALL,	   /* and returns, and indirect jumps */
-	PD_WORK_TRAP,
-	PD_WORK_COUNT
-};
-
-enum pd_frame_change {
-	PD_FRAME_KEPT,
-	PD_FRAME_ENTERED,
-	PD_FRAME_LEFT
-};
-
-/** An entry's target is base + (entry << shift). It is only a lead, until the entries fit. */
+/** How a jump table is stored. An entry leads to base + (entry << shift). */
 struct pd_jump_table {
 	uint64_t address, base;
-	uint32_t length;    /* 0 if unknown */
-	uint8_t entry_size; /* 0: there is no table */
+	uint32_t length;    /* in entries, from the bounds check before the jump; 0 if unknown */
+	uint8_t entry_size; /* in bytes; 0 if there is no table */
 	uint8_t shift;
 	bool is_signed;
 };
 
-/** How a register came by its value. */
+/** Where a register's value was loaded from. */
 struct pd_load {
-	uint32_t slot;	    /* from 1, if it was read as from a vtable; else 0 */
-	bool is_first_word; /* of what another register points to, as a vtable's address is */
-};
-
-struct pd_operation {
-	struct pd_instruction instruction;
-	enum pd_work work;
-	enum pd_frame_change frame;
-	struct pd_jump_table table; /* of an indirect jump */
-	uint32_t slot;		    /* of an indirect call or jump, as in pd_load */
+	uint32_t slot;	    /* the vtable slot, from 1, if it seems to come from one; else 0 */
+	bool is_first_word; /* it was read at offset 0 from a pointer, as a vtable's address is */
 };
 
 struct pd_sweep {
+	struct pd_jump_table
+		jumped_through; /* by the last instruction, if it was an indirect jump */
+
 	/* private */
-	uint16_t machine;
-	ZydisDecoder x86;
+	struct pd_arch arch;
 	/*
 	 * The last address put in each register. Other writes leave it, because a table's address
 	 * is often loaded before a loop, and code of other paths lies between that and the jump.
 	 */
 	uint64_t addresses[32];
 	struct pd_load loads[32];
-	struct pd_jump_table table; /* that was last read from */
-	uint32_t compared, length;  /* the last constant compared with, and what that bounds */
+	struct pd_jump_table table; /* the one that was last read from, since the last branch */
+	uint32_t compared;	    /* the last constant that a register was compared with */
+	uint32_t length;	    /* of a table, if the last branch was a bounds check; else 0 */
 };
 
-/** Once for each function. Nothing needs freeing. */
+/** Call it again for each function. Nothing needs freeing. */
 void pd_sweep_init(struct pd_sweep *sweep, const struct pd_arch *arch);
-/** As pd_arch_decode. */
-struct pd_operation pd_sweep_next(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address);
+/** Decodes the instruction at the start of `code`, which is at `address`. */
+struct pd_instruction pd_sweep_next(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address);
 
-/* Its steps. */
+/** Where the AArch64 PLT stub or veneer at the start of `code` jumps. */
+struct pd_stub_jump pd_aarch64_stub_jump(struct pd_bytes code, uint64_t address);
 
-/** What is known of the word at `offset` from the register `base`. */
+/* The rest is private to this folder. */
+
+/** What is known of the word that is loaded from `offset` bytes past the register `base`. */
 static inline struct pd_load pd_sweep_load(const struct pd_sweep *sweep, size_t base,
 					   uint64_t offset)
 {
@@ -86,6 +65,6 @@ static inline struct pd_load pd_sweep_load(const struct pd_sweep *sweep, size_t 
 	return (struct pd_load){ is_slot ? (uint32_t)offset / 8 + 1 : 0, !offset };
 }
 
-struct pd_operation pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address);
-struct pd_operation pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes code,
-				     uint64_t address);
+struct pd_instruction pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address);
+struct pd_instruction pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes code,
+				       uint64_t address);

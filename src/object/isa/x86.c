@@ -12,7 +12,7 @@ void pd_x86_decoder_init(ZydisDecoder *decoder, uint16_t machine)
 		ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 }
 
-/* From only what Zydis's minimal mode fills in, which is three times quicker than its full one. */
+/* It uses only the fields that Zydis's minimal mode fills in. */
 static enum pd_instruction_kind kind_of(const ZydisDecodedInstruction *decoded)
 {
 	const bool is_direct = decoded->raw.imm[0].is_relative;
@@ -34,7 +34,15 @@ static enum pd_instruction_kind kind_of(const ZydisDecodedInstruction *decoded)
 
 struct pd_instruction pd_x86_describe(const ZydisDecodedInstruction *decoded, uint64_t address)
 {
-	struct pd_instruction instruction = { 0, decoded->length, kind_of(decoded) };
+	const ZydisMnemonic mnemonic = decoded->mnemonic;
+	struct pd_instruction instruction = {
+		.address = address,
+		.kind = kind_of(decoded),
+		.size = decoded->length,
+		.is_nop = mnemonic == ZYDIS_MNEMONIC_NOP,
+		.halts = mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_INT3 ||
+			 mnemonic == ZYDIS_MNEMONIC_HLT,
+	};
 	if (pd_has_target(instruction.kind)) {
 		instruction.target = address + decoded->length + decoded->raw.imm[0].value.u;
 		if (decoded->machine_mode != ZYDIS_MACHINE_MODE_LONG_64)
@@ -43,9 +51,27 @@ struct pd_instruction pd_x86_describe(const ZydisDecodedInstruction *decoded, ui
 	return instruction;
 }
 
-struct pd_instruction pd_x86_invalid(struct pd_bytes code)
+/* Such a branch ends with the opcode 0xff, a ModR/M byte and a displacement of 32 bits. */
+uint64_t pd_x86_branch_slot(uint16_t machine, struct pd_bytes code, uint64_t address, uint64_t ebx)
 {
-	return (struct pd_instruction){ 0, code.size > 0, PD_INSN_INVALID };
+	enum {
+		TAIL = 6,
+		MOD_AND_RM = 0xc7,
+		DISPLACEMENT_ONLY = 0x05,
+		FROM_EBX = 0x83
+	};
+	const struct pd_bytes tail = pd_bytes_skip(code, code.size - TAIL);
+	if (tail.size != TAIL || tail.data[0] != 0xff)
+		return 0;
+	uint32_t stored;
+	memcpy(&stored, tail.data + 2, sizeof(stored));
+	const uint64_t displacement = (uint64_t)(int32_t)le32toh(stored);
+	const unsigned mode = tail.data[1] & MOD_AND_RM;
+	if (machine == EM_X86_64)
+		return mode == DISPLACEMENT_ONLY ? address + code.size + displacement : 0;
+	if (mode == DISPLACEMENT_ONLY)
+		return (uint32_t)displacement;
+	return mode == FROM_EBX && ebx ? (uint32_t)(ebx + displacement) : 0;
 }
 
 struct pd_instruction pd_x86_decode(const ZydisDecoder *decoder, struct pd_bytes code,
@@ -54,7 +80,7 @@ struct pd_instruction pd_x86_decode(const ZydisDecoder *decoder, struct pd_bytes
 	ZydisDecodedInstruction decoded;
 	if (ZYAN_FAILED(
 		    ZydisDecoderDecodeInstruction(decoder, NULL, code.data, code.size, &decoded)))
-		return pd_x86_invalid(code);
+		return pd_invalid_instruction(address, code.size > 0);
 	return pd_x86_describe(&decoded, address);
 }
 
@@ -90,7 +116,7 @@ void pd_x86_format(const struct pd_x86_syntax *syntax, struct pd_bytes code, uin
 	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&syntax->formatter, &decoded, operands,
 							decoded.operand_count_visible, ret->text,
 							sizeof(ret->text), address, NULL))) {
-		ret->instruction = pd_x86_invalid(code);
+		ret->instruction = pd_invalid_instruction(address, code.size > 0);
 		strcpy(ret->text, "(bad)");
 		return;
 	}

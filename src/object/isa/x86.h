@@ -1,4 +1,4 @@
-/* x86-64 and i386 instructions, through Zydis. */
+/* Decodes and prints x86-64 and i386 instructions, through Zydis. */
 #pragma once
 #include <Zydis/Decoder.h>
 #include <Zydis/Formatter.h>
@@ -9,9 +9,14 @@ void pd_x86_decoder_init(ZydisDecoder *decoder, uint16_t machine);
 struct pd_instruction pd_x86_decode(const ZydisDecoder *decoder, struct pd_bytes code,
 				    uint64_t address);
 
-/* For the other users of Zydis in this folder. */
+/** Zydis's result in our terms, for the other users of Zydis in this folder. */
 struct pd_instruction pd_x86_describe(const ZydisDecodedInstruction *decoded, uint64_t address);
-struct pd_instruction pd_x86_invalid(struct pd_bytes code);
+
+/**
+ * The fixed address from which an indirect call or jump reads its target, or 0 if it has none.
+ * `code` is exactly that instruction. `ebx` is the value of %ebx in i386 code, or 0 if unknown.
+ */
+uint64_t pd_x86_branch_slot(uint16_t machine, struct pd_bytes code, uint64_t address, uint64_t ebx);
 
 /** Turns instructions into AT&T syntax. Threads may share one, and nothing needs freeing. */
 struct pd_x86_syntax {
@@ -27,5 +32,6 @@ struct pd_x86_text {
 };
 
 void pd_x86_syntax_init(struct pd_x86_syntax *syntax, uint16_t machine);
+/** Prints the instruction at the start of `code`, which is at `address`. */
 void pd_x86_format(const struct pd_x86_syntax *syntax, struct pd_bytes code, uint64_t address,
 		   struct pd_x86_text *ret);

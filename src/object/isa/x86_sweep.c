@@ -1,16 +1,17 @@
+/* The x86 half of sweep.h. */
 #include "object/isa/sweep.h"
 #include "object/isa/x86.h"
 
 struct decoded {
 	ZydisDecodedInstruction instruction;
-	ZydisDecodedOperand
-		operands[2]; /* enough to find the one in memory, but for a few of AVX */
-	const ZydisDecodedOperand *memory;
+	/* The first two are enough to find the one in memory, but for a few AVX instructions. */
+	ZydisDecodedOperand operands[2];
+	const ZydisDecodedOperand *memory; /* the operand that is read or written there, or NULL */
 };
 
 #define OTHER_REGISTER 16
 
-/* 0 to 15 for the general registers of 32 and 64 bits. */
+/* 0 to 15 for the general registers of 32 and 64 bits, and OTHER_REGISTER for the rest. */
 static size_t number_of(ZydisRegister reg)
 {
 	if (reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15)
@@ -133,8 +134,13 @@ static enum pd_frame_change frame_change_of(const struct decoded *decoded)
 }
 
 /*
- * The forms are `jmp *table(,%rax,8)`, perhaps by way of a register, and in position-independent
- * code `lea table(%rip), %rcx; movslq (%rcx,%rax,4), %rax; add %rcx, %rax; jmp *%rax`.
+ * Tracks the steps of a jump through a table. In code at a fixed address that is `jmp
+ * *table(,%rax,8)`, perhaps by way of a register. Position-independent code has:
+ *
+ *     lea    table(%rip), %rcx
+ *     movslq (%rcx,%rax,4), %rax
+ *     add    %rcx, %rax
+ *     jmp    *%rax
  */
 static void follow_table(struct pd_sweep *sweep, const struct decoded *decoded, uint64_t address)
 {
@@ -170,6 +176,7 @@ static struct pd_load load_of(const struct pd_sweep *sweep, const ZydisDecodedOp
 	return pd_sweep_load(sweep, number_of(base), (uint64_t)operand->mem.disp.value);
 }
 
+/* Tracks which registers may hold a vtable's address, or a function that was read from one. */
 static void follow_loads(struct pd_sweep *sweep, const struct decoded *decoded)
 {
 	const ZydisDecodedOperand *operands = decoded->operands;
@@ -181,17 +188,18 @@ static void follow_loads(struct pd_sweep *sweep, const struct decoded *decoded)
 				: (struct pd_load){ 0 };
 }
 
-struct pd_operation pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address)
+struct pd_instruction pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address)
 {
 	struct decoded decoded = { .memory = NULL };
 	ZydisDecoderContext context;
-	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&sweep->x86, &context, code.data, code.size,
-						      &decoded.instruction)))
-		return (struct pd_operation){ .instruction = pd_x86_invalid(code) };
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&sweep->arch.x86, &context, code.data,
+						      code.size, &decoded.instruction)))
+		return pd_invalid_instruction(address, code.size > 0);
 	const ZyanU8 count = PD_MIN(decoded.instruction.operand_count_visible, 2);
-	if (count && ZYAN_FAILED(ZydisDecoderDecodeOperands(
-			     &sweep->x86, &context, &decoded.instruction, decoded.operands, count)))
-		return (struct pd_operation){ .instruction = pd_x86_invalid(code) };
+	if (count &&
+	    ZYAN_FAILED(ZydisDecoderDecodeOperands(&sweep->arch.x86, &context, &decoded.instruction,
+						   decoded.operands, count)))
+		return pd_invalid_instruction(address, code.size > 0);
 	for (size_t i = 0; i < count; i++) {
 		if (decoded.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
 		    decoded.operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN)
@@ -199,8 +207,9 @@ struct pd_operation pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code, u
 	}
 	follow_table(sweep, &decoded, address);
 	follow_loads(sweep, &decoded);
-	return (struct pd_operation){ .instruction = pd_x86_describe(&decoded.instruction, address),
-				      .work = work_of(&decoded),
-				      .frame = frame_change_of(&decoded),
-				      .slot = load_of(sweep, &decoded.operands[0]).slot };
+	struct pd_instruction instruction = pd_x86_describe(&decoded.instruction, address);
+	instruction.work = work_of(&decoded);
+	instruction.frame = frame_change_of(&decoded);
+	instruction.slot = load_of(sweep, &decoded.operands[0]).slot;
+	return instruction;
 }

@@ -1,78 +1,63 @@
+/*
+ * BOLT's profile gives a block no address. It has a hash, whose low 16 bits are those of the
+ * block's offset in its function, and often the number of its instructions.
+ *
+ * In a function of up to 64 KiB the hash is enough. In a larger one, a hash that ends in 0x0010 may
+ * mean offset 0x10, 0x10010 and so on. An offset is possible if an instruction starts there and the
+ * basic block is long enough. The blocks are then placed twice, keeping their order: each as low as
+ * possible, and each as high as possible. A block's start is certain if the two agree.
+ */
 #include "pgo/bolt/blocks.h"
 
-/* The low 16 bits of a block's hash are those of its offset. */
-#define WINDOW 0x10000u
-#define NO_OFFSET 0xffffu
+#include "object/code/function.h"
+
+#define WINDOW 0x10000u	  /* a hash gives its block's offset modulo this */
+#define NO_OFFSET 0xffffu /* in the hash of a block that BOLT added */
 #define NOWHERE SIZE_MAX
 
-/* What is known of each byte of the function. */
-enum {
-	STARTS_INSTRUCTION = 1,
-	IS_TARGET = 2,
-	FOLLOWS_BRANCH = 4,
-	IS_JUMP = 8,
-	IS_LISTED = 16,
-};
-
 struct function {
-	uint8_t *marks; /* with one for the end */
-	size_t size;
+	struct pd_function_code code;
+	uint64_t address, size;
 };
 
-static void sweep(const struct pd_arch *arch, struct pd_bytes code, uint64_t address,
-		  uint8_t *marks)
+static void function_deinit(struct function *function)
 {
-	for (size_t at = 0; at < code.size;) {
-		const struct pd_instruction instruction =
-			pd_arch_decode(arch, pd_bytes_skip(code, at), address + at);
-		const bool is_branch = instruction.kind != PD_INSN_OTHER &&
-				       instruction.kind != PD_INSN_INVALID &&
-				       !pd_is_call(instruction.kind);
-		marks[at] |= STARTS_INSTRUCTION | (instruction.kind == PD_INSN_JUMP ? IS_JUMP : 0);
-		if (is_branch && pd_has_target(instruction.kind) &&
-		    instruction.target - address < code.size)
-			marks[instruction.target - address] |= IS_TARGET;
-		at = PD_MIN(at + instruction.size, code.size);
-		marks[at] |= is_branch ? FOLLOWS_BRANCH : 0;
+	pd_function_code_deinit(&function->code);
+}
+
+/* The last instruction of the profile's block, if that starts with `first`. */
+static const struct pd_instruction *last_of(const struct function *function,
+					    const struct pd_bolt_block *block,
+					    const struct pd_instruction *first)
+{
+	const struct pd_instruction *last = first;
+	for (; last < pd_vec_last(&function->code.instructions); last++) {
+		/* BOLT keeps a jump in the block of the conditional branch before it. */
+		const bool takes_jump = block->instructions && last[1].kind == PD_INSN_JUMP;
+		if (last + 1 - first == block->instructions || last[1].is_target ||
+		    (pd_ends_block(last) && !takes_jump))
+			break;
 	}
-	marks[code.size] |= STARTS_INSTRUCTION | IS_TARGET;
+	return last;
 }
 
-/* BOLT keeps a jump in the block of the conditional branch before it. */
-static bool starts_block(uint8_t mark, bool may_take_jump)
+static struct pd_instruction *instruction_at(const struct function *function, size_t offset)
 {
-	return mark & (IS_TARGET | IS_LISTED) ||
-	       ((mark & FOLLOWS_BRANCH) && !(may_take_jump && (mark & IS_JUMP)));
-}
-
-/* `ret_count` is how many instructions there are up to the end. */
-static size_t end_of(const struct function *function, const struct pd_bolt_block *block,
-		     size_t start, uint32_t *ret_count)
-{
-	size_t at = start;
-	*ret_count = 0;
-	do {
-		while (!(function->marks[++at] & STARTS_INSTRUCTION))
-			continue;
-	} while (++*ret_count != block->instructions &&
-		 !starts_block(function->marks[at], block->instructions));
-	return at;
+	return pd_function_instruction(&function->code, function->address + offset);
 }
 
 static bool can_start(const struct function *function, const struct pd_bolt_block *block,
 		      size_t start)
 {
-	if (!(function->marks[start] & STARTS_INSTRUCTION))
-		return false;
-	if (function->size <= WINDOW || !block->instructions)
-		return true;
-	/* BOLT may have added a jump. */
-	uint32_t count;
-	end_of(function, block, start, &count);
-	return count + 1 >= block->instructions;
+	const struct pd_instruction *first = instruction_at(function, start);
+	if (!first || function->size <= WINDOW || !block->instructions)
+		return first;
+	const ptrdiff_t length = last_of(function, block, first) + 1 - first;
+	/* BOLT's count may include a jump that it added. */
+	return length + 1 >= block->instructions;
 }
 
-/* Of the offsets that the block may have within `low` and `high`, the lowest or the highest. */
+/* The lowest or the highest possible offset of the block, from `low` and below `high`. */
 static size_t extreme_start(const struct function *function, const struct pd_bolt_block *block,
 			    size_t low, size_t high, bool wants_highest)
 {
@@ -85,13 +70,18 @@ static size_t extreme_start(const struct function *function, const struct pd_bol
 	return found;
 }
 
-static bool is_added(const struct function *function, const struct pd_bolt_block *block)
+static enum pd_block_verdict why_unplaced(const struct function *function,
+					  const struct pd_bolt_block *block)
 {
+	if (!block->has_hash)
+		return PD_BLOCK_AMBIGUOUS;
 	return block->hash % WINDOW == NO_OFFSET &&
-	       extreme_start(function, block, 0, function->size, false) == NOWHERE;
+			       extreme_start(function, block, 0, function->size, false) == NOWHERE
+		       ? PD_BLOCK_ADDED
+		       : PD_BLOCK_MISMATCHED;
 }
 
-/* A start is certain if the lowest and the highest that keep the blocks in order are the same. */
+/* Sets each verdict, and each start as an offset. Block 0 is the entry, and so needs no hash. */
 static void find_starts(const struct function *function, const struct pd_bolt_block *blocks,
 			size_t count, bool are_ordered, struct pd_block_place *places)
 {
@@ -101,11 +91,9 @@ static void find_starts(const struct function *function, const struct pd_bolt_bl
 				? extreme_start(function, &blocks[i], low, function->size, false)
 				: NOWHERE;
 		places[i] = (struct pd_block_place){ start, 0,
-						     start != NOWHERE	   ? PD_BLOCK_PLACED
-						     : !blocks[i].has_hash ? PD_BLOCK_AMBIGUOUS
-						     : is_added(function, &blocks[i])
-							     ? PD_BLOCK_ADDED
-							     : PD_BLOCK_MISMATCHED };
+						     start != NOWHERE
+							     ? PD_BLOCK_PLACED
+							     : why_unplaced(function, &blocks[i]) };
 		low = are_ordered && start != NOWHERE ? start : low;
 	}
 	for (size_t i = count, high = function->size; i--;) {
@@ -124,28 +112,27 @@ bool pd_place_blocks(const struct pd_arch *arch, struct pd_bytes code, uint64_t 
 		     const struct pd_bolt_block *blocks, size_t count, bool are_by_address,
 		     struct pd_block_place *ret)
 {
-	PD_FREE uint8_t *marks = pd_alloc_array(code.size + 1, 1);
-	if (!marks)
+	PD_SCOPED(function) function = { .address = address, .size = code.size };
+	if (!pd_function_decode(&function.code, (struct pd_code){ arch, code, address }))
 		return false;
-	const struct function function = { marks, code.size };
-	sweep(arch, code, address, marks);
 	for (size_t i = 1; i < count; i++)
 		are_by_address &= blocks[i - 1].id < blocks[i].id;
 	find_starts(&function, blocks, count, are_by_address && code.size > WINDOW, ret);
+	/* BOLT knows of jumps that were not decoded here, so a block also ends at the next listed.
+	 */
 	for (size_t i = 0; i < count; i++) {
 		if (ret[i].verdict == PD_BLOCK_PLACED)
-			marks[ret[i].start] |= IS_LISTED;
-	}
-	for (size_t i = 0; i < count; i++) {
-		uint32_t instructions;
-		if (ret[i].verdict == PD_BLOCK_PLACED)
-			ret[i] = (struct pd_block_place){ address + ret[i].start,
-							  address + end_of(&function, &blocks[i],
-									   ret[i].start,
-									   &instructions),
-							  PD_BLOCK_PLACED };
+			instruction_at(&function, ret[i].start)->is_target = true;
 		else
 			ret[i].start = 0;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (ret[i].verdict != PD_BLOCK_PLACED)
+			continue;
+		const struct pd_instruction *last =
+			last_of(&function, &blocks[i], instruction_at(&function, ret[i].start));
+		ret[i].start += address;
+		ret[i].end = last->address + last->size;
 	}
 	return true;
 }

@@ -1,11 +1,11 @@
-/* The blocks, edges and calls of functions, recovered from their machine code. */
+/* The control-flow graphs of the sampled functions, on which execution counts are estimated. */
 #pragma once
-#include "object/isa/sweep.h"
+#include "object/code/function.h"
 
 /** The other end of an edge that enters or leaves a function. */
 #define PD_OUTSIDE PD_NONE
 
-/** Slots of vtables count from 1, and 0 stands for every other kind of pointer to a function. */
+/** Vtable slots count from 1, and slot 0 stands for every other kind of pointer to a function. */
 #define PD_FLOW_SLOTS (PD_MAX_VTABLE_SLOTS + 1)
 
 struct pd_flow_instruction {
@@ -15,13 +15,16 @@ struct pd_flow_instruction {
 	uint8_t kind;  /* enum pd_instruction_kind */
 	uint8_t work;  /* enum pd_work */
 	uint8_t frame; /* enum pd_frame_change */
-	/* A call stack sampled here names the function's caller. Set by pd_flow_connect. */
+	/* The frame pointer is set up, so a stack sampled here names the function's caller. */
 	bool has_frame;
 };
 
-/** Calls do not end a block. A jump table is a block without instructions. */
+/**
+ * A basic block; calls do not end one. A jump table is also a block, without instructions, so that
+ * many jumps to many cases need an edge each and not an edge for each pair.
+ */
 struct pd_flow_block {
-	uint32_t first, size; /* its instructions */
+	uint32_t first, size; /* the index of its first instruction, and how many it has */
 	uint32_t function;
 	bool is_padding; /* it has no edges, and never runs */
 	double count;
@@ -37,18 +40,18 @@ struct pd_flow_edge {
 struct pd_flow_call {
 	uint64_t address, target; /* the target is 0 if it is indirect */
 	uint32_t block;
-	uint32_t edge;	      /* of a jump; PD_NONE for a call */
+	uint32_t edge;	      /* by which a jump leaves the function; PD_NONE for a call */
 	uint32_t callee;      /* the function that starts at the target, or PD_NONE */
-	uint32_t slot;	      /* that an indirect one seems to go through */
+	uint32_t slot;	      /* the vtable slot that an indirect call seems to use, or 0 */
 	bool is_to_unsampled; /* to a function of this file that is not in the graph */
 };
 
 struct pd_flow_function {
 	uint64_t start, end;
 	uint32_t first_block, end_block;
-	uint32_t first_edge, end_edge; /* the first is the entry */
+	uint32_t first_edge, end_edge; /* the first edge leads from outside to the entry */
 	uint32_t first_call, end_call;
-	uint32_t slot;		/* in which a vtable has it */
+	uint32_t slot;		/* the vtable slot that holds it, or 0 */
 	bool has_other_callers; /* call stacks show it entered by other than a direct call */
 };
 
@@ -61,18 +64,11 @@ struct pd_flow_graph {
 	PD_VEC(struct pd_flow_call) calls;
 };
 
-/** What is read to recover a function. */
-struct pd_flow_image {
-	const struct pd_arch *arch;
-	/* The file's bytes from an address on, for jump tables. Empty if it has none there. */
-	struct pd_bytes (*data_at)(const void *context, uint64_t address);
-	const void *context;
-};
+#define pd_flow_image pd_image
 
 /**
- * Adds a function that lies after those added before; `code` is not empty. Every block but padding
- * gets a way in from outside and a way out, so that each can carry flow. False when memory runs
- * out.
+ * Adds a function that lies after those added before; `code` is not empty. Call pd_flow_connect
+ * next. False when memory runs out.
  */
 PD_MUST_USE bool pd_flow_add_function(struct pd_flow_graph *graph,
 				      const struct pd_flow_image *image, struct pd_bytes code,
@@ -85,11 +81,13 @@ void pd_flow_graph_deinit(struct pd_flow_graph *graph);
 struct pd_flow_instruction *pd_flow_instruction_at(const struct pd_flow_graph *graph,
 						   uint64_t address);
 
+/** How often the function is estimated to have been entered. */
 static inline double pd_flow_entries(const struct pd_flow_graph *graph, uint32_t function)
 {
 	return graph->edges.items[graph->functions.items[function].first_edge].count;
 }
 
+/** How often the call is estimated to have been made. */
 static inline double pd_flow_calls(const struct pd_flow_graph *graph,
 				   const struct pd_flow_call *call)
 {
@@ -97,7 +95,10 @@ static inline double pd_flow_calls(const struct pd_flow_graph *graph,
 				     : graph->edges.items[call->edge].count;
 }
 
-/** The entries that `calls` do not explain. A lesser excess than theirs is taken for error. */
+/**
+ * How often the function was entered other than by its known callers, which made `calls` calls. A
+ * remainder that is no larger than `calls` is taken for the estimate's error, and gives 0.
+ */
 static inline double pd_flow_other_entries(const struct pd_flow_graph *graph, uint32_t function,
 					   double calls)
 {

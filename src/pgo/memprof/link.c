@@ -1,8 +1,8 @@
 #include "pgo/memprof/link.h"
 
 #include "base/numbering.h"
+#include "object/code/code.h"
 #include "object/dwarf/dwarf.h"
-#include "object/isa/arch.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 #include "probes/records/probe_set.h"
@@ -149,16 +149,14 @@ static struct pd_error *sweep(void *context, const struct pd_definition *definit
 		return NULL;
 	for (size_t i = 0; i < definition->range_count; i++) {
 		const struct pd_interval *range = &definition->ranges[i];
-		struct pd_bytes code =
-			pd_bytes_head(pd_code_at(pd_binary_elf(search->link->binary), range->start),
-				      range->end - range->start);
-		for (uint64_t address = range->start; code.size;) {
-			const struct pd_instruction instruction =
-				pd_arch_decode(&search->arch, code, address);
+		const struct pd_code code =
+			pd_code_in(&search->arch, pd_binary_elf(search->link->binary), range->start,
+				   range->end - range->start);
+		pd_code_each(instruction, code)
+		{
 			if (pd_is_call(instruction.kind) || pd_is_jump(instruction.kind))
-				PD_TRY(consider(search, definition, address, instruction));
-			address += instruction.size;
-			code = pd_bytes_skip(code, instruction.size);
+				PD_TRY(consider(search, definition, instruction.address,
+						instruction));
 		}
 	}
 	return NULL;

@@ -85,25 +85,30 @@ uint32_t pd_offset_of_address(const struct pd_instructions *code, uint64_t addre
 		      : PD_EXTERNAL;
 }
 
+/*
+ * Marks each byte of the region. As in llvm-profgen, the prologue is a function's first two
+ * instructions, and an epilogue is a return and the instruction before it.
+ */
 static void decode_region(struct pd_instructions *code, const struct pd_code_region *region)
 {
-	const struct pd_bytes bytes = pd_region_code(&code->map, region);
-	uint8_t *marks = code->marks + pd_offset_of_address(code, region->start);
-	const bool is_stubs =
-		pd_is_plt(region) &&
-		pd_u64map_get(&code->named_stubs, region->section->address) == PD_NONE;
-	memset(marks, is_stubs ? PD_MARK_STUB : PD_MARK_INSIDE, bytes.size);
+	const struct pd_code bytes = { &code->arch, pd_region_code(&code->map, region),
+				       region->start };
+	uint8_t *marks = code->marks + pd_offset_of_address(code, region->start), *previous = marks;
+	const bool is_plt = pd_is_plt(region) &&
+			    pd_u64map_get(&code->named_stubs, region->section->address) == PD_NONE;
+	memset(marks, is_plt ? PD_MARK_STUB : PD_MARK_INSIDE, bytes.bytes.size);
+	if (is_plt)
+		return;
 	const bool is_function = region->symbol && region->symbol->size;
-	for (size_t at = 0, previous = 0, number = 0; !is_stubs && at < bytes.size; number++) {
-		const struct pd_instruction instruction =
-			pd_arch_decode(&code->arch, pd_bytes_skip(bytes, at), region->start + at);
-		marks[at] = (uint8_t)(PD_MARK_START | instruction.kind);
+	pd_code_each(instruction, bytes)
+	{
+		uint8_t *mark = marks + (instruction.address - region->start);
+		*mark = (uint8_t)(PD_MARK_START | instruction.kind);
 		if (instruction.kind == PD_INSN_RETURN)
-			marks[previous] |= PD_MARK_FRAMELESS;
-		if (instruction.kind == PD_INSN_RETURN || (is_function && number < 2))
-			marks[at] |= PD_MARK_FRAMELESS;
-		previous = at;
-		at += instruction.size;
+			*previous |= PD_MARK_FRAMELESS;
+		if (instruction.kind == PD_INSN_RETURN || (is_function && previous == marks))
+			*mark |= PD_MARK_FRAMELESS;
+		previous = mark;
 	}
 }
 
@@ -143,7 +148,6 @@ bool pd_runs_through(struct pd_instructions *code, uint32_t first, uint32_t last
 
 uint32_t pd_instruction_size(const struct pd_instructions *code, uint64_t address)
 {
-	const uint32_t size =
-		pd_arch_decode(&code->arch, pd_code_at(code->elf, address), address).size;
+	const uint32_t size = pd_instruction_at(&code->arch, code->elf, address).size;
 	return PD_MAX(size, 1);
 }

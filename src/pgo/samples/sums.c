@@ -38,7 +38,7 @@ static bool can_branch(const struct pd_instructions *code, uint32_t from, uint32
 		return true;
 	const uint64_t address = pd_address_of_offset(code, from);
 	const struct pd_instruction instruction =
-		pd_arch_decode(&code->arch, pd_code_at(code->elf, address), address);
+		pd_instruction_at(&code->arch, code->elf, address);
 	return pd_has_target(instruction.kind)
 		       ? instruction.target == pd_address_of_offset(code, to)
 		       : instruction.kind != PD_INSN_OTHER;

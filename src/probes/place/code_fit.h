@@ -1,20 +1,27 @@
-/* Whether some probes could be those of a function, judged by its instructions and line rows. */
+/*
+ * Whether a record's probes could be those of a function, judged by its instructions and line rows.
+ */
 #pragma once
+#include "object/code/function.h"
 #include "object/dwarf/dwarf.h"
-#include "object/isa/arch.h"
 #include "probes/records/probe_set.h"
 
-/** Zero-initialised is ready, and it can be used again. */
+/** What is known of one function. Zero-initialised is ready, and it can be used again. */
 struct pd_code_shape {
 	uint64_t address, size;
 
 	/* private */
-	struct pd_dwarf *dwarf; /* NULL unless line rows there can have discriminators */
+	struct pd_dwarf *dwarf; /* NULL unless the function's line rows can have discriminators */
 	bool lacks_debug_info;	/* although other code has it */
-	bool has_probed_call;
-	uint32_t blocks, calls, round;
-	PD_VEC(uint32_t) marks; /* for each byte; empty if the instructions are unknown */
-	PD_VEC(uint32_t) round_of_block;
+	bool has_probed_call;	/* a line row says that one of its calls has a probe */
+	uint32_t calls;
+	struct pd_function_code code; /* empty if the instructions are unknown */
+	/*
+	 * Per block, the number of the last comparison that found a probe in it. Numbering the
+	 * comparisons saves clearing the array.
+	 */
+	PD_VEC(uint32_t) probed_in;
+	uint32_t comparison;
 };
 
 /** `elf` is NULL to go by the size alone, and `dwarf` to do without line rows. */
@@ -24,8 +31,8 @@ PD_MUST_USE struct pd_error *pd_code_shape_read(struct pd_code_shape *shape,
 void pd_code_shape_deinit(struct pd_code_shape *shape);
 
 /**
- * For probes whose addresses are offsets: PD_IMPOSSIBLE if one is off the instructions or the line
- * rows disagree, else how many blocks and calls go without a probe.
+ * How badly the probes, whose addresses are offsets in the function, fit it. 0 is a perfect fit,
+ * and PD_IMPOSSIBLE means that they cannot be its probes.
  */
 uint8_t pd_code_mismatches(struct pd_code_shape *shape, const struct pd_probe *probes,
 			   size_t count);

@@ -1,6 +1,6 @@
 #include "probes/place/nameless_code.h"
 
-#include "object/isa/arch.h"
+#include "object/code/code.h"
 #include "object/names/guid.h"
 
 #define FUNCTION_ALIGNMENT 16
@@ -51,8 +51,7 @@ static uint64_t end_of_sizeless(const struct pd_elf *elf, uint64_t address, uint
 	if (!pd_arch_init(&arch, elf->header.e_machine))
 		return limit;
 	while (address < limit) {
-		const struct pd_instruction instruction =
-			pd_arch_decode(&arch, pd_code_at(elf, address), address);
+		const struct pd_instruction instruction = pd_instruction_at(&arch, elf, address);
 		address += instruction.size;
 		if (instruction.kind == PD_INSN_INVALID)
 			return limit;

@@ -1,0 +1,53 @@
+/* A function's instructions and basic blocks, recovered from its machine code. */
+#pragma once
+#include "object/code/code.h"
+#include "object/isa/sweep.h"
+
+/** What is read besides a function's own bytes, to find its jump tables. */
+struct pd_image {
+	const struct pd_arch *arch;
+	/* The file's bytes from an address on. Empty if it has none there. */
+	struct pd_bytes (*data_at)(const void *context, uint64_t address);
+	const void *context;
+};
+
+/** A jump table that was read. */
+struct pd_switch {
+	uint32_t jump; /* the index of the last instruction that jumps through it */
+	uint32_t first_case,
+		end_case; /* its distinct targets, as a range of `cases`; never empty */
+};
+
+/** Zero-initialised is ready. It can be used again for another function, which saves allocations.
+ */
+struct pd_function_code {
+	PD_VEC(struct pd_instruction) instructions; /* by address, covering every byte */
+	uint32_t blocks;			    /* how many; they are numbered by address */
+	PD_VEC(struct pd_switch) tables;	    /* by the address of the table */
+	PD_VEC(uint32_t) cases;			    /* indices of instructions */
+};
+
+/**
+ * The quick way: it decodes no operands, so only jumps, returns and the targets of direct jumps
+ * divide the blocks. False when memory runs out.
+ */
+PD_MUST_USE bool pd_function_decode(struct pd_function_code *function, struct pd_code code);
+/**
+ * The thorough way: it fills in every field of the instructions, and also divides blocks at the
+ * cases of jump tables, after traps and after padding. False when memory runs out.
+ */
+PD_MUST_USE bool pd_function_analyze(struct pd_function_code *function,
+				     const struct pd_image *image, struct pd_bytes code,
+				     uint64_t address);
+void pd_function_code_deinit(struct pd_function_code *function);
+
+/** The instruction that starts at `address`, or NULL. */
+struct pd_instruction *pd_function_instruction(const struct pd_function_code *function,
+					       uint64_t address);
+
+/** Whether it is the last of its basic block whatever follows. A call does not end a block. */
+static inline bool pd_ends_block(const struct pd_instruction *instruction)
+{
+	return pd_is_jump(instruction->kind) || instruction->kind == PD_INSN_RETURN ||
+	       instruction->work == PD_WORK_TRAP;
+}
