@@ -1,60 +1,43 @@
-/* What main offers to the commands, and what a command is. */
+/*
+ * The state of a run, what a command is, and the helpers that commands share. A command is the code
+ * behind one or more options: a cmd_*.c file, and its rows in option_list.h.
+ */
 #pragma once
-#include <argp.h>
-
 #include "binary/probe_tables.h"
+#include "cli/options.h"
 #include "pgo/samples/options.h"
 #include "report/listing/printer.h"
 
+/** The exit status. */
 enum cli_status {
 	CLI_DONE,
-	CLI_NO,
-	CLI_TROUBLE
+	CLI_NO,	     /* a check failed, or what was asked for is not there */
+	CLI_TROUBLE, /* bad usage, bad input, or a failure of the system */
 };
 
-/** The headings of --help. Every option names one as its group. */
-enum cli_group {
-	CLI_READING = 1,
-	CLI_READING_OPTIONS,
-	CLI_WRITING,
-	CLI_WRITING_OPTIONS,
-	CLI_CHECKING,
-	CLI_PROFILES,
-	CLI_PROFILE_OPTIONS,
-	CLI_GENERAL,
-};
-
-/** The options that several commands share, and the state of the run. */
+/** The state of a run. */
 struct cli {
-	struct pd_out out; /* standard output; `file` follows the input */
+	const struct cli_args *args;
+	struct pd_out out; /* standard output; `file` is the current input */
 	struct pd_binary_options binary_options;
-	struct pd_reporter reporter; /* warnings and progress, to standard error */
-	PD_VEC(const char *) files;
+	struct pd_reporter reporter;	/* warnings and progress, to standard error */
 	PD_VEC(const char *) functions; /* --function */
 	const char *output;		/* -o */
-	bool total;			/* --total */
-	bool quiet;			/* -q */
 
-	bool binary_profile, md5_names, compress; /* --profile-format, --md5-names, --compress */
-
-	enum pd_stack_use stack_use; /* what --profile needs of --samples */
-	bool needs_whole_profile;    /* of --check-profile */
-	const struct pd_profile *checked_profile;
-
-	/* Set by a command's `prepare`, through cli_claim. */
-	const char *stdin_user, *output_user;
-
-	bool reads_other_guids; /* --function may name a GUID that FILE does not have */
+	/* What commands tell each other. */
+	enum pd_stack_use stack_use; /* whether --profile needs the call stacks of --samples */
+	const struct pd_profile *checked_profile; /* of --check-profile, for --hot */
+	const char *stdin_user, *output_user; /* who reads standard input, and who writes to -o */
 
 	enum cli_status status;
 	size_t actions;		   /* how many commands work on each FILE */
 	const char *closed_stream; /* a standard stream that was closed at the start, or NULL */
-	bool lacked_memory;	   /* so no result can be trusted, and no file is written */
+	bool out_of_memory;	   /* then no result can be trusted, and no file is written */
 
 	/* private */
 	bool has_report, progress_shown;
-	const char *titled; /* in text, the file that the last report was about */
-	const char *refused_archive;
+	const char *titled;	     /* in text, the file that the last report was about */
+	const char *refused_archive; /* the last one, so that its members share one error */
 	int64_t progress_due_ms;
 };
 
@@ -66,39 +49,27 @@ struct cli_input {
 	struct pd_binary *binary;
 	const struct pd_filter *filter; /* --function, or NULL */
 
-	/* Left by commands' `attach` for the others. */
+	/* Set by the `attach` hooks of -l and --samples, or NULL. */
 	struct pd_source *source;	    /* -l */
 	const struct pd_coverage *coverage; /* --samples */
 	struct pd_samples *samples;
 
 	/* private */
-	atomic_bool hides_guess;
+	atomic_bool hides_guess; /* a guessed probe was printed in a format that cannot mark it */
 	bool warned_of_guess;
 };
 
-enum cli_role {
-	CLI_UNUSED,	/* none of its options was given: no other hook is called */
-	CLI_MODIFIER,	/* it changes what other commands do */
-	CLI_ACTION,	/* it works on each FILE */
-	CLI_STANDALONE, /* it needs no FILE: only `finish` is called */
-};
-
 /**
- * A group of options and what they do; commands.c lists them in the order in which they run.
- * Every hook after `prepare` may be NULL. An error that a hook returns is reported, sets the exit
- * status (1 for PD_ERROR_ABSENT, else 2), and does not stop other commands or files.
+ * A command's hooks, in the order in which they are called. Any may be NULL, and a command that has
+ * `run` is an action. An error that a hook returns is reported and sets the exit status (1 for
+ * PD_ERROR_ABSENT, else 2). After `start`, it does not stop other commands or files.
  */
 struct cli_command {
-	/* Keys need only be unique within the command. Start long-only ones at CLI_FIRST_KEY. */
-	const struct argp_option *options;
-	/* Of the command's own state, which starts zeroed. `parse` finds it in state->input. */
-	size_t state_size;
-	argp_parser_t parse;
+	size_t state_size; /* of the command's own state, which starts zeroed */
 	/*
-	 * After all options are parsed. Which options go together is for the table in actions.c;
-	 * other bad usage is reported here with argp_error, which exits.
+	 * Reads the values of its options, and calls cli_bad_usage on a bad one. It opens no file.
 	 */
-	enum cli_role (*prepare)(struct cli *cli, void *state, const struct argp_state *usage);
+	struct pd_error *(*prepare)(struct cli *cli, void *state);
 	/* Once, before any input, to load what options name. An error here ends the run. */
 	struct pd_error *(*start)(struct cli *cli, void *state);
 	/* For each input: every `attach`, every `run` unless an `attach` failed, every `detach`. */
@@ -109,35 +80,18 @@ struct cli_command {
 	struct pd_error *(*end_archive)(struct cli *cli, void *state, bool is_partial);
 	/* After the last input. cli->out.file is "(total)", or NULL if there was no FILE. */
 	struct pd_error *(*finish)(struct cli *cli, void *state);
-	/* Frees what the state holds. Always called, even for CLI_UNUSED. */
+	/* Frees what the state holds. It is called even if `prepare` or `start` failed. */
 	void (*release)(void *state);
 };
 
-#define CLI_FIRST_KEY 0x100
-
-/** The command --NAME, with the hook run_NAME. Its state is a bool: given. */
-#define CLI_FLAG_COMMAND(name, group, help)                                                       \
-	{                                                                                         \
-		.options = (const struct argp_option[]){ { #name, CLI_FIRST_KEY, NULL, 0, help,   \
-							   group },                               \
-							 { 0 } },                                 \
-		.state_size = sizeof(bool), .parse = cli_parse_flag, .prepare = cli_prepare_flag, \
-		.run = run_##name,                                                                \
-	}
-error_t cli_parse_flag(int key, char *argument, struct argp_state *usage);
-enum cli_role cli_prepare_flag(struct cli *cli, void *is_given, const struct argp_state *usage);
-
-/** The index of `word` in `choices`, which end with NULL. Any other word is bad usage. */
-uint32_t cli_choose(const char *option, const char *word, const char *const *choices,
-		    const struct argp_state *usage);
-/** Takes cli->stdin_user or cli->output_user for `option`; two takers are bad usage. */
-void cli_claim(const char **user, const char *option, const struct argp_state *usage);
+/** Sets cli->stdin_user or cli->output_user to `option`. If it is taken, that is bad usage. */
+void cli_claim(const char **user, const char *option);
 
 /** Prints and destroys `error`, if there is one, and raises the exit status to match. */
 void cli_report(struct cli *cli, struct pd_error *error);
 /** Raises the exit status; it never falls. */
 void cli_raise(struct cli *cli, enum cli_status status);
-/** "probedump: " and a line on standard error, escaped, unless --quiet. */
+/** Prints "probedump: " and an escaped line on standard error, unless --quiet was given. */
 PD_PRINTF(2, 3) void cli_note(struct cli *cli, const char *format, ...);
 
 /**
@@ -146,7 +100,10 @@ PD_PRINTF(2, 3) void cli_note(struct cli *cli, const char *format, ...);
  */
 void cli_begin_report(struct cli *cli, const struct cli_input *input);
 
-/** For a member: the error "an archive cannot be `verb`" the first time, and then NULL. */
+/**
+ * For an action that cannot work on archive members. Returns the error "an archive cannot be
+ * `verb`" for the first member, and NULL for the rest.
+ */
 PD_MUST_USE struct pd_error *cli_refuse_archive(struct cli *cli, const struct cli_input *input,
 						const char *verb);
 

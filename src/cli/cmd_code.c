@@ -1,4 +1,7 @@
-/* --disassemble and --annotate. */
+/*
+ * Probes beside machine code: --disassemble decodes the code itself, and --annotate inserts the
+ * probes into objdump's listing.
+ */
 #include "cli/cli.h"
 #include "object/isa/arch.h"
 #include "report/listing/annotation.h"
@@ -22,12 +25,11 @@ static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli
 	return pd_render_disassembly(&cli->out, &listing, elf);
 }
 
-static enum cli_role prepare_annotate(struct cli *cli, void *is_given,
-				      const struct argp_state *usage)
+static struct pd_error *prepare_annotate(struct cli *cli, void *state)
 {
-	if (*(bool *)is_given)
-		cli_claim(&cli->stdin_user, "--annotate", usage);
-	return cli_prepare_flag(cli, is_given, usage);
+	(void)state;
+	cli_claim(&cli->stdin_user, "--annotate");
+	return NULL;
 }
 
 static struct pd_error *run_annotate(struct cli *cli, void *state, struct cli_input *input)
@@ -45,16 +47,6 @@ static struct pd_error *run_annotate(struct cli *cli, void *state, struct cli_in
 	return pd_render_annotation(&cli->out, &listing, &lines);
 }
 
-const struct cli_command cli_disassemble =
-	CLI_FLAG_COMMAND(disassemble, CLI_READING, "x86 code with its probes");
+const struct cli_command cli_disassemble = { .run = run_disassemble };
 
-const struct cli_command cli_annotate = {
-	.options = (const struct argp_option[]){ { "annotate", CLI_FIRST_KEY, NULL, 0,
-						   "Insert the probes into objdump -d on stdin",
-						   CLI_READING },
-						 { 0 } },
-	.state_size = sizeof(bool),
-	.parse = cli_parse_flag,
-	.prepare = prepare_annotate,
-	.run = run_annotate,
-};
+const struct cli_command cli_annotate = { .prepare = prepare_annotate, .run = run_annotate };

@@ -1,51 +1,17 @@
-/* --diff. */
+/* --diff=OLD compares the functions and checksums of each FILE with those of an older build. */
 #include "cli/cli.h"
 #include "lookup/filter.h"
 #include "report/diff.h"
 
-enum {
-	KEY_DIFF = CLI_FIRST_KEY
-};
-
-static const struct argp_option options[] = {
-	{ "diff", KEY_DIFF, "OLD", 0,
-	  "Compare with an older build; exit 1 if functions or checksums differ", CLI_CHECKING },
-	{ 0 },
-};
-
-struct comparison {
-	const char *old_path;
-	struct pd_build old;
-};
-
-static error_t parse(int key, char *argument, struct argp_state *usage)
-{
-	struct comparison *comparison = usage->input;
-	if (key != KEY_DIFF)
-		return ARGP_ERR_UNKNOWN;
-	if (comparison->old_path)
-		argp_error(usage, "--diff is given twice; write --diff=OLD NEW");
-	comparison->old_path = argument;
-	return 0;
-}
-
-static enum cli_role prepare(struct cli *cli, void *state, const struct argp_state *usage)
-{
-	(void)cli;
-	(void)usage;
-	const struct comparison *comparison = state;
-	return comparison->old_path ? CLI_ACTION : CLI_UNUSED;
-}
-
 static struct pd_error *start(struct cli *cli, void *state)
 {
-	struct comparison *comparison = state;
+	struct pd_build *old = state;
 	struct pd_binary_options options_for_old = cli->binary_options;
-	options_for_old.debug_file = NULL; /* it is the new build's */
-	return pd_binary_open(comparison->old_path, &options_for_old, &comparison->old.binary);
+	options_for_old.debug_file = NULL; /* --debug-file is for the new build */
+	return pd_binary_open(cli->args->values[OPT_DIFF], &options_for_old, &old->binary);
 }
 
-/* A pattern also stands for the functions that only the old build has. */
+/* --function selects from both builds, so that a function that only the old one has is reported. */
 static struct pd_error *filter_both(const struct cli *cli, struct pd_binary *const binaries[2],
 				    struct pd_filter *filter)
 {
@@ -61,7 +27,7 @@ static struct pd_error *filter_both(const struct cli *cli, struct pd_binary *con
 
 static struct pd_error *run(struct cli *cli, void *state, struct cli_input *input)
 {
-	struct pd_build *old = &((struct comparison *)state)->old;
+	struct pd_build *old = state;
 	PD_SCOPED(pd_build) new = { .binary = input->binary };
 	PD_SCOPED(pd_filter) filter = { 0 };
 	PD_TRY(filter_both(cli, (struct pd_binary *[]){ old->binary, new.binary }, &filter));
@@ -80,17 +46,14 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 
 static void release(void *state)
 {
-	struct pd_build *old = &((struct comparison *)state)->old;
+	struct pd_build *old = state;
 	pd_build_deinit(old);
 	if (old->binary)
 		pd_binary_destroy(old->binary);
 }
 
 const struct cli_command cli_diff = {
-	.options = options,
-	.state_size = sizeof(struct comparison),
-	.parse = parse,
-	.prepare = prepare,
+	.state_size = sizeof(struct pd_build),
 	.start = start,
 	.run = run,
 	.release = release,

@@ -1,5 +1,8 @@
-/* --fail-if and --check-profile. */
-#include <errno.h>
+/*
+ * --check-profile reports how much of a sample profile still fits FILE, and --fail-if tests
+ * conditions on that or on .llvm_stats. Each file is a build of its own, but an archive that is
+ * checked against a profile counts as one, and so do all the files under --total.
+ */
 #include <inttypes.h>
 
 #include "binary/unprofiled.h"
@@ -12,27 +15,13 @@
 #define NO_STATS \
 	"there is no .llvm_stats; compile with clang 16 or later, -fprofile-sample-use and -mllvm -persist-profile-staleness, or give --check-profile"
 
-enum {
-	KEY_FAIL_IF = CLI_FIRST_KEY,
-	KEY_CHECK_PROFILE
-};
-
-static const struct argp_option options[] = {
-	{ "fail-if", KEY_FAIL_IF, "CONDITION", 0,
-	  "Exit 1 if CONDITION, such as 'stale-samples>5%', holds or cannot be tested; repeatable",
-	  CLI_CHECKING },
-	{ "check-profile", KEY_CHECK_PROFILE, "PROFILE", 0,
-	  "Report the stale and missing functions of a sample profile", CLI_CHECKING },
-	{ 0 },
-};
-
 /** What is known of one build: a file, an archive that a profile is checked against, or --total. */
 struct gathered {
 	struct pd_stat_sums sums;
 	struct pd_staleness staleness;
 	struct pd_filter filter; /* --function, over all the files */
 	size_t files, with_stats, with_functions;
-	uint64_t unprofiled; /* functions, by the stats */
+	uint64_t unprofiled; /* functions for which the compiler found no profile */
 	bool wants_lines;
 	bool is_partial; /* a file could not be read */
 };
@@ -41,46 +30,39 @@ struct gate {
 	PD_VEC(struct pd_condition) conditions;
 	const char *profile_path;
 	struct pd_profile profile;
-	bool needs_stats, is_text, limits_staleness, limits_missing, has_run;
+	bool is_text;	       /* the profile is in the text format */
+	bool needs_stats;      /* a condition is tested on .llvm_stats */
+	bool limits_staleness; /* a condition counts only functions that the build still has */
+	bool limits_missing;   /* a condition counts those that it no longer has */
+	bool has_run;
 	struct gathered gathered;
 };
 
-static error_t parse(int key, char *argument, struct argp_state *usage)
+static struct pd_error *prepare(struct cli *cli, void *state)
 {
-	struct gate *gate = usage->input;
-	if (key == KEY_CHECK_PROFILE) {
-		if (gate->profile_path)
-			argp_error(usage,
-				   "--check-profile is given twice; check one profile in a run");
-		gate->profile_path = argument;
-		return 0;
-	}
-	if (key != KEY_FAIL_IF)
-		return ARGP_ERR_UNKNOWN;
-	struct pd_condition condition;
-	const char *why = pd_condition_parse(argument, &condition);
-	if (why)
-		argp_error(usage, "--fail-if='%s': %s", argument, why);
-	return pd_vec_push(&gate->conditions, condition) ? 0 : ENOMEM;
-}
-
-static enum cli_role prepare(struct cli *cli, void *state, const struct argp_state *usage)
-{
-	(void)cli;
 	struct gate *gate = state;
-	if (!gate->conditions.count && !gate->profile_path)
-		return CLI_UNUSED;
+	gate->profile_path = cli->args->values[OPT_CHECK_PROFILE];
+	pd_vec_each(arg, &cli->args->in_order) {
+		if (arg->id != OPT_FAIL_IF)
+			continue;
+		struct pd_condition condition;
+		const char *why = pd_condition_parse(arg->value, &condition);
+		if (why)
+			cli_bad_usage("--fail-if='%s': %s", arg->value, why);
+		if (!pd_vec_push(&gate->conditions, condition))
+			return pd_no_memory();
+	}
 	pd_vec_each(condition, &gate->conditions) {
 		if (condition->loss != PD_LOSS_COUNT && condition->stats_ratio == PD_RATIO_COUNT &&
 		    !gate->profile_path)
-			argp_error(usage, "--fail-if='%s' needs --check-profile=PROFILE",
-				   condition->text);
+			cli_bad_usage("--fail-if='%s' needs --check-profile=PROFILE",
+				      condition->text);
 		gate->needs_stats |= !pd_condition_uses_profile(condition, gate->profile_path);
 		gate->limits_staleness |= pd_condition_ignores_missing(condition);
 		gate->limits_missing |= condition->loss >= PD_LOSS_MISSING_FUNCTIONS &&
 					condition->loss != PD_LOSS_COUNT;
 	}
-	return CLI_ACTION;
+	return NULL;
 }
 
 static struct pd_error *start(struct cli *cli, void *state)
@@ -89,9 +71,12 @@ static struct pd_error *start(struct cli *cli, void *state)
 	if (!gate->profile_path)
 		return NULL;
 	cli->checked_profile = &gate->profile;
+	/* --hot and -l look inside the functions; the check alone needs only their totals. */
+	const bool needs_bodies =
+		cli_has(cli->args, OPT_HOT) || cli_has(cli->args, OPT_LINE_NUMBERS);
 	return cli_read_profile(gate->profile_path,
-				cli->needs_whole_profile ? PD_PROFILE_WHOLE : PD_PROFILE_OUTLINE,
-				true, &gate->profile, &gate->is_text);
+				needs_bodies ? PD_PROFILE_WHOLE : PD_PROFILE_OUTLINE, true,
+				&gate->profile, &gate->is_text);
 }
 
 static void gathered_deinit(struct gathered *gathered)
@@ -157,7 +142,10 @@ static void report_outcome(struct cli *cli, const struct pd_outcome *outcome)
 	}
 }
 
-/* Clang counts staleness only among the functions that it finds in the profile by name. */
+/*
+ * Clang counts staleness only among the functions that it finds in the profile by name, so a limit
+ * on staleness can pass although renamed functions lost all their samples.
+ */
 static void warn_of_missing(struct cli *cli, const struct gate *gate,
 			    const struct pd_condition *passed, bool has_losses)
 {
@@ -176,17 +164,17 @@ static void warn_of_missing(struct cli *cli, const struct gate *gate,
 static void test_conditions(struct cli *cli, const struct gate *gate,
 			    const struct pd_gate_inputs *inputs)
 {
-	const struct pd_condition *doubtful = NULL;
+	const struct pd_condition *misleading_pass = NULL;
 	pd_vec_each(condition, &gate->conditions) {
 		const struct pd_outcome outcome = pd_condition_test(condition, inputs);
 		report_outcome(cli, &outcome);
-		if (!doubtful && !pd_outcome_fails(&outcome) &&
+		if (!misleading_pass && !pd_outcome_fails(&outcome) &&
 		    pd_condition_ignores_missing(condition) &&
 		    (!inputs->losses || pd_condition_holds_with_missing(condition, inputs->losses)))
-			doubtful = condition;
+			misleading_pass = condition;
 	}
-	if (doubtful && !gate->limits_missing)
-		warn_of_missing(cli, gate, doubtful, inputs->losses);
+	if (misleading_pass && !gate->limits_missing)
+		warn_of_missing(cli, gate, misleading_pass, inputs->losses);
 }
 
 static struct pd_error *report_staleness(struct cli *cli, const struct gate *gate,
@@ -214,7 +202,7 @@ static struct pd_error *report_staleness(struct cli *cli, const struct gate *gat
 	return NULL;
 }
 
-/** `input` is NULL for an archive and for the total. */
+/* Reports on the build that has been gathered. `input` is NULL for an archive and for --total. */
 static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struct cli_input *input)
 {
 	static const char partial[] = "a file could not be read";
@@ -231,7 +219,7 @@ static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struc
 		PD_TRY(pd_staleness_finish(&gathered->staleness));
 		inputs.losses = gathered->staleness.ratios;
 	}
-	/* People get the verdict first; in JSON it follows what it rests on. */
+	/* Text gives the result of the conditions first. JSON gives it after the report. */
 	if (inputs.losses && cli->out.format != PD_TEXT)
 		PD_TRY(report_staleness(cli, gate, input));
 	if (gate->conditions.count)
@@ -247,13 +235,14 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 	struct gate *gate = state;
 	struct gathered *gathered = &gate->gathered;
 	/* By itself, each member of an archive would lack the functions of all the others. */
-	const bool is_one_of_many = cli->total || (input->is_member && gate->profile_path);
+	const bool is_one_of_many =
+		cli_has(cli->args, OPT_TOTAL) || (input->is_member && gate->profile_path);
 	gate->has_run = true;
 	gathered->files++;
 	struct pd_error *error = gate->needs_stats ? gather_stats(cli, gate, input->binary) : NULL;
 	gathered->is_partial |= error != NULL;
 	gathered->wants_lines = input->source;
-	/* Only to compare with, so damaged stats do not stop the check. */
+	/* The report only shows the stats for comparison, so damaged ones do not stop it. */
 	if (!gate->needs_stats)
 		pd_error_destroy(gather_stats(cli, gate, input->binary));
 	if (!error && gate->profile_path) {
@@ -296,15 +285,16 @@ static struct pd_error *conclude_together(struct cli *cli, struct gate *gate, bo
 static struct pd_error *end_archive(struct cli *cli, void *state, bool is_partial)
 {
 	struct gate *gate = state;
-	return !cli->total && gate->gathered.files ? conclude_together(cli, gate, is_partial)
-						   : NULL;
+	return !cli_has(cli->args, OPT_TOTAL) && gate->gathered.files
+		       ? conclude_together(cli, gate, is_partial)
+		       : NULL;
 }
 
 static struct pd_error *finish(struct cli *cli, void *state)
 {
 	struct gate *gate = state;
 	const bool is_partial = cli->status == CLI_TROUBLE;
-	if (cli->total)
+	if (cli_has(cli->args, OPT_TOTAL))
 		return conclude_together(cli, gate, is_partial);
 	if (!gate->has_run && !is_partial && gate->conditions.count)
 		return pd_error_create(PD_ERROR_ABSENT,
@@ -321,9 +311,7 @@ static void release(void *state)
 }
 
 const struct cli_command cli_gate = {
-	.options = options,
 	.state_size = sizeof(struct gate),
-	.parse = parse,
 	.prepare = prepare,
 	.start = start,
 	.run = run,

@@ -1,5 +1,5 @@
-/* The actions that are a bare flag: --summary, --descriptors, --probes and --tree. */
-#include "cli/commands.h"
+/* The plain reports on a file: --summary, --descriptors, --probes and --tree. */
+#include "cli/cli.h"
 #include "report/descriptors.h"
 #include "report/listing/listing.h"
 #include "report/listing/tree.h"
@@ -53,6 +53,7 @@ static struct pd_error *run_summary(struct cli *cli, void *state, struct cli_inp
 		.desc_size = size_of(binary, PD_DESC_SECTION),
 		.stats_size = size_of(binary, PD_STATS_SECTION),
 	};
+	/* With none of the three sections, loading the probes gives the error that explains why. */
 	const struct pd_probes *probes = NULL;
 	if (!summary.probe_size.is_present && !summary.desc_size.is_present &&
 	    !summary.stats_size.is_present)
@@ -102,11 +103,7 @@ static struct pd_error *run_tree(struct cli *cli, void *state, struct cli_input 
 	return pd_render_tree(&cli->out, &listing);
 }
 
-const struct cli_command cli_summary =
-	CLI_FLAG_COMMAND(summary, CLI_READING, "Section sizes and counts");
-const struct cli_command cli_descriptors =
-	CLI_FLAG_COMMAND(descriptors, CLI_READING, "Each function's GUID, checksum and name");
-const struct cli_command cli_probes =
-	CLI_FLAG_COMMAND(probes, CLI_READING, "Every probe, by address");
-const struct cli_command cli_tree =
-	CLI_FLAG_COMMAND(tree, CLI_READING, "Each function's inline tree");
+const struct cli_command cli_summary = { .run = run_summary };
+const struct cli_command cli_descriptors = { .run = run_descriptors };
+const struct cli_command cli_probes = { .run = run_probes };
+const struct cli_command cli_tree = { .run = run_tree };

@@ -1,35 +1,17 @@
-/* --probes-for-address. */
-#include <errno.h>
-
+/*
+ * --probes-for-address. An item is one address, range or name of the lists. All items are read
+ * first and answered for each FILE, except when the only list is standard input and there is one
+ * FILE: then they are answered as they arrive, so that a program can run this as a coprocess.
+ */
 #include "base/arena.h"
 #include "base/lines.h"
 #include "cli/cli.h"
 #include "report/listing/answers.h"
 
-#define ITEMS_PER_BATCH 262144 /* of a stream that never pauses */
+/* Standard input is answered whenever it pauses, or after this many items. */
+#define ITEMS_PER_BATCH 262144
 
-enum {
-	KEY_LIST = CLI_FIRST_KEY,
-	KEY_NEAREST,
-	KEY_ECHO,
-	KEY_LOAD_ADDRESS
-};
-
-static const struct argp_option options[] = {
-	{ "probes-for-address", KEY_LIST, "LIST", 0,
-	  "The probes at each ADDR, FROM-TO, NAME[+OFFSET], FUNCTION:INDEX or SOURCE:LINE; @FILE and - give one a line",
-	  CLI_READING },
-	{ "nearest", KEY_NEAREST, NULL, 0, "On a miss, the closest probes below in the function",
-	  CLI_READING_OPTIONS },
-	{ "echo", KEY_ECHO, NULL, 0, "Give each query with its answer, and answer misses too",
-	  CLI_READING_OPTIONS },
-	{ "load-address", KEY_LOAD_ADDRESS, "ADDR[@OFFSET]", 0,
-	  "Where the PIE or library, or its code at that file offset, was mapped",
-	  CLI_READING_OPTIONS },
-	{ 0 },
-};
-
-/* Of an item, in any member of the archive. */
+/* What became of an item. In an archive, an answer from any member counts. */
 struct outcome {
 	enum pd_miss miss;
 	bool is_settled; /* it was answered, or refused */
@@ -44,7 +26,7 @@ struct lookup {
 	PD_VEC(struct pd_query_item) items;
 	PD_VEC(struct outcome) outcomes; /* one for each item */
 	struct pd_arena text;
-	const char *asked; /* the path whose misses have not been reported yet */
+	const char *unreported_path; /* the path whose misses have not been reported yet */
 	size_t echoed_notes;
 };
 
@@ -64,7 +46,10 @@ static void session_deinit(struct session *session)
 	pd_probe_tables_deinit(&session->tables);
 }
 
-/* Up to the first comma, but for those in the brackets of a name such as f<int, 2>(int, int). */
+/*
+ * The size of the first item of a list: up to the first comma that is not in the brackets of a name
+ * such as f<int, 2>(int, int). The < and > of an operator's name are not brackets.
+ */
 static size_t word_size(struct pd_bytes list)
 {
 	size_t first_comma = list.size, depth = 0;
@@ -85,7 +70,7 @@ static size_t word_size(struct pd_bytes list)
 	return depth ? first_comma : list.size;
 }
 
-static error_t add_words(struct lookup *state, const char *list, const struct argp_state *usage)
+static struct pd_error *add_words(struct lookup *state, const char *list)
 {
 	const size_t before = state->words.count;
 	for (struct pd_bytes rest = pd_bytes_of(list); rest.size;) {
@@ -93,47 +78,32 @@ static error_t add_words(struct lookup *state, const char *list, const struct ar
 		const struct pd_bytes word = pd_bytes_trim(pd_bytes_head(rest, size));
 		rest = pd_bytes_skip(rest, size + 1);
 		if (word.size && !pd_vec_push(&state->words, word))
-			return ENOMEM;
+			return pd_no_memory();
 	}
 	if (state->words.count == before)
-		argp_error(usage,
-			   "--probes-for-address: LIST is empty; give an address or a symbol");
-	return 0;
+		cli_bad_usage("--probes-for-address: LIST is empty; give an address or a symbol");
+	return NULL;
 }
 
-static error_t parse(int key, char *argument, struct argp_state *usage)
-{
-	struct lookup *state = usage->input;
-	switch (key) {
-	case KEY_LIST:
-		return add_words(state, argument, usage);
-	case KEY_NEAREST:
-		state->options.nearest = true;
-		return 0;
-	case KEY_ECHO:
-		state->echoes = true;
-		return 0;
-	case KEY_LOAD_ADDRESS:
-		if (!pd_load_address_parse(pd_bytes_of(argument), &state->options.load))
-			argp_error(usage,
-				   "--load-address=%s: give ADDR or ADDR@OFFSET, in hexadecimal",
-				   argument);
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-static enum cli_role prepare(struct cli *cli, void *opaque, const struct argp_state *usage)
+static struct pd_error *prepare(struct cli *cli, void *opaque)
 {
 	struct lookup *state = opaque;
+	state->options.nearest = cli_has(cli->args, OPT_NEAREST);
+	state->echoes = cli_has(cli->args, OPT_ECHO);
+	const char *load = cli->args->values[OPT_LOAD_ADDRESS];
+	if (load && !pd_load_address_parse(pd_bytes_of(load), &state->options.load))
+		cli_bad_usage("--load-address=%s: give ADDR or ADDR@OFFSET, in hexadecimal", load);
+	pd_vec_each(arg, &cli->args->in_order) {
+		if (arg->id == OPT_LOOKUP)
+			PD_TRY(add_words(state, arg->value));
+	}
 	pd_vec_each(word, &state->words) {
 		if (pd_bytes_is(*word, "-") || pd_bytes_is(*word, "@-")) {
-			cli_claim(&cli->stdin_user, "--probes-for-address", usage);
-			state->streams = state->words.count == 1 && cli->files.count == 1;
+			cli_claim(&cli->stdin_user, "--probes-for-address");
+			state->streams = state->words.count == 1 && cli->args->files.count == 1;
 		}
 	}
-	return state->words.count ? CLI_ACTION : CLI_UNUSED;
+	return NULL;
 }
 
 static struct pd_error *add_item(struct lookup *state, struct pd_bytes text)
@@ -177,34 +147,40 @@ static struct pd_error *start(struct cli *cli, void *opaque)
 	return NULL;
 }
 
-/* With --echo the answers tell. A coprocess may not be reading standard error, which would fill. */
-static bool has_room_for_note(struct lookup *state)
+/*
+ * With --echo, standard output already reports each miss, so only the first few get a note. A
+ * program that runs this as a coprocess may not read standard error, and a full pipe would block.
+ */
+static bool may_print_note(struct lookup *state)
 {
 	return !state->echoes || state->echoed_notes++ < PD_MAX_NAMED_MISSES;
 }
 
 static void report_misses(struct cli *cli, struct lookup *state)
 {
-	/* An empty tsv row cannot give its cause. */
-	const bool is_told = state->echoes && cli->out.format != PD_TSV;
+	/* --echo gives the cause of a miss in every format but tsv, where the row is just empty. */
+	const bool is_explained = state->echoes && cli->out.format != PD_TSV;
 	size_t misses = 0;
 	for (size_t i = 0; i < state->items.count; i++) {
 		struct outcome *outcome = &state->outcomes.items[i];
-		if (state->asked && !outcome->is_settled && misses++ < PD_MAX_NAMED_MISSES &&
-		    !is_told && has_room_for_note(state))
-			cli_note(cli, "%s: no probe at %.*s: %s", state->asked,
+		if (state->unreported_path && !outcome->is_settled &&
+		    misses++ < PD_MAX_NAMED_MISSES && !is_explained && may_print_note(state))
+			cli_note(cli, "%s: no probe at %.*s: %s", state->unreported_path,
 				 PD_BYTES_ARG(state->items.items[i].text),
 				 pd_miss_advice(outcome->miss));
 		*outcome = (struct outcome){ PD_MISS_UNKNOWN_NAME, false };
 	}
 	if (misses > PD_MAX_NAMED_MISSES && !state->echoes)
 		cli_note(cli, "%s: and %zu more without a probe; --echo says why for each",
-			 state->asked, misses - PD_MAX_NAMED_MISSES);
+			 state->unreported_path, misses - PD_MAX_NAMED_MISSES);
 	cli_raise(cli, misses ? CLI_NO : CLI_DONE);
-	state->asked = NULL;
+	state->unreported_path = NULL;
 }
 
-/* A bad item ends a list before any answer; a coprocess, or who asked for echoes, is served on. */
+/*
+ * Turns the items into queries. A malformed item fails the list before anything is answered. When
+ * streaming or with --echo, it is reported and the other items are still answered.
+ */
 static struct pd_error *read_items(struct session *session, struct pd_queries *queries)
 {
 	struct lookup *state = session->state;
@@ -217,7 +193,7 @@ static struct pd_error *read_items(struct session *session, struct pd_queries *q
 			continue;
 		state->outcomes.items[i].is_settled = state->streams || state->echoes;
 		cli_raise(session->cli, CLI_TROUBLE);
-		if (!has_room_for_note(state))
+		if (!may_print_note(state))
 			continue;
 		struct pd_error *error = pd_error_create(
 			PD_ERROR_REFUSED, "%s: cannot look up '%.*s': %s", session->cli->out.file,
@@ -248,9 +224,12 @@ static struct pd_error *answer(struct session *session)
 	PD_TRY(pd_render_answers(&answers, &lookup));
 	pd_vec_each(query, &queries)
 		state->outcomes.items[query->item].is_settled |= query->is_answered;
-	/* Only the first few are named; but another member of an archive may yet answer those. */
-	const size_t most = listing->probes->elf->is_object ? SIZE_MAX : PD_MAX_NAMED_MISSES;
-	for (size_t i = 0, misses = 0; i < state->items.count && misses < most; i++) {
+	/*
+	 * Find the cause only for the misses that will be named, which are the first few. In an
+	 * archive a later member may answer those, so there every miss needs its cause.
+	 */
+	const size_t limit = listing->probes->elf->is_object ? SIZE_MAX : PD_MAX_NAMED_MISSES;
+	for (size_t i = 0, misses = 0; i < state->items.count && misses < limit; i++) {
 		struct outcome *outcome = &state->outcomes.items[i];
 		misses += !outcome->is_settled;
 		if (outcome->is_settled || outcome->miss != PD_MISS_UNKNOWN_NAME)
@@ -261,6 +240,7 @@ static struct pd_error *answer(struct session *session)
 	return NULL;
 }
 
+/* Answers standard input a batch at a time, and flushes each batch. */
 static struct pd_error *serve(struct session *session, struct cli_input *input)
 {
 	struct cli *cli = session->cli;
@@ -275,7 +255,7 @@ static struct pd_error *serve(struct session *session, struct cli_input *input)
 		if (more && !pd_lines_may_block(&lines) && state->items.count < ITEMS_PER_BATCH)
 			continue;
 		PD_TRY(answer(session));
-		state->asked = pd_sink_flush(cli->out.sink) ? NULL : cli->out.file;
+		state->unreported_path = pd_sink_flush(cli->out.sink) ? NULL : cli->out.file;
 		cli_warn_of_guess(cli, input);
 		report_misses(cli, state);
 		state->items.count = state->outcomes.count = 0;
@@ -287,7 +267,7 @@ static struct pd_error *serve(struct session *session, struct cli_input *input)
 static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *input)
 {
 	struct lookup *state = opaque;
-	if (state->asked && state->asked != input->path)
+	if (state->unreported_path && state->unreported_path != input->path)
 		report_misses(cli, state);
 	if (state->streams && input->is_member) {
 		state->streams = false;
@@ -304,7 +284,7 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	if (state->streams)
 		return serve(&session, input);
 	PD_TRY(answer(&session));
-	state->asked = input->path;
+	state->unreported_path = input->path;
 	if (!input->is_member)
 		report_misses(cli, state);
 	return NULL;
@@ -326,9 +306,7 @@ static void release(void *opaque)
 }
 
 const struct cli_command cli_lookup = {
-	.options = options,
 	.state_size = sizeof(struct lookup),
-	.parse = parse,
 	.prepare = prepare,
 	.start = start,
 	.run = run,

@@ -1,72 +1,44 @@
-/* --memprof and --fill-callees. */
+/*
+ * --memprof lists the sites of a MemProf profile in YAML with FILE's names and lines. With
+ * --fill-callees, it writes that profile with each call site's callees added.
+ */
 #include "base/mapping.h"
 #include "cli/output.h"
 #include "pgo/memprof/fill.h"
 #include "pgo/samples/samples.h"
 #include "report/memprof.h"
 
-enum {
-	KEY_MEMPROF = CLI_FIRST_KEY,
-	KEY_FILL_CALLEES
-};
-
-static const struct argp_option options[] = {
-	{ "memprof", KEY_MEMPROF, "YAML", 0,
-	  "List a MemProf profile's sites with names and source lines", CLI_PROFILES },
-	{ "fill-callees", KEY_FILL_CALLEES, NULL, 0,
-	  "With --memprof: write the YAML with CalleeGuids filled in, to stdout or -o",
-	  CLI_PROFILES },
-	{ 0 },
-};
-
 struct heap_profile {
-	const char *path;
-	bool fills;
 	struct pd_mapping file;
 	struct pd_memprof memprof;
 };
 
-static error_t parse(int key, char *argument, struct argp_state *usage)
+static struct pd_error *prepare(struct cli *cli, void *state)
 {
-	struct heap_profile *heap = usage->input;
-	if (key == KEY_MEMPROF && heap->path)
-		argp_error(usage, "--memprof is given twice; read one profile in a run");
-	else if (key == KEY_MEMPROF)
-		heap->path = argument;
-	else if (key == KEY_FILL_CALLEES)
-		heap->fills = true;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
-}
-
-static enum cli_role prepare(struct cli *cli, void *state, const struct argp_state *usage)
-{
-	const struct heap_profile *heap = state;
-	if (!heap->fills)
-		return heap->path ? CLI_ACTION : CLI_UNUSED;
-	cli_claim(&cli->output_user, "--fill-callees", usage);
-	return cli->files.count ? CLI_ACTION : CLI_STANDALONE;
+	(void)state;
+	if (cli_has(cli->args, OPT_FILL_CALLEES))
+		cli_claim(&cli->output_user, "--fill-callees");
+	return NULL;
 }
 
 static struct pd_error *start(struct cli *cli, void *state)
 {
-	(void)cli;
+	const char *path = cli->args->values[OPT_MEMPROF];
 	struct heap_profile *heap = state;
-	PD_TRY(pd_mapping_open(heap->path, &heap->file));
-	return pd_memprof_read(heap->path, heap->file.bytes, &heap->memprof);
+	PD_TRY(pd_mapping_open(path, &heap->file));
+	return pd_memprof_read(path, heap->file.bytes, &heap->memprof);
 }
 
-static void give_account(struct cli *cli, const struct pd_memprof_link *link,
-			 const struct pd_memprof_fill_summary *account)
+static void summarize(struct cli *cli, const struct pd_memprof_link *link,
+		      const struct pd_memprof_fill_summary *summary)
 {
 	const struct pd_memprof *memprof = link->memprof;
 	cli_note(cli, "%s: added %zu callee%s to %zu of %zu call sites; %zu have none",
-		 memprof->path, account->added, pd_plural(account->added), account->filled,
-		 memprof->entries.count, account->without_callees);
-	if (account->converted)
+		 memprof->path, summary->added, pd_plural(summary->added), summary->filled,
+		 memprof->entries.count, summary->without_callees);
+	if (summary->converted)
 		cli_note(cli, "%s: converted %zu call site%s from the old shape", memprof->path,
-			 account->converted, pd_plural(account->converted));
+			 summary->converted, pd_plural(summary->converted));
 	if (link->tail_calls)
 		cli_note(cli,
 			 "%s: left out %zu callee%s that stacks show only because of a tail call",
@@ -86,17 +58,17 @@ static struct pd_error *fill(struct cli *cli, const struct pd_memprof_link *link
 {
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open(cli, &output));
-	struct pd_memprof_fill_summary account;
-	PD_TRY(pd_memprof_fill(link, output.sink, &account));
+	struct pd_memprof_fill_summary summary;
+	PD_TRY(pd_memprof_fill(link, output.sink, &summary));
 	PD_TRY(cli_output_close(&output));
-	give_account(cli, link, &account);
+	summarize(cli, link, &summary);
 	return cli_output_commit(&output);
 }
 
 static struct pd_error *run(struct cli *cli, void *state, struct cli_input *input)
 {
 	const struct heap_profile *heap = state;
-	if (heap->fills && input->is_member)
+	if (cli_has(cli->args, OPT_FILL_CALLEES) && input->is_member)
 		return cli_refuse_archive(cli, input, "profiled");
 	PD_SCOPED(pd_memprof_link) link = { 0 };
 	PD_TRY(pd_memprof_link_init(&link, &heap->memprof, input->binary));
@@ -107,7 +79,7 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 						      branch->count));
 	}
 	PD_TRY(pd_memprof_link_callees(&link));
-	if (heap->fills)
+	if (cli_has(cli->args, OPT_FILL_CALLEES))
 		return fill(cli, &link);
 	cli_begin_report(cli, input);
 	pd_render_memprof(&cli->out, &link, input->filter);
@@ -118,7 +90,7 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 static struct pd_error *finish(struct cli *cli, void *state)
 {
 	const struct heap_profile *heap = state;
-	if (cli->files.count)
+	if (cli->args->files.count)
 		return NULL;
 	PD_SCOPED(pd_memprof_link) link = { 0 };
 	PD_TRY(pd_memprof_link_init(&link, &heap->memprof, NULL));
@@ -134,9 +106,7 @@ static void release(void *state)
 }
 
 const struct cli_command cli_memprof = {
-	.options = options,
 	.state_size = sizeof(struct heap_profile),
-	.parse = parse,
 	.prepare = prepare,
 	.start = start,
 	.run = run,

@@ -1,4 +1,4 @@
-/* --verify. */
+/* --verify reports where the three sections contradict each other or the binary's code. */
 #include "cli/cli.h"
 #include "report/findings.h"
 #include "verify/verify.h"
@@ -23,5 +23,4 @@ static struct pd_error *run_verify(struct cli *cli, void *state, struct cli_inpu
 	return NULL;
 }
 
-const struct cli_command cli_verify =
-	CLI_FLAG_COMMAND(verify, CLI_CHECKING, "Exit 1 if the sections contradict the binary");
+const struct cli_command cli_verify = { .run = run_verify };

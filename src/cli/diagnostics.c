@@ -1,4 +1,4 @@
-/* Standard error and the exit status. */
+/* Messages and progress on standard error, and the exit status. */
 #include "cli/diagnostics.h"
 
 #include <errno.h>
@@ -12,14 +12,14 @@
 
 #define ERASE_LINE "\r\033[K"
 
-/* It allocates nothing. */
+/* Reports a failed allocation once, without allocating. */
 static void note_no_memory(void *context)
 {
 	struct cli *cli = context;
 	pd_sink_flush(cli->out.sink);
-	if (!cli->lacked_memory)
+	if (!cli->out_of_memory)
 		fputs("probedump: out of memory\n", stderr);
-	cli->lacked_memory = true;
+	cli->out_of_memory = true;
 	cli_raise(cli, CLI_TROUBLE);
 }
 
@@ -56,7 +56,7 @@ void cli_report(struct cli *cli, struct pd_error *error)
 
 void cli_note(struct cli *cli, const char *format, ...)
 {
-	if (cli->quiet)
+	if (cli_has(cli->args, OPT_QUIET))
 		return;
 	PD_SCOPED(pd_sink) text = { 0 };
 	va_list arguments;
@@ -102,6 +102,8 @@ static void show_progress(void *context, const char *activity, uint64_t done, ui
 struct pd_reporter cli_reporter(struct cli *cli)
 {
 	return (struct pd_reporter){ warn,
-				     !cli->quiet && isatty(STDERR_FILENO) ? show_progress : NULL,
+				     !cli_has(cli->args, OPT_QUIET) && isatty(STDERR_FILENO)
+					     ? show_progress
+					     : NULL,
 				     cli, note_no_memory };
 }

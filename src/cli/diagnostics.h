@@ -1,3 +1,4 @@
+/* The pd_reporter through which the layers below print warnings and progress. */
 #pragma once
 #include "cli/cli.h"
 

@@ -1,4 +1,4 @@
-/* The files that this run has read, so that no output replaces one or rests on one that changed. */
+/* The log of the files that this run has read, which base/output_guard.h checks outputs against. */
 #pragma once
 #include "base/error.h"
 
@@ -6,7 +6,9 @@
 void cli_input_log_start(void);
 void cli_input_log_stop(void);
 
-/** Call before each FILE. What was read for the one before may then change. */
+/**
+ * Call before each FILE. Files that were read for earlier ones are no longer checked for changes.
+ */
 void cli_input_log_next_file(void);
 
 /** An error if `output` names a file that has been read. */

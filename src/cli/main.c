@@ -1,12 +1,18 @@
+/*
+ * The program: it guards the process against signals and closed streams, reads the command line,
+ * runs the commands on each FILE, and returns the exit status.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
+#include "cli/diagnostics.h"
 #include "cli/input_log.h"
 #include "cli/inputs.h"
-#include "cli/options.h"
+#include "cli/option_rules.h"
 #include "cli/output.h"
 
 /* Inputs are mapped, so one that shrinks while it is read gives this signal. */
@@ -20,7 +26,7 @@ static void on_bus_error(int number)
 	_exit(CLI_TROUBLE);
 }
 
-/* libdw asserts that it can grow a hash table. */
+/* libdw aborts when it cannot grow a hash table. Report that as the lack of memory that it is. */
 static void on_abort(int number)
 {
 	if (errno != ENOMEM) { // NOLINT(bugprone-signal-handler,cert-sig30-c): abort is synchronous
@@ -34,7 +40,7 @@ static void on_abort(int number)
 	_exit(CLI_TROUBLE);
 }
 
-/* argp prints --help through stdio and exits without looking. */
+/* argp prints --help through stdio and exits without checking that the write worked. */
 static void check_stdio(void)
 {
 	if (!fflush(stdout) && !ferror(stdout))
@@ -55,7 +61,10 @@ static void check_early_exit(void)
 	_exit(CLI_TROUBLE);
 }
 
-/* The next file to be opened would get a closed stream's number, and all that is meant for it. */
+/*
+ * If a standard stream is closed, the next file to be opened gets its descriptor, and with it the
+ * stream's output. This fills such descriptors, and returns the name of the last one, or NULL.
+ */
 static const char *plug_closed_streams(void)
 {
 	static const char *const names[] = { "input", "output", "error" };
@@ -71,29 +80,65 @@ static const char *plug_closed_streams(void)
 	return closed;
 }
 
-static void run(struct cli *cli, struct cli_jobs *jobs)
+static bool wants_color(const struct cli *cli)
 {
-	cli_jobs_each(job, jobs)
-		cli->actions += job->role == CLI_ACTION;
-	cli_jobs_each(job, jobs) {
-		struct pd_error *error = job->role != CLI_UNUSED && job->command->start
-						 ? job->command->start(cli, job->state)
-						 : NULL;
-		if (error) {
-			cli_report(cli, error);
-			return;
-		}
+	const char *no_color = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+	const enum cli_when when = cli_choice(cli->args, OPT_COLOR);
+	if (when != CLI_AUTO)
+		return when == CLI_ALWAYS;
+	return cli->out.is_terminal && !(no_color && *no_color) &&
+	       !(terminal && !strcmp(terminal, "dumb"));
+}
+
+/* Applies the options that belong to no one command. */
+static struct pd_error *configure(struct cli *cli)
+{
+	const struct cli_args *args = cli->args;
+	cli->output = args->values[OPT_OUTPUT];
+	cli->reporter = cli_reporter(cli);
+	cli->out.format = cli_choice(args, OPT_FORMAT);
+	cli->out.is_terminal = isatty(STDOUT_FILENO);
+	cli->out.color = wants_color(cli) && cli->out.format == PD_TEXT;
+	cli->out.short_names = cli_has(args, OPT_SHORT_NAMES);
+	cli->out.demangle = cli_has(args, OPT_DEMANGLE) || cli->out.short_names;
+	cli->out.shows_placement = cli_has(args, OPT_SHOW_PLACEMENT);
+	const uint64_t jobs = cli_count(args, OPT_JOBS, "threads", pd_available_jobs());
+	const char *directories = args->values[OPT_DEBUG_DIRECTORY];
+	cli->binary_options = (struct pd_binary_options){
+		.jobs = (uint32_t)PD_MIN(jobs, PD_MAX_JOBS),
+		.debug_file = args->values[OPT_DEBUG_FILE],
+		.debug_directories = directories ? directories : PD_DEBUG_DIRECTORY,
+		.reporter = &cli->reporter,
+		.quiet_placement = cli_has(args, OPT_QUIET),
+	};
+	pd_vec_each(arg, &args->in_order) {
+		if (arg->id == OPT_FUNCTION && !pd_vec_push(&cli->functions, arg->value))
+			return pd_no_memory();
 	}
-	pd_vec_each(path, &cli->files) {
+	return NULL;
+}
+
+static struct pd_error *run(struct cli *cli, struct cli_steps *steps)
+{
+	PD_TRY(configure(cli));
+	PD_TRY(cli_steps_init(steps, cli));
+	is_running = true;
+	pd_vec_each(step, steps) {
+		if (step->command->start)
+			PD_TRY(step->command->start(cli, step->state));
+	}
+	pd_vec_each(path, &cli->args->files) {
 		cli_input_log_next_file();
 		if (!cli->out.sink->error)
-			cli_run_path(cli, jobs, *path);
+			cli_run_path(cli, steps, *path);
 	}
-	cli->out.file = cli->files.count ? "(total)" : NULL;
-	cli_jobs_each(job, jobs) {
-		if (job->role != CLI_UNUSED && job->command->finish && !cli->out.sink->error)
-			cli_report(cli, job->command->finish(cli, job->state));
+	cli->out.file = cli->args->files.count ? "(total)" : NULL;
+	pd_vec_each(step, steps) {
+		if (step->command->finish && !cli->out.sink->error)
+			cli_report(cli, step->command->finish(cli, step->state));
 	}
+	return NULL;
 }
 
 int main(int argc, char **argv)
@@ -103,25 +148,24 @@ int main(int argc, char **argv)
 	atexit(check_stdio);
 	atexit(check_early_exit);
 	PD_SCOPED(pd_sink) output = pd_sink_to_fd(STDOUT_FILENO);
-	struct cli cli = { .out.sink = &output, .closed_stream = plug_closed_streams() };
-	PD_SCOPED(cli_jobs) jobs = { 0 };
-	if (cli_jobs_init(&jobs)) {
-		cli_parse_options(argc, argv, &cli, &jobs);
-		is_running = true;
-		cli_input_log_start();
-		run(&cli, &jobs);
-		cli_input_log_stop();
-		is_running = false;
-	} else {
-		cli_report(&cli, pd_no_memory());
-	}
+	PD_SCOPED(cli_args) args = { 0 };
+	struct cli cli = { .args = &args,
+			   .out.sink = &output,
+			   .closed_stream = plug_closed_streams() };
+	cli_args_parse(&args, argc, argv);
+	cli_check_options(&args);
+
+	PD_SCOPED(cli_steps) steps = { 0 };
+	cli_input_log_start();
+	cli_report(&cli, run(&cli, &steps));
+	cli_input_log_stop();
+	is_running = false;
 
 	const int code = pd_sink_flush(&output);
 	if (code == EPIPE)
 		cli_raise(&cli, CLI_TROUBLE);
 	else if (code)
 		cli_report(&cli, pd_error_system(code, "standard output"));
-	pd_vec_free(&cli.files);
 	pd_vec_free(&cli.functions);
 	return (int)cli.status;
 }

@@ -11,7 +11,10 @@
 #include "cli/input_log.h"
 #include "object/elf/input.h"
 
-/* A copy of the name, because the handler may run while the file's own is being freed. */
+/*
+ * While a temporary file exists, a handler removes it on any fatal signal. The handler has its own
+ * copy of the name, because it may run while the original is being freed.
+ */
 static char temporary_path[PATH_MAX];
 static struct sigaction earlier_actions[NSIG];
 
@@ -41,7 +44,7 @@ static void guard(const char *temporary)
 		if (!is_guarded(number) || sigaction(number, NULL, &earlier_actions[number]))
 			continue;
 		struct sigaction action = { .sa_handler = remove_and_pass_on };
-		/* Ignored, these become errors of write that can be explained. */
+		/* When these two are ignored, write() fails with an error that can be reported. */
 		if (number == SIGXFSZ || number == SIGPIPE ||
 		    earlier_actions[number].sa_handler == SIG_IGN)
 			action.sa_handler = SIG_IGN;
@@ -98,7 +101,7 @@ struct pd_error *cli_output_open_file(struct cli *cli, const char *path,
 	return open_guarded(path, options, &ret->file);
 }
 
-/* Not through pd_mapping_open, which would make the file an input. */
+/* Whether `path` is an ELF file or an archive. pd_mapping_open would log it as an input. */
 static bool is_binary(const char *path)
 {
 	const int fd = pd_atomic_file_is_direct(path) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
@@ -151,7 +154,7 @@ struct pd_error *cli_output_close(struct cli_output *output)
 		PD_TRY(pd_atomic_file_close(&output->file));
 	output->is_closed = true;
 	PD_TRY(cli_require_inputs_unchanged());
-	return output->cli->lacked_memory ? pd_no_memory() : NULL;
+	return output->cli->out_of_memory ? pd_no_memory() : NULL;
 }
 
 struct pd_error *cli_output_commit(struct cli_output *output)

@@ -22,9 +22,12 @@ struct cli_output {
 	bool is_closed;
 };
 
-/** For text: cli->output unless it is a binary, or standard output. `ret` must not move. */
+/**
+ * Opens cli->output, or standard output, for a profile or other file that is not a binary. It
+ * refuses to replace a binary. `ret` must not move.
+ */
 PD_MUST_USE struct pd_error *cli_output_open(struct cli *cli, struct cli_output *ret);
-/** Always ret->file, even for "-". Only options.original lets an input be replaced. */
+/** Opens `path` as ret->file, even if it is "-". It may be an input only with options.original. */
 PD_MUST_USE struct pd_error *cli_output_open_file(struct cli *cli, const char *path,
 						  struct pd_atomic_options options,
 						  struct cli_output *ret);
@@ -35,9 +38,12 @@ bool cli_is_standard_output(const char *path);
 /** Whether what is written to `path` would be mixed with the report of another action. */
 bool cli_shares_standard_output(const struct cli *cli, const char *path);
 
-/** Optional: all of the commit but the rename. An account that follows can still stop that. */
+/**
+ * Does all of the commit but the rename. Call it before printing a summary of the output: then the
+ * summary is true, and a failure to print it still leaves the target untouched.
+ */
 PD_MUST_USE struct pd_error *cli_output_close(struct cli_output *output);
-/** A failure of standard output is left for main to report. */
+/** Puts the file in place. If the output is standard output, main reports its failure. */
 PD_MUST_USE struct pd_error *cli_output_commit(struct cli_output *output);
 void cli_output_deinit(struct cli_output *output);
 /** Removes the open output's temporary file, before an exit that skips cli_output_deinit. */

@@ -23,9 +23,9 @@ struct pd_error *cli_read_profile(const char *path, enum pd_profile_detail detai
 
 struct pd_error *cli_write_profile(struct cli *cli, struct pd_profile *profile)
 {
-	const bool is_binary = cli->binary_profile;
-	profile->flags.has_md5_names |= cli->md5_names;
-	profile->flags.is_compressed |= cli->compress;
+	const bool is_binary = cli_has(cli->args, OPT_EXTBINARY);
+	profile->flags.has_md5_names |= cli_has(cli->args, OPT_MD5_NAMES);
+	profile->flags.is_compressed |= cli_has(cli->args, OPT_COMPRESS);
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open(cli, &output));
 	const bool is_standard = output.sink == cli->out.sink;

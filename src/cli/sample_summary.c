@@ -1,15 +1,15 @@
-#include "cli/sample_account.h"
+#include "cli/sample_summary.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "pgo/samples/unprobed.h"
 
-/* Of branch records. Timer samples are judged with the estimate. */
+/* Fewer samples with branch records draw a note. For timer samples, the estimate decides that. */
 #define FEW_SAMPLES 100
 
-static void tell_of_unprobed(struct cli *cli, const char *title, uint64_t used,
-			     const struct pd_unprobed *unprobed)
+static void note_unprobed(struct cli *cli, const char *title, uint64_t used,
+			  const struct pd_unprobed *unprobed)
 {
 	const char *lack = unprobed->is_by_lines ? "DWARF" : "probes";
 	const struct pd_bytes name = unprobed->hottest ? unprobed->hottest->name : pd_bytes_of("");
@@ -23,9 +23,9 @@ static void tell_of_unprobed(struct cli *cli, const char *title, uint64_t used,
 			title, lack);
 }
 
-struct pd_error *cli_give_account(struct cli *cli, struct pd_binary *binary,
-				  const char *const *paths, size_t count,
-				  const struct pd_samples *samples)
+struct pd_error *cli_summarize_samples(struct cli *cli, struct pd_binary *binary,
+				       const char *const *paths, size_t count,
+				       const struct pd_samples *samples)
 {
 	const struct pd_sample_summary *summary = &samples->summary;
 	char several[48];
@@ -36,7 +36,7 @@ struct pd_error *cli_give_account(struct cli *cli, struct pd_binary *binary,
 		 pd_dropped_samples(summary));
 	struct pd_unprobed unprobed;
 	PD_TRY(pd_find_unprobed(binary, samples, &unprobed));
-	tell_of_unprobed(cli, title, summary->used, &unprobed);
+	note_unprobed(cli, title, summary->used, &unprobed);
 	for (enum pd_drop_reason drop = 0; drop < PD_DROP_COUNT; drop++) {
 		if (summary->dropped[drop])
 			cli_note(cli, "%s: dropped %" PRIu64 " %s", title, summary->dropped[drop],

@@ -1,0 +1,31 @@
+#include "cli/steps.h"
+
+struct pd_error *cli_steps_init(struct cli_steps *steps, struct cli *cli)
+{
+	for (enum cli_option_id id = 0; id < CLI_OPTION_COUNT; id++) {
+		struct cli_step step = { cli_options[id].command, NULL };
+		bool is_new = step.command && cli_has(cli->args, id);
+		pd_vec_each(earlier, steps)
+			is_new &= earlier->command != step.command;
+		if (!is_new)
+			continue;
+		if (!pd_vec_reserve(steps, 1) ||
+		    !(step.state = pd_alloc_array(step.command->state_size, 1)))
+			return pd_no_memory();
+		steps->items[steps->count++] = step;
+		cli->actions += step.command->run != NULL;
+		if (step.command->prepare)
+			PD_TRY(step.command->prepare(cli, step.state));
+	}
+	return NULL;
+}
+
+void cli_steps_deinit(struct cli_steps *steps)
+{
+	pd_vec_each(step, steps) {
+		if (step->command->release)
+			step->command->release(step->state);
+		free(step->state);
+	}
+	pd_vec_free(steps);
+}
