@@ -55,8 +55,7 @@ static struct pd_bytes name_at(const struct bolt_report *report, uint32_t depth)
 static void put_text_probe(const struct bolt_report *report, const struct pd_probe *probe)
 {
 	const struct pd_out *out = report->out;
-	pd_put_format(out->sink, "    %s %u  ", pd_probe_type_name(probe->type), probe->index);
-	pd_put_style(out, PD_FAINT);
+	pd_say(out, "    %s %u  " PD_FAINT, pd_probe_type_name(probe->type), probe->index);
 	for (uint32_t i = 0; i < report->depth; i++) {
 		pd_put_function(out, report->stack[i]->guid, name_at(report, i));
 		pd_put_labelled(out->sink, ":", report->stack[i + 1]->callsite);
@@ -69,7 +68,7 @@ static void put_text_probe(const struct bolt_report *report, const struct pd_pro
 		pd_put_position(out, &report->position);
 	}
 	if (probe->placement == PD_GUESS)
-		pd_put_guess_mark(out);
+		pd_say(out, "  " PD_WARNING "[guess]" PD_PLAIN);
 	pd_put_char(out->sink, '\n');
 }
 
@@ -83,9 +82,8 @@ static void put_text_block(struct bolt_report *report)
 	if (place->verdict == PD_BLOCK_PLACED)
 		pd_put_styled_address(out, report->link->probes->elf, place->start);
 	else
-		pd_put_format(out->sink, "[%s]", pd_block_verdict_name(place->verdict));
-	pd_put_style(out, PD_PLAIN);
-	pd_put_format(out->sink, "  count %s\n", pd_grouped(report->block->count).text);
+		pd_say(out, "[%s]", pd_block_verdict_name(place->verdict));
+	pd_say(out, PD_PLAIN "  count %s\n", pd_grouped(report->block->count).text);
 	for (const struct pd_probe *probe; (probe = next_probe(report));)
 		put_text_probe(report, probe);
 }
@@ -183,8 +181,7 @@ static void put_text_function(const struct bolt_report *report, size_t number)
 	const struct pd_symbol *symbol = report->link->symbols[number];
 	pd_put_style(out, PD_BOLD);
 	pd_put_name(out, report->name);
-	pd_put_style(out, PD_PLAIN);
-	pd_put(out->sink, symbol ? " at " : ", which the binary lacks");
+	pd_say(out, PD_PLAIN "%s", symbol ? " at " : ", which the binary lacks");
 	if (symbol)
 		pd_put_styled_address(out, report->link->probes->elf, symbol->address);
 	pd_put(out->sink, ":\n");

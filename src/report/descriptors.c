@@ -5,19 +5,16 @@
 static void put_text(const struct pd_out *out, const struct pd_descriptor *descriptor,
 		     bool is_first)
 {
-	if (is_first) {
-		pd_put_styled(out, PD_BOLD, "GUID                Checksum            Function");
-		pd_put_char(out->sink, '\n');
-	}
+	if (is_first)
+		pd_say(out,
+		       PD_BOLD "GUID                Checksum            Function" PD_PLAIN "\n");
 	pd_put_hex64(out->sink, descriptor->desc.guid);
 	pd_put(out->sink, "  ");
 	pd_put_hex64(out->sink, descriptor->desc.checksum);
 	pd_put(out->sink, "  ");
 	pd_put_name(out, descriptor->desc.name);
-	if (descriptor->has_rival) {
-		pd_put(out->sink, "  ");
-		pd_put_styled(out, PD_WARNING, "[one of several checksums]");
-	}
+	if (descriptor->has_rival)
+		pd_say(out, "  " PD_WARNING "[one of several checksums]" PD_PLAIN);
 	pd_put_char(out->sink, '\n');
 }
 

@@ -39,30 +39,25 @@ static bool next_stat(const struct pd_diff *diff, size_t *next, struct compared_
 	return false;
 }
 
-static const char *path_of(const struct pd_build *build)
-{
-	return pd_binary_elf(build->binary)->path;
-}
-
 static void put_verdict(const struct pd_out *out, const struct pd_diff *diff)
 {
-	if (pd_diff_differs(diff)) {
-		pd_put_styled(out, PD_BAD, "The builds differ:");
-		pd_put_format(out->sink, " %s added, %s removed, %s with another checksum",
-			      pd_counted(diff->counts[PD_ADDED], "function").text,
-			      pd_grouped(diff->counts[PD_REMOVED]).text,
-			      pd_grouped(diff->counts[PD_CHECKSUM_CHANGED]).text);
-	} else {
+	if (pd_diff_differs(diff))
+		pd_say(out,
+		       PD_BAD "The builds differ:" PD_PLAIN
+			      " %s added, %s removed, %s with another checksum",
+		       pd_counted(diff->counts[PD_ADDED], "function").text,
+		       pd_grouped(diff->counts[PD_REMOVED]).text,
+		       pd_grouped(diff->counts[PD_CHECKSUM_CHANGED]).text);
+	else
 		pd_put_styled(out, PD_GOOD, "The functions and their checksums are the same");
-	}
 	if (diff->counts[PD_CODE_CHANGED])
-		pd_put_format(out->sink, "; %s with only other probes or inlining",
-			      pd_grouped(diff->counts[PD_CODE_CHANGED]).text);
-	pd_put(out->sink, ".\nFrom ");
-	pd_put_text(out, pd_bytes_of(path_of(diff->old)));
-	pd_put(out->sink, " to ");
-	pd_put_text(out, pd_bytes_of(path_of(diff->new)));
-	pd_put_char(out->sink, '\n');
+		pd_say(out, "; %s with only other probes or inlining",
+		       pd_grouped(diff->counts[PD_CODE_CHANGED]).text);
+	pd_say(out, ".\nFrom ");
+	pd_put_text(out, pd_bytes_of(pd_binary_elf(diff->old->binary)->path));
+	pd_say(out, " to ");
+	pd_put_text(out, pd_bytes_of(pd_binary_elf(diff->new->binary)->path));
+	pd_say(out, "\n");
 }
 
 static void put_checksums(struct pd_sink *sink, const struct pd_function_summary *old,
@@ -81,37 +76,34 @@ static void put_checksums(struct pd_sink *sink, const struct pd_function_summary
 static void put_change(const struct pd_out *cells, const struct pd_diff *diff,
 		       const struct pd_function_change *change)
 {
-	static const enum pd_style styles[PD_CHANGE_KINDS] = {
+	static const char *const styles[PD_CHANGE_KINDS] = {
 		[PD_ADDED] = PD_GOOD,
 		[PD_REMOVED] = PD_BAD,
 		[PD_CHECKSUM_CHANGED] = PD_WARNING,
 		[PD_CODE_CHANGED] = PD_FAINT,
 	};
 	const struct pd_function_summary *old = change->old, *new = change->new;
-	pd_put(cells->sink, "  ");
-	pd_put_styled(cells, styles[change->kind], pd_change_name(change->kind));
-	pd_put_format(cells->sink, "\t%s\t%s\t", old ? pd_grouped(old->probes).text : "",
-		      new ? pd_grouped(new->probes).text : "");
+	pd_say(cells, "  %s%s" PD_PLAIN "\t%s\t%s\t", styles[change->kind],
+	       pd_change_name(change->kind), old ? pd_grouped(old->probes).text : "",
+	       new ? pd_grouped(new->probes).text : "");
 	pd_put_function(cells, pd_change_subject(change)->guid, pd_change_subject(change)->name);
 	if (old && new && change->kind == PD_CHECKSUM_CHANGED)
 		put_checksums(cells->sink, old, new);
 	if (old && new && old->shape != new->shape && !change->inlinings)
-		pd_put(cells->sink, "  inlined at other sites");
-	pd_put_char(cells->sink, '\n');
+		pd_say(cells, "  inlined at other sites");
+	pd_say(cells, "\n");
 
 	const size_t shown = PD_MIN(change->inlinings, PD_MAX_SHOWN_INLINEES);
 	for (size_t i = 0; i < shown; i++) {
 		const struct pd_inlining_change *inlinee =
 			&diff->inlinings.items[change->first_inlining + i];
-		pd_put_format(cells->sink, "\t\t\t  inlined copies %s -> %s  ",
-			      pd_grouped(inlinee->old_copies).text,
-			      pd_grouped(inlinee->new_copies).text);
+		pd_say(cells, "\t\t\t  inlined copies %s -> %s  ",
+		       pd_grouped(inlinee->old_copies).text, pd_grouped(inlinee->new_copies).text);
 		pd_put_function(cells, inlinee->guid, inlinee->name);
-		pd_put_char(cells->sink, '\n');
+		pd_say(cells, "\n");
 	}
 	if (shown < change->inlinings)
-		pd_put_format(cells->sink, "\t\t\t  and %s more\n",
-			      pd_grouped(change->inlinings - shown).text);
+		pd_say(cells, "\t\t\t  and %s more\n", pd_grouped(change->inlinings - shown).text);
 }
 
 /*
@@ -148,9 +140,9 @@ static void put_compared(struct pd_table *table, struct pd_bytes name, const cha
 			 const char *new)
 {
 	const struct pd_out *cells = pd_table_row(table);
-	pd_put(cells->sink, "  ");
+	pd_say(cells, "  ");
 	pd_put_text(cells, name);
-	pd_put_format(cells->sink, "\t%s\t%s\n", old, new);
+	pd_say(cells, "\t%s\t%s\n", old, new);
 }
 
 static void put_side_by_side(const struct pd_out *out, const struct pd_diff *diff)
@@ -246,7 +238,7 @@ static void put_stat_rows(const struct pd_out *out, const struct pd_diff *diff)
 static void add_build(struct pd_row *row, const char *key, const struct pd_build *build)
 {
 	pd_field_begin_object(row, key);
-	pd_field_string(row, "file", path_of(build));
+	pd_field_string(row, "file", pd_binary_elf(build->binary)->path);
 	pd_field_number(row, "functions", build->inventory.functions.count);
 	pd_field_number(row, "probes", build->inventory.probes);
 	pd_field_end_object(row);

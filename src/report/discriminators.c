@@ -17,23 +17,17 @@ static const char *call_kind(const struct pd_discriminator *fields)
 	return fields->type == PD_DIRECT_CALL ? "direct" : "indirect";
 }
 
-static void put_attributes(struct pd_sink *sink, const struct pd_discriminator *fields)
-{
-	if (fields->attributes)
-		pd_put_labelled(sink, ", attributes ", fields->attributes);
-}
-
 static void put_decoded(const struct pd_out *out, uint32_t value)
 {
 	const struct pd_discriminator fields = decode(value);
-	pd_put_format(out->sink, "%u (0x%08x): ", value, value);
-	pd_put_styled_format(out, PD_CALL, "%s call %u", call_kind(&fields), fields.index);
-	pd_put_format(out->sink, ", factor %u%%, ", fields.factor);
+	pd_say(out, "%u (0x%08x): " PD_CALL "%s call %u" PD_PLAIN ", factor %u%%, ", value, value,
+	       call_kind(&fields), fields.index, fields.factor);
 	if (fields.has_base)
 		pd_put_labelled(out->sink, "base ", fields.base);
 	else
 		pd_put(out->sink, "no base");
-	put_attributes(out->sink, &fields);
+	if (fields.attributes)
+		pd_say(out, ", attributes %u", fields.attributes);
 	pd_put_char(out->sink, '\n');
 }
 
@@ -55,7 +49,7 @@ void pd_render_discriminator(const struct pd_out *out, uint32_t value, bool valu
 		add_decoded(&row, value);
 		pd_row_end(&row);
 	} else if (value_only) {
-		pd_put_format(out->sink, "%u\n", value);
+		pd_say(out, "%u\n", value);
 	} else {
 		put_decoded(out, value);
 	}
@@ -76,20 +70,16 @@ static void put_mark(const struct pd_out *cells, const struct pd_elf *elf,
 	pd_put_styled_address(cells, elf, mark->start);
 	pd_put_char(cells->sink, '-');
 	pd_put_styled_address(cells, elf, mark->end);
-	pd_put_char(cells->sink, '\t');
-	pd_put_styled_format(cells, PD_FAINT, "0x%08x", mark->call.discriminator);
-	pd_put_char(cells->sink, '\t');
-	pd_put_styled(cells, PD_CALL, call_kind(&fields));
-	pd_put_format(cells->sink, "\t%u\t%u%%\t%s\t", fields.index, fields.factor,
-		      fields.has_base ? pd_grouped(fields.base).text : "");
+	pd_say(cells, "\t" PD_FAINT "0x%08x" PD_PLAIN "\t" PD_CALL "%s" PD_PLAIN "\t%u\t%u%%\t%s\t",
+	       mark->call.discriminator, call_kind(&fields), fields.index, fields.factor,
+	       fields.has_base ? pd_grouped(fields.base).text : "");
 	put_name_or_unknown(cells, mark->call.function->name);
 	if (mark->callee) {
-		pd_put_char(cells->sink, ' ');
-		pd_put_styled(cells, PD_FAINT, "inlines");
-		pd_put_char(cells->sink, ' ');
+		pd_say(cells, " " PD_FAINT "inlines" PD_PLAIN " ");
 		put_name_or_unknown(cells, mark->callee->name);
 	}
-	put_attributes(cells->sink, &fields);
+	if (fields.attributes)
+		pd_say(cells, ", attributes %u", fields.attributes);
 	if (with_lines) {
 		pd_put(cells->sink, "  ");
 		pd_put_position(cells, &mark->call);

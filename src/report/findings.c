@@ -13,25 +13,24 @@ static void put_finding(const struct pd_out *out, const struct pd_elf *elf,
 			const struct pd_finding *finding)
 {
 	const struct pd_finding_text *text = pd_finding_text(kind);
-	pd_put_styled(out, pd_finding_is_error(kind) ? PD_BAD : PD_WARNING, severity_of(kind));
-	pd_put(out->sink, ": ");
-	pd_put_styled(out, PD_BOLD, text->name);
-	pd_put_format(out->sink, ": %s", pd_counted(finding->count, text->unit).text);
+	pd_say(out, "%s%s" PD_PLAIN ": " PD_BOLD "%s" PD_PLAIN ": %s",
+	       pd_finding_is_error(kind) ? PD_BAD : PD_WARNING, severity_of(kind), text->name,
+	       pd_counted(finding->count, text->unit).text);
 	for (size_t i = 0; i < PD_MIN(finding->count, PD_MAX_EXAMPLES); i++) {
 		const struct pd_example *example = &finding->examples[i];
 		pd_put(out->sink, i ? "\n          " : "\n  where:  ");
 		if (example->has_address) {
 			pd_put_styled_address(out, elf, example->address);
-			pd_put(out->sink, ", ");
+			pd_say(out, ", ");
 		}
 		if (example->index)
-			pd_put_format(out->sink, "probe %u of ", example->index);
+			pd_say(out, "probe %u of ", example->index);
 		if (example->text.size)
 			pd_put_text(out, example->text);
 		else
 			pd_put_function(out, example->guid, pd_name_of(names, example->guid));
 	}
-	pd_put_format(out->sink, "\n  cause:  %s\n  remedy: %s\n\n", text->cause, text->remedy);
+	pd_say(out, "\n  cause:  %s\n  remedy: %s\n\n", text->cause, text->remedy);
 }
 
 static void put_finding_row(const struct pd_out *out, const struct pd_elf *elf,
@@ -66,10 +65,10 @@ static void put_finding_row(const struct pd_out *out, const struct pd_elf *elf,
 static void put_verdict(const struct pd_out *out, const struct pd_findings *findings)
 {
 	const uint32_t errors = pd_findings_count(findings, true);
-	pd_put_styled(out, errors ? PD_BAD : PD_GOOD, errors ? "failed" : "passed");
-	pd_put_format(out->sink, ": %s, %s, %s\n", pd_counted(errors, "error").text,
-		      pd_counted(pd_findings_count(findings, false), "warning").text,
-		      pd_counted(findings->probes, "probe").text);
+	pd_say(out, "%s" PD_PLAIN ": %s, %s, %s\n", errors ? PD_BAD "failed" : PD_GOOD "passed",
+	       pd_counted(errors, "error").text,
+	       pd_counted(pd_findings_count(findings, false), "warning").text,
+	       pd_counted(findings->probes, "probe").text);
 }
 
 static void put_verdict_row(const struct pd_out *out, const struct pd_findings *findings)

@@ -9,24 +9,23 @@ static void put_sentence(const struct pd_out *out, const struct pd_outcome *outc
 	const struct pd_bytes condition = pd_bytes_of(outcome->condition->text);
 	if (value->unknown) {
 		pd_put_text(out, condition);
-		pd_put(out->sink, " cannot be tested: ");
-		pd_put_text(out, pd_bytes_of(value->unknown));
+		pd_say(out, " cannot be tested: %s", value->unknown);
 		return;
 	}
 	pd_put_text(out, outcome->condition->metric);
 	/* Only a ratio has a name. The sum of a key is just a numerator. */
 	if (value->name) {
-		pd_put_format(out->sink, " is %s (", pd_ratio_percent(value).text);
+		pd_say(out, " is %s (", pd_ratio_percent(value).text);
 		pd_put_decimal128(out->sink, value->numerator);
-		pd_put_char(out->sink, '/');
+		pd_say(out, "/");
 		pd_put_decimal128(out->sink, value->denominator);
-		pd_put_char(out->sink, ')');
+		pd_say(out, ")");
 	} else {
-		pd_put_format(out->sink, " is %s", pd_grouped(value->numerator).text);
+		pd_say(out, " is %s", pd_grouped(value->numerator).text);
 	}
-	pd_put_format(out->sink, ", %s the limit (", pd_outcome_fails(outcome) ? "past" : "within");
+	pd_say(out, ", %s the limit (", pd_outcome_fails(outcome) ? "past" : "within");
 	pd_put_text(out, condition);
-	pd_put_char(out->sink, ')');
+	pd_say(out, ")");
 }
 
 void pd_describe_outcome(struct pd_sink *sink, const struct pd_outcome *outcome)
@@ -36,15 +35,12 @@ void pd_describe_outcome(struct pd_sink *sink, const struct pd_outcome *outcome)
 
 static void put_text(const struct pd_out *out, const struct pd_outcome *outcome)
 {
-	const bool fails = pd_outcome_fails(outcome);
-	pd_put_styled(out, fails ? PD_BAD : PD_GOOD, fails ? "FAIL" : "pass");
-	pd_put(out->sink, "  ");
+
+	pd_say(out, "%s" PD_PLAIN "  ", pd_outcome_fails(outcome) ? PD_BAD "FAIL" : PD_GOOD "pass");
 	put_sentence(out, outcome);
-	if (pd_ratio_note(&outcome->value)) {
-		pd_put(out->sink, "\n      ");
-		pd_put_styled(out, PD_FAINT, pd_ratio_note(&outcome->value));
-	}
-	pd_put_char(out->sink, '\n');
+	if (pd_ratio_note(&outcome->value))
+		pd_say(out, "\n      " PD_FAINT "%s" PD_PLAIN, pd_ratio_note(&outcome->value));
+	pd_say(out, "\n");
 }
 
 static void put_rows(const struct pd_out *out, const struct pd_outcome *outcome)

@@ -12,11 +12,8 @@ static void put_name(const struct pd_out *out, const struct pd_hot *hot, uint32_
 static void put_spot(const struct pd_out *cells, const struct pd_hot *hot,
 		     const struct pd_hot_spot *spot)
 {
-	pd_put(cells->sink, "  ");
-	pd_put_styled(cells, PD_FAINT, pd_percent(spot->samples, hot->spot_samples).text);
-	pd_put_char(cells->sink, '\t');
-	pd_put_styled(cells, PD_FAINT, pd_grouped(spot->samples).text);
-	pd_put(cells->sink, "\t  ");
+	pd_say(cells, "  " PD_FAINT "%s" PD_PLAIN "\t" PD_FAINT "%s" PD_PLAIN "\t  ",
+	       pd_percent(spot->samples, hot->spot_samples).text, pd_grouped(spot->samples).text);
 	const bool is_inlined = spot->name != spot->function;
 	if (is_inlined)
 		put_name(cells, hot, spot->name);
@@ -25,30 +22,28 @@ static void put_spot(const struct pd_out *cells, const struct pd_hot *hot,
 	if (spot->location.discriminator)
 		pd_put_labelled(cells->sink, ".", spot->location.discriminator);
 	pd_put_source_line(cells, &spot->position);
-	pd_put_char(cells->sink, '\n');
+	pd_say(cells, "\n");
 }
 
 static void put_text(const struct pd_out *out, const struct pd_hot *hot)
 {
 	if (hot->is_time)
-		pd_put_format(out->sink, "Where the time went: %s\n",
-			      pd_counted(hot->samples, "sample").text);
+		pd_say(out, "Where the time went: %s\n", pd_counted(hot->samples, "sample").text);
 	else
-		pd_put_format(out->sink, "What ran most: a count of %s over all %s\n",
-			      pd_grouped(hot->samples).text, hot->by_probes ? "probes" : "code");
+		pd_say(out, "What ran most: a count of %s over all %s\n",
+		       pd_grouped(hot->samples).text, hot->by_probes ? "probes" : "code");
 	struct pd_table table = { .out = out,
 				  .align = "rrl",
 				  .headings = "  share\tsamples\tfunction" };
 	pd_vec_each(function, &hot->functions) {
 		const struct pd_out *cells = pd_table_row(&table);
-		pd_put_format(cells->sink, "  %s\t%s\t",
-			      pd_percent(function->samples, hot->samples).text,
-			      pd_grouped(function->samples).text);
-		pd_put_style(cells, PD_BOLD);
+		pd_say(cells, "  %s\t%s\t" PD_BOLD,
+		       pd_percent(function->samples, hot->samples).text,
+		       pd_grouped(function->samples).text);
 		put_name(cells, hot, function->name);
 		pd_put_style(cells, PD_PLAIN);
 		pd_put_source_line(cells, &function->position);
-		pd_put_char(cells->sink, '\n');
+		pd_say(cells, "\n");
 		for (size_t i = 0; i < function->spot_count; i++)
 			put_spot(cells, hot, &function->spots[i]);
 	}

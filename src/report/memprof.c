@@ -31,35 +31,30 @@ static void put_frames(const struct pd_out *out, const struct pd_memprof_link *l
 			pd_put(out->sink,
 			       frame[-1].is_inline ? "    inlined in  " : "    called by   ");
 		pd_put_function(out, guid, pd_memprof_name(link, guid));
-		pd_put(out->sink, "  ");
-		pd_put_style(out, PD_FAINT);
+		pd_say(out, "  " PD_FAINT);
 		if (source->file.size) {
 			pd_put_text(out, source->file);
 			pd_put_labelled(out->sink, ":", source->line);
 		} else {
 			pd_put_labelled(out->sink, "line +", place->line_offset);
 		}
-		pd_put_labelled(out->sink, ":", place->column);
-		pd_put_style(out, PD_PLAIN);
-		pd_put_char(out->sink, '\n');
+		pd_say(out, ":%u" PD_PLAIN "\n", place->column);
 	}
 }
 
 static void put_callee(const struct pd_out *out, const struct pd_memprof_link *link,
 		       const struct pd_callee *callee)
 {
-	pd_put(out->sink, "    calls       ");
-	pd_put_style(out, PD_CALL);
+	pd_say(out, "    calls       " PD_CALL);
 	pd_put_function(out, callee->guid, pd_memprof_name(link, callee->guid));
-	pd_put_style(out, PD_PLAIN);
-	pd_put(out->sink, "  (");
+	pd_say(out, PD_PLAIN "  (");
 	for (size_t bit = 0, shown = 0; bit < PD_COUNT(callee_sources); bit++) {
 		if (callee->sources >> bit & 1)
-			pd_put_format(out->sink, "%s%s", shown++ ? ", " : "", callee_sources[bit]);
+			pd_say(out, "%s%s", shown++ ? ", " : "", callee_sources[bit]);
 	}
 	if (callee->samples)
-		pd_put_format(out->sink, ": %s", pd_grouped(callee->samples).text);
-	pd_put(out->sink, ")\n");
+		pd_say(out, ": %s", pd_grouped(callee->samples).text);
+	pd_say(out, ")\n");
 }
 
 static void put_calls(const struct pd_out *out, const struct pd_memprof_link *link,
@@ -67,15 +62,15 @@ static void put_calls(const struct pd_out *out, const struct pd_memprof_link *li
 {
 	for (uint32_t i = 0; i < site->calls; i++) {
 		const struct pd_site_call *call = &link->calls.items[site->first_call + i];
-		pd_put(out->sink, "    at          ");
+		pd_say(out, "    at          ");
 		pd_put_styled_address(out, pd_binary_elf(link->binary), call->address);
 		pd_put(out->sink, call->is_indirect ? "  indirect" : "  direct");
 		if (call->has_probe)
 			pd_put_labelled(out->sink, ", probe ", call->probe);
-		pd_put_char(out->sink, '\n');
+		pd_say(out, "\n");
 	}
 	if (!site->calls && !link->no_search)
-		pd_put(out->sink, "    not in this binary\n");
+		pd_say(out, "    not in this binary\n");
 	for (uint32_t i = 0; i < site->callees; i++)
 		put_callee(out, link, &link->callees.items[site->first_callee + i]);
 }
@@ -84,29 +79,21 @@ static void put_total(struct pd_table *table, const char *label, size_t total, b
 		      size_t missing)
 {
 	const struct pd_out *cells = pd_table_row(table);
-	pd_put_format(cells->sink, "  %s\t%s\t", label, pd_grouped(total).text);
+	pd_say(cells, "  %s\t%s\t", label, pd_grouped(total).text);
 	if (was_searched)
-		pd_put_styled_format(cells, missing ? PD_WARNING : PD_GOOD, "%s not in this binary",
-				     pd_grouped(missing).text);
+		pd_say(cells, "%s%s not in this binary" PD_PLAIN "\n",
+		       missing ? PD_WARNING : PD_GOOD, pd_grouped(missing).text);
 	else
-		pd_put_styled(cells, PD_WARNING, "not looked for");
-	pd_put_char(cells->sink, '\n');
-}
-
-static void put_title(const struct pd_out *out, const char *title)
-{
-	pd_put_char(out->sink, '\n');
-	pd_put_styled(out, PD_BOLD, title);
-	pd_put_char(out->sink, '\n');
+		pd_say(cells, PD_WARNING "not looked for" PD_PLAIN "\n");
 }
 
 static void put_text(const struct pd_out *out, const struct pd_memprof_link *link,
 		     const struct pd_filter *filter)
 {
 	const struct pd_memprof *memprof = link->memprof;
-	pd_put(out->sink, "MemProf profile ");
+	pd_say(out, "MemProf profile ");
 	pd_put_text(out, pd_bytes_of(memprof->path));
-	pd_put_char(out->sink, '\n');
+	pd_say(out, "\n");
 	struct pd_table table = { .out = out, .align = "lrl" };
 	put_total(&table, "functions", memprof->functions.count, true, link->missing_functions);
 	put_total(&table, "allocation sites", memprof->allocations.count, !link->no_search,
@@ -120,12 +107,11 @@ static void put_text(const struct pd_out *out, const struct pd_memprof_link *lin
 		if (out->sink->error || !is_shown(memprof, allocation->stack, filter))
 			continue;
 		if (!allocations++)
-			put_title(out, "Allocation sites, by total size");
-		pd_put_format(out->sink, "  %s in %s\n",
-			      pd_counted(allocation->total_size, "byte").text,
-			      pd_counted(allocation->count, "allocation").text);
+			pd_say(out, "\n" PD_BOLD "Allocation sites, by total size" PD_PLAIN "\n");
+		pd_say(out, "  %s in %s\n", pd_counted(allocation->total_size, "byte").text,
+		       pd_counted(allocation->count, "allocation").text);
 		put_calls(out, link, &link->sites[allocation->site]);
-		pd_put(out->sink, "    in          ");
+		pd_say(out, "    in          ");
 		put_frames(out, link, allocation->stack);
 	}
 	for (uint32_t i = 0; i < memprof->sites.count && !out->sink->error; i++) {
@@ -133,8 +119,8 @@ static void put_text(const struct pd_out *out, const struct pd_memprof_link *lin
 		if (!site->is_listed || !is_shown(memprof, site->frames, filter))
 			continue;
 		if (!call_sites++)
-			put_title(out, "Call sites");
-		pd_put(out->sink, "  ");
+			pd_say(out, "\n" PD_BOLD "Call sites" PD_PLAIN "\n");
+		pd_say(out, "  ");
 		put_frames(out, link, site->frames);
 		put_calls(out, link, &link->sites[i]);
 	}

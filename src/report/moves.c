@@ -33,7 +33,7 @@ static void put_text(const struct pd_out *out, const struct pd_elf *elf,
 	if (move->loses_discriminator)
 		pd_put(out->sink, " (discriminator lost)");
 	if (probe->placement == PD_GUESS)
-		pd_put_guess_mark(out);
+		pd_say(out, "  " PD_WARNING "[guess]" PD_PLAIN);
 	pd_put_char(out->sink, '\n');
 }
 

@@ -15,21 +15,16 @@ struct pd_table pd_ratio_table(const struct pd_out *out)
 void pd_add_ratio(struct pd_table *table, const struct pd_ratio *ratio)
 {
 	const struct pd_out *cells = pd_table_row(table);
-	pd_put_format(cells->sink, "  %s\t", ratio->name);
-	if (ratio->unknown) {
-		pd_put_styled(cells, PD_WARNING, "unknown");
-		pd_put_char(cells->sink, '\t');
-		pd_put_styled(cells, PD_FAINT, ratio->unknown);
-	} else {
-		pd_put_styled(cells, PD_BOLD, pd_ratio_percent(ratio).text);
-		pd_put_format(cells->sink, "\t%s of %s", pd_grouped(ratio->numerator).text,
-			      pd_grouped(ratio->denominator).text);
-	}
-	if (pd_ratio_note(ratio)) {
-		pd_put(cells->sink, "\n    ");
-		pd_put_styled(cells, PD_FAINT, pd_ratio_note(ratio));
-	}
-	pd_put_char(cells->sink, '\n');
+	if (ratio->unknown)
+		pd_say(cells,
+		       "  %s\t" PD_WARNING "unknown" PD_PLAIN "\t" PD_FAINT "%s" PD_PLAIN "\n",
+		       ratio->name, ratio->unknown);
+	else
+		pd_say(cells, "  %s\t" PD_BOLD "%s" PD_PLAIN "\t%s of %s\n", ratio->name,
+		       pd_ratio_percent(ratio).text, pd_grouped(ratio->numerator).text,
+		       pd_grouped(ratio->denominator).text);
+	if (pd_ratio_note(ratio))
+		pd_say(cells, "    " PD_FAINT "%s" PD_PLAIN "\n", pd_ratio_note(ratio));
 }
 
 void pd_put_ratio_row(const struct pd_out *out, const struct pd_ratio *ratio, size_t module)

@@ -61,24 +61,23 @@ static void put_lost_function(const struct pd_out *cells, const struct staleness
 			      const struct pd_lost_function *function)
 {
 	const struct pd_rename *rename = &function->rename;
-	pd_put_format(cells->sink, "  %s\t%s\t", pd_grouped(function->lost).text,
-		      pd_grouped(function->own).text);
-	pd_put_styled(cells, function->is_missing ? PD_BAD : PD_WARNING, state_of(function));
-	pd_put(cells->sink, function->is_only_inlined ? " inlinee\t" : "\t");
+	pd_say(cells, "  %s\t%s\t%s%s" PD_PLAIN "%s", pd_grouped(function->lost).text,
+	       pd_grouped(function->own).text, function->is_missing ? PD_BAD : PD_WARNING,
+	       state_of(function), function->is_only_inlined ? " inlinee\t" : "\t");
 	pd_put_function(cells, function->name.guid, function->name.text);
 	if (report->losses)
 		pd_put_source_line(cells, function_position(report, function));
 	if (rename->evidence) {
-		pd_put(cells->sink, "; perhaps renamed to ");
+		pd_say(cells, "; perhaps renamed to ");
 		pd_put_name(cells, rename->name);
-		pd_put(cells->sink, rename->evidence == PD_SAME_STEM ? " (another .__uniq. number"
-								     : " (same checksum");
+		pd_say(cells, " (%s",
+		       rename->evidence == PD_SAME_STEM ? "another .__uniq. number"
+							: "same checksum");
 		if (rename->candidates > 1)
-			pd_put_format(cells->sink, ", 1 of %s",
-				      pd_grouped(rename->candidates).text);
-		pd_put_char(cells->sink, ')');
+			pd_say(cells, ", 1 of %s", pd_grouped(rename->candidates).text);
+		pd_say(cells, ")");
 	}
-	pd_put_char(cells->sink, '\n');
+	pd_say(cells, "\n");
 }
 
 static void put_lost_functions(const struct staleness_report *report)
@@ -110,9 +109,8 @@ static void put_source_files(const struct staleness_report *report)
 		const struct pd_out *cells = pd_table_row(&table);
 		if (!cells)
 			continue;
-		pd_put_format(cells->sink, "  %s\t%s\t%s\t", pd_grouped(file->lost).text,
-			      pd_percent(file->lost, all_samples).text,
-			      pd_grouped(file->functions).text);
+		pd_say(cells, "  %s\t%s\t%s\t", pd_grouped(file->lost).text,
+		       pd_percent(file->lost, all_samples).text, pd_grouped(file->functions).text);
 		pd_put_text(cells, file->file);
 		pd_put(cells->sink,
 		       file->file.size ? "\n" : "(not in this build, or without DWARF)\n");
@@ -124,19 +122,17 @@ static void put_call(const struct pd_out *cells, const struct pd_lost_function *
 		     const struct pd_mismatched_call *call)
 {
 	const struct pd_frame position = call_position(call);
-	pd_put_format(cells->sink, "  %s\t", pd_grouped(call->samples).text);
-	pd_put_styled(cells, call->now ? PD_WARNING : PD_BAD, call->now ? "moved" : "gone");
-	pd_put_char(cells->sink, '\t');
+	pd_say(cells, "  %s\t%s" PD_PLAIN "\t", pd_grouped(call->samples).text,
+	       call->now ? PD_WARNING "moved" : PD_BAD "gone");
 	pd_put_function(cells, function->name.guid, function->name.text);
-	pd_put_format(cells->sink, ":%u to ", call->index);
+	pd_say(cells, ":%u to ", call->index);
 	pd_put_function(cells, call->callee.guid, call->callee.text);
 	if (call->now && call->now->index)
 		pd_put_labelled(cells->sink, ", now probe ", call->now->index);
 	pd_put_source_line(cells, &position);
 	if (locates_change(call))
-		pd_put_format(cells->sink, "; look at lines %u to %u", call->kept_line,
-			      position.line);
-	pd_put_char(cells->sink, '\n');
+		pd_say(cells, "; look at lines %u to %u", call->kept_line, position.line);
+	pd_say(cells, "\n");
 }
 
 /* Lists the first calls of the first functions, and sums up all of them. */
@@ -161,54 +157,51 @@ static void put_calls(const struct staleness_report *report)
 	}
 	pd_table_end(&table);
 	const struct call_totals totals = total_calls(losses);
-	pd_put_format(
-		report->out->sink,
-		"\nRecoverable: %s samples in %s, which clang's stale-profile matching can follow.\n"
-		"Not recoverable: %s samples in %s that the build no longer has.\n",
-		pd_grouped(totals.moved_samples).text, pd_counted(totals.moved, "moved call").text,
-		pd_grouped(totals.gone_samples).text, pd_counted(totals.gone, "call").text);
+	pd_say(report->out,
+	       "\nRecoverable: %s samples in %s, which clang's stale-profile matching can follow.\n"
+	       "Not recoverable: %s samples in %s that the build no longer has.\n",
+	       pd_grouped(totals.moved_samples).text, pd_counted(totals.moved, "moved call").text,
+	       pd_grouped(totals.gone_samples).text, pd_counted(totals.gone, "call").text);
 }
 
 static void put_advice(const struct staleness_report *report)
 {
 	const struct pd_staleness *staleness = report->staleness;
-	struct pd_sink *sink = report->out->sink;
+	const struct pd_out *out = report->out;
 	if (report->stats_differ)
-		pd_put_format(
-			sink,
-			"\nThe build's own stats give stale-samples as %s (%s of %s).\n"
-			"They differ because clang counts a function once in each module that compiles it, where the linker\n"
-			"keeps one copy or none, or else because the build used another profile.\n",
-			pd_ratio_percent(&report->stored).text,
-			pd_grouped(report->stored.numerator).text,
-			pd_grouped(report->stored.denominator).text);
+		pd_say(out,
+		       "\nThe build's own stats give stale-samples as %s (%s of %s).\n"
+		       "They differ because clang counts a function once in each module that compiles it, where the linker\n"
+		       "keeps one copy or none, or else because the build used another profile.\n",
+		       pd_ratio_percent(&report->stored).text,
+		       pd_grouped(report->stored.numerator).text,
+		       pd_grouped(report->stored.denominator).text);
 	size_t moved = 0;
 	pd_vec_each(function, &staleness->lost_functions)
 		moved += function->rename.evidence == PD_SAME_STEM &&
 			 pd_filter_has(report->filter, function->name.guid);
 	if (moved)
-		pd_put_format(
-			sink,
-			"\nThe .__uniq. number of %zu function%s changed. It is a hash of the source path as typed:\n"
-			"compile with the same paths as the profiled build, or rewrite the profile with --fix-profile.\n",
-			moved, pd_plural(moved));
+		pd_say(out,
+		       "\nThe .__uniq. number of %zu function%s changed. It is a hash of the source path as typed:\n"
+		       "compile with the same paths as the profiled build, or rewrite the profile with --fix-profile.\n",
+		       moved, pd_plural(moved));
 	if (!staleness->has_checksums)
-		pd_put(sink,
+		pd_say(out,
 		       "\nA line-based profile has no checksums, so only missing functions can be found. To find changed\n"
 		       "ones, build with it and -mllvm -persist-profile-staleness, and gate on stale-callsites.\n");
 	if (!staleness->checks_inlinees)
-		pd_put(sink, "Inlinees were not checked: the build has no DWARF to name them.\n");
+		pd_say(out, "Inlinees were not checked: the build has no DWARF to name them.\n");
 }
 
 static void put_text(const struct staleness_report *report)
 {
 	const struct pd_out *out = report->out;
 	const struct pd_staleness *staleness = report->staleness;
-	pd_put(out->sink, "Profile ");
+	pd_say(out, "Profile ");
 	pd_put_text(out, pd_bytes_of(report->profile_path));
 	/* The table of ratios, which is never empty, ends this line. */
-	pd_put_format(out->sink, " (%s, %s-based)", pd_profile_form_name(staleness->form),
-		      staleness->has_checksums ? "probe" : "line");
+	pd_say(out, " (%s, %s-based)", pd_profile_form_name(staleness->form),
+	       staleness->has_checksums ? "probe" : "line");
 	struct pd_table table = pd_ratio_table(out);
 	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++) {
 		const struct pd_ratio *ratio = &staleness->ratios[id];

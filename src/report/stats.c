@@ -7,33 +7,29 @@
 static const struct pd_out *begin_key(struct pd_table *table, struct pd_bytes key)
 {
 	const struct pd_out *cells = pd_table_row(table);
-	pd_put(cells->sink, "  ");
+	pd_say(cells, "  ");
 	pd_put_text(cells, key);
-	pd_put_char(cells->sink, '\t');
+	pd_say(cells, "\t");
 	return cells;
 }
 
 static void put_text(const struct pd_out *out, const struct pd_stat_sums *sums, size_t module)
 {
 	if (module)
-		pd_put_styled_format(out, PD_BOLD, "%sModule %zu", module > 1 ? "\n" : "", module);
+		pd_say(out, PD_BOLD "%sModule %zu" PD_PLAIN "\n", module > 1 ? "\n" : "", module);
 	else
-		pd_put_styled_format(out, PD_BOLD, "Sums over %s",
-				     pd_counted(sums->modules, "module").text);
-	pd_put_char(out->sink, '\n');
+		pd_say(out, PD_BOLD "Sums over %s" PD_PLAIN "\n",
+		       pd_counted(sums->modules, "module").text);
 
 	struct pd_table keys = { .out = out, .align = "lrl" };
 	pd_vec_each(sum, &sums->keys) {
 		if (sum->numbers)
-			pd_put_format(begin_key(&keys, sum->key)->sink, "%s\n",
-				      pd_grouped(sum->value).text);
+			pd_say(begin_key(&keys, sum->key), "%s\n", pd_grouped(sum->value).text);
 	}
 	pd_vec_each(pair, &sums->non_numbers) {
 		const struct pd_out *cells = begin_key(&keys, pair->key);
 		pd_put_text(cells, pair->stored);
-		pd_put_char(cells->sink, '\t');
-		pd_put_styled(cells, PD_WARNING, "not a number");
-		pd_put_char(cells->sink, '\n');
+		pd_say(cells, "\t" PD_WARNING "not a number" PD_PLAIN "\n");
 	}
 	pd_table_end(&keys);
 

@@ -38,10 +38,10 @@ static void put_line(const struct pd_out *cells, const struct fact *fact)
 	else
 		pd_put(cells->sink, fact->label);
 	const struct pd_figure count = pd_grouped(fact->count);
-	pd_put_format(cells->sink, "\t%s\t", fact->word ? fact->word : count.text);
+	pd_say(cells, "\t%s\t", fact->word ? fact->word : count.text);
 	if (fact->unit)
 		pd_put_styled(cells, PD_FAINT, fact->unit);
-	pd_put_char(cells->sink, '\n');
+	pd_say(cells, "\n");
 }
 
 static void put_fact(struct summary_report *report, const struct fact *fact)

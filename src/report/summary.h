@@ -1,4 +1,4 @@
-/* The sizes and counts of a file's three sections. */
+/* The report of --summary: the sizes of a file's three sections, and what is in them. */
 #pragma once
 #include "probes/records/descriptors.h"
 #include "probes/records/probes.h"
@@ -10,7 +10,7 @@ struct pd_section_size {
 	uint64_t bytes; /* as stored */
 };
 
-/** A section that is absent or damaged has no counts. */
+/** The counts of a section are valid only if it could be read, which the has_ members say. */
 struct pd_summary {
 	struct pd_section_size probe_size, desc_size, stats_size;
 	bool has_probes, has_descriptors;

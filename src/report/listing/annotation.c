@@ -4,18 +4,19 @@
 #include "object/names/guid.h"
 #include "report/listing/interleave.h"
 
+/* Probes are decoded for this many bytes of code at a time. */
 #define WINDOW_BYTES ((uint64_t)64 << 10)
 
 struct annotation {
 	struct pd_printer *printer;
 	const struct pd_probes *probes;
-	const struct pd_elf_section *section; /* that the listing last named, or NULL */
+	const struct pd_elf_section *section; /* the last that objdump named, or NULL */
 	struct pd_probe_set set;
-	struct pd_range window; /* of the set */
-	size_t next;		/* its first probe that is not printed yet */
-	uint64_t last;		/* the address of the last instruction, */
-	bool is_running;	/* if no heading has come since */
-	uint64_t instructions;
+	struct pd_range window; /* the addresses whose probes `set` holds */
+	size_t next;		/* the first probe in `set` that is not printed yet */
+	uint64_t last;		/* the address of the last instruction */
+	bool in_function;	/* no label or section has come since that instruction */
+	uint64_t instructions;	/* how many were seen */
 };
 
 static void annotation_deinit(struct annotation *job)
@@ -39,35 +40,39 @@ static struct pd_error *seek(struct annotation *job, uint64_t first, uint64_t la
 	return NULL;
 }
 
-/* Shows what is left of the function, up to the probes just past its end but below `limit`. */
-static struct pd_error *end_run(struct annotation *job, uint64_t limit)
+/*
+ * At the end of a function, prints its probes that lie after its last instruction. Those at its
+ * very end are included, unless that address starts another symbol or is `next_label`.
+ */
+static struct pd_error *end_function(struct annotation *job, uint64_t next_label)
 {
 	const struct pd_symbol *symbol =
-		job->is_running ? pd_symbol_at(job->probes->symbols, job->last) : NULL;
-	job->is_running = false;
-	/* More than one instruction's length means that the listing stopped early. */
+		job->in_function ? pd_symbol_at(job->probes->symbols, job->last) : NULL;
+	job->in_function = false;
+	/* If more than the longest instruction is left, the listing stopped within the function. */
 	if (!symbol || symbol->address + pd_symbol_extent(symbol) - job->last > 16)
 		return NULL;
 	const uint64_t end = symbol->address + pd_symbol_extent(symbol);
-	const bool is_next_ones = end == limit || pd_symbol_at(job->probes->symbols, end);
+	const bool starts_next = end == next_label || pd_symbol_at(job->probes->symbols, end);
 	PD_TRY(seek(job, job->last + 1, end));
-	pd_print_strays(job->printer, &job->set, &job->next, end + !is_next_ones);
+	pd_print_strays(job->printer, &job->set, &job->next, end + !starts_next);
 	return NULL;
 }
 
 static struct pd_error *on_instruction(struct annotation *job, uint64_t address)
 {
+	/* Any probe between the last instruction and this one is printed as being on neither. */
 	const bool follows =
-		job->is_running && address > job->last && address - job->last < WINDOW_BYTES;
+		job->in_function && address > job->last && address - job->last < WINDOW_BYTES;
 	PD_TRY(seek(job, follows ? job->last + 1 : address, address));
 	pd_print_probes_at(job->printer, &job->set, &job->next, address);
 	job->last = address;
-	job->is_running = true;
+	job->in_function = true;
 	job->instructions++;
 	return NULL;
 }
 
-/* Sections of one name are listed in the order of the section table. */
+/* Several sections may share a name. objdump lists them in order, so take the next of that name. */
 static void on_section(struct annotation *job, struct pd_bytes name)
 {
 	const struct pd_elf *elf = job->probes->elf;
@@ -81,16 +86,17 @@ static void on_section(struct annotation *job, struct pd_bytes name)
 	}
 }
 
+/* Whether the file has symbols of this name, but none at this address. */
 static bool contradicts_symbols(const struct pd_symbols *symbols, struct pd_bytes name,
 				uint64_t address)
 {
 	const uint64_t guid = pd_guid(name);
-	size_t namesakes = 0;
+	size_t same_name = 0;
 	pd_symbols_each(symbol, symbols, guid) {
-		if (symbol->address == address || ++namesakes > PD_MAX_ALIASES)
+		if (symbol->address == address || ++same_name > PD_MAX_ALIASES)
 			return false;
 	}
-	return namesakes;
+	return same_name;
 }
 
 static struct pd_error *on_line(struct annotation *job, const struct pd_lines *lines,
@@ -102,7 +108,7 @@ static struct pd_error *on_line(struct annotation *job, const struct pd_lines *l
 		return NULL;
 	if (line.kind == PD_OBJDUMP_SECTION) {
 		on_section(job, line.name);
-		return end_run(job, 0);
+		return end_function(job, 0);
 	}
 	if (elf->is_object && !job->section)
 		return pd_lines_error(
@@ -118,7 +124,7 @@ static struct pd_error *on_line(struct annotation *job, const struct pd_lines *l
 		return pd_lines_error(
 			lines, "%.*s is at another address in %s; disassemble that very file",
 			PD_BYTES_ARG(line.name), elf->path);
-	return end_run(job, line.address);
+	return end_function(job, line.address);
 }
 
 static void echo(const struct pd_out *out, struct pd_bytes text)
@@ -151,5 +157,5 @@ struct pd_error *pd_render_annotation(const struct pd_out *out, const struct pd_
 			PD_ERROR_REFUSED,
 			"%s: no line is an instruction of %s; pipe in its objdump -d or llvm-objdump -d, with addresses and without colour",
 			lines->path, listing->probes->elf->path);
-	return end_run(&job, 0);
+	return end_function(&job, 0);
 }

@@ -1,4 +1,4 @@
-/* Another disassembler's listing, with the probes inserted. */
+/* The report of --annotate: the output of objdump -d, copied with the probes inserted. */
 #pragma once
 #include "base/lines.h"
 #include "report/listing/printer.h"

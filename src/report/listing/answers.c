@@ -1,98 +1,75 @@
+/*
+ * A look-up gives its results in batches, and each batch is formatted by several tasks at once.
+ * With
+ * --echo, one answer may span tasks and batches, and an item may have no result at all. So one
+ * quick pass over the batch works out the pd_answer_position at which each task starts. From that,
+ * a task knows which answers to end and to begin, and whether its first JSON probe needs a comma.
+ */
 #include "report/listing/answers.h"
 
 #include "report/listing/listing.h"
 
 #define ROWS_PER_TASK 2048
 
-/* What goes around the rows of one item. `miss` is NULL if it had any. */
-struct echo {
-	void (*begin)(struct pd_printer *printer, const struct pd_query_item *item);
-	void (*end)(struct pd_printer *printer, const struct pd_query_item *item,
-		    const enum pd_miss *miss);
-};
-
-static const char *advice_of(const struct pd_query_item *item, enum pd_miss miss)
+static void begin_answer(const struct pd_out *out, const struct pd_query_item *item)
 {
-	return item->why_bad ? item->why_bad : pd_miss_advice(miss);
-}
-
-static void begin_text(struct pd_printer *printer, const struct pd_query_item *item)
-{
-	pd_put_style(&printer->out, PD_BOLD);
-	pd_put(printer->out.sink, "> ");
-	pd_put_text(&printer->out, item->text);
-	pd_put_style(&printer->out, PD_PLAIN);
-	pd_put_char(printer->out.sink, '\n');
-}
-
-static void end_text(struct pd_printer *printer, const struct pd_query_item *item,
-		     const enum pd_miss *miss)
-{
-	if (miss) {
-		pd_put_styled(&printer->out, PD_WARNING, "  no probe: ");
-		pd_put(printer->out.sink, advice_of(item, *miss));
-		pd_put_char(printer->out.sink, '\n');
+	if (out->format == PD_JSON) {
+		struct pd_row row = { .out = out };
+		pd_field_begin_object(&row, NULL);
+		pd_field_string(&row, "kind", "lookup");
+		pd_field_text(&row, "query", item->text);
+		pd_field_begin_list(&row, "probes");
+	} else if (out->format != PD_TSV) {
+		pd_put_style(out, PD_BOLD);
+		pd_put(out->sink, "> ");
+		pd_put_text(out, item->text);
+		pd_put_style(out, PD_PLAIN);
+		pd_put_char(out->sink, '\n');
 	}
-	pd_put_char(printer->out.sink, '\n');
 }
 
-static void begin_tsv(struct pd_printer *printer, const struct pd_query_item *item)
+static void end_answer(struct pd_printer *printer, const struct pd_query_item *item, bool has_rows)
 {
-	(void)printer;
-	(void)item;
+	const struct pd_out *out = &printer->out;
+	const char *advice = has_rows	     ? NULL
+			     : item->why_bad ? item->why_bad
+					     : pd_miss_advice(item->miss);
+	if (out->format == PD_JSON) {
+		struct pd_row row = { .out = out };
+		pd_field_end_list(&row);
+		pd_field_string(&row, "file", out->file);
+		pd_field_string(&row, "miss", has_rows ? NULL : pd_miss_name(item->miss));
+		pd_field_string(&row, "advice", advice);
+		pd_row_end(&row);
+	} else if (out->format == PD_TSV) {
+		printer->query = &item->text;
+		if (!has_rows)
+			pd_print_empty_tsv(printer);
+	} else {
+		if (!has_rows) {
+			pd_put_styled(out, PD_WARNING, "  no probe: ");
+			pd_put(out->sink, advice);
+		}
+		pd_put(out->sink, has_rows ? "\n" : "\n\n");
+	}
 }
 
-static void end_tsv(struct pd_printer *printer, const struct pd_query_item *item,
-		    const enum pd_miss *miss)
-{
-	printer->query = &item->text;
-	if (miss)
-		pd_print_empty_tsv(printer);
-}
-
-static void begin_json(struct pd_printer *printer, const struct pd_query_item *item)
-{
-	struct pd_row json = { .out = &printer->out };
-	pd_field_begin_object(&json, NULL);
-	pd_field_string(&json, "kind", "lookup");
-	pd_field_text(&json, "query", item->text);
-	pd_field_begin_list(&json, "probes");
-}
-
-static void end_json(struct pd_printer *printer, const struct pd_query_item *item,
-		     const enum pd_miss *miss)
-{
-	struct pd_row json = { .out = &printer->out };
-	pd_field_end_list(&json);
-	pd_field_string(&json, "file", printer->out.file);
-	pd_field_string(&json, "miss", miss ? pd_miss_name(*miss) : NULL);
-	pd_field_string(&json, "advice", miss ? advice_of(item, *miss) : NULL);
-	pd_row_end(&json);
-}
-
-static const struct echo echoes[PD_FORMATS] = {
-	[PD_TEXT] = { begin_text, end_text },
-	[PD_TSV] = { begin_tsv, end_tsv },
-	[PD_JSON] = { begin_json, end_json },
-	[PD_LLVM] = { begin_text, end_text },
-};
-
-/* Ends the open answer and answers the items that have no query, up to item `next`, which it
- * begins. */
+/*
+ * Moves on to the answer of item `next`: ends the current answer, gives an empty one to each item
+ * in between, and begins that of `next`. It does nothing if that answer is the current one.
+ */
 static void advance(const struct pd_answers *answers, struct pd_printer *printer,
 		    struct pd_answer_position from, size_t next)
 {
-	const struct echo *echo = &echoes[printer->out.format];
 	for (; from.begun <= next; from = (struct pd_answer_position){ from.begun + 1, false }) {
-		if (from.begun) {
-			const struct pd_query_item *item = &answers->items[from.begun - 1];
-			echo->end(printer, item, from.has_rows ? NULL : &item->miss);
-		}
+		if (from.begun)
+			end_answer(printer, &answers->items[from.begun - 1], from.has_rows);
 		if (from.begun < answers->count)
-			echo->begin(printer, &answers->items[from.begun]);
+			begin_answer(&printer->out, &answers->items[from.begun]);
 	}
 }
 
+/* The position once `result` has been printed. */
 static struct pd_answer_position after(struct pd_answer_position position,
 				       const struct pd_query_result *result)
 {
@@ -102,14 +79,14 @@ static struct pd_answer_position after(struct pd_answer_position position,
 					    had_rows || result->rows.first < result->rows.end };
 }
 
-struct batch {
+struct answer_batch {
 	const struct pd_answers *answers;
 	const struct pd_lookup *lookup;
 	size_t results_per_task;
 	const struct pd_answer_position *starts; /* for each task */
 };
 
-static void put_echoed(const struct batch *batch, struct pd_printer *printer,
+static void put_echoed(const struct answer_batch *batch, struct pd_printer *printer,
 		       struct pd_answer_position position, const struct pd_query_result *result)
 {
 	const size_t item = result->query->item;
@@ -123,7 +100,7 @@ static void put_echoed(const struct batch *batch, struct pd_printer *printer,
 static struct pd_error *put_results(const void *context, struct pd_listing_worker *worker,
 				    size_t task)
 {
-	const struct batch *batch = context;
+	const struct answer_batch *batch = context;
 	const struct pd_lookup *lookup = batch->lookup;
 	const size_t end = PD_MIN((task + 1) * batch->results_per_task, lookup->results.count);
 	struct pd_answer_position position = batch->starts[task];
@@ -153,10 +130,11 @@ static struct pd_error *put_batch(struct pd_answers *answers, const struct pd_lo
 	}
 	if (lookup->set.probes.count)
 		pd_put_column_headings(answers->workers);
-	const struct batch batch = { answers, lookup, per_task, starts };
+	const struct answer_batch batch = { answers, lookup, per_task, starts };
 	return pd_listing_workers_run(answers->workers, tasks, put_results, &batch);
 }
 
+/* Ends the last answer that had results, and answers the items after it. */
 static struct pd_error *put_rest(const void *context, struct pd_listing_worker *worker,
 				 size_t unused)
 {

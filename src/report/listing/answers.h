@@ -1,19 +1,22 @@
-/* The answers to look-ups: bare rows or, with `echoes`, each under its query. */
+/*
+ * The report of --probes-for-address: the probes that each query finds. With --echo, each query is
+ * printed with its answer, and one that finds nothing says why.
+ */
 #pragma once
 #include "lookup/lookup.h"
 #include "report/listing/workers.h"
 
-/** One list of items. Set the first five members and leave the rest zeroed. */
+/** The answers to one list of queries. Set the members above "private"; the rest starts zeroed. */
 struct pd_answers {
 	struct pd_listing_workers *workers;
-	const struct pd_query_item *items; /* by the numbers that their queries have */
+	const struct pd_query_item *items; /* as the user gave them; pd_query.item indexes this */
 	size_t count;
-	bool echoes;
+	bool echoes; /* --echo */
 
-	/* private */
+	/* private: how far the echoed output has got */
 	struct pd_answer_position {
-		size_t begun;  /* how many answers have been begun; the last of them is open */
-		bool has_rows; /* of the open one */
+		size_t begun;  /* the number of answers begun; the last is not ended yet */
+		bool has_rows; /* whether that last answer has any probes so far */
 	} position;
 };
 

@@ -5,7 +5,7 @@
 #include "report/listing/interleave.h"
 #include "report/listing/workers.h"
 
-#define BYTES_IN_COLUMN ((size_t)7)
+#define BYTES_IN_COLUMN ((size_t)7) /* the width for an instruction's bytes, as in objdump */
 #define ADDRESS_WIDTH 8
 
 struct disassembly {
@@ -23,7 +23,7 @@ static void disassembly_deinit(struct disassembly *job)
 	pd_vec_free(&job->gaps);
 }
 
-struct line {
+struct instruction_line {
 	uint64_t address, shown_address; /* in an object, the offset in the section is shown */
 	struct pd_bytes code;
 	struct pd_x86_text text;
@@ -41,7 +41,7 @@ static void put_label(const struct pd_out *out, struct pd_label label)
 }
 
 static void put_json_line(const struct pd_out *out, const struct pd_elf *elf,
-			  const struct line *line)
+			  const struct instruction_line *line)
 {
 	struct pd_row json = pd_row_begin(out, "instruction");
 	pd_field_address(&json, "address", elf, line->address);
@@ -59,7 +59,7 @@ static void put_json_line(const struct pd_out *out, const struct pd_elf *elf,
 	pd_row_end(&json);
 }
 
-static void put_text_line(const struct pd_out *out, const struct line *line)
+static void put_text_line(const struct pd_out *out, const struct instruction_line *line)
 {
 	struct pd_sink *sink = out->sink;
 	pd_put_spaces(sink,
@@ -121,7 +121,7 @@ static void put_region(const struct disassembly *job, struct pd_listing_worker *
 		label = (struct pd_label){ region->symbol->name, "", 0 };
 
 	size_t next = pd_vec_count_below(&worker->set.probes, region->start);
-	struct line line = { .address = region->start };
+	struct instruction_line line = { .address = region->start };
 	for (struct pd_bytes rest = pd_region_code(&job->map, region); rest.size;) {
 		line.shown_address = line.address - origin;
 		const struct pd_label stub = pd_stub_label(&job->labels, line.address);
@@ -159,6 +159,7 @@ static struct pd_error *put_regions(const void *context, struct pd_listing_worke
 	return NULL;
 }
 
+/* Lists the probes whose addresses are in no code at all. */
 static struct pd_error *put_gaps(const void *context, struct pd_listing_worker *worker,
 				 size_t unused)
 {

@@ -23,13 +23,9 @@ static void put_mark(struct pd_printer *printer, uint64_t address)
 		pd_row_end(&json);
 		return;
 	}
-	pd_put(out->sink, MARGIN);
-	pd_put_style(out, PD_WARNING);
-	pd_put(out->sink, "no instruction starts at ");
+	pd_say(out, MARGIN PD_WARNING "no instruction starts at ");
 	pd_put_address(out, elf, address);
-	pd_put(out->sink, ", which has:");
-	pd_put_style(out, PD_PLAIN);
-	pd_put_char(out->sink, '\n');
+	pd_say(out, ", which has:" PD_PLAIN "\n");
 }
 
 void pd_print_strays(struct pd_printer *printer, const struct pd_probe_set *set, size_t *next,
@@ -42,7 +38,7 @@ void pd_print_strays(struct pd_printer *printer, const struct pd_probe_set *set,
 			put_mark(printer, probes[*next].address);
 		put_probe(printer, set, *next);
 	}
-	/* So that the next instruction's own probes are not read as more of these. */
+	/* A blank line parts these from the next instruction's own probes. */
 	if (*next > first && printer->out.format != PD_JSON)
 		pd_put_char(printer->out.sink, '\n');
 }

@@ -1,13 +1,13 @@
-/* Probes among instructions: what --disassemble and --annotate share. */
+/* Prints probes between the lines of a disassembly, for --disassemble and --annotate. */
 #pragma once
 #include "report/listing/printer.h"
 
 /**
- * Prints the set's probes from number *next on that are below `address`, marked as being on no
- * instruction, and advances *next past them.
+ * Prints the set's probes from number *next up to the first at or above `address`, and advances
+ * *next past them. The caller has found no instruction at their addresses, and they are marked so.
  */
 void pd_print_strays(struct pd_printer *printer, const struct pd_probe_set *set, size_t *next,
 		     uint64_t address);
-/** The same, and then those of the instruction at `address`. */
+/** Does the same, and then prints the probes of the instruction at `address`. */
 void pd_print_probes_at(struct pd_printer *printer, const struct pd_probe_set *set, size_t *next,
 			uint64_t address);

@@ -1,12 +1,17 @@
+/*
+ * All the probes of a large file would not fit in memory. So the addresses are cut into windows,
+ * and each task decodes, sorts and formats the probes of one window.
+ */
 #include "report/listing/listing.h"
 
+/* How often the pages of the section that have been read are given back to the system. */
 #define WINDOWS_PER_EVICTION 1024
 
-/* In text, rows stand under the name of the symbol that holds them. */
+/* The last heading printed: a symbol's name in text, and an address in the llvm format. */
 struct heading {
 	bool is_shown;
 	const struct pd_symbol *symbol; /* or NULL */
-	uint64_t guid;			/* without a symbol: the top-level function */
+	uint64_t guid;			/* the top-level function, shown if there is no symbol */
 	uint64_t address;		/* of the last row */
 };
 
@@ -37,11 +42,13 @@ static void put_heading(struct pd_printer *printer, struct heading *heading, uin
 	pd_put(printer->out.sink, ":\n");
 }
 
+/* Pads the hexadecimal `value` to the width of `largest`, and adds the gap to the next column. */
 static void put_padding(struct pd_sink *sink, uint64_t value, uint64_t largest)
 {
 	pd_put_spaces(sink, 2 + pd_hex_width(PD_MAX(value, largest)) - pd_hex_width(value));
 }
 
+/* Prints the columns of the probe's address and of its offset in the symbol. */
 static void put_place(struct pd_printer *printer, const struct pd_symbol *symbol,
 		      const struct pd_probe *probe)
 {
@@ -72,7 +79,8 @@ static void put_llvm_address(struct pd_printer *printer, const struct pd_probe *
 	pd_put_char(printer->out.sink, '\n');
 }
 
-/* LLVM's listing has a line for each address, and its look-up has none. */
+/* In the llvm format, a listing has an "Address:" line above each address, and a look-up has none.
+ */
 static void put_rows(struct pd_printer *printer, struct heading *heading,
 		     const struct pd_probe_set *set, struct pd_slice rows, bool is_listing)
 {
@@ -110,13 +118,10 @@ void pd_put_column_headings(struct pd_listing_workers *workers)
 	const struct pd_elf_section *text = pd_elf_find(elf, ".text", NULL);
 	const uint64_t end = text ? text->size + (elf->is_object ? 0 : text->address) : 0;
 	const size_t width = strlen(elf->is_object ? ".text+0x" : "0x") + pd_hex_width(end);
-	pd_put_style(out, PD_BOLD);
-	pd_put_format(out->sink, "  %-*s %s", (int)width + 1, "address",
-		      workers->listing->probes->symbols->list.count ? "offset  " : "");
+	pd_say(out, PD_BOLD "  %-*s %s", (int)width + 1, "address",
+	       workers->listing->probes->symbols->list.count ? "offset  " : "");
 	pd_put_identity_headings(out->sink, workers->listing);
-	pd_put(out->sink, "  caller:call > function");
-	pd_put_style(out, PD_PLAIN);
-	pd_put_char(out->sink, '\n');
+	pd_say(out, "  caller:call > function" PD_PLAIN "\n");
 }
 
 static struct pd_error *list_window(const void *context, struct pd_listing_worker *worker,
@@ -135,25 +140,22 @@ static struct pd_error *list_window(const void *context, struct pd_listing_worke
 	return NULL;
 }
 
-static void put_placeless_heading(struct pd_printer *printer, const struct pd_probe *probe,
-				  size_t record)
+static void put_unplaced_heading(struct pd_printer *printer, const struct pd_probe *probe,
+				 size_t record)
 {
 	const struct pd_probes *probes = printer->listing->probes;
 	pd_put_style(&printer->out, PD_BOLD);
 	pd_print_function(printer, probes->records.items[record].guid);
-	pd_put_style(&printer->out, PD_WARNING);
 	if (probe->placement == PD_DELETED)
-		pd_put(printer->out.sink, " [deleted]");
+		pd_say(&printer->out, PD_WARNING " [deleted]" PD_PLAIN ":\n");
 	else
-		pd_put_format(printer->out.sink, " [unresolved: %s]",
-			      pd_reason_name(probes->places[record].reason));
-	pd_put_style(&printer->out, PD_PLAIN);
-	pd_put(printer->out.sink, ":\n");
+		pd_say(&printer->out, PD_WARNING " [unresolved: %s]" PD_PLAIN ":\n",
+		       pd_reason_name(probes->places[record].reason));
 }
 
-/* The probes of one placement that have no address, in section order. */
-static struct pd_error *list_placeless(const void *context, struct pd_listing_worker *worker,
-				       size_t unused)
+/* Lists either the deleted probes or the unresolved ones, in section order. */
+static struct pd_error *list_unplaced(const void *context, struct pd_listing_worker *worker,
+				      size_t unused)
 {
 	(void)unused;
 	const enum pd_placement *placement = context;
@@ -174,7 +176,7 @@ static struct pd_error *list_placeless(const void *context, struct pd_listing_wo
 				put_llvm_address(printer, probe);
 			if (printer->out.format == PD_TEXT) {
 				if (!has_heading)
-					put_placeless_heading(printer, probe, *record);
+					put_unplaced_heading(printer, probe, *record);
 				pd_put(printer->out.sink, "  ");
 				pd_print_address(printer, probe);
 				put_padding(printer->out.sink, probe->address, 0xfff);
@@ -197,6 +199,6 @@ struct pd_error *pd_render_probes(const struct pd_out *out, const struct pd_list
 		pd_put_column_headings(&workers);
 	PD_TRY(pd_listing_workers_run(&workers, windows.count, list_window, &windows));
 	for (size_t i = 0; i < PD_COUNT(last); i++)
-		PD_TRY(pd_listing_workers_run(&workers, 1, list_placeless, &last[i]));
+		PD_TRY(pd_listing_workers_run(&workers, 1, list_unplaced, &last[i]));
 	return NULL;
 }

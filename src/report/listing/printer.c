@@ -1,9 +1,11 @@
 #include "report/listing/printer.h"
 
+#include <assert.h>
+
 #include "object/names/short_name.h"
 
 #define COUNT_HEADING "samples"
-#define FOLDED_ROWS 64 /* how far a repeat is looked for */
+#define FOLDED_ROWS 64 /* how many rows apart two equal probes may be and still share a line */
 #define TYPE_WIDTH (sizeof("IndirectCall") - 1)
 #define INDEX_WIDTH 3
 
@@ -65,12 +67,12 @@ void pd_printer_focus(struct pd_printer *printer, const struct pd_probe_set *set
 {
 	struct pd_source *source = printer->listing->source;
 	if (source) {
-		memset(printer->positions, 0, (node->depth + 1) * sizeof(*printer->positions));
-		if (probe && pd_probe_is_placed(probe)) {
-			const size_t depth = set->nodes.items[probe->node].depth;
-			memset(printer->positions, 0, (depth + 1) * sizeof(*printer->positions));
+		const bool is_placed = probe && pd_probe_is_placed(probe);
+		const size_t depth = is_placed ? set->nodes.items[probe->node].depth : node->depth;
+		assert(depth >= node->depth);
+		memset(printer->positions, 0, (depth + 1) * sizeof(*printer->positions));
+		if (is_placed)
 			pd_source_locate(source, set, probe, printer->positions);
-		}
 	}
 	pd_inline_stack(set, node, printer->path);
 }
@@ -103,6 +105,7 @@ static void put_right_aligned(struct pd_sink *sink, uint64_t value, uint32_t wid
 	pd_put_decimal(sink, value);
 }
 
+/* The colour says how the count compares with the hottest: over a tenth, a hundredth, or less. */
 static void put_count(const struct pd_out *out, const struct pd_coverage *coverage, uint64_t count)
 {
 	pd_put_style(out, !count			     ? PD_FAINT
@@ -145,7 +148,7 @@ void pd_print_position(struct pd_printer *printer, uint32_t depth)
 	pd_put_position(&printer->out, &printer->positions[depth]);
 }
 
-/* Early compilers marked so a probe whose block they had removed. */
+/* Early compilers used this flag for a "dangling" probe, one whose block they had removed. */
 static bool is_dangling(const struct pd_probe *probe)
 {
 	return probe->attributes & PD_FLAG_SENTINEL;
@@ -154,10 +157,8 @@ static bool is_dangling(const struct pd_probe *probe)
 void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe, size_t repeats)
 {
 	const struct pd_out *out = &printer->out;
-	if (probe->discriminator) {
-		pd_put(out->sink, "  discriminator ");
-		pd_put_decimal(out->sink, probe->discriminator);
-	}
+	if (probe->discriminator)
+		pd_put_labelled(out->sink, "  discriminator ", probe->discriminator);
 	if (is_dangling(probe))
 		pd_put_styled(out, PD_WARNING, "  [dangling]");
 	if (probe->placement == PD_GUESS)
@@ -169,7 +170,10 @@ void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe, 
 	pd_put_char(out->sink, '\n');
 }
 
-/* The function itself is named in full, which says enough of where its callers are. */
+/*
+ * With short names, a caller is printed without its classes and namespaces. The probe's own
+ * function keeps them, which is enough to tell where in the program the probe is.
+ */
 static void print_caller(struct pd_printer *printer, uint64_t guid)
 {
 	const struct pd_cached_name *name = name_of(printer, guid);
@@ -177,7 +181,10 @@ static void print_caller(struct pd_printer *printer, uint64_t guid)
 		     pd_bytes_skip(pd_sink_bytes(&name->text), name->plain_start));
 }
 
-/* For the formats whose rows are fixed, unless more was asked for. */
+/*
+ * Whether tsv or llvm output is to show the placement, which it does only with --show-placement.
+ * If a guess thus goes unmarked, this records it, so that the user can be told.
+ */
 static bool adds_placement(const struct pd_printer *printer, const struct pd_probe *probe)
 {
 	atomic_bool *hides_guess = printer->listing->hides_guess;
@@ -197,8 +204,7 @@ static void print_text(struct pd_printer *printer, const struct pd_probe *probe,
 		pd_put_style(out, PD_FAINT);
 	for (uint32_t i = 0; i < depth; i++) {
 		print_caller(printer, printer->path[i]->guid);
-		pd_put_char(out->sink, ':');
-		pd_put_decimal(out->sink, printer->path[i + 1]->callsite);
+		pd_put_labelled(out->sink, ":", printer->path[i + 1]->callsite);
 		pd_print_position(printer, i);
 		pd_put(out->sink, " > ");
 	}
@@ -235,6 +241,8 @@ void pd_print_empty_tsv(struct pd_printer *printer)
 	end_tsv(printer);
 }
 
+/* Prints the inlined calls that lead to the probe. Only those that the last probe lacked are
+ * formatted. */
 static void put_context(struct pd_printer *printer, uint32_t depth)
 {
 	if (!depth)
@@ -259,8 +267,7 @@ static void put_context(struct pd_printer *printer, uint32_t depth)
 				pd_put_char(text, ',');
 			pd_put_hex64(text, path[i]->guid);
 		}
-		pd_put_char(text, ':');
-		pd_put_decimal(text, path[i + 1]->callsite);
+		pd_put_labelled(text, ":", path[i + 1]->callsite);
 		printer->calls[i] =
 			(struct pd_shown_call){ path[i]->guid, path[i + 1]->callsite, text->size };
 	}
@@ -306,12 +313,9 @@ static void print_llvm(struct pd_printer *printer, const struct pd_probe *probe,
 	struct pd_sink *sink = printer->out.sink;
 	pd_put(sink, " [Probe]:\tFUNC: ");
 	pd_print_function(printer, printer->path[depth]->guid);
-	pd_put(sink, " Index: ");
-	pd_put_decimal(sink, probe->index);
-	if (probe->discriminator) {
-		pd_put(sink, "  Discriminator: ");
-		pd_put_decimal(sink, probe->discriminator);
-	}
+	pd_put_labelled(sink, " Index: ", probe->index);
+	if (probe->discriminator)
+		pd_put_labelled(sink, "  Discriminator: ", probe->discriminator);
 	pd_put(sink, "  Type: ");
 	pd_put(sink, pd_probe_type_name(probe->type));
 	pd_put(sink, "  ");
@@ -335,12 +339,6 @@ static void json_function(struct pd_printer *printer, struct pd_row *json, uint6
 	pd_field_end_string(json);
 }
 
-static void json_position(const struct pd_printer *printer, struct pd_row *json, uint32_t depth)
-{
-	if (printer->listing->source)
-		pd_fields_position(json, &printer->positions[depth]);
-}
-
 void pd_print_json_node(struct pd_printer *printer, struct pd_row *json, const struct pd_node *node)
 {
 	json_function(printer, json, node->guid);
@@ -349,7 +347,8 @@ void pd_print_json_node(struct pd_printer *printer, struct pd_row *json, const s
 		pd_field_begin_object(json, NULL);
 		json_function(printer, json, printer->path[i]->guid);
 		pd_field_number(json, "index", printer->path[i + 1]->callsite);
-		json_position(printer, json, i);
+		if (printer->listing->source)
+			pd_fields_position(json, &printer->positions[i]);
 		pd_field_end_object(json);
 	}
 	pd_field_end_list(json);
@@ -367,7 +366,8 @@ void pd_print_json_probe(struct pd_printer *printer, struct pd_row *json,
 	pd_field_string(json, "placement", pd_placement_name(probe->placement));
 	if (is_dangling(probe))
 		pd_field_bool(json, "dangling", true);
-	json_position(printer, json, depth);
+	if (printer->listing->source)
+		pd_fields_position(json, &printer->positions[depth]);
 	if (printer->listing->coverage)
 		pd_field_number(json, "count", count_of(printer->listing->coverage, probe));
 }
@@ -407,7 +407,7 @@ size_t pd_printer_repeats(const struct pd_printer *printer, const struct pd_prob
 {
 	if (printer->out.format != PD_TEXT)
 		return 1;
-	/* A node's probes at one address are adjacent. Its repeats are chained, a few rows apart.
+	/* A node's probes at one address are adjacent, though other probes may lie between repeats.
 	 */
 	const struct pd_probe *probes = set->probes.items, *probe = &probes[row];
 	for (size_t i = row;

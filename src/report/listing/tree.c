@@ -3,11 +3,16 @@
 #include "report/listing/workers.h"
 
 #define RECORDS_PER_TASK 32
-#define TASKS_PER_EVICTION 1024
+#define TASKS_PER_EVICTION 1024 /* how often the pages that have been read are given back */
 #define INDENT ((size_t)4)
 
-/* A node's position comes from any placed probe at or under it. They follow it in the set. */
-static const struct pd_probe *witness(const struct pd_probe_set *set, uint32_t node, size_t next)
+/*
+ * Finds a probe with an address in `node` or in a function inlined into it, since a node has no
+ * address of its own to look up in DWARF. Such probes are adjacent in the set, from number `next`
+ * on.
+ */
+static const struct pd_probe *find_placed_probe(const struct pd_probe_set *set, uint32_t node,
+						size_t next)
 {
 	for (; next < set->probes.count; next++) {
 		uint32_t above = set->probes.items[next].node;
@@ -30,13 +35,10 @@ static void put_record_remarks(struct pd_printer *printer, size_t record)
 		pd_put(printer->out.sink, ", in ");
 		pd_put_name(&printer->out, symbol->name);
 	}
-	if (place->reason == PD_NO_REASON)
-		return;
-	pd_put_style(&printer->out, PD_WARNING);
-	pd_put_format(printer->out.sink, " [%s: %s]",
-		      pd_placement_name(pd_reason_placement(place->reason)),
-		      pd_reason_name(place->reason));
-	pd_put_style(&printer->out, PD_PLAIN);
+	if (place->reason != PD_NO_REASON)
+		pd_say(&printer->out, PD_WARNING " [%s: %s]" PD_PLAIN,
+		       pd_placement_name(pd_reason_placement(place->reason)),
+		       pd_reason_name(place->reason));
 }
 
 static void put_text_node(struct pd_printer *printer, const struct pd_probe_set *set,
@@ -48,8 +50,7 @@ static void put_text_node(struct pd_printer *printer, const struct pd_probe_set 
 	pd_print_function(printer, node->guid);
 	pd_put_style(out, PD_PLAIN);
 	if (node->depth) {
-		pd_put(out->sink, ", inlined at ");
-		pd_put_decimal(out->sink, node->callsite);
+		pd_put_labelled(out->sink, ", inlined at ", node->callsite);
 		pd_print_position(printer, node->depth - 1);
 	} else {
 		put_record_remarks(printer, node->record);
@@ -96,14 +97,16 @@ static void put_json_node(struct pd_printer *printer, const struct pd_probe_set 
 
 static void put_record(struct pd_printer *printer, const struct pd_probe_set *set)
 {
-	struct pd_slice own = { 0 };
+	struct pd_slice own = { 0 }; /* the node's own probes, without those of its inlinees */
 	for (uint32_t number = 0; number < set->nodes.count; number++) {
 		const struct pd_node *node = &set->nodes.items[number];
 		own.first = own.end;
 		while (own.end < set->probes.count && set->probes.items[own.end].node == number)
 			own.end++;
 		pd_printer_focus(printer, set, node,
-				 printer->listing->source ? witness(set, number, own.first) : NULL);
+				 printer->listing->source
+					 ? find_placed_probe(set, number, own.first)
+					 : NULL);
 		if (printer->out.format == PD_JSON)
 			put_json_node(printer, set, node, own);
 		else

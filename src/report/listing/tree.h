@@ -1,4 +1,5 @@
-/* Each function's inline tree, in section order. Text and JSON. */
+/* The report of --tree: each function's probes and the functions inlined into it, in section order.
+ */
 #pragma once
 #include "report/listing/printer.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 
-struct loop {
+struct listing_loop {
 	struct pd_listing_workers *workers;
 	pd_listing_task *task;
 	const void *context;
@@ -10,7 +10,7 @@ struct loop {
 
 static struct pd_error *run_task(void *context, uint32_t thread, size_t index, struct pd_sink *sink)
 {
-	const struct loop *loop = context;
+	const struct listing_loop *loop = context;
 	struct pd_listing_worker *worker = &loop->workers->items[thread];
 	if (!worker->printer)
 		worker->printer = pd_printer_create(loop->workers->out, loop->workers->listing);
@@ -23,7 +23,8 @@ static struct pd_error *run_task(void *context, uint32_t thread, size_t index, s
 struct pd_error *pd_listing_workers_run(struct pd_listing_workers *workers, size_t count,
 					pd_listing_task *task, const void *context)
 {
-	struct loop loop = { workers, task, context };
+	struct listing_loop loop = { workers, task, context };
+	/* Source positions are read on demand, which only one thread may do. */
 	const uint32_t jobs = workers->listing->source ? 1 : workers->listing->jobs;
 	return pd_parallel_write(jobs, count, run_task, &loop, workers->out->sink);
 }

@@ -1,9 +1,9 @@
-/* The workers of a listing: a printer and scratch space for each thread. */
+/* Formats a listing on several threads, each with its own printer and its own set of probes. */
 #pragma once
 #include "report/listing/printer.h"
 
 struct pd_listing_worker {
-	_Alignas(128) struct pd_printer *printer; /* aligned: threads share no cache line */
+	_Alignas(128) struct pd_printer *printer; /* aligned so that threads share no cache line */
 	struct pd_probe_set set;
 };
 
@@ -11,7 +11,7 @@ struct pd_listing_worker {
 struct pd_listing_workers {
 	const struct pd_out *out;
 	const struct pd_listing *listing;
-	bool has_headings; /* they have been printed */
+	bool has_headings; /* the column headings have been printed */
 	struct pd_listing_worker items[PD_MAX_JOBS];
 };
 

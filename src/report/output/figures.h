@@ -2,7 +2,7 @@
  * Numbers as people read them. Each comes back by value, to be used within the expression that asks
  * for it:
  *
- *	pd_put_format(sink, "%s of %s", pd_percent(1, 8).text, pd_counted(1500, "probe").text);
+ *	pd_say(out, "%s of %s", pd_percent(1, 8).text, pd_counted(1500, "probe").text);
  *
  * writes "12.5% of 1,500 probes".
  */

@@ -1,34 +1,32 @@
 #include "report/output/out.h"
 
+#include <assert.h>
+#include <stdio.h>
+
 #include "object/names/demangle.h"
 #include "object/names/short_name.h"
 
-void pd_put_style(const struct pd_out *out, enum pd_style style)
+void pd_say(const struct pd_out *out, const char *format, ...)
 {
-	static const char *const codes[] = {
-		[PD_PLAIN] = "\033[0m",	   [PD_BOLD] = "\033[1m",  [PD_FAINT] = "\033[2m",
-		[PD_ADDRESS] = "\033[36m", [PD_CALL] = "\033[35m", [PD_GOOD] = "\033[32m",
-		[PD_WARNING] = "\033[33m", [PD_BAD] = "\033[31m",
-	};
-	if (out->color)
-		pd_put(out->sink, codes[style]);
+	char text[1024];
+	va_list arguments;
+	va_start(arguments, format);
+	const int length = vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	assert(length >= 0 && (size_t)length < sizeof(text));
+	/* A style starts with ESC and ends with 'm'. */
+	const char *rest = text;
+	for (const char *style; !out->color && (style = strchr(rest, '\033'));
+	     rest = strchr(style, 'm') + 1)
+		pd_put_data(out->sink, rest, (size_t)(style - rest));
+	pd_put(out->sink, rest);
 }
 
-void pd_put_styled(const struct pd_out *out, enum pd_style style, const char *text)
+void pd_put_styled(const struct pd_out *out, const char *style, const char *text)
 {
 	pd_put_style(out, style);
 	pd_put(out->sink, text);
 	pd_put_style(out, PD_PLAIN);
-}
-
-void pd_put_styled_format(const struct pd_out *out, enum pd_style style, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	pd_put_style(out, style);
-	pd_put_vformat(out->sink, format, arguments);
-	pd_put_style(out, PD_PLAIN);
-	va_end(arguments);
 }
 
 void pd_put_text(const struct pd_out *out, struct pd_bytes text)
@@ -80,10 +78,4 @@ void pd_put_styled_address(const struct pd_out *out, const struct pd_elf *elf, u
 	pd_put_style(out, PD_ADDRESS);
 	pd_put_address(out, elf, address);
 	pd_put_style(out, PD_PLAIN);
-}
-
-void pd_put_guess_mark(const struct pd_out *out)
-{
-	pd_put(out->sink, "  ");
-	pd_put_styled(out, PD_WARNING, "[guess]");
 }

@@ -36,24 +36,35 @@ static inline bool pd_is_for_people(const struct pd_out *out)
 	return out->format == PD_TEXT;
 }
 
-enum pd_style {
-	PD_PLAIN,
-	PD_BOLD,
-	PD_FAINT,
-	PD_ADDRESS,
-	PD_CALL,
-	PD_GOOD,
-	PD_WARNING,
-	PD_BAD,
-};
+/* Styles are the terminal's codes. End each with PD_PLAIN before the line ends. */
+#define PD_PLAIN "\033[0m"
+#define PD_BOLD "\033[1m"
+#define PD_FAINT "\033[2m"
+#define PD_ADDRESS "\033[36m"
+#define PD_CALL "\033[35m"
+#define PD_GOOD "\033[32m"
+#define PD_WARNING "\033[33m"
+#define PD_BAD "\033[31m"
 
-/** Switches to `style` if colour is on. Switch back to PD_PLAIN before the line ends. */
-void pd_put_style(const struct pd_out *out, enum pd_style style);
-/** Writes text in a style. It is not escaped, so it must not come from a file. */
-void pd_put_styled(const struct pd_out *out, enum pd_style style, const char *text);
-/** The same, with the text formatted as by printf. */
-PD_PRINTF(3, 4)
-void pd_put_styled_format(const struct pd_out *out, enum pd_style style, const char *format, ...);
+/**
+ * Writes the program's own words and figures, as printf does, and drops the styles if colour is
+ *off:
+ *
+ *	pd_say(out, PD_BAD "failed" PD_PLAIN ": %s\n", pd_counted(errors, "error").text);
+ *
+ * The result must be under 1,024 bytes. It is not escaped, so text from a file never goes here.
+ */
+PD_PRINTF(2, 3) void pd_say(const struct pd_out *out, const char *format, ...);
+
+/** Switches to a style, if colour is on. */
+static inline void pd_put_style(const struct pd_out *out, const char *style)
+{
+	if (out->color)
+		pd_put(out->sink, style);
+}
+
+/** Writes the program's own words in one style. It is much faster than pd_say. */
+void pd_put_styled(const struct pd_out *out, const char *style, const char *text);
 
 /** Writes text from a file, escaped for the format. In JSON, the caller writes the quotes. */
 void pd_put_text(const struct pd_out *out, struct pd_bytes text);
@@ -65,5 +76,3 @@ void pd_put_function(const struct pd_out *out, uint64_t guid, struct pd_bytes na
 void pd_put_address(const struct pd_out *out, const struct pd_elf *elf, uint64_t address);
 /** The same, in the colour of addresses. */
 void pd_put_styled_address(const struct pd_out *out, const struct pd_elf *elf, uint64_t address);
-/** Writes "  [guess]", which follows a probe whose address is not certain. */
-void pd_put_guess_mark(const struct pd_out *out);

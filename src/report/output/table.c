@@ -86,10 +86,8 @@ const struct pd_out *pd_table_row(struct pd_table *table)
 		put_pending(table);
 		table->cells = *table->out;
 		table->cells.sink = &table->pending;
-		if (table->headings) {
-			pd_put_styled(&table->cells, PD_BOLD, table->headings);
-			pd_put_char(&table->pending, '\n');
-		}
+		if (table->headings)
+			pd_say(&table->cells, PD_BOLD "%s" PD_PLAIN "\n", table->headings);
 	}
 	return &table->cells;
 }
@@ -99,6 +97,6 @@ void pd_table_end(struct pd_table *table)
 	put_pending(table);
 	pd_sink_deinit(&table->pending);
 	if (table->max_rows && table->rows > table->max_rows)
-		pd_put_format(table->out->sink, "  and %zu more, which --format=json lists\n",
-			      table->rows - table->max_rows);
+		pd_say(table->out, "  and %zu more, which --format=json lists\n",
+		       table->rows - table->max_rows);
 }

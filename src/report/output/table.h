@@ -6,7 +6,7 @@
  *	for (...) {
  *		const struct pd_out *cells = pd_table_row(&table);
  *		pd_put_text(cells, key);
- *		pd_put_format(cells->sink, "\t%s\n", pd_grouped(sum).text);
+ *		pd_say(cells, "\t%s\n", pd_grouped(sum).text);
  *	}
  *	pd_table_end(&table);
  *
