@@ -1,5 +1,5 @@
 # `make` builds build/probedump and its library, and installs nothing. README.md lists the other targets.
-VERSION := 1.1.0
+VERSION := 2.0.0
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -7,6 +7,7 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/probedump
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 BUILD ?= build
@@ -67,7 +68,7 @@ $(BUILD)/libprobedump.a: $(API_OBJECTS) $(BUILD)/internal.a
 $(BUILD)/library-client: $(BUILD)/tests/tools/library_client.o $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -o $@
 
-$(BUILD)/src/%.o: src/%.c
+$(BUILD)/src/%.o: src/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) $(WARNINGS) -c $< -o $@
 
@@ -100,6 +101,7 @@ install: all
 	install -D -m 644 $(BUILD)/probedump.pc "$(DESTDIR)$(LIBDIR)/pkgconfig/probedump.pc"
 	$(if $(DESTDIR),,[ "$$(id -u)" != 0 ] || PATH="$$PATH:/sbin" ldconfig || true)
 	$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) "$(call installed_page,$(page))" &&) true
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" README.md man/CHANGELOG.md
 	install -D -m 644 scripts/completion/probedump.bash "$(DESTDIR)$(BASHDIR)/probedump"
 	install -D -m 644 scripts/completion/probedump.zsh "$(DESTDIR)$(ZSHDIR)/_probedump"
 
@@ -107,6 +109,7 @@ uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/probedump" $(foreach page,$(MAN_PAGES),"$(call installed_page,$(page))")
 	rm -f "$(DESTDIR)$(INCLUDEDIR)/probedump.h" $(foreach file,$(SONAME) libprobedump.so \
 		libprobedump.a pkgconfig/probedump.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
+	rm -f "$(DESTDIR)$(DOCDIR)/README.md" "$(DESTDIR)$(DOCDIR)/CHANGELOG.md"
 	rm -f "$(DESTDIR)$(BASHDIR)/probedump" "$(DESTDIR)$(ZSHDIR)/_probedump"
 
 dist:

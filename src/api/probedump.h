@@ -20,7 +20,7 @@ typedef struct probedump_error probedump_error;
 typedef struct probedump_file probedump_file;
 typedef struct probedump_edit probedump_edit;
 
-/* Such as "1.1.0". */
+/* Such as "2.0.0". */
 const char *probedump_version(void);
 
 /* Errors */

@@ -66,7 +66,6 @@ def use_library(prefix, sample, folder, llvm_probes):
         assert set(re.findall(r" [^A ] (\S+)", defined)) == {name + suffix for name in declared}
     pages = "".join(page.read_text() for page in ROOT.glob("man/*.3"))
     assert all(f"{name}(" in pages for name in declared)
-    assert len(list(prefix.glob("share/man/man3/*"))) == 4
 
 
 def use(prefix, sample, folder, llvm_probes):
@@ -77,7 +76,9 @@ def use(prefix, sample, folder, llvm_probes):
     assert "main" in run(program, "--probes-for-address=0-ffffff", sample, cwd=folder).stdout
     run(program, "--set-stat=Key=12", sample, "-o", "edited", cwd=folder)
     assert b"\3Key\4MTI=" in section_bytes(folder / "edited", ".llvm_stats")
-    assert len(list(prefix.glob("share/man/man[157]/probedump*"))) == 3
+    assert ({page.name.removesuffix(".gz") for page in prefix.glob("share/man/*/*")}
+            == {page.name for page in ROOT.glob("man/*.[1-9]")})
+    assert (prefix / "share/doc/probedump/CHANGELOG.md").is_file()
     assert (prefix / "share/bash-completion/completions/probedump").is_file()
     assert list(prefix.glob("share/zsh/*/_probedump"))
 
