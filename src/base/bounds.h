@@ -28,8 +28,13 @@
 #define PD_MAX_CALL_PAIRS \
 	(1u << 24) /* of a stale function: its calls in the profile times those in the build */
 #define PD_MAX_ALIASES 4096 /* names of one address, or symbols of one name, that are compared */
-#define PD_MAX_EXAMPLES 3   /* of a finding */
-#define PD_MAX_SKIPPED_DATA 256	 /* bytes in a function; more is passed by sweeping again */
+#define PD_MAX_ALIASES_SEARCHED \
+	64			/* of one address, for a symbol whose size covers another address */
+#define PD_MAX_NESTED_SYMBOLS 4 /* symbol starts below an address that are tried for its function \
+				 */
+#define PD_MAX_SUFFIXES 8	/* removed from a symbol's name to find its source function */
+#define PD_MAX_EXAMPLES 3	/* of a finding */
+#define PD_MAX_SKIPPED_DATA 256 /* bytes in a function; more is passed by sweeping again */
 #define PD_MAX_EMPTY_FUNCTION 80 /* bytes that sleds and padding can give one without code */
 #define PD_MAX_RESWEEPS 64	 /* from branch targets, to find the instruction of one probe */
 #define PD_MAX_BRANCH_PADDING 64 /* bytes between a call probe and its aligned call */

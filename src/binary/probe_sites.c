@@ -2,7 +2,6 @@
 
 #include "base/numbering.h"
 #include "object/code/calls.h"
-#include "object/elf/owners.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 #include "probes/records/source.h"

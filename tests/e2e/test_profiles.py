@@ -199,6 +199,18 @@ def test_resuming_a_coroutine_is_no_entry(case, profiled, flag):
     assert len(re.findall(r"^\[main:[\d.]+ @ _Z2coi\]:\d+:[1-9]", text, re.M)) == 1
 
 
+def test_call_target_has_no_cfi_suffix(profiled, tmp_path):
+    text = profiled(
+        "flat", "clang-22", "-O2", "-g", PROBES, "-flto=thin", "-fvisibility=hidden",
+        "-fsanitize=cfi-icall", "-fno-sanitize-ignorelist", "--ld-path=ld.lld-22", "a.c", "main.c",
+        a_c="volatile int g; __attribute__((noinline)) void step(int x) { g += x; }\n"
+            "void (*volatile hook)(int) = step;",
+        main_c="void step(int); extern void (*volatile hook)(int);\n"
+               "int main(void) { for (int i = 0; i < 99; i++) step(i); hook(0); }").stdout
+    assert "step.cfi" in functions(tmp_path / "app")
+    assert re.search(r" step:[1-9]", text) and ".cfi" not in text
+
+
 def test_caller_without_dwarf_cuts_the_context(profiled, tmp_path):
     (tmp_path / "main.c").write_text(HOOKS["main_c"])
     run("clang-22", "-O2", "-c", "main.c", cwd=tmp_path)

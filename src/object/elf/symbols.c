@@ -6,8 +6,6 @@
 /* Names are hashed in batches, while their bytes are still in the cache. */
 #define BATCH 1024
 
-#define MAX_ALIASES 64
-
 /* Symbols can share or overlap their names, so the table's size does not bound the hashing. */
 #define FREE_NAME_BYTES ((uint64_t)256 << 20)
 #define NAME_BYTES_PER_BYTE 16
@@ -200,7 +198,7 @@ const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t 
 		const size_t first = end > 1 && sorted[end - 2].key == start
 					     ? pd_vec_count_below(&symbols->by_address, start)
 					     : end - 1;
-		for (size_t i = first; i < end && i < first + MAX_ALIASES; i++) {
+		for (size_t i = first; i < end && i < first + PD_MAX_ALIASES_SEARCHED; i++) {
 			const struct pd_symbol *symbol = &symbols->list.items[sorted[i].index];
 			if (address - start < pd_symbol_extent(symbol))
 				return symbol;
@@ -214,14 +212,44 @@ const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t 
 	return NULL;
 }
 
-struct pd_bytes pd_fragment_parent(struct pd_bytes name)
+struct pd_candidates pd_candidates_at(const struct pd_symbols *symbols, uint64_t address)
 {
-	struct pd_bytes word;
-	uint64_t number;
-	bool has_suffix = pd_bytes_cut_last(name, '.', &name, &word);
-	if (has_suffix && pd_parse_decimal(word, &number))
-		has_suffix = pd_bytes_cut_last(name, '.', &name, &word);
-	const bool is_fragment = pd_bytes_is(word, "cold") || pd_bytes_is(word, "warm") ||
-				 pd_bytes_is(word, "__part") || pd_bytes_is(word, "eh");
-	return has_suffix && is_fragment ? name : (struct pd_bytes){ 0 };
+	return (struct pd_candidates){ symbols, address,
+				       .next = pd_vec_count_below(&symbols->by_address, address) };
+}
+
+bool pd_candidates_next(struct pd_candidates *candidates, uint64_t *ret)
+{
+	if (candidates->dropped++ < PD_MAX_SUFFIXES && pd_drop_suffix(&candidates->name)) {
+		*ret = pd_guid(candidates->name);
+		return true;
+	}
+	const struct pd_symbol *symbol =
+		pd_next_alias(candidates->symbols, candidates->address, &candidates->next);
+	if (!symbol)
+		return false;
+	candidates->name = symbol->name;
+	candidates->dropped = 0;
+	*ret = symbol->guid;
+	return true;
+}
+
+bool pd_symbol_belongs_to(const struct pd_symbols *symbols, const struct pd_symbol *symbol,
+			  uint64_t guid)
+{
+	if (symbol->guid == guid)
+		return true;
+	size_t steps = 0;
+	struct pd_candidates candidates = pd_candidates_at(symbols, symbol->address);
+	for (uint64_t candidate; pd_candidates_next(&candidates, &candidate);) {
+		if (candidate == guid || steps++ > PD_MAX_ALIASES)
+			return true;
+		pd_symbols_each(named, symbols, candidate) {
+			pd_symbols_each(wanted, symbols, guid) {
+				if (named->address == wanted->address || steps++ > PD_MAX_ALIASES)
+					return true;
+			}
+		}
+	}
+	return false;
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/u64map.h"
 #include "object/elf/symtab.h"
+#include "object/names/suffixes.h"
 
 struct pd_symbol {
 	uint64_t address, size;
@@ -71,14 +72,42 @@ static inline const struct pd_symbol *pd_symbol_named(const struct pd_symbols *s
 	for (const struct pd_symbol *symbol = pd_symbol_named(symbols, guid); symbol; \
 	     symbol = pd_symbol_number(symbols, symbol->same_name))
 
-/** At how many addresses below it a symbol is sought, since some are nested in others. */
-#define PD_MAX_NESTED_SYMBOLS 4
-
 /** A symbol whose extent holds `address`, or NULL. Of aliases, the first in the table. */
 const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address);
 
-/** How many dotted suffixes are tried, to find the function that a symbol is a part or clone of. */
-#define PD_MAX_SUFFIXES 8
+/**
+ * Steps through the symbols that start at `address`, and returns NULL after the last. Begin with
+ * *position = pd_vec_count_below(&symbols->by_address, address).
+ */
+static inline const struct pd_symbol *pd_next_alias(const struct pd_symbols *symbols,
+						    uint64_t address, size_t *position)
+{
+	if (*position == symbols->by_address.count ||
+	    symbols->by_address.items[*position].key != address)
+		return NULL;
+	return &symbols->list.items[symbols->by_address.items[(*position)++].index];
+}
 
-/** For a fragment such as f.cold, f.cold.0, f.warm or f.__part.2, the name f. Otherwise empty. */
-struct pd_bytes pd_fragment_parent(struct pd_bytes name);
+/**
+ * Iterates over the source functions that the code at an address may be from. Any pass can invent a
+ * suffix, so these are all the names of the symbols there, each with 0, 1, 2... suffixes removed:
+ * f.llvm.7 gives f.llvm.7, f.llvm and f. All members are private.
+ */
+struct pd_candidates {
+	const struct pd_symbols *symbols;
+	uint64_t address;
+	size_t next;	      /* the position for pd_next_alias */
+	struct pd_bytes name; /* the last name that was given */
+	uint32_t dropped;     /* how many suffixes it has lost */
+};
+
+struct pd_candidates pd_candidates_at(const struct pd_symbols *symbols, uint64_t address);
+/** Gives the GUID of the next name. False at the end. */
+bool pd_candidates_next(struct pd_candidates *candidates, uint64_t *ret);
+
+/**
+ * Whether the symbol's code may be from the function `guid`: one of its candidates is that function
+ * or an alias of it. Also true if there are too many aliases to compare.
+ */
+bool pd_symbol_belongs_to(const struct pd_symbols *symbols, const struct pd_symbol *symbol,
+			  uint64_t guid);

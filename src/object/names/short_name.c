@@ -1,6 +1,7 @@
 #include "object/names/short_name.h"
 
 #include "object/names/demangle.h"
+#include "object/names/suffixes.h"
 
 #define OPERATOR "operator"
 #define RUST_HASH_DIGITS 16
@@ -93,26 +94,6 @@ static void put_shortened(struct pd_bytes text, struct pd_sink *memory)
 	}
 }
 
-void pd_put_without_unique_suffixes(struct pd_bytes name, struct pd_sink *memory)
-{
-	static const char *const marks[] = { ".__uniq.", ".llvm.", NULL };
-	size_t kept = 0;
-	while (kept < name.size) {
-		size_t size =
-			name.data[kept] == '.' ? starting(pd_bytes_skip(name, kept), marks) : 0;
-		if (!size) {
-			kept++;
-			continue;
-		}
-		pd_put_data(memory, name.data, kept);
-		for (size += kept; size < name.size && name.data[size] != '.';)
-			size++;
-		name = pd_bytes_skip(name, size);
-		kept = 0;
-	}
-	pd_put_bytes(memory, name);
-}
-
 void pd_short_name(struct pd_bytes name, struct pd_sink *memory)
 {
 	PD_SCOPED(pd_sink) readable = { 0 };
@@ -125,16 +106,13 @@ void pd_short_name(struct pd_bytes name, struct pd_sink *memory)
 	/* The demangler drops suffixes. Rust's older names have dots of their own, before an E. */
 	struct pd_bytes stem, suffixes;
 	const bool is_mangled = pd_bytes_starts(name, "_Z") || pd_bytes_starts(name, "_R");
-	const size_t unique = readable.size;
+
 	if (is_mangled && pd_bytes_cut(name, "17h", &stem, &suffixes) &&
 	    suffixes.size > RUST_HASH_DIGITS && suffixes.data[RUST_HASH_DIGITS] == 'E')
 		name = suffixes;
-	if (!pd_bytes_starts(pd_sink_bytes(&readable), "_Z") && is_mangled) {
-		pd_bytes_cut(name, ".", &stem, &suffixes);
-		pd_put_without_unique_suffixes(pd_bytes_skip(name, stem.size), memory);
-	} else {
-		pd_put_without_unique_suffixes(pd_bytes_skip(name, unique), memory);
-	}
+	const bool was_demangled = is_mangled && !pd_bytes_starts(pd_sink_bytes(&readable), "_Z");
+	const size_t shown = was_demangled ? pd_without_suffixes(name).size : readable.size;
+	pd_put_stable_name(pd_bytes_skip(name, shown), memory);
 	if (memory->size == start)
 		pd_put_bytes(memory, name);
 }

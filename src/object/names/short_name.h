@@ -1,6 +1,8 @@
 /* Names of functions as short as people say them. */
 #pragma once
-#include "base/sink.h"
+#include "object/names/suffixes.h"
+
+#define pd_put_without_unique_suffixes pd_put_stable_name
 
 /**
  * Appends the name, demangled, without its return type, parameters, template arguments, ABI tags,
@@ -11,6 +13,3 @@ void pd_short_name(struct pd_bytes name, struct pd_sink *memory);
 
 /** Of a short name, the function's own: what follows its classes and namespaces. */
 struct pd_bytes pd_plain_name(struct pd_bytes short_name);
-
-/** Appends a linkage name without the suffixes .__uniq.N and .llvm.N, which differ by build. */
-void pd_put_without_unique_suffixes(struct pd_bytes name, struct pd_sink *memory);

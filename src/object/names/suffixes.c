@@ -1,63 +1,128 @@
 #include "object/names/suffixes.h"
 
 #define UNIQUE ".__uniq."
+#define PROMOTED ".llvm."
 
-static bool is_one_of(struct pd_bytes word, const char *const *words)
+enum suffix_kind {
+	UNKNOWN,
+	FRAGMENT,
+	COROUTINE_PART,
+	RENAMED, /* a clone, or the function itself under another name */
+};
+
+static const struct {
+	struct pd_bytes word;
+	enum suffix_kind alone, with_number; /* what ".word" and ".word.N" mean */
+} suffixes[] = {
+	{ PD_LITERAL("llvm"), UNKNOWN, RENAMED },
+	{ PD_LITERAL("cfi"), RENAMED, UNKNOWN },
+	{ PD_LITERAL("part"), UNKNOWN, RENAMED },
+	{ PD_LITERAL("specialized"), UNKNOWN, RENAMED },
+	{ PD_LITERAL("memprof"), UNKNOWN, RENAMED },
+	{ PD_LITERAL("resume"), COROUTINE_PART, UNKNOWN },
+	{ PD_LITERAL("destroy"), COROUTINE_PART, UNKNOWN },
+	{ PD_LITERAL("cleanup"), COROUTINE_PART, UNKNOWN },
+	{ PD_LITERAL("cold"), FRAGMENT, FRAGMENT },
+	{ PD_LITERAL("warm"), FRAGMENT, FRAGMENT },
+	{ PD_LITERAL("eh"), FRAGMENT, FRAGMENT },
+	{ PD_LITERAL("__part"), FRAGMENT, FRAGMENT },
+};
+
+/* Classifies the last suffix of a name. If it is a known one, `stem` gets what comes before it. */
+static enum suffix_kind last_suffix(struct pd_bytes name, struct pd_bytes *stem)
 {
-	while (*words && !pd_bytes_is(word, *words))
-		words++;
-	return *words;
+	struct pd_bytes word;
+	uint64_t number;
+	if (!pd_bytes_cut_last(name, '.', stem, &word))
+		return UNKNOWN;
+	const bool has_number = pd_parse_decimal(word, &number);
+	if ((has_number && !pd_bytes_cut_last(*stem, '.', stem, &word)) || !stem->size)
+		return UNKNOWN;
+	for (size_t i = 0; i < PD_COUNT(suffixes); i++) {
+		if (pd_bytes_equal(word, suffixes[i].word))
+			return has_number ? suffixes[i].with_number : suffixes[i].alone;
+	}
+	return UNKNOWN;
 }
 
-static struct pd_bytes strip(struct pd_bytes name, bool *is_coroutine_part)
+static struct pd_bytes up_to(struct pd_bytes name, const char *mark)
 {
-	static const char *const numbered[] = { "llvm", "part", "specialized", "memprof", NULL };
-	static const char *const coroutine[] = { "resume", "destroy", "cleanup", NULL };
-	for (struct pd_bytes stem, word; pd_bytes_cut_last(name, '.', &stem, &word) && stem.size;
-	     name = stem) {
-		uint64_t number;
-		if (is_one_of(word, coroutine))
-			*is_coroutine_part = true;
-		else if (!pd_parse_decimal(word, &number) ||
-			 !pd_bytes_cut_last(stem, '.', &stem, &word) || !stem.size ||
-			 !is_one_of(word, numbered))
-			break;
-	}
+	struct pd_bytes rest;
+	pd_bytes_cut(name, mark, &name, &rest);
 	return name;
+}
+
+struct pd_bytes pd_fragment_parent(struct pd_bytes name)
+{
+	return last_suffix(name, &name) == FRAGMENT ? name : (struct pd_bytes){ 0 };
+}
+
+struct pd_bytes pd_unsplit_name(struct pd_bytes name)
+{
+	const struct pd_bytes parent = pd_fragment_parent(name);
+	return parent.size ? parent : name;
 }
 
 struct pd_bytes pd_profiled_name(struct pd_bytes name)
 {
-	bool is_coroutine_part = false;
-	return strip(name, &is_coroutine_part);
+	for (struct pd_bytes stem;; name = stem) {
+		const enum suffix_kind kind = last_suffix(name, &stem);
+		if (kind != RENAMED && kind != COROUTINE_PART)
+			return name;
+	}
+}
+
+struct pd_bytes pd_source_name(struct pd_bytes name)
+{
+	return pd_profiled_name(pd_unsplit_name(name));
 }
 
 struct pd_bytes pd_unpromoted_name(struct pd_bytes name)
 {
+	return up_to(name, PROMOTED);
+}
+
+void pd_put_stable_name(struct pd_bytes name, struct pd_sink *memory)
+{
+	while (name.size) {
+		const size_t mark = pd_bytes_starts(name, UNIQUE)     ? strlen(UNIQUE)
+				    : pd_bytes_starts(name, PROMOTED) ? strlen(PROMOTED)
+								      : 0;
+		const size_t start = PD_MAX(mark, 1);
+		const size_t size = start + pd_without_suffixes(pd_bytes_skip(name, start)).size;
+		if (!mark)
+			pd_put_data(memory, name.data, size);
+		name = pd_bytes_skip(name, size);
+	}
+}
+
+struct pd_bytes pd_without_suffixes(struct pd_bytes name)
+{
+	return up_to(name, ".");
+}
+
+bool pd_drop_suffix(struct pd_bytes *name)
+{
 	struct pd_bytes suffix;
-	pd_bytes_cut(name, ".llvm.", &name, &suffix);
-	return name;
+	return pd_bytes_cut_last(*name, '.', name, &suffix);
 }
 
 bool pd_is_coroutine_part(struct pd_bytes name)
 {
-	bool is_coroutine_part = false;
-	strip(name, &is_coroutine_part);
-	return is_coroutine_part;
+	enum suffix_kind kind = RENAMED;
+	while (kind == RENAMED)
+		kind = last_suffix(name, &name);
+	return kind == COROUTINE_PART;
 }
 
 struct pd_bytes pd_unique_stem(struct pd_bytes name)
 {
-	struct pd_bytes number;
-	pd_bytes_cut(name, UNIQUE, &name, &number);
-	return name;
+	return up_to(name, UNIQUE);
 }
 
 struct pd_bytes pd_unique_suffix(struct pd_bytes name)
 {
-	struct pd_bytes stem, number, later;
-	if (!pd_bytes_cut(name, UNIQUE, &stem, &number))
-		return (struct pd_bytes){ 0 };
-	pd_bytes_cut(number, ".", &number, &later);
-	return (struct pd_bytes){ name.data + stem.size, strlen(UNIQUE) + number.size };
+	const struct pd_bytes suffixed = pd_bytes_skip(name, pd_unique_stem(name).size);
+	const struct pd_bytes number = pd_without_suffixes(pd_bytes_skip(suffixed, strlen(UNIQUE)));
+	return pd_bytes_head(suffixed, strlen(UNIQUE) + number.size);
 }

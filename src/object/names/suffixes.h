@@ -1,18 +1,65 @@
-/* The suffixes that LLVM appends to a function's name. */
+/*
+ * Which source function is this symbol? This file is the only one that knows the suffixes.
+ *
+ * Compilers and post-link optimisers name what they derive from a function f by appending to "f":
+ *
+ *   f.__uniq.N      a static function under -funique-internal-linkage-names; N hashes the file's path
+ *   f.llvm.N        a static function that ThinLTO promoted to a global one
+ *   f.cfi           the body of a function whose own name went to a jump table, under -fsanitize=cfi
+ *   f.part.N, f.specialized.N, f.memprof.N       clones
+ *   f.resume, f.destroy, f.cleanup               the parts of a coroutine
+ *   f.cold, f.warm, f.eh, f.__part (each also with .N)
+ *                   fragments: blocks of f that were moved away, and are reached by jumps
+ *
+ * Suffixes pile up, and each use needs a different number of them removed. For the symbol
+ * f.__uniq.1.memprof.2.llvm.3.cold:
+ *
+ *   pd_unsplit_name       f.__uniq.1.memprof.2.llvm.3   the symbol that the fragment belongs to
+ *   pd_unpromoted_name    f.__uniq.1.memprof.2          its name in a memory profile
+ *   pd_source_name        f.__uniq.1                    its name in probes and sample profiles
+ *   pd_put_stable_name    f.memprof.2.cold              what a person reads, the same in every build
+ *   pd_without_suffixes   f
+ */
 #pragma once
-#include "base/bytes.h"
+#include "base/sink.h"
 
-/** The name that profiles use: without the suffixes of ThinLTO, of clones and of coroutines. */
+/** For a fragment, the name of the symbol that it was split from. For any other name, empty. */
+struct pd_bytes pd_fragment_parent(struct pd_bytes name);
+
+/** Like pd_fragment_parent, but a name that is no fragment's is returned as it is. */
+struct pd_bytes pd_unsplit_name(struct pd_bytes name);
+
+/**
+ * The name under which a sample profile has a whole function: without the suffixes of ThinLTO, CFI,
+ * clones and coroutines. A fragment keeps its name, so that a jump to it is not taken for a call.
+ */
 struct pd_bytes pd_profiled_name(struct pd_bytes name);
 
-/** Without the ".llvm.N" of ThinLTO alone: a memory profile tells clones apart. */
+/** The profiled name of the function that a symbol's code is from, even if it is a fragment. */
+struct pd_bytes pd_source_name(struct pd_bytes name);
+
+/** The name up to ThinLTO's ".llvm.N". Clones stay distinct, as a memory profile needs. */
 struct pd_bytes pd_unpromoted_name(struct pd_bytes name);
 
-/** Whether it is the part of a coroutine that resumes or ends it, whose calls are no entries. */
+/** Appends the name without ".__uniq.N" and ".llvm.N", whose numbers differ between builds. */
+void pd_put_stable_name(struct pd_bytes name, struct pd_sink *memory);
+
+/** The name up to its first suffix of any kind, known or not. */
+struct pd_bytes pd_without_suffixes(struct pd_bytes name);
+
+static inline bool pd_has_suffix(struct pd_bytes name)
+{
+	return pd_without_suffixes(name).size < name.size;
+}
+
+/** Removes the last dot and what follows it, known suffix or not. False if there is no dot. */
+bool pd_drop_suffix(struct pd_bytes *name);
+
+/** Whether the name is of a part that resumes or ends a coroutine, and so does not enter it. */
 bool pd_is_coroutine_part(struct pd_bytes name);
 
-/* -funique-internal-linkage-names appends ".__uniq." and a hash of the source file's path. */
-
+/** The name up to ".__uniq.N", which stays the same when the source file moves. */
 struct pd_bytes pd_unique_stem(struct pd_bytes name);
-/** Empty if the name has none. What later passes appended is not part of it. */
+
+/** The ".__uniq.N" of a name, without any later suffix. Empty if there is none. */
 struct pd_bytes pd_unique_suffix(struct pd_bytes name);

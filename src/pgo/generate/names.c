@@ -20,7 +20,7 @@ uint32_t pd_dwarf_name(struct pd_dwarf_names *names, struct pd_frames frames, si
 	const struct pd_dwarf_function *function = frames.items[depth].function;
 	/* The compiler's own functions have no first line either, but they have their names. */
 	if (pd_unlikely(!function->first_line && function->name.data[0] != '_' &&
-			!memchr(function->name.data, '.', function->name.size))) {
+			!pd_has_suffix(function->name))) {
 		const struct pd_code_region *region =
 			depth ? NULL : pd_region_at(names->map, address);
 		names->undeclared = function->name;

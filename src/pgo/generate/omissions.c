@@ -2,7 +2,6 @@
 
 #include "base/numbering.h"
 #include "binary/debug_info.h"
-#include "object/elf/owners.h"
 
 struct census {
 	const struct pd_samples *samples;
@@ -30,8 +29,8 @@ static bool add_names(struct census *census, uint64_t address)
 	const uint64_t start = function_at(census, address);
 	if (pd_u64map_get(&census->visited, start) != PD_NONE)
 		return true;
-	struct pd_owners owners = pd_owners_at(symbols, start);
-	for (uint64_t guid; pd_owners_next(&owners, &guid);) {
+	struct pd_candidates candidates = pd_candidates_at(symbols, start);
+	for (uint64_t guid; pd_candidates_next(&candidates, &guid);) {
 		if (pd_u64map_number(&census->names, guid) == PD_NONE)
 			return false;
 	}

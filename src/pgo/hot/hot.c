@@ -221,8 +221,7 @@ static bool count_hit(struct timer *timer, const struct pd_hit *hit)
 		hot->samples += region ? hit->count : 0;
 		return true;
 	}
-	const struct pd_bytes parent = pd_fragment_parent(region->symbol->name);
-	const struct pd_bytes name = pd_profiled_name(parent.size ? parent : region->symbol->name);
+	const struct pd_bytes name = pd_source_name(region->symbol->name);
 	struct pd_hot_spot spot = { .function = pd_profile_name(&hot->names, pd_guid(name), name),
 				    .address = hit->address };
 	return count_function(hot, spot.function, hit->count) &&
