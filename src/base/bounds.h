@@ -19,6 +19,13 @@
 #define PD_MAX_INFLATION 256
 #define PD_MAX_INFLATED_BYTES (16ull << 30)
 
+/*
+ * Symbols can share their names, so the string table does not bound the work on them. Together the
+ * names may be as long as the first of these, plus the table's size times the second.
+ */
+#define PD_FREE_SYMBOL_NAME_BYTES (256ull << 20)
+#define PD_MAX_SYMBOL_NAME_SHARING 16
+
 /* Past these, nothing is refused, but less is read or said. */
 #define PD_MAX_SEGMENTS 256
 #define PD_MAX_MANGLED_BYTES 8192 /* libiberty keeps a name's parts on the stack */
@@ -29,12 +36,13 @@
 	(1u << 24) /* of a stale function: its calls in the profile times those in the build */
 #define PD_MAX_ALIASES 4096 /* names of one address, or symbols of one name, that are compared */
 #define PD_MAX_ALIASES_SEARCHED \
-	64			/* of one address, for a symbol whose size covers another address */
-#define PD_MAX_NESTED_SYMBOLS 4 /* symbol starts below an address that are tried for its function \
-				 */
-#define PD_MAX_SUFFIXES 8	/* removed from a symbol's name to find its source function */
-#define PD_MAX_EXAMPLES 3	/* of a finding */
-#define PD_MAX_SKIPPED_DATA 256 /* bytes in a function; more is passed by sweeping again */
+	64 /* of one address, for a symbol whose size covers another address */
+#define PD_MAX_NESTED_SYMBOLS                                                                      \
+	4			 /* symbol starts below an address that are tried for its function \
+				  */
+#define PD_MAX_SUFFIXES 8	 /* removed from a symbol's name to find its source function */
+#define PD_MAX_EXAMPLES 3	 /* of a finding */
+#define PD_MAX_SKIPPED_DATA 256	 /* bytes in a function; more is passed by sweeping again */
 #define PD_MAX_EMPTY_FUNCTION 80 /* bytes that sleds and padding can give one without code */
 #define PD_MAX_RESWEEPS 64	 /* from branch targets, to find the instruction of one probe */
 #define PD_MAX_BRANCH_PADDING 64 /* bytes between a call probe and its aligned call */

@@ -4,7 +4,7 @@
 #include "edit/relocate.h"
 #include "edit/stat_edits.h"
 #include "edit/transfer.h"
-#include "object/elf/rewrite.h"
+#include "object/elf/writer/rewrite.h"
 
 /** All borrowed. */
 struct pd_edits {

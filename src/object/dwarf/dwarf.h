@@ -1,8 +1,10 @@
 /*
- * The source positions of a file's code. A unit is read when a query first needs it, so nothing
- * here is for worker threads. Queries do not fail: damage costs that unit's answers and gives a
- * warning, and lack of memory goes to pd_report_no_memory and pd_dwarf_failure. Names, paths, rows
- * and functions stay valid as long as the pd_dwarf.
+ * From an address to its source position and inline stack, by DWARF.
+ *
+ * A unit is read when a query first needs it, so nothing here may be called from worker threads.
+ * Queries do not fail. A damaged unit gives a warning and no answers, and running out of memory is
+ * reported through pd_report_no_memory and pd_dwarf_failure. Names, paths, rows and functions stay
+ * valid as long as the pd_dwarf.
  */
 #pragma once
 #include "object/dwarf/line.h"
@@ -18,7 +20,10 @@ struct pd_dwarf_function {
 	uint32_t id;	      /* small and unique, to index a cache; 0 for the unknown function */
 };
 
-/** A position in a function: of the instruction, or of the call that the next frame replaced. */
+/**
+ * One level of an inline stack. The innermost frame has the instruction's position, and each other
+ * frame has that of the call which was inlined there.
+ */
 struct pd_frame {
 	const struct pd_dwarf_function *function; /* NULL only from pd_source_at */
 	struct pd_bytes file;			  /* empty: unknown */
@@ -42,7 +47,10 @@ PD_DEFINE_AUTO(pd_dwarf)
 uint32_t pd_dwarf_unit_count(const struct pd_dwarf *dwarf);
 /** The unit that covers `address`, or PD_NONE. */
 uint32_t pd_dwarf_unit_at(const struct pd_dwarf *dwarf, uint64_t address);
-/** The parts of units that end after `address`, ascending; each one's value is its unit. */
+/**
+ * The address ranges of all units that end after `address`, ascending. Each one's value is its
+ * unit.
+ */
 const struct pd_interval *pd_dwarf_units_from(const struct pd_dwarf *dwarf, uint64_t address,
 					      size_t *ret_count);
 /** DW_AT_producer; empty if the unit has none. */
@@ -56,7 +64,9 @@ bool pd_dwarf_is_damaged(const struct pd_dwarf *dwarf);
  * drawing a conclusion from answers. `dwarf` may be NULL.
  */
 PD_MUST_USE struct pd_error *pd_dwarf_failure(const struct pd_dwarf *dwarf);
-/** For a caller that cannot return it either. `error` may be NULL; damage becomes a warning. */
+/**
+ * Takes over an error that a caller cannot return. Damage becomes a warning. `error` may be NULL.
+ */
 void pd_dwarf_report(struct pd_dwarf *dwarf, struct pd_error *error);
 
 /** The row that covers `address`, or NULL. It reads no DIEs, so it is the cheaper query. */
@@ -95,9 +105,12 @@ pd_dwarf_each_definition(struct pd_dwarf *dwarf, uint32_t index,
 PD_MUST_USE struct pd_error *pd_dwarf_each_inlined(struct pd_dwarf *dwarf, uint32_t index,
 						   pd_inlined_visitor *visit, void *context);
 
-/** Stands for the function whose own code holds `address`, to compare with others. Or NULL. */
+/**
+ * An opaque handle on the out-of-line function whose code holds `address`, or NULL. Two addresses
+ * are in the same function if their handles are equal.
+ */
 const struct pd_subprogram *pd_dwarf_subprogram_at(struct pd_dwarf *dwarf, uint64_t address);
-/** As pd_dwarf_each_inlined, for that function alone. */
+/** Like pd_dwarf_each_inlined, for just the out-of-line function that holds `address`. */
 PD_MUST_USE struct pd_error *pd_dwarf_each_inlined_around(struct pd_dwarf *dwarf, uint64_t address,
 							  pd_inlined_visitor *visit, void *context);
 

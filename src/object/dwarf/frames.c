@@ -1,4 +1,9 @@
-/* The names and call positions of scopes, read one subprogram at a time. */
+/*
+ * Inline stacks. The first query in a function reads the attributes of all its scopes and maps each
+ * address to the innermost one. A stack is then the line table's row for the address, and the call
+ * position of each scope from there up to the function.
+ */
+#include <assert.h>
 #include <dwarf.h>
 #include <errno.h>
 
@@ -31,6 +36,7 @@ static struct pd_bytes name_of(Dwarf_Die *die)
 	return (struct pd_bytes){ 0 };
 }
 
+/* Gives the function that `die` declares, reading it only the first time. */
 static struct pd_error *read_function(struct pd_dwarf *dwarf, Dwarf_Die *die,
 				      const struct pd_dwarf_function **ret)
 {
@@ -108,6 +114,7 @@ static struct pd_error *read_scope(struct pd_dwarf *dwarf, const struct pd_unit 
 	return read_function(dwarf, &call.origin, &scope->function);
 }
 
+/* Reads all scopes of a subprogram, and builds its map from addresses to scopes. */
 static struct pd_error *index_scopes(struct pd_dwarf *dwarf, struct pd_unit *unit,
 				     struct pd_subprogram *subprogram)
 {
@@ -117,7 +124,7 @@ static struct pd_error *index_scopes(struct pd_dwarf *dwarf, struct pd_unit *uni
 		PD_TRY(read_scope(dwarf, unit, &unit->scopes.items[at]));
 		PD_TRY(pd_dwarf_ranges(dwarf, unit, &die, at, &subprogram->innermost));
 	}
-	/* A child follows its parent. */
+	/* A scope has a higher index than its parent, so the highest is the innermost. */
 	return pd_intervals_flatten(&subprogram->innermost, PD_HIGHEST_WINS) ? NULL
 									     : pd_no_memory();
 }
@@ -167,8 +174,10 @@ struct pd_frames pd_dwarf_frames(struct pd_dwarf *dwarf, uint64_t address)
 		return (struct pd_frames){ 0 };
 	}
 
+	/* The stack is found from the inside out, so the buffer is filled from its end. */
 	struct pd_frame *const end = dwarf->frames.items + PD_MAX_INLINE_DEPTH + 1;
 	struct pd_frame *frame = end - 1;
+	assert(at == PD_NONE || unit->scopes.items[at].depth <= PD_MAX_INLINE_DEPTH);
 	*frame = (struct pd_frame){ 0 };
 	if (row)
 		*frame = (struct pd_frame){ NULL, pd_line_table_path(lines, row->file), row->line,

@@ -1,6 +1,13 @@
+/*
+ * Flattening sweeps over the intervals by their starts. Those that have started are in a heap with
+ * the winning value on top, and each step emits the winner up to its end or the next start. With
+ * PD_HIGHEST_WINS:
+ *
+ *   [0,10)=1  [3,5)=2   becomes   [0,3)=1  [3,5)=2  [5,10)=1
+ */
 #include "object/dwarf/intervals.h"
 
-/* The intervals that have started, as a binary heap with the winner on top. */
+/* A binary heap. An interval that has ended is removed only when it reaches the top. */
 struct heap {
 	struct pd_interval *items;
 	size_t count;

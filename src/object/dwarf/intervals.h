@@ -1,10 +1,11 @@
-/* From an address to the thing that covers it, where the things may overlap. */
+/* A map from addresses to values, built from intervals that may overlap. */
 #pragma once
 #include "base/sort.h"
 #include "base/vec.h"
 
+/** Half-open, as in DWARF: `end` is excluded. A pd_range, with its `last`, includes both ends. */
 struct pd_interval {
-	uint64_t start, end; /* end is excluded */
+	uint64_t start, end;
 	uint32_t value;
 };
 
@@ -13,6 +14,7 @@ struct pd_intervals {
 	size_t count, capacity;
 };
 
+/** Which value an address gets when several intervals cover it. */
 enum pd_overlap {
 	PD_LOWEST_WINS,
 	PD_HIGHEST_WINS

@@ -1,3 +1,16 @@
+/*
+ * A line table maps addresses to source positions. It is stored as a header, which lists
+ * directories and files, and a program for a small state machine whose registers are one row.
+ * Opcodes change the registers, and some also append them to the table (DWARF 5, section 6.2):
+ *
+ *   set_address 0x1000, advance_line 9, copy     row 0x1000, line 10
+ *   a special opcode for +4 bytes, +1 line       row 0x1004, line 11
+ *   advance_pc 3, end_sequence                   row 0x1007, the end
+ *
+ * This file runs the whole program once and keeps the rows. A look-up is then two binary searches:
+ * for the sequence, and for the row in it. Errors stay in the cursor, which reads zeros from then
+ * on, so they are checked only at the end.
+ */
 #include "object/dwarf/line.h"
 
 #include <dwarf.h>
@@ -23,7 +36,7 @@ struct reader {
 	bool went_backwards;
 };
 
-static void need(struct reader *reader, bool allocated)
+static void check_allocation(struct reader *reader, bool allocated)
 {
 	if (!allocated) {
 		reader->out_of_memory = true;
@@ -57,7 +70,10 @@ struct field {
 	uint64_t number;
 };
 
-/* Every form takes at least one byte, which bounds the work on a table by its size. */
+/*
+ * Reads one column of a directory or file entry. Every form that is accepted takes at least one
+ * byte, so a table cannot ask for more work than its size.
+ */
 static struct field read_field(struct reader *reader, uint64_t form)
 {
 	struct pd_cursor *cur = &reader->cur;
@@ -91,8 +107,8 @@ static struct field read_field(struct reader *reader, uint64_t form)
 	return (struct field){ 0 };
 }
 
-/* DWARF 5: a list whose columns are described first. */
-static void read_described_entries(struct reader *reader, struct pd_line_files *list)
+/* Reads a list of directories or files, which starts with the meaning and form of each column. */
+static void read_dwarf5_entries(struct reader *reader, struct pd_line_files *list)
 {
 	struct pd_cursor *cur = &reader->cur;
 	struct {
@@ -115,31 +131,32 @@ static void read_described_entries(struct reader *reader, struct pd_line_files *
 			else if (columns[column].content == DW_LNCT_directory_index)
 				entry.directory = field.number;
 		}
-		need(reader, pd_vec_push(list, entry));
+		check_allocation(reader, pd_vec_push(list, entry));
 	}
 }
 
-static void read_plain_file(struct reader *reader, const char *name)
+static void read_dwarf4_file(struct reader *reader, const char *name)
 {
 	const struct pd_line_file file = { .name = name,
 					   .directory = pd_cursor_uleb(&reader->cur) };
 	pd_cursor_uleb(&reader->cur); /* time */
 	pd_cursor_uleb(&reader->cur); /* size */
-	need(reader, pd_vec_push(&reader->table->files, file));
+	check_allocation(reader, pd_vec_push(&reader->table->files, file));
 }
 
 /* Before DWARF 5 both lists count from 1, and directory 0 is the unit's. */
-static void read_plain_entries(struct reader *reader)
+static void read_dwarf4_entries(struct reader *reader)
 {
 	struct pd_line_table *table = reader->table;
-	need(reader, pd_vec_push(&table->directories,
-				 (struct pd_line_file){ .name = table->unit_directory }));
-	need(reader, pd_vec_push(&table->files, (struct pd_line_file){ 0 }));
+	check_allocation(reader,
+			 pd_vec_push(&table->directories,
+				     (struct pd_line_file){ .name = table->unit_directory }));
+	check_allocation(reader, pd_vec_push(&table->files, (struct pd_line_file){ 0 }));
 	for (const char *name; *(name = read_inline_string(&reader->cur));)
-		need(reader,
-		     pd_vec_push(&table->directories, (struct pd_line_file){ .name = name }));
+		check_allocation(reader, pd_vec_push(&table->directories,
+						     (struct pd_line_file){ .name = name }));
 	for (const char *name; *(name = read_inline_string(&reader->cur));)
-		read_plain_file(reader, name);
+		read_dwarf4_file(reader, name);
 }
 
 static void read_parameters(struct reader *reader)
@@ -158,7 +175,7 @@ static void read_parameters(struct reader *reader)
 	reader->operand_counts = pd_cursor_bytes(cur, reader->opcode_base - 1u, CUT_SHORT);
 }
 
-/* Leaves the cursor over just the table's program. */
+/* Reads the header, and leaves the cursor over exactly the table's program. */
 static void read_header(struct reader *reader)
 {
 	struct pd_cursor *cur = &reader->cur;
@@ -187,10 +204,10 @@ static void read_header(struct reader *reader)
 	cur->end = cur->pos + header_length;
 	read_parameters(reader);
 	if (reader->version >= 5) {
-		read_described_entries(reader, &reader->table->directories);
-		read_described_entries(reader, &reader->table->files);
+		read_dwarf5_entries(reader, &reader->table->directories);
+		read_dwarf5_entries(reader, &reader->table->files);
 	} else {
-		read_plain_entries(reader);
+		read_dwarf4_entries(reader);
 	}
 	cur->pos = cur->why ? table_end : cur->end;
 	cur->end = table_end;
@@ -209,10 +226,12 @@ static void add_row(struct reader *reader)
 	if (table->rows.count > reader->sequence_start &&
 	    reader->row.address < pd_vec_last(&table->rows)->address)
 		reader->went_backwards = true;
-	need(reader, table->rows.count < PD_NONE && pd_vec_push(&table->rows, reader->row));
+	check_allocation(reader,
+			 table->rows.count < PD_NONE && pd_vec_push(&table->rows, reader->row));
 	reader->row.discriminator = 0;
 }
 
+/* Keeps the finished sequence, or drops its rows if it is empty or its code was discarded. */
 static void end_sequence(struct reader *reader, const uint8_t *opcode_pos)
 {
 	struct pd_line_table *table = reader->table;
@@ -231,8 +250,8 @@ static void end_sequence(struct reader *reader, const uint8_t *opcode_pos)
 	else if (reader->went_backwards)
 		pd_cursor_fail_at(&reader->cur, opcode_pos, "a sequence's addresses go backwards");
 	else
-		need(reader, pd_vec_push(&table->sequences, sequence) &&
-				     pd_vec_push(&table->by_address, covered));
+		check_allocation(reader, pd_vec_push(&table->sequences, sequence) &&
+						 pd_vec_push(&table->by_address, covered));
 	start_sequence(reader);
 }
 
@@ -256,7 +275,7 @@ static void run_extended(struct reader *reader)
 		reader->row.address = length == 1 + 4 ? pd_cursor_u32(cur) : pd_cursor_u64(cur);
 		break;
 	case DW_LNE_define_file:
-		read_plain_file(reader, read_inline_string(cur));
+		read_dwarf4_file(reader, read_inline_string(cur));
 		break;
 	case DW_LNE_set_discriminator:
 		reader->row.discriminator = (uint32_t)pd_cursor_uleb(cur);
@@ -270,6 +289,7 @@ static void run_extended(struct reader *reader)
 		cur->pos = end;
 }
 
+/* How many bytes a special opcode adds to the address. */
 static uint64_t special_advance(const struct reader *reader, uint32_t opcode)
 {
 	return (opcode - reader->opcode_base) / reader->line_range * reader->instruction_size;
@@ -341,7 +361,7 @@ struct pd_error *pd_line_table_read(const struct pd_line_input *input, uint64_t 
 	run_program(&reader);
 	/* Where folded functions share an address, the first is the one that was kept. */
 	if (!reader.cur.why)
-		need(&reader, pd_intervals_flatten(&ret->by_address, PD_LOWEST_WINS));
+		check_allocation(&reader, pd_intervals_flatten(&ret->by_address, PD_LOWEST_WINS));
 	if (reader.cur.why)
 		pd_line_table_deinit(ret);
 	return reader.out_of_memory ? pd_no_memory() : pd_cursor_error(&reader.cur);
@@ -369,7 +389,10 @@ const struct pd_line_row *pd_line_table_find(const struct pd_line_table *table, 
 	       1;
 }
 
-/* Joins the parts from the last absolute one on. A part is cut at PATH_MAX. */
+/*
+ * Joins the unit's directory, the file's directory and its name, starting again at any part that is
+ * absolute. Each part is cut at PATH_MAX.
+ */
 static struct pd_bytes join(struct pd_arena *arena, const char *const parts[3])
 {
 	uint8_t path[3 * (PATH_MAX + 1)];

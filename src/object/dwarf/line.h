@@ -1,6 +1,6 @@
 /*
  * One table of .debug_line, DWARF 2 to 5. libdw cannot be used for this: it keeps 24 bits of a
- * discriminator and rejects a table that has a longer one, as every probe's is.
+ * discriminator and rejects a table with a longer one, and those that encode probes are all longer.
  */
 #pragma once
 #include "base/arena.h"
@@ -9,7 +9,7 @@
 
 struct pd_elf;
 
-/** A row holds from its address up to the next row's. */
+/** The source position of the code from this row's address up to the next row's. */
 struct pd_line_row {
 	uint64_t address;
 	uint32_t file;
@@ -17,7 +17,9 @@ struct pd_line_row {
 	uint32_t column, discriminator;
 };
 
-/** Rows in ascending order. Row `last` only marks the end. */
+/**
+ * A contiguous run of code: rows `first` to `last`, ascending. The last only marks where it ends.
+ */
 struct pd_line_sequence {
 	uint32_t first, last;
 };
@@ -36,7 +38,10 @@ struct pd_line_files {
 struct pd_line_input {
 	struct pd_section lines;
 	struct pd_bytes strings, line_strings; /* each empty or ending in a NUL */
-	/* Linkers leave the rows of discarded code behind, at made-up addresses. NULL keeps all. */
+	/*
+	 * Whether a sequence that starts at `address` is real code. Linkers leave the rows of
+	 * discarded code behind, at made-up addresses. If this is NULL, all sequences are kept.
+	 */
 	bool (*is_live)(const struct pd_elf *elf, uint64_t address);
 	const struct pd_elf *elf;
 	const struct pd_reporter *reporter; /* told when a path cannot be allocated; may be NULL */
@@ -64,5 +69,7 @@ void pd_line_table_deinit(struct pd_line_table *table);
 /** The row that covers `address`, or NULL. It is never the last of its sequence. */
 const struct pd_line_row *pd_line_table_find(const struct pd_line_table *table, uint64_t address);
 
-/** The file's name after its directories, valid as long as the table. Empty if there is none. */
+/**
+ * The full path of file number `file`, valid as long as the table. Empty if there is no such file.
+ */
 struct pd_bytes pd_line_table_path(struct pd_line_table *table, uint64_t file);

@@ -1,3 +1,13 @@
+/*
+ * A package concatenates each section of all the .dwo files. Its .debug_cu_index says which slice
+ * of each belongs to which unit (DWARF 5, section 7.3.5):
+ *
+ *   header     version, and the numbers of columns, rows and slots, 4 bytes each
+ *   slots      the 8-byte ID of each slot's unit, and then the 4-byte number of its row
+ *   columns    which section each column is about, 4 bytes each
+ *   offsets    rows x columns, 4 bytes each
+ *   sizes      the same
+ */
 #include "object/dwarf/package.h"
 
 #include <dwarf.h>
@@ -7,6 +17,10 @@
 #include "base/mapping.h"
 #include "object/elf/contents.h"
 
+/*
+ * The sections of one unit. Those before INDEXED_PARTS are sliced by the index, and those before
+ * PACKED_PARTS are in the package.
+ */
 enum part {
 	INFO,
 	ABBREVIATIONS,
@@ -31,7 +45,7 @@ static const uint32_t column_ids[INDEXED_PARTS] = { DW_SECT_INFO, DW_SECT_ABBREV
 #define INDEX_HEADER_BYTES 16
 
 struct opened_unit {
-	struct pd_elf_view view;
+	struct pd_memory_elf image;
 	Dwarf *handle;
 };
 
@@ -39,7 +53,11 @@ struct pd_package {
 	struct pd_mapping mapping;
 	struct pd_elf *elf;
 	struct pd_section index, parts[PACKED_PARTS];
-	bool is_gnu; /* the form from before DWARF 5, in which a column's id 8 is of macros */
+	/*
+	 * The index is GNU's version 2, from before DWARF 5. There, column 8 is macros, not range
+	 * lists.
+	 */
+	bool is_gnu;
 	uint32_t columns, rows, slots;
 	struct pd_u64map row_by_id;
 	PD_VEC(struct opened_unit) opened;
@@ -51,7 +69,7 @@ void pd_package_destroy(struct pd_package *package)
 		return;
 	pd_vec_each(unit, &package->opened) {
 		dwarf_end(unit->handle);
-		pd_elf_view_deinit(&unit->view);
+		pd_memory_elf_deinit(&unit->image);
 	}
 	pd_vec_free(&package->opened);
 	pd_u64map_deinit(&package->row_by_id);
@@ -98,7 +116,7 @@ static struct pd_error *load(struct pd_package *package, const char *path)
 	return read_index(package);
 }
 
-/* Beside the file; that of app.debug may also be app.dwp. */
+/* Opens FILE.dwp or, for app.debug, also app.dwp. If there is none, the package stays empty. */
 static struct pd_error *open_package(struct pd_dwarf *dwarf)
 {
 	dwarf->package = calloc(1, sizeof(*dwarf->package));
@@ -118,8 +136,9 @@ static struct pd_error *open_package(struct pd_dwarf *dwarf)
 	return NULL;
 }
 
-static struct pd_error *cut_parts(const struct pd_package *package, uint32_t row,
-				  struct pd_section *parts)
+/* Points `parts` at the slices of the package's sections that belong to the unit in `row`. */
+static struct pd_error *slice_parts(const struct pd_package *package, uint32_t row,
+				    struct pd_section *parts)
 {
 	const size_t row_bytes = package->columns * 4ull;
 	const size_t start = INDEX_HEADER_BYTES + package->slots * 12ull;
@@ -144,9 +163,13 @@ static struct pd_error *cut_parts(const struct pd_package *package, uint32_t row
 	return NULL;
 }
 
-/* The program's section, from where the skeleton says that the unit's entries start. */
-static struct pd_error *borrow(struct pd_dwarf *dwarf, Dwarf_Die *skeleton, const char *name,
-			       const uint32_t bases[2], struct pd_section *ret)
+/*
+ * Points `ret` at the unit's entries in a section of the program itself. The skeleton says where
+ * they start, in either of the two attributes `bases`.
+ */
+static struct pd_error *slice_program_section(struct pd_dwarf *dwarf, Dwarf_Die *skeleton,
+					      const char *name, const uint32_t bases[2],
+					      struct pd_section *ret)
 {
 	struct pd_section whole;
 	PD_TRY(pd_dwarf_section(dwarf->elf, name, &whole));
@@ -176,16 +199,17 @@ struct pd_error *pd_package_follow(struct pd_dwarf *dwarf, struct pd_unit *unit)
 	struct pd_section parts[PARTS];
 	for (size_t i = 0; i < PARTS; i++)
 		parts[i] = (struct pd_section){ .name = part_names[i] };
-	PD_TRY(cut_parts(package, row, parts));
-	PD_TRY(borrow(dwarf, &unit->die, ".debug_addr",
-		      (uint32_t[]){ DW_AT_addr_base, DW_AT_GNU_addr_base }, &parts[ADDRESSES]));
-	PD_TRY(borrow(dwarf, &unit->die, ".debug_ranges",
-		      (uint32_t[]){ DW_AT_GNU_ranges_base, DW_AT_GNU_ranges_base },
-		      &parts[RANGES]));
+	PD_TRY(slice_parts(package, row, parts));
+	PD_TRY(slice_program_section(dwarf, &unit->die, ".debug_addr",
+				     (uint32_t[]){ DW_AT_addr_base, DW_AT_GNU_addr_base },
+				     &parts[ADDRESSES]));
+	PD_TRY(slice_program_section(dwarf, &unit->die, ".debug_ranges",
+				     (uint32_t[]){ DW_AT_GNU_ranges_base, DW_AT_GNU_ranges_base },
+				     &parts[RANGES]));
 	if (!pd_vec_push(&package->opened, (struct opened_unit){ 0 }))
 		return pd_no_memory();
-	struct opened_unit *opened = &package->opened.items[package->opened.count - 1];
-	PD_TRY(pd_dwarf_begin(package->elf, parts, PARTS, &opened->view, &opened->handle));
+	struct opened_unit *opened = pd_vec_last(&package->opened);
+	PD_TRY(pd_dwarf_begin(package->elf, parts, PARTS, &opened->image, &opened->handle));
 
 	Dwarf_CU *split = NULL;
 	Dwarf_Die die = { 0 };

@@ -1,6 +1,6 @@
 /*
- * A .dwp: the split units of a whole program. libdw reads one only from 0.191, so each unit is
- * handed to it as if it were a .dwo file.
+ * A DWARF package (.dwp) holds the split units of a whole program. libdw reads one only from
+ * version 0.191, so each unit is cut out and handed to it as if it were a .dwo file.
  */
 #pragma once
 #include "object/dwarf/internal.h"

@@ -1,4 +1,9 @@
-/* One pass over a unit's DIEs that finds its functions and their inlined calls. */
+/*
+ * One pass over a unit's DIEs, which finds its functions and the inlined calls in them. The tree
+ * can be as deep as the input likes, so it is walked with an explicit stack. Only the place and the
+ * parent of each DIE are noted here. frames.c reads the attributes of the functions that are asked
+ * about.
+ */
 #include <dwarf.h>
 #include <errno.h>
 
@@ -23,7 +28,10 @@ static void walk_deinit(struct walk *walk)
 	pd_vec_free(&walk->levels);
 }
 
-/* gold leaves the functions of a discarded section at their offsets, which may look like code. */
+/*
+ * gold gives the functions of a discarded section their offsets as addresses, which may look like
+ * code. A real function lies in its own unit or, if it was folded, in an earlier one.
+ */
 static bool is_in_a_unit(const struct walk *walk, const struct pd_interval *range)
 {
 	return pd_dwarf_unit_at(walk->dwarf, range->start) <= walk->unit_index;
@@ -139,6 +147,10 @@ static struct pd_error *walk_unit(struct pd_dwarf *dwarf, uint32_t index)
 	return pd_intervals_flatten(&unit->by_address, PD_LOWEST_WINS) ? NULL : pd_no_memory();
 }
 
+/*
+ * Replaces a skeleton unit's DIE by that of its split unit, from the .dwp or else a .dwo file. If
+ * neither has it, this warns, once for the file.
+ */
 static void follow_skeleton(struct pd_dwarf *dwarf, struct pd_unit *unit)
 {
 	struct pd_error *error = pd_package_follow(dwarf, unit);
@@ -177,7 +189,7 @@ struct pd_unit *pd_dwarf_scopes(struct pd_dwarf *dwarf, uint32_t index)
 	errno = 0;
 	if (unit->is_skeleton)
 		follow_skeleton(dwarf, unit);
-	dwarf_errno(); /* forgets errors that were of no account */
+	dwarf_errno(); /* clears libdw's last error, so that it is not blamed for the walk's */
 	struct pd_error *error = walk_unit(dwarf, index);
 	if (error)
 		pd_unit_drop_scopes(unit);

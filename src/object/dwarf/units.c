@@ -82,7 +82,9 @@ struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, const struct pd_u
 	return next < 0 ? pd_dwarf_die_error(dwarf, die) : NULL;
 }
 
-/* In an object, sections of the same name in groups hold type units. */
+/*
+ * An object may have more sections of this name, in groups. They hold type units and are skipped.
+ */
 struct pd_error *pd_dwarf_section(struct pd_elf *elf, const char *name, struct pd_section *ret)
 {
 	*ret = (struct pd_section){ .path = elf->path, .name = name };
@@ -93,7 +95,7 @@ struct pd_error *pd_dwarf_section(struct pd_elf *elf, const char *name, struct p
 	return NULL;
 }
 
-/* libdw trusts the last string of a section to end in it. */
+/* Reads a string section up to its last NUL, because libdw would read past the end to find one. */
 static struct pd_error *read_strings(struct pd_elf *elf, const char *name, struct pd_section *ret)
 {
 	PD_TRY(pd_dwarf_section(elf, name, ret));
@@ -102,15 +104,16 @@ static struct pd_error *read_strings(struct pd_elf *elf, const char *name, struc
 }
 
 struct pd_error *pd_dwarf_begin(const struct pd_elf *elf, const struct pd_section *sections,
-				size_t count, struct pd_elf_view *view, Dwarf **ret)
+				size_t count, struct pd_memory_elf *image, Dwarf **ret)
 {
-	PD_TRY(pd_elf_view_open(elf, sections, count, view));
-	*ret = dwarf_begin_elf(view->handle, DWARF_C_READ, NULL);
+	PD_TRY(pd_memory_elf_open(elf, sections, count, image));
+	*ret = dwarf_begin_elf(image->handle, DWARF_C_READ, NULL);
 	struct pd_error *error = *ret ? NULL : pd_dwarf_error(elf, sections[0].name, 0);
-	pd_elf_view_close_path(view);
+	pd_memory_elf_close_path(image);
 	return error;
 }
 
+/* Gives the file's debug sections to libdw. Without .debug_info, dwarf->handle stays NULL. */
 static struct pd_error *begin(struct pd_dwarf *dwarf)
 {
 	static const char *const others[] = {
@@ -143,13 +146,17 @@ static struct pd_error *begin(struct pd_dwarf *dwarf)
 		.elf = dwarf->elf,
 		.reporter = &dwarf->line_reporter,
 	};
-	return pd_dwarf_begin(dwarf->elf, sections, PD_COUNT(sections), &dwarf->view,
+	return pd_dwarf_begin(dwarf->elf, sections, PD_COUNT(sections), &dwarf->image,
 			      &dwarf->handle);
 }
 
+/* Adds a unit and its address ranges, unless it has no code. */
 static struct pd_error *add_unit(struct pd_dwarf *dwarf, Dwarf_Die *die, bool is_skeleton)
 {
-	/* This reads past every attribute, and so proves that they all lie in the unit. */
+	/*
+	 * Finding the first child reads past every attribute, and so proves that they are in
+	 * bounds.
+	 */
 	Dwarf_Die child;
 	if (dwarf_tag(die) == DW_TAG_invalid || dwarf_child(die, &child) < 0)
 		return pd_dwarf_die_error(dwarf, die);
@@ -174,7 +181,9 @@ static struct pd_error *add_unit(struct pd_dwarf *dwarf, Dwarf_Die *die, bool is
 	return error;
 }
 
-/* From the units' own ranges, since clang writes no .debug_aranges. */
+/*
+ * Lists the units. Their addresses come from their own DIEs, since clang writes no .debug_aranges.
+ */
 static void list_units(struct pd_dwarf *dwarf)
 {
 	Dwarf_CU *unit = NULL;
@@ -243,7 +252,7 @@ void pd_dwarf_destroy(struct pd_dwarf *dwarf)
 	pd_arena_deinit(&dwarf->arena);
 	pd_package_destroy(dwarf->package);
 	dwarf_end(dwarf->handle);
-	pd_elf_view_deinit(&dwarf->view);
+	pd_memory_elf_deinit(&dwarf->image);
 	free(dwarf);
 }
 

@@ -9,7 +9,10 @@
 #define ELFCOMPRESS_ZSTD 2
 #endif
 
-/* Not elf_compress, which lacks zstd before elfutils 0.189 and has no limit on the size. */
+/*
+ * Reads a section with SHF_COMPRESSED. libelf's elf_compress is not used, because it lacks zstd
+ * before elfutils 0.189 and puts no limit on the size.
+ */
 static struct pd_error *decompress(const struct pd_section *stored, uint8_t **ret, size_t *ret_size)
 {
 	struct pd_cursor cur = pd_cursor_at(stored, 0);
@@ -27,6 +30,7 @@ static struct pd_error *decompress(const struct pd_section *stored, uint8_t **re
 			  (struct pd_bytes){ cur.pos, pd_cursor_left(&cur) }, *ret_size, ret);
 }
 
+/* Makes a decompressed and relocated copy, and keeps it in section->owned. */
 static struct pd_error *load_contents(struct pd_elf *elf, struct pd_elf_section *section,
 				      struct pd_section contents)
 {

@@ -8,6 +8,7 @@
 
 #include "base/sink.h"
 
+/* The contents of .gnu_debuglink. */
 struct debuglink {
 	struct pd_bytes name; /* empty: there is none */
 	uint32_t crc;
@@ -17,7 +18,10 @@ static struct debuglink read_debuglink(const struct pd_elf *elf)
 {
 	GElf_Word crc = 0;
 	errno = 0;
-	/* libdw would decompress a table of section names, whatever size it claims. */
+	/*
+	 * Only ask libdw if the section exists: it would decompress the table of section names,
+	 * whatever size that claims.
+	 */
 	const char *name = pd_elf_find(elf, ".gnu_debuglink", NULL)
 				   ? dwelf_elf_gnu_debuglink(elf->handle, &crc)
 				   : NULL;
@@ -27,20 +31,8 @@ static struct debuglink read_debuglink(const struct pd_elf *elf)
 						: (struct debuglink){ 0 };
 }
 
-/* With neither a build ID nor a CRC, all that can be compared is where the code is. */
-static bool same_code_layout(const struct pd_elf *binary, const struct pd_elf *debug)
-{
-	pd_vec_each(section, &binary->sections) {
-		if (!pd_elf_is_code(section) || !section->size)
-			continue;
-		const struct pd_elf_section *twin = pd_elf_section_at(debug, section->address);
-		if (!twin || twin->address != section->address || twin->size != section->size)
-			return false;
-	}
-	return binary->header.e_entry == debug->header.e_entry;
-}
-
-static const char *why_foreign(const struct pd_elf *binary, const struct pd_elf *debug)
+/* Why `debug` cannot be the debug file of `binary`, or NULL if it can. */
+static const char *why_mismatched(const struct pd_elf *binary, const struct pd_elf *debug)
 {
 	const struct pd_bytes id = pd_elf_build_id(binary);
 	const struct pd_bytes debug_id = pd_elf_build_id(debug);
@@ -53,7 +45,13 @@ static const char *why_foreign(const struct pd_elf *binary, const struct pd_elf 
 			return "its CRC is not the one in .gnu_debuglink";
 	}
 	/* A post-link optimiser can move the code and keep the build ID. */
-	return same_code_layout(binary, debug) ? NULL : "their code sections differ";
+	pd_vec_each(section, &binary->sections) {
+		if (pd_elf_is_code(section) && section->size &&
+		    !pd_elf_same_section(debug, section))
+			return "their code sections differ";
+	}
+	return binary->header.e_entry == debug->header.e_entry ? NULL
+							       : "their code sections differ";
 }
 
 struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
@@ -63,7 +61,7 @@ struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
 	PD_TRY(pd_mapping_open(path, &file.mapping));
 	PD_TRY(pd_elf_open(path, file.mapping.bytes, true, &file.elf));
 	file.elf->reporter = binary->reporter;
-	const char *why = why_foreign(binary, file.elf);
+	const char *why = why_mismatched(binary, file.elf);
 	if (why)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
@@ -87,7 +85,9 @@ struct search {
 	struct pd_sink path;
 };
 
-/* Tries the path that has been put together, and clears it. */
+/*
+ * Opens search->path unless a debug file has been found already, and empties it for the next try.
+ */
 static void try_path(struct search *search)
 {
 	pd_put_char(&search->path, '\0');
@@ -103,6 +103,7 @@ static void try_path(struct search *search)
 		pd_warn(search->reporter, "%s", pd_error_message(error));
 }
 
+/* Tries ROOT/.build-id/ab/cdef....debug. */
 static void try_build_id(struct search *search, struct pd_bytes root, struct pd_bytes id)
 {
 	pd_put_bytes(&search->path, root);
@@ -115,6 +116,7 @@ static void try_build_id(struct search *search, struct pd_bytes root, struct pd_
 	try_path(search);
 }
 
+/* Tries the concatenation of `root`, the binary's directory, `between` and `name`. */
 static void try_link(struct search *search, struct pd_bytes root, const char *between,
 		     struct pd_bytes name)
 {

@@ -1,4 +1,4 @@
-/* Separate debug files: finding one on this machine, and proving that it belongs. */
+/* Separate debug files: finding one on this machine, and checking that it is the binary's. */
 #pragma once
 #include "base/mapping.h"
 #include "object/elf/file.h"
@@ -10,7 +10,7 @@ struct pd_debug_file {
 	struct pd_elf *elf; /* NULL: there is none */
 };
 
-/** Empty if the file has none. */
+/** The file's build ID, or empty if it has none. */
 static inline struct pd_bytes pd_elf_build_id(const struct pd_elf *elf)
 {
 	return elf->build_id;

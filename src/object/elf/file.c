@@ -6,9 +6,15 @@
 
 #include "object/elf/identify.h"
 
-/* Between an object's sections, so that one's end is never another's start. */
+/*
+ * The space left between the addresses made up for an object's sections, so that the end of one is
+ * never the start of another.
+ */
 #define OBJECT_SECTION_GAP 64
-/* Names can overlap in their table, so hashing the whole of each could take quadratic time. */
+/*
+ * Only this much of a section's name is hashed. Names can overlap in their table, so hashing the
+ * whole of each could take quadratic time.
+ */
 #define HASHED_NAME_BYTES 32
 
 static struct pd_error *libelf_error(const struct pd_elf *elf, const char *what)
@@ -28,15 +34,10 @@ static struct pd_error *truncated(const struct pd_elf *elf, const char *what, ui
 		elf->path, elf->image.size, what, offset);
 }
 
-static bool fits(const struct pd_elf *elf, uint64_t offset, uint64_t size)
-{
-	return offset <= elf->image.size && size <= elf->image.size - offset;
-}
-
 static struct pd_error *read_header(struct pd_elf *elf)
 {
 	elf->is_32 = elf->image.size > EI_CLASS && elf->image.data[EI_CLASS] == ELFCLASS32;
-	if (!fits(elf, 0, elf->is_32 ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr)))
+	if (!pd_elf_has_bytes(elf, 0, elf->is_32 ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr)))
 		return truncated(elf, "the ELF header", 0);
 	elf_version(EV_CURRENT);
 	/* libelf writes to the image only when asked to change it, and it never is. */
@@ -84,7 +85,7 @@ static struct pd_error *read_sections(struct pd_elf *elf)
 	return NULL;
 }
 
-static bool has_bytes(const struct pd_elf_section *section)
+static bool occupies_file(const struct pd_elf_section *section)
 {
 	return section->index && section->type != SHT_NOBITS && section->type != SHT_NULL;
 }
@@ -103,7 +104,7 @@ static struct pd_error *read_names(struct pd_elf *elf)
 			elf->path, index);
 	elf->names_index = (uint32_t)index;
 	const struct pd_elf_section *table = &elf->sections.items[index];
-	if (!fits(elf, table->offset, table->size))
+	if (!pd_elf_has_bytes(elf, table->offset, table->size))
 		return truncated(elf, "the section names", table->offset);
 
 	const struct pd_bytes names = pd_elf_strings(pd_elf_stored(elf, table));
@@ -121,17 +122,19 @@ static struct pd_error *read_names(struct pd_elf *elf)
 	return NULL;
 }
 
+/*
+ * Checks that each section is in the file and sorts the allocated ones by address. In an object, it
+ * also gives them those addresses and links each section to its relocations.
+ */
 static struct pd_error *index_sections(struct pd_elf *elf)
 {
 	uint64_t next_address = OBJECT_SECTION_GAP;
 	pd_vec_each(section, &elf->sections) {
-		if (has_bytes(section) && section->size &&
-		    !fits(elf, section->offset, section->size))
+		if (occupies_file(section) && section->size &&
+		    !pd_elf_has_bytes(elf, section->offset, section->size))
 			return truncated(elf, *section->name ? section->name : "a section",
 					 section->offset);
-		if (elf->is_object &&
-		    (section->type == SHT_REL || section->type == SHT_RELA ||
-		     section->type == PD_SHT_CREL) &&
+		if (elf->is_object && pd_elf_is_relocations(section) &&
 		    section->info < elf->sections.count)
 			elf->sections.items[section->info].relocations = section->index;
 		if (!(section->flags & SHF_ALLOC) || !section->index)
@@ -159,20 +162,21 @@ static uint64_t hash_name(const char *name)
 	return hash;
 }
 
-static struct pd_error *index_names(struct pd_elf *elf)
+/* Puts a section at the front of the chain of its name's hash. False when memory runs out. */
+static bool index_name(struct pd_elf *elf, struct pd_elf_section *section)
 {
-	for (size_t i = elf->sections.count; i-- > 1;) {
-		struct pd_elf_section *section = &elf->sections.items[i];
-		uint32_t *first = pd_u64map_at(&elf->by_name, hash_name(section->name));
-		if (!first)
-			return pd_no_memory();
-		section->same_hash = *first == PD_NONE ? 0 : *first;
-		*first = section->index;
-	}
-	return NULL;
+	uint32_t *first = pd_u64map_at(&elf->by_name, hash_name(section->name));
+	if (!first)
+		return false;
+	section->same_hash = *first == PD_NONE ? 0 : *first;
+	*first = section->index;
+	return true;
 }
 
-/* libelf may copy them on first use. Later, a failure would look like a file without segments. */
+/*
+ * libelf may allocate a copy of the program headers on first use. That is forced here, because
+ * later a failure would look like a file without segments.
+ */
 static struct pd_error *read_program_headers(struct pd_elf *elf)
 {
 	GElf_Phdr first;
@@ -207,7 +211,11 @@ struct pd_error *pd_elf_open(const char *path, struct pd_bytes image, bool is_ma
 	PD_TRY(read_sections(elf));
 	PD_TRY(read_names(elf));
 	PD_TRY(index_sections(elf));
-	PD_TRY(index_names(elf));
+	/* Backwards, so that each chain ends up in table order. */
+	for (size_t i = elf->sections.count; i-- > 1;) {
+		if (!index_name(elf, &elf->sections.items[i]))
+			return pd_no_memory();
+	}
 	PD_TRY(read_program_headers(elf));
 	PD_TRY(read_build_id(elf));
 	*ret = PD_TAKE(elf);
@@ -252,7 +260,7 @@ const struct pd_elf_section *pd_elf_section_at(const struct pd_elf *elf, uint64_
 
 struct pd_section pd_elf_stored(const struct pd_elf *elf, const struct pd_elf_section *section)
 {
-	const size_t size = has_bytes(section) ? section->size : 0;
+	const size_t size = occupies_file(section) ? section->size : 0;
 	return (struct pd_section){
 		.path = elf->path,
 		.name = section->name,
@@ -279,17 +287,11 @@ bool pd_elf_is_debug_only(const struct pd_elf *elf)
 struct pd_error *pd_elf_overlay(struct pd_elf *elf, const char *name, const struct pd_bytes *parts,
 				size_t count)
 {
-	if (!pd_elf_find(elf, name, NULL)) {
-		uint32_t *first = pd_u64map_at(&elf->by_name, hash_name(name));
-		const struct pd_elf_section added = { .name = name,
-						      .index = (uint32_t)elf->sections.count,
-						      .same_hash = first && *first != PD_NONE
-									   ? *first
-									   : 0 };
-		if (!first || !pd_vec_push(&elf->sections, added))
-			return pd_no_memory();
-		*first = added.index;
-	}
+	const struct pd_elf_section added = { .name = name,
+					      .index = (uint32_t)elf->sections.count };
+	if (!pd_elf_find(elf, name, NULL) &&
+	    !(pd_vec_push(&elf->sections, added) && index_name(elf, pd_vec_last(&elf->sections))))
+		return pd_no_memory();
 	pd_elf_each(found, elf, name)
 		elf->sections.items[found->index].size = 0;
 	struct pd_elf_section *section = &elf->sections.items[pd_elf_find(elf, name, NULL)->index];

@@ -1,4 +1,4 @@
-/* An ELF image in memory: its header and its sections. Only this folder calls libelf. */
+/* An ELF image in memory: its header and its sections. Only object/elf calls libelf. */
 #pragma once
 #include <gelf.h>
 
@@ -26,7 +26,8 @@ struct pd_elf_section {
 	/* private: contents that had to be decompressed or relocated */
 	uint8_t *owned;
 	size_t owned_size;
-	bool is_overlaid; /* `owned` stands for the stored bytes */
+	/* Set by pd_elf_overlay: `owned` replaces the bytes in the file. */
+	bool is_overlaid;
 };
 
 struct pd_elf {
@@ -39,13 +40,13 @@ struct pd_elf {
 	uint32_t names_index; /* of .shstrtab */
 	PD_VEC(struct pd_elf_section) sections;
 	struct pd_bytes build_id; /* empty if the file has none */
-	/* Told when pd_elf_peek or pd_elf_defines runs out of memory. NULL until the owner sets it.
-	 */
+	/* Told when a function that cannot return an error runs out of memory. May be NULL. */
 	const struct pd_reporter *reporter;
 
 	/* private: the allocated sections by address */
 	PD_VEC(struct pd_keyed) by_address;
 	struct pd_u64map by_name; /* from a name's hash to the first section that has it */
+	/* The symbol table that relocations refer to, or NULL until one is applied. */
 	struct pd_elf_symtab *relocation_symbols;
 };
 
@@ -56,18 +57,21 @@ void pd_elf_destroy(struct pd_elf *elf);
 PD_DEFINE_AUTO(pd_elf)
 
 /**
- * Makes a file that was just opened read as it will after an edit: the first section of that name,
- * which is added if need be, has a copy of the joined parts, and any others are empty.
+ * Makes a file that was just opened read as it will after an edit. The first section called `name`,
+ * which is added if there is none, gets a copy of the joined parts. Any others of that name become
+ * empty.
  */
 PD_MUST_USE struct pd_error *pd_elf_overlay(struct pd_elf *elf, const char *name,
 					    const struct pd_bytes *parts, size_t count);
 
-/** The first section called `name` that follows `after`, or NULL. `after` has that name too, or is
- * NULL. */
+/**
+ * The first section called `name`, or NULL. To get the next one, pass the previous result as
+ * `after`.
+ */
 const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *name,
 					 const struct pd_elf_section *after);
 
-/** Declares `section`, each section called `name` in turn: objects have many. */
+/** Loops over the sections called `name`, of which an object file can have many. */
 #define pd_elf_each(section, elf, name)                                                    \
 	for (const struct pd_elf_section *section = pd_elf_find(elf, name, NULL); section; \
 	     section = pd_elf_find(elf, name, section))
@@ -75,6 +79,28 @@ const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *n
 /** The allocated section that holds `address` or, failing that, ends there. Or NULL. */
 const struct pd_elf_section *pd_elf_section_at(const struct pd_elf *elf, uint64_t address);
 
+/** The section of `elf` that has the address and size of `other`, which is another file's. Or NULL.
+ */
+static inline const struct pd_elf_section *pd_elf_same_section(const struct pd_elf *elf,
+							       const struct pd_elf_section *other)
+{
+	const struct pd_elf_section *own = pd_elf_section_at(elf, other->address);
+	return own && own->address == other->address && own->size == other->size ? own : NULL;
+}
+
+static inline bool pd_elf_is_relocations(const struct pd_elf_section *section)
+{
+	return section->type == SHT_REL || section->type == SHT_RELA ||
+	       section->type == PD_SHT_CREL;
+}
+
+/** Whether the file is long enough to have `size` bytes at `offset`. */
+static inline bool pd_elf_has_bytes(const struct pd_elf *elf, uint64_t offset, uint64_t size)
+{
+	return offset <= elf->image.size && size <= elf->image.size - offset;
+}
+
+/** False for NULL. */
 static inline bool pd_elf_is_code(const struct pd_elf_section *section)
 {
 	return section && (section->flags & SHF_EXECINSTR);

@@ -1,4 +1,6 @@
-/* Tells a user what they have given us, when it is not ELF. */
+/*
+ * Recognises other kinds of files by their magic numbers, so that the refusal can say what to do.
+ */
 #pragma once
 #include "base/bytes.h"
 

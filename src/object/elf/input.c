@@ -1,4 +1,7 @@
-/* libelf does not read thin archives, and the two kinds differ by a few lines. */
+/*
+ * Reads ar archives. libelf does not read thin ones, whose members are only named and lie
+ * elsewhere, and the two kinds differ by so little that both are read here.
+ */
 #include "object/elf/input.h"
 
 #include <ar.h>
@@ -11,6 +14,7 @@
 
 struct member {
 	struct pd_bytes name, contents;
+	/* It is the archive's symbol table or its table of long names, and not a file. */
 	bool is_table;
 };
 
@@ -66,6 +70,7 @@ static bool read_name(const struct pd_input *input, struct member *member)
 	return true;
 }
 
+/* Reads the member at input->offset and moves past it. Returns NULL, or what is wrong. */
 static const char *read_member(struct pd_input *input, struct member *ret)
 {
 	const struct pd_bytes rest = pd_bytes_skip(input->image, input->offset);

@@ -17,7 +17,7 @@ struct pd_input {
 
 /** `path` is borrowed. `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_input_open(const char *path, struct pd_input *ret);
-/** The same over borrowed memory. */
+/** Like pd_input_open, for an image that is already in memory. It is borrowed. */
 struct pd_input pd_input_over(const char *path, struct pd_bytes image);
 void pd_input_deinit(struct pd_input *input);
 

@@ -2,7 +2,7 @@
 
 #include "object/elf/contents.h"
 
-/* Later versions share its bit. */
+/* A set has 64 bits, so all versions from this one on share the last. */
 #define LAST_VERSION 63
 
 pd_clang_set pd_clangs_with(enum pd_clang_trait trait)

@@ -1,15 +1,22 @@
-/* What a file says about the tools that made it. Each is only ever evidence for, never against. */
+/*
+ * What a file says about the compilers and the linker that made it. Stripping can remove these
+ * marks, so a missing one proves nothing.
+ */
 #pragma once
 #include "object/elf/file.h"
 
-/** What a clang does with probes from some version on. The versions are in producer.c alone. */
+/** A way of emitting probes that clang has from some version on. producer.c has the versions. */
 enum pd_clang_trait {
-	/* Records are counted from their function, and inlined code that lost its place has its
-	 * own. */
+	/*
+	 * A record's addresses are relative to the start of its function, and inlined code that has
+	 * lost its inline stack gets a top-level record of its own.
+	 */
 	PD_CLANG_RELATIVE_RECORDS,
-	/* A probe section is tied to its code, so GNU ld and lld sort it and drop it with that. */
+	/*
+	 * A probe section has SHF_LINK_ORDER, so GNU ld and lld sort and discard it with its code.
+	 */
 	PD_CLANG_LINK_ORDER,
-	/* Calls are numbered among the blocks, not after them. */
+	/* The probes of calls are numbered among those of blocks, not after them all. */
 	PD_CLANG_INTERLEAVED_CALLS,
 	/* It refuses probes in RISC-V code that the linker could shorten. */
 	PD_CLANG_REFUSES_RELAXATION,
@@ -18,15 +25,24 @@ enum pd_clang_trait {
 /** A set of major versions of clang, one bit each. */
 typedef uint64_t pd_clang_set;
 
+/** All versions that have the trait. */
 pd_clang_set pd_clangs_with(enum pd_clang_trait trait);
 /** The versions that text such as .comment or DW_AT_producer names. */
 pd_clang_set pd_clangs_named(struct pd_bytes text);
 
 struct pd_producer {
 	pd_clang_set clangs; /* named in .comment; maybe none */
-	bool is_bolt;
-	bool ignores_link_order; /* gold and mold: records stay in input order, even dead ones */
-	bool has_symbols_in_link_order; /* lld, gold and mold; not GNU ld */
+	bool is_bolt;	     /* BOLT rewrote the file */
+	/*
+	 * The linker is gold or mold, which keep records in input order, even those of discarded
+	 * code.
+	 */
+	bool ignores_link_order;
+	/*
+	 * The symbol table follows the order of the input files, as with lld, gold and mold but not
+	 * GNU ld.
+	 */
+	bool has_symbols_in_link_order;
 };
 
 struct pd_producer pd_producer_of(struct pd_elf *elf);

@@ -1,3 +1,12 @@
+/*
+ * In an object file, the addresses in the probe and debug sections are still blank, and relocations
+ * say how the linker will fill them in. To read those sections, this file does the same on a copy,
+ * with the addresses that file.c made up for the object's sections. For example, R_X86_64_64
+ * against .text with addend 0x20 stores the address of .text plus 0x20.
+ *
+ * Only the few types that compilers put in such sections are known. Any other is an error, since
+ * skipping it would leave a wrong address.
+ */
 #include "object/elf/reloc.h"
 
 #include <inttypes.h>
@@ -19,7 +28,10 @@ struct kind {
 	uint8_t operation;
 };
 
-/* What compilers put in probe and debug sections. The offsets of thread-locals are not needed. */
+/*
+ * RISC-V writes the difference of two addresses as an ADD and a SUBTRACT of the same field. The
+ * offsets of thread-local variables are skipped, since nothing here reads them.
+ */
 static const struct kind kinds[] = {
 	{ EM_X86_64, R_X86_64_64, 8, STORE },	   { EM_X86_64, R_X86_64_32, 4, STORE },
 	{ EM_X86_64, R_X86_64_32S, 4, STORE },	   { EM_X86_64, R_X86_64_DTPOFF32, 0, SKIP },
@@ -39,6 +51,7 @@ static const struct kind kinds[] = {
 	{ EM_RISCV, R_RISCV_SUB64, 8, SUBTRACT },
 };
 
+/* NULL for an unknown type. Type 0 means "no relocation" on every machine. */
 static const struct kind *find_kind(uint16_t machine, uint64_t type)
 {
 	static const struct kind none = { .operation = SKIP };
@@ -70,7 +83,10 @@ static void patch(uint8_t *field, size_t size, bool big_endian, bool keeps_old, 
 	}
 }
 
-/* Found once: an object can have tens of thousands of sections to relocate. */
+/*
+ * Looks for the symbol table only once: an object can have tens of thousands of sections to
+ * relocate.
+ */
 static struct pd_error *load_symbols(struct pd_elf *elf)
 {
 	if (elf->relocation_symbols)
@@ -119,6 +135,7 @@ struct pd_error *pd_elf_relocate(struct pd_elf *elf, const struct pd_elf_section
 	return NULL;
 }
 
+/* Appends the entries of one relocation section. Their offsets count from `base`. */
 static struct pd_error *add_references(const struct pd_elf_symtab *symbols,
 				       const struct pd_elf_section *relocations, uint64_t base,
 				       struct pd_references *ret)
@@ -129,9 +146,9 @@ static struct pd_error *add_references(const struct pd_elf_symtab *symbols,
 	const struct pd_elf *elf = symbols->elf;
 	Elf_Data *data = elf_getdata(elf_getscn(elf->handle, relocations->index), NULL);
 	/* Sections can overlap, so their sizes alone do not bound the list. */
-	const size_t most = elf->image.size / sizeof(Elf32_Rel);
+	const size_t max_count = elf->image.size / sizeof(Elf32_Rel);
 	GElf_Rela entry;
-	for (int i = 0; i < INT_MAX && ret->count < most &&
+	for (int i = 0; i < INT_MAX && ret->count < max_count &&
 			read_entry(data, relocations->type == SHT_RELA, i, &entry);
 	     i++) {
 		struct pd_elf_symbol symbol;

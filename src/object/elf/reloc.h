@@ -2,7 +2,9 @@
 #pragma once
 #include "object/elf/file.h"
 
-/** `bytes` is target->data, writable. A kind of relocation that is not known is an error. */
+/**
+ * Applies `relocations` to `bytes`, a writable alias of target->data. An unknown type is an error.
+ */
 PD_MUST_USE struct pd_error *pd_elf_relocate(struct pd_elf *elf,
 					     const struct pd_elf_section *relocations,
 					     const struct pd_section *target, uint8_t *bytes);
@@ -21,5 +23,8 @@ struct pd_references {
 	size_t count, capacity;
 };
 
-/** By place: those in an object's code, or a linked file's dynamic ones. Skips damaged entries. */
+/**
+ * Lists, sorted by place, the relocations of an object's code or the dynamic relocations of a
+ * linked file. Damaged entries are skipped.
+ */
 PD_MUST_USE struct pd_error *pd_elf_references(struct pd_elf *elf, struct pd_references *ret);

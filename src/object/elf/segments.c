@@ -30,6 +30,7 @@ uint64_t pd_elf_code_base(const struct pd_elf *elf)
 	return 0;
 }
 
+/* Whether some segment loads the section's file offset at the section's address. */
 static bool is_loaded(const struct pd_elf *elf, const struct pd_elf_section *section)
 {
 	GElf_Phdr segment;
@@ -41,6 +42,7 @@ static bool is_loaded(const struct pd_elf *elf, const struct pd_elf_section *sec
 	return false;
 }
 
+/* .dynsym if DT_SYMTAB gives it another address than its header does, and otherwise NULL. */
 static const struct pd_elf_section *moved_dynamic_symbols(const struct pd_elf *elf)
 {
 	const struct pd_elf_section *table = pd_elf_find(elf, ".dynamic", NULL);

@@ -6,14 +6,13 @@
 /* Names are hashed in batches, while their bytes are still in the cache. */
 #define BATCH 1024
 
-/* Symbols can share or overlap their names, so the table's size does not bound the hashing. */
-#define FREE_NAME_BYTES ((uint64_t)256 << 20)
-#define NAME_BYTES_PER_BYTE 16
-
-/* It has no size, and the program's own code follows, maybe without a symbol. */
+/*
+ * The last function of the C runtime's start-up code. It has no size and must not be given one: the
+ * program's own code follows it, perhaps without a symbol.
+ */
 #define LAST_OF_START_UP_CODE "frame_dummy"
 
-static bool stands_for_code(const struct pd_elf_symbol *symbol)
+static bool is_code_symbol(const struct pd_elf_symbol *symbol)
 {
 	if (!symbol->section || !*symbol->name)
 		return false;
@@ -33,18 +32,19 @@ static void hash_batch(struct pd_symbol *symbols, size_t count)
 		symbols[i].guid = guids[i];
 }
 
-/* Without `entries`, the first `count`. */
+/* Reads the `count` entries that `entries` lists or, if that is NULL, the table's first `count`. */
 static struct pd_error *read_list(const struct pd_elf_symtab *table, const struct pd_keyed *entries,
 				  size_t count, struct pd_symbols *symbols)
 {
 	if (!pd_vec_reserve(&symbols->list, count + 1))
 		return pd_no_memory();
-	uint64_t budget = FREE_NAME_BYTES + NAME_BYTES_PER_BYTE * (uint64_t)table->names.size;
+	uint64_t budget = PD_FREE_SYMBOL_NAME_BYTES +
+			  PD_MAX_SYMBOL_NAME_SHARING * (uint64_t)table->names.size;
 	size_t hashed = 0;
 	struct pd_elf_symbol entry;
 	for (size_t next = 0; next < count; next++) {
 		const size_t i = entries ? entries[next].key : next;
-		if (!pd_elf_symbol(table, i, &entry) || !stands_for_code(&entry))
+		if (!pd_elf_symbol(table, i, &entry) || !is_code_symbol(&entry))
 			continue;
 		const size_t length = pd_symbol_name(&entry).size;
 		if (length > PD_MAX_NAME_BYTES || length > budget)
@@ -82,7 +82,7 @@ static struct pd_error *index_list(struct pd_symbols *symbols)
 	if (!pd_u64map_reserve(&symbols->by_guid, count + 1) ||
 	    !pd_vec_reserve(&symbols->by_address, count))
 		return pd_no_memory();
-	/* Backwards, so that each chain of namesakes ends up in table order. */
+	/* Backwards, so that each chain of symbols with one name ends up in table order. */
 	for (size_t i = count; i--;) {
 		pd_u64map_prefetch(&symbols->by_guid, list[i < 16 ? 0 : i - 16].guid);
 		uint32_t *first = pd_u64map_at(&symbols->by_guid, list[i].guid);
@@ -96,8 +96,11 @@ static struct pd_error *index_list(struct pd_symbols *symbols)
 	return pd_vec_sort_by_key(&symbols->by_address) ? NULL : pd_no_memory();
 }
 
-/* A symbol of size 0 is a label inside a function, or else code whose size was left out. */
-static struct pd_error *size_sizeless(struct pd_symbols *symbols)
+/*
+ * A symbol of size 0 is either a label inside a function, which is noted in around_label, or a
+ * function whose size was left out, which is taken to reach the next symbol.
+ */
+static struct pd_error *infer_missing_sizes(struct pd_symbols *symbols)
 {
 	PD_FREE_VEC PD_VEC(struct pd_keyed) sizeless = { 0 };
 	for (uint32_t i = 0; i < symbols->list.count; i++) {
@@ -143,14 +146,14 @@ static struct pd_error *load(const struct pd_elf *elf, const struct pd_keyed *en
 	symbols->elf = elf;
 	symbols->is_stripped = !table.section || table.section->type != SHT_SYMTAB;
 	PD_TRY(read_list(&table, entries, PD_MIN(count, table.count), symbols));
-	/* Few of the names will be read again. */
+	/* Few of the names will be read again, so let the kernel drop their pages. */
 	if (count == SIZE_MAX && table.section && table.section->link < elf->sections.count) {
 		const struct pd_section names =
 			pd_elf_stored(elf, &elf->sections.items[table.section->link]);
 		pd_section_evict(&names, 0, names.size);
 	}
 	PD_TRY(index_list(symbols));
-	PD_TRY(size_sizeless(symbols));
+	PD_TRY(infer_missing_sizes(symbols));
 	*ret = PD_TAKE(symbols);
 	return NULL;
 }
@@ -189,6 +192,10 @@ void pd_symbols_destroy(struct pd_symbols *symbols)
 	free(symbols);
 }
 
+/*
+ * The nearest symbol below the address may be nested in the one that covers it, and end too early.
+ * So this goes back over a few start addresses, and tries the aliases at each.
+ */
 const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t address)
 {
 	const struct pd_keyed *sorted = symbols->by_address.items;

@@ -1,4 +1,7 @@
-/* The symbols that can stand for code: functions, and the untyped fragments of split ones. */
+/*
+ * The symbols of code, found by name or by address: functions, and the untyped symbols of the
+ * fragments of split functions. Symbols that share an address are called aliases.
+ */
 #pragma once
 #include "base/u64map.h"
 #include "object/elf/symtab.h"
@@ -10,8 +13,9 @@ struct pd_symbol {
 	uint64_t guid;	      /* of name */
 	uint32_t entry;	      /* its number in the table */
 	uint32_t section;
-	uint32_t same_name;    /* the next symbol with this GUID, or PD_NONE */
-	uint32_t implied_size; /* without a size: up to the next symbol, unless it is inside one */
+	uint32_t same_name; /* the next symbol with this GUID, or PD_NONE */
+	/* For a symbol of size 0 that is inside no other, the distance to the next symbol. */
+	uint32_t implied_size;
 	uint8_t type, binding, visibility;
 	bool has_version;
 };
@@ -25,36 +29,38 @@ struct pd_symbols {
 	size_t fragments;		    /* how many are STT_NOTYPE */
 
 	/* private */
+	/* From a name's GUID to the first symbol that has it. */
 	struct pd_u64map by_guid;
-	struct pd_u64map around_label; /* from a symbol of size 0 to the function that it is in */
+	/* From the address of a symbol of size 0 to the function that it lies in. */
+	struct pd_u64map around_label;
 };
 
 PD_MUST_USE struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret);
-/** Only the entries whose numbers are these ascending keys. */
+/** Loads only some entries of the table. The keys of `entries` are their numbers, ascending. */
 PD_MUST_USE struct pd_error *pd_symbols_load_some(const struct pd_elf *elf,
 						  const struct pd_keyed *entries, size_t count,
 						  struct pd_symbols **ret);
 void pd_symbols_destroy(struct pd_symbols *symbols);
 PD_DEFINE_AUTO(pd_symbols)
 
-/** NULL for PD_NONE. */
+/** The symbol at `index` of the list, or NULL for PD_NONE. */
 static inline const struct pd_symbol *pd_symbol_number(const struct pd_symbols *symbols,
 						       uint32_t index)
 {
 	return index == PD_NONE ? NULL : &symbols->list.items[index];
 }
 
-/** Where that entry of the table is in the list, or PD_NONE. */
+/** The index in the list of the symbol table's entry number `entry`, or PD_NONE. */
 uint32_t pd_symbol_of_entry(const struct pd_symbols *symbols, uint32_t entry);
 
-/** Without its version. */
+/** An entry's name without its version: "f" for f@@V1. */
 static inline struct pd_bytes pd_symbol_name(const struct pd_elf_symbol *entry)
 {
 	return (struct pd_bytes){ (const uint8_t *)entry->name,
 				  (size_t)(strchrnul(entry->name, '@') - entry->name) };
 }
 
-/** How many bytes are the symbol's: hand-written code may leave its size out. */
+/** How many bytes the symbol covers. Hand-written assembly may leave the size out. */
 static inline uint64_t pd_symbol_extent(const struct pd_symbol *symbol)
 {
 	return symbol->size ? symbol->size : symbol->implied_size;
@@ -67,7 +73,7 @@ static inline const struct pd_symbol *pd_symbol_named(const struct pd_symbols *s
 	return pd_symbol_number(symbols, pd_u64map_get(&symbols->by_guid, guid));
 }
 
-/** Declares `symbol`, each symbol whose name has this GUID in turn, in table order. */
+/** Loops over the symbols whose name has this GUID, in table order. */
 #define pd_symbols_each(symbol, symbols, guid)                                        \
 	for (const struct pd_symbol *symbol = pd_symbol_named(symbols, guid); symbol; \
 	     symbol = pd_symbol_number(symbols, symbol->same_name))

@@ -16,7 +16,9 @@ static Elf_Data *data_of(const struct pd_elf *elf, const struct pd_elf_section *
 {
 	if (section->flags & SHF_COMPRESSED)
 		return NULL;
-	/* When it cannot allocate a copy in the host's byte order, libelf gives data without bytes.
+	/*
+	 * When libelf cannot allocate a copy in the host's byte order, it returns data without
+	 * bytes.
 	 */
 	errno = 0;
 	Elf_Data *data = elf_getdata(elf_getscn(elf->handle, section->index), NULL);

@@ -21,7 +21,7 @@ struct pd_elf_symbol {
 
 /** .symtab, or .dynsym if there is none. The result borrows `elf` and needs no freeing. */
 PD_MUST_USE struct pd_error *pd_elf_symtab(const struct pd_elf *elf, struct pd_elf_symtab *ret);
-/** The same for a given table, or none. */
+/** Like pd_elf_symtab, for the given section. NULL gives an empty table. */
 PD_MUST_USE struct pd_error *pd_elf_symtab_in(const struct pd_elf *elf,
 					      const struct pd_elf_section *section,
 					      struct pd_elf_symtab *ret);

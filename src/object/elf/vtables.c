@@ -4,10 +4,14 @@
 #include "object/elf/symtab.h"
 
 #define WORD sizeof(uint64_t)
-/* The offset to the top of the object, and the type information. */
+/*
+ * A vtable starts with the offset to the top of the object and a pointer to its type information.
+ */
 #define WORDS_BEFORE_SLOTS 2
 
-/* As the loader leaves it. */
+/*
+ * The pointer at `address` once it is loaded: from its dynamic relocation, or else from the file.
+ */
 static uint64_t pointer_at(const struct pd_section *stored, size_t offset, uint64_t address,
 			   const struct pd_references *references)
 {
@@ -18,7 +22,11 @@ static uint64_t pointer_at(const struct pd_section *stored, size_t offset, uint6
 	return pd_cursor_u64(&cur);
 }
 
-/* A class with several bases has further tables in the symbol, each after its type information. */
+/*
+ * Numbers the functions of one vtable symbol. For a class with several bases the symbol holds
+ * several tables, so the numbering starts again after each pointer to data, which is type
+ * information.
+ */
 static bool add_slots(const struct pd_elf *elf, const struct pd_elf_symbol *vtable,
 		      const struct pd_references *references, uint64_t *words_left,
 		      struct pd_u64map *slots)

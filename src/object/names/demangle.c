@@ -1,3 +1,8 @@
+/*
+ * Demangling with libiberty. Its callback interface is tried first, for Rust and then for C++. A
+ * C++ name that it rejects may use a mangling newer than the library: that one is patched, parsed
+ * into a tree, and printed from the tree. What still fails is shown as it is.
+ */
 #include "object/names/demangle.h"
 
 #include <errno.h>
@@ -7,13 +12,18 @@
 #include "base/bounds.h"
 #include "object/names/suffixes.h"
 
+/* Receives the demangler's text, and abandons the demangler when there is too much. */
 struct collector {
 	struct pd_sink *sink;
+	/* The sink's size before this name, to which a failed attempt goes back. */
 	size_t start;
 	jmp_buf too_long;
 };
 
-/* Back-references let a short name expand exponentially. The callback API allocates nothing. */
+/*
+ * Back-references let a short name expand exponentially, so the output is limited. Jumping out of
+ * the demangler leaks nothing, because its callback interface does not allocate.
+ */
 static void collect(const char *text, size_t size, void *context)
 {
 	struct collector *collector = context;
@@ -32,14 +42,6 @@ static bool try_demanglers(const char *name, int options, struct collector *coll
 	collector->sink->size = collector->start;
 	return cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, collect,
 					  collector);
-}
-
-static bool try_name(const char *name, int options, struct collector *collector)
-{
-	if (try_demanglers(name, options, collector))
-		return true;
-	collector->sink->size = collector->start;
-	return false;
 }
 
 /*
@@ -63,6 +65,10 @@ static bool is_builtin(const struct demangle_component *node, const char *name)
 	       node->u.s_builtin.type == builtin.u.s_builtin.type;
 }
 
+/*
+ * Removes from the front of an argument list what disguise_declarations made of a declaration:
+ * decimal128 and the type after it for "Tn", or decimal64 alone for "Ty" and "Tp".
+ */
 static void drop_declaration(struct demangle_component *list)
 {
 	const struct demangle_component *rest = list->u.s_binary.right;
@@ -74,7 +80,10 @@ static void drop_declaration(struct demangle_component *list)
 		*list = *rest;
 }
 
-/* libiberty cannot print a conversion operator whose type has its own template's arguments. */
+/*
+ * Removes template arguments for a short name. libiberty cannot print a conversion operator whose
+ * type refers to the operator's own template arguments, so those references become "auto".
+ */
 static void drop_arguments(struct demangle_component *node)
 {
 	if (node->type == DEMANGLE_COMPONENT_TEMPLATE)
@@ -92,7 +101,11 @@ static bool print_tree(struct demangle_component *tree, int options, struct coll
 	return false;
 }
 
-/* `copy` holds `name`. The tree's nodes are an array, and its root is made last. */
+/*
+ * Demangles by way of a tree, which can be edited before it is printed. `copy` is a writable,
+ * NUL-terminated copy of `name`. libiberty keeps the nodes in one array and makes the root last, so
+ * a loop over the array visits them all.
+ */
 static bool try_tree(struct pd_bytes name, char *copy, int options, struct collector *collector)
 {
 	PD_FREE void *memory = NULL;
@@ -104,7 +117,7 @@ static bool try_tree(struct pd_bytes name, char *copy, int options, struct colle
 		collector->sink->error = ENOMEM;
 	if (!tree)
 		return false;
-	/* The tree points into the text, where identifiers may have been changed too. */
+	/* The tree points into the text. Restore it, since an identifier may hold "Tn" as well. */
 	memcpy(copy, name.data, name.size);
 	struct demangle_component *nodes = memory;
 	for (struct demangle_component *node = tree; node-- > nodes;) {
@@ -125,9 +138,10 @@ static void demangle(struct pd_bytes name, int options, struct pd_sink *memory)
 		char terminated[PD_MAX_MANGLED_BYTES];
 		memcpy(terminated, name.data, name.size);
 		terminated[name.size] = '\0';
-		if (try_name(terminated, options, &collector) ||
-		    (pd_bytes_starts(name, "_Z") &&
-		     try_tree(name, terminated, options, &collector)))
+		if (try_demanglers(terminated, options, &collector))
+			return;
+		memory->size = collector.start;
+		if (pd_bytes_starts(name, "_Z") && try_tree(name, terminated, options, &collector))
 			return;
 	}
 	pd_put_bytes(memory, name);

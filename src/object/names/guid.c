@@ -26,6 +26,7 @@ uint64_t pd_guid(struct pd_bytes name)
 
 typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
+/* One 64-byte block of each of LANES names, and the MD5 state of each. */
 struct batch {
 	lanes state[4];
 	lanes words[BLOCK_WORDS];
@@ -45,6 +46,7 @@ static const uint32_t sines[64] = {
 	0xeb86d391,
 };
 
+/* MD5's compression function, on all lanes at once. */
 PD_INLINE void compress(struct batch *batch)
 {
 	static const uint8_t turns[4][4] = {
@@ -77,7 +79,9 @@ PD_INLINE void compress(struct batch *batch)
 	batch->state[3] += d;
 }
 
-/* Gives a lane the block at `offset` of the padded name. True if it is the last. */
+/*
+ * Loads the block at `offset` of a name, with MD5's padding, into a lane. True if it is the last.
+ */
 PD_INLINE bool load_block(struct batch *batch, uint32_t lane, struct pd_bytes name, size_t offset)
 {
 	static const uint32_t initial[4] = { 0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476 };
@@ -107,6 +111,7 @@ PD_INLINE bool load_block(struct batch *batch, uint32_t lane, struct pd_bytes na
 	return is_last;
 }
 
+/* Names differ in length, so a lane takes the next name as soon as it has finished its own. */
 PD_INLINE void hash_in_lanes(const struct pd_bytes *names, size_t count, uint64_t *ret)
 {
 	struct batch batch = { 0 };

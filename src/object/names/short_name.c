@@ -1,3 +1,11 @@
+/*
+ * Shortens a demangled name by its brackets, without parsing C++ or Rust. One pass copies tokens
+ * and skips each bracketed group that holds parameters or template arguments:
+ *
+ *   (anonymous namespace)::Table<int>::get(char) const   becomes   Table::get
+ *
+ * Operators are single tokens, so the "<" of operator< opens no group.
+ */
 #include "object/names/short_name.h"
 
 #include "object/names/demangle.h"
@@ -12,15 +20,17 @@ static bool is_word_byte(uint8_t byte)
 	       ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
 }
 
-/* The size of the longest of `choices`, which are in falling length, that starts `text`. */
-static size_t starting(struct pd_bytes text, const char *const *choices)
+/* The length of the first of `choices` that `text` starts with, or 0. List the longest first. */
+static size_t prefix_size(struct pd_bytes text, const char *const *choices)
 {
 	while (*choices && !pd_bytes_starts(text, *choices))
 		choices++;
 	return *choices ? strlen(*choices) : 0;
 }
 
-/* A word; or an operator's whole name, whose brackets open nothing; or else one byte. */
+/*
+ * The length of the next token: a word, an operator's whole name such as "operator<<", or a byte.
+ */
 static size_t token_size(struct pd_bytes text)
 {
 	static const char *const brackets[] = { "<=>", "<<=", ">>=", "->*", " new[]", " delete[]",
@@ -30,27 +40,31 @@ static size_t token_size(struct pd_bytes text)
 	while (size < text.size && is_word_byte(text.data[size]))
 		size++;
 	if (pd_bytes_is(pd_bytes_head(text, size), OPERATOR))
-		return size + starting(pd_bytes_skip(text, size), brackets);
+		return size + prefix_size(pd_bytes_skip(text, size), brackets);
 	return size ? size : pd_bytes_starts(text, "->") ? 2 : 1;
 }
 
-/* The size of the bracketed group that starts `text`. In parentheses, < and > may compare. */
+/*
+ * The length of the bracketed group that `text` starts with. Inside parentheses, < and > may be
+ * comparisons, so they are not counted there.
+ */
 static size_t group_size(struct pd_bytes text)
 {
-	size_t round = 0, other = 0, at = 0;
+	size_t parentheses = 0, brackets = 0, at = 0;
 	do {
 		const uint8_t byte = text.data[at];
-		if (byte == '(' || (byte == ')' && round))
-			round += byte == '(' ? 1 : SIZE_MAX;
-		else if (!round && (byte == '<' || byte == '['))
-			other++;
-		else if (!round && other && (byte == '>' || byte == ']'))
-			other--;
+		if (byte == '(' || (byte == ')' && parentheses))
+			parentheses += byte == '(' ? 1 : SIZE_MAX;
+		else if (!parentheses && (byte == '<' || byte == '['))
+			brackets++;
+		else if (!parentheses && brackets && (byte == '>' || byte == ']'))
+			brackets--;
 		at += token_size(pd_bytes_skip(text, at));
-	} while (at < text.size && (round || other));
+	} while (at < text.size && (parentheses || brackets));
 	return at;
 }
 
+/* Whether `text` is just the "::h0123456789abcdef" that ends a name in Rust's legacy mangling. */
 static bool is_rust_hash(struct pd_bytes text)
 {
 	uint64_t hash;
@@ -58,7 +72,10 @@ static bool is_rust_hash(struct pd_bytes text)
 	       pd_parse_hex(pd_bytes_skip(text, strlen("::h")), &hash);
 }
 
-/* How many leading bytes of `text` a short name leaves out. */
+/*
+ * How many bytes at the start of `text` a short name leaves out. `starts_component` says that
+ * `text` is the start of the name or follows "::", where a bracket is part of the name.
+ */
 static size_t dropped_size(struct pd_bytes text, bool starts_component)
 {
 	static const char *const qualifiers[] = { " volatile", " const", " &&", " &", NULL };
@@ -76,7 +93,7 @@ static size_t dropped_size(struct pd_bytes text, bool starts_component)
 	if (text.data[0] != '(' || starts_component)
 		return 0;
 	size_t size = group_size(text);
-	for (size_t more; (more = starting(pd_bytes_skip(text, size), qualifiers));)
+	for (size_t more; (more = prefix_size(pd_bytes_skip(text, size), qualifiers));)
 		size += more;
 	return size;
 }
@@ -103,7 +120,10 @@ void pd_short_name(struct pd_bytes name, struct pd_sink *memory)
 		memory->error = readable.error;
 	put_shortened(pd_sink_bytes(&readable), memory);
 
-	/* The demangler drops suffixes. Rust's older names have dots of their own, before an E. */
+	/*
+	 * Demangling dropped the suffixes, so add those that people want to see, such as .cold. A
+	 * legacy Rust name has dots of its own, so its suffixes start after the hash, "17h...E".
+	 */
 	struct pd_bytes stem, suffixes;
 	const bool is_mangled = pd_bytes_starts(name, "_Z") || pd_bytes_starts(name, "_R");
 
@@ -125,7 +145,7 @@ struct pd_bytes pd_plain_name(struct pd_bytes short_name)
 		const bool is_operator = pd_bytes_starts(rest, OPERATOR) &&
 					 (rest.size == strlen(OPERATOR) ||
 					  !is_word_byte(rest.data[strlen(OPERATOR)]));
-		/* The type of a conversion may have spaces and namespaces. */
+		/* In "operator std::string", the spaces and colons belong to the name. */
 		if (is_operator && size == strlen(OPERATOR) && pd_bytes_starts(rest, OPERATOR " "))
 			return rest;
 		const bool separates = rest.data[0] == ':' || rest.data[0] == ' ';

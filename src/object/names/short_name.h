@@ -1,4 +1,4 @@
-/* Names of functions as short as people say them. */
+/* Function names as short as people say them: Table::get for _ZN5TableIiE3getEc. */
 #pragma once
 #include "object/names/suffixes.h"
 
@@ -11,5 +11,5 @@
  */
 void pd_short_name(struct pd_bytes name, struct pd_sink *memory);
 
-/** Of a short name, the function's own: what follows its classes and namespaces. */
+/** The last component of a short name, without its classes and namespaces: "get" for Table::get. */
 struct pd_bytes pd_plain_name(struct pd_bytes short_name);

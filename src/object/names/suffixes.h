@@ -3,13 +3,12 @@
  *
  * Compilers and post-link optimisers name what they derive from a function f by appending to "f":
  *
- *   f.__uniq.N      a static function under -funique-internal-linkage-names; N hashes the file's path
- *   f.llvm.N        a static function that ThinLTO promoted to a global one
- *   f.cfi           the body of a function whose own name went to a jump table, under -fsanitize=cfi
- *   f.part.N, f.specialized.N, f.memprof.N       clones
- *   f.resume, f.destroy, f.cleanup               the parts of a coroutine
- *   f.cold, f.warm, f.eh, f.__part (each also with .N)
- *                   fragments: blocks of f that were moved away, and are reached by jumps
+ *   f.__uniq.N    a static function, made unique by a hash of its source file's path
+ *   f.llvm.N      a static function that ThinLTO promoted to a global one
+ *   f.cfi         the body of a function whose own name went to a jump table (-fsanitize=cfi)
+ *   f.part.N      a clone, as are f.specialized.N and f.memprof.N
+ *   f.resume      a part of a coroutine, as are f.destroy and f.cleanup
+ *   f.cold[.N]    a fragment, as are f.warm, f.eh and f.__part.N: blocks that were moved out of f
  *
  * Suffixes pile up, and each use needs a different number of them removed. For the symbol
  * f.__uniq.1.memprof.2.llvm.3.cold:
@@ -17,7 +16,7 @@
  *   pd_unsplit_name       f.__uniq.1.memprof.2.llvm.3   the symbol that the fragment belongs to
  *   pd_unpromoted_name    f.__uniq.1.memprof.2          its name in a memory profile
  *   pd_source_name        f.__uniq.1                    its name in probes and sample profiles
- *   pd_put_stable_name    f.memprof.2.cold              what a person reads, the same in every build
+ *   pd_put_stable_name    f.memprof.2.cold              what a person reads
  *   pd_without_suffixes   f
  */
 #pragma once

@@ -1,8 +1,11 @@
-#include "object/elf/rewrite.h"
+#include "object/elf/writer/rewrite.h"
+
+#include <assert.h>
 
 #include "object/elf/contents.h"
-#include "object/elf/rewrite_steps.h"
+#include "object/elf/writer/steps.h"
 
+/* How many bytes are written between two reports of progress. */
 #define EMIT_STEP ((uint64_t)32 << 20)
 
 struct pd_error *pd_rewrite_init(struct pd_elf *elf, struct pd_rewrite *ret)
@@ -35,12 +38,13 @@ void pd_rewrite_deinit(struct pd_rewrite *rewrite)
 	pd_arena_deinit(&rewrite->arena);
 }
 
+/* Finds `name` in the table of section names or appends it there, and gives its offset. */
 static struct pd_error *add_name(struct pd_rewrite *rewrite, const char *name, uint32_t *ret)
 {
 	const struct pd_elf *elf = rewrite->elf;
 	const struct pd_new_section *table = &rewrite->sections.items[elf->names_index];
 	const struct pd_section stored = pd_elf_stored(elf, &elf->sections.items[elf->names_index]);
-	const struct pd_bytes names = table->fate == PD_REPLACED
+	const struct pd_bytes names = table->edit == PD_REPLACED
 					      ? table->contents.items[0]
 					      : (struct pd_bytes){ stored.data, stored.size };
 	const size_t size = strlen(name) + 1;
@@ -130,7 +134,7 @@ struct pd_error *pd_rewrite_set(struct pd_rewrite *rewrite, const char *name,
 					elf->path, name);
 			pd_rewrite_replace_with(rewrite, section->index, contents);
 		}
-		contents.count = 0;
+		contents.count = 0; /* later sections of this name are emptied */
 	}
 	return NULL;
 }
@@ -151,13 +155,16 @@ struct pd_error *pd_rewrite_remove(struct pd_rewrite *rewrite, const char *name)
 {
 	pd_elf_each(section, rewrite->elf, name) {
 		PD_TRY(check_editable(rewrite->elf, section));
-		rewrite->sections.items[section->index].fate = PD_REMOVED;
+		rewrite->sections.items[section->index].edit = PD_REMOVED;
 		rewrite->changes = rewrite->removes = true;
 	}
 	return NULL;
 }
 
-/* `source` has the file's class, in host order. */
+/*
+ * Copies a header to `ret` in the file's byte order. `source` must be the 32-bit or 64-bit struct
+ * that the file's class calls for, and is overwritten.
+ */
 static void to_file_order(const struct pd_elf *elf, Elf_Type type, void *source, uint8_t *ret)
 {
 	Elf_Data data = {
@@ -187,7 +194,10 @@ static void encode_section(const struct pd_elf *elf, GElf_Shdr wide, uint8_t *re
 	to_file_order(elf, ELF_T_SHDR, elf->is_32 ? (void *)&narrow : &wide, ret);
 }
 
-/* Numbers too large for the ELF header go into section 0. */
+/*
+ * Encodes the ELF header. A section count or name table index too large for it goes into the header
+ * of section 0, as the ELF specification says, so this comes before the table is encoded.
+ */
 static void encode_header(struct pd_rewrite *rewrite, uint64_t table_offset, size_t count,
 			  uint8_t *ret)
 {
@@ -243,7 +253,7 @@ static struct pd_error *lay_out_changes(struct pd_rewrite *rewrite,
 	pd_vec_each(section, &rewrite->sections) {
 		if (section->index != PD_NONE)
 			encode_section(elf,
-				       section->fate == PD_REMOVED ? (GElf_Shdr){ 0 }
+				       section->edit == PD_REMOVED ? (GElf_Shdr){ 0 }
 								   : section->header,
 				       table + section->index * entry_size);
 	}
@@ -253,6 +263,7 @@ static struct pd_error *lay_out_changes(struct pd_rewrite *rewrite,
 struct pd_error *pd_rewrite_lay_out(struct pd_rewrite *rewrite, const struct pd_reporter *reporter)
 {
 	const struct pd_elf *elf = rewrite->elf;
+	assert(!rewrite->extents.count);
 	if (!rewrite->changes) {
 		rewrite->size = elf->image.size;
 		const struct pd_extent whole = { .source = PD_FROM_INPUT, .size = rewrite->size };

@@ -1,24 +1,43 @@
 /*
- * Where everything goes in a rewritten file. The input is a row of pieces with gaps between them.
- * In the head, a piece stays where it is; new contents that do not fit there leave zeros behind
- * and are appended. In the tail, pieces are packed again in their order. The tail is what earlier
- * edits could have appended or, when sections are removed, all that follows the loaded bytes.
+ * Decides where everything goes in a rewritten file. Loaded bytes cannot move, as little else as
+ * possible should, and editing a file again and again must not make it grow.
+ *
+ * The input is seen as a row of pieces (headers, segments, sections, the section table) with gaps
+ * between them, and is divided into a head and a tail.
+ * - In the head, every piece stays where it is. New contents that do not fit in the old place leave
+ *   zeros there and are appended.
+ * - In the tail, the pieces are packed again, in their order. The tail is what earlier edits could
+ *   have appended or, when sections are removed, everything after the loaded bytes.
+ *
+ * For example, when .llvm_stats grows:
+ *
+ *   before   segments | .llvm_stats | .symtab || .shstrtab | table
+ *   after    segments | zeros       | .symtab || .shstrtab | .llvm_stats | table
+ *
+ * The || marks the start of the tail. The section is now in it, so the next edit leaves no more
+ * zeros.
  */
+#include <assert.h>
 #include <inttypes.h>
 
-#include "object/elf/rewrite_steps.h"
 #include "object/elf/section_names.h"
+#include "object/elf/writer/steps.h"
 
-/* Section 0 has no bytes, so its index can stand for the section table. */
+/*
+ * A piece's id is its section's index, or one of these. Section 0 has no bytes, so 0 is free to
+ * mean the section table. FIXED is for bytes that must neither change nor move.
+ */
 #define TABLE 0
 #define FIXED PD_NONE
-#define LARGEST_PADDING 16
+
+/* A longer gap is more than alignment, so no edit of ours left it. */
+#define MAX_PADDING 16
 #define SCAN_STEP ((size_t)1 << 20)
 #define MODULE_SIGNATURE "~Module signature appended~\n"
 
 struct piece {
-	uint64_t offset, end;
-	uint32_t owner; /* a section, TABLE, or FIXED for bytes that must not change or move */
+	uint64_t offset, end; /* in the input; `end` is excluded */
+	uint32_t id;
 };
 
 struct layout {
@@ -26,7 +45,7 @@ struct layout {
 	const struct pd_elf *elf;
 	struct pd_new_section table; /* as if it were a section */
 	PD_VEC(struct piece) pieces; /* ascending and disjoint */
-	bool *is_placed;	     /* by owner */
+	bool *is_placed;	     /* by id: it has been put in the output */
 	uint64_t read;		     /* how much of the input has been dealt with */
 	bool failed;		     /* memory ran out */
 };
@@ -37,17 +56,16 @@ static void layout_deinit(struct layout *layout)
 	free(layout->is_placed);
 }
 
-static struct pd_new_section *section_of(struct layout *layout, uint32_t owner)
+static struct pd_new_section *section_of(struct layout *layout, uint32_t id)
 {
-	return owner == TABLE ? &layout->table : &layout->rewrite->sections.items[owner];
+	return id == TABLE ? &layout->table : &layout->rewrite->sections.items[id];
 }
 
-static bool is_ours(const struct pd_elf *elf, uint32_t owner)
+static bool is_pgo_section(const struct pd_elf *elf, uint32_t id)
 {
-	const char *name = elf->sections.items[owner].name;
-	return owner != TABLE &&
-	       (!strcmp(name, PD_STATS_SECTION) || !strcmp(name, PD_PROBE_SECTION) ||
-		!strcmp(name, PD_DESC_SECTION));
+	const char *name = elf->sections.items[id].name;
+	return id != TABLE && (!strcmp(name, PD_STATS_SECTION) || !strcmp(name, PD_PROBE_SECTION) ||
+			       !strcmp(name, PD_DESC_SECTION));
 }
 
 static bool is_loaded(const struct pd_elf *elf, const struct pd_elf_section *section)
@@ -73,13 +91,14 @@ static bool is_zero(const struct pd_elf *elf, uint64_t offset, uint64_t end)
 	return true;
 }
 
-static void add_piece(struct layout *layout, uint64_t offset, uint64_t size, uint32_t owner)
+/* Adds the part of a piece that is inside the file. */
+static void add_piece(struct layout *layout, uint64_t offset, uint64_t size, uint32_t id)
 {
 	const uint64_t limit = layout->elf->image.size;
 	if (size && offset < limit)
 		layout->failed |= !pd_vec_push(
 			&layout->pieces,
-			(struct piece){ offset, offset + PD_MIN(size, limit - offset), owner });
+			(struct piece){ offset, offset + PD_MIN(size, limit - offset), id });
 }
 
 static struct pd_error *add_segments(struct layout *layout)
@@ -96,8 +115,7 @@ static struct pd_error *add_segments(struct layout *layout)
 		GElf_Phdr segment;
 		is_readable = i <= INT32_MAX && gelf_getphdr(elf->handle, (int)i, &segment) &&
 			      (!segment.p_filesz ||
-			       (segment.p_offset <= elf->image.size &&
-				segment.p_filesz <= elf->image.size - segment.p_offset));
+			       pd_elf_has_bytes(elf, segment.p_offset, segment.p_filesz));
 		if (is_readable)
 			add_piece(layout, segment.p_offset, segment.p_filesz, FIXED);
 	}
@@ -109,20 +127,24 @@ static struct pd_error *add_segments(struct layout *layout)
 		elf->path);
 }
 
-/* Bytes that are shared stay as they are. New contents for them, if any, will be appended. */
-static struct pd_error *fix(struct layout *layout, struct piece *piece)
+/*
+ * Makes a piece FIXED because it overlaps another. New contents for it will be appended, except
+ * that an edit of a PGO section is refused, since the old bytes would stay in use.
+ */
+static struct pd_error *freeze(struct layout *layout, struct piece *piece)
 {
-	const uint32_t owner = piece->owner;
-	piece->owner = FIXED;
-	if (owner == FIXED || !is_ours(layout->elf, owner) ||
-	    section_of(layout, owner)->fate == PD_KEPT)
+	const uint32_t id = piece->id;
+	piece->id = FIXED;
+	if (id == FIXED || !is_pgo_section(layout->elf, id) ||
+	    section_of(layout, id)->edit == PD_KEPT)
 		return NULL;
 	return pd_error_create(
 		PD_ERROR_REFUSED,
 		"%s: %s shares its bytes with a segment or another section, so changing it could break the program; link it again",
-		layout->elf->path, layout->elf->sections.items[owner].name);
+		layout->elf->path, layout->elf->sections.items[id].name);
 }
 
+/* Lists the input's pieces in order, merging those that overlap. */
 static struct pd_error *find_pieces(struct layout *layout, size_t header_size)
 {
 	const struct pd_elf *elf = layout->elf;
@@ -143,26 +165,29 @@ static struct pd_error *find_pieces(struct layout *layout, size_t header_size)
 			*++last = *piece;
 			continue;
 		}
-		PD_TRY(fix(layout, last));
-		PD_TRY(fix(layout, piece));
+		PD_TRY(freeze(layout, last));
+		PD_TRY(freeze(layout, piece));
 		last->end = PD_MAX(last->end, piece->end);
 	}
 	layout->pieces.count = (size_t)(last - layout->pieces.items) + 1;
 	return NULL;
 }
 
-/* The index of the tail's first piece. The first piece of all is fixed, so this is never 0. */
+/*
+ * Walks back from the end of the file and returns the index of the tail's first piece, or the
+ * number of pieces if the tail is empty. The ELF header is FIXED, which ends the walk.
+ */
 static size_t find_tail(const struct layout *layout)
 {
 	const struct pd_elf *elf = layout->elf;
+	assert(layout->pieces.items[0].id == FIXED);
 	size_t first = layout->pieces.count;
-	for (uint64_t next = elf->image.size, padding = 0;; padding = LARGEST_PADDING) {
+	for (uint64_t next = elf->image.size, padding = 0;; padding = MAX_PADDING) {
 		const struct piece *piece = &layout->pieces.items[first - 1];
-		if (piece->owner == FIXED)
+		if (piece->id == FIXED)
 			return first;
-		const bool is_appendable = piece->owner == TABLE ||
-					   piece->owner == elf->names_index ||
-					   is_ours(elf, piece->owner);
+		const bool is_appendable = piece->id == TABLE || piece->id == elf->names_index ||
+					   is_pgo_section(elf, piece->id);
 		if (!layout->rewrite->removes && !(is_appendable && next - piece->end <= padding &&
 						   is_zero(elf, piece->end, next)))
 			return first;
@@ -171,6 +196,7 @@ static size_t find_tail(const struct layout *layout)
 	}
 }
 
+/* Appends an extent to the output, joining it to the last if both are adjacent in the input. */
 static void put(struct layout *layout, struct pd_extent extent)
 {
 	struct pd_rewrite *rewrite = layout->rewrite;
@@ -200,7 +226,10 @@ static void copy_up_to(struct layout *layout, uint64_t end)
 	layout->read = end;
 }
 
-/* No more than the old offset had: the header's claim is not to be trusted with the file's size. */
+/*
+ * Pads the output for a section. A header can claim any alignment, so no more is given than the
+ * section's old offset had, and none that is larger than the file.
+ */
 static void align_for(struct layout *layout, const struct pd_new_section *section)
 {
 	const uint64_t bits = PD_MAX(section->header.sh_addralign, 1) | section->header.sh_offset;
@@ -209,54 +238,57 @@ static void align_for(struct layout *layout, const struct pd_new_section *sectio
 		put_zeros(layout, -layout->rewrite->size % alignment);
 }
 
-static void put_section(struct layout *layout, uint32_t owner)
+static void put_section(struct layout *layout, uint32_t id)
 {
-	struct pd_new_section *section = section_of(layout, owner);
+	struct pd_new_section *section = section_of(layout, id);
 	const struct pd_extent old = { PD_FROM_INPUT, .size = section->header.sh_size,
 				       .offset = section->header.sh_offset };
 	section->header.sh_offset = layout->rewrite->size;
-	layout->is_placed[owner] = true;
-	if (section->fate == PD_KEPT)
+	layout->is_placed[id] = true;
+	if (section->edit == PD_KEPT)
 		put(layout, old);
 	for (size_t i = 0; i < section->contents.count; i++)
 		put_memory(layout, section->contents.items[i]);
 }
 
-/* A section can grow back into the zeros that it left when it shrank. */
+/*
+ * Whether new contents fit at the piece's offset. They may grow into zeros that follow it, as an
+ * earlier edit leaves them when it shrinks a section.
+ */
 static bool fits_in_place(struct layout *layout, size_t index)
 {
 	const struct piece *piece = &layout->pieces.items[index];
-	const uint64_t end = piece->offset + section_of(layout, piece->owner)->header.sh_size;
+	const uint64_t end = piece->offset + section_of(layout, piece->id)->header.sh_size;
 	if (end <= piece->end)
 		return true;
-	return piece->owner != TABLE && index + 1 < layout->pieces.count &&
-	       end <= piece[1].offset && is_zero(layout->elf, piece->end, piece[1].offset);
+	return piece->id != TABLE && index + 1 < layout->pieces.count && end <= piece[1].offset &&
+	       is_zero(layout->elf, piece->end, piece[1].offset);
 }
 
 static void put_head(struct layout *layout, size_t tail)
 {
 	for (size_t i = 0; i < tail; i++) {
 		const struct piece *piece = &layout->pieces.items[i];
-		if (piece->owner == FIXED || section_of(layout, piece->owner)->fate == PD_KEPT) {
+		if (piece->id == FIXED || section_of(layout, piece->id)->edit == PD_KEPT) {
 			copy_up_to(layout, piece->end);
 			continue;
 		}
 		copy_up_to(layout, piece->offset);
-		if (section_of(layout, piece->owner)->fate == PD_REPLACED &&
-		    fits_in_place(layout, i))
-			put_section(layout, piece->owner);
+		if (section_of(layout, piece->id)->edit == PD_REPLACED && fits_in_place(layout, i))
+			put_section(layout, piece->id);
 		layout->read = PD_MAX(piece->end, layout->rewrite->size);
 		put_zeros(layout, layout->read - layout->rewrite->size);
 	}
 }
 
-static void append(struct layout *layout, uint32_t owner)
+/* Appends a section with new contents, unless it has been placed already. */
+static void append(struct layout *layout, uint32_t id)
 {
-	const struct pd_new_section *section = section_of(layout, owner);
-	if (section->fate != PD_REPLACED || layout->is_placed[owner])
+	const struct pd_new_section *section = section_of(layout, id);
+	if (section->edit != PD_REPLACED || layout->is_placed[id])
 		return;
 	align_for(layout, section);
-	put_section(layout, owner);
+	put_section(layout, id);
 }
 
 static void append_sections(struct layout *layout)
@@ -271,13 +303,15 @@ static void put_tail(struct layout *layout, size_t tail)
 	for (size_t i = tail; i < layout->pieces.count; i++) {
 		const struct piece *piece = &layout->pieces.items[i];
 		const bool is_unmoved = !rewrite->removes && rewrite->size == layout->read;
+		/* A gap is dropped only if it is all zeros and the pieces are moving anyway. */
 		if (is_unmoved || !is_zero(layout->elf, layout->read, piece->offset))
 			copy_up_to(layout, piece->offset);
-		if (piece->owner == TABLE && piece->end == layout->elf->image.size)
+		/* A section table that ended the file stays last. */
+		if (piece->id == TABLE && piece->end == layout->elf->image.size)
 			append_sections(layout);
-		if (section_of(layout, piece->owner)->fate != PD_REMOVED) {
-			align_for(layout, section_of(layout, piece->owner));
-			put_section(layout, piece->owner);
+		if (section_of(layout, piece->id)->edit != PD_REMOVED) {
+			align_for(layout, section_of(layout, piece->id));
+			put_section(layout, piece->id);
 		}
 		layout->read = piece->end;
 	}
@@ -288,13 +322,15 @@ static void place_empty_sections(struct layout *layout, uint64_t tail_offset)
 {
 	pd_vec_each(old, &layout->elf->sections) {
 		struct pd_new_section *section = &layout->rewrite->sections.items[old->index];
-		if (old->index && section->fate == PD_KEPT && !is_loaded(layout->elf, old) &&
+		if (old->index && section->edit == PD_KEPT && !is_loaded(layout->elf, old) &&
 		    !pd_elf_stored(layout->elf, old).size && old->offset > tail_offset)
 			section->header.sh_offset = tail_offset;
 	}
 }
 
-/* `offset` is where the trailing data was, and `new_offset` where it is. */
+/*
+ * Warns if the edit disturbs data after the last piece. It was at `offset` and is at `new_offset`.
+ */
 static void warn_of_trailing_data(const struct layout *layout, uint64_t offset, uint64_t new_offset,
 				  const struct pd_reporter *reporter)
 {
@@ -316,13 +352,13 @@ static void warn_of_trailing_data(const struct layout *layout, uint64_t offset, 
 			data.size, effect);
 }
 
-static void warn_of_trapped_sections(struct layout *layout, size_t tail,
-				     const struct pd_reporter *reporter)
+static void warn_of_unreclaimed_bytes(struct layout *layout, size_t tail,
+				      const struct pd_reporter *reporter)
 {
 	uint64_t size = 0;
 	for (size_t i = 0; i < tail; i++) {
 		const struct piece *piece = &layout->pieces.items[i];
-		if (piece->owner != FIXED && section_of(layout, piece->owner)->fate == PD_REMOVED)
+		if (piece->id != FIXED && section_of(layout, piece->id)->edit == PD_REMOVED)
 			size += piece->end - piece->offset;
 	}
 	if (size)
@@ -342,7 +378,7 @@ struct pd_error *pd_rewrite_place(struct pd_rewrite *rewrite, struct pd_bytes he
 		.elf = elf,
 		.table = { .header = { .sh_size = table.size, .sh_addralign = elf->is_32 ? 4 : 8 },
 			   .contents = { &table, 1 },
-			   .fate = PD_REPLACED },
+			   .edit = PD_REPLACED },
 		.is_placed = pd_alloc_array(rewrite->sections.count, sizeof(bool)),
 		.read = header.size,
 	};
@@ -366,6 +402,6 @@ struct pd_error *pd_rewrite_place(struct pd_rewrite *rewrite, struct pd_bytes he
 
 	*table_offset = layout.table.header.sh_offset;
 	warn_of_trailing_data(&layout, trailing, new_trailing, reporter);
-	warn_of_trapped_sections(&layout, tail, reporter);
+	warn_of_unreclaimed_bytes(&layout, tail, reporter);
 	return NULL;
 }

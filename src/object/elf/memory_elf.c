@@ -1,4 +1,4 @@
-#include "object/elf/view.h"
+#include "object/elf/memory_elf.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,39 +20,39 @@ static size_t add_section(Elf *handle, size_t name_offset, uint32_t type, const 
 	return elf_ndxscn(section);
 }
 
-static bool add_name(struct pd_elf_view *view, const char *name)
+static bool add_name(struct pd_memory_elf *image, const char *name)
 {
 	const size_t size = strlen(name) + 1;
-	if (!pd_vec_reserve(&view->names, size))
+	if (!pd_vec_reserve(&image->names, size))
 		return false;
-	memcpy(view->names.items + view->names.count, name, size);
-	view->names.count += size;
+	memcpy(image->names.items + image->names.count, name, size);
+	image->names.count += size;
 	return true;
 }
 
-static bool fill(struct pd_elf_view *view, const struct pd_elf *elf,
+static bool fill(struct pd_memory_elf *image, const struct pd_elf *elf,
 		 const struct pd_section *sections, size_t count)
 {
-	if (!gelf_newehdr(view->handle, elf->is_32 ? ELFCLASS32 : ELFCLASS64) ||
-	    !add_name(view, ""))
+	if (!gelf_newehdr(image->handle, elf->is_32 ? ELFCLASS32 : ELFCLASS64) ||
+	    !add_name(image, ""))
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		if (!add_section(view->handle, view->names.count, SHT_PROGBITS, sections[i].data,
+		if (!add_section(image->handle, image->names.count, SHT_PROGBITS, sections[i].data,
 				 sections[i].size) ||
-		    !add_name(view, sections[i].name))
+		    !add_name(image, sections[i].name))
 			return false;
 	}
 	GElf_Ehdr header = { .e_type = ET_EXEC, .e_machine = elf->header.e_machine };
 	memcpy(header.e_ident, elf->header.e_ident, EI_NIDENT);
-	header.e_shstrndx = (uint16_t)add_section(view->handle, 0, SHT_STRTAB, view->names.items,
-						  view->names.count);
-	return header.e_shstrndx && gelf_update_ehdr(view->handle, &header);
+	header.e_shstrndx = (uint16_t)add_section(image->handle, 0, SHT_STRTAB, image->names.items,
+						  image->names.count);
+	return header.e_shstrndx && gelf_update_ehdr(image->handle, &header);
 }
 
-struct pd_error *pd_elf_view_open(const struct pd_elf *elf, const struct pd_section *sections,
-				  size_t count, struct pd_elf_view *ret)
+struct pd_error *pd_memory_elf_open(const struct pd_elf *elf, const struct pd_section *sections,
+				    size_t count, struct pd_memory_elf *ret)
 {
-	*ret = (struct pd_elf_view){ 0 };
+	*ret = (struct pd_memory_elf){ 0 };
 	/*
 	 * The descriptor is never read or written: libdw asks it for the directory in which to look
 	 * for .dwo files. An archive's member has no path of its own.
@@ -71,19 +71,19 @@ struct pd_error *pd_elf_view_open(const struct pd_elf *elf, const struct pd_sect
 	return fill(ret, elf, sections, count) ? NULL : pd_no_memory();
 }
 
-void pd_elf_view_close_path(struct pd_elf_view *view)
+void pd_memory_elf_close_path(struct pd_memory_elf *image)
 {
-	if (view->fd >= 0)
-		close(view->fd);
-	view->fd = -1;
+	if (image->fd >= 0)
+		close(image->fd);
+	image->fd = -1;
 }
 
-void pd_elf_view_deinit(struct pd_elf_view *view)
+void pd_memory_elf_deinit(struct pd_memory_elf *image)
 {
-	if (view->handle) {
-		pd_elf_view_close_path(view);
-		elf_end(view->handle);
+	if (image->handle) {
+		pd_memory_elf_close_path(image);
+		elf_end(image->handle);
 	}
-	pd_vec_free(&view->names);
-	view->handle = NULL;
+	pd_vec_free(&image->names);
+	image->handle = NULL;
 }

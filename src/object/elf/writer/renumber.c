@@ -1,11 +1,17 @@
 /*
- * Closes the gaps that removed sections leave in the table. Symbols keep their indices, so that
- * relocations and every other table of symbols stay valid: one that loses its section is blanked.
+ * Removing a section changes the index of every later one, and indices are stored in many places:
+ * sh_link, sh_info, the members of groups, and each symbol. This file computes the new indices and
+ * updates those places. With section 5 removed, a symbol in section 7 is now in section 6.
+ *
+ * Symbols keep their own indices, so that relocations stay valid: a local symbol of a removed
+ * section is blanked, not removed. .dynsym is loaded and cannot change, so a removed section that
+ * comes before one that it refers to stays in the table as a null entry. Any other reference to a
+ * removed section is refused.
  */
 #include <inttypes.h>
 
 #include "object/elf/reloc.h"
-#include "object/elf/rewrite_steps.h"
+#include "object/elf/writer/steps.h"
 
 #define WORD sizeof(Elf32_Word)
 #define SYMBOL_FIELD(elf, field) \
@@ -32,7 +38,7 @@ static void store(const struct pd_elf *elf, uint8_t *place, size_t size, uint32_
 static bool is_removed(const struct pd_rewrite *rewrite, uint32_t index)
 {
 	return index < rewrite->elf->sections.count &&
-	       rewrite->sections.items[index].fate == PD_REMOVED;
+	       rewrite->sections.items[index].edit == PD_REMOVED;
 }
 
 static uint32_t new_index(const struct pd_rewrite *rewrite, uint32_t index)
@@ -40,15 +46,9 @@ static uint32_t new_index(const struct pd_rewrite *rewrite, uint32_t index)
 	return index < rewrite->elf->sections.count ? rewrite->sections.items[index].index : index;
 }
 
-static bool is_relocations(const struct pd_elf_section *section)
-{
-	return section->type == SHT_REL || section->type == SHT_RELA ||
-	       section->type == PD_SHT_CREL;
-}
-
 static bool info_is_section(const struct pd_elf_section *section)
 {
-	return is_relocations(section) || (section->flags & SHF_INFO_LINK);
+	return pd_elf_is_relocations(section) || (section->flags & SHF_INFO_LINK);
 }
 
 static struct pd_error *still_needed(const struct pd_elf *elf, const struct pd_elf_section *user)
@@ -59,7 +59,7 @@ static struct pd_error *still_needed(const struct pd_elf *elf, const struct pd_e
 		elf->path, user->name);
 }
 
-/* The first word of a group holds its flags. */
+/* How many members of a section group are not removed. A group's first word holds its flags. */
 static size_t count_members_left(const struct pd_rewrite *rewrite, const struct pd_section *group)
 {
 	size_t count = 0;
@@ -68,29 +68,30 @@ static size_t count_members_left(const struct pd_rewrite *rewrite, const struct 
 	return count;
 }
 
-static bool is_disposable(const struct pd_elf *elf, const struct pd_elf_section *section)
+static bool is_editable(const struct pd_elf *elf, const struct pd_elf_section *section)
 {
 	return section->index && section->index != elf->names_index &&
 	       !(section->flags & SHF_ALLOC);
 }
 
+/* Also removes the relocations of removed sections, and then the groups that are left empty. */
 static void remove_dependents(struct pd_rewrite *rewrite)
 {
 	const struct pd_elf *elf = rewrite->elf;
 	pd_vec_each(section, &elf->sections) {
-		if (is_relocations(section) && is_disposable(elf, section) &&
+		if (pd_elf_is_relocations(section) && is_editable(elf, section) &&
 		    is_removed(rewrite, section->info))
-			rewrite->sections.items[section->index].fate = PD_REMOVED;
+			rewrite->sections.items[section->index].edit = PD_REMOVED;
 	}
 	pd_vec_each(section, &elf->sections) {
 		const struct pd_section group = pd_elf_stored(elf, section);
-		if (section->type == SHT_GROUP && is_disposable(elf, section) &&
-		    group.size > WORD && !count_members_left(rewrite, &group))
-			rewrite->sections.items[section->index].fate = PD_REMOVED;
+		if (section->type == SHT_GROUP && is_editable(elf, section) && group.size > WORD &&
+		    !count_members_left(rewrite, &group))
+			rewrite->sections.items[section->index].edit = PD_REMOVED;
 	}
 }
 
-/* A file has at most one table of each type. Without one, the result has no symbols. */
+/* Finds the symbol table of type SHT_SYMTAB or SHT_DYNSYM. If there is none, ret->count is 0. */
 static struct pd_error *find_symbols(const struct pd_elf *elf, uint32_t type, struct symbols *ret)
 {
 	*ret = (struct symbols){ .entry_size = elf->is_32 ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym) };
@@ -117,8 +118,9 @@ static struct pd_error *find_symbols(const struct pd_elf *elf, uint32_t type, st
 	return NULL;
 }
 
-/* 0 if the symbol is in no section. */
-static uint32_t home_of(const struct pd_elf *elf, const struct symbols *symbols, size_t symbol)
+/* The old index of a symbol's section, or 0 if it is in none. */
+static uint32_t section_of_symbol(const struct pd_elf *elf, const struct symbols *symbols,
+				  size_t symbol)
 {
 	if (symbol >= symbols->count)
 		return 0;
@@ -130,26 +132,30 @@ static uint32_t home_of(const struct pd_elf *elf, const struct symbols *symbols,
 	return index < SHN_LORESERVE ? index : 0;
 }
 
-/* A loaded table cannot be mended, so sections up to the last that it names keep their index. */
-static struct pd_error *note_loaded_symbols(const struct pd_rewrite *rewrite,
-					    const struct symbols *symbols, uint32_t *last_fixed)
+/*
+ * A loaded symbol table cannot be updated. This refuses to remove a section that it refers to, and
+ * raises *last_fixed to the last such section: up to there, no index may change.
+ */
+static struct pd_error *check_loaded_symbols(const struct pd_rewrite *rewrite,
+					     const struct symbols *symbols, uint32_t *last_fixed)
 {
 	for (size_t i = 0; i < symbols->count; i++) {
-		const uint32_t home = home_of(rewrite->elf, symbols, i);
-		if (is_removed(rewrite, home))
+		const uint32_t section = section_of_symbol(rewrite->elf, symbols, i);
+		if (is_removed(rewrite, section))
 			return still_needed(rewrite->elf, symbols->table);
-		if (home < rewrite->elf->sections.count)
-			*last_fixed = PD_MAX(*last_fixed, home);
+		if (section < rewrite->elf->sections.count)
+			*last_fixed = PD_MAX(*last_fixed, section);
 	}
 	return NULL;
 }
 
+/* Whether a group's signature, or a relocation, is a symbol of a removed section. */
 static bool uses_removed_symbol(const struct pd_rewrite *rewrite, const struct symbols *symbols,
 				const struct pd_elf_section *section)
 {
 	const struct pd_elf *elf = rewrite->elf;
 	if (section->type == SHT_GROUP)
-		return is_removed(rewrite, home_of(elf, symbols, section->info));
+		return is_removed(rewrite, section_of_symbol(elf, symbols, section->info));
 	if (!elf->is_object || (section->type != SHT_REL && section->type != SHT_RELA))
 		return false;
 	const struct pd_section entries = pd_elf_stored(elf, section);
@@ -163,19 +169,20 @@ static bool uses_removed_symbol(const struct pd_rewrite *rewrite, const struct s
 		const uint32_t symbol = (uint32_t)(info >> (elf->is_32	    ? 8
 							    : symbol_is_low ? 0
 									    : 32));
-		if (is_removed(rewrite, home_of(elf, symbols, symbol)))
+		if (is_removed(rewrite, section_of_symbol(elf, symbols, symbol)))
 			return true;
 	}
 	return false;
 }
 
-static struct pd_error *mend_group(struct pd_rewrite *rewrite, const struct pd_elf_section *section)
+static struct pd_error *update_group(struct pd_rewrite *rewrite,
+				     const struct pd_elf_section *section)
 {
 	const struct pd_elf *elf = rewrite->elf;
 	const struct pd_section old = pd_elf_stored(elf, section);
 	if (old.size < WORD)
 		return NULL;
-	if (!is_disposable(elf, section))
+	if (!is_editable(elf, section))
 		return still_needed(elf, section);
 	uint8_t *next = pd_rewrite_replace(rewrite, section->index,
 					   (1 + count_members_left(rewrite, &old)) * WORD);
@@ -189,8 +196,8 @@ static struct pd_error *mend_group(struct pd_rewrite *rewrite, const struct pd_e
 	return NULL;
 }
 
-static struct pd_error *mend_section(struct pd_rewrite *rewrite, const struct symbols *symbols,
-				     const struct pd_elf_section *section)
+static struct pd_error *update_section(struct pd_rewrite *rewrite, const struct symbols *symbols,
+				       const struct pd_elf_section *section)
 {
 	if (is_removed(rewrite, section->link) ||
 	    (info_is_section(section) && is_removed(rewrite, section->info)) ||
@@ -201,7 +208,7 @@ static struct pd_error *mend_section(struct pd_rewrite *rewrite, const struct sy
 	header->sh_link = new_index(rewrite, section->link);
 	if (info_is_section(section))
 		header->sh_info = new_index(rewrite, section->info);
-	return section->type == SHT_GROUP ? mend_group(rewrite, section) : NULL;
+	return section->type == SHT_GROUP ? update_group(rewrite, section) : NULL;
 }
 
 static uint8_t *editable_copy(struct pd_rewrite *rewrite, const struct pd_elf_section *section)
@@ -211,7 +218,7 @@ static uint8_t *editable_copy(struct pd_rewrite *rewrite, const struct pd_elf_se
 	return copy ? memcpy(copy, old.data, old.size) : NULL;
 }
 
-static struct pd_error *mend_symbols(struct pd_rewrite *rewrite, const struct symbols *symbols)
+static struct pd_error *update_symbols(struct pd_rewrite *rewrite, const struct symbols *symbols)
 {
 	const struct pd_elf *elf = rewrite->elf;
 	uint8_t *entries = editable_copy(rewrite, symbols->table);
@@ -220,16 +227,16 @@ static struct pd_error *mend_symbols(struct pd_rewrite *rewrite, const struct sy
 		return pd_no_memory();
 	for (size_t i = 0; i < symbols->count; i++) {
 		uint8_t *entry = entries + i * symbols->entry_size;
-		const uint32_t home = home_of(elf, symbols, i);
-		const bool is_orphan = is_removed(rewrite, home);
-		if (!home)
+		const uint32_t section = section_of_symbol(elf, symbols, i);
+		const bool loses_section = is_removed(rewrite, section);
+		if (!section)
 			continue;
-		if (is_orphan && GELF_ST_BIND(entry[SYMBOL_FIELD(elf, st_info)]) != STB_LOCAL)
+		if (loses_section && GELF_ST_BIND(entry[SYMBOL_FIELD(elf, st_info)]) != STB_LOCAL)
 			return still_needed(elf, symbols->table);
-		if (is_orphan)
+		if (loses_section)
 			memset(entry, 0, symbols->entry_size);
-		const uint32_t index = is_orphan ? SHN_ABS : new_index(rewrite, home);
-		const bool is_extended = !is_orphan && index >= SHN_LORESERVE;
+		const uint32_t index = loses_section ? SHN_ABS : new_index(rewrite, section);
+		const bool is_extended = !loses_section && index >= SHN_LORESERVE;
 		store(elf, entry + SYMBOL_FIELD(elf, st_shndx), sizeof(Elf32_Half),
 		      is_extended ? SHN_XINDEX : index);
 		if (indices && i < symbols->indices.size / WORD)
@@ -249,9 +256,9 @@ struct pd_error *pd_rewrite_renumber(struct pd_rewrite *rewrite)
 	const bool is_loaded = (symbols.table && (symbols.table->flags & SHF_ALLOC)) ||
 			       (symbols.extension && (symbols.extension->flags & SHF_ALLOC));
 	uint32_t last_fixed = 0;
-	PD_TRY(note_loaded_symbols(rewrite, &dynamic, &last_fixed));
+	PD_TRY(check_loaded_symbols(rewrite, &dynamic, &last_fixed));
 	if (is_loaded)
-		PD_TRY(note_loaded_symbols(rewrite, &symbols, &last_fixed));
+		PD_TRY(check_loaded_symbols(rewrite, &symbols, &last_fixed));
 	uint32_t next = 0;
 	for (uint32_t i = 0; i < rewrite->sections.count; i++)
 		rewrite->sections.items[i].index =
@@ -259,7 +266,7 @@ struct pd_error *pd_rewrite_renumber(struct pd_rewrite *rewrite)
 
 	pd_vec_each(section, &elf->sections) {
 		if (section->index && !is_removed(rewrite, section->index))
-			PD_TRY(mend_section(rewrite, &symbols, section));
+			PD_TRY(update_section(rewrite, &symbols, section));
 	}
-	return symbols.table && !is_loaded ? mend_symbols(rewrite, &symbols) : NULL;
+	return symbols.table && !is_loaded ? update_symbols(rewrite, &symbols) : NULL;
 }

@@ -3,13 +3,13 @@
 #include "base/arena.h"
 #include "object/elf/file.h"
 
-enum pd_fate {
+enum pd_section_edit {
 	PD_KEPT,
 	PD_REPLACED,
 	PD_REMOVED
 };
 
-/** A section's contents: the parts, joined. */
+/** The contents of a section, as parts that are to be joined. */
 struct pd_parts {
 	const struct pd_bytes *items;
 	size_t count;
@@ -19,10 +19,10 @@ struct pd_new_section {
 	GElf_Shdr header;
 	struct pd_parts contents; /* if replaced */
 	uint32_t index;		  /* in the new table, or PD_NONE */
-	uint8_t fate;		  /* enum pd_fate */
+	uint8_t edit;		  /* enum pd_section_edit */
 };
 
-/** A run of the output. */
+/** A run of bytes of the output, and where they come from. */
 struct pd_extent {
 	enum {
 		PD_FROM_INPUT,
@@ -37,6 +37,7 @@ struct pd_extent {
 struct pd_rewrite {
 	struct pd_elf *elf;			/* borrowed */
 	PD_VEC(struct pd_new_section) sections; /* by old index, then the added ones */
+	/* Whether any section is changed, and whether any is removed. */
 	bool changes, removes;
 
 	/* Set by pd_rewrite_lay_out. */
@@ -51,7 +52,7 @@ struct pd_rewrite {
 /** Replaces section `index` with `contents`, which are borrowed. */
 void pd_rewrite_replace_with(struct pd_rewrite *rewrite, size_t index, struct pd_parts contents);
 
-/** One part of `size` bytes for the caller to fill. NULL when memory runs out. */
+/** Makes *ret a single part of `size` bytes, and returns them to be filled. NULL without memory. */
 uint8_t *pd_rewrite_allocate(struct pd_rewrite *rewrite, size_t size, struct pd_parts *ret);
 
 /** Replaces section `index` with `size` bytes for the caller to fill. NULL when memory runs out. */

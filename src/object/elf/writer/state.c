@@ -1,9 +1,9 @@
-#include "object/elf/rewrite_state.h"
+#include "object/elf/writer/state.h"
 
 void pd_rewrite_replace_with(struct pd_rewrite *rewrite, size_t index, struct pd_parts contents)
 {
 	struct pd_new_section *section = &rewrite->sections.items[index];
-	section->fate = PD_REPLACED;
+	section->edit = PD_REPLACED;
 	section->contents = contents;
 	section->header.sh_size = 0;
 	for (size_t i = 0; i < contents.count; i++)
