@@ -1,9 +1,12 @@
-/* Guesses what became of a function that a profile has and a build has not. */
+/*
+ * Was this function renamed? For a function that a profile has and a build lacks, this finds the
+ * likeliest new name and says how sure that is. --check-profile reports the answer, and
+ * --fix-profile applies it where it is certain. renames.c gives the rules.
+ */
 #pragma once
-#include "base/arena.h"
-#include "base/error.h"
 #include "base/sort.h"
-#include "base/vec.h"
+#include "binary/binary.h"
+#include "pgo/profile/profile.h"
 
 enum pd_rename_evidence {
 	PD_NO_RENAME,
@@ -11,33 +14,51 @@ enum pd_rename_evidence {
 	PD_SAME_CHECKSUM,
 };
 
+/** Whether a rename is certain or, if it is not, why. */
+enum pd_rename_verdict {
+	PD_RENAME_UNCONFIRMED, /* no call, and no pair of unchanged functions, bears it out */
+	PD_RENAME_AMBIGUOUS,   /* the evidence fits several functions or source files */
+	PD_RENAME_NOT_MOVED,   /* one of the suffixes is absent, or is in use on both sides */
+	PD_RENAME_TRIVIAL,     /* the checksum is of a single block, as many functions have */
+	PD_RENAME_UNNAMED,     /* the profile has only the GUID of the old name */
+	PD_RENAME_NEEDS_CALLS, /* only calls can confirm it, and they were not compared */
+	PD_RENAME_CERTAIN,
+};
+
 struct pd_rename {
-	struct pd_bytes name;
+	struct pd_bytes name; /* the new one; valid as long as the pd_renames */
 	enum pd_rename_evidence evidence;
+	enum pd_rename_verdict verdict;
 	size_t candidates; /* how many functions the evidence fits */
 };
 
-struct pd_named_function {
-	struct pd_bytes name;
-	uint64_t checksum; /* 0: unknown */
-};
-
-/** The build's functions that have no profile. Zero-initialised is empty. */
+/** The functions of a profile and of a build. Set `profile`; the rest starts zeroed. */
 struct pd_renames {
+	const struct pd_profile *profile;
+
 	/* private */
-	PD_VEC(struct pd_named_function) list;
-	PD_VEC(struct pd_keyed) by_stem, by_checksum;
+	struct pd_old_function *olds;		      /* one for each of the profile's names */
+	PD_VEC(struct pd_new_function) news;	      /* the build's functions */
+	PD_VEC(struct pd_source_file) files;	      /* one for each suffix, on either side */
+	struct pd_u64map by_guid, by_suffix;	      /* into `news` and `files` */
+	PD_VEC(struct pd_keyed) by_stem, by_checksum; /* the `news` that have no profile */
 	struct pd_arena text;
+	bool has_compared_calls;
 };
 
-/** The name is borrowed unless `copy` is set. */
-PD_MUST_USE struct pd_error *pd_renames_add(struct pd_renames *renames,
-					    struct pd_named_function function, bool copy);
-/** Once, after the last pd_renames_add and before pd_renames_find. */
-PD_MUST_USE struct pd_error *pd_renames_index(struct pd_renames *renames);
-/** `lost.name` may be empty, as in a profile with MD5 names. */
-struct pd_rename pd_renames_find(const struct pd_renames *renames, struct pd_named_function lost);
+/** Adds a function of the build. Its checksum is 0 if unknown. Unless `copy`, it borrows the name.
+ */
+PD_MUST_USE struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_desc function,
+					    bool copy);
+/**
+ * Weighs the evidence. Call it once, after the last pd_renames_add. If `binary` is not NULL, its
+ * calls are compared with the profile's as well, which is slower and needs the whole profile.
+ */
+PD_MUST_USE struct pd_error *pd_renames_match(struct pd_renames *renames, struct pd_binary *binary);
+/** What became of `old`, which is one of the profile's names or an item of its symbol list. */
+PD_MUST_USE struct pd_error *pd_renames_find(struct pd_renames *renames, struct pd_profile_name old,
+					     struct pd_rename *ret);
 void pd_renames_deinit(struct pd_renames *renames);
 
-/** A stable name: "same-checksum". NULL for PD_NO_RENAME. */
+/** The name in JSON: "same-checksum". NULL for PD_NO_RENAME. */
 const char *pd_rename_evidence_name(enum pd_rename_evidence evidence);

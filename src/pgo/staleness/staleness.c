@@ -29,6 +29,7 @@ struct pd_error *pd_staleness_init(struct pd_staleness *ret, const struct pd_pro
 {
 	*ret = (struct pd_staleness){
 		.profile = profile,
+		.renames.profile = profile,
 		.matches = pd_alloc_array(profile->names.count, sizeof(*ret->matches)),
 	};
 	if (!ret->matches)
@@ -60,7 +61,6 @@ void pd_staleness_deinit(struct pd_staleness *staleness)
 	free(staleness->matches);
 	pd_u64map_deinit(&staleness->checksum_ids);
 	pd_u64map_deinit(&staleness->copies_by_checksum);
-	pd_u64map_deinit(&staleness->unprofiled);
 	pd_renames_deinit(&staleness->renames);
 	pd_arena_deinit(&staleness->text);
 	*staleness = (struct pd_staleness){ 0 };
@@ -69,16 +69,10 @@ void pd_staleness_deinit(struct pd_staleness *staleness)
 static struct pd_error *add_function(struct pd_staleness *staleness, struct pd_desc function,
 				     bool copy)
 {
+	PD_TRY(pd_renames_add(&staleness->renames, function, copy));
 	const uint32_t name = pd_profile_find_name(staleness->profile, function.guid);
-	if (name == PD_NONE || !staleness->matches[name].is_profiled) {
-		uint32_t *seen = pd_u64map_at(&staleness->unprofiled, function.guid);
-		if (!seen || *seen != PD_NONE)
-			return seen ? NULL : pd_no_memory();
-		*seen = 0;
-		return pd_renames_add(
-			&staleness->renames,
-			(struct pd_named_function){ function.name, function.checksum }, copy);
-	}
+	if (name == PD_NONE || !staleness->matches[name].is_profiled)
+		return NULL;
 
 	struct pd_name_match *match = &staleness->matches[name];
 	const bool is_hashed = !staleness->profile->names.items[name].text.size;
@@ -306,19 +300,20 @@ static void name_ratios(struct pd_staleness *staleness)
 	}
 }
 
+/*
+ * Calls are not compared: the profile may have been read without them, and the build may be many
+ * files.
+ */
 static struct pd_error *find_renames(struct pd_staleness *staleness)
 {
-	bool is_indexed = false;
+	bool is_matched = false;
 	pd_vec_each(function, &staleness->lost_functions) {
 		if (!function->is_missing)
 			continue;
-		if (!is_indexed)
-			PD_TRY(pd_renames_index(&staleness->renames));
-		is_indexed = true;
-		function->rename =
-			pd_renames_find(&staleness->renames,
-					(struct pd_named_function){ function->name.text,
-								    function->profile_checksum });
+		if (!is_matched)
+			PD_TRY(pd_renames_match(&staleness->renames, NULL));
+		is_matched = true;
+		PD_TRY(pd_renames_find(&staleness->renames, function->name, &function->rename));
 	}
 	return NULL;
 }

@@ -35,7 +35,7 @@ struct pd_staleness {
 
 	/* private */
 	struct pd_name_match *matches; /* one for each of the profile's names */
-	struct pd_u64map checksum_ids, copies_by_checksum, unprofiled;
+	struct pd_u64map checksum_ids, copies_by_checksum;
 	struct pd_renames renames;
 	struct pd_arena text;
 	bool is_text;
