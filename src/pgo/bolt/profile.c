@@ -26,12 +26,6 @@ static void reader_deinit(struct reader *reader)
 	pd_vec_free(&reader->edges);
 }
 
-#define PUSH(reader, vec, ...)                                                     \
-	do {                                                                       \
-		if ((vec)->count >= PD_NONE - 1 || !pd_vec_push(vec, __VA_ARGS__)) \
-			pd_yaml_fail_memory(&(reader)->yaml);                      \
-	} while (0)
-
 static uint32_t read_u32(struct reader *reader)
 {
 	return (uint32_t)pd_yaml_number(&reader->yaml, UINT32_MAX);
@@ -53,26 +47,9 @@ static struct pd_bolt_items read_numbers(struct reader *reader, struct pd_bolt_n
 					 uint64_t most)
 {
 	const uint32_t first = (uint32_t)list->count;
-	if (pd_yaml_enter_list(&reader->yaml, "a list of numbers")) {
-		while (pd_yaml_has_item(&reader->yaml))
-			PUSH(reader, list, pd_yaml_number(&reader->yaml, most));
-	}
+	pd_yaml_each_item(&reader->yaml, "a list of numbers")
+		pd_yaml_push(&reader->yaml, list, pd_yaml_number(&reader->yaml, most));
 	return (struct pd_bolt_items){ first, (uint32_t)list->count };
-}
-
-static void read_list(struct reader *reader, const char *what, void (*read_item)(struct reader *))
-{
-	if (pd_yaml_enter_list(&reader->yaml, what)) {
-		while (pd_yaml_has_item(&reader->yaml))
-			read_item(reader);
-	}
-}
-
-/* After the key's value has been read. */
-static struct pd_yaml_pair pair_of(const struct reader *reader,
-				   const struct pd_yaml_mapping *mapping)
-{
-	return (struct pd_yaml_pair){ mapping->key_start.index, reader->yaml.end };
 }
 
 static void read_call(struct reader *reader)
@@ -97,19 +74,17 @@ static void read_call(struct reader *reader)
 		else
 			pd_yaml_boolean(&reader->yaml);
 		if (key >= PROBE)
-			call.keys[key - PROBE] = pair_of(reader, &mapping);
+			call.keys[key - PROBE] = pd_yaml_last_pair(&reader->yaml, &mapping);
 	}
 	call.place.end = mapping.last_value_end;
 	reader->highest_node = PD_MAX(reader->highest_node, call.probe ? call.node + 1 : 0);
-	PUSH(reader, &reader->profile->calls, call);
+	pd_yaml_push(&reader->yaml, &reader->profile->calls, call);
 }
 
 static void read_calls(struct reader *reader, struct pd_bolt_block *block)
 {
 	block->call_list = pd_yaml_collection_at(&reader->yaml);
-	if (!pd_yaml_enter_list(&reader->yaml, "calls"))
-		return;
-	while (pd_yaml_has_item(&reader->yaml)) {
+	pd_yaml_each_item(&reader->yaml, "calls") {
 		read_call(reader);
 		block->call_list.end = reader->yaml.end;
 	}
@@ -126,7 +101,7 @@ static void read_edge(struct reader *reader)
 		else
 			edge.to = read_u32(reader);
 	}
-	PUSH(reader, &reader->edges, edge);
+	pd_yaml_push(&reader->yaml, &reader->edges, edge);
 }
 
 static void read_probes(struct reader *reader)
@@ -146,7 +121,7 @@ static void read_probes(struct reader *reader)
 	    PD_MAX_BLOCK_PROBES)
 		pd_yaml_fail(&reader->yaml, mapping.start,
 			     "more probes than the limit of 65,536 for one entry");
-	PUSH(reader, &reader->profile->probes, probes);
+	pd_yaml_push(&reader->yaml, &reader->profile->probes, probes);
 }
 
 static void read_block(struct reader *reader)
@@ -177,12 +152,14 @@ static void read_block(struct reader *reader)
 			block.has_hash = true;
 		} else if (key == CALLS) {
 			read_calls(reader, &block);
-			block.calls_key = pair_of(reader, &mapping);
+			block.calls_key = pd_yaml_last_pair(&reader->yaml, &mapping);
 		} else if (key == EDGES) {
-			read_list(reader, "successors", read_edge);
+			pd_yaml_each_item(&reader->yaml, "successors")
+				read_edge(reader);
 		} else if (key == PROBES) {
-			read_list(reader, "probes", read_probes);
-			block.probes_key = pair_of(reader, &mapping);
+			pd_yaml_each_item(&reader->yaml, "probes")
+				read_probes(reader);
+			block.probes_key = pd_yaml_last_pair(&reader->yaml, &mapping);
 		} else {
 			const uint64_t count = pd_yaml_number(&reader->yaml, UINT64_MAX);
 			block.count = PD_MAX(block.count, count);
@@ -195,7 +172,7 @@ static void read_block(struct reader *reader)
 	block.place.end = mapping.last_value_end;
 	block.calls.end = (uint32_t)profile->calls.count;
 	block.probes.end = (uint32_t)profile->probes.count;
-	PUSH(reader, &profile->blocks, block);
+	pd_yaml_push(&reader->yaml, &profile->blocks, block);
 }
 
 /* A node leaves out its function if it is that of the one before, and counts its parent from there.
@@ -205,9 +182,7 @@ static void read_tree(struct reader *reader, uint32_t first)
 	static const char *const keys[] = { "g", "p", "cs", NULL };
 	struct pd_bolt_profile *profile = reader->profile;
 	struct pd_bolt_node node = { 0 };
-	if (!pd_yaml_enter_list(&reader->yaml, "an inline tree"))
-		return;
-	while (pd_yaml_has_item(&reader->yaml)) {
+	pd_yaml_each_item(&reader->yaml, "an inline tree") {
 		struct pd_yaml_mapping mapping = { .what = "a node of an inline tree",
 						   .keys = keys };
 		uint32_t values[] = { UINT32_MAX, 0, 0 };
@@ -222,7 +197,7 @@ static void read_tree(struct reader *reader, uint32_t first)
 			reader->highest_function = node.function + 1;
 			reader->highest_function_at = mapping.start;
 		}
-		PUSH(reader, &profile->nodes, node);
+		pd_yaml_push(&reader->yaml, &profile->nodes, node);
 	}
 }
 
@@ -262,10 +237,11 @@ static void read_function(struct reader *reader)
 		if (key == NAME) {
 			function.name = read_text(reader);
 		} else if (key == BLOCKS) {
-			read_list(reader, "blocks", read_block);
+			pd_yaml_each_item(&reader->yaml, "blocks")
+				read_block(reader);
 		} else {
 			read_tree(reader, function.nodes.first);
-			function.tree_key = pair_of(reader, &mapping);
+			function.tree_key = pd_yaml_last_pair(&reader->yaml, &mapping);
 		}
 	}
 	function.place.end = mapping.last_value_end;
@@ -275,7 +251,7 @@ static void read_function(struct reader *reader)
 		pd_yaml_fail(&reader->yaml, mapping.start,
 			     "a probe of this function is in a node that its inline_tree lacks");
 	count_inflows(reader, function.blocks);
-	PUSH(reader, &profile->functions, function);
+	pd_yaml_push(&reader->yaml, &profile->functions, function);
 }
 
 static void read_header(struct reader *reader)
@@ -333,10 +309,11 @@ static void read_document(struct reader *reader)
 		if (key == HEADER) {
 			read_header(reader);
 		} else if (key == FUNCTIONS) {
-			read_list(reader, "functions", read_function);
+			pd_yaml_each_item(&reader->yaml, "functions")
+				read_function(reader);
 		} else {
 			read_table(reader);
-			profile->table_key = pair_of(reader, &mapping);
+			profile->table_key = pd_yaml_last_pair(&reader->yaml, &mapping);
 		}
 	}
 	profile->place.end = mapping.last_value_end;
@@ -366,8 +343,8 @@ struct pd_error *pd_bolt_read(const char *path, struct pd_bytes image, struct pd
 						: pd_profile_kind_name(kind));
 	PD_SCOPED(reader) reader = { .profile = ret };
 	pd_yaml_init(&reader.yaml, path, ret->text);
-	PUSH(&reader, &ret->numbers, 0);
-	PUSH(&reader, &ret->numbers, 1);
+	pd_yaml_push(&reader.yaml, &ret->numbers, 0);
+	pd_yaml_push(&reader.yaml, &ret->numbers, 1);
 	pd_yaml_advance(&reader.yaml);
 	read_document(&reader);
 	pd_yaml_advance(&reader.yaml);

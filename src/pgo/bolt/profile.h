@@ -2,7 +2,7 @@
 #pragma once
 #include "base/arena.h"
 #include "base/vec.h"
-#include "pgo/yaml/splice.h"
+#include "pgo/yaml/edit.h"
 
 /** Items of one of the profile's lists. */
 struct pd_bolt_items {

@@ -1,119 +1,95 @@
 #include "pgo/memprof/fill.h"
 
 #include "base/sort.h"
-#include "pgo/yaml/splice.h"
-
-#define KEY "CalleeGuids:     "
 
 struct filler {
-	struct pd_splicer text;
-	PD_VEC(uint64_t) present,
-		fresh; /* the callees that an entry has, and those that it lacks */
+	struct pd_yaml_edits edits;
+	struct pd_sink value;
+	PD_VEC(uint64_t) listed; /* the callees that the current entry already has, sorted */
 };
 
 static void filler_deinit(struct filler *filler)
 {
-	pd_vec_free(&filler->present);
-	pd_vec_free(&filler->fresh);
+	pd_yaml_edits_deinit(&filler->edits);
+	pd_sink_deinit(&filler->value);
+	pd_vec_free(&filler->listed);
 }
 
-static void put_fresh(struct filler *filler, const char *before, const char *after)
+/* Appends the site's missing callees to the entry's list, or gives it a list. Returns how many. */
+static size_t add_callees(struct filler *filler, const struct pd_memprof_link *link,
+			  const struct pd_memprof_entry *entry)
 {
-	pd_vec_each(guid, &filler->fresh) {
-		pd_put(filler->text.sink, guid == filler->fresh.items ? before : ", ");
-		pd_put_hex(filler->text.sink, *guid);
-	}
-	pd_put(filler->text.sink, after);
-}
-
-static void put_callees(struct filler *filler, const struct pd_memprof_entry *entry)
-{
-	if (entry->list == PD_LIST_FLOW) {
-		pd_splice_copy(&filler->text, entry->list_end);
-		put_fresh(filler, ", ", "");
-	} else if (entry->list == PD_LIST_BLOCK) {
-		pd_splice_copy_line(&filler->text, entry->list_end);
-		pd_vec_each(guid, &filler->fresh) {
-			pd_splice_new_line(&filler->text, entry->list_column);
-			pd_put(filler->text.sink, "- ");
-			pd_put_hex(filler->text.sink, *guid);
-		}
-	} else if (entry->list == PD_LIST_EMPTY) {
-		pd_splice_copy(&filler->text, entry->list_start);
-		pd_splice_drop(&filler->text, entry->list_end);
-		put_fresh(filler, KEY "[ ", " ]");
-	} else if (entry->shape == PD_SHAPE_BLOCK || entry->shape == PD_SHAPE_OLD_BLOCK) {
-		pd_splice_copy_line(&filler->text, entry->end);
-		pd_splice_new_line(&filler->text, entry->column);
-		put_fresh(filler, KEY "[ ", " ]");
-	} else {
-		pd_splice_copy(&filler->text, entry->end);
-		put_fresh(filler, ", CalleeGuids: [ ", " ]");
-	}
-}
-
-static void put_entry(struct filler *filler, const struct pd_memprof_entry *entry)
-{
-	const bool needs_braces =
-		entry->shape == PD_SHAPE_OLD_FLOW || entry->shape == PD_SHAPE_FLOW_PAIR;
-	pd_splice_copy(&filler->text, entry->start);
-	if (entry->shape == PD_SHAPE_OLD_BLOCK) {
-		/* A list may stand at the column of its key, so the frames need not move. */
-		pd_put(filler->text.sink, "Frames:");
-		pd_splice_new_line(&filler->text, entry->column);
-	} else if (needs_braces) {
-		pd_put(filler->text.sink, entry->shape == PD_SHAPE_OLD_FLOW ? "{ Frames: " : "{ ");
-	}
-	if (filler->fresh.count)
-		put_callees(filler, entry);
-	if (needs_braces) {
-		pd_splice_copy(&filler->text, entry->end);
-		pd_put(filler->text.sink, " }");
-	}
-}
-
-static bool find_fresh(struct filler *filler, const struct pd_memprof_link *link,
-		       const struct pd_memprof_entry *entry)
-{
-	filler->present.count = filler->fresh.count = 0;
-	for (uint32_t i = 0; i < entry->callee_count; i++) {
-		if (!pd_vec_push(&filler->present,
-				 link->memprof->callees.items[entry->first_callee + i]))
-			return false;
-	}
-	if (!pd_vec_sort_by_key(&filler->present))
-		return false;
 	const struct pd_linked_site *site = &link->sites[entry->site];
+	struct pd_sink *value = &filler->value;
+	size_t added = 0;
 	for (uint32_t i = 0; i < site->callees; i++) {
 		const uint64_t guid = link->callees.items[site->first_callee + i].guid;
-		if (pd_vec_count_below(&filler->present, guid) ==
-			    pd_vec_count_up_to(&filler->present, guid) &&
-		    !pd_vec_push(&filler->fresh, guid))
-			return false;
+		if (pd_vec_count_below(&filler->listed, guid) !=
+		    pd_vec_count_up_to(&filler->listed, guid))
+			continue;
+		added++;
+		if (!entry->callee_count)
+			pd_put(value, value->size ? ", " : "[ ");
+		pd_put_hex(value, guid);
+		if (entry->callee_count) {
+			pd_yaml_append(&filler->edits, entry->callee_list, pd_sink_bytes(value));
+			value->size = 0;
+		}
 	}
-	return true;
+	if (value->size) {
+		pd_put(value, " ]");
+		/* A key that is replaced is padded as LLVM pads it, also between braces. */
+		struct pd_yaml_collection mapping = entry->extent;
+		mapping.is_flow &= !entry->callees_key.end;
+		pd_yaml_set(&filler->edits, mapping, entry->callees_key, "CalleeGuids",
+			    pd_sink_bytes(value));
+		value->size = 0;
+	}
+	return added;
+}
+
+/* An entry that is a bare list of frames, or a pair without braces, first becomes a mapping. */
+static size_t fill_entry(struct filler *filler, const struct pd_memprof_link *link,
+			 const struct pd_memprof_entry *entry)
+{
+	/* A block list may stand at the column of its key, so the frames need not move. */
+	const char *opening = entry->shape == PD_SHAPE_OLD_BLOCK   ? "Frames:\n"
+			      : entry->shape == PD_SHAPE_OLD_FLOW  ? "{ Frames: "
+			      : entry->shape == PD_SHAPE_FLOW_PAIR ? "{ "
+								   : NULL;
+	if (opening)
+		pd_yaml_insert(&filler->edits, entry->start, entry->extent.column, opening);
+	const size_t added = add_callees(filler, link, entry);
+	if (opening && entry->extent.is_flow)
+		pd_yaml_insert(&filler->edits, entry->extent.end, 0, " }");
+	return added;
 }
 
 struct pd_error *pd_memprof_fill(const struct pd_memprof_link *link, struct pd_sink *sink,
 				 struct pd_memprof_fill_summary *ret)
 {
 	const struct pd_memprof *memprof = link->memprof;
-	PD_SCOPED(filler) filler = { .text = { .sink = sink, .text = memprof->text } };
-	/* llvm-profdata knows YAML by this start alone. */
-	if (!pd_bytes_starts(memprof->text, "---")) {
-		pd_put(sink, "---");
-		pd_splice_new_line(&filler.text, 0);
-	}
+	PD_SCOPED(filler) filler = { 0 };
+	/* llvm-profdata recognises YAML by this start alone. */
+	if (!pd_bytes_starts(memprof->text, "---"))
+		pd_yaml_insert(&filler.edits, 0, 0, "---\n");
 	*ret = (struct pd_memprof_fill_summary){ 0 };
 	pd_vec_each(entry, &memprof->entries) {
-		if (!find_fresh(&filler, link, entry))
+		filler.listed.count = 0;
+		for (uint32_t i = 0; i < entry->callee_count; i++) {
+			if (!pd_vec_push(&filler.listed,
+					 memprof->callees.items[entry->first_callee + i]))
+				return pd_no_memory();
+		}
+		if (!pd_vec_sort_by_key(&filler.listed))
 			return pd_no_memory();
-		put_entry(&filler, entry);
-		ret->added += filler.fresh.count;
-		ret->filled += filler.fresh.count > 0;
+		const size_t added = fill_entry(&filler, link, entry);
+		ret->added += added;
+		ret->filled += added > 0;
 		ret->converted += entry->shape >= PD_SHAPE_OLD_BLOCK;
 		ret->without_callees += !link->sites[entry->site].callees;
 	}
-	pd_splice_copy(&filler.text, SIZE_MAX);
-	return NULL;
+	return !filler.value.error && pd_yaml_write(&filler.edits, memprof->text, sink)
+		       ? NULL
+		       : pd_no_memory();
 }

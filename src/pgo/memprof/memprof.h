@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/u64map.h"
 #include "base/vec.h"
+#include "pgo/yaml/edit.h"
 
 struct pd_memprof_function {
 	uint64_t guid;
@@ -46,21 +47,15 @@ enum pd_memprof_shape {
 	PD_SHAPE_OLD_FLOW,  /* - [ { Function: } ] */
 };
 
-enum pd_memprof_list {
-	PD_LIST_ABSENT,
-	PD_LIST_EMPTY,
-	PD_LIST_FLOW,
-	PD_LIST_BLOCK
-};
-
-/** An item of CallSites as it is written. Positions count characters, as libyaml does. */
+/** An item of CallSites, with where its parts are in the text. */
 struct pd_memprof_entry {
-	size_t start, end;
-	size_t list_start, list_end; /* from the key CalleeGuids to its last item, if it has one */
-	uint32_t column, list_column;
+	size_t start;
+	struct pd_yaml_collection extent;      /* the whole item */
+	struct pd_yaml_collection callee_list; /* valid if callee_count is not 0 */
+	struct pd_yaml_pair callees_key;       /* CalleeGuids and its value */
 	uint32_t site;
 	uint32_t first_callee, callee_count; /* in pd_memprof.callees */
-	uint8_t shape, list;
+	enum pd_memprof_shape shape;
 };
 
 /** Zero-initialised is empty. */

@@ -1,10 +1,8 @@
 #include "base/bounds.h"
-#include "binary/guid_names.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 #include "pgo/memprof/memprof.h"
 #include "pgo/profdata/kind.h"
-#include "pgo/yaml/walk.h"
 
 #define TO_YAML "`llvm-profdata show --memory PROFILE.memprofdata > PROFILE.yaml`"
 #define FROM_RAW \
@@ -77,10 +75,8 @@ static struct pd_memprof_stack read_stack(struct pd_yaml *yaml, struct pd_mempro
 {
 	const yaml_mark_t start = yaml->event.start_mark;
 	const size_t first = memprof->frames.count;
-	if (pd_yaml_enter_list(yaml, what)) {
-		while (pd_yaml_has_item(yaml))
-			read_frame(yaml, memprof);
-	}
+	pd_yaml_each_item(yaml, what)
+		read_frame(yaml, memprof);
 	if (memprof->frames.count == first)
 		pd_yaml_fail(yaml, start, "%s is empty; give it a frame, or remove the site", what);
 	return (struct pd_memprof_stack){ (uint32_t)first,
@@ -114,43 +110,29 @@ static void read_allocation(struct pd_yaml *yaml, struct pd_memprof *memprof)
 		need_memory(yaml, pd_memprof_add_allocation(memprof, allocation));
 }
 
-static bool at_flow_list(const struct pd_yaml *yaml)
-{
-	return pd_yaml_at(yaml, YAML_SEQUENCE_START_EVENT) &&
-	       yaml->event.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
-}
-
 static void read_callees(struct pd_yaml *yaml, struct pd_memprof *memprof,
 			 struct pd_memprof_entry *entry)
 {
-	const enum pd_memprof_list style = at_flow_list(yaml) ? PD_LIST_FLOW : PD_LIST_BLOCK;
-	entry->list_column = (uint32_t)yaml->event.start_mark.column;
+	entry->callee_list = pd_yaml_collection_at(yaml);
 	entry->first_callee = (uint32_t)memprof->callees.count;
-	if (pd_yaml_enter_list(yaml, "CalleeGuids")) {
-		while (pd_yaml_has_item(yaml)) {
-			const uint32_t function = read_function(yaml, memprof);
-			if (!yaml->error)
-				need_memory(yaml,
-					    pd_vec_push(&memprof->callees,
-							memprof->functions.items[function].guid));
-			entry->list_end = yaml->end;
-			entry->callee_count++;
-		}
+	pd_yaml_each_item(yaml, "CalleeGuids") {
+		const uint32_t function = read_function(yaml, memprof);
+		if (!yaml->error)
+			pd_yaml_push(yaml, &memprof->callees,
+				     memprof->functions.items[function].guid);
+		entry->callee_list.end = yaml->end;
+		entry->callee_count++;
 	}
-	entry->list = (uint8_t)(entry->callee_count ? style : PD_LIST_EMPTY);
-	if (!entry->callee_count)
-		entry->list_end = yaml->end;
 }
 
 static enum pd_memprof_shape shape_of_site(const struct pd_yaml *yaml)
 {
-	const yaml_event_t *event = &yaml->event;
+	const bool is_flow = pd_yaml_collection_at(yaml).is_flow;
 	if (!pd_yaml_at(yaml, YAML_MAPPING_START_EVENT))
-		return at_flow_list(yaml) ? PD_SHAPE_OLD_FLOW : PD_SHAPE_OLD_BLOCK;
-	if (event->data.mapping_start.style != YAML_FLOW_MAPPING_STYLE)
-		return PD_SHAPE_BLOCK;
-	return event->start_mark.index == event->end_mark.index ? PD_SHAPE_FLOW_PAIR
-								: PD_SHAPE_FLOW;
+		return is_flow ? PD_SHAPE_OLD_FLOW : PD_SHAPE_OLD_BLOCK;
+	/* The event that opens a mapping covers its brace, if it has one. */
+	const bool has_brace = yaml->event.start_mark.index != yaml->event.end_mark.index;
+	return !is_flow ? PD_SHAPE_BLOCK : has_brace ? PD_SHAPE_FLOW : PD_SHAPE_FLOW_PAIR;
 }
 
 static void read_call_site(struct pd_yaml *yaml, struct pd_memprof *memprof)
@@ -160,25 +142,25 @@ static void read_call_site(struct pd_yaml *yaml, struct pd_memprof *memprof)
 	const yaml_mark_t start = yaml->event.start_mark;
 	struct pd_memprof_entry entry = {
 		.start = start.index,
-		.column = (uint32_t)start.column,
-		.shape = (uint8_t)shape_of_site(yaml),
+		.extent = pd_yaml_collection_at(yaml),
+		.shape = shape_of_site(yaml),
 	};
 	struct pd_memprof_stack frames = { 0 };
 	if (pd_yaml_at(yaml, YAML_SEQUENCE_START_EVENT)) {
 		frames = read_stack(yaml, memprof, mapping.what);
-		entry.end = yaml->end;
+		entry.extent.end = yaml->end;
 	} else {
 		for (int key; (key = pd_yaml_next_key(yaml, &mapping)) >= 0;) {
 			if (key == 0) {
 				frames = read_stack(yaml, memprof, keys[key]);
 			} else {
-				entry.list_start = mapping.key_start.index;
 				read_callees(yaml, memprof, &entry);
+				entry.callees_key = pd_yaml_last_pair(yaml, &mapping);
 			}
-			entry.end = yaml->end;
+			entry.extent.end = yaml->end;
 		}
 		if (entry.shape == PD_SHAPE_BLOCK)
-			entry.end = yaml->end;
+			entry.extent.end = yaml->end;
 	}
 	if (frames.count > PD_MAX_INLINE_DEPTH)
 		pd_yaml_fail(yaml, start, "a call site has more frames than the limit of %u",
@@ -203,8 +185,8 @@ static void read_record(struct pd_yaml *yaml, struct pd_memprof *memprof)
 	for (int key; (key = pd_yaml_next_key(yaml, &mapping)) >= 0;) {
 		if (key == GUID) {
 			read_function(yaml, memprof);
-		} else if (pd_yaml_enter_list(yaml, keys[key])) {
-			while (pd_yaml_has_item(yaml))
+		} else {
+			pd_yaml_each_item(yaml, keys[key])
 				(key == ALLOC_SITES ? read_allocation : read_call_site)(yaml,
 											memprof);
 		}
@@ -234,10 +216,8 @@ static bool read_document(struct pd_yaml *yaml, struct pd_memprof *memprof, bool
 			pd_yaml_fail(
 				yaml, mapping.key_start,
 				"a second document has HeapProfileRecords, and llvm-profdata would ignore it; join the two lists");
-		if (pd_yaml_enter_list(yaml, keys[RECORDS])) {
-			while (pd_yaml_has_item(yaml))
-				read_record(yaml, memprof);
-		}
+		pd_yaml_each_item(yaml, keys[RECORDS])
+			read_record(yaml, memprof);
 	}
 	return mapping.seen;
 }

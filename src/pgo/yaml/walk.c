@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/bounds.h"
+
 void pd_yaml_fail_memory(struct pd_yaml *yaml)
 {
 	if (!yaml->error)

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/vec.h"
 
 #define PD_MAX_YAML_DEPTH 64
 
@@ -52,6 +53,18 @@ struct pd_bytes pd_yaml_text(const struct pd_yaml *yaml);
 bool pd_yaml_enter_list(struct pd_yaml *yaml, const char *what);
 /** Whether the list has another item. If not, leaves it. */
 bool pd_yaml_has_item(struct pd_yaml *yaml);
+
+/** Runs its body, which must read one value, for each item of a list. `what` is for messages. */
+#define pd_yaml_each_item(yaml, what)                              \
+	for (const bool is_list_ = pd_yaml_enter_list(yaml, what); \
+	     is_list_ && pd_yaml_has_item(yaml);)
+
+/** Appends to a vector whose indices are 32 bits wide. If it cannot, the cursor fails. */
+#define pd_yaml_push(yaml, vec, ...)                                                  \
+	do {                                                                          \
+		if ((vec)->count >= UINT32_MAX - 1 || !pd_vec_push(vec, __VA_ARGS__)) \
+			pd_yaml_fail_memory(yaml);                                    \
+	} while (0)
 
 /** The keys that matter in a mapping; other keys are passed over. */
 struct pd_yaml_mapping {
