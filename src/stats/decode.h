@@ -1,4 +1,7 @@
-/* The key and value pairs of .llvm_stats. */
+/*
+ * The key and value pairs of .llvm_stats. Each key and each value is a ULEB128 length and that many
+ * bytes. Clang writes a value as the base64 of its decimal digits, so 8 is stored as "OA==".
+ */
 #pragma once
 #include "base/cursor.h"
 #include "object/elf/section_names.h"

@@ -75,9 +75,13 @@ const char *pd_condition_parse(const char *text, struct pd_condition *ret)
 	return NULL;
 }
 
-/* Term by term as continued fractions, since the cross products may not fit. */
+/*
+ * The cross products may not fit in 128 bits, so the fractions are compared as continued fractions:
+ * first their whole parts, then the reciprocals of what remains.
+ */
 int pd_compare_fractions(pd_u128 a, pd_u128 b, pd_u128 c, pd_u128 d)
 {
+	assert(b && d);
 	for (;;) {
 		if (a / b != c / d)
 			return PD_COMPARE(a / b, c / d);

@@ -1,4 +1,8 @@
-/* The conditions of --fail-if, and whether they hold. Nothing is rounded. */
+/*
+ * The gate: the conditions of --fail-if, such as "stale-samples>5%", and whether they hold. A
+ * condition tests a ratio of .llvm_stats, the sum of one of its keys, or a ratio that the caller
+ * has measured by checking a profile. The arithmetic is exact: nothing is rounded.
+ */
 #pragma once
 #include "stats/stats.h"
 
@@ -33,15 +37,16 @@ struct pd_condition {
 	enum pd_loss_id loss;	      /* PD_LOSS_COUNT if checking a profile gives none */
 };
 
-/** NULL, or static text that says what is wrong with `text`. */
+/** Returns NULL, or static text that says what is wrong with `text`. */
 PD_MUST_USE const char *pd_condition_parse(const char *text, struct pd_condition *ret);
 
-/** What conditions are tested on. Where a source is NULL, its text says why. */
+/** What conditions are tested on. Where `sums` or `losses` is NULL, its `no_` text says why. */
 struct pd_gate_inputs {
 	const struct pd_stat_sums *sums;
 	const struct pd_ratio *losses; /* indexed by enum pd_loss_id */
 	const char *no_sums, *no_losses;
-	bool has_profile; /* it, and not .llvm_stats, gives the metrics that both have */
+	/* A profile was given. It then supplies the metrics that both sources have. */
+	bool has_profile;
 };
 
 static inline bool pd_condition_uses_profile(const struct pd_condition *condition, bool has_profile)
@@ -51,7 +56,10 @@ static inline bool pd_condition_uses_profile(const struct pd_condition *conditio
 
 struct pd_outcome {
 	const struct pd_condition *condition;
-	/* A key's sum is a numerator without a name. With `unknown` set, the gate fails. */
+	/*
+	 * What was measured. For the sum of a key, only the numerator is set. If it is `unknown`,
+	 * the gate fails.
+	 */
 	struct pd_ratio value;
 	bool is_from_profile;
 	bool holds;
@@ -65,9 +73,12 @@ static inline bool pd_outcome_fails(const struct pd_outcome *outcome)
 	return outcome->holds || outcome->value.unknown;
 }
 
-/** Whether the condition limits a staleness ratio, which leaves missing functions out. */
+/**
+ * Whether the condition is an upper limit on staleness. Those ratios leave out the functions that
+ * the build no longer has, so such a condition can pass although much of the profile is lost.
+ */
 bool pd_condition_ignores_missing(const struct pd_condition *condition);
-/** Whether such a condition, were it about the missing and stale together, would hold. */
+/** Whether such a condition would hold if missing functions were counted as stale. */
 bool pd_condition_holds_with_missing(const struct pd_condition *condition,
 				     const struct pd_ratio *losses);
 

@@ -1,12 +1,19 @@
+/*
+ * With LTO, -persist-profile-staleness can reach both the compiler and the linker. Each module is
+ * then counted twice, and nothing in the section says so. The modules' samples give it away:
+ *
+ *   ThinLTO    10 10 25 25    each module is followed by a copy of itself
+ *   full LTO   10 25 35       one more module holds the sum of the others
+ */
 #include "stats/lto.h"
 
 enum double_count {
 	COUNTED_ONCE,
-	TWICE_BY_THINLTO,  /* at least half of the modules with samples stand beside a twin */
+	TWICE_BY_THINLTO,  /* at least half of the modules with samples are in equal pairs */
 	TWICE_BY_FULL_LTO, /* one module has as many samples as two or more others together */
 };
 
-/* Counts of functions and call sites are small, and often equal by chance. Samples are not. */
+/* Only samples are compared. Counts of functions and call sites are often equal by chance. */
 static pd_u128 samples_of(const struct pd_stats *stats, size_t module)
 {
 	pd_u128 sum = 0;
@@ -34,19 +41,19 @@ static bool repeats_previous(const struct pd_stats *stats, size_t module)
 
 static enum double_count find_double_count(const struct pd_stats *stats)
 {
-	size_t sampled = 0, twins = 0;
+	size_t sampled = 0, paired = 0;
 	pd_u128 all = 0, largest = 0;
-	bool is_single = false; /* the previous module has samples and no twin yet */
+	bool is_unpaired = false; /* the previous module has samples, and is not a copy */
 	for (size_t module = 0; module < stats->modules.count; module++) {
 		const pd_u128 samples = samples_of(stats, module);
-		const bool is_twin = is_single && repeats_previous(stats, module);
-		twins += is_twin ? 2 : 0;
+		const bool is_copy = is_unpaired && repeats_previous(stats, module);
+		paired += is_copy ? 2 : 0;
 		sampled += samples != 0;
-		is_single = samples && !is_twin;
+		is_unpaired = samples && !is_copy;
 		all += samples;
 		largest = PD_MAX(largest, samples);
 	}
-	if (twins && twins * 2 >= sampled)
+	if (paired && paired * 2 >= sampled)
 		return TWICE_BY_THINLTO;
 	return sampled > 2 && largest * 2 == all ? TWICE_BY_FULL_LTO : COUNTED_ONCE;
 }

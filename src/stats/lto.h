@@ -2,6 +2,6 @@
 #pragma once
 #include "stats/stats.h"
 
-/** Warns if there are any. */
+/** Warns if the stats look counted twice. */
 void pd_warn_double_count(const struct pd_stats *stats, const char *path,
 			  const struct pd_reporter *reporter);

@@ -1,8 +1,16 @@
+/*
+ * Each object file adds one module's counters to .llvm_stats, and the linker joins them with
+ * nothing between. So the modules are told apart by their keys, which clang writes once each and in
+ * a fixed order: in "A B C A C", the second A starts a module. Sums are taken by key over all
+ * modules, and a ratio divides sums, as clang's -report-profile-staleness does for one module.
+ */
 #include "stats/stats.h"
+
+#include <assert.h>
 
 #include "object/names/guid.h"
 
-/* In the order in which clang writes them. */
+/* The keys that clang writes, in its order. */
 enum known_key {
 	STALE_FUNCTIONS,
 	FUNCTIONS,
@@ -14,11 +22,11 @@ enum known_key {
 	RECOVERED_CALLSITES,
 	CALLSITES,
 	STALE_CALLSITE_SAMPLES,
-	LAST_OF_MODULE,
+	LAST_OF_MODULE, /* unrelated counters in clang 16 and 19, which share this place */
 	UNKNOWN_KEY,
 };
 
-/* Each key's name in clang 16, then in 19 and later. */
+/* Each key's name in clang 16, then the one that clang 19 changed it to or added, if any. */
 static const struct pd_bytes key_names[UNKNOWN_KEY][2] = {
 	[STALE_FUNCTIONS] = { PD_LITERAL("NumMismatchedFuncHash"),
 			      PD_LITERAL("NumStaleProfileFunc") },
@@ -36,7 +44,9 @@ static const struct pd_bytes key_names[UNKNOWN_KEY][2] = {
 			     PD_LITERAL("RecoveredCallsiteSamples") },
 };
 
-/* Twice the known_key, and one more for its newer name. */
+/*
+ * The key's index in key_names, counted through its rows: 2 * known_key, plus 1 for the newer name.
+ */
 static uint32_t spelling_of(struct pd_bytes key)
 {
 	uint32_t spelling = key.size ? 0 : 2 * UNKNOWN_KEY;
@@ -51,7 +61,7 @@ static enum known_key classify(struct pd_bytes key)
 	return spelling_of(key) / 2;
 }
 
-/* Stands for the key in a hash table. Clang's own keys are spared the hashing. */
+/* The key's hash. Clang's own keys use their index instead, which is faster. */
 static uint64_t key_id(struct pd_bytes key)
 {
 	const uint32_t spelling = spelling_of(key);
@@ -151,6 +161,9 @@ static bool add_pair(struct pd_stat_sums *sums, const struct pd_stat_pair *pair)
 			   (struct pd_stat_pair){ .key = sum->key, .stored = stored });
 }
 
+/*
+ * Whether a module counts call sites but has neither of the keys that their samples are divided by.
+ */
 static bool lacks_total(const struct pd_stat_pair *pairs, size_t count)
 {
 	bool has_callsites = false;
@@ -167,6 +180,7 @@ static bool lacks_total(const struct pd_stat_pair *pairs, size_t count)
 struct pd_error *pd_stat_sums_add(struct pd_stat_sums *sums, const struct pd_stats *stats,
 				  size_t first, size_t end)
 {
+	assert(end <= stats->modules.count);
 	for (size_t module = first; module < end; module++) {
 		const size_t start = stats->modules.items[module];
 		const size_t count = pd_stats_module_end(stats, module) - start;
@@ -189,7 +203,7 @@ void pd_stat_sums_deinit(struct pd_stat_sums *sums)
 	*sums = (struct pd_stat_sums){ 0 };
 }
 
-/* A sum of keys, as a set of bits. */
+/* A formula names the keys that it adds up as a set of bits, one for each name in key_names. */
 #define OLD(key) (1u << (2 * (key)))
 #define NEW(key) (2u << (2 * (key)))
 #define BOTH(key) (OLD(key) | NEW(key))
@@ -222,7 +236,10 @@ const char *pd_ratio_name(enum pd_ratio_id id)
 	return formulas[id].name;
 }
 
-/* SampleProfileMatcher::countMismatchedCallsiteSamples goes on below a call that it has counted. */
+/*
+ * The first note's cause is in LLVM's SampleProfileMatcher::countMismatchedCallsiteSamples, which
+ * also visits the calls inside an inlined call that it has counted.
+ */
 const char *pd_ratio_note(const struct pd_ratio *ratio)
 {
 	if (!ratio->name || ratio->unknown || ratio->numerator <= ratio->denominator)

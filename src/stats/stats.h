@@ -5,6 +5,7 @@
 #include "base/vec.h"
 #include "stats/decode.h"
 
+/** A file's pairs, grouped into modules: the object files that were linked into it. */
 struct pd_stats {
 	PD_VEC(struct pd_stat_pair) pairs; /* in section order; they borrow the sections' bytes */
 	/* The index of each module's first pair. Boundaries are inferred: nothing marks them. */
@@ -26,6 +27,7 @@ static inline size_t pd_stats_module_end(const struct pd_stats *stats, size_t mo
 						 : stats->pairs.count;
 }
 
+/** The sum of one key's values. */
 struct pd_stat_sum {
 	struct pd_bytes key;
 	pd_u128 value;
@@ -39,6 +41,10 @@ struct pd_stat_sums {
 	PD_VEC(struct pd_stat_pair) non_numbers; /* the pairs whose value is not a number */
 	uint64_t modules;
 	/* Modules with call-site samples and no total for them: clang 19+, line-based profile. */
+	/*
+	 * Modules that have call-site samples and no total to divide them by, as clang 19 and later
+	 * write for a line-based profile.
+	 */
 	uint64_t modules_without_total;
 
 	/* private */
@@ -58,7 +64,7 @@ enum pd_ratio_id {
 	PD_STALE_SAMPLES,
 	PD_STALE_CALLSITES,
 	PD_STALE_CALLSITE_SAMPLES,
-	/* What clang 19 and later won back; present only with their keys. */
+	/* What stale-profile matching recovered. Only clang 19 and later write these. */
 	PD_RECOVERED_CALLSITES,
 	PD_RECOVERED_CALLSITE_SAMPLES,
 	PD_RECOVERED_FUNCTIONS,
@@ -76,5 +82,5 @@ struct pd_ratio {
 const char *pd_ratio_name(enum pd_ratio_id id);
 /** Static text that says why the ratio is over 100%; NULL if it is not. */
 const char *pd_ratio_note(const struct pd_ratio *ratio);
-/** Over the keys of clang 16 and of later versions alike. */
+/** Computes a ratio from the keys of clang 16 and of later versions alike. */
 struct pd_ratio pd_stat_ratio(const struct pd_stat_sums *sums, enum pd_ratio_id id);

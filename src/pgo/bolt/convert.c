@@ -5,7 +5,9 @@
 #include "object/names/suffixes.h"
 #include "pgo/profile/rewrite.h"
 
-/* `frames` gets one for each node of the function. */
+/*
+ * Adds a frame for each node of the function's inline tree, and stores their indices in `frames`.
+ */
 static bool add_frames(const struct pd_bolt_profile *bolt,
 		       const struct pd_bolt_yaml_function *function, uint32_t *frames,
 		       struct pd_profile *profile)

@@ -1,3 +1,13 @@
+/*
+ * Each block of the profile gets the probes between its start and its end in the binary. They are
+ * written in BOLT's compact form, where inline-tree nodes that have the same probe indices share an
+ * entry. Probes 1 and 2 of node 0, with probe 1 of nodes 3 and 4, become:
+ *
+ *   probes: [ { ids: [ 3, 4 ] }, { blk: [ 1, 2 ] } ]
+ *
+ * Each function also gets its inline tree, and the profile gets the table of GUIDs and checksums
+ * that the trees refer to.
+ */
 #include "pgo/bolt/fill.h"
 
 #include <inttypes.h>
@@ -33,7 +43,10 @@ static void filler_deinit(struct filler *filler)
 	pd_vec_free(&filler->groups);
 }
 
-/* Gives the key what `value` holds. If that is nothing, a key that is there gets `empty`. */
+/*
+ * Sets the key to filler->value, and clears that. If it is empty, an existing key is set to
+ * `empty`, and none is added.
+ */
 static void set_key(struct filler *filler, struct pd_yaml_collection mapping,
 		    struct pd_yaml_pair pair, const char *key, const char *empty)
 {
@@ -70,7 +83,9 @@ static int compare_groups(const void *left, const void *right)
 	return by_indices ? by_indices : PD_COMPARE(a->probes->key, b->probes->key);
 }
 
-/* Nodes with the same probes share an entry. Probe 1 alone, and node 0 alone, go without saying. */
+/*
+ * Writes the entry of nodes that have the same probes. `blk` defaults to [ 1 ], and `ids` to [ 0 ].
+ */
 static void put_entry(struct pd_sink *sink, const struct group *groups, size_t count)
 {
 	const bool has_indices = groups->count > 1 || (uint32_t)groups->probes->key != 1;
@@ -119,7 +134,10 @@ static void mark_call(struct filler *filler, const struct pd_bolt_call *call,
 	set_key(filler, call->place, call->keys[PD_BOLT_INDIRECT], "ind", "false");
 }
 
-/* A call that never ran is added, with a count of 0. */
+/*
+ * Gives each listed call its probe. A call that never ran is not listed, so it is added with count
+ * 0.
+ */
 static void fill_calls(struct filler *filler, const struct pd_bolt_block *block)
 {
 	PD_SCOPED(pd_u64map) listed = { 0 };
@@ -179,6 +197,7 @@ static bool fill_block(struct filler *filler, const struct pd_bolt_block *block,
 	return filler->blocks.count || filler->calls.count;
 }
 
+/* Writes each node relative to the one before, as read_tree in profile.c explains. */
 static void put_tree(struct filler *filler)
 {
 	struct pd_sink *sink = &filler->value;

@@ -4,16 +4,17 @@
 #include "edit/bolt_note.h"
 #include "object/names/guid.h"
 
+/* For finding a local symbol's source file, which is the last STT_FILE symbol before it. */
 struct files {
 	struct pd_elf_symtab table;
 	PD_VEC(struct pd_keyed) entries; /* of the STT_FILE symbols */
-	PD_VEC(struct pd_keyed) namesakes;
+	PD_VEC(struct pd_keyed) candidates;
 };
 
 static void files_deinit(struct files *files)
 {
 	pd_vec_free(&files->entries);
-	pd_vec_free(&files->namesakes);
+	pd_vec_free(&files->candidates);
 }
 
 static struct pd_error *list_files(const struct pd_symbols *symbols, struct files *files)
@@ -38,7 +39,10 @@ static bool is_of_file(const struct files *files, const struct pd_symbol *symbol
 	       pd_bytes_is(file, entry.name);
 }
 
-/* f is global. f/2 is the second local f by address, and f/a.c/2 the second of those in a.c. */
+/*
+ * Finds the symbol for one of BOLT's names. "f" is the global f, "f/2" the second local f by
+ * address, and "f/a.c/2" the second of those in a.c.
+ */
 static struct pd_error *find_symbol(const struct pd_symbols *symbols, struct files *files,
 				    struct pd_bytes name, const struct pd_symbol **ret)
 {
@@ -51,26 +55,28 @@ static struct pd_error *find_symbol(const struct pd_symbols *symbols, struct fil
 		return NULL;
 	if (is_local)
 		file = pd_bytes_skip(head, plain.size + 1);
-	files->namesakes.count = 0;
+	files->candidates.count = 0;
 	pd_symbols_each(symbol, symbols, pd_guid(plain)) {
 		if ((symbol->binding == STB_LOCAL) == is_local &&
 		    (!file.size || is_of_file(files, symbol, file)) &&
-		    !pd_vec_push(&files->namesakes,
+		    !pd_vec_push(&files->candidates,
 				 (struct pd_keyed){ symbol->address,
 						    (uint32_t)(symbol - symbols->list.items) }))
 			return pd_no_memory();
 	}
-	if (!pd_vec_sort_by_key(&files->namesakes))
+	if (!pd_vec_sort_by_key(&files->candidates))
 		return pd_no_memory();
-	if (number - 1 < files->namesakes.count)
-		*ret = pd_symbol_number(symbols, files->namesakes.items[number - 1].index);
+	if (number - 1 < files->candidates.count)
+		*ret = pd_symbol_number(symbols, files->candidates.items[number - 1].index);
 	return NULL;
 }
 
-/* BOLT flips the last bit of the build ID of what it writes, and translates samples of that back.
+/*
+ * Compares the build IDs but for their last bit. BOLT flips that in its output, whose samples it
+ * translates back to the input, so such a profile describes the input too.
  */
 static struct pd_error *check_build(const struct pd_bolt_profile *profile, const struct pd_elf *elf,
-				    bool *is_proven)
+				    bool *has_same_id)
 {
 	if (elf->is_object || pd_elf_find(elf, PD_BAT_SECTION, NULL))
 		return pd_error_create(
@@ -84,8 +90,8 @@ static struct pd_error *check_build(const struct pd_bolt_profile *profile, const
 		return pd_no_memory();
 	const struct pd_bytes id = profile->build_id;
 	uint64_t last;
-	*is_proven = own.size && id.size;
-	if (!*is_proven ||
+	*has_same_id = own.size && id.size;
+	if (!*has_same_id ||
 	    (own.size == id.size &&
 	     !strncasecmp((const char *)own.data, (const char *)id.data, id.size - 2) &&
 	     pd_parse_hex(pd_bytes_skip(id, id.size - 2), &last) &&
@@ -98,7 +104,7 @@ static struct pd_error *check_build(const struct pd_bolt_profile *profile, const
 }
 
 /* BOLT names the stubs of the PLT, and code without a symbol, itself. */
-static bool is_bolts_own(struct pd_bytes name)
+static bool is_named_by_bolt(struct pd_bytes name)
 {
 	struct pd_bytes before, after;
 	return pd_bytes_starts(name, "__BOLT_") || pd_bytes_cut(name, "@PLT", &before, &after);
@@ -122,28 +128,28 @@ static struct pd_error *place_function(struct pd_bolt_link *link, const struct p
 	for (size_t i = 0; i < count; i++) {
 		if (!has_extent)
 			places[i].verdict = PD_BLOCK_NO_FUNCTION;
-		if (has_extent || !(code.size || is_bolts_own(function->name)))
+		if (has_extent || !(code.size || is_named_by_bolt(function->name)))
 			link->by_verdict[places[i].verdict]++;
 	}
 	return NULL;
 }
 
-static struct pd_error *judge(const struct pd_bolt_link *link, struct pd_binary *binary,
-			      bool is_proven)
+static struct pd_error *check_placement(const struct pd_bolt_link *link, struct pd_binary *binary,
+					bool has_same_id)
 {
 	const char *path = link->profile->path, *own = pd_binary_elf(binary)->path;
-	const size_t misfits =
+	const size_t mismatches =
 		link->by_verdict[PD_BLOCK_MISMATCHED] + link->by_verdict[PD_BLOCK_NO_FUNCTION];
 	const size_t ambiguous = link->by_verdict[PD_BLOCK_AMBIGUOUS];
-	if (misfits && (!is_proven || misfits > link->by_verdict[PD_BLOCK_PLACED]))
+	if (mismatches && (!has_same_id || mismatches > link->by_verdict[PD_BLOCK_PLACED]))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: %zu of its %zu blocks do not fit the functions of %s; name the binary that was profiled, with its symbols",
-			path, misfits, link->profile->blocks.count, own);
-	if (misfits)
+			path, mismatches, link->profile->blocks.count, own);
+	if (mismatches)
 		pd_warn(pd_binary_options(binary)->reporter,
 			"%s: %zu block%s no function or instruction of %s, and no probes", path,
-			misfits, misfits == 1 ? " has" : "s have", own);
+			mismatches, mismatches == 1 ? " has" : "s have", own);
 	if (ambiguous)
 		pd_warn(pd_binary_options(binary)->reporter,
 			"%s: %zu block%s no certain address, and so no probes: a block's hash gives only 16 bits of its offset",
@@ -162,9 +168,9 @@ struct pd_error *pd_bolt_link_init(struct pd_bolt_link *ret, const struct pd_bol
 	};
 	if (!ret->symbols || !ret->places)
 		return pd_no_memory();
-	bool is_proven = false;
+	bool has_same_id = false;
 	struct pd_arch arch;
-	PD_TRY(check_build(profile, elf, &is_proven));
+	PD_TRY(check_build(profile, elf, &has_same_id));
 	if (!pd_arch_init(&arch, elf->header.e_machine))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
@@ -178,7 +184,7 @@ struct pd_error *pd_bolt_link_init(struct pd_bolt_link *ret, const struct pd_bol
 				   &ret->symbols[i]));
 		PD_TRY(place_function(ret, elf, &arch, i));
 	}
-	return judge(ret, binary, is_proven);
+	return check_placement(ret, binary, has_same_id);
 }
 
 void pd_bolt_link_deinit(struct pd_bolt_link *link)

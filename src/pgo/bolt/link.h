@@ -1,4 +1,7 @@
-/* Joins BOLT's profile to the binary that it was taken of. */
+/*
+ * Joins BOLT's profile to the binary that was profiled: finds each function's symbol and each
+ * block's addresses, neither of which the profile gives.
+ */
 #pragma once
 #include "binary/binary.h"
 #include "pgo/bolt/blocks.h"

@@ -16,6 +16,8 @@ struct reader {
 	struct pd_yaml yaml;
 	struct pd_bolt_profile *profile;
 	PD_VEC(struct edge) edges; /* of one function */
+	/* One more than the highest indices used so far, to be checked once their lists are read.
+	 */
 	uint32_t highest_node, highest_function;
 	yaml_mark_t highest_function_at;
 };
@@ -44,11 +46,11 @@ static struct pd_bytes read_text(struct reader *reader)
 }
 
 static struct pd_bolt_items read_numbers(struct reader *reader, struct pd_bolt_numbers *list,
-					 uint64_t most)
+					 uint64_t max)
 {
 	const uint32_t first = (uint32_t)list->count;
 	pd_yaml_each_item(&reader->yaml, "a list of numbers")
-		pd_yaml_push(&reader->yaml, list, pd_yaml_number(&reader->yaml, most));
+		pd_yaml_push(&reader->yaml, list, pd_yaml_number(&reader->yaml, max));
 	return (struct pd_bolt_items){ first, (uint32_t)list->count };
 }
 
@@ -175,7 +177,9 @@ static void read_block(struct reader *reader)
 	pd_yaml_push(&reader->yaml, &profile->blocks, block);
 }
 
-/* A node leaves out its function if it is that of the one before, and counts its parent from there.
+/*
+ * A node is written relative to the one before: `g`, its function, is left out if it is the same,
+ * and `p` is the difference between their parents. `cs` is its call site.
  */
 static void read_tree(struct reader *reader, uint32_t first)
 {
@@ -201,6 +205,7 @@ static void read_tree(struct reader *reader, uint32_t first)
 	}
 }
 
+/* Raises each block's count to the sum of the edges into it. */
 static void count_inflows(struct reader *reader, struct pd_bolt_items blocks)
 {
 	PD_SCOPED(pd_u64map) by_id = { 0 };
@@ -263,7 +268,7 @@ static void read_header(struct reader *reader)
 	static const char *const keys[] = { "profile-version", "binary-build-id", "dfs-order",
 					    NULL };
 	struct pd_yaml_mapping mapping = { .what = "the header", .keys = keys, .required = 1 };
-	/* BOLT takes depth-first order for a profile from before it said which. */
+	/* Older profiles lack dfs-order, and BOLT then assumes depth-first order. */
 	reader->profile->is_depth_first = true;
 	for (int key; (key = pd_yaml_next_key(&reader->yaml, &mapping)) >= 0;) {
 		if (key == VERSION && read_u32(reader) != 1)

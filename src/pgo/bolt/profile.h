@@ -1,10 +1,14 @@
-/* BOLT's YAML profile, with where its parts are in the text. probedump-formats(5) describes it. */
+/*
+ * BOLT's YAML profile: functions, their basic blocks, and the blocks' calls and probes. Each part
+ * also records where it is in the text (its `place`, and its keys), so that fill.c can edit it.
+ * probedump-formats(5) describes the format.
+ */
 #pragma once
 #include "base/arena.h"
 #include "base/vec.h"
 #include "pgo/yaml/edit.h"
 
-/** Items of one of the profile's lists. */
+/** A range of one of the profile's lists, without `end`. */
 struct pd_bolt_items {
 	uint32_t first, end;
 };
@@ -24,13 +28,16 @@ struct pd_bolt_call {
 	struct pd_yaml_pair keys[PD_BOLT_CALL_KEYS];
 };
 
-/** Each of these probes, in each of these nodes. Both are of `numbers`. */
+/**
+ * Says that a block has each of these probes in each of these nodes. Both are ranges of `numbers`.
+ */
 struct pd_bolt_probes {
 	struct pd_bolt_items indices, nodes;
 };
 
 struct pd_bolt_block {
-	uint32_t id, instructions; /* 0 if the profile came through BOLT's note */
+	/* The number of instructions is 0 if the samples were translated through BOLT's note. */
+	uint32_t id, instructions;
 	uint64_t hash;
 	bool has_hash;
 	uint64_t count; /* its own or that of its edges, whichever is highest */
@@ -39,10 +46,11 @@ struct pd_bolt_block {
 	struct pd_yaml_pair calls_key, probes_key;
 };
 
+/** A node of a function's inline tree: the function itself, or one inlined call. */
 struct pd_bolt_node {
 	uint32_t parent; /* in its function; 0 for the first, which has none */
 	uint32_t callsite;
-	uint32_t function; /* of `guids` */
+	uint32_t function; /* an index into pd_bolt_profile.guids */
 };
 
 struct pd_bolt_yaml_function {
@@ -67,7 +75,9 @@ struct pd_bolt_profile {
 	PD_VEC(struct pd_bolt_call) calls;
 	PD_VEC(struct pd_bolt_probes) probes;
 	PD_VEC(struct pd_bolt_node) nodes;
-	struct pd_bolt_numbers numbers, guids, checksum_numbers, checksums;
+	struct pd_bolt_numbers numbers; /* the lists that pd_bolt_probes refers to */
+	/* The descriptors: the checksum of guids[i] is checksums[checksum_numbers[i]]. */
+	struct pd_bolt_numbers guids, checksum_numbers, checksums;
 	struct pd_yaml_collection place;
 	struct pd_yaml_pair table_key;
 
@@ -75,8 +85,7 @@ struct pd_bolt_profile {
 	struct pd_arena strings;
 };
 
-/** Every number that refers to another part is checked. `ret` may be deinitialised after a failure.
- */
+/** Checks every index in the profile. `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_bolt_read(const char *path, struct pd_bytes image,
 					  struct pd_bolt_profile *ret);
 void pd_bolt_profile_deinit(struct pd_bolt_profile *profile);
@@ -87,6 +96,7 @@ bool pd_is_bolt_profile(struct pd_bytes image);
 /** The symbol's name, without what BOLT appends to that of a local one. */
 struct pd_bytes pd_bolt_symbol_name(struct pd_bytes name);
 
+/** Declares `item`, a pointer to each element of `vec` in the pd_bolt_items `range` in turn. */
 #define pd_bolt_each(item, vec, range)                                                  \
 	for (__typeof__(*(vec)->items) *item =                                          \
 		     (range).first < (range).end ? &(vec)->items[(range).first] : NULL; \

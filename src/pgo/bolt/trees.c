@@ -47,8 +47,10 @@ static bool rank(struct tally *tally, struct pd_bolt_numbers *values, struct pd_
 	return true;
 }
 
-/* Other records have probes there too: of inlined code that lost its place, and of the function
- * before. */
+/*
+ * Finds the function's own record. Others can have probes in its range too: inlined code that lost
+ * its address, and the end of the function before. One with the symbol's own GUID is preferred.
+ */
 static struct pd_error *find_record(const struct pd_bolt_link *link, const struct pd_symbol *symbol,
 				    uint32_t *ret)
 {

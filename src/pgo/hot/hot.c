@@ -19,7 +19,7 @@ void pd_hot_deinit(struct pd_hot *hot)
 	pd_u64map_deinit(&hot->by_spot);
 }
 
-/* Until they are ranked, there is a function for each name. */
+/* Adds samples to a function. Until rank() sorts them, `functions` is indexed by name. */
 static bool count_function(struct pd_hot *hot, uint32_t name, uint64_t samples)
 {
 	while (name != PD_NONE && hot->functions.count <= name) {
@@ -35,6 +35,7 @@ static bool count_function(struct pd_hot *hot, uint32_t name, uint64_t samples)
 
 static bool count_spot(struct pd_hot *hot, struct pd_hot_spot spot, uint64_t samples)
 {
+	/* A spot's key has four parts, so they are numbered two at a time. */
 	const uint32_t pair = pd_u64map_number(&hot->by_pair, pd_pair(spot.function, spot.name));
 	const uint32_t where = pd_u64map_number(&hot->by_location, pd_location_key(spot.location));
 	const uint32_t number = pd_u64map_number(&hot->by_spot, pd_pair(pair, where));
@@ -43,9 +44,9 @@ static bool count_spot(struct pd_hot *hot, struct pd_hot_spot spot, uint64_t sam
 		return false;
 	struct pd_hot_spot *known = &hot->spots.items[number];
 	known->samples += samples;
-	if (samples > known->at_address) {
+	if (samples > known->address_samples) {
 		known->address = spot.address;
-		known->at_address = samples;
+		known->address_samples = samples;
 	}
 	return true;
 }
@@ -66,7 +67,7 @@ static int compare_functions(const void *left, const void *right)
 					: PD_COMPARE(a->name, b->name);
 }
 
-static void rank(struct pd_hot *hot, size_t most)
+static void rank(struct pd_hot *hot, size_t limit)
 {
 	pd_vec_sort(&hot->spots, compare_spots);
 	pd_vec_each(spot, &hot->spots) {
@@ -75,7 +76,7 @@ static void rank(struct pd_hot *hot, size_t most)
 			function->spots[function->spot_count++] = *spot;
 	}
 	pd_vec_sort(&hot->functions, compare_functions);
-	hot->functions.count = PD_MIN(hot->functions.count, most);
+	hot->functions.count = PD_MIN(hot->functions.count, limit);
 	while (hot->functions.count && !pd_vec_last(&hot->functions)->samples)
 		hot->functions.count--;
 }
@@ -85,7 +86,9 @@ static uint64_t guid_of(const struct pd_hot *hot, uint32_t name)
 	return hot->names.names.items[name].guid;
 }
 
-/* A spot that is a line lies that far below its function's first. */
+/*
+ * `offset` is a probe's index or, without probes, a signed distance from the function's first line.
+ */
 static struct pd_frame position_of(const struct pd_hot *hot, const struct pd_probe_sites *sites,
 				   uint32_t name, uint32_t offset)
 {
@@ -97,6 +100,7 @@ static struct pd_frame position_of(const struct pd_hot *hot, const struct pd_pro
 	return position;
 }
 
+/* Finds source lines. `stale`, which may be NULL, has the names whose probes cannot be trusted. */
 static struct pd_error *locate(struct pd_hot *hot, struct pd_binary *binary,
 			       const struct pd_u64map *stale)
 {
@@ -132,12 +136,12 @@ static struct pd_error *locate(struct pd_hot *hot, struct pd_binary *binary,
 }
 
 struct pd_error *pd_hot_of_profile(const struct pd_profile *profile, struct pd_binary *binary,
-				   size_t most, struct pd_hot *ret)
+				   size_t limit, struct pd_hot *ret)
 {
 	/* In a function that has changed, the same index is another probe. */
 	PD_SCOPED(pd_u64map) stale = { 0 };
-	PD_FREE uint32_t *hosts = pd_alloc_array(profile->frames.count, sizeof(*hosts));
-	bool succeeded = hosts;
+	PD_FREE uint32_t *outermost = pd_alloc_array(profile->frames.count, sizeof(*outermost));
+	bool succeeded = outermost;
 	pd_vec_each(name, &profile->names) {
 		const struct pd_bytes text =
 			name->text.size ? name->text
@@ -148,7 +152,8 @@ struct pd_error *pd_hot_of_profile(const struct pd_profile *profile, struct pd_b
 		const struct pd_profile_frame *frame = &profile->frames.items[i];
 		const struct pd_descriptor *own =
 			pd_descriptor_of(pd_binary_names(binary), guid_of(ret, frame->name));
-		hosts[i] = frame->link == PD_PROFILE_INLINED ? hosts[frame->parent] : frame->name;
+		outermost[i] =
+			frame->link == PD_PROFILE_INLINED ? outermost[frame->parent] : frame->name;
 		ret->by_probes |= frame->has_checksum;
 		succeeded =
 			count_function(ret, frame->name, pd_is_record(frame) ? frame->total : 0);
@@ -162,40 +167,43 @@ struct pd_error *pd_hot_of_profile(const struct pd_profile *profile, struct pd_b
 			continue;
 		ret->spot_samples += site->count;
 		succeeded = count_spot(ret,
-				       (struct pd_hot_spot){ .function = hosts[site->frame],
+				       (struct pd_hot_spot){ .function = outermost[site->frame],
 							     .name = frame->name,
 							     .location = site->location },
 				       site->count);
 	}
 	if (!succeeded)
 		return pd_no_memory();
-	rank(ret, most);
+	rank(ret, limit);
 	return locate(ret, binary, &stale);
 }
 
-struct timer {
+/* Attributes timer samples, which are single addresses, to functions and spots. */
+struct hit_counter {
 	struct pd_hot *hot;
 	const struct pd_descriptors *descriptors;
 	struct pd_dwarf_names names;
 	struct pd_probe_set set;
 };
 
-static void timer_deinit(struct timer *timer)
+static void hit_counter_deinit(struct hit_counter *counter)
 {
-	pd_dwarf_names_deinit(&timer->names);
-	pd_probe_set_deinit(&timer->set);
+	pd_dwarf_names_deinit(&counter->names);
+	pd_probe_set_deinit(&counter->set);
 }
 
 /* A sample goes to the last block probe at or before it, as --nearest finds it. */
-static bool find_spot(struct timer *timer, const struct pd_code_region *region,
+static bool find_spot(struct hit_counter *counter, const struct pd_code_region *region,
 		      struct pd_hot_spot *spot)
 {
-	const struct pd_probe_set *set = &timer->set;
-	if (!timer->hot->by_probes) {
-		const struct pd_frames frames = pd_dwarf_frames(timer->names.dwarf, spot->address);
+	const struct pd_probe_set *set = &counter->set;
+	if (!counter->hot->by_probes) {
+		const struct pd_frames frames =
+			pd_dwarf_frames(counter->names.dwarf, spot->address);
 		if (!frames.count || !frames.items[frames.count - 1].function->name.size)
 			return false;
-		spot->name = pd_dwarf_name(&timer->names, frames, frames.count - 1, spot->address);
+		spot->name =
+			pd_dwarf_name(&counter->names, frames, frames.count - 1, spot->address);
 		spot->location.offset = pd_line_offset(&frames.items[frames.count - 1]);
 		return true;
 	}
@@ -205,18 +213,18 @@ static bool find_spot(struct timer *timer, const struct pd_code_region *region,
 		const uint64_t guid = set->nodes.items[probe->node].guid;
 		if (probe->type != PD_BLOCK)
 			continue;
-		spot->name = pd_profile_name(&timer->hot->names, guid,
-					     pd_name_of(timer->descriptors, guid));
+		spot->name = pd_profile_name(&counter->hot->names, guid,
+					     pd_name_of(counter->descriptors, guid));
 		spot->location.offset = probe->index;
 		return true;
 	}
 	return false;
 }
 
-static bool count_hit(struct timer *timer, const struct pd_hit *hit)
+static bool count_hit(struct hit_counter *counter, const struct pd_hit *hit)
 {
-	struct pd_hot *hot = timer->hot;
-	const struct pd_code_region *region = pd_region_at(timer->names.map, hit->address);
+	struct pd_hot *hot = counter->hot;
+	const struct pd_code_region *region = pd_region_at(counter->names.map, hit->address);
 	if (!region || !region->symbol) {
 		hot->samples += region ? hit->count : 0;
 		return true;
@@ -225,35 +233,36 @@ static bool count_hit(struct timer *timer, const struct pd_hit *hit)
 	struct pd_hot_spot spot = { .function = pd_profile_name(&hot->names, pd_guid(name), name),
 				    .address = hit->address };
 	return count_function(hot, spot.function, hit->count) &&
-	       (!find_spot(timer, region, &spot) || count_spot(hot, spot, hit->count));
+	       (!find_spot(counter, region, &spot) || count_spot(hot, spot, hit->count));
 }
 
 static struct pd_error *count_time(const struct pd_samples *samples, struct pd_binary *binary,
 				   struct pd_hot *hot)
 {
-	PD_SCOPED(timer) timer = { .hot = hot,
-				   .descriptors = pd_binary_names(binary),
-				   .names = { .profile = &hot->names, .map = &samples->code.map } };
-	PD_TRY(pd_binary_dwarf(binary, &timer.names.dwarf));
+	PD_SCOPED(hit_counter) counter = { .hot = hot,
+					   .descriptors = pd_binary_names(binary),
+					   .names = { .profile = &hot->names,
+						      .map = &samples->code.map } };
+	PD_TRY(pd_binary_dwarf(binary, &counter.names.dwarf));
 	if (hot->by_probes) {
 		const struct pd_probes *probes;
 		PD_FREE_VEC struct pd_ranges ranges = { 0 };
 		PD_TRY(pd_binary_probes(binary, &probes));
 		pd_vec_each(hit, &samples->hits) {
 			const struct pd_code_region *region =
-				pd_region_at(timer.names.map, hit->address);
+				pd_region_at(counter.names.map, hit->address);
 			if (region &&
 			    !pd_vec_push(&ranges, (struct pd_range){ region->start, hit->address }))
 				return pd_no_memory();
 		}
 		PD_TRY(pd_ranges_merge(&ranges));
 		PD_TRY(pd_probe_set_select(
-			&timer.set, probes,
+			&counter.set, probes,
 			(struct pd_selection){ ranges.items, ranges.count, NULL,
 					       pd_binary_options(binary)->jobs }));
 	}
 	pd_vec_each(hit, &samples->hits) {
-		if (!count_hit(&timer, hit))
+		if (!count_hit(&counter, hit))
 			return pd_no_memory();
 	}
 	hot->spot_samples = hot->samples;
@@ -261,17 +270,17 @@ static struct pd_error *count_time(const struct pd_samples *samples, struct pd_b
 }
 
 struct pd_error *pd_hot_of_samples(struct pd_samples *samples, struct pd_binary *binary,
-				   size_t most, struct pd_hot *ret)
+				   size_t limit, struct pd_hot *ret)
 {
 	const struct pd_profgen_options options = pd_profgen_defaults();
 	if (!samples->hits.count) {
 		PD_SCOPED(pd_profile) profile = { 0 };
 		PD_TRY(pd_profile_generate(binary, samples, &options, &profile));
-		return pd_hot_of_profile(&profile, binary, most, ret);
+		return pd_hot_of_profile(&profile, binary, limit, ret);
 	}
 	ret->is_time = true;
 	ret->by_probes = pd_profiles_by_probes(binary, &options);
 	PD_TRY(count_time(samples, binary, ret));
-	rank(ret, most);
+	rank(ret, limit);
 	return locate(ret, binary, NULL);
 }

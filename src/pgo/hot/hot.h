@@ -1,4 +1,6 @@
-/* The hottest functions, with what is inlined into them, and the hottest places in each. */
+/*
+ * --hot: the hottest functions, counting what is inlined into them, and the hottest spots in each.
+ */
 #pragma once
 #include "pgo/profile/profile.h"
 #include "pgo/samples/samples.h"
@@ -7,13 +9,18 @@
 
 /** A probe or, without probes, a line. */
 struct pd_hot_spot {
-	uint32_t function, name; /* the function that holds it, and the one whose probe it is */
+	/*
+	 * Both index pd_hot.names: the function whose code holds the spot, and the one whose source
+	 * it is from. They differ in inlined code.
+	 */
+	uint32_t function, name;
 	struct pd_profile_location location;
 	pd_u128 samples;
 	struct pd_frame position;
 
 	/* private */
-	uint64_t address, at_address; /* of the instruction with the most samples; 0 if unknown */
+	/* The spot's instruction with the most samples, or 0 if unknown, and its samples. */
+	uint64_t address, address_samples;
 };
 
 struct pd_hot_function {
@@ -27,9 +34,10 @@ struct pd_hot_function {
 /** Zero-initialised is empty. It borrows from the binary. */
 struct pd_hot {
 	PD_VEC(struct pd_hot_function) functions;
-	struct pd_profile names; /* has nothing but them */
+	struct pd_profile names; /* used only as a table of names */
 	pd_u128 samples;	 /* of all functions */
-	pd_u128 spot_samples;	 /* of all spots, which differs in a profile by lines */
+	/* The samples of all spots. In a line-based profile that is not the functions' total. */
+	pd_u128 spot_samples;
 	bool by_probes;
 	bool is_time; /* samples say where time went, and not how often code ran */
 
@@ -38,10 +46,10 @@ struct pd_hot {
 	struct pd_u64map by_pair, by_location, by_spot;
 };
 
-/** The profile must have been read whole. */
+/** Both keep the hottest `limit` functions. The profile must have been read whole. */
 PD_MUST_USE struct pd_error *pd_hot_of_profile(const struct pd_profile *profile,
-					       struct pd_binary *binary, size_t most,
+					       struct pd_binary *binary, size_t limit,
 					       struct pd_hot *ret);
 PD_MUST_USE struct pd_error *pd_hot_of_samples(struct pd_samples *samples, struct pd_binary *binary,
-					       size_t most, struct pd_hot *ret);
+					       size_t limit, struct pd_hot *ret);
 void pd_hot_deinit(struct pd_hot *hot);

@@ -1,4 +1,11 @@
-/* The evidence for each site's callees, and what is believed when it conflicts. */
+/*
+ * Works out which functions each call site calls. Four sources name callees: the profile's own
+ * CalleeGuids, the allocation stacks that pass through the site, the direct calls in the binary,
+ * and sampled indirect calls. All are gathered, and then those that mislead are dropped.
+ *
+ * For example, if main calls f, and f jumps to g, which allocates, the stack shows main calling g.
+ * The binary shows that the site calls only f, so g is dropped.
+ */
 #include "base/numbering.h"
 #include "pgo/memprof/link.h"
 #include "pgo/profile/profile.h"
@@ -28,7 +35,7 @@ struct pd_error *pd_memprof_link_branch(struct pd_memprof_link *link, uint64_t f
 	return add_callee(link, callee);
 }
 
-/* Wherever a site's frames stand in a stack, the frame before them is in one of its callees. */
+/* Wherever a site's frames occur in a stack, the next frame inwards is in one of its callees. */
 static struct pd_error *add_from_stack(struct pd_memprof_link *link, struct pd_memprof_stack stack)
 {
 	const struct pd_memprof *memprof = link->memprof;
@@ -80,13 +87,13 @@ static bool knows_all_targets(const struct pd_memprof_link *link, const struct p
 }
 
 /*
- * Keeps the credible ones of a site's callees, which are `candidates`. A tail call leaves no frame,
- * so a stack can show a callee's callee: where the code names every target, the code is believed.
- * And calls can share a position, as a destructor and the unwinder do at a closing brace: where
- * stacks show which of them ran, the others are left out.
+ * Moves the credible ones of a site's `candidates` to link->callees at `*kept`. A tail call leaves
+ * no frame, so a stack can show a callee's callee: where the code names every target, the code is
+ * believed. Several calls can also share a position, as a destructor and the unwinder do at a
+ * closing brace: where stacks show which of them ran, the others are left out.
  */
-static void settle(struct pd_memprof_link *link, const struct pd_callee *candidates, size_t count,
-		   uint32_t *kept)
+static void keep_credible(struct pd_memprof_link *link, const struct pd_callee *candidates,
+			  size_t count, uint32_t *kept)
 {
 	const uint32_t confirmed = PD_FROM_STACK | PD_FROM_DIRECT_CALL;
 	struct pd_linked_site *site = &link->sites[candidates->site];
@@ -121,7 +128,7 @@ struct pd_error *pd_memprof_link_callees(struct pd_memprof_link *link)
 		while (end < link->callees.count &&
 		       link->callees.items[end].site == link->callees.items[first].site)
 			end++;
-		settle(link, &link->callees.items[first], end - first, &kept);
+		keep_credible(link, &link->callees.items[first], end - first, &kept);
 	}
 	link->callees.count = kept;
 	return NULL;

@@ -1,11 +1,14 @@
-/* Writes a MemProf profile with its callees spliced in: all else, even comments, stays. */
+/*
+ * --fill-callees: writes a MemProf profile with its callees added. All else stays, even comments.
+ */
 #pragma once
 #include "base/sink.h"
 #include "pgo/memprof/link.h"
 
-/** Counts of the items of CallSites, where a site is repeated for each function in it. */
+/** What was changed. A site is an item of CallSites in each function that it is inlined into. */
 struct pd_memprof_fill_summary {
 	size_t added; /* callees */
+	/* Items that got callees, that were in an old shape, and that still have no callee. */
 	size_t filled, converted, without_callees;
 };
 

@@ -1,3 +1,8 @@
+/*
+ * MemProf names a call by its source position, and not by its address. To find the instructions,
+ * this goes through the calls in each profiled function of the binary, asks DWARF for each one's
+ * inlined frames, and looks those up among the profile's sites.
+ */
 #include "pgo/memprof/link.h"
 
 #include "base/numbering.h"
@@ -11,7 +16,7 @@ struct search {
 	struct pd_memprof_link *link;
 	struct pd_dwarf *dwarf;
 	struct pd_arch arch;
-	struct pd_u64map known; /* a DWARF function's id to 1 + the profile's index, or to 0 */
+	struct pd_u64map known; /* caches profiled_function(), plus 1, by the DWARF function's id */
 };
 
 static void search_deinit(struct search *search)
@@ -51,7 +56,7 @@ bool pd_memprof_function_at(const struct pd_memprof_link *link, uint64_t address
 	return index != PD_NONE;
 }
 
-/** The first name that an address is given stays. */
+/** Records the function that starts at `address`, unless one is known there already. */
 static struct pd_error *add_entry(struct pd_memprof_link *link, uint64_t address,
 				  struct pd_bytes name)
 {
@@ -123,8 +128,9 @@ static uint32_t site_at(struct search *search, uint64_t address)
 	return pd_memprof_find_site(memprof, chain);
 }
 
-static struct pd_error *consider(struct search *search, const struct pd_definition *definition,
-				 uint64_t address, struct pd_instruction instruction)
+static struct pd_error *add_if_at_site(struct search *search,
+				       const struct pd_definition *definition, uint64_t address,
+				       struct pd_instruction instruction)
 {
 	struct pd_memprof_link *link = search->link;
 	struct pd_site_call call = { .address = address,
@@ -155,8 +161,8 @@ static struct pd_error *sweep(void *context, const struct pd_definition *definit
 		pd_code_each(instruction, code)
 		{
 			if (pd_is_call(instruction.kind) || pd_is_jump(instruction.kind))
-				PD_TRY(consider(search, definition, instruction.address,
-						instruction));
+				PD_TRY(add_if_at_site(search, definition, instruction.address,
+						      instruction));
 		}
 	}
 	return NULL;

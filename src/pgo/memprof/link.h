@@ -27,6 +27,7 @@ struct pd_site_call {
 	bool is_indirect, has_target, has_probe;
 };
 
+/** A site's items in pd_memprof_link.calls and pd_memprof_link.callees. */
 struct pd_linked_site {
 	uint32_t first_call, calls;
 	uint32_t first_callee, callees;
@@ -45,6 +46,7 @@ struct pd_memprof_link {
 	PD_VEC(struct pd_site_call) calls; /* by site, then address */
 	PD_VEC(struct pd_callee) callees;  /* by site, then GUID */
 
+	/* What the profile has and the binary lacks, and the number of call sites in all. */
 	size_t missing_functions;
 	size_t call_sites, missing_call_sites, missing_allocations;
 	size_t tail_calls; /* callees of stacks that were left out, since the code calls another */
@@ -68,10 +70,10 @@ void pd_memprof_link_deinit(struct pd_memprof_link *link);
 /** A sampled branch. It counts if it goes from a site's indirect call to a function's entry. */
 PD_MUST_USE struct pd_error *pd_memprof_link_branch(struct pd_memprof_link *link, uint64_t from,
 						    uint64_t to, uint64_t count);
-/** Settles the callees. Once, after the last branch. */
+/** Decides on the callees. Call it once, after the last pd_memprof_link_branch. */
 PD_MUST_USE struct pd_error *pd_memprof_link_callees(struct pd_memprof_link *link);
 
-/** From the binary, else as the profile spells it, else empty. */
+/** The function's name in the binary, or else in the profile. Empty if neither has it. */
 struct pd_bytes pd_memprof_name(const struct pd_memprof_link *link, uint64_t guid);
 /** The GUID of the function that starts at `address`. False if none does. */
 bool pd_memprof_function_at(const struct pd_memprof_link *link, uint64_t address, uint64_t *ret);

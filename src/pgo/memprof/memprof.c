@@ -69,7 +69,9 @@ uint32_t pd_memprof_follow(const struct pd_memprof *memprof, uint32_t chain, uin
 	return pd_u64map_get(&memprof->chains, pd_pair(chain, place));
 }
 
-/** The slot in `by_chain` for a stack: equal stacks get the same one. */
+/**
+ * Adds a stack to the trie `chains`, and gives its slot in `by_chain`. Equal stacks share a slot.
+ */
 static uint32_t *slot_of(const struct pd_memprof *memprof, struct pd_memprof_stack stack,
 			 struct pd_u64map *chains, struct pd_u64map *by_chain)
 {
@@ -100,6 +102,7 @@ bool pd_memprof_add_allocation(struct pd_memprof *memprof, struct pd_memprof_all
 		if (known->total_size == allocation.total_size && known->count == allocation.count)
 			return true;
 	}
+	/* The allocating call is the stack's frames up to the first that is not inlined. */
 	struct pd_memprof_stack call = { allocation.stack.first, 1 };
 	while (call.count < PD_MIN(allocation.stack.count, PD_MAX_INLINE_DEPTH) &&
 	       memprof->frames.items[call.first + call.count - 1].is_inline)

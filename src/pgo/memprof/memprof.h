@@ -1,4 +1,10 @@
-/* A MemProf heap profile, read from the YAML of llvm-profdata. */
+/*
+ * A MemProf heap profile, read from the YAML of llvm-profdata.
+ *
+ * MemProf gives no addresses. A frame names a place: a function, a line counted from the function's
+ * first, and a column. A call in inlined code takes several frames, and that sequence is a site. To
+ * find a site from its places, the sequences are stored in a trie, whose nodes are called chains.
+ */
 #pragma once
 #include "base/arena.h"
 #include "base/error.h"
@@ -30,7 +36,7 @@ struct pd_memprof_stack {
 /** One call: its position, then those of the inlined calls around it. Each is stored once. */
 struct pd_memprof_site {
 	struct pd_memprof_stack frames;
-	bool is_listed; /* under CallSites, and not only the start of an allocation's stack */
+	bool is_listed; /* it is under CallSites, and does not only start an allocation's stack */
 };
 
 struct pd_memprof_allocation {
@@ -39,6 +45,9 @@ struct pd_memprof_allocation {
 	uint32_t site;
 };
 
+/**
+ * The ways to write an item of CallSites. The old ones are a bare list of frames, without callees.
+ */
 enum pd_memprof_shape {
 	PD_SHAPE_BLOCK,	    /* - Frames: */
 	PD_SHAPE_FLOW,	    /* - { Frames: [ ] } */
@@ -77,7 +86,7 @@ struct pd_memprof {
 	struct pd_arena names;
 };
 
-/** `path` and `image` are borrowed. Other kinds of file are named. */
+/** Borrows `path` and `image`. For another kind of file, the error says which kind it is. */
 PD_MUST_USE struct pd_error *pd_memprof_read(const char *path, struct pd_bytes image,
 					     struct pd_memprof *ret);
 void pd_memprof_deinit(struct pd_memprof *memprof);
@@ -100,7 +109,7 @@ static inline uint32_t pd_memprof_find_function(const struct pd_memprof *memprof
 
 uint32_t pd_memprof_find_place(const struct pd_memprof *memprof, struct pd_memprof_place place);
 
-/** A chain stands for the innermost places of one or more sites. */
+/** The root of the trie. From a chain, pd_memprof_follow steps outwards by one place. */
 #define PD_EMPTY_CHAIN (PD_NONE - 1)
 uint32_t pd_memprof_follow(const struct pd_memprof *memprof, uint32_t chain, uint32_t place);
 

@@ -1,3 +1,4 @@
+/* Reads MemProf's YAML, with a function for each kind of mapping in it. */
 #include "base/bounds.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"

@@ -1,9 +1,13 @@
-/* The constants of the extensible binary form, as SampleProf.h has them. */
+/*
+ * The constants of LLVM's extensible binary sample profile, as its SampleProf.h has them. A file
+ * has a magic number, a version, a table of sections (type, flags, offset and size), and the
+ * sections.
+ */
 #pragma once
 
 #define PD_EXTBINARY_MAGIC 0x5350524f46343204 /* "SPROF42" and the form's number */
 #define PD_EXTBINARY_VERSION 103
-/* It differs from 103 only where a section's type or flags say so. */
+/* Version 104 differs from 103 only where the type or the flags of a section say so. */
 #define PD_EXTBINARY_NEWEST_VERSION 104
 
 enum pd_extbinary_section {

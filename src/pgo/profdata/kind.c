@@ -6,7 +6,7 @@
 static const struct {
 	const char *start;
 	enum pd_profile_kind kind;
-} marks[] = {
+} signatures[] = {
 	{ "\x84\xe4" SPROF42, PD_KIND_SAMPLE_EXTENSIBLE },
 	{ "\xff\xe5" SPROF42, PD_KIND_SAMPLE_PLAIN },
 	{ "\x82\xe4" SPROF42, PD_KIND_SAMPLE_COMPACT },
@@ -43,9 +43,9 @@ static bool is_gcov(struct pd_bytes image)
 
 enum pd_profile_kind pd_profile_kind(struct pd_bytes image)
 {
-	for (size_t i = 0; i < PD_COUNT(marks); i++) {
-		if (pd_bytes_starts(image, marks[i].start))
-			return marks[i].kind;
+	for (size_t i = 0; i < PD_COUNT(signatures); i++) {
+		if (pd_bytes_starts(image, signatures[i].start))
+			return signatures[i].kind;
 	}
 	struct pd_bytes first_line, rest;
 	pd_bytes_cut(pd_bytes_head(image, 4096), "\n", &first_line, &rest);

@@ -1,4 +1,6 @@
-/* Tells apart the many files that are called a profile, so that a wrong one can be named. */
+/*
+ * Tells apart the many files that are called a profile, so that an error can say which one it got.
+ */
 #pragma once
 #include "base/bytes.h"
 
@@ -19,5 +21,5 @@ enum pd_profile_kind {
 };
 
 enum pd_profile_kind pd_profile_kind(struct pd_bytes image);
-/** To follow "is ": "a raw MemProf profile". */
+/** A phrase that completes "FILE is ...", such as "a raw MemProf profile". */
 const char *pd_profile_kind_name(enum pd_profile_kind kind);

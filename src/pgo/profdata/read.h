@@ -9,12 +9,15 @@ enum pd_profile_detail {
 	PD_PROFILE_OUTLINE,
 };
 
-/** Adds the file to `profile`, which keeps nothing of `image`. Other kinds of file are named. */
+/**
+ * Adds the file to `profile`, which keeps no pointer into `image`. For another kind of file, the
+ * error says which kind it is.
+ */
 PD_MUST_USE struct pd_error *pd_profile_read(const char *path, struct pd_bytes image,
 					     enum pd_profile_detail detail,
 					     struct pd_profile *profile);
 
-/* Its two halves. `image` must have the magic number of the binary form that is named. */
+/* The readers that it chooses between. For the binary one, `image` must have the magic number. */
 PD_MUST_USE struct pd_error *pd_profile_read_text(const char *path, struct pd_bytes image,
 						  enum pd_profile_detail detail,
 						  struct pd_profile *profile);

@@ -1,3 +1,8 @@
+/*
+ * Reads the binary forms of a sample profile: the extensible one (see extbinary.h) and the older
+ * plain one. Both give names and contexts once, in tables, and refer to them by number. The cursor
+ * keeps its first failure, so errors are tested once for each section.
+ */
 #include <inttypes.h>
 
 #include "base/bounds.h"
@@ -14,8 +19,8 @@ struct reader {
 	struct pd_cursor cur;
 	uint64_t flags; /* of the section under the cursor */
 	struct pd_profile *profile;
-	PD_VEC(uint32_t) names;	   /* the file's numbering to the profile's */
-	PD_VEC(uint32_t) contexts; /* to frames */
+	PD_VEC(uint32_t) names; /* for each name's number in the file, its index in the profile */
+	PD_VEC(uint32_t) contexts; /* for each context's number in the file, its frame */
 	bool keeps_bodies, has_vtables, lacks_memory;
 };
 
@@ -25,7 +30,7 @@ static void reader_deinit(struct reader *reader)
 	pd_vec_free(&reader->contexts);
 }
 
-/** Whether `index`, from the profile, may be used. If not, the cursor has failed. */
+/** Whether reading can go on. An `index` of PD_NONE from the profile means that memory ran out. */
 static bool is_usable(struct reader *reader, uint32_t index)
 {
 	if (index == PD_NONE && !reader->cur.why) {
@@ -111,8 +116,8 @@ static void read_contexts(struct reader *reader)
 	}
 }
 
-/** The frame that a top-level record is about. */
-static uint32_t read_subject(struct reader *reader)
+/** Reads the name or the context of a top-level record, and gives its frame. */
+static uint32_t read_record_name(struct reader *reader)
 {
 	if (!reader->profile->has_contexts)
 		return pd_profile_root(reader->profile, read_name(reader));
@@ -120,7 +125,7 @@ static uint32_t read_subject(struct reader *reader)
 			  "a context's number is beyond the context table");
 }
 
-/** Reads "count, then name and count" pairs; with a site, they are added to it. */
+/** Reads a list of names with counts, and adds them to `site` unless that is PD_NONE. */
 static void read_targets(struct reader *reader, uint32_t site, pd_target_adder *add)
 {
 	for (uint64_t left = pd_cursor_uleb(&reader->cur); has_more(&reader->cur, &left);) {
@@ -131,7 +136,10 @@ static void read_targets(struct reader *reader, uint32_t site, pd_target_adder *
 	}
 }
 
-/* What comes before a frame's inlinees, returning their number; and what comes after them. */
+/*
+ * Bodies and metadata are both trees of inlinees. `open` reads what comes before a frame's inlinees
+ * and returns their number. `close`, which may be NULL, reads what comes after them.
+ */
 struct frame_layout {
 	uint64_t (*open)(struct reader *reader, uint32_t frame);
 	void (*close)(struct reader *reader, uint32_t frame);
@@ -197,7 +205,7 @@ static void read_bodies(struct reader *reader)
 	const struct frame_layout layout = { open_body, reader->has_vtables ? read_vtables : NULL };
 	while (pd_cursor_left(&reader->cur)) {
 		const uint64_t head = pd_cursor_uleb(&reader->cur);
-		const uint32_t frame = read_subject(reader);
+		const uint32_t frame = read_record_name(reader);
 		if (!is_usable(reader, frame))
 			return;
 		reader->profile->frames.items[frame].is_listed = true;
@@ -221,7 +229,7 @@ static uint64_t open_metadata(struct reader *reader, uint32_t index)
 static void read_metadata(struct reader *reader)
 {
 	while (pd_cursor_left(&reader->cur))
-		read_tree(reader, read_subject(reader),
+		read_tree(reader, read_record_name(reader),
 			  (struct frame_layout){ open_metadata, NULL });
 }
 
@@ -337,7 +345,7 @@ static struct pd_error *take_section(struct reader *reader, uint64_t type, const
 static struct pd_error *read_sections(struct reader *reader, const struct pd_section *file)
 {
 	struct pd_cursor table = reader->cur;
-	size_t unclaimed = file->size; /* so that no byte is read over and over */
+	size_t unread = file->size; /* bounds the work if sections overlap */
 	for (uint64_t left = pd_cursor_u64(&table); has_more(&table, &left);) {
 		const uint8_t *entry = table.pos;
 		const uint64_t type = pd_cursor_u64(&table), flags = pd_cursor_u64(&table);
@@ -345,11 +353,11 @@ static struct pd_error *read_sections(struct reader *reader, const struct pd_sec
 		if (offset > file->size || size > file->size - offset)
 			pd_cursor_fail_at(&table, entry,
 					  "a section lies beyond the end of the file");
-		else if (size > unclaimed)
+		else if (size > unread)
 			pd_cursor_fail_at(&table, entry, "sections overlap");
 		if (table.why || !size)
 			continue;
-		unclaimed -= size;
+		unread -= size;
 		take_flags(reader, type, flags);
 		PD_TRY(take_section(reader, type, file->path,
 				    (struct pd_bytes){ file->data + offset, size }));
@@ -361,6 +369,7 @@ static struct pd_error *read_sections(struct reader *reader, const struct pd_sec
 /* The older form has no sections: a summary, the names and the bodies follow each other. */
 static struct pd_error *read_plain(struct reader *reader)
 {
+	/* Pass over the summary: five totals, and a list of cutoffs with three numbers each. */
 	for (int field = 0; field < 5; field++)
 		pd_cursor_uleb(&reader->cur);
 	for (uint64_t left = pd_cursor_uleb(&reader->cur); has_more(&reader->cur, &left);) {

@@ -1,3 +1,7 @@
+/*
+ * Reads the text form of a sample profile, of which pgo/profile/profile.h shows an example. A line
+ * without indentation starts a record, and each further space is one level of inlining.
+ */
 #include "base/bounds.h"
 #include "base/lines.h"
 #include "object/names/guid.h"

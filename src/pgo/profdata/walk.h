@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "pgo/profile/order.h"
 
-/** Start it with `frame` set to a record, and the rest zeroed. */
+/** A depth-first walk of a record. Start it with `frame` set to the record, and the rest zeroed. */
 struct pd_record_walk {
 	uint32_t frame, depth;
 	bool is_closing; /* each frame is visited twice: before its inlinees and after them */
@@ -29,6 +29,6 @@ enum {
 /** For each name, its uses in what is written; to be freed. NULL when memory runs out. */
 uint8_t *pd_name_uses(const struct pd_profile *profile);
 
-/** Says so if the profile was read from a file that had more than the tree holds. */
+/** Warns if the profile was read from a file with parts that a pd_profile cannot hold. */
 void pd_warn_of_unknown_parts(const struct pd_profile *profile, const char *path,
 			      const struct pd_reporter *reporter);

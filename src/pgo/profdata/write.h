@@ -5,8 +5,8 @@
 #include "pgo/profile/profile.h"
 
 /**
- * `escape` is for a terminal: in a file, LLVM takes names as they are. Warns of all that text
- * cannot hold, and refuses a name that would break a line. `path` is what messages are about.
+ * The text form. Escape names only for a terminal, since LLVM reads them as they are. It warns of
+ * all that text cannot hold, and refuses a name that would break a line. Messages name `path`.
  */
 PD_MUST_USE struct pd_error *pd_profile_write_text(struct pd_profile *profile, const char *path,
 						   const struct pd_reporter *reporter,

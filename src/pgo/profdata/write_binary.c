@@ -1,4 +1,8 @@
-/* SampleProfileWriterExtBinary */
+/*
+ * Writes the extensible binary form (see extbinary.h), as LLVM's SampleProfileWriterExtBinary does.
+ * Each section is built in memory, since the table at the start of the file needs their sizes.
+ */
+#include <assert.h>
 #include <zlib.h>
 
 #include "base/store.h"
@@ -8,7 +12,6 @@
 #include "pgo/profdata/write.h"
 #include "pgo/profile/summary.h"
 
-#define LONGEST_ULEB 10
 #define MAX_SECTIONS 9
 
 struct section {
@@ -20,10 +23,10 @@ struct section {
 struct writer {
 	const struct pd_profile *profile;
 	struct pd_profile_order order;
-	uint8_t *uses;	    /* for each name */
-	uint32_t *names;    /* for each name, its number in the file */
-	uint32_t *subjects; /* for each record, the number of its name or context in the file */
-	uint64_t *offsets;  /* for each record, in its section */
+	uint8_t *uses;		/* for each name */
+	uint32_t *names;	/* for each name, its number in the file */
+	uint32_t *record_names; /* for each record, the number of its name or context in the file */
+	uint64_t *offsets;	/* for each record, in its section */
 	bool has_md5_names, has_vtables, has_checksums, has_attributes;
 	struct section sections[MAX_SECTIONS]; /* in the order in which they are to be read */
 	size_t count;
@@ -34,7 +37,7 @@ static void writer_deinit(struct writer *writer)
 	pd_profile_order_deinit(&writer->order);
 	free(writer->uses);
 	free(writer->names);
-	free(writer->subjects);
+	free(writer->record_names);
 	free(writer->offsets);
 	for (size_t i = 0; i < writer->count; i++)
 		pd_sink_deinit(&writer->sections[i].bytes);
@@ -42,7 +45,7 @@ static void writer_deinit(struct writer *writer)
 
 static void put_uleb(struct pd_sink *sink, uint64_t value)
 {
-	uint8_t *room = pd_sink_room(sink, LONGEST_ULEB);
+	uint8_t *room = pd_sink_room(sink, PD_LONGEST_LEB);
 	if (room)
 		sink->size += (size_t)(pd_store_uleb(room, value) - room);
 }
@@ -68,6 +71,7 @@ static uint64_t flag_if(bool condition, uint64_t flag)
 static struct pd_sink *add_section(struct writer *writer, enum pd_extbinary_section type,
 				   uint64_t flags)
 {
+	assert(writer->count < MAX_SECTIONS);
 	writer->sections[writer->count] = (struct section){ .type = type, .flags = flags };
 	return &writer->sections[writer->count++].bytes;
 }
@@ -142,7 +146,7 @@ static bool put_contexts(struct writer *writer)
 	put_uleb(sink, profile->has_contexts ? records->count : 0);
 	for (uint32_t i = 0; i < records->count; i++) {
 		const uint32_t record = records->items[i];
-		writer->subjects[record] =
+		writer->record_names[record] =
 			profile->has_contexts ? i : writer->names[frames[record].name];
 		if (!profile->has_contexts)
 			continue;
@@ -160,12 +164,13 @@ static bool put_contexts(struct writer *writer)
 	return true;
 }
 
-static void put_subject(const struct writer *writer, struct pd_sink *sink, struct pd_record_walk at)
+static void put_frame_name(const struct writer *writer, struct pd_sink *sink,
+			   struct pd_record_walk at)
 {
 	const struct pd_profile_frame *frame = &writer->profile->frames.items[at.frame];
 	if (at.depth)
 		put_location(sink, writer->profile->sites.items[frame->site].location);
-	put_uleb(sink, at.depth ? writer->names[frame->name] : writer->subjects[at.frame]);
+	put_uleb(sink, at.depth ? writer->names[frame->name] : writer->record_names[at.frame]);
 }
 
 static void put_targets(const struct writer *writer, struct pd_sink *sink, uint32_t first)
@@ -211,7 +216,7 @@ static void put_record(const struct writer *writer, struct pd_sink *sink, uint32
 	struct pd_record_walk at = { .frame = record };
 	do {
 		if (!at.is_closing) {
-			put_subject(writer, sink, at);
+			put_frame_name(writer, sink, at);
 			put_uleb(sink, profile->frames.items[at.frame].total);
 			put_lines(writer, sink, at.frame, false);
 			put_uleb(sink, pd_count_inlinees(profile, at.frame));
@@ -221,7 +226,8 @@ static void put_record(const struct writer *writer, struct pd_sink *sink, uint32
 	} while (pd_record_walk_next(profile, &at));
 }
 
-static bool belongs(const struct writer *writer, uint32_t record, bool is_flat)
+/* A split layout has two sections of records: those with inlinees, and the flat ones without. */
+static bool is_in_section(const struct writer *writer, uint32_t record, bool is_flat)
 {
 	return !writer->profile->flags.has_split_layout ||
 	       is_flat == !pd_count_inlinees(writer->profile, record);
@@ -237,7 +243,7 @@ static void put_records(struct writer *writer, bool is_flat)
 	struct pd_sink *bodies = add_section(writer, PD_SEC_BODIES, flags);
 	uint32_t count = 0;
 	pd_vec_each(record, &writer->order.by_total) {
-		if (!belongs(writer, *record, is_flat))
+		if (!is_in_section(writer, *record, is_flat))
 			continue;
 		count++;
 		writer->offsets[*record] = bodies->size;
@@ -245,9 +251,9 @@ static void put_records(struct writer *writer, bool is_flat)
 	}
 	put_uleb(table, count);
 	pd_vec_each(record, &writer->order.by_path) {
-		if (!belongs(writer, *record, is_flat))
+		if (!is_in_section(writer, *record, is_flat))
 			continue;
-		put_uleb(table, writer->subjects[*record]);
+		put_uleb(table, writer->record_names[*record]);
 		put_uleb(table, writer->offsets[*record]);
 	}
 }
@@ -282,7 +288,7 @@ static void put_metadata(struct writer *writer)
 		do {
 			if (at.is_closing)
 				continue;
-			put_subject(writer, sink, at);
+			put_frame_name(writer, sink, at);
 			if (writer->has_checksums)
 				put_uleb(sink, profile->frames.items[at.frame].checksum);
 			if (writer->has_attributes)
@@ -317,7 +323,7 @@ static struct pd_error *put_file(struct writer *writer, struct pd_sink *sink)
 							!compress_section(&writer->sections[i])))
 			return pd_no_memory();
 	}
-	uint8_t start[2 * LONGEST_ULEB];
+	uint8_t start[2 * PD_LONGEST_LEB];
 	const uint8_t *end =
 		pd_store_uleb(pd_store_uleb(start, PD_EXTBINARY_MAGIC), PD_EXTBINARY_VERSION);
 	pd_put_data(sink, start, (size_t)(end - start));
@@ -335,7 +341,7 @@ static struct pd_error *put_file(struct writer *writer, struct pd_sink *sink)
 	return NULL;
 }
 
-static struct pd_error *survey(struct writer *writer, const char *path)
+static struct pd_error *choose_features(struct writer *writer, const char *path)
 {
 	const struct pd_profile *profile = writer->profile;
 	writer->has_md5_names = profile->flags.has_md5_names;
@@ -363,14 +369,14 @@ struct pd_error *pd_profile_write_binary(struct pd_profile *profile, const char 
 		.profile = profile,
 		.uses = pd_name_uses(profile),
 		.names = pd_alloc_array(profile->names.count, sizeof(*writer.names)),
-		.subjects = pd_alloc_array(profile->frames.count, sizeof(*writer.subjects)),
+		.record_names = pd_alloc_array(profile->frames.count, sizeof(*writer.record_names)),
 		.offsets = pd_alloc_array(profile->frames.count, sizeof(*writer.offsets)),
 	};
-	if (!writer.uses || !writer.names || !writer.subjects || !writer.offsets ||
+	if (!writer.uses || !writer.names || !writer.record_names || !writer.offsets ||
 	    !pd_profile_sort(profile, &writer.order))
 		return pd_no_memory();
 	pd_vec_sort(&profile->symbols, compare_symbols);
-	PD_TRY(survey(&writer, path));
+	PD_TRY(choose_features(&writer, path));
 	pd_warn_of_unknown_parts(profile, path, reporter);
 	PD_TRY(put_summary(&writer));
 	PD_TRY(put_names(&writer, path));

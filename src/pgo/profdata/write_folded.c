@@ -1,8 +1,9 @@
+/* Writes a context profile as folded stacks, "main;work 90", which flame graph tools read. */
 #include "object/names/demangle.h"
 #include "pgo/profdata/walk.h"
 #include "pgo/profdata/write.h"
 
-/* The same profile with every call made from one site. */
+/* Copies the profile without its call sites, so that contexts that differ only in those merge. */
 static struct pd_error *merge_sites(const struct pd_profile *profile, struct pd_profile *ret)
 {
 	PD_FREE uint32_t *merged = pd_alloc_array(profile->frames.count, sizeof(*merged));

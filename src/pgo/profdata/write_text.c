@@ -1,4 +1,4 @@
-/* SampleProfileWriterText */
+/* Writes the text form of a sample profile, as LLVM's SampleProfileWriterText does. */
 #include "pgo/profdata/walk.h"
 #include "pgo/profdata/write.h"
 
@@ -116,7 +116,10 @@ static bool has_byte(struct pd_bytes text, char byte)
 	return memchr(text.data, byte, text.size);
 }
 
-/* The text has no quoting, and SampleProfileReaderText goes by a line's first character. */
+/*
+ * Whether LLVM would read the name as something else: text has no quoting, and its reader tells
+ * lines apart by their first character.
+ */
 static bool is_misread(struct pd_bytes name, uint8_t uses, bool has_contexts)
 {
 	const uint8_t first = name.data[0];

@@ -1,10 +1,12 @@
 /*
  * The orders in which LLVM writes and walks a profile, so that equal profiles give equal bytes and
- * equal decisions. Each function returns false when memory runs out.
+ * equal decisions. Names in brackets are of the code in LLVM that sets the order. Functions that
+ * return bool return false when memory runs out.
  */
 #pragma once
 #include "pgo/profile/profile.h"
 
+/** Indices of frames or of names. */
 struct pd_frame_list {
 	uint32_t *items;
 	size_t count, capacity;

@@ -1,14 +1,28 @@
+/*
+ * The pre-inliner, which makes the same decisions as llvm-profgen's. It takes functions callers
+ * first. For each, it goes through the calls from the hottest down, and marks those that are small
+ * enough for their heat, until the function has grown to its limit. The calls of a marked callee
+ * become candidates in turn. A context that stays unmarked is merged into its function's own
+ * record, so its calls are considered again when that function's turn comes:
+ *
+ *   [main:1 @ f]   hot and small   marked: the compiler inlines it
+ *   [main:2 @ g]   cold            merged into [g]
+ */
 #include "pgo/profile/preinline.h"
 
 #include "base/sort.h"
 #include "pgo/profile/rewrite.h"
 #include "pgo/profile/top_down.h"
 
-/* What a function may grow to. */
+/* A function may grow to GROWTH times its size, within these bounds. All are LLVM's defaults. */
 #define GROWTH 12
-#define LEAST_BYTES 100
+#define MIN_BYTES 100
 #define MAX_BYTES 50000
 
+/*
+ * The size limit of a callee is multiplied by these if the call is among the hottest, and if it was
+ * inlined in the sampled binary.
+ */
 #define HOTTEST_FACTOR 100
 #define INLINED_BEFORE_FACTOR 100
 
@@ -21,9 +35,9 @@ struct inliner {
 	struct pd_profile *profile;
 	const struct pd_profile *sizes;
 	struct pd_inline_rules rules;
-	PD_VEC(struct pd_keyed) by_name; /* the contexts, the shortest of a name first */
-	uint32_t *heirs;
-	uint32_t first_sized; /* of the roots of `sizes` */
+	PD_VEC(struct pd_keyed) by_name; /* the contexts by their last name, and then by length */
+	uint32_t *merged_into;		 /* see pd_profile_promote */
+	uint32_t fallback_size;		 /* the first root of `sizes`, or PD_NONE */
 	PD_VEC(struct candidate) heap;
 	struct pd_frame_list scratch;
 };
@@ -31,11 +45,12 @@ struct inliner {
 static void inliner_deinit(struct inliner *inliner)
 {
 	pd_vec_free(&inliner->by_name);
-	free(inliner->heirs);
+	free(inliner->merged_into);
 	pd_vec_free(&inliner->heap);
 	pd_vec_free(&inliner->scratch);
 }
 
+/* The frame's first child in LLVM's order. */
 static uint32_t first_child(const struct pd_profile *sizes, uint32_t frame)
 {
 	uint32_t first = pd_profile_first_child(sizes, frame);
@@ -47,8 +62,10 @@ static uint32_t first_child(const struct pd_profile *sizes, uint32_t frame)
 }
 
 /*
- * Of the copy that is inlined most like the context, or else of any copy. For a function without
- * code of its own, llvm-profgen takes the first in its table, and the same decisions need the same.
+ * The size in bytes of the function of a context. `sizes` is a trie from each function out through
+ * the callers that it is inlined into, and the longest match with the context wins; failing that,
+ * any copy does. For a function without code, llvm-profgen takes the first in its table, so this
+ * does too, to reach the same decisions.
  */
 static uint64_t size_of(const struct inliner *inliner, uint32_t frame)
 {
@@ -69,7 +86,7 @@ static uint64_t size_of(const struct inliner *inliner, uint32_t frame)
 		known = sizes->frames.items[copy].is_listed ? copy : known;
 		site = profile->frames.items[frame].site;
 	}
-	if (last == PD_NONE && (last = inliner->first_sized) != PD_NONE &&
+	if (last == PD_NONE && (last = inliner->fallback_size) != PD_NONE &&
 	    sizes->frames.items[last].is_listed)
 		known = last;
 	while (known == PD_NONE && last != PD_NONE && (last = first_child(sizes, last)) != PD_NONE)
@@ -109,7 +126,7 @@ static struct candidate take_best(struct inliner *inliner)
 	return best;
 }
 
-static bool offer_callees(struct inliner *inliner, uint32_t caller)
+static bool push_callees(struct inliner *inliner, uint32_t caller)
 {
 	const struct pd_profile *profile = inliner->profile;
 	inliner->scratch.count = 0;
@@ -141,18 +158,18 @@ static bool is_worth_inlining(const struct inliner *inliner, const struct candid
 	return candidate->size < bytes * (was_inlined ? INLINED_BEFORE_FACTOR : 1);
 }
 
-/* What its callers did not inline becomes the function's own. */
+/* Merges the function's contexts that no caller inlined into its own record. */
 static struct pd_error *gather_contexts(struct inliner *inliner, uint32_t name)
 {
 	const size_t end = pd_vec_count_up_to(&inliner->by_name, name);
 	for (size_t i = pd_vec_count_below(&inliner->by_name, name); i < end; i++) {
 		uint32_t number = inliner->by_name.items[i].index;
-		while (inliner->heirs[number] != PD_NONE)
-			number = inliner->heirs[number];
+		while (inliner->merged_into[number] != PD_NONE)
+			number = inliner->merged_into[number];
 		const struct pd_profile_frame *frame = &inliner->profile->frames.items[number];
 		if (frame->is_listed && frame->parent != PD_NONE &&
 		    !(frame->attributes & PD_PROFILE_SHOULD_INLINE))
-			PD_TRY(pd_profile_promote(inliner->profile, number, inliner->heirs));
+			PD_TRY(pd_profile_promote(inliner->profile, number, inliner->merged_into));
 	}
 	return NULL;
 }
@@ -165,16 +182,16 @@ static struct pd_error *inline_into(struct inliner *inliner, uint32_t name)
 	if (root == PD_NONE || !profile->frames.items[root].is_listed)
 		return NULL;
 	uint64_t size = size_of(inliner, root);
-	const uint64_t limit = PD_MAX(PD_MIN(size * GROWTH, MAX_BYTES), LEAST_BYTES);
+	const uint64_t limit = PD_MAX(PD_MIN(size * GROWTH, MAX_BYTES), MIN_BYTES);
 	inliner->heap.count = 0;
-	bool succeeded = offer_callees(inliner, root);
+	bool succeeded = push_callees(inliner, root);
 	while (succeeded && inliner->heap.count && size < limit) {
 		const struct candidate candidate = take_best(inliner);
 		if (!is_worth_inlining(inliner, &candidate))
 			continue;
 		profile->frames.items[candidate.frame].attributes |= PD_PROFILE_SHOULD_INLINE;
 		size += candidate.size;
-		succeeded = offer_callees(inliner, candidate.frame);
+		succeeded = push_callees(inliner, candidate.frame);
 	}
 	return succeeded ? NULL : pd_no_memory();
 }
@@ -193,10 +210,11 @@ static bool list_contexts(struct inliner *inliner)
 		     !pd_vec_push(&inliner->by_name, (struct pd_keyed){ frame->name, number })))
 			return false;
 	}
-	inliner->heirs = pd_alloc_array(profile->frames.count, sizeof(*inliner->heirs));
-	if (inliner->heirs)
-		memset(inliner->heirs, 0xff, profile->frames.count * sizeof(*inliner->heirs));
-	return inliner->heirs && pd_vec_sort_by_key(&inliner->by_name);
+	inliner->merged_into = pd_alloc_array(profile->frames.count, sizeof(*inliner->merged_into));
+	if (inliner->merged_into)
+		memset(inliner->merged_into, 0xff,
+		       profile->frames.count * sizeof(*inliner->merged_into));
+	return inliner->merged_into && pd_vec_sort_by_key(&inliner->by_name);
 }
 
 struct pd_error *pd_preinline(struct pd_profile *profile, const struct pd_profile *sizes,
@@ -206,7 +224,7 @@ struct pd_error *pd_preinline(struct pd_profile *profile, const struct pd_profil
 	PD_FREE_VEC struct pd_frame_list order = { 0 };
 	if (!pd_profile_children(sizes, PD_NONE, &inliner.scratch))
 		return pd_no_memory();
-	inliner.first_sized = inliner.scratch.count ? inliner.scratch.items[0] : PD_NONE;
+	inliner.fallback_size = inliner.scratch.count ? inliner.scratch.items[0] : PD_NONE;
 	inliner.scratch.count = 0;
 	PD_TRY(pd_profile_compact(profile));
 	if (!pd_top_down_order(profile, rules.cold, &order) || !list_contexts(&inliner))

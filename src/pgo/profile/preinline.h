@@ -8,11 +8,15 @@
 #define PD_DEFAULT_INLINE_BYTES 1500
 
 struct pd_inline_rules {
-	uint64_t cold, hottest; /* counts of calls, between which the allowed size grows */
-	uint64_t hot_bytes;	/* the hottest may have 100 times this */
+	/*
+	 * A call that ran `cold` times or fewer is not inlined. From there to `hottest`, the size
+	 * that a callee may have grows in proportion, up to 100 times `hot_bytes`.
+	 */
+	uint64_t cold, hottest;
+	uint64_t hot_bytes;
 };
 
-/** `sizes` is as pd_measure_functions gives it. The profile keeps its contexts. */
+/** `sizes` comes from pd_measure_functions: its totals are bytes of code. The contexts remain. */
 PD_MUST_USE struct pd_error *pd_preinline(struct pd_profile *profile,
 					  const struct pd_profile *sizes,
 					  struct pd_inline_rules rules);

@@ -21,7 +21,9 @@ void pd_profile_deinit(struct pd_profile *profile)
 	*profile = (struct pd_profile){ 0 };
 }
 
-/** The key's value in `map`, with room in `vec` for one more item. NULL if there is none. */
+/**
+ * The key's slot in `map`, after making room in `vec` for one more item. NULL if memory ran out.
+ */
 #define slot_for(map, key, vec) \
 	((vec)->count < TOP_BIT && pd_vec_reserve(vec, 1) ? pd_u64map_at(map, key) : NULL)
 
@@ -48,7 +50,7 @@ static uint64_t frame_key(uint32_t site, uint32_t name, enum pd_profile_link lin
 	return pd_pair(site, link == PD_PROFILE_INLINED ? name | TOP_BIT : name);
 }
 
-static void hang(struct pd_profile *profile, uint32_t number, uint32_t site)
+static void attach(struct pd_profile *profile, uint32_t number, uint32_t site)
 {
 	struct pd_profile_frame *frame = &profile->frames.items[number];
 	struct pd_profile_site *from = site == PD_NONE ? NULL : &profile->sites.items[site];
@@ -59,8 +61,8 @@ static void hang(struct pd_profile *profile, uint32_t number, uint32_t site)
 		from->first_child = number;
 }
 
-static uint32_t find_frame(struct pd_profile *profile, uint32_t site, uint32_t name,
-			   enum pd_profile_link link)
+static uint32_t find_or_add_frame(struct pd_profile *profile, uint32_t site, uint32_t name,
+				  enum pd_profile_link link)
 {
 	if (name == PD_NONE)
 		return PD_NONE;
@@ -76,7 +78,7 @@ static uint32_t find_frame(struct pd_profile *profile, uint32_t site, uint32_t n
 		.link = (uint8_t)link,
 		.is_listed = link == PD_PROFILE_INLINED,
 	};
-	hang(profile, *slot, site);
+	attach(profile, *slot, site);
 	return *slot;
 }
 
@@ -102,7 +104,7 @@ uint32_t pd_profile_relink(struct pd_profile *profile, uint32_t number, uint32_t
 	if (!slot || *slot != PD_NONE)
 		return slot ? *slot : PD_NONE;
 	frame->link = (uint8_t)link;
-	hang(profile, number, site);
+	attach(profile, number, site);
 	return *slot = number;
 }
 
@@ -113,24 +115,27 @@ uint32_t pd_profile_find_root(const struct pd_profile *profile, uint32_t name)
 
 uint32_t pd_profile_root(struct pd_profile *profile, uint32_t name)
 {
-	return find_frame(profile, PD_NONE, name, PD_PROFILE_ROOT);
+	return find_or_add_frame(profile, PD_NONE, name, PD_PROFILE_ROOT);
 }
 
 uint32_t pd_profile_child(struct pd_profile *profile, uint32_t site, uint32_t name,
 			  enum pd_profile_link link)
 {
-	return site == PD_NONE ? PD_NONE : find_frame(profile, site, name, link);
+	return site == PD_NONE ? PD_NONE : find_or_add_frame(profile, site, name, link);
 }
 
-static bool is_own_code(struct pd_profile_location location)
+static bool fits_in_code(struct pd_profile_location location)
 {
 	return !location.discriminator && location.offset < TOP_BIT;
 }
 
-/** A location in 32 bits. Most stand for themselves; the others are numbered as they come. */
+/**
+ * A location as 32 bits, for use in a key. Most are just their offset. Those with a discriminator
+ * or a huge offset are numbered as they come, and have the top bit set.
+ */
 static uint32_t location_code(struct pd_profile *profile, struct pd_profile_location location)
 {
-	if (is_own_code(location))
+	if (fits_in_code(location))
 		return location.offset;
 	uint32_t *slot = pd_u64map_at(&profile->by_location, pd_location_key(location));
 	if (slot && *slot == PD_NONE && profile->by_location.count < TOP_BIT)
@@ -259,9 +264,9 @@ uint32_t pd_profile_next_under(const struct pd_profile *profile, uint32_t top, u
 uint32_t pd_profile_find_child(const struct pd_profile *profile, uint32_t frame,
 			       struct pd_profile_location location, uint32_t name)
 {
-	const uint32_t code = is_own_code(location) ? location.offset
-						    : pd_u64map_get(&profile->by_location,
-								    pd_location_key(location));
+	const uint32_t code = fits_in_code(location) ? location.offset
+						     : pd_u64map_get(&profile->by_location,
+								     pd_location_key(location));
 	const uint32_t site = pd_u64map_get(&profile->by_site, pd_pair(frame, code));
 	return site == PD_NONE ? PD_NONE
 			       : pd_u64map_get(&profile->by_frame,

@@ -6,7 +6,10 @@
  *      7: 60 add:59 mul:1        a site with two targets
  *      2: scale:27               the frame scale, inlined at work's site 2
  *
- * Things refer to each other by index, and a frame always comes after its parent, so one pass
+ * A frame is one function in one context, and a site is one of its probes or lines. A record is a
+ * frame that is written at the top level, with its inlinees.
+ *
+ * These refer to each other by index, and a frame always comes after its parent, so one pass
  * forwards or backwards replaces recursion. The lists are in no useful order until pd_profile_sort.
  * rewrite.h reshapes the tree.
  */
@@ -37,16 +40,20 @@ enum pd_profile_link {
 };
 
 struct pd_profile_frame {
-	uint64_t total, head; /* as they are written: nothing here keeps them up to date */
+	/*
+	 * All its samples, and those at its entry. They are stored as a file has them, and do not
+	 * follow when the sites' counts change.
+	 */
+	uint64_t total, head;
 	uint64_t checksum;
 	uint32_t name;
-	uint32_t parent, site; /* the frame and its site that this hangs from; PD_NONE at a root */
+	uint32_t parent, site; /* its caller and the call site there; PD_NONE at a root */
 	uint32_t next;	       /* at the same site, or PD_NONE */
 	uint32_t first_site;   /* or PD_NONE */
 	uint32_t attributes;
 	uint8_t link; /* enum pd_profile_link */
 	bool has_checksum;
-	bool is_listed; /* it has a record; false for a frame that only leads to longer contexts */
+	bool is_listed; /* it is written out, and does not only lead to longer contexts */
 };
 
 struct pd_profile_site {
@@ -118,21 +125,22 @@ uint32_t pd_profile_target(struct pd_profile *profile, uint32_t site, uint32_t n
 /** Also adds `count` to the vtable. */
 uint32_t pd_profile_vtable(struct pd_profile *profile, uint32_t site, uint32_t name,
 			   uint64_t count);
-/** Either of the two. */
+/** The type of pd_profile_target and pd_profile_vtable. */
 typedef uint32_t pd_target_adder(struct pd_profile *profile, uint32_t site, uint32_t name,
 				 uint64_t count);
 
 /** Appends a copy of `name` to the symbol list. False when memory runs out. */
 PD_MUST_USE bool pd_profile_add_symbol(struct pd_profile *profile, struct pd_bytes name);
 
-/** Lists the frame and adds to its total, and so for the frames that it is inlined into. */
+/** Marks the frame as listed and adds to its total, and likewise for those it is inlined into. */
 void pd_profile_add_total(struct pd_profile *profile, uint32_t number, uint64_t count);
 
-/** Takes a frame, with all that hangs from it, off its site or out of the roots. */
+/** Detaches a frame, with its subtree, from its site or from the roots. */
 void pd_profile_unlink(struct pd_profile *profile, uint32_t number);
 /**
- * Hangs an unlinked frame from `site`, or makes it a root if that is PD_NONE. Returns the frame, or
- * the one that has this place already, which leaves it unlinked; PD_NONE when memory runs out.
+ * Attaches an unlinked frame to `site`, or makes it a root if that is PD_NONE, and returns it. If a
+ * frame of that name is there already, it returns that one and changes nothing. PD_NONE when memory
+ * runs out.
  */
 uint32_t pd_profile_relink(struct pd_profile *profile, uint32_t number, uint32_t site);
 
@@ -173,7 +181,7 @@ static inline bool pd_is_record(const struct pd_profile_frame *frame)
 	for (__typeof__(*(vec)->items) *item = (first) == PD_NONE ? NULL : &(vec)->items[first]; \
 	     item; item = item->next == PD_NONE ? NULL : &(vec)->items[item->next])
 
-/* The frames that hang from a frame, through all its sites. Each gives PD_NONE at the end. */
+/* These go through a frame's children, at all its sites. Each gives PD_NONE at the end. */
 uint32_t pd_profile_first_child(const struct pd_profile *profile, uint32_t frame);
 uint32_t pd_profile_next_sibling(const struct pd_profile *profile, uint32_t child);
 /** The frame after `frame` in a walk of the tree under `top`, parents first. */

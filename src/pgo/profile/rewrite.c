@@ -1,3 +1,7 @@
+/*
+ * Most passes here work alike: the old frames are set aside, and each listed one is copied into an
+ * empty tree under its new name or path. Frames that arrive at the same place are added up.
+ */
 #include "pgo/profile/rewrite.h"
 
 #include "object/names/guid.h"
@@ -10,7 +14,7 @@ void pd_profile_remove(struct pd_profile *profile, uint32_t frame)
 	pd_profile_unlink(profile, frame);
 }
 
-/* From one tree to another, or within one. */
+/* The source and destination of a copy, which may be the same profile. */
 struct copy {
 	struct pd_profile *to;
 	const struct pd_profile *from;
@@ -32,7 +36,7 @@ static bool add_targets(struct copy copy, uint32_t first, uint32_t site, pd_targ
 	return true;
 }
 
-/* A frame's own counts, without its children (FunctionSamples::merge). */
+/* Adds a frame's own counts, not its children's, to the frame `into` (FunctionSamples::merge). */
 static bool add_record(struct copy copy, uint32_t number, uint32_t into)
 {
 	if (into == PD_NONE)
@@ -64,7 +68,7 @@ static bool add_record(struct copy copy, uint32_t number, uint32_t into)
 	return true;
 }
 
-/* An unlinked frame, and the site that it is to hang from. */
+/* An unlinked frame, and the site that it is to be attached to. */
 struct move {
 	uint32_t frame, site;
 };
@@ -74,6 +78,7 @@ struct moves {
 	size_t count, capacity;
 };
 
+/* Adds the frame to `into`, and queues its children to be moved there. */
 static bool merge_frame(struct pd_profile *profile, uint32_t frame, uint32_t into,
 			struct moves *pending)
 {
@@ -94,7 +99,8 @@ static bool merge_frame(struct pd_profile *profile, uint32_t frame, uint32_t int
 	return true;
 }
 
-struct pd_error *pd_profile_promote(struct pd_profile *profile, uint32_t frame, uint32_t *heirs)
+struct pd_error *pd_profile_promote(struct pd_profile *profile, uint32_t frame,
+				    uint32_t *merged_into)
 {
 	PD_FREE_VEC struct moves pending = { 0 };
 	pd_profile_unlink(profile, frame);
@@ -103,8 +109,8 @@ struct pd_error *pd_profile_promote(struct pd_profile *profile, uint32_t frame, 
 		if (into == PD_NONE)
 			return pd_no_memory();
 		if (into != move.frame) {
-			if (heirs && !profile->frames.items[into].is_listed)
-				heirs[move.frame] = into;
+			if (merged_into && !profile->frames.items[into].is_listed)
+				merged_into[move.frame] = into;
 			if (!merge_frame(profile, move.frame, into, &pending))
 				return pd_no_memory();
 		}
@@ -113,11 +119,11 @@ struct pd_error *pd_profile_promote(struct pd_profile *profile, uint32_t frame, 
 	}
 }
 
-/* The frames that a profile had, while it is filled again. */
+/* A profile that is being built anew from its old frames, sites and targets. */
 struct rebuild {
 	struct pd_profile old;
 	struct copy copy;
-	bool nests;
+	bool nests;	 /* contexts become inlinees */
 	uint32_t *moved; /* for each old frame, its new one; PD_NONE until needed */
 	PD_VEC(uint32_t) path;
 };
@@ -174,6 +180,7 @@ static uint32_t counterpart(struct rebuild *rebuild, uint32_t number, uint32_t p
 	return child;
 }
 
+/* When nesting, a context whose caller has no record becomes a root. */
 static uint32_t kept_parent(const struct rebuild *rebuild, uint32_t frame)
 {
 	const struct pd_profile_frame *frames = rebuild->old.frames.items;
@@ -181,6 +188,7 @@ static uint32_t kept_parent(const struct rebuild *rebuild, uint32_t frame)
 	return rebuild->nests && parent != PD_NONE && !frames[parent].is_listed ? PD_NONE : parent;
 }
 
+/* Copies a listed frame, first creating those of its ancestors that the new tree lacks. */
 static bool copy_record(struct rebuild *rebuild, uint32_t frame)
 {
 	if (!rebuild->old.frames.items[frame].is_listed)
@@ -241,7 +249,10 @@ struct pd_error *pd_profile_rename(struct pd_profile *profile,
 	return copy_all(profile, names);
 }
 
-/* The sum of several contexts has the attributes of none of them. */
+/*
+ * Copies a context as its last `depth` frames. It may merge with others, so it loses its
+ * attributes.
+ */
 static bool copy_shortened(struct rebuild *rebuild, uint32_t frame, uint32_t depth)
 {
 	for (uint32_t at = frame; at != PD_NONE && rebuild->path.count < depth;
@@ -286,8 +297,11 @@ struct pd_error *pd_profile_trim(struct pd_profile *profile, uint64_t threshold,
 	return pd_profile_compact(profile);
 }
 
-/* The callee's lines now stand for the call (FunctionSamples::removeCalledTargetAndBodySample). */
-static void absorb(struct pd_profile *profile, const struct pd_profile_frame *callee)
+/*
+ * Moves a callee's samples into its caller's total, and takes the call off the caller's line, since
+ * an inlined call is no call (FunctionSamples::removeCalledTargetAndBodySample).
+ */
+static void count_as_inlined(struct pd_profile *profile, const struct pd_profile_frame *callee)
 {
 	struct pd_profile_frame *caller = &profile->frames.items[callee->parent];
 	struct pd_profile_site *site = &profile->sites.items[callee->site];
@@ -313,7 +327,7 @@ struct pd_error *pd_profile_nest(struct pd_profile *profile)
 		const struct pd_profile_frame *frame = &profile->frames.items[*number];
 		if (frame->is_listed && frame->parent != PD_NONE &&
 		    profile->frames.items[frame->parent].is_listed)
-			absorb(profile, frame);
+			count_as_inlined(profile, frame);
 	}
 	profile->has_contexts = false;
 	PD_SCOPED(rebuild) rebuild = { .nests = true };

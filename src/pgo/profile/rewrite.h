@@ -1,32 +1,36 @@
 /*
  * Passes that reshape a profile. Indices of names stay valid through all of them. After a failure
- * the profile is fit only to be deinitialised.
+ * the profile is fit only to be deinitialised. Names in brackets are of the code in LLVM
+ * that a pass agrees with.
  */
 #pragma once
 #include "base/error.h"
 #include "pgo/profile/profile.h"
 
 /*
- * These two work in place, so the indices of other frames stay valid too. A frame may then come
- * before its parent, until a pass of the second group has run.
+ * The first two work in place, so the indices of other frames stay valid too. They may leave a
+ * frame before its parent; pd_profile_compact, or any other pass that builds the tree anew,
+ * restores the order.
  */
 
-/** Takes the frame out, with all that hangs from it. Its parent's total stays. */
+/** Removes the frame and its subtree. Its parent's total stays. */
 void pd_profile_remove(struct pd_profile *profile, uint32_t frame);
 
 /**
- * Makes the frame a root, with all that hangs from it, adding it to the root of its name if there
- * is one (SampleContextTracker::promoteMergeContextSamplesTree). `heirs` may be NULL; where a
- * frame's record goes to a frame that had none, heirs[the first] is set to the second.
+ * Makes the frame a root, with its subtree, merging it into the root of its name if there is one
+ * (SampleContextTracker::promoteMergeContextSamplesTree). When a frame is merged into one that was
+ * not listed, merged_into[frame] is set to that one, so that the caller can follow its samples.
+ * `merged_into` may be NULL.
  */
 PD_MUST_USE struct pd_error *pd_profile_promote(struct pd_profile *profile, uint32_t frame,
-						uint32_t *heirs);
+						uint32_t *merged_into);
 
 /*
  * These build the tree anew, from the listed frames. Records that come to have the same path are
  * added up, and keep the checksum and attributes of the first.
  */
 
+/** Only rebuilds the tree, which drops the frames that lead to no listed one. */
 PD_MUST_USE struct pd_error *pd_profile_compact(struct pd_profile *profile);
 
 struct pd_profile_rename {
@@ -34,7 +38,9 @@ struct pd_profile_rename {
 	struct pd_profile_name to; /* its text is copied */
 };
 
-/** All at once, in records, contexts, inlinees, call targets and the symbol list. */
+/**
+ * Applies all renames at once, in records, contexts, inlinees, call targets and the symbol list.
+ */
 PD_MUST_USE struct pd_error *pd_profile_rename(struct pd_profile *profile,
 					       const struct pd_profile_rename *renames,
 					       size_t count);

@@ -9,7 +9,9 @@ static const uint32_t cutoffs[PD_CUTOFF_COUNT] = {
 	800000, 900000, 950000, 990000, 999000, 999900, 999990, PD_COLD_CUTOFF,
 };
 
-/* `counts` ascend. Equal counts are taken together. */
+/*
+ * Takes the `left` ascending counts from the highest down, equal ones together, up to each cutoff.
+ */
 static void fill_entries(const uint64_t *counts, size_t left, struct pd_profile_summary *summary)
 {
 	const size_t all = left;

@@ -1,4 +1,8 @@
-/* How a profile's counts are distributed, from which hot and cold follow (ProfileSummary). */
+/*
+ * How a profile's counts are distributed, as in LLVM's ProfileSummary. If the lines with a count of
+ * 500 or more hold 99% of all samples, then 500 is the count at the cutoff of 99%. The compiler
+ * calls code hot or cold by comparing its count with those at the hot and cold cutoffs.
+ */
 #pragma once
 #include "base/error.h"
 #include "pgo/profile/profile.h"
@@ -26,5 +30,7 @@ PD_MUST_USE struct pd_error *pd_profile_summarize(const struct pd_profile *profi
 /** The least count of the first entry that reaches `cutoff`, which is at most PD_COLD_CUTOFF. */
 uint64_t pd_summary_count_at(const struct pd_profile_summary *summary, uint64_t cutoff);
 
-/** How often a context was entered, going by its first line; 1 stands for "it ran". */
+/**
+ * How often a context was entered: its head count, or else its first line's, or else 1 if it ran.
+ */
 uint64_t pd_context_entries(const struct pd_profile *profile, uint32_t number);

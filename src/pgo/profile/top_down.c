@@ -1,8 +1,16 @@
 /*
- * Tarjan's algorithm finds the cycles, callees first. Each is ordered along its heaviest spanning
- * tree. Ties go by name, as in LLVM, since the pre-inliner's decisions depend on them.
+ * Orders functions so that callers come before their callees. Recursion makes that impossible for
+ * some calls, and then the hottest are the ones to respect.
+ *
+ * Tarjan's algorithm finds the call graph's strongly connected components, here called cycles. It
+ * finishes callees first, so the order is filled in from its end. Within a cycle, Kruskal's
+ * algorithm picks the heaviest spanning tree, and the functions are sorted topologically along its
+ * edges. If a calls b 90 times and b calls a 10 times, the tree keeps the first edge, and a comes
+ * first. Ties go by name, as in LLVM, since the pre-inliner's decisions depend on them.
  */
 #include "pgo/profile/top_down.h"
+
+#include <assert.h>
 
 #include "base/numbering.h"
 #include "base/sort.h"
@@ -17,9 +25,12 @@ struct edge {
 /* A function, numbered by the order of names. */
 struct node {
 	uint32_t name;
-	uint32_t first_edge, next_edge;
-	uint32_t visit, lowest; /* from 1; `visit` is PD_NONE once its cycle is known */
-	uint32_t cycle, group, callers;
+	uint32_t first_edge, next_edge; /* its first, and the next that the search is to follow */
+	/* Tarjan's index and low link, from 1. `visit` becomes PD_NONE once its cycle is known. */
+	uint32_t visit, lowest;
+	uint32_t cycle;	  /* 1 + the first node of its cycle that was visited */
+	uint32_t group;	  /* its parent in Kruskal's union-find */
+	uint32_t callers; /* those in the spanning tree that are not yet in the order */
 	bool is_queued;
 };
 
@@ -27,7 +38,9 @@ struct graph {
 	struct node *nodes; /* and one more, where the edges end */
 	uint32_t count, visits;
 	PD_VEC(struct edge) edges;
-	struct pd_frame_list path, open, queue;
+	struct pd_frame_list path;  /* the stack of the depth-first search */
+	struct pd_frame_list open;  /* the visited nodes whose cycle is not yet known */
+	struct pd_frame_list queue; /* of the topological sort */
 	PD_VEC(struct pd_keyed) by_weight;
 };
 
@@ -59,6 +72,7 @@ static uint32_t callee_of(const struct edge *edge)
 	return (uint32_t)edge->key;
 }
 
+/* Adds up the sorted edges between the same functions, and drops the cold ones. */
 static void merge_edges(struct graph *graph, uint64_t cold)
 {
 	size_t kept = 0;
@@ -142,7 +156,7 @@ static bool span_cycle(struct graph *graph, size_t first)
 	return true;
 }
 
-static void enqueue_if_free(struct graph *graph, uint32_t number)
+static void enqueue_if_ready(struct graph *graph, uint32_t number)
 {
 	struct node *node = &graph->nodes[number];
 	if (!node->callers && !node->is_queued)
@@ -150,7 +164,9 @@ static void enqueue_if_free(struct graph *graph, uint32_t number)
 	node->is_queued |= !node->callers;
 }
 
-/* Puts the cycle that `top` heads before the `*left` names that are in place. */
+/*
+ * Orders the cycle that starts at `top`, into the last of the `*left` unfilled places of `order`.
+ */
 static bool close_cycle(struct graph *graph, uint32_t top, uint32_t *order, uint32_t *left)
 {
 	size_t first = graph->open.count;
@@ -162,8 +178,9 @@ static bool close_cycle(struct graph *graph, uint32_t top, uint32_t *order, uint
 		return false;
 	graph->queue.count = 0;
 	pd_vec_each(keyed, &graph->by_weight)
-		enqueue_if_free(graph, caller_of(&graph->edges.items[keyed->index]));
-	enqueue_if_free(graph, top);
+		enqueue_if_ready(graph, caller_of(&graph->edges.items[keyed->index]));
+	enqueue_if_ready(graph, top);
+	assert(graph->open.count - first <= *left);
 	*left -= (uint32_t)(graph->open.count - first);
 	for (size_t i = 0; i < graph->queue.count; i++) {
 		const struct node *node = &graph->nodes[graph->queue.items[i]];
@@ -171,7 +188,7 @@ static bool close_cycle(struct graph *graph, uint32_t top, uint32_t *order, uint
 		for (uint32_t at = node->first_edge; at < node[1].first_edge; at++) {
 			const struct edge *edge = &graph->edges.items[at];
 			if (edge->is_in_tree && !--graph->nodes[callee_of(edge)].callers)
-				enqueue_if_free(graph, callee_of(edge));
+				enqueue_if_ready(graph, callee_of(edge));
 		}
 	}
 	graph->open.count = first;

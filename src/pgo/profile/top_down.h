@@ -6,8 +6,8 @@
 uint64_t pd_context_calls(const struct pd_profile *profile, uint32_t number);
 
 /**
- * Fills an empty list with names, by the calls between contexts that are above `cold`, or all if
- * that is 0. In a cycle, the hottest calls go downwards. False when memory runs out.
+ * Fills an empty list with all names, callers first. Only calls that ran more than `cold` times
+ * count, or all if that is 0. False when memory runs out.
  */
 PD_MUST_USE bool pd_top_down_order(const struct pd_profile *profile, uint64_t cold,
 				   struct pd_frame_list *ret);

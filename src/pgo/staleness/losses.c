@@ -1,3 +1,14 @@
+/*
+ * An edit to a function renumbers its probes. To show where the edit was, the calls in the profile
+ * are aligned with those in the build by the longest common subsequence of their callees, as
+ * clang's stale-profile matching does:
+ *
+ *   profile   2:open   3:read   4:log   5:close
+ *   build     2:open   4:read           5:close
+ *
+ * Here read has moved, log is gone, and the edit lies after the line of open. The alignment is the
+ * usual dynamic programme, with a table of the profile's calls by the build's.
+ */
 #include "pgo/staleness/losses.h"
 
 #include "base/bounds.h"
@@ -7,9 +18,9 @@
 
 /* A call site of a stale function, summed over its records. */
 struct call {
-	uint64_t key; /* the function and the index */
-	uint64_t most;
-	uint32_t callee;
+	uint64_t key;	 /* a pair of the lost function and the probe index */
+	uint32_t callee; /* the most called one */
+	uint64_t callee_count;
 	pd_u128 samples;
 };
 
@@ -20,8 +31,8 @@ struct locator {
 	struct pd_u64map stale; /* from a GUID to its lost function */
 	PD_VEC(struct call) calls;
 	struct pd_u64map by_call;
-	PD_VEC(const struct pd_probe_site *) built; /* the calls of one function */
-	PD_VEC(uint32_t) lengths;
+	PD_VEC(const struct pd_probe_site *) built; /* the build's calls in one function */
+	PD_VEC(uint32_t) scores;		    /* the table of one alignment */
 };
 
 static void locator_deinit(struct locator *locator)
@@ -31,7 +42,7 @@ static void locator_deinit(struct locator *locator)
 	pd_vec_free(&locator->calls);
 	pd_u64map_deinit(&locator->by_call);
 	pd_vec_free(&locator->built);
-	pd_vec_free(&locator->lengths);
+	pd_vec_free(&locator->scores);
 }
 
 void pd_losses_deinit(struct pd_losses *losses)
@@ -49,9 +60,9 @@ static uint64_t guid_in_build(const struct pd_lost_function *function)
 
 static void add_callee(struct call *call, uint32_t name, uint64_t count)
 {
-	if (call->callee == PD_NONE || count > call->most) {
+	if (call->callee == PD_NONE || count > call->callee_count) {
 		call->callee = name;
-		call->most = count;
+		call->callee_count = count;
 	}
 }
 
@@ -89,25 +100,25 @@ static bool gather_calls(struct locator *locator)
 	return pd_vec_sort_by_key(&locator->calls);
 }
 
-/* 2 for the same callee; 1 for an indirect call, which may go anywhere. */
-static uint32_t likeness(const struct locator *locator, const struct call *call, size_t built)
+/* Pairing two calls scores 2 for the same callee, 1 if the build's is indirect, and otherwise 0. */
+static uint32_t pair_score(const struct locator *locator, const struct call *call, size_t built)
 {
 	const struct pd_probe_site *site = locator->built.items[built];
 	const uint64_t callee = locator->staleness->profile->names.items[call->callee].guid;
 	return pd_probe_site_calls(&locator->losses->sites, site, callee) ? 2 : site->is_indirect;
 }
 
-/* Cell (i, j) has the best score of the calls from i on against the built ones from j on. */
+/* Cell (i, j) gets the best score for the profile's calls from i on and the build's from j on. */
 static bool score_alignments(struct locator *locator, const struct call *calls, size_t count)
 {
 	const size_t width = locator->built.count + 1;
-	if (!pd_vec_reserve(&locator->lengths, (count + 1) * width))
+	if (!pd_vec_reserve(&locator->scores, (count + 1) * width))
 		return false;
-	uint32_t *cells = memset(locator->lengths.items, 0, (count + 1) * width * sizeof(*cells));
+	uint32_t *cells = memset(locator->scores.items, 0, (count + 1) * width * sizeof(*cells));
 	for (size_t i = count; i--;) {
 		for (size_t j = width - 1; j--;) {
 			uint32_t *cell = &cells[i * width + j];
-			const uint32_t paired = likeness(locator, &calls[i], j) + cell[width + 1];
+			const uint32_t paired = pair_score(locator, &calls[i], j) + cell[width + 1];
 			const uint32_t skipped = PD_MAX(cell[1], cell[width]);
 			*cell = PD_MAX(paired, skipped);
 		}
@@ -115,7 +126,7 @@ static bool score_alignments(struct locator *locator, const struct call *calls, 
 	return true;
 }
 
-/* As clang's stale-profile matching does, by the longest common sequence of callees. */
+/* Follows the best alignment of one function's calls, and lists those that moved or are gone. */
 static bool align_calls(struct locator *locator, const struct call *calls, size_t count)
 {
 	const size_t function = calls->key >> 32;
@@ -136,10 +147,10 @@ static bool align_calls(struct locator *locator, const struct call *calls, size_
 		return false;
 	const struct pd_probe_site *kept = &losses->sites.list.items[own.first];
 	for (size_t i = 0, j = 0; i < count; i++) {
-		const uint32_t *row = &locator->lengths.items[i * width];
+		const uint32_t *row = &locator->scores.items[i * width];
 		const struct pd_probe_site *now = NULL;
 		for (; !now && j + 1 < width; j++) {
-			const uint32_t score = likeness(locator, &calls[i], j);
+			const uint32_t score = pair_score(locator, &calls[i], j);
 			if (score && row[j] == score + row[width + j + 1])
 				now = locator->built.items[j];
 			else if (row[j] == row[width + j])

@@ -5,13 +5,16 @@
 
 /** A call of a stale function that the build does not have at the same probe. */
 struct pd_mismatched_call {
-	size_t function; /* in staleness->lost_functions */
-	uint32_t index;
+	size_t function;	       /* in staleness->lost_functions */
+	uint32_t index;		       /* of its probe in the profile */
 	struct pd_profile_name callee; /* the most called */
 	pd_u128 samples; /* the call's count, and the totals of what was inlined there */
-	const struct pd_probe_site *now; /* NULL: the call is gone */
-	uint32_t kept_line; /* for a function's first: of the last call that stayed, or its own
-			       first */
+	const struct pd_probe_site *now; /* the same call in the build; NULL if it is gone */
+	/*
+	 * The source was changed after this line: that of the last call which kept its probe, or
+	 * else the function's first. It is set only in a function's first mismatched call.
+	 */
+	uint32_t kept_line;
 };
 
 struct pd_source_loss {
@@ -22,10 +25,11 @@ struct pd_source_loss {
 
 /** Zero-initialised is empty. It borrows from the binary and the profile. */
 struct pd_losses {
-	PD_VEC(struct pd_frame) positions;	 /* of each lost function, or of its likely heir */
+	/* Where each lost function is in the source, under its likely new name if it has one. */
+	PD_VEC(struct pd_frame) positions;
 	PD_VEC(struct pd_mismatched_call) calls; /* by function and index */
 	PD_VEC(struct pd_source_loss) files;	 /* the worst first */
-	bool compares_calls;
+	bool compares_calls;			 /* false if the build has no call probes */
 
 	/* private */
 	struct pd_probe_sites sites;

@@ -1,4 +1,19 @@
+/*
+ * Predicts how much of a profile clang will discard, without compiling. The build's descriptors are
+ * first joined to the profile's names. One pass over the frames, parents first, then compares
+ * checksums. The samples of a lost frame include those of its inlinees, so they are counted at the
+ * outermost lost frame only:
+ *
+ *   main:100       matches
+ *    2: parse:60   stale     60 are lost here
+ *     1: next:20   missing   20 count as missing, but are not lost again
+ *
+ * The stale ratios imitate clang's stats, which count a function once in each module that defines
+ * it. The missing and lost ratios count each record once.
+ */
 #include "pgo/staleness/staleness.h"
+
+#include <assert.h>
 
 #include "base/numbering.h"
 #include "binary/guid_names.h"
@@ -7,17 +22,20 @@
 struct pd_name_match {
 	struct pd_bytes name; /* in the build, if the profile has only its GUID */
 	uint64_t checksum;    /* of its first descriptor */
-	uint32_t copies;      /* its descriptors: clang counts it in each module that defines it */
-	uint32_t lost_function; /* an index, plus 1 */
+	/* How many descriptors it has: one for each module that defines it. */
+	uint32_t copies;
+	uint32_t lost_function; /* its index in lost_functions plus 1, or 0 */
 	bool is_profiled, is_top_level, is_inlined;
 	bool is_stale, is_stale_inlined;
 };
 
 /** What a frame passes on to the frames inlined into it. */
 struct frame_state {
-	uint64_t own;	/* its total, less theirs */
-	uint32_t fresh; /* in how many modules clang gets this far with matching checksums */
-	bool is_counted, is_lost, is_in_missing, is_in_lost;
+	uint64_t own; /* its total, less those of its inlinees */
+	/* In how many modules this frame and all those around it have matching checksums. */
+	uint32_t matching_modules;
+	bool is_counted, is_lost;
+	bool is_in_missing, is_in_lost; /* it, or a frame around it, is missing or lost */
 };
 
 const char *pd_profile_form_name(enum pd_profile_form form)
@@ -81,7 +99,7 @@ static struct pd_error *add_function(struct pd_staleness *staleness, struct pd_d
 		if (!match->name.data)
 			return pd_no_memory();
 	}
-	/* SampleProfileReaderText takes a GUID for a name, which no function has. */
+	/* Clang's reader of text takes the GUID's digits for a name, which no function has. */
 	if (is_hashed && staleness->is_text)
 		return NULL;
 	if (!match->copies++)
@@ -94,6 +112,7 @@ static struct pd_error *add_function(struct pd_staleness *staleness, struct pd_d
 	return NULL;
 }
 
+/* A line-based profile has no checksums, so it is checked against names from any source. */
 static struct pd_error *add_names(struct pd_staleness *staleness, struct pd_binary *binary,
 				  bool copy)
 {
@@ -139,6 +158,7 @@ static uint32_t matching_copies(const struct pd_staleness *staleness,
 	return copies == PD_NONE ? 0 : copies;
 }
 
+/* Adds to a ratio's numerator and denominator. */
 static void count(struct pd_staleness *staleness, enum pd_loss_id id, pd_u128 part, pd_u128 whole)
 {
 	staleness->ratios[id].numerator += part;
@@ -159,7 +179,7 @@ static struct frame_state count_top_level(struct pd_staleness *staleness,
 	count(staleness, PD_LOSS_STALE_SAMPLES, total * (copies - matching), total * copies);
 	count(staleness, PD_LOSS_MISSING_SAMPLES, 0, total);
 	count(staleness, PD_LOSS_SAMPLES, 0, total);
-	return (struct frame_state){ .fresh = matching };
+	return (struct frame_state){ .matching_modules = matching };
 }
 
 static struct frame_state count_inlined(struct pd_staleness *staleness,
@@ -167,9 +187,10 @@ static struct frame_state count_inlined(struct pd_staleness *staleness,
 					const struct frame_state *parent)
 {
 	if (!matching && staleness->matches[frame->name].copies)
-		count(staleness, PD_LOSS_STALE_SAMPLES, (pd_u128)frame->total * parent->fresh, 0);
+		count(staleness, PD_LOSS_STALE_SAMPLES,
+		      (pd_u128)frame->total * parent->matching_modules, 0);
 	return (struct frame_state){
-		.fresh = matching ? parent->fresh : 0,
+		.matching_modules = matching ? parent->matching_modules : 0,
 		.is_in_missing = parent->is_in_missing,
 		.is_in_lost = parent->is_in_lost,
 	};
@@ -204,6 +225,7 @@ static struct pd_error *count_frame(struct pd_staleness *staleness, uint32_t ind
 	const uint32_t matching = matching_copies(staleness, frame);
 	const bool is_inlined = frame->link == PD_PROFILE_INLINED;
 	if (is_inlined) {
+		assert(frame->parent < index);
 		struct frame_state *parent = &states[frame->parent];
 		if (!parent->is_counted || !staleness->checks_inlinees)
 			return NULL;

@@ -1,4 +1,8 @@
-/* How much of a sample profile a build can still use. probedump(1) gives the counting rules. */
+/*
+ * --check-profile: how much of a sample profile a build can still use. A profiled function is stale
+ * if the build has it with another checksum, and missing if the build lacks it. Either way its
+ * samples are lost. probedump(1) gives the counting rules.
+ */
 #pragma once
 #include "binary/binary.h"
 #include "pgo/profile/profile.h"
@@ -6,9 +10,9 @@
 #include "stats/gate.h"
 
 enum pd_profile_form {
-	PD_FORM_FLAT,
-	PD_FORM_NESTED, /* contexts written as inlinees */
-	PD_FORM_CONTEXT,
+	PD_FORM_FLAT,	 /* one record for each function */
+	PD_FORM_NESTED,	 /* calling contexts, written as inlinees */
+	PD_FORM_CONTEXT, /* one record for each calling context */
 };
 
 /** A profiled function that is stale or missing. */
@@ -26,7 +30,8 @@ struct pd_staleness {
 	const struct pd_profile *profile;
 	enum pd_profile_form form;
 	bool has_checksums;
-	size_t hashed_names;  /* GUIDs in place of names, where clang takes them for names */
+	/* Functions of a text profile that have a GUID for a name. Clang matches none of them. */
+	size_t hashed_names;
 	bool checks_inlinees; /* false if the build names only functions that have a symbol */
 
 	/* Set by pd_staleness_finish. */
@@ -41,11 +46,10 @@ struct pd_staleness {
 	bool is_text;
 };
 
-/** `profile` is borrowed. `ret` may be deinitialised even after a
- * failure. */
+/** `profile` is borrowed. `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_staleness_init(struct pd_staleness *ret,
 					       const struct pd_profile *profile);
-/** Before the first file, if the profile was read from text: its GUIDs then match nothing. */
+/** Says that the profile was read from text. Call it before adding the first file. */
 void pd_staleness_set_text(struct pd_staleness *staleness);
 void pd_staleness_deinit(struct pd_staleness *staleness);
 
@@ -55,7 +59,7 @@ void pd_staleness_deinit(struct pd_staleness *staleness);
  */
 PD_MUST_USE struct pd_error *pd_staleness_add(struct pd_staleness *staleness,
 					      struct pd_binary *binary, bool copy);
-/** Once, after the last file. */
+/** Computes the ratios and the lost functions. Call it once, after adding the last file. */
 PD_MUST_USE struct pd_error *pd_staleness_finish(struct pd_staleness *staleness);
 
 const char *pd_profile_form_name(enum pd_profile_form form);

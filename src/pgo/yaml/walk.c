@@ -112,6 +112,7 @@ void pd_yaml_init(struct pd_yaml *yaml, const char *path, struct pd_bytes text)
 	yaml_parser_set_encoding(&yaml->parser, YAML_UTF8_ENCODING);
 	yaml_parser_set_input_string(&yaml->parser, text.size ? text.data : (const uint8_t *)"",
 				     text.size);
+	/* The first reads the start of the stream, and the second moves past it. */
 	pd_yaml_advance(yaml);
 	pd_yaml_advance(yaml);
 }
@@ -162,6 +163,7 @@ bool pd_yaml_has_item(struct pd_yaml *yaml)
 	return false;
 }
 
+/* Reads a key, and gives its index in the mapping's keys, or -1 if it is not one of them. */
 static int take_key(struct pd_yaml *yaml, struct pd_yaml_mapping *mapping)
 {
 	const struct pd_bytes text = pd_yaml_text(yaml);
@@ -206,14 +208,14 @@ int pd_yaml_next_key(struct pd_yaml *yaml, struct pd_yaml_mapping *mapping)
 	return -1;
 }
 
-uint64_t pd_yaml_number(struct pd_yaml *yaml, uint64_t most)
+uint64_t pd_yaml_number(struct pd_yaml *yaml, uint64_t max)
 {
 	uint64_t value = 0;
 	const struct pd_bytes text = pd_yaml_text(yaml);
-	if (!pd_parse_number(text, &value) || value > most)
+	if (!pd_parse_number(text, &value) || value > max)
 		pd_yaml_fail(yaml, yaml->event.start_mark,
 			     "\"%.*s\" is not a number from 0 to %" PRIu64 "; correct it",
-			     PD_BYTES_ARG(text), most);
+			     PD_BYTES_ARG(text), max);
 	pd_yaml_advance(yaml);
 	return value;
 }

@@ -12,8 +12,8 @@
 #define PD_MAX_YAML_DEPTH 64
 
 struct pd_yaml {
-	yaml_event_t event; /* the next one to be used */
-	size_t end;	    /* in characters: where the last scalar or bracket used ends */
+	yaml_event_t event; /* the next one to be read */
+	size_t end;	    /* in characters: the end of the last scalar or bracket read */
 	struct pd_error *error;
 
 	/* private */
@@ -23,7 +23,7 @@ struct pd_yaml {
 	uint32_t depth;
 };
 
-/** libyaml does not count a byte order mark among the characters. */
+/** Drops a byte order mark, which libyaml does not count in its positions. */
 static inline struct pd_bytes pd_yaml_without_mark(struct pd_bytes image)
 {
 	return pd_bytes_skip(image, pd_bytes_starts(image, "\xef\xbb\xbf") ? 3 : 0);
@@ -33,7 +33,7 @@ static inline struct pd_bytes pd_yaml_without_mark(struct pd_bytes image)
 void pd_yaml_init(struct pd_yaml *yaml, const char *path, struct pd_bytes text);
 void pd_yaml_deinit(struct pd_yaml *yaml);
 
-/** Keeps "FILE:LINE:COLUMN: " and the text, unless there was a failure already. */
+/** Fails with "FILE:LINE:COLUMN: " and the text, unless the cursor has failed already. */
 PD_PRINTF(3, 4) void pd_yaml_fail(struct pd_yaml *yaml, yaml_mark_t at, const char *format, ...);
 void pd_yaml_fail_memory(struct pd_yaml *yaml);
 
@@ -68,7 +68,7 @@ bool pd_yaml_has_item(struct pd_yaml *yaml);
 
 /** The keys that matter in a mapping; other keys are passed over. */
 struct pd_yaml_mapping {
-	const char *what;
+	const char *what;	 /* for messages: "a frame" */
 	const char *const *keys; /* ends in NULL */
 	uint32_t required;	 /* how many of the first keys must be there */
 
@@ -82,6 +82,6 @@ struct pd_yaml_mapping {
 /** Moves to the next value and gives the index of its key; or leaves the mapping and gives -1. */
 int pd_yaml_next_key(struct pd_yaml *yaml, struct pd_yaml_mapping *mapping);
 
-/* These take the next value. */
-uint64_t pd_yaml_number(struct pd_yaml *yaml, uint64_t most);
+/* These read the next value, and fail if it is of another type or out of range. */
+uint64_t pd_yaml_number(struct pd_yaml *yaml, uint64_t max);
 bool pd_yaml_boolean(struct pd_yaml *yaml);

@@ -58,13 +58,19 @@ static struct pd_error *load(struct pd_build *old, struct pd_build *new)
 	}
 	PD_AUTO(pd_error) *error = pd_parallel_for(pd_binary_options(new->binary)->jobs,
 						   PD_COUNT(builds), take_inventory, builds);
-	/* The full reader knows the usual causes of damage, and their remedies. */
+	/*
+	 * To explain damage, read the file again with the full reader, whose errors name the
+	 * remedy.
+	 */
 	const struct pd_probes *probes;
 	if (error && pd_error_kind(error) == PD_ERROR_MALFORMED)
 		PD_TRY(pd_binary_probes(old->is_loaded ? new->binary : old->binary, &probes));
 	return PD_TAKE(error);
 }
 
+/*
+ * How a compiler numbers a function's probes: all blocks and then all calls, or both as they come.
+ */
 enum numbering {
 	BLOCKS_FIRST = 1,
 	INTERLEAVED = 2
@@ -79,7 +85,7 @@ static unsigned stated_numberings(struct pd_binary *binary)
 	       (pd_some_clang_has(&producer, PD_CLANG_INTERLEAVED_CALLS) ? INTERLEAVED : 0u);
 }
 
-/** Whether `b` never has a call before a block, even in a function where `a` has. */
+/** Whether `b` never numbers a call before a block, not even in a function where `a` does. */
 static bool only_first_interleaves(const struct pd_inventory *a, const struct pd_inventory *b)
 {
 	bool differs_somewhere = false;
@@ -95,6 +101,7 @@ static bool only_first_interleaves(const struct pd_inventory *a, const struct pd
 	return differs_somewhere;
 }
 
+/* It goes by .comment where that is decisive, and by the probes themselves where it is not. */
 static bool numbering_differs(const struct pd_build *old, const struct pd_build *new)
 {
 	const unsigned a = stated_numberings(old->binary), b = stated_numberings(new->binary);
@@ -128,6 +135,7 @@ static void count_inlinee(void *context, uint64_t guid)
 		diff->inlinings.items[*slot].old_copies++;
 }
 
+/* Lists the functions whose number of inlined copies in the changed function differs. */
 static struct pd_error *compare_inlining(struct pd_diff *diff, struct pd_function_change *change)
 {
 	const struct pd_inventory *old = &diff->old->inventory, *new = &diff->new->inventory;

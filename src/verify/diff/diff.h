@@ -1,4 +1,7 @@
-/* What changed between two builds, as far as a profile is concerned. */
+/*
+ * --diff: which functions were added, removed or changed between two builds. Functions are paired
+ * by GUID, and addresses are ignored, since a profile does not depend on them.
+ */
 #pragma once
 #include "probes/records/probe_set.h"
 #include "verify/diff/inventory.h"
@@ -7,7 +10,11 @@ enum pd_function_change_kind {
 	PD_ADDED,
 	PD_REMOVED,
 	PD_CHECKSUM_CHANGED,
-	PD_CODE_CHANGED, /* the same checksum, with other probes or inlining: no difference */
+	/*
+	 * The checksum is the same, but the probes or the inlining differ. A profile still applies,
+	 * so this alone does not make the builds differ.
+	 */
+	PD_CODE_CHANGED,
 	PD_CHANGE_KINDS,
 };
 
@@ -37,7 +44,11 @@ struct pd_diff {
 	PD_VEC(struct pd_function_change) changes; /* by kind, then name */
 	PD_VEC(struct pd_inlining_change) inlinings;
 	size_t counts[PD_CHANGE_KINDS];
-	bool numbering_differs; /* one compiler is clang 19 or later, and the other is not */
+	/*
+	 * Only one of the compilers numbers calls and blocks in one sequence, as clang 19 and later
+	 * do.
+	 */
+	bool numbering_differs;
 };
 
 void pd_build_deinit(struct pd_build *build);
@@ -55,6 +66,7 @@ static inline bool pd_diff_differs(const struct pd_diff *diff)
 	return diff->changes.count > diff->counts[PD_CODE_CHANGED];
 }
 
+/** The function as the new build has it or, if it was removed, as the old one had it. */
 static inline const struct pd_function_summary *
 pd_change_subject(const struct pd_function_change *change)
 {

@@ -41,8 +41,8 @@ static struct pd_function_summary *summary_of(struct pd_inventory *inventory, ui
 
 static struct pd_error *take_descriptors(struct pd_inventory *inventory)
 {
-	/* Hashes of a GUID and a checksum: how often a descriptor repeats is no difference. */
-	PD_SCOPED(pd_u64map) rivals = { 0 };
+	/* The pairs of a GUID and a checksum seen so far, so that a repeated one counts once. */
+	PD_SCOPED(pd_u64map) seen = { 0 };
 	const size_t count = inventory->names->list.count;
 	if (!pd_u64map_reserve(&inventory->by_guid, count) ||
 	    !pd_vec_reserve(&inventory->functions, count))
@@ -55,10 +55,10 @@ static struct pd_error *take_descriptors(struct pd_inventory *inventory)
 		const uint64_t hash = pd_hash_mix(pd_hash_mix(desc->guid) + desc->checksum);
 		bool is_new = !summary->is_described;
 		if (descriptor->has_rival) {
-			const size_t before = rivals.count;
-			if (!pd_u64map_at(&rivals, hash))
+			const size_t before = seen.count;
+			if (!pd_u64map_at(&seen, hash))
 				return pd_no_memory();
-			is_new = rivals.count > before;
+			is_new = seen.count > before;
 		}
 		summary->checksums += is_new ? hash : 0;
 		if (!summary->is_described || desc->checksum < summary->checksum)
@@ -69,11 +69,13 @@ static struct pd_error *take_descriptors(struct pd_inventory *inventory)
 	return NULL;
 }
 
-/** One top-level record. The indices are those of the function itself, not of its inlinees. */
+/**
+ * The sums of one top-level record. Its probe indices are the function's own, not its inlinees'.
+ */
 struct tally {
 	uint64_t guid, probes, inlinees, shape;
 	uint32_t depth, last_block, first_call;
-	uint64_t *paths; /* by depth: a hash of the way to the open node */
+	uint64_t *paths; /* for each depth, a hash of the chain of inlined calls down to it */
 };
 
 PD_INLINE void tally_node(void *context, const struct pd_raw_node *node)

@@ -1,21 +1,33 @@
-/* What the probe sections say of each function, without addresses: the sides of a diff. */
+/*
+ * One side of a diff: a summary of each function in a build's probe sections. It takes one pass,
+ * and needs no addresses, so it stores no probes and reads no symbols.
+ */
 #pragma once
 #include "binary/binary.h"
 
 struct pd_function_summary {
 	uint64_t guid;
 	struct pd_bytes name; /* empty without a descriptor */
-	uint64_t checksum;    /* the lowest, should it have several */
-	uint64_t checksums;   /* a hash of the set of them */
-	uint64_t probes;      /* in its top-level records, inlined ones too */
+	/*
+	 * Static functions of one name share a GUID, so a GUID can have several checksums. This is
+	 * the lowest, and `checksums` is a hash of them all.
+	 */
+	uint64_t checksum;
+	uint64_t checksums;
+	uint64_t probes; /* in its top-level records, inlined ones too */
 	uint64_t inlinees;
 	uint64_t shape;	       /* a hash of which function is inlined where */
 	uint32_t first_record; /* or PD_NONE */
-	bool is_described;
-	bool has_calls_and_blocks; /* enough of both for their numbering to show */
+	bool is_described;     /* it has a descriptor */
+	/*
+	 * These show how the compiler numbers probes. The first says that the function has a call
+	 * and several blocks, the second that a call has a lower index than a block.
+	 */
+	bool has_calls_and_blocks;
 	bool has_call_before_block;
 };
 
+/** Where a top-level record is, as an item in its function's linked list. */
 struct pd_record_link {
 	size_t offset;
 	uint32_t section;
