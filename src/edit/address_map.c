@@ -1,9 +1,23 @@
+/*
+ * Millions of probes are looked up in a map, where a rule for one address may lie inside a rule for
+ * a range. So the rules are first cut into disjoint spans that cover every address, and a look-up
+ * is one binary search. The two rules "10-20 110" and "14 deleted" give:
+ *
+ *   0-f no rule,  10-13 the range,  14 the address,  15-1f the range,  20-max no rule
+ *
+ * The second half of this file parses the text of a map.
+ */
 #include "edit/address_map.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "probes/format/probe.h"
 
+/*
+ * Consecutive probes are close together, so this many spans on each side of the last are tried
+ * first.
+ */
 #define NEARBY_SPANS ((size_t)32)
 #define RULE_FORMS "a rule is OLD[-END] NEW[,NEW...] or OLD[-END] deleted, in hexadecimal"
 
@@ -21,6 +35,7 @@ struct pd_error *pd_address_map_add(struct pd_address_map *map, struct pd_rule r
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: more rules or targets than the limit of 2^32; use ranges", map->path);
+	assert(rule.first <= rule.last && rule.count <= PD_MAX_COPIES);
 	rule.targets = (uint32_t)map->targets.count;
 	if (!pd_vec_push(&map->rules, rule) || !pd_vec_reserve(&map->targets, rule.count))
 		return pd_no_memory();
@@ -48,7 +63,7 @@ static struct pd_error *check_overlaps(const struct pd_address_map *map)
 	return NULL;
 }
 
-/* The first rule from `index` on that is, or is not, for one address. */
+/* The first rule from `index` on that is for one address or, without `for_address`, for a range. */
 static uint32_t next_rule(const struct pd_address_map *map, uint32_t index, bool for_address)
 {
 	while (index < map->rules.count &&
@@ -137,6 +152,7 @@ static struct pd_error *take_address(const struct pd_lines *lines, struct pd_byt
 			      PD_BYTES_ARG(token.size ? token : *text));
 }
 
+/* Takes the rule's left side off `text`: OLD or OLD-END, with an optional "->" after it. */
 static struct pd_error *take_source(const struct pd_lines *lines, struct pd_bytes *text,
 				    struct pd_rule *rule)
 {
@@ -155,6 +171,9 @@ static struct pd_error *take_source(const struct pd_lines *lines, struct pd_byte
 	return NULL;
 }
 
+/*
+ * Checks a rule's next target against the `earlier` ones and against the end of the address space.
+ */
 static struct pd_error *check_target(const struct pd_lines *lines, const struct pd_rule *rule,
 				     const uint64_t *earlier, uint64_t target)
 {

@@ -1,49 +1,71 @@
+/*
+ * Builds the address maps that carry probes from BOLT's input (the original) to its output.
+ *
+ * BOLT's note is keyed by output addresses, and gives only offsets into input functions, not which
+ * functions those are. The symbols supply that link:
+ * 1. The note's fragments are grouped into functions, by the address of their hot part.
+ * 2. Each symbol of the original is paired with the output's symbol of the same name.
+ * 3. The fragments at that symbol's address translate the function (bolt_function.c).
+ *
+ * For example, f is at 1000 in the original and at 8000 in the output, and the cold fragment at
+ * 9000 belongs to 8000 and has the entry "in 20, out 0". The block at 1020 then went to 9000.
+ *
+ * A function that is not in the note either stayed in place or was folded into an identical one.
+ * The probes of a function that has no counterpart, or whose entries do not fit it, are deleted.
+ */
 #include "edit/bolt.h"
 
 #include "edit/bolt_note.h"
 #include "object/elf/contents.h"
 
 struct pairing {
-	const struct pd_symbols *before, *after;
+	const struct pd_symbols *before, *after; /* of `original` and of `file` */
 	const struct pd_elf *original, *file;
 	struct pd_transfer *transfer;
 	struct pd_arch arch;
-	struct pd_bat bat;
+	struct pd_bolt_note note;
 	PD_VEC(struct pd_keyed) parts; /* the fragments, by the address of their hot part */
-	uint32_t *twins; /* for each symbol of `before`, that of `after`, or PD_NONE */
-	uint32_t *uses;	 /* for each of `parts`, the functions that it translates */
-	PD_VEC(struct pd_bolt_entry) entries;
+	/* For each symbol of `before`, the index of the same symbol in `after`, or PD_NONE. */
+	uint32_t *counterparts;
+	/*
+	 * At the index of a function's first part: how many of the original's functions it
+	 * translated.
+	 */
+	uint32_t *uses;
+	PD_VEC(struct pd_bolt_entry) entries; /* of the current function */
 };
 
 static void pairing_deinit(struct pairing *pairing)
 {
-	pd_bat_deinit(&pairing->bat);
+	pd_bolt_note_deinit(&pairing->note);
 	pd_vec_free(&pairing->parts);
 	pd_vec_free(&pairing->entries);
-	free(pairing->twins);
+	free(pairing->counterparts);
 	free(pairing->uses);
 }
 
 static bool is_named_at(const struct pd_symbols *symbols, uint64_t address, struct pd_bytes name)
 {
-	for (size_t i = pd_vec_count_below(&symbols->by_address, address);
-	     i < symbols->by_address.count && symbols->by_address.items[i].key == address; i++) {
-		if (pd_bytes_equal(symbols->list.items[symbols->by_address.items[i].index].name,
-				   name))
+	size_t position = pd_vec_count_below(&symbols->by_address, address);
+	for (const struct pd_symbol *alias; (alias = pd_next_alias(symbols, address, &position));) {
+		if (pd_bytes_equal(alias->name, name))
 			return true;
 	}
 	return false;
 }
 
-/* How many cold parts, named f.cold, this reading gives to f. SIZE_MAX if it is impossible. */
-static size_t agreement(const struct pairing *pairing, size_t reading)
+/*
+ * Scores one of the two numberings of hot parts (see pd_bolt_fragment) against the symbols: 0 if it
+ * is impossible, and otherwise 1 more than the cold parts f.cold that it links to their f.
+ */
+static size_t numbering_score(const struct pairing *pairing, size_t numbering)
 {
-	const struct pd_bat_fragment *fragments = pairing->bat.fragments.items;
-	size_t agreeing = 0;
-	for (size_t i = 0; i < pairing->bat.fragments.count; i++) {
-		const uint32_t hot = fragments[i].hot[reading];
+	const struct pd_bolt_fragment *fragments = pairing->note.fragments.items;
+	size_t agreeing = 1;
+	for (size_t i = 0; i < pairing->note.fragments.count; i++) {
+		const uint32_t hot = fragments[i].hot[numbering];
 		if (hot == PD_NONE)
-			return SIZE_MAX;
+			return 0;
 		const struct pd_symbol *cold =
 			hot == i ? NULL : pd_symbol_at(pairing->after, fragments[i].address);
 		agreeing += cold && is_named_at(pairing->after, fragments[hot].address,
@@ -63,12 +85,11 @@ static struct pd_error *damaged(const struct pairing *pairing, const char *why)
 
 static struct pd_error *group_fragments(struct pairing *pairing)
 {
-	/* Adding 1 turns "impossible" into the lowest score. */
-	const size_t scores[2] = { agreement(pairing, 0) + 1, agreement(pairing, 1) + 1 };
+	const size_t scores[2] = { numbering_score(pairing, 0), numbering_score(pairing, 1) };
 	if (!scores[0] && !scores[1])
 		return damaged(pairing, "a cold part is linked to no hot one");
-	const struct pd_bat_fragment *fragments = pairing->bat.fragments.items;
-	for (uint32_t i = 0; i < pairing->bat.fragments.count; i++) {
+	const struct pd_bolt_fragment *fragments = pairing->note.fragments.items;
+	for (uint32_t i = 0; i < pairing->note.fragments.count; i++) {
 		const uint64_t hot = fragments[fragments[i].hot[scores[1] > scores[0]]].address;
 		if (!pd_vec_push(&pairing->parts, (struct pd_keyed){ hot, i }))
 			return pd_no_memory();
@@ -77,34 +98,44 @@ static struct pd_error *group_fragments(struct pairing *pairing)
 	return pairing->uses && pd_vec_sort_by_key(&pairing->parts) ? NULL : pd_no_memory();
 }
 
-/* BOLT keeps the order of the symbols, which tells functions of one name apart. */
+static size_t count_named(const struct pd_symbols *symbols, uint64_t guid)
+{
+	size_t count = 0;
+	pd_symbols_each(symbol, symbols, guid)
+		count++;
+	return count;
+}
+
+/*
+ * Pairs the symbols by name. BOLT keeps their order, so the nth symbol of a name goes with the nth.
+ * If the two files have different numbers of them, none of that name is paired.
+ */
 static struct pd_error *pair_symbols(struct pairing *pairing)
 {
 	const struct pd_symbols *before = pairing->before, *after = pairing->after;
-	pairing->twins = pd_alloc_array(before->list.count, sizeof(*pairing->twins));
-	if (!pairing->twins)
+	pairing->counterparts = pd_alloc_array(before->list.count, sizeof(*pairing->counterparts));
+	if (!pairing->counterparts)
 		return pd_no_memory();
 	pd_vec_each(first, &before->list) {
 		if (first != pd_symbol_named(before, first->guid))
 			continue;
-		const struct pd_symbol *twin = pd_symbol_named(after, first->guid);
-		const bool has_any = twin;
-		bool is_short = false;
+		const bool is_paired =
+			count_named(before, first->guid) == count_named(after, first->guid);
+		const struct pd_symbol *counterpart =
+			is_paired ? pd_symbol_named(after, first->guid) : NULL;
 		pd_symbols_each(symbol, before, first->guid) {
-			is_short |= !twin;
-			pairing->twins[symbol - before->list.items] =
-				twin ? (uint32_t)(twin - after->list.items) : PD_NONE;
-			twin = twin ? pd_symbol_number(after, twin->same_name) : NULL;
+			pairing->counterparts[symbol - before->list.items] =
+				counterpart ? (uint32_t)(counterpart - after->list.items) : PD_NONE;
+			counterpart = counterpart ? pd_symbol_number(after, counterpart->same_name)
+						  : NULL;
 		}
-		if (!has_any || (!is_short && !twin))
-			continue;
-		pd_symbols_each(symbol, before, first->guid)
-			pairing->twins[symbol - before->list.items] = PD_NONE;
 	}
 	return NULL;
 }
 
-static struct pd_error *add_entries(struct pairing *pairing, const struct pd_bat_fragment *fragment)
+/* Adds a fragment's entries to those of the current function. */
+static struct pd_error *add_entries(struct pairing *pairing,
+				    const struct pd_bolt_fragment *fragment)
 {
 	const struct pd_symbol *symbol = pd_symbol_at(pairing->after, fragment->address);
 	const uint64_t size = symbol && symbol->address == fragment->address ? symbol->size : 0;
@@ -113,8 +144,11 @@ static struct pd_error *add_entries(struct pairing *pairing, const struct pd_bat
 	/* Backwards, since a block ends where the next one starts. */
 	uint64_t start = size, end = size;
 	for (size_t i = fragment->end_entry; i-- > fragment->first_entry;) {
-		const struct pd_bat_entry *entry = &pairing->bat.entries.items[i];
-		/* BOLT lists a promoted call's branches in each fragment, wherever they are. */
+		const struct pd_bolt_note_entry *entry = &pairing->note.entries.items[i];
+		/*
+		 * When BOLT promotes an indirect call, it lists the new branches in every fragment
+		 * of the function, even in those that are too short to hold them.
+		 */
 		if (entry->is_branch && entry->out >= size)
 			continue;
 		if (entry->out > size)
@@ -138,6 +172,7 @@ static int compare_entries(const void *left, const void *right)
 	return a->in != b->in ? PD_COMPARE(a->in, b->in) : PD_COMPARE(a->out, b->out);
 }
 
+/* Moves all of a function's probes to the same offsets from *target. NULL deletes them. */
 static struct pd_error *move_whole(struct pairing *pairing, const struct pd_symbol *symbol,
 				   const uint64_t *target)
 {
@@ -149,80 +184,88 @@ static struct pd_error *move_whole(struct pairing *pairing, const struct pd_symb
 	return pd_address_map_add(&pairing->transfer->calls, rule, target);
 }
 
+/* Adds the rules for one function of the original, whose symbol in the output is `counterpart`. */
 static struct pd_error *translate(struct pairing *pairing, const struct pd_symbol *symbol,
-				  const struct pd_symbol *twin)
+				  const struct pd_symbol *counterpart)
 {
-	const size_t first = pd_vec_count_below(&pairing->parts, twin->address);
-	const size_t end = pd_vec_count_up_to(&pairing->parts, twin->address);
-	if (first == end && twin->address == symbol->address && twin->size == symbol->size)
+	const size_t first = pd_vec_count_below(&pairing->parts, counterpart->address);
+	const size_t end = pd_vec_count_up_to(&pairing->parts, counterpart->address);
+	if (first == end && counterpart->address == symbol->address &&
+	    counterpart->size == symbol->size)
 		return NULL;
-	if (first == end && twin->address == symbol->address)
+	if (first == end && counterpart->address == symbol->address)
 		return pd_not_made_from(pairing->original, pairing->file,
 					"the note has nothing on a function whose size changed, ",
 					symbol->name);
 	if (first == end) {
 		pairing->transfer->folded++;
 		return move_whole(pairing, symbol,
-				  twin->size == symbol->size ? &twin->address : NULL);
+				  counterpart->size == symbol->size ? &counterpart->address : NULL);
 	}
 
 	pairing->entries.count = 0;
 	for (size_t i = first; i < end; i++)
 		PD_TRY(add_entries(pairing,
-				   &pairing->bat.fragments.items[pairing->parts.items[i].index]));
+				   &pairing->note.fragments.items[pairing->parts.items[i].index]));
 	pd_vec_sort(&pairing->entries, compare_entries);
-	const struct pd_bat_function function = {
+	const struct pd_rewritten_function function = {
 		pd_code_in(&pairing->arch, pairing->original, symbol->address, symbol->size),
 		pairing->file,
 		pairing->entries.items,
 		pairing->entries.count,
 	};
-	/* The note is of the survivor of a fold, whose bytes may differ from this function's. */
-	if (function.input.bytes.size != symbol->size || !pd_bat_function_fits(&function))
+	/*
+	 * Of functions that were folded together, the note describes only the one that was kept.
+	 * Its instructions may have other lengths than this one's.
+	 */
+	if (function.input.bytes.size != symbol->size || !pd_rewritten_function_fits(&function))
 		return move_whole(pairing, symbol, NULL);
 	if (pairing->uses[first]++)
 		pairing->transfer->folded++;
 	else
 		pairing->transfer->rewritten++;
-	return pd_bat_function_rules(&function, pairing->transfer);
+	return pd_rewritten_function_rules(&function, pairing->transfer);
 }
 
+/* Translates each function once, however many names it has, and skips those nested in another. */
 static struct pd_error *translate_all(struct pairing *pairing)
 {
 	const struct pd_symbols *before = pairing->before;
 	const struct pd_keyed *order = before->by_address.items;
 	uint64_t covered = 0;
 	for (size_t i = 0; i < before->by_address.count;) {
-		/* Of aliases, one that BOLT kept. */
-		const struct pd_symbol *symbol = NULL, *twin = NULL;
+		/* Of the symbols at this address, prefer one that the output has too. */
+		const struct pd_symbol *symbol = NULL, *counterpart = NULL;
 		const uint64_t address = order[i].key;
 		for (; i < before->by_address.count && order[i].key == address; i++) {
 			const struct pd_symbol *alias = &before->list.items[order[i].index];
-			if (!twin && alias->size && alias->size <= UINT64_MAX - address) {
+			if (!counterpart && alias->size && alias->size <= UINT64_MAX - address) {
 				symbol = alias;
-				twin = pd_symbol_number(pairing->after,
-							pairing->twins[order[i].index]);
+				counterpart = pd_symbol_number(
+					pairing->after, pairing->counterparts[order[i].index]);
 			}
 		}
 		if (!symbol || address < covered)
 			continue;
 		covered = address + symbol->size;
-		PD_TRY(twin ? translate(pairing, symbol, twin) : move_whole(pairing, symbol, NULL));
+		PD_TRY(counterpart ? translate(pairing, symbol, counterpart)
+				   : move_whole(pairing, symbol, NULL));
 	}
 	return NULL;
 }
 
-/* A table that fits none of its functions shows that the original is another build. */
+/* Refuses an original that is another build, as shown by entries that fit none of its functions. */
 static struct pd_error *check_all_used(const struct pairing *pairing)
 {
 	const struct pd_symbols *before = pairing->before;
 	pd_vec_each(symbol, &before->list) {
-		const struct pd_symbol *twin = pd_symbol_number(
-			pairing->after, pairing->twins[symbol - before->list.items]);
+		const struct pd_symbol *counterpart = pd_symbol_number(
+			pairing->after, pairing->counterparts[symbol - before->list.items]);
 		const size_t part =
-			twin ? pd_vec_count_below(&pairing->parts, twin->address) : SIZE_MAX;
+			counterpart ? pd_vec_count_below(&pairing->parts, counterpart->address)
+				    : SIZE_MAX;
 		if (symbol->size && part < pairing->parts.count &&
-		    pairing->parts.items[part].key == twin->address && !pairing->uses[part])
+		    pairing->parts.items[part].key == counterpart->address && !pairing->uses[part])
 			return pd_not_made_from(pairing->original, pairing->file,
 						"BOLT's note does not fit the instructions of ",
 						symbol->name);
@@ -251,15 +294,15 @@ struct pd_error *pd_bolt_maps(struct pd_binary *original, struct pd_binary *file
 	PD_SCOPED(pairing) pairing = { .original = pd_binary_elf(original),
 				       .file = pd_binary_elf(file),
 				       .transfer = ret };
-	if (!pd_arch_init(&pairing.arch, pd_binary_elf(file)->header.e_machine))
+	if (!pd_arch_init(&pairing.arch, pairing.file->header.e_machine))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: BOLT's note is followed for x86 and AArch64 only; give a map with --relocate",
-			pd_binary_elf(file)->path);
-	struct pd_section note;
-	PD_TRY(pd_elf_contents(pd_binary_elf(file),
-			       pd_elf_find(pd_binary_elf(file), PD_BAT_SECTION, NULL), &note));
-	PD_TRY(pd_bat_read(&note, &pairing.bat));
+			pairing.file->path);
+	struct pd_section section;
+	PD_TRY(pd_elf_contents(pd_binary_elf(file), pd_elf_find(pairing.file, PD_BAT_SECTION, NULL),
+			       &section));
+	PD_TRY(pd_bolt_note_read(&section, &pairing.note));
 	PD_TRY(symbols_of(original, &pairing.before));
 	PD_TRY(symbols_of(file, &pairing.after));
 	PD_TRY(group_fragments(&pairing));

@@ -40,7 +40,7 @@ struct group {
 };
 
 struct translation {
-	const struct pd_bat_function *function;
+	const struct pd_rewritten_function *function;
 	struct pd_transfer *transfer;
 	struct pd_u64map claimed; /* the output's calls whose origin is known */
 	struct group group;	  /* of the input block that is being walked */
@@ -61,12 +61,13 @@ static void add_target(struct targets *targets, uint64_t address)
 		targets->items[targets->count++] = address;
 }
 
-static struct pd_instruction output_at(const struct pd_bat_function *function, uint64_t address)
+static struct pd_instruction output_at(const struct pd_rewritten_function *function,
+				       uint64_t address)
 {
 	return pd_instruction_at(function->input.arch, function->output, address);
 }
 
-bool pd_bat_function_fits(const struct pd_bat_function *function)
+bool pd_rewritten_function_fits(const struct pd_rewritten_function *function)
 {
 	const struct pd_code input = function->input;
 	uint64_t offset = 0;
@@ -108,7 +109,7 @@ static uint64_t part_starting_at(const struct group *group, uint64_t address)
 }
 
 /* The other parts, as a set of bits, that this one jumps to or falls into. */
-static uint64_t successors(const struct pd_bat_function *function, const struct group *group,
+static uint64_t successors(const struct pd_rewritten_function *function, const struct group *group,
 			   size_t part)
 {
 	const uint64_t others = ~((uint64_t)1 << part);
@@ -128,7 +129,7 @@ static uint64_t successors(const struct pd_bat_function *function, const struct 
  * A head is a part that no other leads to. If the block is a loop there is no such part. The head
  * is then the only successor of the part where the paths of the promoted call meet again.
  */
-static void find_heads(const struct pd_bat_function *function, struct group *group)
+static void find_heads(const struct pd_rewritten_function *function, struct group *group)
 {
 	uint64_t next[PD_MAX_BOLT_BLOCK_PARTS], entered = 0, merges = 0;
 	for (size_t i = 0; group->count > 1 && i < group->count; i++) {
@@ -262,7 +263,7 @@ static void find_after_promoted(const struct translation *translation,
 static struct pd_error *translate_call(struct translation *translation, uint64_t offset,
 				       enum pd_instruction_kind kind, size_t first, size_t end)
 {
-	const struct pd_bat_function *function = translation->function;
+	const struct pd_rewritten_function *function = translation->function;
 	struct targets marked = { .count = 0 }, calls = { .count = 0 };
 	for (size_t i = first; i < end; i++) {
 		if (function->entries[i].is_branch && !function->entries[i].is_removed)
@@ -293,8 +294,8 @@ static struct pd_error *translate_call(struct translation *translation, uint64_t
 			   : NULL;
 }
 
-struct pd_error *pd_bat_function_rules(const struct pd_bat_function *function,
-				       struct pd_transfer *transfer)
+struct pd_error *pd_rewritten_function_rules(const struct pd_rewritten_function *function,
+					     struct pd_transfer *transfer)
 {
 	static const struct targets nowhere;
 	PD_SCOPED(translation) translation = { .function = function, .transfer = transfer };

@@ -20,9 +20,12 @@ static struct pd_error *reopen(const struct pd_elf *elf, const struct pd_binary_
 	return pd_binary_create(copy, options, ret);
 }
 
-/* For --repair: a section that does not decode may be BOLT's, without its discriminators. */
-static struct pd_error *open_salvaging(const struct pd_elf *elf, struct pd_binary_options options,
-				       struct pd_binary **ret)
+/*
+ * BOLT can write probes that claim to have a discriminator, and leave it out. So if the section
+ * does not decode, --repair tries again to read it that way.
+ */
+static struct pd_error *open_for_repair(const struct pd_elf *elf, struct pd_binary_options options,
+					struct pd_binary **ret)
 {
 	const struct pd_probes *probes;
 	PD_TRY(reopen(elf, &options, ret));
@@ -46,67 +49,73 @@ static struct pd_error *open_salvaging(const struct pd_elf *elf, struct pd_binar
 		pd_error_message(strict));
 }
 
-struct doubts {
+/* The probes and records whose address is not certain, by reason. */
+struct uncertain {
 	uint64_t probes[PD_REASON_COUNT], records[PD_REASON_COUNT];
 	uint64_t total;
 	enum pd_reason commonest;
 };
 
-static struct doubts count_doubts(const struct pd_probes *probes)
+static struct uncertain count_uncertain(const struct pd_probes *probes)
 {
-	struct doubts doubts = { .commonest = PD_NO_SYMBOL };
+	struct uncertain uncertain = { .commonest = PD_NO_SYMBOL };
 	for (size_t i = 0; i < probes->records.count; i++) {
 		const enum pd_reason reason = probes->places[i].reason;
 		const uint32_t count = probes->records.items[i].probes;
 		if (reason == PD_NO_REASON || !count)
 			continue;
-		doubts.probes[reason] += count;
-		doubts.records[reason]++;
-		doubts.total += count;
-		if (doubts.probes[reason] > doubts.probes[doubts.commonest])
-			doubts.commonest = reason;
+		uncertain.probes[reason] += count;
+		uncertain.records[reason]++;
+		uncertain.total += count;
+		if (uncertain.probes[reason] > uncertain.probes[uncertain.commonest])
+			uncertain.commonest = reason;
 	}
-	return doubts;
+	return uncertain;
 }
 
-static bool pins(const struct pd_edits *edits)
+/* Whether the user asked for absolute addresses, and so accepts losing the uncertain probes. */
+static bool pins_probes(const struct pd_edits *edits)
 {
 	return edits->pin || edits->repair || edits->original;
 }
 
-/* An absolute address looks certain, so a guess is never written as one. */
+/*
+ * An absolute address looks certain, so a guess is never written as one. This refuses the edit, or
+ * warns that the uncertain probes will be deleted.
+ */
 static struct pd_error *check_placement(const struct pd_probes *probes,
 					const struct pd_edits *edits,
 					const struct pd_reporter *reporter)
 {
 	const char *path = probes->elf->path;
-	const struct doubts doubts = count_doubts(probes);
-	if (doubts.total && doubts.total == probes->totals.probes && probes->symbols->is_stripped)
+	const struct uncertain uncertain = count_uncertain(probes);
+	if (uncertain.total && uncertain.total == probes->totals.probes &&
+	    probes->symbols->is_stripped)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: the file is stripped, so every probe is unresolved and would be lost; use the unstripped binary, or name it with --debug-file or --probes-from",
 			path);
-	if (doubts.probes[PD_NO_SYMBOL] && probes->symbols->is_stripped && !edits->repair)
+	if (uncertain.probes[PD_NO_SYMBOL] && probes->symbols->is_stripped && !edits->repair)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: the file is stripped, so the probes of %" PRIu64
 			" record%s without a dynamic symbol would be lost; use the unstripped binary, name it with --debug-file or --probes-from, or accept the loss with --repair",
-			path, doubts.records[PD_NO_SYMBOL],
-			pd_plural(doubts.records[PD_NO_SYMBOL]));
-	if (doubts.total && !pins(edits))
+			path, uncertain.records[PD_NO_SYMBOL],
+			pd_plural(uncertain.records[PD_NO_SYMBOL]));
+	if (uncertain.total && !pins_probes(edits))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: %" PRIu64
 			" probe%s unresolved or only guessed, and a guess is never written (%s: %s); mend that, or add --pin to store them as deleted",
-			path, doubts.total, doubts.total == 1 ? " is" : "s are",
-			pd_reason_name(doubts.commonest), pd_reason_advice(doubts.commonest));
+			path, uncertain.total, uncertain.total == 1 ? " is" : "s are",
+			pd_reason_name(uncertain.commonest), pd_reason_advice(uncertain.commonest));
 	for (enum pd_reason reason = PD_NO_SYMBOL; reason < PD_REASON_COUNT; reason++) {
-		if (doubts.probes[reason])
+		if (uncertain.probes[reason])
 			pd_warn(reporter,
 				"%s: %" PRIu64 " probe%s in %" PRIu64
 				" record%s cannot be placed for certain and will be deleted (%s): %s",
-				path, doubts.probes[reason], pd_plural(doubts.probes[reason]),
-				doubts.records[reason], pd_plural(doubts.records[reason]),
+				path, uncertain.probes[reason], pd_plural(uncertain.probes[reason]),
+				uncertain.records[reason], pd_plural(uncertain.records[reason]),
 				pd_reason_name(reason), pd_reason_advice(reason));
 	}
 	return NULL;
@@ -145,6 +154,7 @@ static struct pd_error *require_linked(const struct pd_elf *elf)
 		elf->path);
 }
 
+/* Gives the new file the original's sections called `name`, joined into one. */
 static struct pd_error *copy_section(struct pd_edit_plan *plan, const char *name)
 {
 	struct pd_elf *original = pd_binary_elf(plan->edits->original);
@@ -190,7 +200,7 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 	warn_of_map(plan, options->reporter);
 
 	const struct pd_relocation_counts *counts = &plan->relocated.counts;
-	if (!pins(edits) && !counts->moved && !counts->copied && !counts->deleted &&
+	if (!pins_probes(edits) && !counts->moved && !counts->copied && !counts->deleted &&
 	    !counts->dropped)
 		return NULL;
 	if (elf->is_32)
@@ -256,7 +266,7 @@ struct pd_error *pd_plan_edits(const struct pd_elf *elf, const struct pd_binary_
 	*ret = (struct pd_edit_plan){ .edits = edits };
 	const struct pd_binary_options editing = pd_editing_options(options);
 	if (edits->repair && !edits->original && !elf->is_object)
-		PD_TRY(open_salvaging(elf, editing, &ret->binary));
+		PD_TRY(open_for_repair(elf, editing, &ret->binary));
 	else
 		PD_TRY(reopen(elf, &editing, &ret->binary));
 	PD_TRY(pd_rewrite_init(pd_binary_elf(ret->binary), &ret->rewrite));

@@ -1,4 +1,7 @@
-/* From a binary and the edits asked for to the layout of a new file. Nothing is written here. */
+/*
+ * Plans an edit: from a binary and the changes asked for, to the layout of the new file. Nothing is
+ * written here, so every refusal comes before the file is touched.
+ */
 #pragma once
 #include "binary/binary.h"
 #include "edit/relocate.h"
@@ -6,7 +9,7 @@
 #include "edit/transfer.h"
 #include "object/elf/writer/rewrite.h"
 
-/** All borrowed. */
+/** The changes that the user asked for. The pointers are borrowed. */
 struct pd_edits {
 	const struct pd_stat_edits *stats; /* or NULL */
 	const struct pd_address_map *map;  /* or NULL */
@@ -17,13 +20,14 @@ struct pd_edits {
 	bool remove_probes; /* not with any other edit of probes */
 };
 
-/** It must not move: its parts point at one another. */
+/** The new file, and what to report about it. Do not copy or move it: it points into itself. */
 struct pd_edit_plan {
 	struct pd_rewrite rewrite;
 	const struct pd_edits *edits;
 
 	struct pd_edited_stats stats;
-	bool restores_stats; /* the original's, to a file that had none */
+	/* The file had no stats, and gets those of edits->original. */
+	bool restores_stats;
 
 	struct pd_binary *source;    /* where the probes came from; NULL if they are not edited */
 	struct pd_transfer transfer; /* with edits->original */

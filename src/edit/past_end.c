@@ -1,11 +1,6 @@
 #include "edit/past_end.h"
 
-static const struct pd_rule *rule_of(const struct pd_address_map *map,
-				     const struct pd_map_span *span)
-{
-	return span->rule == PD_NONE ? NULL : &map->rules.items[span->rule];
-}
-
+/* Whether two rules move their addresses by the same distances. */
 static bool move_alike(const struct pd_address_map *map, const struct pd_rule *a,
 		       uint64_t address_a, const struct pd_rule *b, uint64_t address_b)
 {
@@ -30,16 +25,20 @@ struct pd_past_end pd_past_end_find(const struct pd_probes *probes, size_t recor
 		return none;
 
 	const struct pd_map_span *at_end = pd_address_map_find(map, end, near);
-	const struct pd_rule *end_rule = rule_of(map, at_end);
-	const struct pd_rule *start_rule = rule_of(map, pd_address_map_find(map, start, at_end));
+	const struct pd_rule *end_rule = pd_span_rule(map, at_end);
+	const struct pd_rule *start_rule =
+		pd_span_rule(map, pd_address_map_find(map, start, at_end));
 	if (moves_functions)
 		return start_rule || end_rule ? (struct pd_past_end){ end, NULL } : none;
-	/* Where no function starts, a rule can only be meant for these probes. */
+	/* Obey a rule that spans the end, or one for an address where no other function starts. */
 	if (end_rule && (at_end->first < end || !pd_symbol_at(probes->symbols, end)))
 		return none;
 
+	/*
+	 * Otherwise follow the function's last byte, if a range moves it or nothing moves at all.
+	 */
 	const struct pd_map_span *at_last = pd_address_map_find(map, end - 1, at_end);
-	const struct pd_rule *last_rule = rule_of(map, at_last);
+	const struct pd_rule *last_rule = pd_span_rule(map, at_last);
 	if (last_rule ? last_rule->kind != PD_MOVE_ADDRESS : !start_rule)
 		return (struct pd_past_end){ end, at_last };
 	/* The map moves single addresses, and does not say where the function now ends. */

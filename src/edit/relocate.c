@@ -1,3 +1,18 @@
+/*
+ * Relocation gives each of up to tens of millions of probes its new address. Addresses are stored
+ * as differences of variable length, so nothing can be patched in place: each record is decoded and
+ * encoded again in one pass, without storing its probes. With the rule "1000-1100 2000":
+ *
+ *   read      f+0, +4, +9       where f is at 1000
+ *   written   2000, +4, +9
+ *
+ * Every record is written with an absolute first address, so runs of records (chunks) are encoded
+ * by separate threads and simply joined.
+ *
+ * Neighbouring probes nearly always move by the same distance. So after looking an address up (the
+ * slow path), the range around it that moves alike is remembered, and a probe in that range costs
+ * one comparison (the fast path).
+ */
 #include "edit/relocate.h"
 
 #include <errno.h>
@@ -9,16 +24,21 @@
 #include "probes/format/probe_encode.h"
 #include "probes/records/probe_set.h"
 
-#define SMALLEST_CHUNK ((size_t)128 << 10)
-#define LARGEST_CHUNK ((size_t)8 << 20)
+#define MIN_CHUNK_BYTES ((size_t)128 << 10)
+#define MAX_CHUNK_BYTES ((size_t)8 << 20)
 
-/* A run of records. Each starts afresh, so the chunks' bytes can simply be joined. */
+/* The records from `first` up to, but not including, `end`, and what encoding them gave. */
 struct chunk {
 	size_t first, end, input_size;
 	struct pd_sink sink;
 	struct pd_relocation_counts counts;
+	/* With PD_UNMAPPED_ERROR: how many probes have no rule, and the address of the first. */
 	uint64_t unmapped, first_unmapped;
+	/*
+	 * The first new address that is in no code, and the first that does not fit a 32-bit file.
+	 */
 	uint64_t first_outside_code, too_wide;
+	/* A probe had to be written relative to the one before it, which is in another chunk. */
 	bool is_stranded;
 };
 
@@ -29,11 +49,15 @@ struct job {
 	atomic_bool *rule_is_used;
 };
 
-/* The addresses that share the previous probe's fate, so that most probes need no search. */
-struct shortcut {
+/* The `length` old addresses from `first` on, which all move by `shift` and need no checks. */
+struct fast_range {
 	uint64_t first, length, shift;
 };
 
+/*
+ * What the fast path uses. It is kept apart from the slow path's state, whose address is passed to
+ * other functions, so that the compiler can hold it in registers.
+ */
 struct pass {
 	const struct job *job;
 	const struct pd_section *section;
@@ -43,8 +67,8 @@ struct pass {
 	struct pd_past_end past_end;
 	bool is_placed;
 	uint8_t flag_mask;
-	struct shortcut shortcut;
-	uint64_t kept, moved; /* by the shortcut */
+	struct fast_range fast_range;
+	uint64_t kept, moved; /* probes that took the fast path */
 };
 
 /* What the slow path remembers between probes. */
@@ -53,23 +77,26 @@ struct search {
 	const struct pd_elf_section *code;
 };
 
-struct outcome {
+/* The slow path's answer for one probe. */
+struct destinations {
 	uint32_t count;
 	uint64_t targets[PD_MAX_COPIES];
-	struct shortcut shortcut;
+	struct fast_range fast_range;
 };
 
+/* Lists the new addresses of `address`, and returns how many. `span` is NULL if there is no map. */
 static uint32_t list_targets(const struct pd_relocation *relocation,
 			     const struct pd_address_map *map, const struct pd_map_span *span,
 			     uint64_t address, uint64_t *ret)
 {
-	if (!span || span->rule == PD_NONE) {
+	const struct pd_rule *rule = pd_span_rule(map, span);
+	if (!rule) {
 		ret[0] = address;
 		return !span || relocation->unmapped != PD_UNMAPPED_DELETE;
 	}
-	const struct pd_rule *rule = &map->rules.items[span->rule];
 	for (uint32_t i = 0; i < rule->count; i++)
 		ret[i] = pd_rule_target(map, rule, i, address);
+	/* In a 32-bit file, 0xffffffff is the address that marks a deleted probe. */
 	const bool is_narrow_deletion =
 		relocation->destination->is_32 && rule->count == 1 && ret[0] == UINT32_MAX;
 	return is_narrow_deletion ? 0 : rule->count;
@@ -102,6 +129,7 @@ uint32_t pd_relocation_targets(const struct pd_relocation *relocation, size_t re
 	return span ? list_targets(relocation, map, span, probe->address, ret) : 0;
 }
 
+/* Notes a new address that does not fit the file or is outside its code. */
 static void check_target(const struct pd_elf *elf, struct chunk *chunk, struct search *search,
 			 uint64_t target)
 {
@@ -117,9 +145,12 @@ static void check_target(const struct pd_elf *elf, struct chunk *chunk, struct s
 		chunk->first_outside_code = target;
 }
 
-/* The addresses of `span` around `address` whose targets are all in `code`, if it is not NULL. */
-static struct shortcut shortcut_for(const struct pd_map_span *span, uint64_t address,
-				    uint64_t target, const struct pd_elf_section *code)
+/*
+ * The widest range around `address` that moves as it does: it stays in `span`, leaves out
+ * PD_DELETED_ADDRESS, and lands inside `code`. Both `span` and `code` may be NULL, for no limit.
+ */
+static struct fast_range fast_range_around(const struct pd_map_span *span, uint64_t address,
+					   uint64_t target, const struct pd_elf_section *code)
 {
 	uint64_t below = span ? address - span->first : address;
 	uint64_t above = (span ? span->last : UINT64_MAX) - address;
@@ -128,18 +159,22 @@ static struct shortcut shortcut_for(const struct pd_map_span *span, uint64_t add
 	else
 		above = PD_MIN(above, PD_DELETED_ADDRESS - 1 - address);
 	if (code && target - code->address >= code->size)
-		return (struct shortcut){ 0 };
+		return (struct fast_range){ 0 };
 	if (code) {
 		below = PD_MIN(below, target - code->address);
 		above = PD_MIN(above, code->address + code->size - 1 - target);
 	}
-	return (struct shortcut){ address - below, below + above + 1, target - address };
+	return (struct fast_range){ address - below, below + above + 1, target - address };
 }
 
-/* `span` overrides the one that holds `address`. */
-static __attribute__((noinline)) void decide(const struct job *job, struct chunk *chunk,
-					     struct search *search, uint64_t address, bool is_call,
-					     const struct pd_map_span *span, struct outcome *ret)
+/*
+ * The slow path: finds the new addresses of one probe, checks them and counts it. If `span` is not
+ * NULL, it applies in place of the span that holds `address`.
+ */
+static __attribute__((noinline)) void look_up_targets(const struct job *job, struct chunk *chunk,
+						      struct search *search, uint64_t address,
+						      bool is_call, const struct pd_map_span *span,
+						      struct destinations *ret)
 {
 	const struct pd_relocation *relocation = job->relocation;
 	const struct pd_address_map *map = is_call ? relocation->calls : relocation->blocks;
@@ -147,11 +182,11 @@ static __attribute__((noinline)) void decide(const struct job *job, struct chunk
 	if (map && (address < (*latest)->first || address > (*latest)->last))
 		*latest = pd_address_map_find(map, address, *latest);
 	span = span ? span : *latest;
-	const bool has_rule = span && span->rule != PD_NONE;
-	if (has_rule && map == relocation->blocks &&
+	const struct pd_rule *rule = pd_span_rule(map, span);
+	if (rule && map == relocation->blocks &&
 	    !atomic_load_explicit(&job->rule_is_used[span->rule], memory_order_relaxed))
 		atomic_store_explicit(&job->rule_is_used[span->rule], true, memory_order_relaxed);
-	const bool is_missing = span && !has_rule && relocation->unmapped == PD_UNMAPPED_ERROR;
+	const bool is_missing = span && !rule && relocation->unmapped == PD_UNMAPPED_ERROR;
 	if (is_missing && !chunk->unmapped++)
 		chunk->first_unmapped = address;
 
@@ -168,19 +203,18 @@ static __attribute__((noinline)) void decide(const struct job *job, struct chunk
 	counts->deleted += !ret->count;
 	counts->written += ret->count;
 
-	ret->shortcut.length = 0;
+	ret->fast_range.length = 0;
 	const bool is_uniform = relocation->blocks == relocation->calls && ret->count == 1 &&
-				!is_missing &&
-				(!has_rule || map->rules.items[span->rule].kind != PD_GATHER_RANGE);
+				!is_missing && (!rule || rule->kind != PD_GATHER_RANGE);
 	if (is_uniform && (stays || (search->code && !relocation->destination->is_32)))
-		ret->shortcut =
-			shortcut_for(span, address, ret->targets[0], stays ? NULL : search->code);
+		ret->fast_range = fast_range_around(span, address, ret->targets[0],
+						    stays ? NULL : search->code);
 }
 
 struct visit {
 	struct pass pass;
 	struct search *search;
-	struct outcome *outcome;
+	struct destinations *destinations;
 };
 
 PD_INLINE void visit_node(void *context, const struct pd_raw_node *node)
@@ -200,14 +234,14 @@ PD_INLINE void visit_probe(void *context, const struct pd_raw_probe *raw)
 		counts->lost_discriminators++;
 	probe.flags &= pass->flag_mask;
 
-	if (pd_likely(address - pass->shortcut.first < pass->shortcut.length)) {
-		pass->moved += pass->shortcut.shift != 0;
-		pass->kept += pass->shortcut.shift == 0;
-		pd_encode_probe(&pass->encoder, &probe, address + pass->shortcut.shift);
+	if (pd_likely(address - pass->fast_range.first < pass->fast_range.length)) {
+		pass->moved += pass->fast_range.shift != 0;
+		pass->kept += pass->fast_range.shift == 0;
+		pd_encode_probe(&pass->encoder, &probe, address + pass->fast_range.shift);
 		return;
 	}
-	struct outcome *outcome = visit->outcome;
-	outcome->count = 0;
+	struct destinations *destinations = visit->destinations;
+	destinations->count = 0;
 	if (address == PD_DELETED_ADDRESS) {
 		counts->already_deleted++;
 	} else if (!pass->is_placed) {
@@ -215,20 +249,21 @@ PD_INLINE void visit_probe(void *context, const struct pd_raw_probe *raw)
 	} else if (address == pass->past_end.address && !pass->past_end.span) {
 		counts->deleted++;
 	} else {
-		decide(pass->job, pass->chunk, visit->search, address,
-		       (probe.flags & PD_FLAG_TYPE) != PD_BLOCK,
-		       address == pass->past_end.address ? pass->past_end.span : NULL, outcome);
+		look_up_targets(pass->job, pass->chunk, visit->search, address,
+				(probe.flags & PD_FLAG_TYPE) != PD_BLOCK,
+				address == pass->past_end.address ? pass->past_end.span : NULL,
+				destinations);
 		if (pass->past_end.address == PD_DELETED_ADDRESS)
-			pass->shortcut = outcome->shortcut;
+			pass->fast_range = destinations->fast_range;
 	}
-	if (!outcome->count && pass->job->relocation->drop_deleted) {
+	if (!destinations->count && pass->job->relocation->drop_deleted) {
 		counts->dropped++;
-	} else if (!outcome->count) {
-		outcome->targets[outcome->count++] = PD_DELETED_ADDRESS;
+	} else if (!destinations->count) {
+		destinations->targets[destinations->count++] = PD_DELETED_ADDRESS;
 		counts->written++;
 	}
-	for (uint32_t i = 0; i < outcome->count; i++)
-		pd_encode_probe(&pass->encoder, &probe, outcome->targets[i]);
+	for (uint32_t i = 0; i < destinations->count; i++)
+		pd_encode_probe(&pass->encoder, &probe, destinations->targets[i]);
 }
 
 PD_INLINE void relocate_record(struct visit *visit, size_t record)
@@ -245,10 +280,11 @@ PD_INLINE void relocate_record(struct visit *visit, size_t record)
 	pass->is_placed = probes->places[record].reason == PD_NO_REASON;
 	pass->past_end = find_past_end(pass->job->relocation, record, visit->search->block_span);
 	if (!pass->is_placed || pass->past_end.address != PD_DELETED_ADDRESS)
-		pass->shortcut.length = 0;
+		pass->fast_range.length = 0;
 	/* The records were validated when they were loaded. */
 	pd_walk_record(&cur, probes->dialect, visitor, visit);
 	pd_encode_end(&pass->encoder);
+	/* Leave the record out if all of its probes were dropped. */
 	const uint32_t count = probes->records.items[record].probes;
 	if (count && pass->chunk->counts.dropped - dropped == count)
 		pass->encoder.sink->size = start;
@@ -260,7 +296,7 @@ static struct pd_error *relocate_chunk(void *context, uint32_t worker, size_t in
 	const struct pd_relocation *relocation = job->relocation;
 	/* A copy, so that threads do not write to neighbouring memory. */
 	struct chunk chunk = job->chunks.items[index];
-	struct outcome outcome;
+	struct destinations destinations;
 	struct search search = {
 		.block_span = relocation->blocks ? relocation->blocks->spans.items : NULL,
 		.call_span = relocation->calls ? relocation->calls->spans.items : NULL,
@@ -275,7 +311,7 @@ static struct pd_error *relocate_chunk(void *context, uint32_t worker, size_t in
 					       ? UINT8_MAX
 					       : (uint8_t)~PD_FLAG_DISCRIMINATOR },
 		.search = &search,
-		.outcome = &outcome,
+		.destinations = &destinations,
 	};
 	pd_sink_room(&chunk.sink, chunk.input_size + 8 * (chunk.end - chunk.first) + 64);
 	for (size_t record = chunk.first; record < chunk.end && !chunk.sink.error; record++)
@@ -309,7 +345,7 @@ static void job_deinit(struct job *job)
 	free(job->rule_is_used);
 }
 
-static struct pd_error *run(struct job *job, uint32_t jobs, size_t chunk_size)
+static struct pd_error *encode_chunks(struct job *job, uint32_t jobs, size_t chunk_size)
 {
 	const struct pd_records *records = &job->relocation->probes->records;
 	drop_chunks(job);
@@ -374,7 +410,7 @@ static void add_counts(struct pd_relocation_counts *sum, const struct pd_relocat
 	sum->outside_code += part->outside_code;
 }
 
-static struct pd_error *gather(struct job *job, struct pd_relocated *ret)
+static struct pd_error *join_chunks(struct job *job, struct pd_relocated *ret)
 {
 	if (!pd_vec_reserve(&ret->parts, job->chunks.count))
 		return pd_no_memory();
@@ -411,12 +447,16 @@ struct pd_error *pd_relocate(const struct pd_relocation *relocation, uint32_t jo
 	pd_vec_each(section, &relocation->probes->sections)
 		size += section->bytes.size;
 	const size_t share = size / ((size_t)jobs * 8);
-	PD_TRY(run(&job, jobs, PD_MIN(PD_MAX(share, SMALLEST_CHUNK), LARGEST_CHUNK)));
-	/* Only a single pass knows the address before a chunk that has to start with a delta. */
+	PD_TRY(encode_chunks(&job, jobs, PD_MIN(PD_MAX(share, MIN_CHUNK_BYTES), MAX_CHUNK_BYTES)));
+	/*
+	 * A probe with the obsolete "dangling" attribute cannot have an absolute address. If one
+	 * starts a chunk, encode everything again as one chunk, so that the address before it is
+	 * known.
+	 */
 	if (job.chunks.count > 1 && is_stranded(&job))
-		PD_TRY(run(&job, 1, SIZE_MAX));
+		PD_TRY(encode_chunks(&job, 1, SIZE_MAX));
 	PD_TRY(check_chunks(&job));
-	return gather(&job, ret);
+	return join_chunks(&job, ret);
 }
 
 void pd_relocated_deinit(struct pd_relocated *relocated)

@@ -1,12 +1,19 @@
-/* Pairs stay in their modules: one pair of a key takes the change, for all of them. */
+/*
+ * .llvm_stats has a list of key-value pairs for each module, and users see and edit each key's sum.
+ * The edits of a key are first reduced to one result: a new sum, or an amount to add. The key's
+ * first pair then takes the whole change, and every pair stays in its module:
+ *
+ *   K=3 | K=4   with K set to 10   gives   K=10 | K=0
+ *   K=3 | K=4   with 10 added      gives   K=13 | K=4
+ */
 #include "edit/stat_edits.h"
 
 #include <inttypes.h>
 
 #include "stats/encode.h"
 
-/* What the edits make of one key. */
-struct outcome {
+/* The combined effect of the edits of one key. */
+struct result {
 	const struct pd_stat_edit *latest; /* NULL: no edit names it */
 	pd_u128 value;			   /* the new sum or, unless is_reset, what is added */
 	bool is_reset, is_removed;
@@ -16,27 +23,29 @@ struct outcome {
 struct editor {
 	const char *path;
 	const struct pd_reporter *reporter;
+	/* The sums before the edits, and the set of the keys that the edits name. */
 	struct pd_stat_sums old, named;
-	struct outcome *outcomes; /* one for each key of `named` */
+	struct result *results; /* one for each key of `named` */
 	PD_VEC(struct pd_stat_pair) pairs;
-	size_t last_module; /* the index of its first pair */
+	/* The index in `pairs` at which the last module starts. */
+	size_t last_module;
 };
 
 static void editor_deinit(struct editor *editor)
 {
 	pd_stat_sums_deinit(&editor->old);
 	pd_stat_sums_deinit(&editor->named);
-	free(editor->outcomes);
+	free(editor->results);
 	pd_vec_free(&editor->pairs);
 }
 
-static struct outcome *outcome_of(const struct editor *editor, struct pd_bytes key)
+static struct result *result_of(const struct editor *editor, struct pd_bytes key)
 {
 	const struct pd_stat_sum *sum = pd_stat_sums_find(&editor->named, key);
-	return sum ? &editor->outcomes[sum - editor->named.keys.items] : NULL;
+	return sum ? &editor->results[sum - editor->named.keys.items] : NULL;
 }
 
-/* The table of sums serves as a table of the distinct keys. */
+/* Numbers the distinct keys of the edits. A table of sums does that already, so one is used. */
 static struct pd_error *index_keys(struct editor *editor, const struct pd_stat_edits *edits)
 {
 	pd_vec_each(edit, &edits->list) {
@@ -46,27 +55,27 @@ static struct pd_error *index_keys(struct editor *editor, const struct pd_stat_e
 					      .modules = { &first, 1, 1 } };
 		PD_TRY(pd_stat_sums_add(&editor->named, &one, 0, 1));
 	}
-	editor->outcomes = pd_alloc_array(editor->named.keys.count, sizeof(*editor->outcomes));
-	return editor->outcomes ? NULL : pd_no_memory();
+	editor->results = pd_alloc_array(editor->named.keys.count, sizeof(*editor->results));
+	return editor->results ? NULL : pd_no_memory();
 }
 
 static void apply(const struct editor *editor, const struct pd_stat_edit *edit)
 {
-	struct outcome *outcome = outcome_of(editor, edit->key);
-	const struct pd_stat_edit *latest = outcome->latest;
+	struct result *result = result_of(editor, edit->key);
+	const struct pd_stat_edit *latest = result->latest;
 	const bool is_repeat = latest && edit->path && latest->path == edit->path;
 	const bool is_share =
 		is_repeat && edit->action == PD_STAT_SET_SHARE && latest->action == edit->action;
-	if (is_repeat && !is_share && outcome->value != edit->value)
+	if (is_repeat && !is_share && result->value != edit->value)
 		pd_warn(editor->reporter,
 			"%s:%" PRIu64 ": %.*s was also set on line %" PRIu64
 			", and the later value counts; for the sum over several files, list them with --total",
 			edit->path, edit->line, PD_BYTES_ARG(edit->key), latest->line);
 	if (edit->action != PD_STAT_ADD && !is_share)
-		*outcome = (struct outcome){ .is_reset = true };
-	outcome->value += edit->value;
-	outcome->is_removed = edit->action == PD_STAT_REMOVE;
-	outcome->latest = edit;
+		*result = (struct result){ .is_reset = true };
+	result->value += edit->value;
+	result->is_removed = edit->action == PD_STAT_REMOVE;
+	result->latest = edit;
 }
 
 static struct pd_error *too_large(const char *path, struct pd_bytes key)
@@ -77,42 +86,46 @@ static struct pd_error *too_large(const char *path, struct pd_bytes key)
 		path, PD_BYTES_ARG(key));
 }
 
-/* Lists the change, and turns an edit that changes nothing into adding 0. */
-static struct pd_error *settle(const struct editor *editor, struct outcome *outcome,
-			       struct pd_edited_stats *ret)
+/*
+ * Adds a key's change to the report. An edit that leaves the sum as it is becomes "add 0", so that
+ * the key's pairs keep their values.
+ */
+static struct pd_error *record_change(const struct editor *editor, struct result *result,
+				      struct pd_edited_stats *ret)
 {
-	const struct pd_bytes key = outcome->latest->key;
+	const struct pd_bytes key = result->latest->key;
 	const struct pd_stat_sum *old = pd_stat_sums_find(&editor->old, key);
 	struct pd_stat_change change = { key, old ? old->value : 0, .existed = old,
-					 .exists = !outcome->is_removed };
-	change.after = outcome->value + (outcome->is_reset ? 0 : change.before);
-	const bool has_oddities = old && old->non_numbers;
-	if (has_oddities && !outcome->is_reset)
+					 .exists = !result->is_removed };
+	change.after = result->value + (result->is_reset ? 0 : change.before);
+	const bool has_non_numbers = old && old->non_numbers;
+	if (has_non_numbers && !result->is_reset)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: a value of %.*s is not a number, so nothing can be added to it; use --set-stat",
 			editor->path, PD_BYTES_ARG(key));
-	if (!old && outcome->is_removed)
+	if (!old && result->is_removed)
 		pd_warn(editor->reporter, "%s: there is no key %.*s to remove; --stats lists them",
 			editor->path, PD_BYTES_ARG(key));
-	if (change.existed != change.exists || change.before != change.after || has_oddities)
+	if (change.existed != change.exists || change.before != change.after || has_non_numbers)
 		ret->differs = true;
 	else if (change.exists)
-		*outcome = (struct outcome){ .latest = outcome->latest };
+		*result = (struct result){ .latest = result->latest };
 	return pd_vec_push(&ret->changes, change) ? NULL : pd_no_memory();
 }
 
-static struct pd_error *take_value(const struct editor *editor, struct outcome *outcome,
+/* Gives a pair its new value. Only the first pair of a key gets result->value. */
+static struct pd_error *take_value(const struct editor *editor, struct result *result,
 				   struct pd_stat_pair *pair)
 {
 	const pd_u128 value =
-		(outcome->is_reset ? 0 : pair->value) + (outcome->is_written ? 0 : outcome->value);
+		(result->is_reset ? 0 : pair->value) + (result->is_written ? 0 : result->value);
 	if (value > UINT64_MAX)
 		return too_large(editor->path, pair->key);
 	if (value != pair->value || !pair->is_number)
 		*pair = (struct pd_stat_pair){ pair->key, .value = (uint64_t)value,
 					       .is_number = true };
-	outcome->is_written = true;
+	result->is_written = true;
 	return NULL;
 }
 
@@ -122,22 +135,25 @@ static struct pd_error *edit_old_pairs(struct editor *editor, const struct pd_st
 		if (i == *pd_vec_last(&stats->modules))
 			editor->last_module = editor->pairs.count;
 		struct pd_stat_pair pair = stats->pairs.items[i];
-		struct outcome *outcome = outcome_of(editor, pair.key);
-		if (outcome && outcome->is_removed)
+		struct result *result = result_of(editor, pair.key);
+		if (result && result->is_removed)
 			continue;
-		if (outcome)
-			PD_TRY(take_value(editor, outcome, &pair));
+		if (result)
+			PD_TRY(take_value(editor, result, &pair));
 		if (!pd_vec_push(&editor->pairs, pair))
 			return pd_no_memory();
 	}
 	return NULL;
 }
 
-/* Into the last module, and in clang's order: a key out of order would start a new module. */
-static struct pd_error *add_new_pair(struct editor *editor, struct outcome *outcome)
+/*
+ * Inserts a new key into the last module, where clang would have put it. The section does not mark
+ * where modules start, so readers would take a key that is out of order for the start of one.
+ */
+static struct pd_error *add_new_pair(struct editor *editor, struct result *result)
 {
-	struct pd_stat_pair pair = { .key = outcome->latest->key };
-	PD_TRY(take_value(editor, outcome, &pair));
+	struct pd_stat_pair pair = { .key = result->latest->key };
+	PD_TRY(take_value(editor, result, &pair));
 	if (!pd_vec_reserve(&editor->pairs, 1))
 		return pd_no_memory();
 	struct pd_stat_pair *pairs = editor->pairs.items;
@@ -159,6 +175,7 @@ static struct pd_error *sum_up(struct pd_bytes bytes, const char *path, struct p
 	return pd_stat_sums_add(ret, stats, 0, stats->modules.count);
 }
 
+/* Replaces the edited section by one with a single pair for each key. */
 static struct pd_error *merge(const struct editor *editor, struct pd_edited_stats *edited)
 {
 	PD_SCOPED(pd_stat_sums) before = { 0 };
@@ -174,8 +191,8 @@ static struct pd_error *merge(const struct editor *editor, struct pd_edited_stat
 				&(struct pd_stat_pair){ sum->key, .value = (uint64_t)sum->value });
 		edited->pairs_after += sum->numbers != 0;
 	}
-	pd_vec_each(oddity, &before.non_numbers)
-		pd_stat_encode(&edited->section, oddity);
+	pd_vec_each(non_number, &before.non_numbers)
+		pd_stat_encode(&edited->section, non_number);
 	if (edited->section.error)
 		return pd_no_memory();
 	edited->differs |= edited->pairs_after != editor->pairs.count;
@@ -205,12 +222,12 @@ struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits, const struct p
 		apply(&editor, edit);
 	const size_t named = editor.named.keys.count;
 	for (size_t i = 0; i < named; i++)
-		PD_TRY(settle(&editor, &editor.outcomes[i], ret));
+		PD_TRY(record_change(&editor, &editor.results[i], ret));
 
 	PD_TRY(edit_old_pairs(&editor, stats));
 	for (size_t i = 0; i < named; i++) {
-		if (!editor.outcomes[i].is_written && !editor.outcomes[i].is_removed)
-			PD_TRY(add_new_pair(&editor, &editor.outcomes[i]));
+		if (!editor.results[i].is_written && !editor.results[i].is_removed)
+			PD_TRY(add_new_pair(&editor, &editor.results[i]));
 	}
 	pd_vec_each(pair, &editor.pairs)
 		pd_stat_encode(&ret->section, pair);

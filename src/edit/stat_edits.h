@@ -6,7 +6,8 @@
 
 enum pd_stat_action {
 	PD_STAT_SET,
-	PD_STAT_SET_SHARE, /* one module's row of a listing: the rows of a key add up */
+	/* Sets one module's part of the value. Such rows of a key, from one file, add up. */
+	PD_STAT_SET_SHARE,
 	PD_STAT_ADD,
 	PD_STAT_REMOVE,
 };
@@ -19,10 +20,10 @@ struct pd_stat_edit {
 	uint64_t line;
 };
 
-/** Zero-initialised is empty. They apply in order; merging comes last. */
+/** The edits, which apply in order, and then `merge`. Zero-initialised is empty. */
 struct pd_stat_edits {
 	PD_VEC(struct pd_stat_edit) list;
-	bool merge;
+	bool merge;	      /* leave one pair for each key, with its sum */
 	struct pd_arena keys; /* private */
 };
 
@@ -37,6 +38,7 @@ PD_MUST_USE struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits,
 PD_MUST_USE struct pd_error *pd_stat_edits_read(struct pd_stat_edits *edits,
 						struct pd_lines *lines);
 
+/** The sum of one key, before and after the edits. */
 struct pd_stat_change {
 	struct pd_bytes key;
 	pd_u128 before, after;
@@ -45,8 +47,9 @@ struct pd_stat_change {
 
 struct pd_edited_stats {
 	bool differs;
-	struct pd_sink section;		       /* if it differs */
-	PD_VEC(struct pd_stat_change) changes; /* of the keys that edits name; they borrow these */
+	struct pd_sink section; /* if it differs */
+	/* One for each key that an edit names. The keys are borrowed from the edits. */
+	PD_VEC(struct pd_stat_change) changes;
 	size_t pairs_before, pairs_after;
 };
 

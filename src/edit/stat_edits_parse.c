@@ -1,3 +1,4 @@
+/* Reads edits of stats from the command line and from the file of --stats-from. */
 #include "base/bounds.h"
 #include "edit/stat_edits.h"
 
@@ -37,7 +38,10 @@ struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits, struct pd_stat_e
 	return edit.key.data && pd_vec_push(&edits->list, edit) ? NULL : pd_no_memory();
 }
 
-/* A listing has neither, so a spreadsheet or a terminal has been at it. */
+/*
+ * probedump's listings have no quotes or control characters. A key with some has been through a
+ * spreadsheet or a terminal, and is not the key that was meant.
+ */
 static bool is_quoted_or_coloured(struct pd_bytes key)
 {
 	for (size_t i = 0; i < key.size; i++) {
@@ -47,7 +51,7 @@ static bool is_quoted_or_coloured(struct pd_bytes key)
 	return key.size > 1 && key.data[0] == '"' && key.data[key.size - 1] == '"';
 }
 
-/* Undoes PD_ESCAPE_TEXT. */
+/* Undoes the escapes that tsv output puts in a key. Returns NULL, or what is wrong. */
 static const char *unescape(struct pd_bytes text, struct pd_sink *ret)
 {
 	static const char letters[] = "tnr\\", meanings[] = "\t\n\r\\";
@@ -69,7 +73,10 @@ static const char *unescape(struct pd_bytes text, struct pd_sink *ret)
 	return NULL;
 }
 
-/* Key, value, then the file and the module's number, which may both be missing. */
+/*
+ * Parses a row of --stats --format=tsv: the key, the value, and optionally the file and the
+ * module's number. False if the line is not such a row, though it may still be KEY=N.
+ */
 static bool parse_row(struct pd_bytes line, struct pd_stat_edit *ret)
 {
 	struct pd_bytes value, file, module;

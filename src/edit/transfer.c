@@ -5,7 +5,7 @@
 #include "object/elf/contents.h"
 #include "object/elf/producer.h"
 
-/* BOLT flips the last bit of the build ID. */
+/* Whether both have build IDs and these differ, but for the last bit, which BOLT flips. */
 static bool ids_differ(const struct pd_elf *original, const struct pd_elf *file)
 {
 	const struct pd_bytes a = pd_elf_build_id(original), b = pd_elf_build_id(file);
@@ -14,18 +14,21 @@ static bool ids_differ(const struct pd_elf *original, const struct pd_elf *file)
 		(a.data[a.size - 1] ^ b.data[a.size - 1]) > 1);
 }
 
-/* A debug file has the layout and no bytes, so its build ID must vouch for those. */
-static bool has_code_of(const struct pd_elf *holder, const struct pd_elf *other, bool is_vouched)
+/*
+ * Whether `holder` has every code section of `other`, with the same address and bytes. A debug file
+ * has no bytes to compare, so for it an equal build ID has to do.
+ */
+static bool has_code_of(const struct pd_elf *holder, const struct pd_elf *other, bool has_same_id)
 {
 	pd_vec_each(section, &other->sections) {
 		if (!pd_elf_is_code(section) || !section->size)
 			continue;
-		const struct pd_elf_section *twin = pd_elf_section_at(holder, section->address);
-		if (!twin || twin->address != section->address || twin->size != section->size)
+		const struct pd_elf_section *counterpart = pd_elf_same_section(holder, section);
+		if (!counterpart)
 			return false;
 		const struct pd_section a = pd_elf_stored(other, section);
-		const struct pd_section b = pd_elf_stored(holder, twin);
-		if (a.size && b.size ? memcmp(a.data, b.data, a.size) != 0 : !is_vouched)
+		const struct pd_section b = pd_elf_stored(holder, counterpart);
+		if (a.size && b.size ? memcmp(a.data, b.data, a.size) != 0 : !has_same_id)
 			return false;
 	}
 	return true;
@@ -34,9 +37,9 @@ static bool has_code_of(const struct pd_elf *holder, const struct pd_elf *other,
 static struct pd_error *check_same_code(const struct pd_elf *original, struct pd_elf *file)
 {
 	const struct pd_bytes id = pd_elf_build_id(original);
-	const bool is_vouched = id.size && pd_bytes_equal(id, pd_elf_build_id(file));
-	if (file->sections.count > 1 && has_code_of(file, original, is_vouched) &&
-	    has_code_of(original, file, is_vouched))
+	const bool has_same_id = id.size && pd_bytes_equal(id, pd_elf_build_id(file));
+	if (file->sections.count > 1 && has_code_of(file, original, has_same_id) &&
+	    has_code_of(original, file, has_same_id))
 		return NULL;
 	if (pd_producer_of(file).is_bolt)
 		return pd_error_create(
@@ -50,28 +53,32 @@ static struct pd_error *check_same_code(const struct pd_elf *original, struct pd
 		file->path, original->path);
 }
 
+/* Why `file` cannot come from `original` by any tool, or NULL. */
+static const char *why_unrelated(struct pd_elf *original, struct pd_elf *file)
+{
+	if (original->header.e_machine != file->header.e_machine ||
+	    original->big_endian != file->big_endian || original->is_32 != file->is_32)
+		return "the machines differ";
+	if (ids_differ(original, file))
+		return "the build IDs differ";
+	const struct pd_bytes descriptors = pd_elf_peek(file, PD_DESC_SECTION);
+	if (descriptors.size &&
+	    !pd_bytes_equal(descriptors, pd_elf_peek(original, PD_DESC_SECTION)))
+		return "their functions or checksums differ";
+	return NULL;
+}
+
 struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *file,
 				  struct pd_transfer *ret)
 {
-	const struct pd_bytes none = { 0 };
 	*ret = (struct pd_transfer){ .blocks.path = PD_BAT_SECTION, .calls.path = PD_BAT_SECTION };
-	if (pd_binary_elf(original)->header.e_machine != pd_binary_elf(file)->header.e_machine ||
-	    pd_binary_elf(original)->big_endian != pd_binary_elf(file)->big_endian ||
-	    pd_binary_elf(original)->is_32 != pd_binary_elf(file)->is_32)
-		return pd_not_made_from(pd_binary_elf(original), pd_binary_elf(file),
-					"the machines differ", none);
-	if (ids_differ(pd_binary_elf(original), pd_binary_elf(file)))
-		return pd_not_made_from(pd_binary_elf(original), pd_binary_elf(file),
-					"the build IDs differ", none);
-	const struct pd_bytes descriptors = pd_elf_peek(pd_binary_elf(file), PD_DESC_SECTION);
-	if (descriptors.size &&
-	    !pd_bytes_equal(descriptors, pd_elf_peek(pd_binary_elf(original), PD_DESC_SECTION)))
-		return pd_not_made_from(pd_binary_elf(original), pd_binary_elf(file),
-					"their functions or checksums differ", none);
+	struct pd_elf *before = pd_binary_elf(original), *after = pd_binary_elf(file);
+	const char *why = why_unrelated(before, after);
+	if (why)
+		return pd_not_made_from(before, after, why, (struct pd_bytes){ 0 });
 
-	/* BOLT refuses its own output, so an original that it wrote can only have been stripped. */
-	ret->is_bolt = pd_elf_find(pd_binary_elf(file), PD_BAT_SECTION, NULL) &&
-		       !pd_producer_of(pd_binary_elf(original)).is_bolt;
-	return ret->is_bolt ? pd_bolt_maps(original, file, ret)
-			    : check_same_code(pd_binary_elf(original), pd_binary_elf(file));
+	/* BOLT refuses its own output, so if it wrote the original, only strip can have run since.
+	 */
+	ret->is_bolt = pd_elf_find(after, PD_BAT_SECTION, NULL) && !pd_producer_of(before).is_bolt;
+	return ret->is_bolt ? pd_bolt_maps(original, file, ret) : check_same_code(before, after);
 }

@@ -1,4 +1,8 @@
-/* How a binary was made from an original, and so where the original's probes belong in it. */
+/*
+ * For --probes-from: works out how a binary was made from its original, and so where the original's
+ * probes belong in it. Either the code is the same, as after strip, or BOLT moved it and left a
+ * note.
+ */
 #pragma once
 #include "binary/binary.h"
 #include "edit/transfer_map.h"

@@ -4,14 +4,22 @@
 #include "object/elf/file.h"
 
 struct pd_transfer {
-	bool is_bolt;			     /* otherwise the code is the same */
-	struct pd_address_map blocks, calls; /* with is_bolt */
-	uint64_t rewritten, folded;	     /* functions */
+	/* BOLT made the file. Otherwise the code is the same, and the rest of this is empty. */
+	bool is_bolt;
+	/*
+	 * A block and the call that starts it share an address but can part, so each kind has a
+	 * map.
+	 */
+	struct pd_address_map blocks, calls;
+	/* How many functions BOLT rewrote, and how many it folded into an identical one. */
+	uint64_t rewritten, folded;
 };
 
 void pd_transfer_deinit(struct pd_transfer *transfer);
 
-/** The refusal of an original; `name` follows `why`. */
+/**
+ * The error for a `file` that was not made from `original`. `name` is printed right after `why`.
+ */
 PD_MUST_USE struct pd_error *pd_not_made_from(const struct pd_elf *original,
 					      const struct pd_elf *file, const char *why,
 					      struct pd_bytes name);

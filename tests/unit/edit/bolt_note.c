@@ -18,19 +18,19 @@ PD_TEST(the_packed_layout)
 						"\0\x10"
 						"\1\1\0"
 						"\0" HASH "\0\0\0\0"));
-	PD_SCOPED(pd_bat) bat = { 0 };
-	assert_fails(pd_bat_read(&note, &bat), "left over");
+	PD_SCOPED(pd_bolt_note) parsed = { 0 };
+	assert_fails(pd_bolt_note_read(&note, &parsed), "left over");
 
 	struct pd_section exact = note;
 	uint8_t bytes[80];
 	exact.data = memcpy(bytes, note.data, note.size);
 	bytes[4] = 53;
-	assert_ok(pd_bat_read(&exact, &bat));
-	ck_assert(bat.fragments.count == 2 && bat.entries.count == 3);
-	const struct pd_bat_entry *entries = bat.entries.items;
+	assert_ok(pd_bolt_note_read(&exact, &parsed));
+	ck_assert(parsed.fragments.count == 2 && parsed.entries.count == 3);
+	const struct pd_bolt_note_entry *entries = parsed.entries.items;
 	ck_assert(entries[1].in == 9 && entries[1].out == 4 && entries[1].is_branch);
 	ck_assert(entries[2].in == 16 && entries[2].out == 0 && !entries[2].is_branch);
-	const struct pd_bat_fragment *cold = &bat.fragments.items[1];
+	const struct pd_bolt_fragment *cold = &parsed.fragments.items[1];
 	ck_assert(cold->address == 0x20 && cold->hot[0] == 0 && cold->hot[1] == PD_NONE);
 }
 END_TEST
@@ -43,9 +43,9 @@ PD_TEST(the_plain_layout)
 								       "\4\0\0\0"
 								       "\x09\0\0\x80"
 								       "\0\0\0\0"));
-	PD_SCOPED(pd_bat) bat = { 0 };
-	assert_ok(pd_bat_read(&note, &bat));
-	ck_assert(bat.fragments.count == 1 && bat.fragments.items[0].address == 0x40);
-	ck_assert(bat.entries.items[0].in == 9 && bat.entries.items[0].is_branch);
+	PD_SCOPED(pd_bolt_note) parsed = { 0 };
+	assert_ok(pd_bolt_note_read(&note, &parsed));
+	ck_assert(parsed.fragments.count == 1 && parsed.fragments.items[0].address == 0x40);
+	ck_assert(parsed.entries.items[0].in == 9 && parsed.entries.items[0].is_branch);
 }
 END_TEST
