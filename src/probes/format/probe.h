@@ -11,6 +11,9 @@
 /** Where a deleted probe is. In a 32-bit file it is stored as 0xffffffff. */
 #define PD_DELETED_ADDRESS ((uint64_t)INT64_MAX)
 
+/** The index of the probe in a function's entry block. */
+#define PD_ENTRY_INDEX 1
+
 enum pd_probe_type {
 	PD_BLOCK,
 	PD_INDIRECT_CALL,

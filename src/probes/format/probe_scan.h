@@ -26,6 +26,12 @@ struct pd_record {
 	bool has_absolute; /* low and high then mean little, unless the anchor is absolute */
 };
 
+/** Whether it has a call probe or an inlined record. Only code compiled with -g has either. */
+static inline bool pd_record_has_calls(const struct pd_record *record)
+{
+	return record->direct_calls || record->indirect_calls || record->nodes > 1;
+}
+
 struct pd_records {
 	struct pd_record *items;
 	size_t count, capacity;

@@ -1,23 +1,35 @@
 /*
- * Clang 13 to 15 and BOLT write an absolute address and then deltas that run on from record to
- * record. Clang 16 counts each record from its function. Both can meet in one link, where a
- * record that opens with a delta may be either. A run is an absolute record and the doubtful
- * ones after it; it changes over to the newer encoding at most once, where the symbols say so.
+ * Step 1 of placement: the records that depend on an absolute address.
+ *
+ * Clang 13 to 15 and BOLT write one absolute address, and from then on deltas that continue from
+ * record to record. That is a chain. Clang 16 and later count each record from its own function.
+ * When objects of both kinds are linked together, nothing marks where a chain ends:
+ *
+ *   f: 0x1000, +8     absolute, so a chain starts
+ *   g: +24, +4        chained, its probes are at 0x1020 and 0x1024
+ *   h: +4, +6         at 0x1028 and 0x102e, or at h+4 and h+10?
+ *
+ * A run is an absolute record with the records after it that open with a delta. It changes over
+ * from chained to relative at most once. Each record votes for the reading that puts its probes
+ * inside its own function, and the change-over goes where most votes agree. The records near that
+ * border are then examined with DWARF and the code. Those that still read both ways stay chained,
+ * as a guess. If .comment shows that only one encoding is present, all of this is skipped.
  */
+#include <assert.h>
+
 #include "object/names/guid.h"
 #include "probes/place/code_fit.h"
 #include "probes/place/pairing.h"
 #include "probes/place/resolver.h"
 
-#define MAX_NAMESAKES 32
-#define MAX_EXAMINED 64
 /* Linkers resolve a reference to discarded code to 0, plus its offset in that code. */
 #define NEAR_ZERO 64
 /* After this many records that can only be relative, the chain has ended. */
-#define MAX_DOUBTED_RELATIVE 3
-/* So many relative records may happen to lie in their functions when read as a chain. */
-#define MAX_CHANCE_FITS 4
+#define RELATIVE_TO_END_CHAIN 3
+/* Up to this many relative records may lie in their functions by chance when read as chained. */
+#define CHANCE_FITS 4
 
+/* The ways in which a record can be read. It is a set of bits. */
 enum reading {
 	NEITHER = 0,
 	AS_CHAIN = 1,
@@ -25,11 +37,14 @@ enum reading {
 	EITHER = 3
 };
 
+/* The state of this step for one probe section. */
 struct chains {
 	const struct pd_resolver *resolver;
 	const struct pd_section *bytes;
-	bool has_old_clang, may_change_over, is_known_mixed;
-	uint8_t *claimed; /* for each symbol: a chained record lies in it */
+	bool has_old_clang;	     /* .comment names a clang that writes chains */
+	bool may_change_over;	     /* the section may hold both encodings */
+	bool is_known_mixed;	     /* it certainly does */
+	uint8_t *has_chained_record; /* for each symbol: a chained record lies in it */
 };
 
 static const struct pd_record *record_at(const struct chains *chains, size_t index)
@@ -37,19 +52,21 @@ static const struct pd_record *record_at(const struct chains *chains, size_t ind
 	return &chains->resolver->probes->records.items[index];
 }
 
+/* Whether both addresses are in the function or just past its end. */
 static bool holds(const struct pd_symbol *symbol, uint64_t low, uint64_t high)
 {
 	return low - symbol->address <= symbol->size && high - symbol->address <= symbol->size;
 }
 
+/* The address of the record's lowest probe, from its present base. */
 static uint64_t lowest_address(const struct chains *chains, size_t index)
 {
 	const uint64_t base = chains->resolver->probes->places[index].base;
 	return pd_fit_address(chains->bytes, base + (uint64_t)record_at(chains, index)->low);
 }
 
-/* The record's own function, if read as a chain it lies within it. */
-static const struct pd_symbol *home_of(const struct chains *chains, size_t index)
+/* The function of the record's name that holds all its probes if it is chained, or NULL. */
+static const struct pd_symbol *function_if_chained(const struct chains *chains, size_t index)
 {
 	const struct pd_symbols *symbols = chains->resolver->symbols;
 	const struct pd_record *record = record_at(chains, index);
@@ -59,7 +76,7 @@ static const struct pd_symbol *home_of(const struct chains *chains, size_t index
 	pd_symbols_each(symbol, symbols, record->key) {
 		if (holds(symbol, low, high))
 			return symbol;
-		if (++tried == MAX_NAMESAKES) {
+		if (++tried == PD_MAX_CHAIN_SYMBOLS) {
 			symbol = pd_symbol_at(symbols, low);
 			return symbol && symbol->guid == record->key && holds(symbol, low, high)
 				       ? symbol
@@ -69,32 +86,33 @@ static const struct pd_symbol *home_of(const struct chains *chains, size_t index
 	return NULL;
 }
 
+/* The readings that the symbols allow: those that put the record in a function of its name. */
 static enum reading plausible_readings(const struct chains *chains, size_t index)
 {
 	const struct pd_symbols *symbols = chains->resolver->symbols;
 	const struct pd_record *record = record_at(chains, index);
-	const struct pd_symbol *home = home_of(chains, index);
+	const struct pd_symbol *function = function_if_chained(chains, index);
 	if (!record->probes)
 		return NEITHER;
 	if (record->low < 0 && !record->has_absolute)
 		return AS_CHAIN;
 	/* With a first delta of 0 the readings can coincide, and then either will do. */
-	if (home && chains->resolver->probes->places[index].base == home->address)
+	if (function && chains->resolver->probes->places[index].base == function->address)
 		return AS_CHAIN;
-	if (home)
-		return pd_record_fits(record, home) ? EITHER : AS_CHAIN;
+	if (function)
+		return pd_record_fits(record, function) ? EITHER : AS_CHAIN;
 	uint32_t tried = 0;
 	pd_symbols_each(symbol, symbols, record->key) {
 		if (pd_record_fits(record, symbol) &&
-		    !chains->claimed[symbol - symbols->list.items])
+		    !chains->has_chained_record[symbol - symbols->list.items])
 			return AS_RELATIVE;
-		if (++tried == MAX_NAMESAKES)
+		if (++tried == PD_MAX_CHAIN_SYMBOLS)
 			break;
 	}
 	return NEITHER;
 }
 
-/* The change-over that agrees with most records, or `end`. */
+/* The first relative record of the run, by the vote of its records, or `end` if there is none. */
 static size_t find_change_over(const struct chains *chains, size_t first, size_t end)
 {
 	size_t best = end;
@@ -113,8 +131,9 @@ static size_t find_change_over(const struct chains *chains, size_t first, size_t
 }
 
 /*
- * Clang writes a chain by ascending GUID, so a lower one is the next object's. That is not held
- * against symbols that show the chain going on, since some other tool may have written it.
+ * How far the chain can reach. Clang writes an object's records by ascending GUID, so a lower GUID
+ * starts the next object. If the symbols show that the chain goes on all the same, some other tool
+ * wrote it, and it can reach `end`.
  */
 static size_t end_of_ascent(const struct chains *chains, size_t first, size_t end)
 {
@@ -123,24 +142,27 @@ static size_t end_of_ascent(const struct chains *chains, size_t first, size_t en
 	       record_at(chains, descent)->guid > record_at(chains, descent - 1)->guid)
 		descent++;
 	int32_t votes = 0;
-	for (size_t i = descent; i < end && i < descent + MAX_EXAMINED; i++) {
+	for (size_t i = descent; i < end && i < descent + PD_MAX_BORDER_RECORDS; i++) {
 		const enum reading reading = plausible_readings(chains, i);
 		votes += (reading == AS_CHAIN) - (reading == AS_RELATIVE);
 	}
-	return votes > MAX_CHANCE_FITS ? end : descent;
+	return votes > CHANCE_FITS ? end : descent;
 }
 
-/* An object has one record of each name, so a second is the next object's. */
+/* Whether the run has a recent record with the same key. One object never has two. */
 static bool follows_namesake(const struct chains *chains, size_t first, size_t index)
 {
-	for (size_t i = index; i-- > first && i + MAX_EXAMINED >= index;) {
+	for (size_t i = index; i-- > first && i + PD_MAX_BORDER_RECORDS >= index;) {
 		if (record_at(chains, i)->key == record_at(chains, index)->key)
 			return true;
 	}
 	return false;
 }
 
-/* A chain stays within one object, and so within one unit. NEITHER if DWARF cannot tell. */
+/*
+ * A chain stays within one object, so a chained record lies in the same DWARF unit as the first
+ * record of its run. Gives NEITHER if DWARF cannot tell.
+ */
 static struct pd_error *reading_by_unit(const struct chains *chains, size_t first, size_t index,
 					enum reading *ret)
 {
@@ -152,7 +174,7 @@ static struct pd_error *reading_by_unit(const struct chains *chains, size_t firs
 	*ret = NEITHER;
 	if (unit == PD_NONE)
 		return NULL;
-	if (unit != pd_dwarf_unit_at(dwarf, address) && home_of(chains, index))
+	if (unit != pd_dwarf_unit_at(dwarf, address) && function_if_chained(chains, index))
 		*ret = AS_RELATIVE;
 	else if (unit == pd_dwarf_unit_at(dwarf, address) && frames.count &&
 		 pd_guid(frames.items[0].function->name) == record_at(chains, index)->key &&
@@ -161,29 +183,34 @@ static struct pd_error *reading_by_unit(const struct chains *chains, size_t firs
 	return NULL;
 }
 
-/* Of a record that lies in its function either way: the readings that fall on its instructions. */
+/* For a record that fits its function either way, the readings that agree with the instructions. */
 static struct pd_error *reading_by_code(const struct chains *chains, size_t index,
 					enum reading *ret)
 {
 	const struct pd_probes *probes = chains->resolver->probes;
-	const struct pd_symbol *home = home_of(chains, index);
+	const struct pd_symbol *function = function_if_chained(chains, index);
+	assert(function);
 	PD_SCOPED(pd_code_shape) shape = { 0 };
 	PD_SCOPED(pd_probe_set) set = { 0 };
-	PD_TRY(pd_code_shape_read(&shape, chains->resolver->code, NULL, home->address, home->size));
+	PD_TRY(pd_code_shape_read(&shape, chains->resolver->code, NULL, function->address,
+				  function->size));
 	PD_TRY(pd_probe_set_decode(&set, probes, index));
 	pd_vec_each(probe, &set.probes)
-		probe->address -= home->address;
+		probe->address -= function->address;
 	const bool is_chain =
 		pd_code_mismatches(&shape, set.probes.items, set.probes.count) != PD_IMPOSSIBLE;
 	pd_vec_each(probe, &set.probes)
-		probe->address += home->address - probes->places[index].base;
+		probe->address += function->address - probes->places[index].base;
 	const bool is_relative =
 		pd_code_mismatches(&shape, set.probes.items, set.probes.count) != PD_IMPOSSIBLE;
 	*ret = is_chain == is_relative ? EITHER : is_chain ? AS_CHAIN : AS_RELATIVE;
 	return NULL;
 }
 
-/* plausible_readings, with the slower evidence that is worth reading at the border. */
+/*
+ * Like plausible_readings, but it also reads DWARF and the code. That is slow, so it is only for
+ * records near the border.
+ */
 static struct pd_error *examine(const struct chains *chains, size_t first, size_t index,
 				enum reading *ret)
 {
@@ -197,12 +224,16 @@ static struct pd_error *examine(const struct chains *chains, size_t first, size_
 	return *ret == EITHER ? reading_by_code(chains, index, ret) : NULL;
 }
 
-/* A weak function that lost its symbol looks relative, so what follows it may still be chained. */
+/*
+ * Moves the change-over past later records that can be chained. The vote can put it too early,
+ * because the record of an overridden weak function lies outside its symbol and so looks relative.
+ */
 static struct pd_error *extend_chain(const struct chains *chains, size_t first, size_t end,
 				     size_t *change_over)
 {
-	for (size_t i = *change_over, relative = 0;
-	     i < end && relative < MAX_DOUBTED_RELATIVE && i < *change_over + MAX_EXAMINED; i++) {
+	for (size_t i = *change_over, relative = 0; i < end && relative < RELATIVE_TO_END_CHAIN &&
+						    i < *change_over + PD_MAX_BORDER_RECORDS;
+	     i++) {
 		enum reading reading;
 		PD_TRY(examine(chains, first, i, &reading));
 		relative += reading == AS_RELATIVE;
@@ -212,19 +243,23 @@ static struct pd_error *extend_chain(const struct chains *chains, size_t first, 
 	return NULL;
 }
 
-/* Between the last record that must be chained and the change-over, either reading may be true. */
-static struct pd_error *doubt_the_border(const struct chains *chains, size_t first,
-					 size_t *change_over)
+/*
+ * Walks back from the change-over to the last record that is certainly chained, and moves the
+ * change-over back to any that is certainly relative. The records in between become guesses, or
+ * unresolved if they have no symbol.
+ */
+static struct pd_error *mark_border_as_guessed(const struct chains *chains, size_t first,
+					       size_t *change_over)
 {
 	struct pd_place *places = chains->resolver->probes->places;
 	size_t border = *change_over;
 	for (size_t examined = 0; border - 1 > first; border--) {
 		enum reading reading = plausible_readings(chains, border - 1);
-		if (examined++ < MAX_EXAMINED)
+		if (examined++ < PD_MAX_BORDER_RECORDS)
 			PD_TRY(examine(chains, first, border - 1, &reading));
 		if (reading == AS_CHAIN)
 			break;
-		if (reading == AS_RELATIVE && home_of(chains, border - 1))
+		if (reading == AS_RELATIVE && function_if_chained(chains, border - 1))
 			*change_over = border - 1;
 	}
 	for (size_t i = border; i < *change_over; i++) {
@@ -238,6 +273,10 @@ static struct pd_error *doubt_the_border(const struct chains *chains, size_t fir
 	return NULL;
 }
 
+/*
+ * Whether the run is of code that the linker removed: its addresses lie below every section, and no
+ * symbol stands for any of its records.
+ */
 static bool is_discarded(const struct chains *chains, size_t first, size_t end)
 {
 	const struct pd_elf *elf = chains->resolver->probes->elf;
@@ -250,15 +289,19 @@ static bool is_discarded(const struct chains *chains, size_t first, size_t end)
 		return false;
 	for (size_t i = first; i < end; i++) {
 		if (lowest < NEAR_ZERO || chains->has_old_clang
-			    ? home_of(chains, i)
+			    ? function_if_chained(chains, i)
 			    : pd_symbol_named(chains->resolver->symbols, record_at(chains, i)->key))
 			return false;
 	}
 	return true;
 }
 
-static struct pd_error *settle_run(const struct chains *chains, size_t first, size_t end,
-				   bool sentinel_follows)
+/*
+ * Finds the run's change-over, makes the records from there on relative, and checks whether the
+ * rest were discarded. `sentinel_follows` says that the record after the run is relative.
+ */
+static struct pd_error *place_run(const struct chains *chains, size_t first, size_t end,
+				  bool sentinel_follows)
 {
 	struct pd_place *places = chains->resolver->probes->places;
 	if (chains->may_change_over) {
@@ -267,7 +310,7 @@ static struct pd_error *settle_run(const struct chains *chains, size_t first, si
 		size_t change_over = find_change_over(chains, first, limit);
 		if (change_over < end || sentinel_follows || chains->is_known_mixed) {
 			PD_TRY(extend_chain(chains, first, limit, &change_over));
-			PD_TRY(doubt_the_border(chains, first, &change_over));
+			PD_TRY(mark_border_as_guessed(chains, first, &change_over));
 		}
 		for (size_t i = change_over; i < end; i++)
 			places[i] = (struct pd_place){ 0, places[i].section, PD_NONE, 0, true };
@@ -282,7 +325,10 @@ static struct pd_error *settle_run(const struct chains *chains, size_t first, si
 	return NULL;
 }
 
-/* Reads every doubtful record as chained. Returns how many there are. */
+/*
+ * Sets every record's place as if each chain went on for as long as it can. Returns how many
+ * records continue a chain.
+ */
 static size_t follow_chains(struct pd_probes *probes, const struct pd_probe_section *section,
 			    bool *ret_has_relative)
 {
@@ -326,16 +372,17 @@ struct pd_error *pd_place_chains(const struct pd_resolver *resolver,
 				   (has_relative || has_new_clang || !producer->clangs),
 		.is_known_mixed = has_relative || (has_new_clang && has_old_clang),
 	};
-	PD_FREE uint8_t *claimed = NULL;
+	PD_FREE uint8_t *has_chained_record = NULL;
 	if (chains.may_change_over) {
-		chains.claimed = claimed = pd_alloc_array(resolver->symbols->list.count, 1);
-		if (!claimed)
+		chains.has_chained_record = has_chained_record =
+			pd_alloc_array(resolver->symbols->list.count, 1);
+		if (!has_chained_record)
 			return pd_no_memory();
 		for (size_t i = section->first_record; i < section->end_record; i++) {
-			const struct pd_symbol *home =
-				places[i].is_relative ? NULL : home_of(&chains, i);
-			if (home)
-				claimed[home - resolver->symbols->list.items] = true;
+			const struct pd_symbol *function =
+				places[i].is_relative ? NULL : function_if_chained(&chains, i);
+			if (function)
+				has_chained_record[function - resolver->symbols->list.items] = true;
 		}
 	}
 
@@ -346,8 +393,8 @@ struct pd_error *pd_place_chains(const struct pd_resolver *resolver,
 		while (end < section->end_record && !places[end].is_relative &&
 		       !starts_run(record_at(&chains, end)))
 			end++;
-		PD_TRY(settle_run(&chains, first, end,
-				  end < section->end_record && places[end].is_relative));
+		PD_TRY(place_run(&chains, first, end,
+				 end < section->end_record && places[end].is_relative));
 	}
 	return NULL;
 }

@@ -1,14 +1,13 @@
 #include "probes/place/nameless_code.h"
 
+#include "base/bounds.h"
 #include "object/code/code.h"
 #include "object/names/guid.h"
 
 #define FUNCTION_ALIGNMENT 16
-/* In a larger file, reading the padding after every function would slow each look-up. */
-#define MAX_SYMBOLS_TO_READ_PADDING 65536
 #define LOOK_AHEAD 16
 
-/* The bytes of the no-ops and traps that assemblers and linkers fill with. */
+/* Whether the byte is 0, or occurs in the no-ops and traps that pad the space between functions. */
 static bool is_filler(uint16_t machine, uint8_t byte)
 {
 	static const char x86[] =
@@ -17,6 +16,10 @@ static bool is_filler(uint16_t machine, uint8_t byte)
 	return strchr(machine == EM_AARCH64 ? aarch64 : x86, byte);
 }
 
+/*
+ * Whether the gap holds more than padding. One that only reaches the next aligned address is taken
+ * for padding unless `reads_padding` asks for its bytes to be checked.
+ */
 static bool holds_code(const struct pd_elf *elf, struct pd_range gap, bool reads_padding)
 {
 	const bool could_be_padding =
@@ -36,15 +39,19 @@ static bool holds_code(const struct pd_elf *elf, struct pd_range gap, bool reads
 	return false;
 }
 
+/* The state of a pass over the symbols by address. */
 struct walk {
 	const struct pd_elf *code;
 	const struct pd_symbols *symbols;
 	struct pd_ranges *gaps;
-	uint64_t covered; /* up to here, in the current section */
-	bool follows_probes, follows_sizeless;
+	uint64_t covered; /* the end of the symbols so far in the current section */
+	bool follows_probes, follows_sizeless; /* the last symbol has probes; it has no size */
 };
 
-/* Start-up code has no sizes. The function before the first of the program's own is one jump. */
+/*
+ * Where a function whose symbol has no size ends: after its first jump or return. The C runtime's
+ * start-up code has no sizes, and its last function before the program's own is a single jump.
+ */
 static uint64_t end_of_sizeless(const struct pd_elf *elf, uint64_t address, uint64_t limit)
 {
 	struct pd_arch arch;
@@ -61,6 +68,7 @@ static uint64_t end_of_sizeless(const struct pd_elf *elf, uint64_t address, uint
 	return address;
 }
 
+/* Lists the gap from the end of the symbols so far up to `address`, if it qualifies. */
 static struct pd_error *add_gap_before(struct walk *walk, uint64_t address, bool precedes_probes)
 {
 	if (walk->covered >= address || !(walk->follows_probes || precedes_probes))
@@ -70,7 +78,7 @@ static struct pd_error *add_gap_before(struct walk *walk, uint64_t address, bool
 					      : walk->covered,
 				      address - 1 };
 	if (gap.first >= address ||
-	    !holds_code(walk->code, gap, walk->symbols->list.count <= MAX_SYMBOLS_TO_READ_PADDING))
+	    !holds_code(walk->code, gap, walk->symbols->list.count <= PD_MAX_PADDED_SYMBOLS))
 		return NULL;
 	return pd_vec_push(walk->gaps, gap) ? NULL : pd_no_memory();
 }
@@ -97,9 +105,9 @@ struct pd_error *pd_gaps_find(const struct pd_elf *code, const struct pd_symbols
 			walk.follows_probes = walk.follows_sizeless = false;
 		}
 		const bool is_alias = i && sorted[i - 1].key == sorted[i].key;
-		PD_TRY(add_gap_before(&walk, symbol->address, is_probed[sorted[i].index]));
-		walk.follows_probes =
-			is_probed[sorted[i].index] || (is_alias && walk.follows_probes);
+		const bool has_probes = !is_probed || is_probed[sorted[i].index];
+		PD_TRY(add_gap_before(&walk, symbol->address, has_probes));
+		walk.follows_probes = has_probes || (is_alias && walk.follows_probes);
 		walk.covered = PD_MAX(walk.covered, symbol->address + symbol->size);
 		walk.follows_sizeless = walk.covered == symbol->address;
 	}

@@ -1,15 +1,37 @@
+/*
+ * Pairs copies with candidates in three passes, from proof to guess. A copy or a candidate is open
+ * while it has no partner and could still get one.
+ *
+ *   1. Elimination makes the pairs that are forced, round after round. These are exact.
+ *   2. What is left is paired in the order of the records, which is exact if two pieces of
+ *      evidence support it, and otherwise a guess (PD_BY_ORDER).
+ *   3. Each candidate that is still open takes the kind that fits it best (PD_BY_SIZE).
+ *
+ * In this table of mismatches, with one copy of each kind, A can only be f1's. That leaves B for
+ * f2, although it fits f1 better:
+ *
+ *         A            B
+ *   f1    2            0
+ *   f2    impossible   1
+ */
 #include "probes/place/pairing.h"
+
+#include <assert.h>
 
 #include "base/sort.h"
 #include "base/vec.h"
 
-#define FEWEST_ROUNDS 8
+/*
+ * A round of elimination reads the whole table and may settle just one pair. So it stops after
+ * MIN_ROUNDS, plus as many rounds as it takes to read FREE_CELLS entries.
+ */
+#define MIN_ROUNDS 8
 #define FREE_CELLS (1u << 20)
 
 struct kind {
 	uint32_t left;	    /* copies that are not paired yet */
-	uint32_t fits;	    /* open candidates that it could belong to */
-	uint32_t only_kind; /* of those, the ones that no other kind could */
+	uint32_t fits;	    /* how many open candidates it could belong to */
+	uint32_t only_kind; /* how many of those no other kind could belong to */
 	bool is_possible;   /* it fitted some candidate at the start */
 };
 
@@ -17,10 +39,14 @@ struct solver {
 	const struct pd_pairing *pairing;
 	struct pd_pair *pairs;
 	struct kind *kinds;
-	uint32_t *choices; /* for each open candidate, the kinds left for it; otherwise 0 */
+	uint32_t *choices; /* for each candidate, how many kinds it could still get */
 	uint32_t open_copies, open_candidates;
-	struct pd_keyed *sorted;
-	uint32_t *proposal, *rival, *backwards; /* a kind for each candidate */
+	struct pd_keyed *sorted; /* the candidates, in the order that is being tried */
+	/*
+	 * Proposals, each a kind for every candidate: by the order that the linker promises, by
+	 * the other order, and scratch space for pairing from the back. They are one allocation.
+	 */
+	uint32_t *promised, *other, *backwards;
 };
 
 static void solver_deinit(struct solver *solver)
@@ -28,22 +54,22 @@ static void solver_deinit(struct solver *solver)
 	free(solver->kinds);
 	free(solver->choices);
 	free(solver->sorted);
-	free(solver->proposal);
-	free(solver->rival);
-	free(solver->backwards);
+	free(solver->promised);
 }
 
-static uint8_t misfit_of(const struct solver *solver, uint32_t candidate, uint32_t kind)
+static uint8_t mismatches_of(const struct solver *solver, uint32_t candidate, uint32_t kind)
 {
-	return solver->pairing->misfit[(size_t)candidate * solver->pairing->kinds + kind];
+	return solver->pairing->mismatches[(size_t)candidate * solver->pairing->kinds + kind];
 }
 
+/* Whether the candidate could still get a copy of this kind. */
 static bool is_choice(const struct solver *solver, uint32_t candidate, uint32_t kind)
 {
 	return solver->pairs[candidate].kind == PD_NONE && solver->kinds[kind].left &&
-	       misfit_of(solver, candidate, kind) != PD_IMPOSSIBLE;
+	       mismatches_of(solver, candidate, kind) != PD_IMPOSSIBLE;
 }
 
+/* Brings the counts in `kinds`, `choices` and `open_*` up to date. */
 static void count_choices(struct solver *solver)
 {
 	const struct pd_pairing *pairing = solver->pairing;
@@ -71,11 +97,15 @@ static void count_choices(struct solver *solver)
 
 static void pair(struct solver *solver, uint32_t candidate, uint32_t kind, enum pd_reason reason)
 {
+	assert(is_choice(solver, candidate, kind));
 	solver->pairs[candidate] = (struct pd_pair){ kind, reason };
 	solver->kinds[kind].left--;
 }
 
-/* Functions that the linker folded share an address, so no choice between them matters. */
+/*
+ * Whether all the kind's possible candidates are at one address, as functions that the linker
+ * folded are. The choice between them then makes no difference.
+ */
 static bool fits_one_address(const struct solver *solver, uint32_t kind)
 {
 	const uint64_t *seen = NULL;
@@ -89,7 +119,12 @@ static bool fits_one_address(const struct solver *solver, uint32_t kind)
 	return true;
 }
 
-/* One round. Unless candidates are to spare each has a copy, and the other way round. */
+/*
+ * One round of elimination. True if it made a pair. If copies do not outnumber candidates, every
+ * copy must have a candidate, so a kind with just enough candidates takes them all. If candidates
+ * do not outnumber copies, every candidate must have a copy, so one with a single choice takes
+ * that.
+ */
 static bool pair_forced(struct solver *solver)
 {
 	const uint32_t copies = solver->open_copies, candidates = solver->open_candidates;
@@ -115,12 +150,14 @@ static bool pair_forced(struct solver *solver)
 	return any;
 }
 
-/* False if it leaves both a copy and a candidate without a partner, against its own premise. */
+/*
+ * Pass 1. It assumes that the smaller side can be paired completely. It returns false if that
+ * proves wrong, and its pairs are then only guesses.
+ */
 static bool eliminate(struct solver *solver)
 {
-	/* A round can settle as little as one pair, and each reads the table. */
 	const uint64_t cells = (uint64_t)solver->pairing->kinds * solver->pairing->candidates;
-	const uint64_t rounds = FEWEST_ROUNDS + FREE_CELLS / (cells + 1);
+	const uint64_t rounds = MIN_ROUNDS + FREE_CELLS / (cells + 1);
 	count_choices(solver);
 	for (uint32_t kind = 0; kind < solver->pairing->kinds; kind++)
 		solver->kinds[kind].is_possible = solver->kinds[kind].fits;
@@ -132,12 +169,17 @@ static bool eliminate(struct solver *solver)
 	return expected == PD_MIN(solver->open_copies, solver->open_candidates);
 }
 
+/* False for a candidate that no copy can belong to. */
 static bool takes_part(const struct solver *solver, uint32_t candidate)
 {
 	return solver->choices[candidate] || solver->pairs[candidate].kind != PD_NONE;
 }
 
-/* Pairs each as early as it can, counting from the front or from the back. */
+/*
+ * Walks the copies in section order and the candidates in `sorted` order side by side, from the
+ * front or from the back. Where two do not fit, it skips one on the side that has more. Writes a
+ * kind for each candidate, and returns whether the smaller side was paired completely.
+ */
 static bool pair_in_order(const struct solver *solver, bool from_back, uint32_t *kinds)
 {
 	const struct pd_pairing *pairing = solver->pairing;
@@ -159,7 +201,7 @@ static bool pair_in_order(const struct solver *solver, bool from_back, uint32_t 
 			j++;
 		} else if (settled == kind ||
 			   (settled == PD_NONE &&
-			    misfit_of(solver, candidate, kind) != PD_IMPOSSIBLE)) {
+			    mismatches_of(solver, candidate, kind) != PD_IMPOSSIBLE)) {
 			kinds[candidate] = kind;
 			paired++, i++, j++;
 		} else {
@@ -175,7 +217,10 @@ static bool same_kinds(const struct solver *solver, const uint32_t *a, const uin
 	return !memcmp(a, b, solver->pairing->candidates * sizeof(*a));
 }
 
-/* The pairing that keeps the order of `ranks`, if there is exactly one. */
+/*
+ * Finds the pairing in which the copies follow the order of `ranks`, which may be NULL. It is the
+ * only such pairing if walking from the front and from the back give the same.
+ */
 static struct pd_error *propose(struct solver *solver, const uint64_t *ranks, uint32_t *kinds,
 				bool *ret_found)
 {
@@ -200,7 +245,10 @@ enum support {
 	CONFIRMED
 };
 
-/* Whether the candidates' code prefers what is proposed to every other way of pairing. */
+/*
+ * What the table of mismatches says of a proposal: CONTRADICTED if some candidate fits another kind
+ * better, and CONFIRMED if every other pairing fits worse.
+ */
 static enum support support_of(const struct solver *solver, const uint32_t *kinds)
 {
 	uint32_t ties = 0;
@@ -210,44 +258,45 @@ static enum support support_of(const struct solver *solver, const uint32_t *kind
 		     kinds[candidate] != PD_NONE && kind < solver->pairing->kinds; kind++) {
 			if (kind == kinds[candidate] || !is_choice(solver, candidate, kind))
 				continue;
-			const uint8_t proposed = misfit_of(solver, candidate, kinds[candidate]);
-			if (misfit_of(solver, candidate, kind) < proposed)
+			const uint8_t proposed = mismatches_of(solver, candidate, kinds[candidate]);
+			if (mismatches_of(solver, candidate, kind) < proposed)
 				return CONTRADICTED;
-			is_tie |= misfit_of(solver, candidate, kind) == proposed;
+			is_tie |= mismatches_of(solver, candidate, kind) == proposed;
 		}
 		ties += is_tie;
 	}
-	/* With nothing to spare, any other way changes two candidates. */
+	/* If both sides are equally many, another pairing changes two, so one tie is harmless. */
 	return ties <= (solver->open_copies == solver->open_candidates) ? CONFIRMED : NEUTRAL;
 }
 
 /*
- * A partial link can shuffle records and leaves no mark, so no order is proof by itself. It takes
- * two of three: the linker promises this order, the other order gives the same, the code prefers
- * it.
+ * Pass 2. A partial link can shuffle records and leaves no mark, so no order is proof by itself.
+ * The result is exact if two of these hold: the linker promises this order, address order and input
+ * order give the same pairs, and the code confirms them.
  */
 static struct pd_error *pair_by_order(struct solver *solver, bool may_be_certain)
 {
 	const struct pd_pairing *pairing = solver->pairing;
 	const bool by_input = pairing->order == PD_INPUT_ORDER;
-	bool is_found, has_other_order;
+	bool has_promised, has_other;
 	PD_TRY(propose(solver,
 		       by_input && !pairing->first_input_wins ? pairing->input_rank
 							      : pairing->address,
-		       solver->proposal, &is_found));
-	PD_TRY(propose(solver, by_input ? pairing->address : pairing->input_rank, solver->rival,
-		       &has_other_order));
-	if (!is_found && !has_other_order)
+		       solver->promised, &has_promised));
+	PD_TRY(propose(solver, by_input ? pairing->address : pairing->input_rank, solver->other,
+		       &has_other));
+	if (!has_promised && !has_other)
 		return NULL;
-	const uint32_t *kinds = is_found ? solver->proposal : solver->rival;
+	const uint32_t *kinds = has_promised ? solver->promised : solver->other;
 	const enum support support = support_of(solver, kinds);
 	if (support == CONTRADICTED)
 		return NULL;
 	const bool is_promised =
-		is_found && (pairing->first_input_wins ? by_input : pairing->order != PD_NO_ORDER);
-	const bool orders_agree = is_found && has_other_order &&
+		has_promised &&
+		(pairing->first_input_wins ? by_input : pairing->order != PD_NO_ORDER);
+	const bool orders_agree = has_promised && has_other &&
 				  solver->open_copies == solver->open_candidates &&
-				  same_kinds(solver, solver->proposal, solver->rival);
+				  same_kinds(solver, solver->promised, solver->other);
 	const bool is_certain =
 		may_be_certain && is_promised + orders_agree + (support == CONFIRMED) >= 2;
 	for (uint32_t i = 0; i < pairing->candidates; i++) {
@@ -257,6 +306,7 @@ static struct pd_error *pair_by_order(struct solver *solver, bool may_be_certain
 	return NULL;
 }
 
+/* Pass 3. Of kinds that fit equally well, the one that fills more of the function wins. */
 static void pair_best_fits(struct solver *solver)
 {
 	const struct pd_pairing *pairing = solver->pairing;
@@ -265,11 +315,12 @@ static void pair_best_fits(struct solver *solver)
 		for (uint32_t kind = 0; kind < pairing->kinds; kind++) {
 			if (!is_choice(solver, candidate, kind))
 				continue;
-			const int32_t worse = best == PD_NONE
-						      ? -1
-						      : misfit_of(solver, candidate, kind) -
-								misfit_of(solver, candidate, best);
-			if (worse < 0 || (!worse && pairing->reach[kind] > pairing->reach[best]))
+			const int32_t worse =
+				best == PD_NONE ? -1
+						: mismatches_of(solver, candidate, kind) -
+							  mismatches_of(solver, candidate, best);
+			if (worse < 0 ||
+			    (!worse && pairing->min_size[kind] > pairing->min_size[best]))
 				best = kind;
 		}
 		if (best != PD_NONE)
@@ -286,13 +337,12 @@ struct pd_error *pd_pair_copies(const struct pd_pairing *pairing, struct pd_pair
 		.kinds = pd_alloc_array(pairing->kinds, sizeof(*solver.kinds)),
 		.choices = pd_alloc_array(candidates, sizeof(*solver.choices)),
 		.sorted = pd_alloc_array(candidates, sizeof(*solver.sorted)),
-		.proposal = pd_alloc_array(candidates, sizeof(*solver.proposal)),
-		.rival = pd_alloc_array(candidates, sizeof(*solver.rival)),
-		.backwards = pd_alloc_array(candidates, sizeof(*solver.backwards)),
+		.promised = pd_alloc_array(3 * candidates, sizeof(*solver.promised)),
 	};
-	if (!solver.kinds || !solver.choices || !solver.sorted || !solver.proposal ||
-	    !solver.rival || !solver.backwards)
+	if (!solver.kinds || !solver.choices || !solver.sorted || !solver.promised)
 		return pd_no_memory();
+	solver.other = solver.promised + candidates;
+	solver.backwards = solver.other + candidates;
 	for (uint32_t i = 0; i < pairing->copies; i++)
 		solver.kinds[pairing->kind_of[i]].left++;
 	for (size_t i = 0; i < candidates; i++)

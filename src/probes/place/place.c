@@ -1,3 +1,18 @@
+/*
+ * Since clang 16 a top-level record is relative: it holds offsets from the start of its function,
+ * and names the function only by a key, which is the GUID (a hash) of its symbol's name. If `main`
+ * is at 0x1140 and the record with its key has offsets 4 and 9, the probes are at 0x1144 and
+ * 0x1149. Finding that base takes five steps:
+ *
+ *   1. Records with absolute addresses, from older clangs and BOLT, need no symbol (chain.c).
+ *   2. Each other record goes on the first symbol of its name. This settles nearly all.
+ *   3. Where a name turns out to be ambiguous, its records are placed again (ambiguous.c).
+ *   4. A record without a symbol may have a versioned one of another name (versioned.c).
+ *   5. Where the compiler is known to write wrong offsets, the placement becomes a guess.
+ *
+ * Step 2 and the search for ambiguous names run on every record, so they avoid DWARF and the code
+ * wherever they can.
+ */
 #include "probes/place/place.h"
 
 #include "base/parallel.h"
@@ -6,15 +21,18 @@
 
 #define RECORDS_PER_TASK 16384
 #define LOOK_AHEAD 16
-/* More are not overridden functions, but data before each function or stripped statics. */
-#define MAX_GAPS 1024
 
-/* What is known about a name, kept at its first symbol. */
+/*
+ * What is known about a name. The arrays called `names` hold these flags for each symbol, and a
+ * name's are at its first symbol.
+ */
 enum {
-	HAS_RECORD = 1,
-	HAS_OWN_RECORD = 2,
-	IS_DISPUTED = 4,
-	IS_SPLIT = 8
+	HAS_RECORD = 1, /* a relative record has it as its key */
+	HAS_OWN_RECORD =
+		2, /* one of those is of the function itself, not of code inlined into it */
+	IS_AMBIGUOUS = 4,
+	IS_SPLIT =
+		8 /* its function has a fragment, such as f.cold, that no record is counted from */
 };
 
 /* Step 2: puts each relative record on the first symbol of its name. */
@@ -28,7 +46,7 @@ static struct pd_error *place_by_name(void *context, uint32_t worker, size_t tas
 	const size_t first = task * RECORDS_PER_TASK;
 	const size_t end = PD_MIN(first + RECORDS_PER_TASK, resolver->probes->records.count);
 
-	/* Two loops, so that each can fetch its random memory ahead. */
+	/* The hash table and the symbols are read at random, so each has a loop that prefetches. */
 	for (size_t i = first; i < end; i++) {
 		if (!places[i].is_relative || !records[i].probes)
 			continue;
@@ -51,11 +69,16 @@ static struct pd_error *place_by_name(void *context, uint32_t worker, size_t tas
 	return NULL;
 }
 
-/* A name is disputed if it has several symbols, or a record twice, or one that does not fit. */
-static struct pd_error *find_disputes(const struct pd_probes *probes, uint8_t *names, bool *ret_any)
+/*
+ * Marks a name as ambiguous if it has several symbols, a record that does not fit, or the same
+ * record twice. A flag finds repeats of a function's own record. Records that name the symbol by a
+ * sentinel are repeats only if their GUIDs agree too, which takes a hash table.
+ */
+static struct pd_error *find_ambiguous_names(const struct pd_probes *probes, uint8_t *names,
+					     bool *ret_any)
 {
-	PD_FREE_VEC PD_VEC(struct pd_keyed) guests = { 0 };
-	if (!pd_vec_reserve(&guests, probes->records.count))
+	PD_FREE_VEC PD_VEC(struct pd_keyed) by_sentinel = { 0 };
+	if (!pd_vec_reserve(&by_sentinel, probes->records.count))
 		return pd_no_memory();
 	for (size_t i = 0; i < probes->records.count; i++) {
 		const struct pd_record *record = &probes->records.items[i];
@@ -63,35 +86,36 @@ static struct pd_error *find_disputes(const struct pd_probes *probes, uint8_t *n
 		if (place->symbol == PD_NONE)
 			continue;
 		const uint8_t own = record->guid == record->key ? HAS_OWN_RECORD : 0;
-		const bool is_disputed = place->reason || (names[place->symbol] & own);
-		names[place->symbol] |= HAS_RECORD | own | (is_disputed ? IS_DISPUTED : 0);
-		*ret_any |= is_disputed;
+		const bool is_ambiguous = place->reason || (names[place->symbol] & own);
+		names[place->symbol] |= HAS_RECORD | own | (is_ambiguous ? IS_AMBIGUOUS : 0);
+		*ret_any |= is_ambiguous;
 		if (!own)
-			guests.items[guests.count++] =
+			by_sentinel.items[by_sentinel.count++] =
 				(struct pd_keyed){ pd_hash_mix(record->key) ^ record->guid,
 						   place->symbol };
 	}
 
 	PD_SCOPED(pd_u64map) seen = { 0 };
-	if (guests.count && !pd_u64map_reserve(&seen, guests.count + 1))
+	if (by_sentinel.count && !pd_u64map_reserve(&seen, by_sentinel.count + 1))
 		return pd_no_memory();
-	for (size_t i = 0; i < guests.count; i++) {
-		pd_u64map_prefetch(&seen,
-				   guests.items[PD_MIN(i + LOOK_AHEAD, guests.count - 1)].key);
-		uint32_t *symbol = pd_u64map_at(&seen, guests.items[i].key);
+	for (size_t i = 0; i < by_sentinel.count; i++) {
+		pd_u64map_prefetch(
+			&seen,
+			by_sentinel.items[PD_MIN(i + LOOK_AHEAD, by_sentinel.count - 1)].key);
+		uint32_t *symbol = pd_u64map_at(&seen, by_sentinel.items[i].key);
 		if (!symbol)
 			return pd_no_memory();
 		if (*symbol != PD_NONE) {
-			names[guests.items[i].index] |= IS_DISPUTED;
+			names[by_sentinel.items[i].index] |= IS_AMBIGUOUS;
 			*ret_any = true;
 		}
-		*symbol = guests.items[i].index;
+		*symbol = by_sentinel.items[i].index;
 	}
 	return NULL;
 }
 
-/* The first symbol of the record's name, if records that are counted from it compete for it. */
-static uint32_t contested_name(const struct pd_probes *probes, const uint8_t *names, size_t record)
+/* The first symbol of the record's name, or PD_NONE if no relative record has that name. */
+static uint32_t name_of_record(const struct pd_probes *probes, const uint8_t *names, size_t record)
 {
 	const struct pd_place *place = &probes->places[record];
 	const uint32_t symbol = place->is_relative
@@ -101,8 +125,13 @@ static uint32_t contested_name(const struct pd_probes *probes, const uint8_t *na
 	return symbol != PD_NONE && (names[symbol] & HAS_RECORD) ? symbol : PD_NONE;
 }
 
-/* Other functions of the name: those of an older clang, and weak ones that lost their symbol. */
-static struct pd_error *find_rivals(struct pd_resolver *resolver, uint8_t *names, bool *ret_any)
+/*
+ * Marks a name as ambiguous if it has another function that the symbols alone do not show: one with
+ * an absolute record, or a weak one that was overridden. The code of the latter stays in the file
+ * without a symbol, so DWARF is asked what is in the gaps between symbols.
+ */
+static struct pd_error *find_other_functions(struct pd_resolver *resolver, uint8_t *names,
+					     bool *ret_any)
 {
 	const struct pd_probes *probes = resolver->probes;
 	PD_FREE_VEC struct pd_ranges gaps = { 0 };
@@ -124,17 +153,17 @@ static struct pd_error *find_rivals(struct pd_resolver *resolver, uint8_t *names
 			continue;
 		const size_t number = (size_t)(symbol - probes->symbols->list.items);
 		is_probed[number] = true;
-		names[number] |= IS_DISPUTED;
+		names[number] |= IS_AMBIGUOUS;
 		*ret_any |= names[number] & HAS_RECORD;
 	}
 	if (!probes->symbols->is_stripped)
 		PD_TRY(pd_gaps_find(resolver->code, probes->symbols, is_probed, &gaps));
-	if (gaps.count <= MAX_GAPS || *ret_any)
+	if (gaps.count <= PD_MAX_CODE_GAPS || *ret_any)
 		PD_TRY(pd_bodies_find(resolver->dwarf, &gaps, &resolver->nameless));
 	pd_vec_each(body, &resolver->nameless) {
 		const uint32_t symbol = pd_u64map_get(&probes->symbols->by_guid, body->guid);
 		if (symbol != PD_NONE) {
-			names[symbol] |= IS_DISPUTED;
+			names[symbol] |= IS_AMBIGUOUS;
 			*ret_any = true;
 		}
 	}
@@ -142,8 +171,10 @@ static struct pd_error *find_rivals(struct pd_resolver *resolver, uint8_t *names
 }
 
 /*
- * Under --gc-sections, GNU ld drops all the records of an object from clang 15 or older, and it and
- * lld keep or drop as one those that `ld -r` joined. A dead namesake's could then take their place.
+ * Marks the names whose one record may be that of a removed function of the same name. Under
+ * --gc-sections, GNU ld drops all records of an object from clang 15 or older. It and lld also keep
+ * or drop as a whole the records that `ld -r` has joined. Either way a live function can lose its
+ * record while a dead one keeps its own.
  */
 static void find_lost_namesakes(struct pd_resolver *resolver,
 				const struct pd_descriptors *descriptors, uint8_t *names,
@@ -160,30 +191,34 @@ static void find_lost_namesakes(struct pd_resolver *resolver,
 	resolver->compiled = descriptors;
 	for (size_t i = 0; i < probes->symbols->list.count; i++) {
 		if ((names[i] & HAS_RECORD) &&
-		    pd_namesakes_compiled(resolver, probes->symbols->list.items[i].guid) > 1) {
-			names[i] |= IS_DISPUTED;
+		    pd_functions_compiled(descriptors, probes->symbols->list.items[i].guid) > 1) {
+			names[i] |= IS_AMBIGUOUS;
 			*ret_any = true;
 		}
 	}
 }
 
-static struct pd_error *settle_disputes(struct pd_resolver *resolver, const uint8_t *names)
+/* Step 3. */
+static struct pd_error *place_ambiguous_names(struct pd_resolver *resolver, const uint8_t *names)
 {
 	const struct pd_probes *probes = resolver->probes;
-	PD_FREE_VEC PD_VEC(struct pd_keyed) disputed = { 0 };
+	PD_FREE_VEC PD_VEC(struct pd_keyed) records = { 0 };
 	for (size_t i = 0; i < probes->records.count; i++) {
-		const uint32_t symbol = contested_name(probes, names, i);
-		if (symbol != PD_NONE && (names[symbol] & IS_DISPUTED) &&
-		    !pd_vec_push(&disputed,
+		const uint32_t symbol = name_of_record(probes, names, i);
+		if (symbol != PD_NONE && (names[symbol] & IS_AMBIGUOUS) &&
+		    !pd_vec_push(&records,
 				 (struct pd_keyed){ probes->records.items[i].key, (uint32_t)i }))
 			return pd_no_memory();
 	}
-	if (!pd_vec_sort_by_key(&disputed))
+	if (!pd_vec_sort_by_key(&records))
 		return pd_no_memory();
-	return pd_place_disputes(resolver, disputed.items, disputed.count);
+	return pd_place_ambiguous(resolver, records.items, records.count);
 }
 
-/* A fragment that no sentinel names had its probes counted from the wrong place. */
+/*
+ * Marks the functions that have a fragment, such as f.cold, that no record's sentinel names. The
+ * compiler then counted the fragment's probes from the wrong start. True if there is any.
+ */
 static bool find_split_functions(const struct pd_symbols *symbols, uint8_t *names)
 {
 	bool any = false;
@@ -203,8 +238,11 @@ static bool find_split_functions(const struct pd_symbols *symbols, uint8_t *name
 	return any;
 }
 
-/* Step 5: the function is known, but the compiler's offsets in it cannot be trusted. */
-static void doubt_offsets(const struct pd_resolver *resolver, uint8_t *names)
+/*
+ * Step 5: turns the placement into a guess where the function is known but the offsets in it cannot
+ * be trusted, because it was split or because the RISC-V linker shortened its code.
+ */
+static void mark_wrong_offsets(const struct pd_resolver *resolver, uint8_t *names)
 {
 	const struct pd_probes *probes = resolver->probes;
 	const struct pd_symbols *symbols = resolver->symbols;
@@ -214,7 +252,7 @@ static void doubt_offsets(const struct pd_resolver *resolver, uint8_t *names)
 	for (size_t i = 0; i < probes->records.count; i++) {
 		const struct pd_place *place = &probes->places[i];
 		const struct pd_symbol *symbol = pd_symbol_number(symbols, place->symbol);
-		if (!symbol || (pd_reason_placement(place->reason) == PD_UNRESOLVED &&
+		if (!symbol || (pd_record_placement(probes, i) == PD_UNRESOLVED &&
 				place->reason != PD_TOO_LARGE))
 			continue;
 		const bool is_split =
@@ -222,7 +260,7 @@ static void doubt_offsets(const struct pd_resolver *resolver, uint8_t *names)
 		/* In an object, what lies past the end of a section has no address at all. */
 		const struct pd_elf_section *code = &symbols->elf->sections.items[symbol->section];
 		const bool has_address = !probes->elf->is_object ||
-					 pd_record_need(&probes->records.items[i]) <=
+					 pd_record_min_size(&probes->records.items[i]) <=
 						 code->address + code->size - symbol->address;
 		if ((is_split || is_relaxed) && has_address)
 			pd_place_on(resolver, i, symbol, is_split ? PD_SPLIT : PD_RELAXED);
@@ -265,13 +303,13 @@ struct pd_error *pd_place_records(struct pd_probes *probes, struct pd_place_evid
 		return pd_dwarf_failure(evidence.dwarf->opened);
 	const size_t tasks = (probes->records.count + RECORDS_PER_TASK - 1) / RECORDS_PER_TASK;
 	PD_TRY(pd_parallel_for(jobs, tasks, place_by_name, &resolver));
-	bool any_disputed = false;
-	PD_TRY(find_disputes(probes, names, &any_disputed));
-	find_lost_namesakes(&resolver, evidence.descriptors, names, &any_disputed);
-	PD_TRY(find_rivals(&resolver, names, &any_disputed));
-	if (any_disputed)
-		PD_TRY(settle_disputes(&resolver, names));
+	bool any_ambiguous = false;
+	PD_TRY(find_ambiguous_names(probes, names, &any_ambiguous));
+	find_lost_namesakes(&resolver, evidence.descriptors, names, &any_ambiguous);
+	PD_TRY(find_other_functions(&resolver, names, &any_ambiguous));
+	if (any_ambiguous)
+		PD_TRY(place_ambiguous_names(&resolver, names));
 	PD_TRY(pd_place_versioned(&resolver));
-	doubt_offsets(&resolver, names);
+	mark_wrong_offsets(&resolver, names);
 	return pd_dwarf_failure(evidence.dwarf->opened);
 }

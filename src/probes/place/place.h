@@ -1,30 +1,36 @@
-/* The one resolver: it gives every top-level record its base address, or says why it cannot. */
+/*
+ * Placement: finding the address that each top-level record's probes are counted from, or the
+ * reason why there is none. place.c gives the steps.
+ */
 #pragma once
 #include "object/dwarf/lazy.h"
 #include "probes/records/descriptors.h"
 #include "probes/records/probes.h"
 
-/** What is read only where symbols leave a doubt. */
+/** What placement reads, besides the symbols, where those do not settle a record's address. */
 struct pd_place_evidence {
 	const struct pd_elf *code; /* the program itself, even if its probes are in a debug file */
 	struct pd_lazy_dwarf *dwarf;
-	const struct pd_descriptors *descriptors; /* or NULL */
+	const struct pd_descriptors *descriptors; /* NULL if the file has none */
 };
 
 /** Fills in the places of scanned records, from `probes->symbols` and the evidence. */
 PD_MUST_USE struct pd_error *pd_place_records(struct pd_probes *probes,
 					      struct pd_place_evidence evidence, uint32_t jobs);
 
-/** One warning for what is unresolved and one for what is guessed, each with its causes. */
+/** Gives one warning for all unresolved records and one for all guessed ones, with the reasons. */
 void pd_warn_of_placement(const struct pd_probe_totals *totals, const char *path,
 			  const struct pd_reporter *reporter);
 
-/** The unresolved records whose code never runs, so that nothing is lost with them. */
+/** A record is dead if it is unresolved and its code never runs, so that no sample is lost. */
 struct pd_dead_records {
 	uint8_t *is_dead; /* one for each record */
 };
 
-/** It may read all of DWARF, so it is apart from pd_place_records, which every look-up pays for. */
+/**
+ * This may read all of DWARF, so it is no part of pd_place_records, which every look-up runs. The
+ * caller frees ret->is_dead.
+ */
 PD_MUST_USE struct pd_error *pd_dead_records_find(const struct pd_probes *probes,
 						  struct pd_place_evidence evidence,
 						  struct pd_dead_records *ret);

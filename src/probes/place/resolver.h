@@ -1,4 +1,4 @@
-/* The steps of placement and what they share. Only for this folder. */
+/* The state and helpers that the steps of placement share. Only this folder includes it. */
 #pragma once
 #include "object/elf/producer.h"
 #include "probes/place/nameless_code.h"
@@ -7,30 +7,33 @@
 struct pd_resolver {
 	struct pd_probes *probes; /* its places are what is being filled in */
 	const struct pd_symbols *symbols;
-	const struct pd_elf *code;
+	const struct pd_elf *code; /* the file that has the instructions */
 	struct pd_lazy_dwarf *dwarf;
 	struct pd_producer producer;
 	bool has_true_offsets; /* the linker has not moved instructions within functions */
-	/* The descriptors, if the link may have both kept dead records and dropped live ones. */
+	/*
+	 * The descriptors, which tell how many functions of a name were compiled. It is NULL unless
+	 * the link may have kept the records of dead code and dropped those of live code.
+	 */
 	const struct pd_descriptors *compiled;
-	struct pd_bodies nameless; /* functions that DWARF knows and no symbol is on */
+	struct pd_bodies nameless; /* functions that DWARF describes and that have no symbol */
 };
 
-/** Step 1: places the records that hang on an absolute address, and marks the rest relative. */
+/** Step 1: places the records that depend on an absolute address, and marks the rest relative. */
 PD_MUST_USE struct pd_error *pd_place_chains(const struct pd_resolver *resolver,
 					     const struct pd_probe_section *section);
 
 /**
- * Step 3, for what step 2 (one record, one function, and it fits) leaves. `disputed` holds the
- * numbers of the records of those names, sorted by key and then in section order. It is used up.
+ * Step 3: places the records of ambiguous names. Each item is a record's key and its number, and
+ * they are sorted by both.
  */
-PD_MUST_USE struct pd_error *pd_place_disputes(struct pd_resolver *resolver,
-					       struct pd_keyed *disputed, size_t count);
+PD_MUST_USE struct pd_error *pd_place_ambiguous(const struct pd_resolver *resolver,
+						const struct pd_keyed *records, size_t count);
 
-/** Step 4. After `.symver NAME, ALIAS@V, remove`, only DWARF knows the symbol of NAME's record. */
+/** Step 4: places the records whose function has only a versioned symbol of another name. */
 PD_MUST_USE struct pd_error *pd_place_versioned(const struct pd_resolver *resolver);
 
-/** How many different functions of that name were compiled. */
+/** How many different functions of that name were compiled: each has left a descriptor. */
 static inline size_t pd_functions_compiled(const struct pd_descriptors *descriptors, uint64_t guid)
 {
 	const struct pd_descriptor *descriptor = pd_descriptor_of(descriptors, guid);
@@ -45,14 +48,8 @@ static inline size_t pd_functions_compiled(const struct pd_descriptors *descript
 	return count;
 }
 
-/** The same, or 0 if the link cannot have lost a namesake's records. */
-static inline size_t pd_namesakes_compiled(const struct pd_resolver *resolver, uint64_t guid)
-{
-	return resolver->compiled ? pd_functions_compiled(resolver->compiled, guid) : 0;
-}
-
 /** How large a function must be to hold the record. A probe may stand just past the last byte. */
-static inline uint64_t pd_record_need(const struct pd_record *record)
+static inline uint64_t pd_record_min_size(const struct pd_record *record)
 {
 	if (record->has_absolute)
 		return 0;
@@ -61,10 +58,13 @@ static inline uint64_t pd_record_need(const struct pd_record *record)
 
 static inline bool pd_record_fits(const struct pd_record *record, const struct pd_symbol *symbol)
 {
-	return pd_record_need(record) <= pd_symbol_extent(symbol);
+	return pd_record_min_size(record) <= pd_symbol_extent(symbol);
 }
 
-/** Counts the record from `symbol`, which must be in code, with `doubt`. */
+/**
+ * Makes `symbol` the record's function and, unless `reason` leaves it unresolved, its base. A
+ * symbol outside the code makes the reason PD_NOT_CODE.
+ */
 static inline void pd_place_on(const struct pd_resolver *resolver, size_t record,
 			       const struct pd_symbol *symbol, enum pd_reason reason)
 {

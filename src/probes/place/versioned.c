@@ -1,8 +1,13 @@
-/* Records whose function is left with only a versioned symbol of another name. */
+/*
+ * Step 4 of placement. After `.symver foo_v1, foo@V1, remove`, the function's record has the key of
+ * foo_v1, but its only symbol is foo@V1. DWARF still calls the code foo_v1, which links the two.
+ */
 #include "object/names/guid.h"
 #include "probes/place/resolver.h"
 
-/* From the name in DWARF to the symbol, for those that have a version. PD_NONE - 1: several. */
+#define SEVERAL (PD_NONE - 1)
+
+/* Maps the GUID of each versioned symbol's name in DWARF to the symbol's number, or to SEVERAL. */
 static struct pd_error *name_versioned_symbols(const struct pd_resolver *resolver,
 					       struct pd_u64map *ret)
 {
@@ -21,9 +26,8 @@ static struct pd_error *name_versioned_symbols(const struct pd_resolver *resolve
 			return pd_no_memory();
 		if (*slot == PD_NONE)
 			*slot = i;
-		else if (*slot != PD_NONE - 1 &&
-			 symbols->list.items[*slot].address != symbol->address)
-			*slot = PD_NONE - 1;
+		else if (*slot != SEVERAL && symbols->list.items[*slot].address != symbol->address)
+			*slot = SEVERAL;
 	}
 	return NULL;
 }
@@ -32,15 +36,15 @@ struct pd_error *pd_place_versioned(const struct pd_resolver *resolver)
 {
 	const struct pd_probes *probes = resolver->probes;
 	PD_SCOPED(pd_u64map) by_name = { 0 };
-	bool is_named = false;
+	bool is_mapped = false;
 	for (size_t i = 0; resolver->symbols->versioned && i < probes->records.count; i++) {
 		if (probes->places[i].reason != PD_NO_SYMBOL)
 			continue;
-		if (!is_named)
+		if (!is_mapped)
 			PD_TRY(name_versioned_symbols(resolver, &by_name));
-		is_named = true;
+		is_mapped = true;
 		const uint32_t number = pd_u64map_get(&by_name, probes->records.items[i].key);
-		if (number >= PD_NONE - 1)
+		if (number == PD_NONE || number == SEVERAL)
 			continue;
 		const struct pd_symbol *symbol = &resolver->symbols->list.items[number];
 		pd_place_on(resolver, i, symbol,

@@ -1,8 +1,10 @@
+/* The warnings that some records are unresolved or guessed. */
 #include <inttypes.h>
 
 #include "base/sink.h"
 #include "probes/place/place.h"
 
+/* Warns of the records with this placement. If they have several reasons, each gets its count. */
 static void warn_of(const struct pd_probe_totals *totals, const char *path,
 		    const struct pd_reporter *reporter, enum pd_placement placement)
 {

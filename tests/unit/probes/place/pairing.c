@@ -4,16 +4,16 @@
 
 /* Two copies of different kinds, and two functions. `first_copy` is to go to the lower one. */
 static void assert_paired(enum pd_record_order order, const uint64_t *input_rank,
-			  const uint8_t misfit[4], uint32_t first_copy, enum pd_reason reason)
+			  const uint8_t mismatches[4], uint32_t first_copy, enum pd_reason reason)
 {
 	const struct pd_pairing pairing = { .copies = 2,
 					    .kinds = 2,
 					    .candidates = 2,
 					    .kind_of = (uint32_t[]){ 0, 1 },
-					    .reach = (uint64_t[]){ 4, 4 },
+					    .min_size = (uint64_t[]){ 4, 4 },
 					    .address = (uint64_t[]){ 0x10, 0x20 },
 					    .input_rank = input_rank,
-					    .misfit = misfit,
+					    .mismatches = mismatches,
 					    .order = order };
 	struct pd_pair pairs[2];
 	assert_ok(pd_pair_copies(&pairing, pairs));
