@@ -16,7 +16,7 @@
 struct pd_binary {
 	struct pd_elf *elf;
 	struct pd_binary_options options;
-	struct pd_input *input;
+	struct pd_input *input; /* the mapped file, if pd_binary_open mapped it */
 	struct pd_debug_file debug;
 	bool debug_searched;
 	struct pd_symbols *symbols;
@@ -25,7 +25,8 @@ struct pd_binary {
 	struct pd_stats *stats;
 	struct pd_lazy_dwarf dwarf;
 	struct pd_dead_records dead;
-	struct pd_error *probes_error;
+	struct pd_error
+		*probes_error; /* why the probes did not load, so that it is tried only once */
 	struct pd_index index;
 	bool warned_of_names, warned_of_placement, warned_of_index;
 };
@@ -175,6 +176,7 @@ struct pd_error *pd_binary_dwarf(struct pd_binary *binary, struct pd_dwarf **ret
 	return pd_lazy_dwarf_get(lazy_dwarf(binary), ret);
 }
 
+/* The error for a missing section. `flags` are clang's options that produce it. */
 static struct pd_error *absent(const struct pd_binary *binary, const char *name, const char *flags)
 {
 	const struct pd_elf *elf = binary->elf;
@@ -189,6 +191,7 @@ static struct pd_error *absent(const struct pd_binary *binary, const char *name,
 		name, flags);
 }
 
+/* Lists the contents of every section of that name. An object file can have many. */
 static struct pd_error *gather(struct pd_binary *binary, const char *name, const char *flags,
 			       struct contents *ret)
 {
@@ -243,7 +246,10 @@ struct loading {
 	struct pd_error *symbols_error;
 };
 
-/* The scan needs only bytes, so the tables that need libelf are read meanwhile, on one thread. */
+/*
+ * Two tasks that run side by side. Task 1 scans the probes, which needs only their bytes. Task 0
+ * reads the symbols and descriptors, and so is the only one to call libelf.
+ */
 static struct pd_error *scan_or_read_tables(void *context, uint32_t worker, size_t task)
 {
 	(void)worker;
@@ -300,7 +306,7 @@ static struct pd_error *load_probes(struct pd_binary *binary)
 	pd_vec_each(section, &probes->sections)
 		bytes += section->bytes.size;
 
-	/* The search for a debug file can warn, which is for this thread to do. */
+	/* The search for a debug file can warn, and worker threads must not, so it comes first. */
 	pd_binary_debug_file(binary);
 	struct loading loading = { binary, probes, NULL };
 	struct pd_error *error = pd_parallel_for(bytes < THREADED_BYTES ? 1 : options->jobs, 2,

@@ -17,7 +17,7 @@ struct pd_binary_options {
 	const char *debug_directories; /* where to search, separated by colons; NULL: no search */
 	const struct pd_reporter *reporter;
 	bool quiet_placement;	 /* the caller reports unresolved and guessed records itself */
-	bool own_sections_only;	 /* never take the three sections from the debug file */
+	bool own_sections_only;	 /* take no probes, descriptors or stats from the debug file */
 	enum pd_dialect dialect; /* of .pseudo_probe */
 };
 
@@ -27,7 +27,7 @@ struct pd_binary;
 PD_MUST_USE struct pd_error *pd_binary_create(struct pd_elf *elf,
 					      const struct pd_binary_options *options,
 					      struct pd_binary **ret);
-/** For a file that an option names. `path` is borrowed. Refuses an archive. */
+/** Opens a single ELF file, and refuses an archive. `path` must outlive the binary. */
 PD_MUST_USE struct pd_error *
 pd_binary_open(const char *path, const struct pd_binary_options *options, struct pd_binary **ret);
 void pd_binary_destroy(struct pd_binary *binary);
@@ -39,7 +39,7 @@ const struct pd_binary_options *pd_binary_options(const struct pd_binary *binary
 /** Sets quiet_placement, for a caller that is about to ask for the probes. */
 void pd_binary_quiet_placement(struct pd_binary *binary);
 
-/** The debug file that was named or, for a stripped binary, found. Or NULL. */
+/** The debug file that the user named or, for a stripped binary, that was found. Or NULL. */
 struct pd_elf *pd_binary_debug_file(struct pd_binary *binary);
 /** The open descriptor of that debug file, which must exist. */
 int pd_binary_debug_fd(const struct pd_binary *binary);
@@ -62,11 +62,11 @@ PD_MUST_USE struct pd_error *pd_binary_probes(struct pd_binary *binary,
 PD_MUST_USE struct pd_error *pd_binary_stats(struct pd_binary *binary, const struct pd_stats **ret);
 
 /**
- * The stored index, for view.h. NULL if there is none, if the probes are loaded anyway, or if it
- * has failed, which is warned of once.
+ * The stored index, which probe_tables.h reads. It gives NULL if there is none, if all probes are
+ * loaded anyway, or if the index cannot be used, which it warns of once.
  */
 PD_MUST_USE struct pd_error *pd_binary_index(struct pd_binary *binary, struct pd_index **ret);
-/** Once for a file, unless quiet_placement is set. */
+/** Warns of unresolved and guessed records, once for a file, unless quiet_placement is set. */
 void pd_binary_warn_of_placement(struct pd_binary *binary, const struct pd_probe_totals *totals);
 
 /**

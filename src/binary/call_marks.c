@@ -8,7 +8,7 @@ struct search {
 	const struct pd_symbols *symbols;
 	const struct pd_filter *filter;
 	uint32_t unit;
-	bool saw_any;
+	bool saw_any; /* even one that the filter dropped */
 	struct pd_call_marks *marks;
 };
 
@@ -17,7 +17,10 @@ static void search_deinit(struct search *search)
 	pd_source_deinit(&search->source);
 }
 
-/* As for probes: the function, one that it is inlined into, or the symbol. */
+/*
+ * Applies the filter as for probes: to the function, to the `depth` functions that it is inlined
+ * into, and to the symbol.
+ */
 static bool passes(struct search *search, const struct pd_call_mark *mark, size_t depth)
 {
 	if (pd_filter_has(search->filter, mark->guid))
@@ -32,7 +35,10 @@ static bool passes(struct search *search, const struct pd_call_mark *mark, size_
 	return symbol && pd_filter_has(search->filter, symbol->guid);
 }
 
-/* GNU ld makes each unit that had a copy of an inline function describe the one that was kept. */
+/*
+ * Whether the address belongs to the current unit. GNU ld makes every unit that had a copy of an
+ * inline function describe the one that was kept, which would list its marks several times.
+ */
 static bool is_own(const struct search *search, uint64_t address)
 {
 	return pd_dwarf_unit_at(search->source.dwarf, address) == search->unit;
@@ -80,6 +86,7 @@ static struct pd_error *add_rows(struct search *search, struct pd_line_table *li
 	return NULL;
 }
 
+/* The error for a file without marks. */
 static struct pd_error *none(const struct pd_binary *binary, const struct pd_dwarf *dwarf)
 {
 	const char *path = pd_binary_elf(binary)->path;

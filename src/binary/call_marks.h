@@ -1,4 +1,7 @@
-/* The probe discriminators in a file's DWARF: the second record that call probes leave. */
+/*
+ * Call probes as DWARF has them. Besides .pseudo_probe, clang stores each call's probe in the
+ * discriminator of its line row or inlined subroutine. Such an entry is a call mark.
+ */
 #pragma once
 #include "binary/binary.h"
 #include "probes/records/probe_set.h"
@@ -17,8 +20,8 @@ struct pd_call_marks {
 };
 
 /**
- * By start address; at one address, inlined calls outermost first and then rows. `filter` may be
- * NULL. PD_ERROR_ABSENT, with the reason, if the file has none at all.
+ * Lists the marks by start address. At one address, inlined calls come first, from the outermost,
+ * and then rows. `filter` may be NULL. Gives PD_ERROR_ABSENT if the file has no marks at all.
  */
 PD_MUST_USE struct pd_error *pd_call_marks_find(struct pd_binary *binary,
 						const struct pd_filter *filter,

@@ -7,11 +7,6 @@ static bool is_made_by_compiler(struct pd_bytes name)
 	       pd_bytes_starts(name, "_GLOBAL__");
 }
 
-static bool knows_a_call(const struct pd_record *record)
-{
-	return record->direct_calls || record->indirect_calls || record->nodes > 1;
-}
-
 struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 						    struct pd_record_numbers *ret)
 {
@@ -19,14 +14,14 @@ struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 	PD_TRY(pd_binary_probes(binary, &probes));
 	const bool has_dwarf = pd_binary_holder(binary, ".debug_info");
 	pd_vec_each(record, &probes->records) {
-		if (!has_dwarf && knows_a_call(record))
+		if (!has_dwarf && pd_record_has_calls(record))
 			return NULL;
 	}
 	const struct pd_descriptors *names = pd_binary_names(binary);
 	struct pd_dwarf *dwarf = NULL;
 	for (uint32_t i = 0; i < probes->records.count; i++) {
 		const struct pd_record *record = &probes->records.items[i];
-		if (knows_a_call(record) || pd_record_placement(probes, i) != PD_EXACT)
+		if (pd_record_has_calls(record) || pd_record_placement(probes, i) != PD_EXACT)
 			continue;
 		const struct pd_descriptor *descriptor = pd_descriptor_of(names, record->guid);
 		const uint64_t address = probes->places[i].base + (uint64_t)record->low;

@@ -9,11 +9,12 @@ struct pd_record_numbers {
 };
 
 /**
- * Appends the records of functions that make calls, of which neither the probes nor DWARF know.
- * In a file without any DWARF, none if some record shows that -g was used.
+ * Appends the records of functions whose checksum says that they make calls, but that have no call
+ * probe, no inlined record and no DWARF. If the file has no DWARF at all but some record has calls,
+ * it was built with -g and then stripped, and nothing is appended.
  */
 PD_MUST_USE struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 								struct pd_record_numbers *ret);
 
-/** Warns, for a profile, if there are such records. */
+/** Warns, if there are such records, that a profile will lack their calls. */
 PD_MUST_USE struct pd_error *pd_warn_of_missing_debug_info(struct pd_binary *binary);

@@ -1,12 +1,14 @@
 #include "binary/guid_names.h"
 
+#include "base/numbering.h"
 #include "object/dwarf/dwarf.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 
 struct loader {
 	struct pd_guid_names *guid_names;
-	struct pd_u64map seen; /* ids of DWARF functions, which saves hashing each inlined copy */
+	struct pd_u64map
+		seen; /* the ids of DWARF functions, so that each name is hashed only once */
 };
 
 static void loader_deinit(struct loader *loader)
@@ -24,14 +26,11 @@ static struct pd_error *add(struct pd_guid_names *guid_names, uint64_t guid, str
 {
 	if (!name.size)
 		return NULL;
-	uint32_t *slot = pd_u64map_at(&guid_names->by_guid, guid);
-	if (!slot)
+	const uint32_t number = pd_u64map_number(&guid_names->by_guid, guid);
+	if (number == PD_NONE ||
+	    (number == guid_names->list.count &&
+	     !pd_vec_push(&guid_names->list, (struct pd_guid_name){ guid, name })))
 		return pd_no_memory();
-	if (*slot != PD_NONE)
-		return NULL;
-	if (!pd_vec_push(&guid_names->list, (struct pd_guid_name){ guid, name }))
-		return pd_no_memory();
-	*slot = (uint32_t)guid_names->list.count - 1;
 	return NULL;
 }
 

@@ -1,4 +1,7 @@
-/* Every function that a file names, in descriptors, symbols or DWARF: it needs no probes. */
+/*
+ * From a GUID to a name, for every function that a file's descriptors, symbols or DWARF name. It
+ * also works for a file without probes.
+ */
 #pragma once
 #include "binary/binary.h"
 
@@ -10,7 +13,7 @@ struct pd_guid_name {
 /** Zero-initialised is empty. */
 struct pd_guid_names {
 	PD_VEC(struct pd_guid_name) list; /* each GUID once */
-	bool has_inlinees;		  /* functions without a symbol are named too */
+	bool has_inlinees; /* descriptors or DWARF were read, so inlined functions are named too */
 
 	/* private */
 	struct pd_u64map by_guid;

@@ -22,7 +22,7 @@ void pd_probe_tables_deinit(struct pd_probe_tables *tables)
 	pd_symbols_destroy(tables->named);
 }
 
-static struct pd_error *load_whole(struct pd_probe_tables *tables)
+static struct pd_error *use_whole_binary(struct pd_probe_tables *tables)
 {
 	const struct pd_probes *probes;
 	PD_TRY(pd_binary_probes(tables->binary, &probes));
@@ -40,7 +40,7 @@ struct pd_error *pd_probe_tables_load_all(struct pd_probe_tables *tables)
 	/* This warns if the index has failed. */
 	struct pd_index *index;
 	PD_TRY(pd_binary_index(tables->binary, &index));
-	return load_whole(tables);
+	return use_whole_binary(tables);
 }
 
 struct pd_error *pd_probe_tables_open(struct pd_binary *binary, struct pd_probe_tables *ret)
@@ -48,7 +48,7 @@ struct pd_error *pd_probe_tables_open(struct pd_binary *binary, struct pd_probe_
 	*ret = (struct pd_probe_tables){ .binary = binary };
 	PD_TRY(pd_binary_index(binary, &ret->index));
 	if (!ret->index)
-		return load_whole(ret);
+		return use_whole_binary(ret);
 	ret->probes = (struct pd_probes){ .elf = ret->index->elf,
 					  .symbols = &no_symbols,
 					  .totals = pd_index_totals(ret->index) };
@@ -61,7 +61,9 @@ static bool has_failed(const struct pd_probe_tables *tables)
 	return tables->index && tables->index->failure;
 }
 
-/* What does not decode at an offset that the index gave shows that the index is not of this file.
+/*
+ * If the bytes at an offset from the index do not decode, it is the index that is stale, and not
+ * the section that is damaged. So that error is turned into a failure of the index.
  */
 static struct pd_error *blame_index(struct pd_probe_tables *tables, struct pd_error *error)
 {
@@ -72,6 +74,7 @@ static struct pd_error *blame_index(struct pd_probe_tables *tables, struct pd_er
 	return NULL;
 }
 
+/* Makes the excerpt's records the current ones. The totals stay those of the whole file. */
 static void adopt_records(struct pd_probe_tables *tables)
 {
 	tables->probes = *tables->records.probes;
@@ -98,6 +101,7 @@ static struct pd_error *load_names(struct pd_probe_tables *tables, const struct 
 	return NULL;
 }
 
+/* Replaces *ret with a table of the listed symbols. */
 static struct pd_error *load_listed(struct pd_probe_tables *tables, struct pd_index_list *list,
 				    struct pd_symbols **ret)
 {
@@ -107,7 +111,7 @@ static struct pd_error *load_listed(struct pd_probe_tables *tables, struct pd_in
 		       : pd_no_memory();
 }
 
-/* Those of the probes' addresses, and those by which pd_record_function_end goes. */
+/* Lists the symbols at the probes' addresses, and those that pd_record_function_end looks at. */
 static bool list_symbols(struct pd_probe_tables *tables, const struct pd_probe_set *set,
 			 struct pd_index_list *list)
 {
@@ -171,8 +175,8 @@ struct pd_error *pd_probe_tables_select(struct pd_probe_tables *tables,
 	return tables->index ? NULL : pd_probe_set_select(set, &tables->probes, selection);
 }
 
-static struct pd_error *cover_by_index(struct pd_probe_tables *tables,
-				       const struct pd_filter *filter)
+static struct pd_error *load_matching_by_index(struct pd_probe_tables *tables,
+					       const struct pd_filter *filter)
 {
 	drop_excerpts(tables);
 	PD_TRY(pd_index_records_of(tables->index, filter, &tables->records));
@@ -190,12 +194,13 @@ struct pd_error *pd_probe_tables_load_matching(struct pd_probe_tables *tables,
 					       const struct pd_filter *filter)
 {
 	if (tables->index && filter)
-		PD_TRY(blame_index(tables, cover_by_index(tables, filter)));
+		PD_TRY(blame_index(tables, load_matching_by_index(tables, filter)));
 	return tables->index && (has_failed(tables) || !tables->records.probes)
 		       ? pd_probe_tables_load_all(tables)
 		       : NULL;
 }
 
+/* Runs one search in the index and keeps its result in *owner, or falls back on all symbols. */
 static struct pd_error *
 find_symbols(struct pd_probe_tables *tables,
 	     bool (*search)(struct pd_index *, uint64_t, struct pd_index_list *), uint64_t key,

@@ -1,7 +1,9 @@
 /*
- * What a listing or a look-up reads: all of a binary's probes and names or, where the file has a
- * sound index, only those that the question needs. Should the index fail, it is set aside with a
- * warning and the view becomes whole. Not for worker threads, though they may read the tables.
+ * The probes, descriptors and symbols that a listing or a look-up reads. Without an index these are
+ * all of the binary's. With one, they are only those that the current question needs, in the same
+ * structs, so callers need not know of the index. If the index turns out to be stale or damaged,
+ * there is a warning and everything is loaded. Worker threads may read the tables, but must not
+ * call these functions.
  */
 #pragma once
 #include "binary/binary.h"
@@ -14,34 +16,42 @@ struct pd_probe_tables {
 
 	/* private */
 	struct pd_binary *binary;
-	struct pd_index *index; /* NULL once the view is whole */
+	struct pd_index *index; /* NULL once everything is loaded */
 	struct pd_record_excerpt records;
 	struct pd_descriptors *some_names;
-	struct pd_symbols *some_symbols, *around, *named;
+	struct pd_symbols *some_symbols;   /* of the loaded records and probes */
+	struct pd_symbols *around, *named; /* the last result of each search for symbols */
 	size_t symbol_searches;
 };
 
-/** With an index, it starts with the totals alone. `ret` may be deinitialised after a failure. */
+/**
+ * With an index, only the totals are loaded at first. `ret` may be deinitialised after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_probe_tables_open(struct pd_binary *binary,
 						  struct pd_probe_tables *ret);
 void pd_probe_tables_deinit(struct pd_probe_tables *tables);
 
-/** A whole view changes nothing in its binary, so threads may each have one. */
+/**
+ * Whether everything is loaded. Such tables no longer change their binary, so each thread can use
+ * its own without a lock.
+ */
 static inline bool pd_probe_tables_has_all(const struct pd_probe_tables *tables)
 {
 	return !tables->index;
 }
 
 PD_MUST_USE struct pd_error *pd_probe_tables_load_all(struct pd_probe_tables *tables);
-/** Makes it hold at least what passes the filter, which may be NULL. */
+/** Loads at least the records that pass the filter, which may be NULL. */
 PD_MUST_USE struct pd_error *pd_probe_tables_load_matching(struct pd_probe_tables *tables,
 							   const struct pd_filter *filter);
-/** As pd_probe_set_select. The view then has the set's names and, if asked, its symbols. */
+/** Like pd_probe_set_select. It also loads the set's descriptors and, if asked, its symbols. */
 PD_MUST_USE struct pd_error *pd_probe_tables_select(struct pd_probe_tables *tables,
 						    struct pd_selection selection,
 						    bool needs_symbols, struct pd_probe_set *set);
 
-/* Symbols that answer for one address, or one name. Each is valid until that function's next call.
+/**
+ * These two give a symbol table that is complete enough for one address, or for one name. It is
+ * valid until the next call of the same function.
  */
 PD_MUST_USE struct pd_error *pd_probe_tables_symbols_around(struct pd_probe_tables *tables,
 							    uint64_t address,
@@ -50,6 +60,6 @@ PD_MUST_USE struct pd_error *pd_probe_tables_symbols_named(struct pd_probe_table
 							   uint64_t guid,
 							   const struct pd_symbols **ret);
 
-/** Whether a symbol or a descriptor has this GUID. It uses the index too. */
+/** Whether a symbol or a descriptor has this GUID. It asks the index, if there is one. */
 PD_MUST_USE struct pd_error *pd_binary_names_function(struct pd_binary *binary, uint64_t guid,
 						      bool *ret);

@@ -4,7 +4,7 @@
 
 /** Zero-initialised is empty. */
 struct pd_copies {
-	/* By the GUID of a function in the record, each pair once. */
+	/* Sorted pairs of a function's GUID and the number of a record that holds it. */
 	PD_VEC(struct pd_keyed) records;
 	bool is_loaded;
 };
@@ -14,7 +14,7 @@ PD_MUST_USE struct pd_error *pd_copies_load(struct pd_copies *copies,
 					    const struct pd_probes *probes);
 void pd_copies_deinit(struct pd_copies *copies);
 
-/** Indices into copies->records. */
+/** The positions in copies->records of one function's records. */
 static inline struct pd_slice pd_copies_of(const struct pd_copies *copies, uint64_t guid)
 {
 	return (struct pd_slice){ pd_vec_count_below(&copies->records, guid),

@@ -1,5 +1,6 @@
 #include "lookup/filter.h"
 
+#include "base/numbering.h"
 #include "binary/guid_names.h"
 #include "binary/probe_tables.h"
 #include "lookup/copies.h"
@@ -8,11 +9,7 @@
 
 static struct pd_error *add(struct pd_filter *filter, uint64_t guid)
 {
-	uint32_t *slot = pd_u64map_at(&filter->guids, guid);
-	if (!slot)
-		return pd_no_memory();
-	*slot = 0;
-	return NULL;
+	return pd_u64map_number(&filter->guids, guid) == PD_NONE ? pd_no_memory() : NULL;
 }
 
 static struct pd_error *no_match(const struct pd_binary *binary, const char *pattern)
@@ -38,7 +35,9 @@ struct pd_error *pd_filter_add(struct pd_filter *filter, struct pd_binary *binar
 	return matches.count ? NULL : no_match(binary, pattern);
 }
 
-/* A record may have no descriptor and no symbol, and DWARF names functions that have no probes. */
+/*
+ * Whether a record or DWARF has the GUID. Either can have a function without descriptor or symbol.
+ */
 static struct pd_error *is_used(struct pd_binary *binary, uint64_t guid, bool *ret)
 {
 	if (pd_binary_holder(binary, PD_PROBE_SECTION)) {

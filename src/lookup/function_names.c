@@ -1,3 +1,9 @@
+/*
+ * Demangling every name in several ways for each pattern would be slow. So the functions are sorted
+ * once by their plain name, which all spellings share: it is "Get" for both _ZN2db5Table3GetEi and
+ * Table::Get(int). Only those with the pattern's plain name are compared in full. A glob has no
+ * plain name, and is compared with every function.
+ */
 #include "lookup/function_names.h"
 
 #include <fnmatch.h>
@@ -12,17 +18,14 @@ struct pd_named_guid {
 	struct pd_bytes name;
 };
 
-struct pd_match_range {
-	size_t first, count;
-};
-
-/* The better ones first. */
+/* How a pattern matches a name, from best to worst. Only the best matches are kept. */
 enum fit {
 	WHOLE,
 	ENDING,
 	NO_FIT
 };
 
+/* Writes one spelling of a linkage name, such as its demangled form. */
 typedef void spelling(struct pd_bytes name, struct pd_sink *memory);
 
 void pd_function_names_deinit(struct pd_function_names *names)
@@ -49,7 +52,7 @@ static void as_it_is(struct pd_bytes name, struct pd_sink *memory)
 	pd_put_bytes(memory, name);
 }
 
-/* Followed by a NUL. */
+/* The name in that spelling, followed by a NUL. It is valid until the next call. */
 static struct pd_bytes spell(struct pd_function_names *names, struct pd_bytes name, spelling *how)
 {
 	names->text.size = 0;
@@ -59,7 +62,7 @@ static struct pd_bytes spell(struct pd_function_names *names, struct pd_bytes na
 				 : pd_bytes_head(pd_sink_bytes(&names->text), names->text.size - 1);
 }
 
-/* What all the spellings of a name have in common: its plain name, without suffixes. */
+/* The hash of what all spellings of a name have in common: its plain name, without suffixes. */
 static uint64_t key_of(struct pd_function_names *names, struct pd_bytes name)
 {
 	struct pd_bytes plain = pd_plain_name(spell(names, name, pd_short_name)), suffixes;
@@ -98,7 +101,10 @@ static struct pd_error *index_plain_names(struct pd_function_names *names)
 	return pd_vec_sort_by_key(&names->by_plain_name) ? NULL : pd_no_memory();
 }
 
-/* Whether `pattern` is `text` or its end, from a :: or a space on. Tools differ in their spaces. */
+/*
+ * Whether `pattern` is `text`, or its end after a :: or a space. Spaces are not compared, because
+ * demanglers differ in them.
+ */
 static bool is_ending(struct pd_bytes pattern, struct pd_bytes text)
 {
 	size_t rest = text.size;
@@ -117,7 +123,7 @@ struct search {
 	struct pd_function_names *names;
 	struct pd_bytes pattern; /* followed by a NUL */
 	bool is_glob, has_parameters;
-	size_t first; /* of names->matches */
+	size_t first; /* where this search's results start in names->matches */
 	enum fit best;
 };
 
@@ -198,6 +204,7 @@ static struct pd_error *search_names(struct pd_function_names *names, struct pd_
 	return NULL;
 }
 
+/* Appends the matches of a pattern that has not been asked for before. `guid` is its hash. */
 static struct pd_error *find_anew(struct pd_function_names *names, struct pd_bytes pattern,
 				  uint64_t guid)
 {
@@ -225,14 +232,13 @@ struct pd_error *pd_function_names_find(struct pd_function_names *names, struct 
 	if (*number == PD_NONE) {
 		const size_t first = names->matches.count;
 		PD_TRY(find_anew(names, pattern, guid));
-		if (!pd_vec_push(&names->found,
-				 (struct pd_match_range){ first, names->matches.count - first }))
+		if (!pd_vec_push(&names->found, (struct pd_slice){ first, names->matches.count }))
 			return pd_no_memory();
 		*number = (uint32_t)names->found.count - 1;
 	}
-	const struct pd_match_range range = names->found.items[*number];
-	*ret = (struct pd_function_matches){ range.count ? names->matches.items + range.first
-							 : NULL,
-					     range.count };
+	const struct pd_slice found = names->found.items[*number];
+	const size_t count = found.end - found.first;
+	*ret = (struct pd_function_matches){ count ? names->matches.items + found.first : NULL,
+					     count };
 	return NULL;
 }

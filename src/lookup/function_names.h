@@ -13,25 +13,32 @@ struct pd_function_matches {
 	size_t count;
 };
 
-/** Set `binary`; the rest starts zeroed. Only a name that is no linkage name loads the others. */
+/**
+ * Set `binary` and leave the rest zero. All names are loaded only for a pattern that is not a
+ * linkage name.
+ */
 struct pd_function_names {
 	struct pd_binary *binary;
 
 	/* private */
 	bool is_loaded;
-	PD_VEC(struct pd_named_guid) functions;
-	PD_VEC(struct pd_keyed) by_plain_name;
-	struct pd_u64map by_pattern; /* to an index into `found` */
-	PD_VEC(struct pd_match_range) found;
+	PD_VEC(struct pd_named_guid) functions; /* each GUID of a descriptor or a symbol, once */
+	PD_VEC(struct pd_keyed)
+		by_plain_name; /* the numbers of `functions`, by key_of their names */
+	struct pd_u64map
+		by_pattern; /* from the hash of an earlier pattern to its entry in `found` */
+	PD_VEC(struct pd_slice) found; /* for each pattern, its part of `matches` */
 	PD_VEC(struct pd_function_match) matches;
 	struct pd_sink pattern, text, scratch;
 };
 
 /**
- * The descriptors and symbols that `pattern` names, valid until the next call. The first of these
- * that matches anything decides: a linkage name; a whole demangled name, with or without its
- * parameters, or a glob of those; the end of such a name or of a short one, such as method or
- * Class::method.
+ * The functions that `pattern` names, valid until the next call. The first rule that matches
+ * anything decides:
+ *
+ *   1. a linkage name: _ZN2db5Table3GetEi
+ *   2. a whole demangled name, with or without parameters, or a glob: db::Table::Get, db::*
+ *   3. the end of a demangled or a short name: Table::Get, Get
  */
 PD_MUST_USE struct pd_error *pd_function_names_find(struct pd_function_names *names,
 						    struct pd_bytes pattern,

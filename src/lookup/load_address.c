@@ -17,7 +17,7 @@ bool pd_load_address_parse(struct pd_bytes text, struct pd_load_address *ret)
 	       (!ret->has_offset || pd_parse_hex(pd_bytes_trim(offset), &ret->offset));
 }
 
-/* Segments can share a page of the file. Samples are of code, so an executable one is meant. */
+/* The segment that maps `offset`. Where two share a page of the file, the executable one wins. */
 static bool segment_at(const struct pd_elf *elf, uint64_t offset, GElf_Phdr *ret)
 {
 	bool is_found = false;
@@ -67,7 +67,7 @@ struct pd_error *pd_load_bias_of(const struct pd_elf *elf, const struct pd_load_
 	const uint64_t linked =
 		load->has_offset ? segment.p_vaddr - segment.p_offset + load->offset : base;
 	warn_if_impossible(elf, load, reporter, linked);
-	/* The file's other mappings lie at the same distance from their addresses. */
+	/* All segments move by the same amount, so the bias also covers those below this one. */
 	const uint64_t below = PD_MIN(linked - PD_MIN(linked, base), load->address);
 	*ret = (struct pd_load_bias){ load->address - below, linked - below };
 	return NULL;

@@ -5,15 +5,15 @@
 /** Zero-initialised, it stands for the file's own addresses. */
 struct pd_load_address {
 	bool is_given;
-	uint64_t address; /* where the file's first page was mapped or, */
-	bool has_offset;  /* with this, the code at `offset` in the file */
-	uint64_t offset;
+	uint64_t address; /* where the file's first page, or else `offset`, was mapped */
+	bool has_offset;
+	uint64_t offset; /* in the file */
 };
 
 /** ADDR, or ADDR@OFFSET; also as perf prints a mapping, ADDR(SIZE) @ OFFSET. All hexadecimal. */
 bool pd_load_address_parse(struct pd_bytes text, struct pd_load_address *ret);
 
-/** `from` in the process is `to` in the file, and nothing below it is the file's. */
+/** The address `from` in the process is `to` in the file. Lower ones are not of this file. */
 struct pd_load_bias {
 	uint64_t from, to;
 };
@@ -25,8 +25,9 @@ PD_MUST_USE struct pd_error *pd_load_bias_of(const struct pd_elf *elf,
 					     struct pd_load_bias *ret);
 
 /**
- * Whether `address` of a process suggests that load->address is the start of the code's mapping,
- * as perf prints it, and not of the file's: it is in the code only if so. Gives that file offset.
+ * Detects a common mistake: giving the start of the code's mapping, as perf prints it, for the
+ * start of the file's. True if `address`, of the process, lies in the code only under that reading.
+ * It then gives the mapping's offset in the file.
  */
 bool pd_load_address_is_of_code(const struct pd_elf *elf, const struct pd_load_address *load,
 				uint64_t address, uint64_t *ret_offset);

@@ -1,6 +1,13 @@
+/*
+ * Queries are answered in batches. One selection serves a whole batch, so a record that many
+ * queries touch is decoded once, and the size of a batch bounds the probes in memory. A batch is
+ * either successive queries that together cover at most BATCH_BYTES of code, or up to BATCH_WINDOWS
+ * windows of one wide query, such as 0-ffffffff.
+ */
 #include "lookup/lookup.h"
 
-/* What bounds the probes that are held at once: bytes of code, or windows of a wider query. */
+#include <assert.h>
+
 #define BATCH_BYTES ((uint64_t)2 << 20)
 #define BATCH_WINDOWS 64
 
@@ -9,6 +16,7 @@ static bool is_wide(const struct pd_query *query)
 	return query->kind == PD_QUERY_ALL && query->range.last - query->range.first >= BATCH_BYTES;
 }
 
+/* The probes of the sorted set that are in the range. One address has few, so those are counted. */
 static struct pd_slice rows_in(const struct pd_probe_set *set, struct pd_range range)
 {
 	struct pd_slice rows = { pd_vec_count_below(&set->probes, range.first), 0 };
@@ -98,10 +106,11 @@ struct pd_error *pd_lookup_next(struct pd_lookup *lookup)
 		return NULL;
 	PD_TRY(is_wide(&lookup->queries->items[lookup->next_query]) ? add_part_of_wide_query(lookup)
 								    : add_narrow_queries(lookup));
+	assert(lookup->results.count && lookup->results.count == lookup->ranges.count);
 	PD_TRY(select_probes(lookup));
 	for (size_t i = 0; i < lookup->results.count; i++)
 		lookup->results.items[i].rows = rows_in(&lookup->set, lookup->ranges.items[i]);
-	/* Only now, since this may add to the set out of order. */
+	/* Narrowing can append to the set, which is then no longer sorted, so it comes last. */
 	pd_vec_each(result, &lookup->results) {
 		PD_TRY(pd_query_narrow(result->query, &lookup->set, &result->rows));
 		result->query->is_answered |= result->rows.first < result->rows.end;

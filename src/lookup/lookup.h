@@ -14,7 +14,7 @@ struct pd_lookup {
 	struct pd_queries *queries;
 	const struct pd_filter *filter; /* or NULL */
 	uint32_t jobs;
-	bool needs_symbols; /* the caller will ask the view for those of the answers */
+	bool needs_symbols; /* the caller will read the answers' symbols from the tables */
 
 	/* The current batch, in the order of the queries. */
 	PD_VEC(struct pd_query_result) results;
@@ -22,8 +22,9 @@ struct pd_lookup {
 
 	/* private */
 	size_t next_query;
-	bool is_within_query;
-	struct pd_ranges windows, ranges;
+	bool is_within_query;	  /* the last batch ended in the middle of a wide query */
+	struct pd_ranges windows; /* from pd_probe_windows, once a wide query needs them */
+	struct pd_ranges ranges;  /* the addresses of each result */
 	size_t next_window;
 };
 

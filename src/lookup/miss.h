@@ -20,7 +20,7 @@ enum pd_miss {
 	PD_MISS_COUNT,
 };
 
-/** A stable name: "between-probes". */
+/** The name in reports, such as "between-probes". Scripts rely on it. */
 const char *pd_miss_name(enum pd_miss miss);
 /** The cause and the remedy, to follow "no probe at QUERY: ". */
 const char *pd_miss_advice(enum pd_miss miss);

@@ -1,11 +1,23 @@
+/*
+ * Parses an item. Its forms overlap, since `add` is both a name and a hexadecimal number, and `f:3`
+ * both a probe and a line. So pd_queries_add tries them in a fixed order:
+ *
+ *   1. the exact name of a symbol
+ *   2. a hexadecimal number: an address or, if it cannot be one, a name or a GUID
+ *   3. FROM-TO
+ *   4. NAME:NUMBER: a probe of a function or, if there is no such function, a line of a file
+ *   5. NAME+OFFSET or NAME, also as GDB and objdump print them
+ *
+ * The item's `miss` starts as PD_MISS_UNKNOWN_NAME, and the form that recognises the item changes
+ * it. That is how one attempt tells whether the next is needed.
+ */
 #include "lookup/query.h"
 
 #include <inttypes.h>
 
 #include "object/names/guid.h"
 
-#define ENTRY_INDEX 1
-
+/* The arguments of pd_queries_add. */
 struct request {
 	struct pd_queries *queries;
 	struct pd_query_reader *reader;
@@ -93,7 +105,7 @@ static void check_load_address(struct pd_query_reader *reader, uint64_t address)
 		elf->path, load->address, load->address, offset);
 }
 
-/* Typed numbers are the process's. */
+/* Adds typed addresses. With --load-address they are a process's, and are moved to the file's. */
 static struct pd_error *add_numbers(const struct request *request, struct pd_range range,
 				    bool is_range)
 {
@@ -178,6 +190,9 @@ static struct pd_error *has_symbol(const struct request *request, uint64_t guid,
 	return NULL;
 }
 
+/*
+ * Adds the function's symbols or, if it has none because it was always inlined, its entry probes.
+ */
 static struct pd_error *add_function(const struct request *request, uint64_t guid,
 				     const uint64_t *offset)
 {
@@ -189,10 +204,13 @@ static struct pd_error *add_function(const struct request *request, uint64_t gui
 	PD_TRY(pd_probe_tables_symbols_named(request->reader->tables, guid, &symbols));
 	if (pd_symbol_named(symbols, guid))
 		return add_symbols(request, symbols, guid, offset);
-	return offset ? NULL : add_probe(request, guid, ENTRY_INDEX, 0);
+	return offset ? NULL : add_probe(request, guid, PD_ENTRY_INDEX, 0);
 }
 
-/* Leaves the item's miss at PD_MISS_UNKNOWN_NAME if no function has the name. */
+/*
+ * Adds the functions that match a name. Their fragments and clones count only if nothing else
+ * matches. It leaves the item's miss at PD_MISS_UNKNOWN_NAME if no function has the name.
+ */
 static struct pd_error *add_name(const struct request *request, struct pd_bytes name,
 				 const uint64_t *offset)
 {
@@ -224,6 +242,7 @@ static struct pd_error *add_sections(const struct request *request, struct pd_by
 	return NULL;
 }
 
+/* NAME+OFFSET, where NAME is a symbol, else a section, else any other spelling of a function. */
 static struct pd_error *add_offset(const struct request *request, struct pd_bytes name,
 				   uint64_t offset)
 {
@@ -332,7 +351,10 @@ static struct pd_error *add_symbolic(const struct request *request, struct pd_by
 	return NULL;
 }
 
-/* A number that cannot be an address of code may be a GUID, or a name such as "add". */
+/*
+ * A hexadecimal word that is no address of code may be a name, such as "add", or a GUID. With a top
+ * byte of 0 or 0xff a number looks like an address, in user space or the kernel, and is no GUID.
+ */
 static struct pd_error *add_number_as_name(const struct request *request, struct pd_bytes text,
 					   uint64_t number)
 {

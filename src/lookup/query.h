@@ -1,4 +1,7 @@
-/* From what a user types to the address ranges that it stands for. */
+/*
+ * From what a user types to the address ranges that it stands for. What was typed is an item, such
+ * as 0x1139 or main.c:12. It becomes any number of queries, each with one range.
+ */
 #pragma once
 #include "binary/probe_tables.h"
 #include "lookup/copies.h"
@@ -17,10 +20,10 @@ enum pd_query_kind {
 
 struct pd_query {
 	struct pd_range range;
-	uint32_t item; /* the caller's number for what was typed */
-	uint8_t kind;  /* enum pd_query_kind */
-	bool is_answered;
-	uint64_t key;
+	uint32_t item;	  /* the caller's number for what was typed */
+	uint8_t kind;	  /* enum pd_query_kind */
+	bool is_answered; /* a look-up has found a probe for it */
+	uint64_t key;	  /* an address or a GUID, as the kind says */
 	uint32_t index;
 };
 
@@ -29,23 +32,26 @@ struct pd_queries {
 	size_t count, capacity;
 };
 
-/** For the range or, with `nearest`, for what is closest below it if it has no probe. */
+/**
+ * The query for a range. With `nearest`, a range without probes gets the closest ones below it in
+ * the same function.
+ */
 PD_MUST_USE struct pd_error *pd_query_of_code(struct pd_probe_tables *tables, struct pd_range range,
 					      bool nearest, struct pd_query *ret);
 
 struct pd_lookup_options {
 	bool nearest;
-	struct pd_load_address load; /* numbers are of a process that mapped the file so */
+	struct pd_load_address load; /* where the file was mapped, if addresses are a process's */
 };
 
-/** Names and lines are loaded when a query first needs them. An address needs neither. */
+/** Turns items into queries. Names and lines are loaded when an item first needs them. */
 struct pd_query_reader {
 	/* private */
 	struct pd_binary *binary;
 	struct pd_probe_tables *tables;
 	struct pd_lookup_options options;
 	struct pd_load_bias bias;
-	bool has_warned;
+	bool has_warned; /* of a load address that looks wrong */
 	struct pd_function_names names;
 	struct pd_copies copies;
 	struct pd_source_lines lines;
@@ -65,7 +71,7 @@ struct pd_query_item {
 	/* Set by pd_queries_add. */
 	enum pd_miss miss;   /* the cause, should its queries find nothing */
 	const char *why_bad; /* with PD_MISS_BAD_QUERY, static text; else NULL */
-	uint64_t address;    /* private: with PD_MISS_BETWEEN_PROBES */
+	uint64_t address;    /* private: the address, with PD_MISS_BETWEEN_PROBES */
 };
 
 /**
@@ -76,7 +82,9 @@ PD_MUST_USE struct pd_error *pd_queries_add(struct pd_queries *queries,
 					    struct pd_query_reader *reader,
 					    struct pd_query_item *item, uint32_t number);
 
-/** Makes the item's `miss` more exact, which takes a search that an answered item can spare. */
+/**
+ * Makes the item's `miss` more exact. That takes a search, so call it only if nothing was found.
+ */
 PD_MUST_USE struct pd_error *pd_query_explain(struct pd_query_reader *reader,
 					      struct pd_query_item *item);
 

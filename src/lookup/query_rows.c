@@ -1,8 +1,7 @@
 /* Which of the probes in its range answer a query. */
 #include "lookup/query.h"
 
-#define ENTRY_INDEX 1
-
+/* The rows from address `from` on or, if there are none, those at the highest address. */
 static struct pd_slice nearest_rows(const struct pd_probe *probes, struct pd_slice rows,
 				    uint64_t from)
 {
@@ -17,7 +16,7 @@ static uint64_t entry_address(const struct pd_probe_set *set, struct pd_slice ro
 {
 	for (size_t i = rows.first; i < rows.end; i++) {
 		const struct pd_probe *probe = &set->probes.items[i];
-		if (probe->index == ENTRY_INDEX && !set->nodes.items[probe->node].depth)
+		if (probe->index == PD_ENTRY_INDEX && !set->nodes.items[probe->node].depth)
 			return probe->address;
 	}
 	return set->probes.items[rows.first].address;

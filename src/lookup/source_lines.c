@@ -2,6 +2,7 @@
 
 #include "object/names/guid.h"
 
+/* The addresses of one line row. The key is the hash of the file's base name plus the line. */
 struct pd_line_code {
 	uint64_t key;
 	struct pd_range range;
@@ -21,7 +22,7 @@ static uint64_t name_hash(struct pd_bytes path)
 	return pd_guid(pd_bytes_cut_last(path, '/', &folder, &name) ? name : path);
 }
 
-/* Takes the last name off `path`, passing over "." and what ".." undoes. Empty if none is left. */
+/* Takes the last component off `path`, resolving "." and "..". Empty if none is left. */
 static struct pd_bytes take_last_name(struct pd_bytes *path)
 {
 	for (size_t undone = 0; path->size;) {
@@ -38,7 +39,10 @@ static struct pd_bytes take_last_name(struct pd_bytes *path)
 	return *path;
 }
 
-/* DWARF's path is the shorter one where the build mapped its folder to ".". */
+/*
+ * Compares DWARF's `path` with the user's `source` from the end. `source` may be the shorter. So
+ * may `path` if it is relative, as when the build mapped its folder to ".".
+ */
 static bool is_same_file(struct pd_bytes path, struct pd_bytes source)
 {
 	const bool is_relative = !pd_bytes_starts(path, "/");

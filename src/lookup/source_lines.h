@@ -8,9 +8,10 @@ struct pd_source_lines {
 	bool is_loaded;
 
 	/* private */
-	PD_VEC(struct pd_line_code) code; /* by the hash of the file's last name, and the line */
+	PD_VEC(struct pd_line_code)
+		code; /* sorted by the hash of the file's base name plus the line */
 	PD_VEC(struct pd_bytes) paths;
-	PD_VEC(struct pd_keyed) paths_by_name;
+	PD_VEC(struct pd_keyed) paths_by_name; /* their numbers, by the hash of the base name */
 };
 
 /** Reads every line table, unless that was done before. */
@@ -18,7 +19,7 @@ PD_MUST_USE struct pd_error *pd_source_lines_load(struct pd_source_lines *lines,
 						  struct pd_dwarf *dwarf);
 void pd_source_lines_deinit(struct pd_source_lines *lines);
 
-/* `source` is a path, or its end from a slash on. */
+/* In both of these, `source` is a path or its last components, such as "db/table.cc". */
 
 bool pd_source_lines_has_file(const struct pd_source_lines *lines, struct pd_bytes source);
 /** Replaces `ret` with ascending ranges. A `column` of 0 stands for all. */

@@ -1,7 +1,7 @@
 #include "probes/format/discriminator.h"
 
 enum {
-	MARK = 7,
+	MARK = 7, /* the low three bits of every probe discriminator */
 	INDEX_SHIFT = 3,
 	BASE_SHIFT = 16,
 	FACTOR_SHIFT = 19,
@@ -56,7 +56,10 @@ uint32_t pd_discriminator_encode(const struct pd_discriminator *fields)
 	return value | 1u << HAS_BASE_SHIFT | fields->base << BASE_SHIFT;
 }
 
-/* A part is a single 1 bit for zero, or a 0 bit and then 6 or 13 bits; bit 6 says which. */
+/*
+ * Decodes the lowest part of an ordinary discriminator. A part is a single 1 bit if it is zero.
+ * Otherwise it is a 0 bit and then 6 bits, or 13 if bit 6 is set.
+ */
 static uint32_t first_part(uint32_t value)
 {
 	if (value & 1)

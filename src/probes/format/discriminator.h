@@ -1,4 +1,7 @@
-/* A call probe packed into a DWARF discriminator: probedump-formats(5) gives both layouts. */
+/*
+ * DWARF discriminators. With pseudo-probes, clang packs each call's probe into the discriminator of
+ * its line row. probedump-formats(5) gives the two layouts, with and without a base.
+ */
 #pragma once
 #include "probes/format/probe.h"
 
@@ -23,7 +26,7 @@ const char *pd_discriminator_decode(uint32_t value, struct pd_discriminator *ret
 /** The call probe's index, or 0 if the value is an ordinary or a flow-sensitive discriminator. */
 uint32_t pd_discriminator_index(uint32_t value);
 
-/** Whether there is a base, and room for it. If there is no room, the index wins. */
+/** Whether encoding keeps the base. It is dropped if it or the index is too large to share. */
 bool pd_discriminator_packs_base(const struct pd_discriminator *fields);
 
 /** The fields other than the base must be within their limits. */
@@ -31,6 +34,7 @@ uint32_t pd_discriminator_encode(const struct pd_discriminator *fields);
 
 /* The parts of an ordinary discriminator, as -fdebug-info-for-profiling packs them. */
 
+/** The part that tells blocks on one line apart. For a call probe without a base, its index. */
 uint32_t pd_base_discriminator(uint32_t value);
 /** How many turns of a loop one copy of the code stands for; at least 1. */
 uint32_t pd_duplication_factor(uint32_t value);

@@ -1,7 +1,16 @@
 /*
- * The grammar of .pseudo_probe, in one place: probedump-formats(5) describes it. Everything that
- * reads the section is a visitor of pd_walk_record, which is inlined into each of them so that
- * a visitor pays only for the fields that it uses.
+ * The one parser of .pseudo_probe, whose bytes probedump-formats(5) describes. The section is a row
+ * of top-level records. Each is a tree of nodes, stored depth first: the function, and the
+ * functions inlined into it.
+ *
+ *   node:   [call site]  GUID  number of probes  number of children  probes...  children...
+ *   probe:  index  flags  address, or delta from the probe before  [discriminator]
+ *
+ * A top-level record may open with a sentinel. That is stored like a probe, but holds the GUID of
+ * the symbol that the record's addresses are counted from.
+ *
+ * Everything that reads the section is a visitor of pd_walk_record, which is inlined into each of
+ * them so that a visitor pays only for the fields that it uses.
  */
 #pragma once
 #include "base/bounds.h"
@@ -35,6 +44,7 @@ static inline const char *pd_probe_type_name(enum pd_probe_type type)
 	return type == PD_BLOCK ? "Block" : type == PD_DIRECT_CALL ? "DirectCall" : "IndirectCall";
 }
 
+/** The variants of the encoding that can be read. */
 enum pd_dialect {
 	PD_DIALECT_LLVM,
 	/* BOLT 19 and 22 set PD_FLAG_DISCRIMINATOR and leave the value out. */
@@ -74,7 +84,7 @@ PD_INLINE uint64_t pd_advance(uint64_t previous, const struct pd_raw_probe *prob
 	return (probe->flags & PD_FLAG_DELTA ? previous : 0) + probe->location;
 }
 
-/** Addresses wrap at 32 bits in a 32-bit file, which also has its own mark for "deleted". */
+/** Cuts an address to the file's width, and turns a 32-bit file's "deleted" into the common one. */
 PD_INLINE uint64_t pd_fit_address(const struct pd_section *section, uint64_t address)
 {
 	if (pd_likely(!section->is_32))
@@ -85,7 +95,7 @@ PD_INLINE uint64_t pd_fit_address(const struct pd_section *section, uint64_t add
 PD_INLINE struct pd_raw_node pd_read_node(struct pd_cursor *cur, uint32_t depth)
 {
 	struct pd_raw_node node = { .depth = depth };
-	/* Most are inlined and have three one-byte numbers, so one test of bounds will do. */
+	/* A fast path for the usual node, which is inlined and has three numbers of one byte. */
 	const uint8_t *pos = cur->pos;
 	if (pd_likely(depth && pd_cursor_left(cur) >= 11 && (pos[0] | pos[9] | pos[10]) < 0x80)) {
 		cur->pos += 11;
@@ -102,7 +112,8 @@ PD_INLINE struct pd_raw_node pd_read_node(struct pd_cursor *cur, uint32_t depth)
 
 PD_INLINE struct pd_raw_probe pd_read_probe(struct pd_cursor *cur, enum pd_dialect dialect)
 {
-	/* Most have a one-byte index, no attribute, and a delta of one or two bytes. */
+	/* A fast path for the usual probe: a one-byte index, no attribute, a delta of 1 or 2 bytes.
+	 */
 	const uint8_t *pos = cur->pos;
 	if (pd_likely(pd_cursor_left(cur) >= 4 && pos[0] < 0x80 &&
 		      (uint8_t)(pos[1] - PD_FLAG_DELTA) < PD_PROBE_TYPES &&
@@ -133,7 +144,10 @@ PD_INLINE struct pd_raw_probe pd_read_probe(struct pd_cursor *cur, enum pd_diale
 PD_INLINE bool pd_walk_record(struct pd_cursor *cur, enum pd_dialect dialect,
 			      const struct pd_probe_visitor visitor, void *context)
 {
-	/* Only the nodes that have children left to read, so that no loop has to pop the others. */
+	/*
+	 * The stack of ancestors that still have unread children. One leaves it as its last child
+	 * starts, so the top is always the next node's parent.
+	 */
 	struct {
 		uint32_t depth, unread;
 	} parents[PD_MAX_INLINE_DEPTH + 1];

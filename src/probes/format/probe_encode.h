@@ -1,6 +1,6 @@
 /*
- * The one encoder of .pseudo_probe: the mirror of pd_walk_record. Addresses are absolute, afresh
- * in each top-level record, so no symbol is needed to read them and no sentinel is written.
+ * The one encoder of .pseudo_probe, which is the inverse of pd_walk_record. Each top-level record
+ * starts with an absolute address, so no symbol is needed to read it and no sentinel is written.
  */
 #pragma once
 #include "base/sink.h"
@@ -12,18 +12,18 @@ struct pd_encoder {
 	struct pd_sink *sink; /* in memory, because counts are filled in afterwards */
 	bool big_endian, is_32;
 
-	bool has_address; /* a probe has been written */
-	bool is_chained;  /* the next address can be a delta */
-	bool is_stranded; /* a probe that must be a delta had no probe before it */
-	uint64_t address;
-	size_t count_offset;	    /* of the open node's number of probes */
-	uint64_t declared, written; /* probes of the open node */
+	bool has_address;	    /* a probe has been written */
+	bool is_chained;	    /* this record has an address, so the next can be a delta */
+	bool is_stranded;	    /* a probe that must be a delta had no probe before it */
+	uint64_t address;	    /* of the last probe */
+	size_t count_offset;	    /* where the current node's number of probes is in the sink */
+	uint64_t declared, written; /* that number as it was stored, and the probes written since */
 };
 
 /** Rewrites the number at `offset` from `declared` to `written`, moving what follows it. */
 void pd_correct_count(struct pd_sink *sink, size_t offset, uint64_t declared, uint64_t written);
 
-/** Call after a record's last probe. */
+/** Corrects the current node's number of probes. Call it after a record's last probe. */
 PD_INLINE void pd_encode_end(struct pd_encoder *encoder)
 {
 	if (pd_unlikely(encoder->written != encoder->declared))
@@ -32,7 +32,10 @@ PD_INLINE void pd_encode_end(struct pd_encoder *encoder)
 	encoder->declared = encoder->written = 0;
 }
 
-/** Nodes come in section order. node->probes is only an estimate: those that follow are counted. */
+/**
+ * Starts a node. Nodes must come in section order. node->probes is only an estimate, and is
+ * corrected to the number of probes that follow.
+ */
 PD_INLINE void pd_encode_node(struct pd_encoder *encoder, const struct pd_raw_node *node)
 {
 	pd_encode_end(encoder);
@@ -50,7 +53,10 @@ PD_INLINE void pd_encode_node(struct pd_encoder *encoder, const struct pd_raw_no
 	sink->size = offset + (size_t)(next - start);
 }
 
-/** `probe` gives all but the location. In a 32-bit file `address` must fit or be "deleted". */
+/**
+ * Writes `probe` at `address`, whatever its location. In a 32-bit file the address must fit in 32
+ * bits or be PD_DELETED_ADDRESS.
+ */
 PD_INLINE void pd_encode_probe(struct pd_encoder *encoder, const struct pd_raw_probe *probe,
 			       uint64_t address)
 {

@@ -1,5 +1,22 @@
+/*
+ * Cuts the section into top-level records, on several threads.
+ *
+ * Records have no marker and no length, so where one starts is known only by parsing the one before
+ * it. To parse in parallel all the same, the section is cut into chunks of equal size, and a thread
+ * guesses the records of each: it lists whatever parses, and moves on by one byte after a failure.
+ * It soon falls in step with the true records.
+ *
+ * The guesses are then confirmed in order. One is taken only if it starts exactly where the
+ * previous true record ends, and whatever no guess covers is parsed again. So the result never
+ * depends on a guess. With records at 0, 90, 130 and 170, and chunks of 100 bytes:
+ *
+ *   chunk 0 guesses   0               the record at 90 does not end in the chunk
+ *   chunk 1 guesses   104, 130, 170   104 parses only by chance
+ *   confirmed         0, 90 (parsed again), 130, 170
+ */
 #include "probes/format/probe_scan.h"
 
+#include <assert.h>
 #include <errno.h>
 
 #include "base/parallel.h"
@@ -8,10 +25,11 @@
 #define LARGEST_CHUNK ((size_t)8 << 20)
 #define TYPICAL_RECORD_BYTES 256
 
+/* The state of the visitor that measures one record. */
 struct measure {
 	uint64_t address;
 	int64_t low, high;
-	uint64_t calls; /* indirect ones in the low half, direct ones in the high */
+	uint64_t calls; /* two counts, so that no branch is needed: direct << 32 | indirect */
 	uint32_t probes, nodes, depth;
 	struct pd_record *record;
 };
@@ -78,23 +96,21 @@ __attribute__((noinline)) size_t pd_scan_record(struct pd_cursor *shared, enum p
 	return size;
 }
 
-/*
- * Records have no markers, so a thread cannot know where the first one of its chunk starts. It
- * lists whatever parses as a record and slides on by a byte after a failure, which soon falls in
- * step with the true records. These are only guesses: one is used if it starts exactly where
- * the previous true record ends, and what no guess covers is scanned again in order.
- */
 struct scan {
 	const struct pd_section *section;
 	enum pd_dialect dialect;
 	size_t chunk_size;
 
-	/* For whichever thread has the turn, and so on a cache line of their own. */
+	/*
+	 * Only the thread that is confirming writes these. They have their own cache line, so that
+	 * it does not slow the threads that read the members above.
+	 */
 	_Alignas(128) struct pd_cursor cur; /* after the last true record */
 	struct pd_records *records;
 	struct pd_error *error;
 };
 
+/* Writes a pd_record to `guesses` for everything in the chunk that parses as one. */
 static struct pd_error *guess_chunk(void *context, uint32_t worker, size_t chunk,
 				    struct pd_sink *guesses)
 {
@@ -102,7 +118,7 @@ static struct pd_error *guess_chunk(void *context, uint32_t worker, size_t chunk
 	const struct scan *scan = context;
 	const size_t start = chunk * scan->chunk_size;
 	const size_t end = PD_MIN(start + scan->chunk_size, scan->section->size);
-	/* Failed attempts may cost as much as the chunk itself, and no more. */
+	/* It gives up once failed attempts have read a chunk's worth, which keeps it linear. */
 	for (size_t offset = start, wasted = 0; offset < end && wasted < scan->chunk_size;) {
 		struct pd_cursor cur = pd_cursor_at(scan->section, offset);
 		cur.end = scan->section->data + end;
@@ -113,13 +129,13 @@ static struct pd_error *guess_chunk(void *context, uint32_t worker, size_t chunk
 		offset += cur.why ? 1 : size;
 		wasted += cur.why ? size + 1 : 0;
 	}
-	/* The earlier chunk's last record has been read again since its own thread let go of it. */
+	/* Earlier chunks are released too, because confirming has read parts of them back in. */
 	const size_t behind = PD_MIN(start, 2 * scan->chunk_size);
 	pd_section_evict(scan->section, start - behind, behind + end - start);
 	return NULL;
 }
 
-/* Takes the guess if there is one, which must start at the cursor, and otherwise scans. */
+/* Appends the record at the cursor: `guess` or, if that is NULL, the result of parsing it. */
 static struct pd_error *add_record(struct scan *scan, const struct pd_record *guess)
 {
 	struct pd_records *records = scan->records;
@@ -129,6 +145,7 @@ static struct pd_error *add_record(struct scan *scan, const struct pd_record *gu
 	if (!pd_vec_reserve(records, 1))
 		return pd_no_memory();
 	if (guess) {
+		assert(guess->offset == pd_cursor_offset(&scan->cur));
 		records->items[records->count] = *guess;
 		scan->cur.pos += guess->size;
 	} else {
@@ -145,7 +162,7 @@ static struct pd_error *scan_up_to(struct scan *scan, size_t offset)
 	return NULL;
 }
 
-/* Guesses arrive here in order, while later chunks are still being guessed. */
+/* Takes the guesses that are true. They arrive in order, while later chunks are still guessed. */
 static int confirm(void *context, struct pd_bytes guesses)
 {
 	struct scan *scan = context;
@@ -163,6 +180,7 @@ struct pd_error *pd_scan_records_in_chunks(const struct pd_section *section,
 					   enum pd_dialect dialect, uint32_t jobs,
 					   size_t chunk_size, struct pd_records *records)
 {
+	assert(chunk_size);
 	struct scan scan = {
 		.section = section,
 		.dialect = dialect,

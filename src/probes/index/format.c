@@ -7,7 +7,9 @@
 #include "probes/format/desc.h"
 #include "probes/format/probe.h"
 
-/* Up to here a section is checked whole, in a few milliseconds. Of a larger one, some windows are.
+/*
+ * A section up to this size is summed whole, in a few milliseconds. Of a larger one, and of all if
+ * .pseudo_probe is larger, only the size and some evenly spaced windows are summed.
  */
 #define WHOLE_BYTES ((size_t)8 << 20)
 #define WINDOWS 16

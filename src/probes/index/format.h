@@ -1,4 +1,14 @@
-/* The stored index: what its writer and its reader share. probedump-formats(5) describes it. */
+/*
+ * The stored index, which lets a look-up skip the scan and the placement of the whole section.
+ *
+ * It saves each record's offset and place, and has four hash tables: from an address to records,
+ * and from a GUID to descriptors, to symbols, and to the records that hold that function. To find
+ * the probes at 0x1234, a reader takes the bucket of that address, gets the numbers of a few
+ * records from it, and decodes just those from .pseudo_probe.
+ *
+ * The section is 32-bit words: a header, a checksum for each page of the tables, and the tables.
+ * This file has what the writer and the reader share. probedump-formats(5) gives the layout.
+ */
 #pragma once
 #include "object/elf/file.h"
 #include "probes/records/placement.h"
@@ -8,12 +18,15 @@
 #define PD_INDEX_VERSION 1
 #define PD_INDEX_PAGE_WORDS 1024
 
-/* Each _STARTS table divides the table after it into buckets. */
+/**
+ * The tables, in their order in the file. A hash table is two of them: the entries, one bucket
+ * after another, and before that a _STARTS table with the position at which each bucket starts.
+ */
 enum pd_index_table {
-	PD_RECORD_OFFSETS,
-	PD_RECORD_ANCHORS,
-	PD_RECORD_FLAGS,
-	PD_RECORD_BASES,
+	PD_RECORD_OFFSETS, /* for each record, where it is in .pseudo_probe */
+	PD_RECORD_ANCHORS, /* for each record, a symbol or a base, as its flags say */
+	PD_RECORD_FLAGS,   /* a byte for each record */
+	PD_RECORD_BASES,   /* 64-bit addresses, in two words each */
 	PD_SYMBOLS_BY_ADDRESS,
 	PD_CODE_STARTS,
 	PD_CODE_RECORDS,
@@ -26,15 +39,15 @@ enum pd_index_table {
 	PD_INDEX_TABLES
 };
 
-/* The header's words. */
+/** The positions of the header's words. */
 enum {
 	PD_AT_MAGIC,
 	PD_AT_VERSION,
 	PD_AT_CHECKSUM, /* of the rest of the header, and of the pages' checksums after it */
 	PD_AT_FINGERPRINT,
-	PD_AT_ORIGIN, /* two words */
-	PD_AT_SHIFT = PD_AT_ORIGIN + 2,
-	PD_AT_TYPES,
+	PD_AT_ORIGIN, /* the address at which the first bucket of code starts, in two words */
+	PD_AT_SHIFT = PD_AT_ORIGIN + 2, /* a bucket of code has 2^shift bytes */
+	PD_AT_TYPES, /* from here to the reasons: the members of pd_probe_totals */
 	PD_AT_NODES = PD_AT_TYPES + 3,
 	PD_AT_DELETED,
 	PD_AT_UNRESOLVED_PROBES,
@@ -42,23 +55,29 @@ enum {
 	PD_AT_ABSOLUTE,
 	PD_AT_DEPTH,
 	PD_AT_REASONS,
-	PD_AT_SIZES = PD_AT_REASONS + PD_REASON_COUNT,
+	PD_AT_SIZES = PD_AT_REASONS + PD_REASON_COUNT, /* of each table, in words */
 	PD_INDEX_HEADER_WORDS = PD_AT_SIZES + PD_INDEX_TABLES
 };
-_Static_assert(PD_INDEX_HEADER_WORDS == 41, "another doubt or table needs another version");
+_Static_assert(PD_INDEX_HEADER_WORDS == 41, "another reason or table needs another version");
 
 /* A record's flags. Without the last two, its base is 0. */
 #define PD_INDEXED_REASON 0x0fu
 #define PD_INDEXED_RELATIVE 0x10u
-#define PD_INDEXED_BY_KEY 0x20u /* its symbol's name is its key */
+#define PD_INDEXED_BY_KEY 0x20u /* the GUID of its symbol's name is its key */
 #define PD_INDEXED_SYMBOL 0x40u /* its anchor is an entry of the symbol table */
 #define PD_INDEXED_BASE 0x80u	/* its anchor is a number in PD_RECORD_BASES */
 
-/* An entry of PD_CODE_RECORDS: a record, and the first and last sixteenth of the bucket for it. */
+/**
+ * An entry of PD_CODE_RECORDS. A bucket of code is cut into 16 parts. From the low end, the entry
+ * has a record's number, and then the first and the last part in which that has probes.
+ */
 #define PD_INDEX_RECORD_BITS 24
 #define PD_INDEX_PART_BITS 4
 
-/* In PD_COPY_RECORDS, with the low bits of a GUID: that function is in too many records to list. */
+/**
+ * Marks an entry of PD_COPY_RECORDS that is no record, but the low bits of the GUID of a function
+ * that is in too many records to list.
+ */
 #define PD_INDEX_WIDESPREAD 0x80000000u
 
 static inline uint32_t pd_index_bucket(uint64_t guid, uint32_t buckets)
@@ -70,5 +89,8 @@ static inline uint32_t pd_index_bucket(uint64_t guid, uint32_t buckets)
 PD_MUST_USE struct pd_error *pd_index_sole_section(struct pd_elf *elf, const char *name,
 						   struct pd_section *ret);
 
-/** A checksum of what an index depends on, but not of where in the file it is. */
+/**
+ * A checksum of everything that the index was made from, by which a reader sees that another tool
+ * has changed the file. It does not depend on where in the file the sections are.
+ */
 PD_MUST_USE struct pd_error *pd_index_fingerprint(const struct pd_elf *elf, uint32_t *ret);

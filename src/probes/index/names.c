@@ -27,7 +27,9 @@ static struct pd_elf_symbol symbol_in(struct pd_index *index, enum pd_index_tabl
 	return symbol;
 }
 
-/* One after, for the extent of a symbol without a size; and as many before as pd_symbol_at tries.
+/*
+ * It takes one symbol above the address, which bounds a symbol without a size, and as many below as
+ * pd_symbol_at would try.
  */
 bool pd_index_symbols_around(struct pd_index *index, uint64_t address, struct pd_index_list *list)
 {

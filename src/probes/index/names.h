@@ -1,6 +1,6 @@
 /*
- * Finds, through the index, the descriptors and symbols that an answer needs. Each appends to a
- * list, as its keys, and gives false when memory runs out.
+ * Finds descriptors and symbols through the index. Each function appends what it finds to a list,
+ * as keys, and returns false when memory runs out. Symbols are given by their ELF index.
  */
 #pragma once
 #include "probes/index/read.h"
@@ -14,12 +14,10 @@ struct pd_index_list {
 PD_MUST_USE bool pd_index_descriptors_of(struct pd_index *index, uint64_t guid,
 					 struct pd_index_list *list);
 
-/* Entries of the symbol table. */
-
-/** Enough of them for pd_symbol_at to answer as it would with all. */
+/** Enough symbols near `address` for pd_symbol_at to give the same answer as it would with all. */
 PD_MUST_USE bool pd_index_symbols_around(struct pd_index *index, uint64_t address,
 					 struct pd_index_list *list);
-/** Those of the name, each with the ones around it. */
+/** The symbols of the name, each with those around it. */
 PD_MUST_USE bool pd_index_symbols_named(struct pd_index *index, uint64_t guid,
 					struct pd_index_list *list);
 

@@ -45,7 +45,7 @@ static enum pd_index_failure read_header(struct pd_index *index)
 	return PD_INDEX_SOUND;
 }
 
-/* A file that cannot be indexed is not the one that was. */
+/* An error here means that the file could not be indexed now, so it has changed since it was. */
 static struct pd_error *read_sections(struct pd_index *index, uint32_t *fingerprint)
 {
 	PD_TRY(pd_index_sole_section(index->elf, PD_PROBE_SECTION, &index->probes));

@@ -1,6 +1,6 @@
 /*
- * The stored index, used in place. A page is checked when it is first read. After any damage, every
- * word reads as 0 and `failure` says why, so callers test once, at the end.
+ * Reads words of the stored index, in place. A page's checksum is checked when it is first read.
+ * After any damage, every word reads as 0 and `failure` says why, so callers test once, at the end.
  */
 #pragma once
 #include "object/elf/symtab.h"
@@ -26,13 +26,18 @@ struct pd_index {
 	uint8_t *is_checked;		    /* for each page */
 };
 
-/** Makes the quick check, whose verdict is `failure`. `ret` may be deinitialised after an error. */
+/**
+ * Checks the header and the fingerprint, and sets `failure` if either is wrong. The only error is a
+ * lack of memory, after which `ret` can still be deinitialised.
+ */
 PD_MUST_USE struct pd_error *pd_index_open(struct pd_elf *elf, struct pd_index *ret);
 void pd_index_deinit(struct pd_index *index);
 
-/** Follows "the index ". */
+/** Words that complete a sentence that starts with "the index ". */
 const char *pd_index_failure_text(enum pd_index_failure failure);
-/** The first failure stays. Returns 0. */
+/**
+ * Notes a failure, unless there was an earlier one. Returns 0, which is what a failed read gives.
+ */
 uint32_t pd_index_fail(struct pd_index *index, enum pd_index_failure failure);
 
 uint32_t pd_index_header(const struct pd_index *index, size_t at);
@@ -44,8 +49,9 @@ static inline size_t pd_index_size(const struct pd_index *index, enum pd_index_t
 }
 
 uint32_t pd_index_word(struct pd_index *index, enum pd_index_table table, size_t at);
-/** The words of the table after `starts` that are in one bucket, or in that of a GUID. */
+/** The positions of one bucket's entries, in the table that follows `starts`. */
 struct pd_slice pd_index_bucket_at(struct pd_index *index, enum pd_index_table starts,
 				   size_t bucket);
+/** The same for the bucket of a GUID. */
 struct pd_slice pd_index_bucket_of(struct pd_index *index, enum pd_index_table starts,
 				   uint64_t guid);

@@ -15,7 +15,10 @@ void pd_record_excerpt_deinit(struct pd_record_excerpt *excerpt)
 	*excerpt = (struct pd_record_excerpt){ 0 };
 }
 
-/* The names of records' symbols, which must still be the records' keys. */
+/*
+ * The fingerprint can miss a change in a large file, so each loaded record's key is compared with
+ * the hash of its symbol's name. The names are collected, because hashing many at once is quicker.
+ */
 struct name_check {
 	struct pd_bytes names[NAMES_PER_BATCH];
 	uint64_t keys[NAMES_PER_BATCH];
@@ -33,7 +36,7 @@ static void check_names(struct pd_index *index, struct name_check *check)
 	check->count = 0;
 }
 
-/* Only the head is read, where a symbol tells all else that a look-up needs. */
+/* Reads record `number` of the index: all of it if `is_scanned`, and otherwise only its head. */
 static struct pd_record read_record(struct pd_index *index, size_t number, bool is_scanned)
 {
 	const size_t offset = pd_index_word(index, PD_RECORD_OFFSETS, number);
@@ -64,6 +67,7 @@ static struct pd_record read_record(struct pd_index *index, size_t number, bool 
 	return record;
 }
 
+/* Appends record `number` of the index, with its place, to the excerpt. */
 static void add_record(struct pd_index *index, size_t number, bool is_scanned,
 		       struct name_check *check, struct pd_record_excerpt *excerpt)
 {
@@ -98,7 +102,10 @@ static void add_record(struct pd_index *index, size_t number, bool is_scanned,
 		check_names(index, check);
 }
 
-/* Afterwards `list` is sorted, and each entry's key is the record's new number. */
+/*
+ * Loads the records whose numbers are the keys of `list`, which may repeat. Afterwards the list is
+ * sorted, and each key is the record's new number in the excerpt.
+ */
 static struct pd_error *load_records(struct pd_index *index, struct pd_record_list *list,
 				     bool is_scanned, struct pd_record_excerpt *ret)
 {
@@ -161,6 +168,7 @@ struct pd_error *pd_index_records_in(struct pd_index *index, const struct pd_ran
 		}
 	}
 	PD_TRY(load_records(index, &list, false, ret));
+	/* The index has no exact spans, so each record gets the ranges that it was found by. */
 	pd_vec_each(entry, &list) {
 		const struct pd_range extent = extents.items[entry->index];
 		if (!pd_vec_push(&ret->probes->spans, (struct pd_span){ extent.first, extent.last,

@@ -1,18 +1,24 @@
+/* Builds each table of the index in memory, and then joins them behind the header. See format.h. */
 #include "probes/index/write.h"
 
+#include <assert.h>
 #include <zlib.h>
 
 #include "base/numbering.h"
 #include "probes/index/format.h"
 #include "probes/records/probe_set.h"
 
-#define LEAST_SHIFT 10
+#define MIN_SHIFT 10
 #define ENTRIES_PER_BUCKET 4
 
-/* The lists of copies are cut so that the index stays within a share of the probe section. */
-#define MAX_COPIES 64
-#define SECTION_BYTES_PER_BYTE 21
-#define FREE_COPIES 16384
+/*
+ * A small function can be inlined into thousands of records, and listing them all would make the
+ * index large. So only short lists are stored. Their limit is halved until they take at most
+ * FREE_COPY_WORDS, or .pseudo_probe is SECTION_TO_INDEX_RATIO times as large as the index.
+ */
+#define LONGEST_COPY_LIST 64
+#define SECTION_TO_INDEX_RATIO 21
+#define FREE_COPY_WORDS 16384
 
 struct words {
 	uint32_t *items;
@@ -23,7 +29,8 @@ struct writer {
 	const struct pd_probes *probes;
 	uint32_t header[PD_INDEX_HEADER_WORDS];
 	struct words tables[PD_INDEX_TABLES];
-	PD_VEC(struct pd_keyed) entries; /* of the next table: a bucket and a word */
+	PD_VEC(struct pd_keyed)
+		entries; /* of the hash table that is being built: a bucket and a word */
 };
 
 static void writer_deinit(struct writer *writer)
@@ -43,6 +50,7 @@ static bool add_entry(struct writer *writer, uint64_t bucket, uint64_t word)
 	return pd_vec_push(&writer->entries, (struct pd_keyed){ bucket, (uint32_t)word });
 }
 
+/* Turns writer->entries into the table `starts` and the one after it, and empties it. */
 static bool fill_buckets(struct writer *writer, enum pd_index_table starts, uint64_t buckets)
 {
 	bool succeeded = pd_vec_sort_by_key(&writer->entries);
@@ -51,11 +59,12 @@ static bool fill_buckets(struct writer *writer, enum pd_index_table starts, uint
 		for (; i < writer->entries.count && writer->entries.items[i].key == bucket; i++)
 			succeeded &= add_word(writer, starts + 1, writer->entries.items[i].index);
 	}
+	assert(!succeeded || writer->tables[starts + 1].count == writer->entries.count);
 	writer->entries.count = 0;
 	return succeeded;
 }
 
-/* The entries' keys are GUIDs until now. */
+/* The same for entries whose keys are GUIDs, of about `functions` different ones. */
 static bool fill_hashed(struct writer *writer, enum pd_index_table starts, size_t functions)
 {
 	const uint32_t buckets = (uint32_t)(functions / ENTRIES_PER_BUCKET + 1);
@@ -90,7 +99,10 @@ static bool add_record(struct writer *writer, size_t number)
 	       add_word(writer, PD_RECORD_ANCHORS, anchor);
 }
 
-/* Whether there would be more buckets than spans, or spans would be in three each. */
+/*
+ * Whether buckets of 2^shift bytes would outnumber the spans, or a span would on average be in more
+ * than three of them.
+ */
 static bool is_too_fine(const struct pd_probes *probes, struct pd_range all, uint32_t shift)
 {
 	pd_u128 entries = 0;
@@ -101,13 +113,14 @@ static bool is_too_fine(const struct pd_probes *probes, struct pd_range all, uin
 	       entries > 2 * (pd_u128)probes->spans.count;
 }
 
+/* Builds the table from addresses to records, with the smallest buckets that are not too fine. */
 static bool add_code(struct writer *writer)
 {
 	const struct pd_probes *probes = writer->probes;
 	struct pd_range all = { probes->spans.count ? probes->spans.items[0].first : 0, 0 };
 	pd_vec_each(span, &probes->spans)
 		all.last = PD_MAX(all.last, span->last);
-	uint32_t shift = LEAST_SHIFT;
+	uint32_t shift = MIN_SHIFT;
 	while (shift < 63 && is_too_fine(probes, all, shift))
 		shift++;
 	writer->header[PD_AT_ORIGIN] = (uint32_t)all.first;
@@ -129,6 +142,7 @@ static bool add_code(struct writer *writer)
 	return fill_buckets(writer, PD_CODE_STARTS, ((all.last - all.first) >> shift) + 1);
 }
 
+/* Builds the tables of symbols and of descriptors. */
 static bool add_names(struct writer *writer, const struct pd_descriptors *names)
 {
 	const struct pd_symbols *symbols = writer->probes->symbols;
@@ -144,12 +158,13 @@ static bool add_names(struct writer *writer, const struct pd_descriptors *names)
 	return fill_hashed(writer, PD_DESCRIPTOR_STARTS, names->list.count) && succeeded;
 }
 
+/* A function, with how many records it is in so far and the last of them. */
 struct function {
 	uint64_t guid;
 	uint32_t records, last_record;
 };
 
-/* The records that a function is in, up to one more than are ever listed. */
+/* The records that each function is in. A list stops one past the longest that is ever stored. */
 struct copies {
 	struct pd_u64map by_guid;
 	PD_VEC(struct function) functions;
@@ -171,31 +186,33 @@ static bool add_copy(struct copies *copies, uint64_t guid, uint32_t record)
 	     !pd_vec_push(&copies->functions, (struct function){ guid, 0, PD_NONE })))
 		return false;
 	struct function *function = &copies->functions.items[number];
-	if (function->last_record == record || function->records > MAX_COPIES)
+	if (function->last_record == record || function->records > LONGEST_COPY_LIST)
 		return true;
 	function->last_record = record;
 	function->records++;
 	return pd_vec_push(&copies->pairs, (struct pd_keyed){ number, record });
 }
 
+/* The length up to which a function's list of records is stored. */
 static uint32_t longest_list(const struct writer *writer, const struct copies *copies,
 			     size_t section_bytes)
 {
 	size_t others = copies->functions.count / ENTRIES_PER_BUCKET;
 	for (size_t i = 0; i < PD_INDEX_TABLES; i++)
 		others += writer->tables[i].count;
-	uint32_t most = MAX_COPIES;
-	for (; most > 1; most /= 2) {
+	uint32_t longest = LONGEST_COPY_LIST;
+	for (; longest > 1; longest /= 2) {
 		size_t words = 0;
 		pd_vec_each(function, &copies->functions)
-			words += function->records <= most ? function->records : 1;
-		if (words <= FREE_COPIES ||
-		    (others + words) * 4 * SECTION_BYTES_PER_BYTE <= section_bytes)
+			words += function->records <= longest ? function->records : 1;
+		if (words <= FREE_COPY_WORDS ||
+		    (others + words) * 4 * SECTION_TO_INDEX_RATIO <= section_bytes)
 			break;
 	}
-	return most;
+	return longest;
 }
 
+/* Builds the table from a GUID to the records that have it as a node or as their key. */
 static struct pd_error *add_copies(struct writer *writer, size_t section_bytes)
 {
 	const struct pd_probes *probes = writer->probes;
@@ -209,14 +226,14 @@ static struct pd_error *add_copies(struct writer *writer, size_t section_bytes)
 		pd_vec_each(node, &set.nodes)
 			succeeded &= add_copy(&copies, node->guid, record);
 	}
-	const uint32_t most = longest_list(writer, &copies, section_bytes);
+	const uint32_t longest = longest_list(writer, &copies, section_bytes);
 	pd_vec_each(pair, &copies.pairs) {
 		const struct function *function = &copies.functions.items[pair->key];
-		if (function->records <= most)
+		if (function->records <= longest)
 			succeeded &= add_entry(writer, function->guid, pair->index);
 	}
 	pd_vec_each(function, &copies.functions) {
-		if (function->records > most)
+		if (function->records > longest)
 			succeeded &= add_entry(writer, function->guid,
 					       function->guid | PD_INDEX_WIDESPREAD);
 	}
@@ -244,6 +261,7 @@ static uint32_t checksum_of(const uint32_t *words, size_t count)
 	return htole32((uint32_t)crc32_z(0, (const uint8_t *)words, count * sizeof(*words)));
 }
 
+/* Appends the header, the checksums and the tables to `memory`, in little-endian order. */
 static struct pd_error *join(struct writer *writer, struct pd_sink *memory)
 {
 	size_t body_words = 0;

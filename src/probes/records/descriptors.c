@@ -16,6 +16,7 @@ static struct pd_error *read_section(struct pd_descriptors *names, const struct 
 	return pd_cursor_advise(&cur, PD_REBUILD);
 }
 
+/* Builds by_guid, and links and marks the descriptors that share a GUID. */
 static struct pd_error *index_list(struct pd_descriptors *names)
 {
 	struct pd_descriptor *list = names->list.items;
@@ -36,6 +37,7 @@ static struct pd_error *index_list(struct pd_descriptors *names)
 		}
 		*first = (uint32_t)i;
 	}
+	/* So far only earlier descriptors know of a later checksum that differs. */
 	pd_vec_each(descriptor, &names->list) {
 		if (descriptor->has_rival && descriptor->same_guid != PD_NONE)
 			list[descriptor->same_guid].has_rival = true;

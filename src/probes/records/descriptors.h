@@ -7,7 +7,7 @@
 
 struct pd_descriptor {
 	struct pd_desc desc;
-	uint32_t offset;    /* in its section, to 32 bits */
+	uint32_t offset;    /* in its section, cut to 32 bits; only the index uses it */
 	uint32_t same_guid; /* the next descriptor with this GUID, or PD_NONE */
 	bool is_repeat;	    /* an earlier one has this GUID */
 	bool has_rival;	    /* another one has this GUID and a different checksum */
@@ -23,7 +23,7 @@ struct pd_descriptors {
 /** The names borrow the sections' bytes. */
 PD_MUST_USE struct pd_error *pd_descriptors_load(const struct pd_section *sections, size_t count,
 						 struct pd_descriptors **ret);
-/** Only those whose offsets are these ascending keys. */
+/** Loads only the descriptors at some offsets in the section: the keys of `offsets`, ascending. */
 PD_MUST_USE struct pd_error *pd_descriptors_load_some(const struct pd_section *section,
 						      const struct pd_keyed *offsets, size_t count,
 						      struct pd_descriptors **ret);

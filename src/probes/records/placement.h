@@ -1,6 +1,6 @@
 /*
- * What placement concluded about a record. `place/` decides it once; listings, look-ups, edits,
- * profiles and --verify only read it.
+ * How well a top-level record's address is known, and why. place/ decides this once. Listings,
+ * look-ups, edits, profiles and --verify only read it.
  */
 #pragma once
 
@@ -8,10 +8,13 @@ enum pd_placement {
 	PD_EXACT,
 	PD_GUESS,
 	PD_UNRESOLVED,
-	PD_DELETED
+	PD_DELETED /* only of a single probe, whose code was removed after the link */
 };
 
-/** Why a record is not placed exactly. The rules are in probedump-formats(5). */
+/**
+ * Why a record is not placed exactly. probedump-formats(5) explains each. The index stores these
+ * numbers, so they cannot change.
+ */
 enum pd_reason {
 	PD_NO_REASON,
 	/* unresolved */
@@ -35,7 +38,7 @@ static inline enum pd_placement pd_reason_placement(enum pd_reason reason)
 	return reason == PD_NO_REASON ? PD_EXACT : reason >= PD_BY_ORDER ? PD_GUESS : PD_UNRESOLVED;
 }
 
-/** A stable name: "no-symbol". */
+/** The name in reports, such as "no-symbol". Scripts rely on it. */
 const char *pd_reason_name(enum pd_reason reason);
 /** The likely cause and the remedy, to follow "N records: ". */
 const char *pd_reason_advice(enum pd_reason reason);

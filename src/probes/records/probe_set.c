@@ -6,7 +6,10 @@ void pd_probe_set_deinit(struct pd_probe_set *set)
 	pd_vec_free(&set->nodes);
 }
 
-/* Writes into room that was reserved from the scan's counts. */
+/*
+ * A visitor that appends a whole record to a set. The room for it is reserved from the scan's
+ * counts, so it can overflow only if the file has changed since.
+ */
 struct decoder {
 	const struct pd_section *section;
 	struct pd_node *nodes;
@@ -16,7 +19,7 @@ struct decoder {
 	uint64_t address;
 	uint8_t placement;
 	bool overflowed;
-	uint32_t *ancestors;
+	uint32_t *ancestors; /* at depth + 1, the number of the last node of that depth */
 };
 
 PD_INLINE void decode_node(void *context, const struct pd_raw_node *raw)
@@ -75,7 +78,7 @@ struct pd_error *pd_probe_set_decode(struct pd_probe_set *set, const struct pd_p
 		.nodes_end = (uint32_t)set->nodes.count + counts->nodes,
 		.record = (uint32_t)record,
 		.address = probes->places[record].base,
-		.placement = (uint8_t)pd_reason_placement(probes->places[record].reason),
+		.placement = (uint8_t)pd_record_placement(probes, record),
 		.ancestors = ancestors,
 	};
 	if (!pd_walk_record(&cur, probes->dialect, visitor, &decoder) || decoder.overflowed)

@@ -9,7 +9,7 @@ void pd_probes_destroy(struct pd_probes *probes)
 	pd_vec_free(&probes->spans);
 	pd_vec_free(&probes->unplaced);
 	free(probes->places);
-	free(probes->reach);
+	free(probes->max_last);
 	free(probes);
 }
 
@@ -18,6 +18,8 @@ uint64_t pd_record_function_end(const struct pd_probes *probes, size_t record)
 	const struct pd_record *stored = &probes->records.items[record];
 	const struct pd_symbol *symbol =
 		pd_symbol_number(probes->symbols, probes->places[record].symbol);
+	/* An absolute record has no symbol yet: take that of its name, at its address if need be.
+	 */
 	if (!symbol) {
 		symbol = pd_symbol_named(probes->symbols, stored->key);
 		if (symbol && symbol->same_name != PD_NONE)

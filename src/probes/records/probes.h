@@ -8,6 +8,7 @@
 #include "probes/format/probe_scan.h"
 #include "probes/records/placement.h"
 
+/** Where one top-level record is in the code. */
 struct pd_place {
 	uint64_t base;	  /* what the record's first delta is added to; 0 if unresolved */
 	uint32_t section; /* index into pd_probes.sections */
@@ -19,7 +20,7 @@ struct pd_place {
 struct pd_probe_section {
 	struct pd_section bytes;
 	const struct pd_elf_section *header;
-	uint32_t first_record, end_record;
+	uint32_t first_record, end_record; /* its records; the end is excluded */
 };
 
 /** Addresses, both ends included, that may hold probes of a record. A record can have a few. */
@@ -30,11 +31,11 @@ struct pd_span {
 
 struct pd_probe_totals {
 	uint64_t probes, by_type[PD_PROBE_TYPES];
-	uint64_t nodes; /* records, inlined ones too */
-	uint64_t deleted, unresolved_probes;
+	uint64_t nodes;						  /* records, inlined ones too */
+	uint64_t deleted, unresolved_probes;			  /* probes */
 	uint64_t unresolved, guessed, by_reason[PD_REASON_COUNT]; /* top-level records */
 	uint64_t relative, absolute;				  /* top-level records */
-	uint32_t depth;
+	uint32_t depth;						  /* of the deepest inlining */
 };
 
 struct pd_probes {
@@ -45,12 +46,12 @@ struct pd_probes {
 	struct pd_records records; /* in section order */
 	struct pd_place *places;   /* one for each record */
 	struct pd_probe_totals totals;
-	PD_VEC(struct pd_span) spans; /* by first; placed probes only */
+	PD_VEC(struct pd_span) spans; /* of the placed probes, sorted by first address */
 	PD_VEC(uint32_t) unplaced;    /* the records that have deleted or unresolved probes */
 
-	/* private: a tree of the highest `last` under each node, over spans */
-	uint64_t *reach;
-	size_t reach_leaves;
+	/* private: the search tree over the spans, which spans.c describes */
+	uint64_t *max_last;
+	size_t leaves;
 };
 
 void pd_probes_destroy(struct pd_probes *probes);
@@ -84,5 +85,8 @@ static inline bool pd_is_past_end(const struct pd_probes *probes, size_t record,
 	return address != PD_DELETED_ADDRESS && address == pd_record_function_end(probes, record);
 }
 
-/** Takes the bytes from one record up to another out of the resident set. */
+/**
+ * Lets the kernel take back the pages of records `first` to `last`, both included, to keep the
+ * resident set small. It stops at the end of the first record's section.
+ */
 void pd_records_evict(const struct pd_probes *probes, size_t first, size_t last);

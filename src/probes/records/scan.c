@@ -20,6 +20,7 @@ struct pd_error *pd_probes_create(struct pd_elf *elf, enum pd_dialect dialect,
 	return NULL;
 }
 
+/* Adds the remedy to a scan's error. If the section parses in BOLT's dialect, it says so. */
 static struct pd_error *explain_damage(const struct pd_probes *probes,
 				       const struct pd_section *section, uint32_t jobs,
 				       const struct pd_error *error)

@@ -6,5 +6,5 @@
 PD_MUST_USE struct pd_error *pd_probes_create(struct pd_elf *elf, enum pd_dialect dialect,
 					      struct pd_probes **ret);
 
-/** Fills in the records. It uses no libelf, so another thread may meanwhile. */
+/** Fills in the records. It does not call libelf, so another thread can do so at the same time. */
 PD_MUST_USE struct pd_error *pd_probes_scan(struct pd_probes *probes, uint32_t jobs);

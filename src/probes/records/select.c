@@ -1,47 +1,58 @@
-/* Decodes just the probes that are in some address ranges, or that pass a filter. */
+/*
+ * Decodes only the probes that are in some address ranges, or that pass a filter.
+ *
+ * The spans give the records to read. Each is walked once, and a node enters the set only when a
+ * probe in or below it is kept. If main has inlined f and g, and just one probe of g is wanted, the
+ * set gets that probe and the nodes main and g. With many records, threads each fill a set of their
+ * own, and these are joined and sorted by address.
+ */
 #include "base/parallel.h"
 #include "probes/records/spans.h"
 
-/* Below this, starting threads costs more than it saves. */
+/* With fewer records for a thread, starting it costs more than it saves. */
 #define RECORDS_PER_TASK 256
 #define RECORDS_PER_EVICTION 1024
-#define NEAR_RANGES 4
+#define NEAR_RANGES 4 /* on each side of the last range, that are searched first */
 
-/* Addresses that are all selected, or none. */
-struct stretch {
-	uint64_t first, width;
+/*
+ * One of the selection's ranges, or the gap between two. The next probe is usually in the same one
+ * as the last, which saves a search.
+ */
+struct interval {
+	uint64_t first, width; /* the last address is first + width */
 	bool is_selected;
-	size_t next_range; /* the first that ends in it or after it */
+	size_t next_range; /* the number of this range, or of the one after the gap */
 };
 
-struct step {
+/* A node on the way from the top of the record to the current node. */
+struct path_node {
 	uint64_t guid;
-	uint32_t callsite, number;
-	bool passes;
+	uint32_t callsite, number; /* `number` is its index in the set, once it is there */
+	bool passes;		   /* the filter */
 };
 
-/* A visitor that keeps the wanted probes of a record, and of its nodes only those above them. */
-struct sieve {
-	const struct pd_selection *selection; /* no ranges: any probe, placed or not */
+/* A visitor that keeps a record's wanted probes, and only the nodes that lead to them. */
+struct selector {
+	const struct pd_selection *selection; /* without ranges, it takes unplaced probes too */
 	const struct pd_section *section;
 	struct pd_probe_set *set;
 	uint32_t record, depth;
 	uint64_t address, key;
 	uint8_t placement;
-	bool has_failed;
-	struct stretch stretch; /* of the last address */
-	struct step *path;	/* from the top to the current node */
-	uint32_t kept;		/* how many of those are in the set */
+	bool has_failed;	  /* memory ran out */
+	struct interval interval; /* of the last address */
+	struct path_node *path;	  /* from the top to the current node */
+	uint32_t kept;		  /* how many of those are in the set */
 };
 
-/* Probes of one record are close together, so the range is usually near the last. */
-static struct stretch stretch_at(const struct pd_selection *selection, size_t near,
-				 uint64_t address)
+/* The interval that holds `address`. Ranges around number `near` are tried before all the rest. */
+static struct interval interval_at(const struct pd_selection *selection, size_t near,
+				   uint64_t address)
 {
 	const struct pd_range *ranges = selection->ranges;
 	const size_t count = selection->count;
 	if (!ranges)
-		return (struct stretch){ 0, UINT64_MAX, true, 0 };
+		return (struct interval){ 0, UINT64_MAX, true, 0 };
 	size_t first = near - PD_MIN(near, NEAR_RANGES), end = PD_MIN(near + NEAR_RANGES, count);
 	if ((first && ranges[first].first > address) ||
 	    (end < count && ranges[end].first <= address)) {
@@ -51,71 +62,74 @@ static struct stretch stretch_at(const struct pd_selection *selection, size_t ne
 	const size_t started =
 		first + pd_count_up_to(ranges + first, end - first, sizeof(*ranges), address);
 	if (started && address <= ranges[started - 1].last)
-		return (struct stretch){ ranges[started - 1].first,
-					 ranges[started - 1].last - ranges[started - 1].first, true,
-					 started - 1 };
+		return (struct interval){ ranges[started - 1].first,
+					  ranges[started - 1].last - ranges[started - 1].first,
+					  true, started - 1 };
 	const uint64_t gap = started ? ranges[started - 1].last + 1 : 0;
-	return (struct stretch){ gap,
-				 (started < count ? ranges[started].first - 1 : UINT64_MAX) - gap,
-				 false, started };
+	return (struct interval){ gap,
+				  (started < count ? ranges[started].first - 1 : UINT64_MAX) - gap,
+				  false, started };
 }
 
-PD_INLINE void sift_node(void *context, const struct pd_raw_node *raw)
+PD_INLINE void select_node(void *context, const struct pd_raw_node *raw)
 {
-	struct sieve *sieve = context;
-	const struct pd_filter *filter = sieve->selection->filter;
-	struct step *step = &sieve->path[raw->depth];
-	step->guid = raw->guid;
-	step->callsite = raw->callsite;
-	step->passes = !filter ||
-		       (raw->depth ? step[-1].passes : pd_filter_has(filter, sieve->key)) ||
-		       pd_filter_has(filter, raw->guid);
-	sieve->depth = raw->depth;
-	sieve->kept = PD_MIN(sieve->kept, raw->depth);
+	struct selector *selector = context;
+	const struct pd_filter *filter = selector->selection->filter;
+	struct path_node *path_node = &selector->path[raw->depth];
+	path_node->guid = raw->guid;
+	path_node->callsite = raw->callsite;
+	path_node->passes =
+		!filter ||
+		(raw->depth ? path_node[-1].passes : pd_filter_has(filter, selector->key)) ||
+		pd_filter_has(filter, raw->guid);
+	selector->depth = raw->depth;
+	selector->kept = PD_MIN(selector->kept, raw->depth);
 }
 
-PD_INLINE bool keep_path(struct sieve *sieve)
+/* Adds to the set the nodes of the path that are not in it yet. False when memory runs out. */
+PD_INLINE bool keep_path(struct selector *selector)
 {
-	struct pd_probe_set *set = sieve->set;
-	if (set->nodes.count + sieve->depth + 1 >= PD_NONE ||
-	    !pd_vec_reserve(&set->nodes, sieve->depth + 1))
+	struct pd_probe_set *set = selector->set;
+	if (set->nodes.count + selector->depth + 1 >= PD_NONE ||
+	    !pd_vec_reserve(&set->nodes, selector->depth + 1))
 		return false;
-	for (uint32_t depth = sieve->kept; depth <= sieve->depth; depth++) {
-		struct step *step = &sieve->path[depth];
-		step->number = (uint32_t)set->nodes.count++;
-		set->nodes.items[step->number] =
-			(struct pd_node){ step->guid, depth ? step[-1].number : PD_NONE,
-					  step->callsite, sieve->record, depth };
+	for (uint32_t depth = selector->kept; depth <= selector->depth; depth++) {
+		struct path_node *path_node = &selector->path[depth];
+		path_node->number = (uint32_t)set->nodes.count++;
+		set->nodes.items[path_node->number] =
+			(struct pd_node){ path_node->guid, depth ? path_node[-1].number : PD_NONE,
+					  path_node->callsite, selector->record, depth };
 	}
-	sieve->kept = sieve->depth + 1;
+	selector->kept = selector->depth + 1;
 	return true;
 }
 
-PD_INLINE void sift_probe(void *context, const struct pd_raw_probe *raw)
+PD_INLINE void select_probe(void *context, const struct pd_raw_probe *raw)
 {
-	struct sieve *sieve = context;
-	sieve->address = pd_advance(sieve->address, raw);
-	const uint64_t address = pd_fit_address(sieve->section, sieve->address);
-	if (pd_unlikely(address - sieve->stretch.first > sieve->stretch.width))
-		sieve->stretch = stretch_at(sieve->selection, sieve->stretch.next_range, address);
-	if (!sieve->stretch.is_selected || !sieve->path[sieve->depth].passes)
+	struct selector *selector = context;
+	selector->address = pd_advance(selector->address, raw);
+	const uint64_t address = pd_fit_address(selector->section, selector->address);
+	if (pd_unlikely(address - selector->interval.first > selector->interval.width))
+		selector->interval =
+			interval_at(selector->selection, selector->interval.next_range, address);
+	if (!selector->interval.is_selected || !selector->path[selector->depth].passes)
 		return;
-	struct pd_probe probe = pd_probe_of(raw, address, sieve->placement);
-	if (sieve->selection->ranges && !pd_probe_is_placed(&probe))
+	struct pd_probe probe = pd_probe_of(raw, address, selector->placement);
+	if (selector->selection->ranges && !pd_probe_is_placed(&probe))
 		return;
-	sieve->has_failed |= sieve->kept <= sieve->depth && !keep_path(sieve);
-	probe.node = sieve->path[sieve->depth].number;
-	sieve->has_failed |= !pd_vec_push(&sieve->set->probes, probe);
+	selector->has_failed |= selector->kept <= selector->depth && !keep_path(selector);
+	probe.node = selector->path[selector->depth].number;
+	selector->has_failed |= !pd_vec_push(&selector->set->probes, probe);
 }
 
-static struct pd_error *sift_record(struct pd_probe_set *set, const struct pd_probes *probes,
-				    size_t record, const struct pd_selection *selection)
+static struct pd_error *select_record(struct pd_probe_set *set, const struct pd_probes *probes,
+				      size_t record, const struct pd_selection *selection)
 {
-	static const struct pd_probe_visitor visitor = { sift_node, pd_ignore_sentinel,
-							 sift_probe };
-	struct step path[PD_MAX_INLINE_DEPTH + 1];
+	static const struct pd_probe_visitor visitor = { select_node, pd_ignore_sentinel,
+							 select_probe };
+	struct path_node path[PD_MAX_INLINE_DEPTH + 1];
 	struct pd_cursor cur = pd_record_cursor(probes, record);
-	struct sieve sieve = {
+	struct selector selector = {
 		.selection = selection,
 		.section = cur.section,
 		.set = set,
@@ -123,21 +137,22 @@ static struct pd_error *sift_record(struct pd_probe_set *set, const struct pd_pr
 		.address = probes->places[record].base,
 		.key = probes->records.items[record].key,
 		.placement = (uint8_t)pd_record_placement(probes, record),
-		.stretch = stretch_at(selection, 0, probes->places[record].base),
+		.interval = interval_at(selection, 0, probes->places[record].base),
 		.path = path,
 	};
-	if (!pd_walk_record(&cur, probes->dialect, visitor, &sieve))
+	if (!pd_walk_record(&cur, probes->dialect, visitor, &selector))
 		return pd_record_changed(probes, record);
-	return sieve.has_failed ? pd_no_memory() : NULL;
+	return selector.has_failed ? pd_no_memory() : NULL;
 }
 
 struct pd_error *pd_probe_set_filter(struct pd_probe_set *set, const struct pd_probes *probes,
 				     size_t record, const struct pd_filter *filter)
 {
 	pd_probe_set_clear(set);
-	return sift_record(set, probes, record, &(struct pd_selection){ .filter = filter });
+	return select_record(set, probes, record, &(struct pd_selection){ .filter = filter });
 }
 
+/* The records to decode, cut into parts that each have their own set. */
 struct gathering {
 	const struct pd_probes *probes;
 	struct pd_selection selection;
@@ -156,7 +171,8 @@ static struct pd_error *gather_part(void *context, uint32_t worker, size_t part)
 	const size_t end = job->records->count * (part + 1) / job->part_count;
 	const size_t first = job->records->count * part / job->part_count;
 	for (size_t i = first; i < end && !error; i++) {
-		error = sift_record(&set, job->probes, job->records->items[i].key, &job->selection);
+		error = select_record(&set, job->probes, job->records->items[i].key,
+				      &job->selection);
 		if ((i + 1 - first) % RECORDS_PER_EVICTION == 0)
 			pd_records_evict(job->probes,
 					 job->records->items[i + 1 - RECORDS_PER_EVICTION].key,
@@ -166,6 +182,7 @@ static struct pd_error *gather_part(void *context, uint32_t worker, size_t part)
 	return error;
 }
 
+/* Moves the parts into one set, renumbering their nodes. */
 static struct pd_error *join_parts(struct pd_probe_set *set, const struct gathering *job)
 {
 	size_t probes = 0;

@@ -61,7 +61,8 @@ static struct pd_error *add_call(void *context, const struct pd_inlined_call *in
 
 /*
  * A block probe stands at whatever instruction follows it, which is often from another inlined
- * function. So the inline stack at its address is no guide; the call's discriminator is.
+ * function. So DWARF's inline stack at the probe's address does not give the node's call. It is
+ * found by its discriminator, which holds the index of the call's probe.
  */
 const struct pd_frame *pd_source_call(struct pd_source *source, uint64_t address,
 				      const struct pd_probe_set *set, const struct pd_node *node)

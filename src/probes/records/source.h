@@ -3,27 +3,31 @@
 #include "object/dwarf/dwarf.h"
 #include "probes/records/probe_set.h"
 
-/** Zero-initialised but for `dwarf` and `probes`, it is ready. Not for worker threads. */
+/** Set `dwarf` and `probes` and leave the rest zero. It caches, so threads cannot share it. */
 struct pd_source {
 	struct pd_dwarf *dwarf;
 	const struct pd_probes *probes; /* may be NULL if only pd_source_guid is used */
 
 	/* private */
-	PD_VEC(uint64_t) guids;		      /* by function id; 0 until needed */
-	const struct pd_subprogram *function; /* whose inlined calls these are: */
-	PD_VEC(struct pd_frame) calls;
-	struct pd_u64map call_by_site;
+	PD_VEC(uint64_t) guids; /* by the id of a DWARF function; 0 until it is needed */
+	const struct pd_subprogram *function; /* the function that was last asked about */
+	PD_VEC(struct pd_frame) calls;	      /* the calls that were inlined into it */
+	struct pd_u64map
+		call_by_site; /* from the hash of caller, probe index and callee to `calls` */
 };
 
 void pd_source_deinit(struct pd_source *source);
 
-/** pd_guid of the function's name, remembered. */
+/** The GUID of the function's name, which is hashed only once. */
 uint64_t pd_source_guid(struct pd_source *source, const struct pd_dwarf_function *function);
 
 /** The position of the instruction at `address`, without its function; all zero if it has none. */
 struct pd_frame pd_source_at(struct pd_dwarf *dwarf, uint64_t address);
 
-/** The address in its own function that stands for a placed probe: it may be just past the end. */
+/**
+ * An address for a placed probe that is sure to be in its function: the probe's own, or one less if
+ * it stands just past the function's end.
+ */
 uint64_t pd_source_home(const struct pd_source *source, const struct pd_probe_set *set,
 			const struct pd_probe *probe);
 

@@ -1,38 +1,53 @@
+/*
+ * A look-up must decode only the few records that have probes at its address. So each placed record
+ * gets a span, from its lowest probe to its highest, which the scan has measured.
+ *
+ * A record whose probes lie far apart, as when BOLT moves its cold blocks away, is decoded and gets
+ * a span for each cluster of probes. One span would cover every function in between. For example,
+ * probes at 0x1000, 0x1010 and 0x9000 give the spans 0x1000-0x1010 and 0x9000-0x9000.
+ *
+ * Spans can overlap, so sorting them by first address is not enough for a search. There is also a
+ * binary tree in an array, with the root at 1 and the children of n at 2n and 2n + 1. A leaf stands
+ * for SPANS_PER_LEAF spans, and each node holds the highest last address under it. A search skips
+ * every subtree that ends below the wanted address.
+ */
 #include "probes/records/spans.h"
+
+#include <assert.h>
 
 #include "base/parallel.h"
 
-/*
- * A record whose probes lie far apart, as when BOLT moves its cold blocks away, gets a span for
- * each cluster. One span would cover every function in between and make look-ups decode it.
- */
-#define SMALLEST_GAP 1024
-#define BYTES_PER_PROBE 64
-#define MAX_SPANS 8
+#define SMALLEST_GAP 1024  /* between two clusters */
+#define BYTES_PER_PROBE 64 /* of code; a record that is sparser may have clusters */
+#define MAX_SPANS 8	   /* of one record */
 
 #define RECORDS_PER_TASK 1024
 #define SPANS_PER_LEAF 16
 #define PROBES_PER_WINDOW 2048
 
-/* What decoding an irregular record has shown. */
-struct outline {
-	uint32_t record, deleted, count;
+/* A record that had to be decoded, because one span from the scan would not describe it. */
+struct decoded_record {
+	uint32_t record;
+	uint32_t deleted; /* how many of its probes are */
+	uint32_t count;	  /* of spans */
 	struct pd_range spans[MAX_SPANS + 1];
 };
 
-struct outlines {
+struct decoded_records {
+	struct decoded_record *items;
+	size_t count, capacity;
 	const struct pd_probes *probes;
-	PD_VEC(struct outline) list;
 };
 
 /* Adds an address to sorted clusters, joining the two closest when there are too many. */
-static void add_to_outline(struct outline *outline, uint64_t address)
+static void add_to_clusters(struct decoded_record *decoded, uint64_t address)
 {
-	struct pd_range *spans = outline->spans;
+	assert(decoded->count <= MAX_SPANS);
+	struct pd_range *spans = decoded->spans;
 	uint32_t at = 0;
-	while (at < outline->count && spans[at].last < address)
+	while (at < decoded->count && spans[at].last < address)
 		at++;
-	if (at < outline->count &&
+	if (at < decoded->count &&
 	    (address >= spans[at].first || spans[at].first - address < SMALLEST_GAP)) {
 		spans[at].first = PD_MIN(spans[at].first, address);
 		return;
@@ -41,42 +56,45 @@ static void add_to_outline(struct outline *outline, uint64_t address)
 		spans[at - 1].last = address;
 		return;
 	}
-	memmove(&spans[at + 1], &spans[at], (outline->count++ - at) * sizeof(*spans));
+	memmove(&spans[at + 1], &spans[at], (decoded->count++ - at) * sizeof(*spans));
 	spans[at] = (struct pd_range){ address, address };
-	if (outline->count <= MAX_SPANS)
+	if (decoded->count <= MAX_SPANS)
 		return;
 	uint32_t closest = 1;
-	for (uint32_t i = 2; i < outline->count; i++) {
+	for (uint32_t i = 2; i < decoded->count; i++) {
 		if (spans[i].first - spans[i - 1].last <
 		    spans[closest].first - spans[closest - 1].last)
 			closest = i;
 	}
 	spans[closest - 1].last = spans[closest].last;
 	memmove(&spans[closest], &spans[closest + 1],
-		(--outline->count - closest) * sizeof(*spans));
+		(--decoded->count - closest) * sizeof(*spans));
 }
 
-static struct pd_error *draw_outlines(void *context, uint32_t worker, size_t task)
+static struct pd_error *find_clusters(void *context, uint32_t worker, size_t task)
 {
 	(void)worker;
-	const struct outlines *outlines = context;
+	const struct decoded_records *records = context;
 	PD_SCOPED(pd_probe_set) set = { 0 };
-	const size_t end = PD_MIN((task + 1) * RECORDS_PER_TASK, outlines->list.count);
+	const size_t end = PD_MIN((task + 1) * RECORDS_PER_TASK, records->count);
 	for (size_t i = task * RECORDS_PER_TASK; i < end; i++) {
-		struct outline *outline = &outlines->list.items[i];
+		struct decoded_record *decoded = &records->items[i];
 		pd_probe_set_clear(&set);
-		PD_TRY(pd_probe_set_decode(&set, outlines->probes, outline->record));
+		PD_TRY(pd_probe_set_decode(&set, records->probes, decoded->record));
 		pd_vec_each(probe, &set.probes) {
 			if (probe->placement == PD_DELETED)
-				outline->deleted++;
+				decoded->deleted++;
 			else
-				add_to_outline(outline, probe->address);
+				add_to_clusters(decoded, probe->address);
 		}
 	}
 	return NULL;
 }
 
-/* False if the scan's lowest and highest address do not describe the record well enough. */
+/*
+ * The span from the scan's lowest and highest address. False if the record must be decoded instead:
+ * it mixes offsets and addresses, wraps around, may have deleted probes, or is sparse.
+ */
 static bool simple_span(const struct pd_probes *probes, uint32_t index, struct pd_span *ret)
 {
 	const struct pd_record *record = &probes->records.items[index];
@@ -111,16 +129,17 @@ static void add_to_totals(struct pd_probe_totals *totals, const struct pd_record
 		totals->by_reason[place->reason]++;
 }
 
-static struct pd_error *add_outlines(struct pd_probes *probes, const struct outlines *outlines)
+static struct pd_error *add_clusters(struct pd_probes *probes,
+				     const struct decoded_records *records)
 {
-	pd_vec_each(outline, &outlines->list) {
-		probes->totals.deleted += outline->deleted;
-		if (outline->deleted && !pd_vec_push(&probes->unplaced, outline->record))
+	pd_vec_each(decoded, records) {
+		probes->totals.deleted += decoded->deleted;
+		if (decoded->deleted && !pd_vec_push(&probes->unplaced, decoded->record))
 			return pd_no_memory();
-		for (uint32_t i = 0; i < outline->count; i++) {
-			const struct pd_range span = outline->spans[i];
+		for (uint32_t i = 0; i < decoded->count; i++) {
+			const struct pd_range span = decoded->spans[i];
 			if (!pd_vec_push(&probes->spans, (struct pd_span){ span.first, span.last,
-									   outline->record }))
+									   decoded->record }))
 				return pd_no_memory();
 		}
 	}
@@ -134,22 +153,22 @@ struct pd_error *pd_spans_sort(struct pd_probes *probes)
 	size_t leaves = 1;
 	while (leaves * SPANS_PER_LEAF < probes->spans.count)
 		leaves *= 2;
-	uint64_t *reach = probes->reach = pd_alloc_array(2 * leaves, sizeof(*reach));
-	if (!reach)
+	uint64_t *max_last = probes->max_last = pd_alloc_array(2 * leaves, sizeof(*max_last));
+	if (!max_last)
 		return pd_no_memory();
-	probes->reach_leaves = leaves;
+	probes->leaves = leaves;
 	for (size_t i = 0; i < probes->spans.count; i++) {
-		uint64_t *leaf = &reach[leaves + i / SPANS_PER_LEAF];
+		uint64_t *leaf = &max_last[leaves + i / SPANS_PER_LEAF];
 		*leaf = PD_MAX(*leaf, probes->spans.items[i].last);
 	}
 	for (size_t i = leaves - 1; i; i--)
-		reach[i] = PD_MAX(reach[2 * i], reach[2 * i + 1]);
+		max_last[i] = PD_MAX(max_last[2 * i], max_last[2 * i + 1]);
 	return NULL;
 }
 
-static struct pd_error *build_spans(struct pd_probes *probes, uint32_t jobs,
-				    struct outlines *outlines)
+struct pd_error *pd_spans_build(struct pd_probes *probes, uint32_t jobs)
 {
+	PD_FREE_VEC struct decoded_records records = { .probes = probes };
 	if (!pd_vec_reserve(&probes->spans, probes->records.count))
 		return pd_no_memory();
 	struct pd_probe_totals totals = { 0 };
@@ -157,45 +176,37 @@ static struct pd_error *build_spans(struct pd_probes *probes, uint32_t jobs,
 		add_to_totals(&totals, &probes->records.items[i], &probes->places[i]);
 		if (!probes->records.items[i].probes)
 			continue;
-		if (pd_reason_placement(probes->places[i].reason) == PD_UNRESOLVED) {
+		if (pd_record_placement(probes, i) == PD_UNRESOLVED) {
 			if (!pd_vec_push(&probes->unplaced, i))
 				return pd_no_memory();
 		} else if (simple_span(probes, i, &probes->spans.items[probes->spans.count])) {
 			probes->spans.count++;
-		} else if (!pd_vec_push(&outlines->list, (struct outline){ .record = i })) {
+		} else if (!pd_vec_push(&records, (struct decoded_record){ .record = i })) {
 			return pd_no_memory();
 		}
 	}
 	probes->totals = totals;
-	const size_t tasks = (outlines->list.count + RECORDS_PER_TASK - 1) / RECORDS_PER_TASK;
-	PD_TRY(pd_parallel_for(jobs, tasks, draw_outlines, outlines));
-	PD_TRY(add_outlines(probes, outlines));
+	const size_t tasks = (records.count + RECORDS_PER_TASK - 1) / RECORDS_PER_TASK;
+	PD_TRY(pd_parallel_for(jobs, tasks, find_clusters, &records));
+	PD_TRY(add_clusters(probes, &records));
 	return pd_spans_sort(probes);
 }
 
-struct pd_error *pd_spans_build(struct pd_probes *probes, uint32_t jobs)
-{
-	struct outlines outlines = { .probes = probes };
-	struct pd_error *error = build_spans(probes, jobs, &outlines);
-	pd_vec_free(&outlines.list);
-	return error;
-}
-
-/* The first span from `start` on that reaches `address`, or a number past the last span. */
+/* The first span from number `start` on that ends at or above `address`, else one past all. */
 static size_t next_reaching(const struct pd_probes *probes, size_t start, uint64_t address)
 {
 	for (; start < probes->spans.count; start++) {
 		if (start % SPANS_PER_LEAF == 0) {
-			size_t node = probes->reach_leaves + start / SPANS_PER_LEAF;
-			while (probes->reach[node] < address) {
-				/* To the largest subtree that starts right after this one. */
+			size_t node = probes->leaves + start / SPANS_PER_LEAF;
+			while (probes->max_last[node] < address) {
+				/* Step to the right, and up while that is a left child. */
 				node = (node + 1) >> __builtin_ctzll(node + 1);
 				if (node == 1)
 					return SIZE_MAX;
 			}
-			while (node < probes->reach_leaves)
-				node = 2 * node + (probes->reach[2 * node] < address);
-			start = (node - probes->reach_leaves) * SPANS_PER_LEAF;
+			while (node < probes->leaves)
+				node = 2 * node + (probes->max_last[2 * node] < address);
+			start = (node - probes->leaves) * SPANS_PER_LEAF;
 		}
 		if (probes->spans.items[start].last >= address)
 			break;
@@ -206,7 +217,7 @@ static size_t next_reaching(const struct pd_probes *probes, size_t start, uint64
 struct pd_error *pd_spans_find(const struct pd_probes *probes, const struct pd_range *ranges,
 			       size_t count, struct pd_record_list *ret)
 {
-	/* A span that starts by the end of one range was either taken, or ends before the next. */
+	/* The ranges ascend, so a span that was taken or skipped need not be seen again. */
 	size_t next = 0;
 	for (size_t i = 0; i < count; i++) {
 		for (;; next++) {

@@ -1,4 +1,4 @@
-/* The address index: which records can have probes at an address. */
+/* The address index: which records can have probes at an address. spans.c gives the method. */
 #pragma once
 #include "probes/records/probe_set.h"
 
@@ -7,10 +7,12 @@ struct pd_record_list {
 	size_t count, capacity;
 };
 
-/** Fills in the spans, the unplaced list and the totals of records that have been placed. */
+/** Fills in the spans, the list of unplaced records and the totals. Placement must be done. */
 PD_MUST_USE struct pd_error *pd_spans_build(struct pd_probes *probes, uint32_t jobs);
 
-/** Its last step, for spans that came from elsewhere. */
+/**
+ * Sorts the spans and builds their search tree. It is for spans that came from the stored index.
+ */
 PD_MUST_USE struct pd_error *pd_spans_sort(struct pd_probes *probes);
 
 /** Lists, once each and in section order, the records with a span in any of the ranges. */
