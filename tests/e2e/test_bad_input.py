@@ -175,9 +175,8 @@ def test_thousands_of_same_named_symbols_do_not_blow_up(tmp_path, spacing):
                      [("f", TEXT + spacing * n, 16, LOCAL) for n in range(count)],
                      record("f", [probe(1, 2)]) * count, descriptor("f"))
     rows = capped("--probes", "--format=tsv", path).rows()
-    assert len(rows) == count
-    placed = [row.address for row in rows if not row.address.startswith("?")]
-    assert not spacing or len(set(placed)) == len(placed)
+    assert sorted(int(row.address, 16) for row in rows) == [
+        TEXT + spacing * n + 2 for n in range(count)]
 
 
 HOSTILE = b'a\tb\nc\\d"e\x1b[2J\r\x07\x7f\xff\xc0\xaf\xed\xa0\x80\xc2\x9b\xc3\xa9'

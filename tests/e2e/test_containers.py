@@ -100,7 +100,7 @@ def test_thin_archive_names_a_lost_member_and_goes_on(case, tmp_path):
 
 
 def test_archive_goes_on_after_members_without_probes(case):
-    result = probedump("--probes", "--format=tsv", case("foreign") / "mixed.a", status=None)
+    result = probedump("--probes", "--format=tsv", case("foreign") / "mixed.a", status=2)
     assert {row.function for row in result.rows()} == {"main"}
     assert "bitcode.o" in result.stderr
 
@@ -149,8 +149,9 @@ def test_debug_link_to_another_build_is_not_followed(case, tmp_path, prefix):
     folder = case("debug_files")
     shutil.copy(folder / f"{prefix}other.debug", tmp_path / f"{prefix}full.debug")
     program = shutil.copy(folder / f"{prefix}stripped-linked", tmp_path)
-    result = probedump("--probes", "--format=tsv", program, status=(0, 2))
-    assert all(row.address.startswith("?") for row in result.rows())
+    result = probedump("--probes", "--format=tsv", program)
+    stored = by_symbols(folder / f"{prefix}full").total()
+    assert [row.address[0] for row in result.rows()] == ["?"] * stored != []
     assert "full.debug" in result.stderr
 
 

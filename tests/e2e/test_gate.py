@@ -172,9 +172,13 @@ def test_moved_addresses_and_other_inlining_are_no_difference(case, tmp_path):
     assert ("code", "f") in changes(old, new, 0)
 
 
-def test_diff_warns_of_compilers_that_number_differently(case):
-    assert "clang" in probedump(f"--diff={case('builds', 16)}/exe", case("builds") / "exe",
-                                status=(0, 1)).stderr
+@pytest.mark.parametrize("old_clang, warns", [(16, True), (22, False)])
+def test_diff_warns_of_compilers_that_number_differently(tmp_path, old_clang, warns):
+    for name, version in [("old", old_clang), ("new", 22)]:
+        (tmp_path / "comment").write_bytes(f"clang version {version}.0.0\0".encode())
+        craft.elf(tmp_path / name, [("f", TEXT, 8)], record("f", [probe(1)]), descriptor("f"))
+        run("objcopy", "--add-section", ".comment=comment", name, cwd=tmp_path)
+    assert ("clang" in probedump("--diff=old", "new", cwd=tmp_path).stderr) == warns
 
 
 def profile_of(path, *functions):

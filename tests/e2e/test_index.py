@@ -39,8 +39,9 @@ def plain(program):
 
 def assert_used(program):
     assert answers(program, program) == (answers(plain(program), program)[0], [False] * 3)
+    status = probedump("--verify", plain(program), status=None).status
     assert "index" not in probedump("--verify", program.name, cwd=program.parent,
-                                    status=(0, 1)).stdout
+                                    status=status).stdout
 
 
 @pytest.mark.parametrize("script, version, name", [
@@ -91,7 +92,9 @@ def test_after_another_tool_it_is_set_aside(case, tmp_path, command):
     program = indexed(original, tmp_path)
     run(*command.split(), program)
     assert answers(program, original) == (answers(plain(program), original)[0], [True] * 3)
-    assert "stale-index" in probedump("--verify", program, status=(0, 1)).stdout
+    # A stale index is a warning, so the status is that of the same file without an index.
+    status = probedump("--verify", plain(program), status=None).status
+    assert "stale-index" in probedump("--verify", program, status=status).stdout
 
 
 def test_llvm_still_reads_the_file(case, tmp_path, llvm_probes):

@@ -53,10 +53,11 @@ def test_one_miss_is_a_no_but_the_rest_is_answered(program):
     assert lookup("401004,401005,401040", program, status=1) == "f:1 g:1"
 
 
-@pytest.mark.parametrize("items", ["0x", "f+", "f+zz", "401010-401004", "1ffffffffffffffff",
-                                   "absent", "@/nonexistent/list"])
-def test_bad_item_is_named(program, items):
-    result = probedump(f"--probes-for-address={items}", "--format=tsv", program, status=(1, 2))
+@pytest.mark.parametrize("items, status", [
+    ("0x", 2), ("f+", 2), ("f+zz", 2), ("401010-401004", 2), ("1ffffffffffffffff", 2),
+    ("@/nonexistent/list", 2), ("absent", 1)])
+def test_bad_item_is_named(program, items, status):
+    result = probedump(f"--probes-for-address={items}", "--format=tsv", program, status=status)
     assert items.lstrip("@") in result.stderr and not result.stdout
 
 
@@ -103,8 +104,7 @@ def test_load_address(case, llvm_probes, name):
                        f"--load-address={base:#x}", program)
     assert [row[1:6] for row in result.tsv()] == [row[1:] for row in rows if row[0] == address]
     assert lookup(address, f"--load-address={base:#x}", program, status=1) == ""
-    assert lookup("leaf", f"--load-address={base:#x}", program, status=None) == lookup(
-        "leaf", program, status=None)
+    assert lookup("leaf", f"--load-address={base:#x}", program).startswith("leaf:1")
 
 
 @pytest.mark.parametrize("script, version, name", [
@@ -263,7 +263,7 @@ def test_load_address_takes_a_mapping_as_perf_prints_it(case):
     for wrong, advice in [(base + linked, f"give --load-address={base + linked:#x}@{offset:#x}"),
                           (base + 16, "cannot be a load address")]:
         assert advice in probedump(f"--probes-for-address={asked}", f"--load-address={wrong:x}",
-                                   program, status=(0, 1)).stderr
+                                   program, status=1).stderr
     assert "no segment" in probedump(f"--probes-for-address={asked}", program,
                                      f"--load-address={base:x}@900000", status=2).stderr
 

@@ -99,8 +99,9 @@ def test_existing_callees_and_other_fields_are_kept(case, tmp_path):
 
 
 def test_profile_of_another_program_is_an_error(case):
-    assert not probedump(f"--memprof={case('memprof')}/old-shape.yaml", case("builds") / "exe",
-                         status=(1, 2)).stdout
+    result = probedump(f"--memprof={case('memprof')}/old-shape.yaml", case("builds") / "exe",
+                       status=2)
+    assert "nothing in the profile matches" in result.stderr and not result.stdout
 
 
 @pytest.mark.parametrize("name", ["mem.raw", "mem.idx"])

@@ -266,8 +266,7 @@ def test_no_exact_probe_of_a_namesake_is_wrong(tmp_path, versions, partial, link
 
     placement = Placement(build("app", "-fno-unique-internal-linkage-names"))
     truth = positions(Placement(build("twin")).placed("exact"))
-    assert Counter() != positions(placement.placed("exact")) <= truth
-    assert positions(placement.placed("exact")) == truth or placement.warnings
+    assert Counter() != positions(placement.placed("exact")) == truth and not placement.warnings
 
 
 def test_strong_function_of_an_old_clang_gets_no_probes_of_a_weak_one(tmp_path):

@@ -61,12 +61,13 @@ def test_help_and_version():
     assert re.match(r"probedump \d+\.\d+", probedump("--version").stdout)
 
 
-@pytest.mark.parametrize("disposition", [signal.SIG_DFL, signal.SIG_IGN], ids=str)
-def test_closed_pipe_is_quiet(program, disposition):
+@pytest.mark.parametrize("disposition, status", [(signal.SIG_DFL, -signal.SIGPIPE),
+                                                 (signal.SIG_IGN, 2)], ids=str)
+def test_closed_pipe_is_quiet(program, disposition, status):
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "wb") as closed:
-        result = probedump("--probes", program, stdout=closed, status=(0, 2, -signal.SIGPIPE),
+        result = probedump("--probes", program, stdout=closed, status=status,
                            preexec_fn=lambda: signal.signal(signal.SIGPIPE, disposition))
     assert not result.stderr
 

@@ -85,11 +85,9 @@ def test_module_starts_where_key_order_falls_back(tmp_path):
     assert modules[0] == modules[1] != modules[2] == modules[3]
 
 
-def test_overflow_does_not_go_unnoticed(tmp_path):
+def test_sums_go_beyond_64_bits(tmp_path):
     path = with_stats(tmp_path / "a", ("Key", 2**64 - 1), ("Key", 5))
-    result = probedump("--stats", "--format=tsv", path, status=(0, 2))
-    assert result.values() == {"Key": 2**64 + 4} or "Key" in result.stderr
-    assert result.values() != {"Key": 4}
+    assert probedump("--stats", "--format=tsv", path).values() == {"Key": 2**64 + 4}
 
 
 @pytest.mark.parametrize("value", [b"not base64!", b"aGVsbG8=", b"LTE="])

@@ -87,7 +87,7 @@ def test_trailing_data_stays_with_a_warning(program):
     program.write_bytes(program.read_bytes() + payload)
     result = probedump(*GROW, "--in-place", program)
     assert payload in program.read_bytes()
-    assert program.read_bytes().endswith(payload) or "warning" in result.stderr
+    assert "warning" in result.stderr
 
 
 def test_editing_a_debug_file_warns_of_its_crc(case, tmp_path):
