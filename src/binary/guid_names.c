@@ -7,8 +7,7 @@
 
 struct loader {
 	struct pd_guid_names *guid_names;
-	struct pd_u64map
-		seen; /* the ids of DWARF functions, so that each name is hashed only once */
+	struct pd_u64map seen; /* ids of DWARF functions, so that each is hashed once */
 };
 
 static void loader_deinit(struct loader *loader)

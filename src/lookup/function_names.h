@@ -23,11 +23,9 @@ struct pd_function_names {
 	/* private */
 	bool is_loaded;
 	PD_VEC(struct pd_named_guid) functions; /* each GUID of a descriptor or a symbol, once */
-	PD_VEC(struct pd_keyed)
-		by_plain_name; /* the numbers of `functions`, by key_of their names */
-	struct pd_u64map
-		by_pattern; /* from the hash of an earlier pattern to its entry in `found` */
-	PD_VEC(struct pd_slice) found; /* for each pattern, its part of `matches` */
+	PD_VEC(struct pd_keyed) by_plain_name;	/* numbers of `functions`, by plain name */
+	struct pd_u64map by_pattern;		/* from a pattern's hash to its entry in `found` */
+	PD_VEC(struct pd_slice) found;		/* for each pattern, its part of `matches` */
 	PD_VEC(struct pd_function_match) matches;
 	struct pd_sink pattern, text, scratch;
 };

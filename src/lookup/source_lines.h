@@ -8,8 +8,7 @@ struct pd_source_lines {
 	bool is_loaded;
 
 	/* private */
-	PD_VEC(struct pd_line_code)
-		code; /* sorted by the hash of the file's base name plus the line */
+	PD_VEC(struct pd_line_code) code; /* for each line row, sorted by file and line */
 	PD_VEC(struct pd_bytes) paths;
 	PD_VEC(struct pd_keyed) paths_by_name; /* their numbers, by the hash of the base name */
 };

@@ -112,8 +112,7 @@ PD_INLINE struct pd_raw_node pd_read_node(struct pd_cursor *cur, uint32_t depth)
 
 PD_INLINE struct pd_raw_probe pd_read_probe(struct pd_cursor *cur, enum pd_dialect dialect)
 {
-	/* A fast path for the usual probe: a one-byte index, no attribute, a delta of 1 or 2 bytes.
-	 */
+	/* A fast path for the usual probe: a one-byte index, no attribute and a short delta. */
 	const uint8_t *pos = cur->pos;
 	if (pd_likely(pd_cursor_left(cur) >= 4 && pos[0] < 0x80 &&
 		      (uint8_t)(pos[1] - PD_FLAG_DELTA) < PD_PROBE_TYPES &&

@@ -29,8 +29,7 @@ struct writer {
 	const struct pd_probes *probes;
 	uint32_t header[PD_INDEX_HEADER_WORDS];
 	struct words tables[PD_INDEX_TABLES];
-	PD_VEC(struct pd_keyed)
-		entries; /* of the hash table that is being built: a bucket and a word */
+	PD_VEC(struct pd_keyed) entries; /* of the next hash table: a bucket and a word */
 };
 
 static void writer_deinit(struct writer *writer)

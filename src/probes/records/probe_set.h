@@ -27,7 +27,7 @@ struct pd_probe_set {
 	PD_VEC(struct pd_node) nodes;
 };
 
-/** Indices into a set's probes, `end` excluded. */
+/** A run of positions in an array, such as a set's probes. `end` is excluded. */
 struct pd_slice {
 	size_t first, end;
 };
@@ -37,7 +37,7 @@ static inline bool pd_probe_is_placed(const struct pd_probe *probe)
 	return probe->placement <= PD_GUESS;
 }
 
-/** For the visitors of this folder: a probe without its node, in a record of that placement. */
+/** Makes a probe, all but its node, for a record with this placement. It is for visitors. */
 PD_INLINE struct pd_probe pd_probe_of(const struct pd_raw_probe *raw, uint64_t address,
 				      uint8_t placement)
 {
@@ -75,7 +75,10 @@ void pd_probe_set_deinit(struct pd_probe_set *set);
 PD_MUST_USE struct pd_error *pd_probe_set_decode(struct pd_probe_set *set,
 						 const struct pd_probes *probes, size_t record);
 
-/** GUIDs. A probe passes if its function, one that it is inlined into, or its symbol is here. */
+/**
+ * A set of GUIDs. A probe passes if the set has its function, a function that it is inlined into,
+ * or its record's symbol.
+ */
 struct pd_filter {
 	struct pd_u64map guids;
 };
@@ -86,6 +89,7 @@ static inline bool pd_filter_has(const struct pd_filter *filter, uint64_t guid)
 	return !filter || pd_u64map_get(&filter->guids, guid) != PD_NONE;
 }
 
+/** What pd_probe_set_select is to find. */
 struct pd_selection {
 	const struct pd_range *ranges; /* ascending and disjoint: see pd_ranges_merge */
 	size_t count;
@@ -108,8 +112,9 @@ PD_MUST_USE struct pd_error *pd_probe_set_filter(struct pd_probe_set *set,
 						 const struct pd_filter *filter);
 
 /**
- * Cuts the address space into ascending ranges of a few thousand probes that together hold every
- * placed probe, and that rarely share a record: the units of work of a pass in address order.
+ * Cuts the address space into windows: ascending ranges of a few thousand probes each, which
+ * together hold every placed probe and rarely share a record. A pass over all probes in address
+ * order selects one window at a time, so that it never holds them all.
  */
 PD_MUST_USE struct pd_error *pd_probe_windows(const struct pd_probes *probes,
 					      struct pd_ranges *ret);

@@ -18,8 +18,7 @@ uint64_t pd_record_function_end(const struct pd_probes *probes, size_t record)
 	const struct pd_record *stored = &probes->records.items[record];
 	const struct pd_symbol *symbol =
 		pd_symbol_number(probes->symbols, probes->places[record].symbol);
-	/* An absolute record has no symbol yet: take that of its name, at its address if need be.
-	 */
+	/* An absolute record has no symbol of its own, so one of its name is looked up. */
 	if (!symbol) {
 		symbol = pd_symbol_named(probes->symbols, stored->key);
 		if (symbol && symbol->same_name != PD_NONE)

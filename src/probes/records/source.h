@@ -12,8 +12,7 @@ struct pd_source {
 	PD_VEC(uint64_t) guids; /* by the id of a DWARF function; 0 until it is needed */
 	const struct pd_subprogram *function; /* the function that was last asked about */
 	PD_VEC(struct pd_frame) calls;	      /* the calls that were inlined into it */
-	struct pd_u64map
-		call_by_site; /* from the hash of caller, probe index and callee to `calls` */
+	struct pd_u64map call_by_site;	      /* into `calls`, by caller, probe index and callee */
 };
 
 void pd_source_deinit(struct pd_source *source);
