@@ -2,9 +2,13 @@
 
 #include "object/names/guid.h"
 
-/* Threads wait for their turn to write after each task, and larger tasks are more alike in cost. */
-#define BYTES_PER_TASK 16384
+/*
+ * Threads write their output in turn, so one waits whenever its neighbour's batch takes longer.
+ * Batches of this size differ little in cost.
+ */
+#define BYTES_PER_BATCH 16384
 
+/* The addresses at which regions start. */
 struct cuts {
 	struct pd_keyed *items; /* the index is a symbol's, or PD_NONE */
 	size_t count, capacity;
@@ -54,16 +58,19 @@ static struct pd_error *cut_section(struct pd_code_map *map, const struct pd_sym
 static struct pd_error *make_batches(struct pd_code_map *map)
 {
 	map->batches.count = 0;
-	uint64_t gathered = BYTES_PER_TASK;
-	for (size_t i = 0; i < map->regions.count; i++) {
-		if (gathered >= BYTES_PER_TASK) {
-			gathered = 0;
-			if (!pd_vec_push(&map->batches, i))
+	uint64_t size = BYTES_PER_BATCH;
+	pd_vec_each(region, &map->regions) {
+		if (size >= BYTES_PER_BATCH) {
+			size = 0;
+			if (!pd_vec_push(&map->batches, (struct pd_code_batch){ .first = region }))
 				return pd_no_memory();
 		}
-		gathered += map->regions.items[i].end - map->regions.items[i].start;
+		struct pd_code_batch *batch = pd_vec_last(&map->batches);
+		batch->end = region + 1;
+		batch->addresses = (struct pd_range){ batch->first->start, region->end - 1 };
+		size += region->end - region->start;
 	}
-	return pd_vec_push(&map->batches, map->regions.count) ? NULL : pd_no_memory();
+	return NULL;
 }
 
 struct pd_error *pd_code_map_build(const struct pd_elf *elf, const struct pd_symbols *symbols,

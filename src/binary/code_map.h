@@ -1,22 +1,34 @@
-/* A file's code, cut wherever an instruction is known to start. Read-only once built. */
+/*
+ * A file's code, divided into regions at the places where an instruction is known to start, so that
+ * each region can be decoded by itself. It is read-only once built.
+ */
 #pragma once
 #include "object/code/code.h"
 #include "probes/records/probe_set.h"
 
-/** From a symbol, or the start of a section, up to the next. */
+/** From a symbol, or the start of a section, up to the next. Mostly a function and its padding. */
 struct pd_code_region {
-	uint64_t start, end;
+	uint64_t start, end; /* addresses; the end is excluded */
 	const struct pd_elf_section *section;
-	const struct pd_symbol *symbol; /* that starts here, or NULL */
+	const struct pd_symbol *symbol; /* the largest that starts here, or NULL */
+};
+
+/** Consecutive regions that are enough work for one task of a thread. */
+struct pd_code_batch {
+	const struct pd_code_region *first, *end;
+	struct pd_range addresses;
 };
 
 struct pd_code_map {
 	const struct pd_elf *elf;
 	PD_VEC(struct pd_code_region) regions; /* ascending and disjoint */
-	PD_VEC(size_t) batches; /* the first region of each task, then regions.count */
+	PD_VEC(struct pd_code_batch) batches;
 };
 
-/** Where no symbol says so, a record's first probe starts an instruction. `probes` may be NULL. */
+/**
+ * In code that no symbol covers, a region also starts at the first probe of each record. `probes`
+ * may be NULL. It refuses a file whose code sections overlap.
+ */
 PD_MUST_USE struct pd_error *pd_code_map_build(const struct pd_elf *elf,
 					       const struct pd_symbols *symbols,
 					       const struct pd_probes *probes,
@@ -27,18 +39,13 @@ PD_MUST_USE struct pd_error *pd_code_map_filter(struct pd_code_map *map,
 						const struct pd_filter *filter);
 void pd_code_map_deinit(struct pd_code_map *map);
 
-static inline size_t pd_code_map_tasks(const struct pd_code_map *map)
-{
-	return map->batches.count - 1;
-}
-
 /** The region that holds `address`, or NULL. */
 const struct pd_code_region *pd_region_at(const struct pd_code_map *map, uint64_t address);
 
-/** Whether it is of the PLT, which counts as part of the libraries that it leads to. */
+/** Whether it is in the PLT, which profiles count as part of the libraries that it leads to. */
 static inline bool pd_is_plt(const struct pd_code_region *region)
 {
-	return pd_bytes_starts(pd_bytes_of(region->section->name), ".plt");
+	return pd_is_plt_section(region->section);
 }
 
 static inline struct pd_bytes pd_region_code(const struct pd_code_map *map,

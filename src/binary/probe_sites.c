@@ -11,10 +11,11 @@ struct finder {
 	const struct pd_filter *functions;
 	const struct pd_elf *elf;
 	struct pd_arch arch;
-	bool decodes;
+	bool can_decode;
 	struct pd_source source;
 	struct pd_probe_set set;
-	struct pd_u64map by_guid, by_site;
+	struct pd_u64map by_guid; /* numbers the functions */
+	struct pd_u64map by_site; /* from that number and a probe's index to a place in the list */
 };
 
 static void finder_deinit(struct finder *finder)
@@ -25,6 +26,7 @@ static void finder_deinit(struct finder *finder)
 	pd_u64map_deinit(&finder->by_site);
 }
 
+/* Finds the site, or adds it. Adding moves the others. NULL when memory runs out. */
 static struct pd_probe_site *site_of(struct finder *finder, uint64_t guid, uint32_t index)
 {
 	const uint32_t function = pd_u64map_number(&finder->by_guid, guid);
@@ -37,7 +39,10 @@ static struct pd_probe_site *site_of(struct finder *finder, uint64_t guid, uint3
 	return &finder->sites->list.items[number];
 }
 
-/* The instruction under a probe may be of a function that is inlined there, or of its caller. */
+/*
+ * The frame of the function `guid` in DWARF's inline stack at `address`, or an empty one. The
+ * instruction under a probe may belong to a callee that is inlined there, or to the caller.
+ */
 static struct pd_frame own_frame(struct finder *finder, uint64_t address, uint64_t guid)
 {
 	const struct pd_frames frames = pd_dwarf_frames(finder->source.dwarf, address);
@@ -48,7 +53,8 @@ static struct pd_frame own_frame(struct finder *finder, uint64_t address, uint64
 	return (struct pd_frame){ 0 };
 }
 
-static bool locate(struct finder *finder, struct pd_probe_site *site, struct pd_frame frame)
+/* Also notes the function's first line, if that is not yet known. False when memory runs out. */
+static bool set_position(struct finder *finder, struct pd_probe_site *site, struct pd_frame frame)
 {
 	if (!frame.function)
 		return true;
@@ -71,6 +77,7 @@ static void find_callee(const struct finder *finder, struct pd_probe_site *site,
 	}
 }
 
+/* An inlined call has no probe of its own. It shows as a node of the inline tree above `probe`. */
 static bool add_inlined_calls(struct finder *finder, const struct pd_probe *probe)
 {
 	const struct pd_node *nodes = finder->set.nodes.items;
@@ -88,7 +95,7 @@ static bool add_inlined_calls(struct finder *finder, const struct pd_probe *prob
 			site->position.line ? NULL
 					    : pd_source_call(&finder->source, probe->address,
 							     &finder->set, node);
-		if (call && !locate(finder, site, *call))
+		if (call && !set_position(finder, site, *call))
 			return false;
 	}
 	return true;
@@ -104,13 +111,16 @@ static bool add_probe(struct finder *finder, const struct pd_probe *probe)
 		return false;
 	site->is_call |= probe->type != PD_BLOCK;
 	site->is_indirect |= probe->type == PD_INDIRECT_CALL;
-	if (probe->type == PD_DIRECT_CALL && !site->has_callee && finder->decodes)
+	if (probe->type == PD_DIRECT_CALL && !site->has_callee && finder->can_decode)
 		find_callee(finder, site, probe->address);
-	return site->position.line || locate(finder, site, own_frame(finder, probe->address, guid));
+	return site->position.line ||
+	       set_position(finder, site, own_frame(finder, probe->address, guid));
 }
 
-static struct pd_error *add_code(struct finder *finder, const struct pd_dwarf_function *function,
-				 const struct pd_interval *ranges, size_t count)
+/* `ranges` are those of one copy of the function's code. */
+static struct pd_error *add_first_line(struct finder *finder,
+				       const struct pd_dwarf_function *function,
+				       const struct pd_interval *ranges, size_t count)
 {
 	const uint64_t guid = pd_source_guid(&finder->source, function);
 	if (!count || !pd_filter_has(finder->functions, guid))
@@ -118,19 +128,20 @@ static struct pd_error *add_code(struct finder *finder, const struct pd_dwarf_fu
 	const struct pd_probe_site *start = site_of(finder, guid, 0);
 	struct pd_probe_site code = { .guid = guid };
 	return start && (start->position.line ||
-			 locate(finder, &code, own_frame(finder, ranges->start, guid)))
+			 set_position(finder, &code, own_frame(finder, ranges->start, guid)))
 		       ? NULL
 		       : pd_no_memory();
 }
 
 static struct pd_error *add_definition(void *finder, const struct pd_definition *definition)
 {
-	return add_code(finder, definition->function, definition->ranges, definition->range_count);
+	return add_first_line(finder, definition->function, definition->ranges,
+			      definition->range_count);
 }
 
 static struct pd_error *add_inlined(void *finder, const struct pd_inlined_call *call)
 {
-	return add_code(finder, call->callee, call->ranges, call->range_count);
+	return add_first_line(finder, call->callee, call->ranges, call->range_count);
 }
 
 static struct pd_error *find_first_lines(struct finder *finder)
@@ -147,9 +158,10 @@ static struct pd_error *find_probes(struct finder *finder, struct pd_binary *bin
 {
 	PD_TRY(pd_binary_probes(binary, &finder->source.probes));
 	const struct pd_probes *probes = finder->source.probes;
-	finder->decodes = !finder->elf->is_object &&
-			  pd_arch_init(&finder->arch, finder->elf->header.e_machine);
-	finder->sites->has_call_probes = finder->decodes && probes->totals.by_type[PD_DIRECT_CALL];
+	finder->can_decode = !finder->elf->is_object &&
+			     pd_arch_init(&finder->arch, finder->elf->header.e_machine);
+	finder->sites->has_call_probes =
+		finder->can_decode && probes->totals.by_type[PD_DIRECT_CALL];
 	for (size_t record = 0; record < probes->records.count; record++) {
 		PD_TRY(pd_probe_set_filter(&finder->set, probes, record, finder->functions));
 		pd_vec_each(probe, &finder->set.probes) {

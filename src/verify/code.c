@@ -148,15 +148,11 @@ struct pd_error *pd_verify_code(struct pd_binary *binary, const struct pd_probes
 	PD_TRY(pd_binary_dwarf(binary, &check.dwarf));
 	/* After BOLT the line table may be just as stale as the probes. */
 	check.sweep.dwarf = pd_producer_of(elf).is_bolt ? NULL : check.dwarf;
-	for (size_t task = 0; task < pd_code_map_tasks(&check.map); task++) {
-		const struct pd_code_region *first =
-			&check.map.regions.items[check.map.batches.items[task]];
-		const struct pd_code_region *end =
-			&check.map.regions.items[check.map.batches.items[task + 1]];
-		const struct pd_range range = { first->start, end[-1].end - 1 };
+	pd_vec_each(batch, &check.map.batches) {
 		PD_TRY(pd_probe_set_select(&check.set, probes,
-					   (struct pd_selection){ &range, 1, NULL, 1 }));
-		for (const struct pd_code_region *region = first; region < end; region++)
+					   (struct pd_selection){ &batch->addresses, 1, NULL, 1 }));
+		for (const struct pd_code_region *region = batch->first; region < batch->end;
+		     region++)
 			PD_TRY(check_region(&check, region));
 	}
 	return pd_dwarf_failure(check.dwarf);

@@ -1,14 +1,25 @@
-#include "object/names/suffixes.h"
-/* Whether records are missing or repeated: the section has no count or length that would say so. */
+/*
+ * Checks that no record is missing or repeated. .pseudo_probe has no count or length, so a section
+ * that was cut after a record, or appended to itself, still decodes.
+ *
+ * A record may be missing if a function has a descriptor and code, but no probe in that code. That
+ * is an error only if the code is known to have been compiled with probes, and is not so empty that
+ * LLVM drops them. For example, a `main` with a descriptor has only one definition, so it must have
+ * a record. An inline function need not, because the linker may have kept the copy from an object
+ * without probes.
+ *
+ * Repeated records are found by hashing each record's measurements.
+ */
 #include "base/numbering.h"
 #include "binary/guid_names.h"
 #include "object/code/code.h"
 #include "object/isa/sweep.h"
 #include "object/names/guid.h"
+#include "object/names/suffixes.h"
 #include "probes/format/discriminator.h"
 #include "verify/verify.h"
 
-/** How a unit or a function was compiled. */
+/* How a compilation unit or a function was compiled. */
 enum origin {
 	ORIGIN_UNKNOWN,
 	WITH_PROBES,
@@ -39,7 +50,7 @@ static void completeness_deinit(struct completeness *check)
 void pd_probed_code_deinit(struct pd_probed_code *probed)
 {
 	pd_u64map_deinit(&probed->starts);
-	pd_u64map_deinit(&probed->in_doubt);
+	pd_u64map_deinit(&probed->reported);
 }
 
 static bool has(const struct pd_u64map *set, uint64_t key)
@@ -47,7 +58,8 @@ static bool has(const struct pd_u64map *set, uint64_t key)
 	return pd_u64map_get(set, key) != PD_NONE;
 }
 
-static struct pd_error *read_evidence(struct completeness *check)
+/* A unit is known to have been compiled with probes if any function in it has one. */
+static struct pd_error *index_units_and_records(struct completeness *check)
 {
 	const struct pd_probes *probes = check->probes;
 	PD_TRY(pd_binary_dwarf(check->binary, &check->dwarf));
@@ -72,6 +84,10 @@ static struct pd_error *read_evidence(struct completeness *check)
 	return NULL;
 }
 
+/*
+ * A unit without probes of its own still shows how it was compiled by its line table's
+ * discriminators.
+ */
 static enum origin unit_origin(struct completeness *check, uint32_t unit)
 {
 	if (check->units[unit] == ORIGIN_UNKNOWN) {
@@ -91,6 +107,7 @@ static bool has_alias(const struct pd_symbols *symbols, const struct pd_symbol *
 	       1;
 }
 
+/* Whether the line table says that the function has a direct call with a probe. */
 static bool has_direct_call_row(const struct completeness *check, const struct pd_symbol *symbol)
 {
 	const uint32_t unit = pd_dwarf_unit_at(check->dwarf, symbol->address);
@@ -162,7 +179,10 @@ static enum origin origin_of(struct completeness *check, const struct pd_symbol 
 		    pd_guid(pd_profiled_name(frames.items[0].function->name)) == guid)
 			return WITH_PROBES;
 	}
-	/* An overridden body or a clone has the record, or the code is that of another function. */
+	/*
+	 * The descriptor is explained if the name has a record elsewhere, as an overridden body or
+	 * a clone does, or if this code may have come from another function or object.
+	 */
 	if (has(&check->recorded, guid) || has_alias(check->probes->symbols, symbol) ||
 	    symbol->binding == STB_WEAK)
 		return WITHOUT_PROBES;
@@ -174,6 +194,7 @@ static enum origin origin_of(struct completeness *check, const struct pd_symbol 
 						  : ORIGIN_UNKNOWN;
 }
 
+/* What to report of a function that has a descriptor and code, but no probe. */
 static enum pd_finding_kind finding_of_unprobed(struct completeness *check,
 						const struct pd_symbol *symbol,
 						const struct pd_desc *desc)
@@ -183,7 +204,7 @@ static enum pd_finding_kind finding_of_unprobed(struct completeness *check,
 	const enum origin origin = origin_of(check, symbol, desc->guid);
 	if (origin == WITHOUT_PROBES)
 		return PD_FOUND_NOTHING;
-	/* Under XRay even a tail call is added too late to keep its probe. */
+	/* XRay rewrites a tail call in a way that loses its probe, so there this proves nothing. */
 	if (origin == WITH_PROBES && has_direct_call_row(check, symbol) &&
 	    !pd_elf_find(check->probes->elf, "xray_instr_map", NULL))
 		return PD_FOUND_LOST_PROBES;
@@ -205,14 +226,14 @@ static struct pd_error *find_lost_probes(struct completeness *check)
 		const uint64_t guid = name.size == symbol->name.size ? symbol->guid : pd_guid(name);
 		const struct pd_descriptor *descriptor = pd_descriptor_of(check->names, guid);
 		if (symbol->type != STT_FUNC || !symbol->size || !descriptor ||
-		    has(&check->probed->in_doubt, symbol->guid))
+		    has(&check->probed->reported, symbol->guid))
 			continue;
 		if (has(&check->probed->starts, symbol->address)) {
 			kept++;
 			continue;
 		}
 		if (!check->units)
-			PD_TRY(read_evidence(check));
+			PD_TRY(index_units_and_records(check));
 		deleted += has(&check->deleted, guid) && !descriptor->has_rival &&
 			   symbol->same_name == PD_NONE &&
 			   pd_symbol_named(symbols, symbol->guid) == symbol;
@@ -221,7 +242,8 @@ static struct pd_error *find_lost_probes(struct completeness *check)
 			(struct pd_example){
 				.guid = guid, .address = symbol->address, .has_address = true });
 	}
-	/* --pin gives up a few functions that it cannot tell apart; this many is a mistake. */
+	/* --pin deletes the probes of a few functions that it cannot tell apart, but not of most.
+	 */
 	const struct pd_probe_totals *totals = &check->probes->totals;
 	if (deleted > kept || totals->deleted == totals->probes)
 		pd_findings_add(check->findings, PD_FOUND_MOSTLY_DELETED,
@@ -229,7 +251,7 @@ static struct pd_error *find_lost_probes(struct completeness *check)
 	return pd_dwarf_failure(check->dwarf);
 }
 
-/* Records that differ in none of these are the same for all that follows. */
+/* A hash of what the scan measured of the record. Records with the same one are taken for equal. */
 static uint64_t fingerprint(const struct pd_record *record)
 {
 	const uint64_t fields[] = { record->key, (uint64_t)record->low, (uint64_t)record->high,
@@ -259,7 +281,7 @@ static struct pd_error *find_repeated_records(const struct completeness *check)
 	const uint64_t main_guid = pd_guid(pd_bytes_of("main"));
 	PD_SCOPED(pd_u64map) copies = { 0 };
 	PD_FREE_VEC PD_VEC(const struct pd_record *) repeats = { 0 };
-	size_t unpaired = 0;
+	size_t unpaired = 0; /* records that have no equal so far */
 	bool has_main = false, is_unexplained = false;
 	pd_vec_each(record, records) {
 		uint32_t *count = pd_u64map_at(&copies, fingerprint(record));

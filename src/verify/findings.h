@@ -1,4 +1,4 @@
-/* What --verify can find, and a tally of it. */
+/* The kinds of problem that --verify reports, and a count of each with a few examples. */
 #pragma once
 #include "base/arena.h"
 #include "base/bounds.h"
@@ -40,7 +40,7 @@ enum pd_finding_kind {
 };
 
 struct pd_finding_text {
-	const char *name; /* stable */
+	const char *name; /* as in JSON and tsv, so it never changes */
 	const char *unit; /* what is counted */
 	const char *cause, *remedy;
 };
@@ -52,6 +52,7 @@ static inline bool pd_finding_is_error(enum pd_finding_kind kind)
 	return kind < PD_FOUND_DEAD_RECORD;
 }
 
+/** One thing that has the problem: a probe, a function, or something named by text. */
 struct pd_example {
 	struct pd_bytes text; /* a key, a section or a message; empty for a function or a probe */
 	uint64_t guid, address;
@@ -65,7 +66,7 @@ struct pd_findings {
 		uint64_t count;
 		struct pd_example examples[PD_MAX_EXAMPLES]; /* the first ones */
 	} by_kind[PD_FINDING_KINDS];
-	uint64_t probes; /* that were checked */
+	uint64_t probes; /* how many were checked */
 
 	/* private */
 	struct pd_arena text;

@@ -1,4 +1,9 @@
-/* Each record's verdict as a finding, and whether absolute addresses are in the right function. */
+/*
+ * Checks each top-level record of .pseudo_probe. One that placement could not give an address
+ * becomes a finding of the matching kind. A record with absolute addresses, as after BOLT or --pin,
+ * needs no placement but can still be wrong, so each of its probes is looked up in the symbol
+ * table: it must lie in its own function, or in a fragment or a clone of it.
+ */
 #include "base/numbering.h"
 #include "object/elf/owners.h"
 #include "object/elf/producer.h"
@@ -11,10 +16,10 @@ struct record_check {
 	struct pd_findings *findings;
 	struct pd_probed_code *probed;
 	bool has_symtab;
-	bool blocks_may_stray; /* see may_stray */
+	bool has_old_records; /* see may_be_in_caller */
 	struct pd_probe_set set;
-	struct pd_u64map undescribed;	  /* GUIDs that have been reported as such */
-	struct pd_u64map in_own_function; /* GUIDs that have a probe there */
+	struct pd_u64map undescribed;	  /* GUIDs already reported to have no descriptor */
+	struct pd_u64map in_own_function; /* GUIDs with a probe in their own code */
 	PD_VEC(uint32_t) foreign;	  /* absolute records that lie wholly in other functions */
 };
 
@@ -26,6 +31,7 @@ static void record_check_deinit(struct record_check *check)
 	pd_vec_free(&check->foreign);
 }
 
+/* What there is to report about the way that the record was placed. */
 static enum pd_finding_kind finding_of_verdict(const struct record_check *check, size_t record)
 {
 	const struct pd_probes *probes = check->probes;
@@ -54,15 +60,16 @@ static enum pd_finding_kind finding_of_verdict(const struct record_check *check,
 	}
 }
 
+/* Where a probe is, relative to the function of its record. */
 enum location {
 	IN_OWN_FUNCTION,
-	PAST_END,
+	PAST_END, /* just after its last byte, where an empty last block has its probe */
 	IN_OTHER_FUNCTION,
 	IN_NO_FUNCTION,
 	LOCATIONS
 };
 
-/* `own` is the last symbol of the record's function that held a probe, or NULL. */
+/* `*own` caches the symbol of the record's function that last held a probe. It may be NULL. */
 static enum location locate(const struct pd_probes *probes, uint32_t record, uint64_t address,
 			    const struct pd_symbol **own)
 {
@@ -77,7 +84,7 @@ static enum location locate(const struct pd_probes *probes, uint32_t record, uin
 	}
 	if (pd_is_past_end(probes, record, address))
 		return PAST_END;
-	/* An absolute record does not say which fragment or clone of its function it is of. */
+	/* An absolute record does not name its fragment or clone, so the end of any will do. */
 	const struct pd_symbol *before = pd_symbol_at(symbols, address - 1);
 	if (before && before != holder && pd_symbol_belongs_to(symbols, before, guid))
 		return PAST_END;
@@ -89,19 +96,22 @@ static enum location locate(const struct pd_probes *probes, uint32_t record, uin
 }
 
 /*
- * Where an inlined block has no debug location, as without -g or after a merge, old compilers add
- * its probe to the callee's own record. A call has a probe only if it has a location.
+ * Whether the probe may rightly lie in another function. When an inlined block has no debug
+ * location, as without -g or after two blocks were merged, old compilers add its probe to the
+ * callee's own record. That cannot happen to a call, which has a probe only if it has a location.
  */
-static bool may_stray(const struct record_check *check, const struct pd_probe *probe)
+static bool may_be_in_caller(const struct record_check *check, const struct pd_probe *probe)
 {
-	return check->blocks_may_stray && probe->type == PD_BLOCK;
+	return check->has_old_records && probe->type == PD_BLOCK;
 }
 
+/* Reports the probes of the decoded record that are in other functions. */
 static void report_outside(struct record_check *check, uint32_t record, bool is_whole_record)
 {
 	const struct pd_symbol *own = NULL;
 	pd_vec_each(probe, &check->set.probes) {
-		if (probe->placement == PD_EXACT && (is_whole_record || !may_stray(check, probe)) &&
+		if (probe->placement == PD_EXACT &&
+		    (is_whole_record || !may_be_in_caller(check, probe)) &&
 		    locate(check->probes, record, probe->address, &own) == IN_OTHER_FUNCTION)
 			pd_findings_add(check->findings, PD_FOUND_OUTSIDE_FUNCTION,
 					pd_probe_example(&check->set, probe));
@@ -113,6 +123,7 @@ static struct pd_error *add_to(struct pd_u64map *set, uint64_t key)
 	return pd_u64map_number(set, key) == PD_NONE ? pd_no_memory() : NULL;
 }
 
+/* Checks the probes of the decoded record, and notes which functions they are in. */
 static struct pd_error *check_addresses(struct record_check *check, uint32_t number)
 {
 	const struct pd_probes *probes = check->probes;
@@ -120,7 +131,7 @@ static struct pd_error *check_addresses(struct record_check *check, uint32_t num
 	const bool is_relative = probes->places[number].is_relative && !record->has_absolute;
 	const struct pd_symbol *own =
 		pd_symbol_number(probes->symbols, probes->places[number].symbol);
-	const struct pd_symbol *noted = NULL;
+	const struct pd_symbol *last_added = NULL;
 	/* Without -g, inlined code is a record of the callee that is counted from the caller. */
 	const bool is_inlined = is_relative && own && record->key != record->guid &&
 				!pd_symbol_belongs_to(probes->symbols, own, record->guid);
@@ -136,9 +147,9 @@ static struct pd_error *check_addresses(struct record_check *check, uint32_t num
 			: pd_is_past_end(probes, number, probe->address) ? PAST_END
 									 : IN_OWN_FUNCTION;
 		counts[where]++;
-		if (own && own != noted && !is_inlined)
+		if (own && own != last_added && !is_inlined)
 			PD_TRY(add_to(&check->probed->starts, own->address));
-		noted = own;
+		last_added = own;
 		if (where == PAST_END)
 			pd_findings_add(check->findings, PD_FOUND_PAST_END, example);
 		else if (where == IN_NO_FUNCTION &&
@@ -155,8 +166,9 @@ static struct pd_error *check_addresses(struct record_check *check, uint32_t num
 }
 
 /*
- * Inlined code that lost its place in the tree is a record that lies wholly in another function.
- * That is damage only if the function has code of its own and no probe in it.
+ * A record that lies wholly in other functions may be healthy: it is what inlined code without
+ * debug locations becomes. It is damage only if its function has code of its own, and no probe is
+ * there.
  */
 static struct pd_error *check_foreign_records(struct record_check *check)
 {
@@ -168,7 +180,7 @@ static struct pd_error *check_foreign_records(struct record_check *check)
 		pd_probe_set_clear(&check->set);
 		PD_TRY(pd_probe_set_decode(&check->set, check->probes, *number));
 		report_outside(check, *number, true);
-		PD_TRY(add_to(&check->probed->in_doubt, guid));
+		PD_TRY(add_to(&check->probed->reported, guid));
 	}
 	return NULL;
 }
@@ -198,7 +210,7 @@ struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_pro
 		.has_symtab = pd_binary_options(binary)->debug_file
 				      ? !probes->symbols->is_stripped
 				      : pd_elf_find(pd_binary_elf(binary), ".symtab", NULL) != NULL,
-		.blocks_may_stray = pd_some_clang_lacks(&producer, PD_CLANG_RELATIVE_RECORDS),
+		.has_old_records = pd_some_clang_lacks(&producer, PD_CLANG_RELATIVE_RECORDS),
 	};
 	PD_TRY(pd_binary_dead_records(binary, &check.dead));
 	for (uint32_t number = 0; number < probes->records.count; number++) {
@@ -209,7 +221,7 @@ struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_pro
 				(struct pd_example){ .guid = record->guid });
 		if (pd_record_placement(probes, number) != PD_EXACT &&
 		    !pd_record_is_dead(check.dead, number))
-			PD_TRY(add_to(&probed->in_doubt, record->key));
+			PD_TRY(add_to(&probed->reported, record->key));
 		pd_probe_set_clear(&check.set);
 		PD_TRY(pd_probe_set_decode(&check.set, probes, number));
 		PD_TRY(check_descriptors(&check));

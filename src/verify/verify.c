@@ -20,8 +20,11 @@ static struct pd_error *note_damage(struct pd_findings *findings, struct pd_erro
 	return NULL;
 }
 
-/* The next profile is made from this file, so a debug file counts only if the user named it. */
-static bool has(struct pd_binary *binary, const char *name)
+/*
+ * A section that is only in a debug file counts only if the user named that file, because the next
+ * profile will be made from this one.
+ */
+static bool has_section(struct pd_binary *binary, const char *name)
 {
 	const struct pd_elf *holder = pd_binary_holder(binary, name);
 	return holder == pd_binary_elf(binary) || (holder && pd_binary_options(binary)->debug_file);
@@ -76,7 +79,7 @@ static struct pd_error *verify_probes(struct pd_binary *binary, struct pd_findin
 	return pd_verify_code(binary, probes, findings);
 }
 
-/* In full: it must be the very index that the file would get now. */
+/* A look-up checks the index only quickly. Here it is made again and compared byte for byte. */
 static struct pd_error *verify_index(struct pd_binary *binary, struct pd_findings *findings)
 {
 	struct pd_elf *elf = pd_binary_elf(binary), *copy;
@@ -92,8 +95,8 @@ static struct pd_error *verify_index(struct pd_binary *binary, struct pd_finding
 				   (struct pd_bytes){ index.bytes.data, index.bytes.size }))
 			return NULL;
 	}
-	const bool is_set_aside = index.failure && index.failure != PD_INDEX_DAMAGED;
-	add_text(findings, is_set_aside ? PD_FOUND_STALE_INDEX : PD_FOUND_WRONG_INDEX,
+	const bool is_stale = index.failure && index.failure != PD_INDEX_DAMAGED;
+	add_text(findings, is_stale ? PD_FOUND_STALE_INDEX : PD_FOUND_WRONG_INDEX,
 		 pd_bytes_of(PD_INDEX_SECTION));
 	return NULL;
 }
@@ -105,14 +108,14 @@ static struct pd_error *verify_sections(struct pd_binary *binary, struct pd_find
 		add_text(findings, PD_FOUND_MISLOADED, pd_bytes_of(misloaded->name));
 	if (pd_elf_find(pd_binary_elf(binary), PD_INDEX_SECTION, NULL))
 		PD_TRY(verify_index(binary, findings));
-	if (has(binary, PD_DESC_SECTION))
+	if (has_section(binary, PD_DESC_SECTION))
 		PD_TRY(verify_descriptors(binary, findings));
-	if (has(binary, PD_STATS_SECTION))
+	if (has_section(binary, PD_STATS_SECTION))
 		PD_TRY(verify_stats(binary, findings));
-	if (has(binary, PD_PROBE_SECTION))
+	if (has_section(binary, PD_PROBE_SECTION))
 		return verify_probes(binary, findings);
-	/* A build with a line-based profile has stats and nothing else. */
-	if (has(binary, PD_DESC_SECTION) || !has(binary, PD_STATS_SECTION))
+	/* A build with a line-based profile has_section stats and nothing else. */
+	if (has_section(binary, PD_DESC_SECTION) || !has_section(binary, PD_STATS_SECTION))
 		add_text(findings, PD_FOUND_NO_PROBES, pd_bytes_of(PD_PROBE_SECTION));
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* Whether the three sections agree with the binary. */
+/* --verify: checks that the three sections agree with the binary's symbols, code and DWARF. */
 #pragma once
 #include "binary/binary.h"
 #include "probes/records/probe_set.h"
@@ -7,31 +7,32 @@
 /** Damage to a section is a finding. An error means that the checks could not be made. */
 PD_MUST_USE struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *findings);
 
-/* Its steps. */
+/* The rest is private to this folder: the steps of pd_verify, in order. */
 
-/** Where the records leave their probes. Zero-initialised is empty. */
+/** What the check of records hands on to that of completeness. Zero-initialised is empty. */
 struct pd_probed_code {
 	struct pd_u64map starts;   /* the addresses of symbols that hold a probe of their own */
-	struct pd_u64map in_doubt; /* GUIDs of symbols whose record has been reported already */
+	struct pd_u64map reported; /* GUIDs of symbols whose record has been reported already */
 };
 
 void pd_probed_code_deinit(struct pd_probed_code *probed);
 
-/** Each record is placed, and each probe is in its own function. */
+/** Checks that each record is placed, and each probe is in its own function. */
 PD_MUST_USE struct pd_error *pd_verify_records(struct pd_binary *binary,
 					       const struct pd_probes *probes,
 					       struct pd_findings *findings,
 					       struct pd_probed_code *probed);
-/** Each function has its record, and once. */
+/** Checks that each function has its record, and only once. */
 PD_MUST_USE struct pd_error *pd_verify_completeness(struct pd_binary *binary,
 						    const struct pd_probes *probes,
 						    const struct pd_probed_code *probed,
 						    struct pd_findings *findings);
-/** Each probe is on an instruction of the right kind. */
+/** Checks that each probe is on an instruction of the right kind. */
 PD_MUST_USE struct pd_error *pd_verify_code(struct pd_binary *binary,
 					    const struct pd_probes *probes,
 					    struct pd_findings *findings);
 
+/** The probe, as an example of a finding. */
 static inline struct pd_example pd_probe_example(const struct pd_probe_set *set,
 						 const struct pd_probe *probe)
 {

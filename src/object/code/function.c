@@ -14,6 +14,8 @@
 
 #include <assert.h>
 
+#include "object/isa/sweep.h"
+
 /* An indirect jump that seems to go through a table. It sorts by the table's address. */
 struct table_jump {
 	struct pd_jump_table layout;
@@ -123,7 +125,7 @@ static bool read_cases(struct pd_function_code *function, const struct table_jum
 }
 
 /* Several jumps may share a table, as in a threaded interpreter. It is then read only once. */
-static bool read_tables(struct pd_function_code *function, const struct pd_image *image,
+static bool read_tables(struct pd_function_code *function, const struct pd_elf *elf,
 			struct table_jumps *jumps)
 {
 	PD_FREE const struct table_jump **listed_by =
@@ -136,7 +138,7 @@ static bool read_tables(struct pd_function_code *function, const struct pd_image
 		const struct table_jump *last = &jumps->items[end - 1];
 		/* A table ends where the next one starts, if not before. */
 		const uint64_t limit = end < jumps->count ? last[1].layout.address : UINT64_MAX;
-		const struct pd_bytes data = image->data_at(image->context, address);
+		const struct pd_bytes data = pd_data_at(elf, address);
 		const uint32_t first_case = (uint32_t)function->cases.count;
 		if (!read_cases(function, last, pd_bytes_head(data, limit - address), listed_by))
 			return false;
@@ -153,23 +155,24 @@ static bool read_tables(struct pd_function_code *function, const struct pd_image
 	return true;
 }
 
-bool pd_function_analyze(struct pd_function_code *function, const struct pd_image *image,
-			 struct pd_bytes code, uint64_t address)
+bool pd_function_analyze(struct pd_function_code *function, struct pd_code code,
+			 const struct pd_elf *elf)
 {
 	function->instructions.count = function->tables.count = function->cases.count = 0;
 	PD_FREE_VEC struct table_jumps jumps = { 0 };
 	struct pd_sweep sweep;
-	pd_sweep_init(&sweep, image->arch);
-	for (size_t at = 0; at < code.size; at += pd_vec_last(&function->instructions)->size) {
+	pd_sweep_init(&sweep, code.arch);
+	for (size_t at = 0; at < code.bytes.size;
+	     at += pd_vec_last(&function->instructions)->size) {
 		const struct pd_instruction instruction =
-			pd_sweep_next(&sweep, pd_bytes_skip(code, at), address + at);
+			pd_sweep_next(&sweep, pd_bytes_skip(code.bytes, at), code.address + at);
 		const uint32_t index = (uint32_t)function->instructions.count;
 		if (!pd_vec_push(&function->instructions, instruction) ||
 		    (instruction.kind == PD_INSN_INDIRECT_JUMP && sweep.jumped_through.entry_size &&
 		     !pd_vec_push(&jumps, (struct table_jump){ sweep.jumped_through, index })))
 			return false;
 	}
-	if (jumps.count && !read_tables(function, image, &jumps))
+	if (jumps.count && !read_tables(function, elf, &jumps))
 		return false;
 	number_blocks(function);
 	return true;

@@ -1,15 +1,6 @@
 /* A function's instructions and basic blocks, recovered from its machine code. */
 #pragma once
 #include "object/code/code.h"
-#include "object/isa/sweep.h"
-
-/** What is read besides a function's own bytes, to find its jump tables. */
-struct pd_image {
-	const struct pd_arch *arch;
-	/* The file's bytes from an address on. Empty if it has none there. */
-	struct pd_bytes (*data_at)(const void *context, uint64_t address);
-	const void *context;
-};
 
 /** A jump table that was read. */
 struct pd_switch {
@@ -33,12 +24,12 @@ struct pd_function_code {
  */
 PD_MUST_USE bool pd_function_decode(struct pd_function_code *function, struct pd_code code);
 /**
- * The thorough way: it fills in every field of the instructions, and also divides blocks at the
- * cases of jump tables, after traps and after padding. False when memory runs out.
+ * The thorough way: it fills in every field of the instructions, and also divides blocks after
+ * traps, after padding, and at the cases of jump tables, which it reads from `elf`. False when
+ * memory runs out.
  */
-PD_MUST_USE bool pd_function_analyze(struct pd_function_code *function,
-				     const struct pd_image *image, struct pd_bytes code,
-				     uint64_t address);
+PD_MUST_USE bool pd_function_analyze(struct pd_function_code *function, struct pd_code code,
+				     const struct pd_elf *elf);
 void pd_function_code_deinit(struct pd_function_code *function);
 
 /** The instruction that starts at `address`, or NULL. */

@@ -22,16 +22,6 @@
 #define ENOUGH_SAMPLES_PER_BLOCK 20
 #define ENOUGH_SAMPLES 1000
 
-static struct pd_bytes data_at(const void *elf, uint64_t address)
-{
-	const struct pd_elf_section *section = pd_elf_section_at(elf, address);
-	if (!section)
-		return (struct pd_bytes){ 0 };
-	const struct pd_section stored = pd_elf_stored(elf, section);
-	return pd_bytes_skip((struct pd_bytes){ stored.data, stored.size },
-			     address - section->address);
-}
-
 static void mark_function(const struct pd_code_map *map, bool *has_run, uint64_t address)
 {
 	const struct pd_code_region *region =
@@ -55,8 +45,8 @@ static bool *find_regions_that_ran(const struct pd_samples *samples)
 	pd_vec_each(context, &samples->contexts) {
 		if (context->call == PD_EXTERNAL)
 			continue;
-		const struct pd_instruction call = pd_arch_decode(
-			&code->arch, pd_code_at(code->elf, context->call), context->call);
+		const struct pd_instruction call =
+			pd_instruction_at(&code->arch, code->elf, context->call);
 		mark_function(&code->map, has_run, context->call);
 		mark_function(&code->map, has_run, call.target);
 	}
@@ -66,7 +56,6 @@ static bool *find_regions_that_ran(const struct pd_samples *samples)
 static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph *graph)
 {
 	const struct pd_code_map *map = &samples->code.map;
-	const struct pd_flow_image image = { &samples->code.arch, data_at, map->elf };
 	PD_FREE bool *has_run = find_regions_that_ran(samples);
 	if (!has_run)
 		return false;
@@ -80,7 +69,9 @@ static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph
 		    pd_vec_count_below(&samples->hits, region->start + region->symbol->size) ==
 			    pd_vec_count_below(&samples->hits, region->end))
 			code.size = region->symbol->size;
-		if (!pd_flow_add_function(graph, &image, code, region->start) ||
+		if (!pd_flow_add_function(
+			    graph, (struct pd_code){ &samples->code.arch, code, region->start },
+			    map->elf) ||
 		    !pd_flow_connect(graph))
 			return false;
 	}

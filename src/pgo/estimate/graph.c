@@ -10,6 +10,8 @@
 
 #include <assert.h>
 
+#include "object/code/function.h"
+
 struct builder {
 	struct pd_flow_graph *graph;
 	struct pd_function_code code;
@@ -118,18 +120,18 @@ static bool add_edges(struct builder *builder)
 	return true;
 }
 
-bool pd_flow_add_function(struct pd_flow_graph *graph, const struct pd_flow_image *image,
-			  struct pd_bytes code, uint64_t address)
+bool pd_flow_add_function(struct pd_flow_graph *graph, struct pd_code code,
+			  const struct pd_elf *elf)
 {
-	assert(code.size &&
-	       (!graph->functions.count || pd_vec_last(&graph->functions)->end <= address));
-	struct pd_flow_function function = { .start = address,
-					     .end = address + code.size,
+	assert(code.bytes.size);
+	assert(!graph->functions.count || pd_vec_last(&graph->functions)->end <= code.address);
+	struct pd_flow_function function = { .start = code.address,
+					     .end = code.address + code.bytes.size,
 					     .first_block = (uint32_t)graph->blocks.count,
 					     .first_edge = (uint32_t)graph->edges.count,
 					     .first_call = (uint32_t)graph->calls.count };
 	PD_SCOPED(builder) builder = { .graph = graph, .first_block = function.first_block };
-	if (!pd_function_analyze(&builder.code, image, code, address) || !add_blocks(&builder) ||
+	if (!pd_function_analyze(&builder.code, code, elf) || !add_blocks(&builder) ||
 	    !add_edges(&builder))
 		return false;
 	function.end_block = (uint32_t)graph->blocks.count;

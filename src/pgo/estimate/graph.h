@@ -1,6 +1,7 @@
 /* The control-flow graphs of the sampled functions, on which execution counts are estimated. */
 #pragma once
-#include "object/code/function.h"
+#include "base/bounds.h"
+#include "object/code/code.h"
 
 /** The other end of an edge that enters or leaves a function. */
 #define PD_OUTSIDE PD_NONE
@@ -64,15 +65,12 @@ struct pd_flow_graph {
 	PD_VEC(struct pd_flow_call) calls;
 };
 
-#define pd_flow_image pd_image
-
 /**
  * Adds a function that lies after those added before; `code` is not empty. Call pd_flow_connect
  * next. False when memory runs out.
  */
-PD_MUST_USE bool pd_flow_add_function(struct pd_flow_graph *graph,
-				      const struct pd_flow_image *image, struct pd_bytes code,
-				      uint64_t address);
+PD_MUST_USE bool pd_flow_add_function(struct pd_flow_graph *graph, struct pd_code code,
+				      const struct pd_elf *elf);
 /** Gives the direct calls their callees, once all functions are added. */
 void pd_flow_link(struct pd_flow_graph *graph);
 void pd_flow_graph_deinit(struct pd_flow_graph *graph);

@@ -1,10 +1,9 @@
-/* The last step of recovering a function: what can be reached, and with what frame. */
+/* The last step of building a function's graph: making sure that flow can pass every block. */
 #pragma once
 #include "pgo/estimate/graph.h"
 
 /**
- * For the graph's last function. Marks padding, adds edges from outside to what is not reached,
- * such as landing pads, and to outside from endless loops, and sets `has_frame`. False when memory
- * runs out.
+ * Completes the graph's last function. It marks padding, gives every other block a way in from
+ * outside and a way out, and sets each instruction's `has_frame`. False when memory runs out.
  */
 PD_MUST_USE bool pd_flow_connect(struct pd_flow_graph *graph);

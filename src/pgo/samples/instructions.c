@@ -2,21 +2,23 @@
 
 #include "base/numbering.h"
 
-#define LONGEST_INSTRUCTION 15
+#define LONGEST_INSTRUCTION ZYDIS_MAX_INSTRUCTION_LENGTH
 
 /*
- * llvm-profgen takes a further part of the PLT, such as .plt.sec, for the file's own code if a
- * symbol is in it, as with --emit-relocs. Only then does a context count the calls that go there.
+ * llvm-profgen skips the section .plt by name. It takes the PLT's other sections, such as .plt.sec,
+ * for the file's own code if they have a symbol, as they do after --emit-relocs. That decides
+ * whether a context counts the calls that go there, so the same rule is kept here.
  */
 static struct pd_error *find_named_stubs(struct pd_instructions *code)
 {
-	bool has_further_parts = false;
+	bool has_other_plt_sections = false;
 	pd_vec_each(region, &code->map.regions)
-		has_further_parts |= pd_is_plt(region) && region->section->name[strlen(".plt")];
+		has_other_plt_sections |=
+			pd_is_plt(region) && region->section->name[strlen(".plt")];
 	struct pd_elf_symtab table;
 	PD_TRY(pd_elf_symtab(code->symbols->elf, &table));
 	struct pd_elf_symbol symbol;
-	for (size_t i = 0; has_further_parts && pd_elf_symbol(&table, i, &symbol); i++) {
+	for (size_t i = 0; has_other_plt_sections && pd_elf_symbol(&table, i, &symbol); i++) {
 		if (symbol.section && pd_bytes_starts(pd_bytes_of(symbol.section->name), ".plt.") &&
 		    pd_u64map_number(&code->named_stubs, symbol.section->address) == PD_NONE)
 			return pd_no_memory();

@@ -1,6 +1,8 @@
 /*
- * Where a file's instructions start and what they are, by file offset, which is what a process's
- * mappings give. A function is decoded when an offset in it is first asked for.
+ * Where a file's instructions start and what kind each is. Every address of every sample is checked
+ * against this, so the answer is one byte for each byte of the file, called its mark. Marks are
+ * indexed by file offset, which is what a process's mappings give. A function is decoded when an
+ * offset in it is first asked for.
  */
 #pragma once
 #include "binary/binary.h"
@@ -11,14 +13,15 @@
 
 /* A mark is one of the first four, or PD_MARK_START with a kind and perhaps PD_MARK_FRAMELESS. */
 enum {
-	PD_MARK_UNKNOWN,
+	PD_MARK_UNKNOWN, /* not yet decoded */
 	PD_MARK_NOT_CODE,
-	PD_MARK_STUB, /* the PLT counts as part of the library that it leads to */
-	PD_MARK_INSIDE,
-	PD_MARK_KIND = 0x07,	  /* enum pd_instruction_kind */
+	PD_MARK_STUB,		  /* the PLT counts as part of the library that it leads to */
+	PD_MARK_INSIDE,		  /* a byte of an instruction other than its first */
+	PD_MARK_KIND = 0x07,	  /* the bits that hold an enum pd_instruction_kind */
 	PD_MARK_FRAMELESS = 0x40, /* in a prologue or epilogue, where a call stack is unreliable */
-	PD_MARK_START = 0x80,
+	PD_MARK_START = 0x80,	  /* the first byte of an instruction */
 };
+_Static_assert((int)PD_INSN_INVALID <= (int)PD_MARK_KIND, "every kind fits in a mark");
 
 struct pd_instructions {
 	const struct pd_elf *elf;
@@ -28,9 +31,9 @@ struct pd_instructions {
 
 	/* private */
 	uint8_t *marks;
-	uint32_t size;
-	PD_VEC(struct pd_keyed) sections; /* of code, by offset */
-	struct pd_u64map named_stubs;	  /* the addresses of sections */
+	uint32_t size; /* of marks: the offset at which the last code section ends */
+	PD_VEC(struct pd_keyed) sections; /* each code section's offset and index */
+	struct pd_u64map named_stubs;	  /* the addresses of PLT sections that count as own code */
 };
 
 /** `ret` starts zeroed, and may be deinitialised even after a failure. */
@@ -38,6 +41,7 @@ PD_MUST_USE struct pd_error *pd_instructions_init(struct pd_binary *binary,
 						  struct pd_instructions *ret);
 void pd_instructions_deinit(struct pd_instructions *code);
 
+/** The slow path of pd_mark_at, which decodes the function that holds `offset`. */
 uint8_t pd_mark_slowly(struct pd_instructions *code, uint32_t offset);
 
 static inline uint8_t pd_mark_at(struct pd_instructions *code, uint64_t offset)
@@ -55,9 +59,9 @@ static inline enum pd_instruction_kind pd_kind_at(struct pd_instructions *code, 
 	return mark & PD_MARK_START ? mark & PD_MARK_KIND : PD_INSN_INVALID;
 }
 
-/** At least 1, so that a sweep gets past what is no instruction. */
+/** The size of the instruction at `address`. At least 1, so that a loop gets past other bytes. */
 uint32_t pd_instruction_size(const struct pd_instructions *code, uint64_t address);
-/** The call that returns to `offset`, or PD_EXTERNAL. */
+/** The offset of the call that returns to `offset`, or PD_EXTERNAL if no call ends there. */
 uint32_t pd_call_before(struct pd_instructions *code, uint32_t offset);
 /** Whether execution can run from one instruction to another without a taken branch. */
 bool pd_runs_through(struct pd_instructions *code, uint32_t first, uint32_t last);

@@ -148,13 +148,11 @@ static struct pd_error *put_regions(const void *context, struct pd_listing_worke
 {
 	const struct disassembly *job = context;
 	const struct pd_listing *listing = worker->printer->listing;
-	const struct pd_code_region *first = &job->map.regions.items[job->map.batches.items[task]];
-	const struct pd_code_region *end =
-		&job->map.regions.items[job->map.batches.items[task + 1]];
-	const struct pd_range range = { first->start, end[-1].end - 1 };
-	PD_TRY(pd_probe_set_select(&worker->set, listing->probes,
-				   (struct pd_selection){ &range, 1, listing->filter, 1 }));
-	for (const struct pd_code_region *region = first; region < end; region++)
+	const struct pd_code_batch *batch = &job->map.batches.items[task];
+	PD_TRY(pd_probe_set_select(
+		&worker->set, listing->probes,
+		(struct pd_selection){ &batch->addresses, 1, listing->filter, 1 }));
+	for (const struct pd_code_region *region = batch->first; region < batch->end; region++)
 		put_region(job, worker, region);
 	return NULL;
 }
@@ -205,6 +203,6 @@ struct pd_error *pd_render_disassembly(const struct pd_out *out, const struct pd
 		PD_TRY(pd_code_map_filter(&job.map, listing->probes, listing->filter));
 	PD_TRY(pd_labels_load(elf, listing->probes->symbols, &job.labels));
 	PD_SCOPED(pd_listing_workers) workers = { .out = out, .listing = listing };
-	PD_TRY(pd_listing_workers_run(&workers, pd_code_map_tasks(&job.map), put_regions, &job));
+	PD_TRY(pd_listing_workers_run(&workers, job.map.batches.count, put_regions, &job));
 	return pd_listing_workers_run(&workers, 1, put_gaps, &job);
 }

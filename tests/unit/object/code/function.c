@@ -1,13 +1,9 @@
 #include "object/code/function.h"
+#include "unit/object/code/image.h"
 #include "unit/unit.h"
 
 #define CODE 0x1000
 #define TABLE 0x8000
-
-static struct pd_bytes table_at(const void *table, uint64_t address)
-{
-	return pd_bytes_skip(*(const struct pd_bytes *)table, address - TABLE);
-}
 
 /* `expected` has a digit for each instruction: the number of its block. */
 static void assert_blocks(const struct pd_function_code *function, const char *expected)
@@ -27,8 +23,9 @@ static void check(struct pd_bytes code, struct pd_bytes table, const char *quick
 	PD_SCOPED(pd_function_code) function = { 0 };
 	ck_assert(pd_function_decode(&function, (struct pd_code){ &arch, code, CODE }));
 	assert_blocks(&function, quick);
-	const struct pd_image image = { &arch, table_at, &table };
-	ck_assert(pd_function_analyze(&function, &image, code, CODE));
+	struct image image = { 0 };
+	ck_assert(pd_function_analyze(&function, (struct pd_code){ &arch, code, CODE },
+				      add_section(&image, ".rodata", 0, TABLE, table)));
 	assert_blocks(&function, thorough);
 	ck_assert_ptr_eq(pd_function_instruction(&function, CODE), function.instructions.items);
 	ck_assert_ptr_null(pd_function_instruction(&function, CODE + 1));

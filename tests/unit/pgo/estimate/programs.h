@@ -3,24 +3,21 @@
 #include <stdio.h>
 
 #include "pgo/estimate/reach.h"
+#include "unit/object/code/image.h"
 #include "unit/unit.h"
 
 #define CODE 0x1000
 #define DATA 0x8000
-
-static inline struct pd_bytes data_from(const void *data, uint64_t address)
-{
-	return address < DATA ? (struct pd_bytes){ 0 }
-			      : pd_bytes_skip(*(const struct pd_bytes *)data, address - DATA);
-}
 
 static inline void add_code(struct pd_flow_graph *graph, uint16_t machine, uint64_t address,
 			    struct pd_bytes code, struct pd_bytes data)
 {
 	struct pd_arch arch;
 	ck_assert(pd_arch_init(&arch, machine));
-	const struct pd_flow_image image = { &arch, data_from, &data };
-	ck_assert(pd_flow_add_function(graph, &image, code, address) && pd_flow_connect(graph));
+	struct image image = { 0 };
+	const struct pd_elf *elf = add_section(&image, ".rodata", 0, DATA, data);
+	ck_assert(pd_flow_add_function(graph, (struct pd_code){ &arch, code, address }, elf) &&
+		  pd_flow_connect(graph));
 	pd_flow_link(graph);
 }
 
