@@ -54,3 +54,13 @@
 #define PD_MAX_SAMPLE_FRAMES 8192	  /* the innermost are kept */
 #define PD_MAX_SAMPLE_BRANCHES 4096	  /* the newest are kept */
 #define PD_MAX_ROUND_BYTES (48u << 20)	  /* of a pipe's samples, that wait for older records */
+
+/* Bytes of a function that placement decodes. A larger one is judged by its size alone. */
+#define PD_MAX_DECODED_FUNCTION (1u << 28)
+/* The bytes that are decoded of a PLT stub or a veneer, and the veneers followed from one call. */
+#define PD_MAX_STUB_BYTES 32
+#define PD_MAX_VENEERS 4
+/* Output blocks that BOLT makes of one input block. A promoted call adds two for each target. */
+#define PD_MAX_BOLT_BLOCK_PARTS 64
+/* Instructions that are searched for the calls that BOLT made of one indirect call. */
+#define PD_MAX_PROMOTION_STEPS 65536

@@ -12,6 +12,7 @@
  */
 #include "object/code/calls.h"
 
+#include "base/bounds.h"
 #include "object/isa/sweep.h"
 #include "object/isa/x86.h"
 

@@ -2,12 +2,6 @@
 #pragma once
 #include "base/bytes.h"
 
-#define PD_MAX_STUB_BYTES 32		   /* decoded of a PLT stub or a veneer */
-#define PD_MAX_VENEERS 4		   /* followed from one call */
-#define PD_MAX_DECODED_FUNCTION (1u << 28) /* bytes; past it, placement goes by size alone */
-#define PD_MAX_BOLT_BLOCK_PARTS 64	   /* that BOLT makes of one block */
-#define PD_MAX_PROMOTION_STEPS 65536	   /* instructions searched for one promoted call */
-
 /** What an instruction does to the flow of control. */
 enum pd_instruction_kind {
 	PD_INSN_OTHER, /* execution goes on with the next instruction */

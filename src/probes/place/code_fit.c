@@ -12,6 +12,7 @@
  */
 #include "probes/place/code_fit.h"
 
+#include "base/bounds.h"
 #include "probes/format/discriminator.h"
 #include "probes/place/pairing.h"
 
