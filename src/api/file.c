@@ -94,7 +94,7 @@ static struct pd_error *load(probedump_file *file, const char *name, struct pd_b
 					: NULL;
 }
 
-/* Takes the mapping over, on failure too. */
+/* The new file owns `mapping`. On failure, the mapping is released. */
 static struct pd_error *create(const char *name, struct pd_mapping mapping, struct pd_bytes image,
 			       const struct probedump_options *options, probedump_file **ret)
 {

@@ -1,34 +1,41 @@
-/* Descriptors, probes, look-ups and discriminators. */
+/*
+ * The library's descriptors, probes, look-ups and discriminators. Results are converted to the
+ * public structs one at a time, and lent to the caller's visitor.
+ */
 #include "api/file.h"
 #include "lookup/lookup.h"
 #include "probes/format/discriminator.h"
 
-/* This bounds the probes that are held at once. */
+/* Addresses are looked up this many at a time, which bounds the probes held in memory. */
 #define ADDRESSES_PER_BATCH 16384
-/* The index serves one thread at a time, so a busy file is read whole. */
+/*
+ * Only one thread at a time can use the index. So after this many look-ups in a file, its probe
+ * tables are loaded whole, and threads then share them without the lock.
+ */
 #define MAX_INDEXED_LOOKUPS 16384
 
 _Static_assert(PD_BLOCK == 0 + PROBEDUMP_BLOCK && PD_INDIRECT_CALL == 0 + PROBEDUMP_INDIRECT_CALL &&
 		       PD_DIRECT_CALL == 0 + PROBEDUMP_DIRECT_CALL,
-	       "the types are passed on");
+	       "the public types equal the internal ones");
 _Static_assert(PD_EXACT == 0 + PROBEDUMP_EXACT && PD_GUESS == 0 + PROBEDUMP_GUESS &&
 		       PD_UNRESOLVED == 0 + PROBEDUMP_UNRESOLVED &&
 		       PD_DELETED == 0 + PROBEDUMP_DELETED,
-	       "the placements are passed on");
+	       "the public placements equal the internal ones");
 
+/* One frame of an inline stack, with the function that it points to. */
 struct link {
 	struct probedump_frame frame;
 	struct probedump_function function;
 };
 
-/* One call of the library. */
+/* The state of one call that visits probes. */
 struct visit {
 	probedump_file *file;
 	probedump_probe_visitor *visitor;
 	void *context;
 	bool is_stopped;
 	struct pd_probe_tables tables;
-	PD_VEC(struct link) chain; /* of the last probe, by depth */
+	PD_VEC(struct link) chain; /* the last probe's inline stack, outermost first */
 };
 
 static void visit_deinit(struct visit *visit)
@@ -43,8 +50,8 @@ static struct probedump_function function_of(const struct pd_desc *desc)
 					    (const char *)desc->name.data, desc->name.size };
 }
 
-static struct pd_error *show(struct visit *visit, const struct pd_probe_set *set,
-			     const struct pd_probe *probe, size_t query)
+static struct pd_error *pass_to_visitor(struct visit *visit, const struct pd_probe_set *set,
+					const struct pd_probe *probe, size_t query)
 {
 	const struct pd_node *own = &set->nodes.items[probe->node];
 	const size_t known = visit->chain.count;
@@ -54,7 +61,7 @@ static struct pd_error *show(struct visit *visit, const struct pd_probe_set *set
 	uint32_t index = probe->index;
 	for (const struct pd_node *node = own;; node = &set->nodes.items[node->parent]) {
 		struct link *link = &visit->chain.items[node->depth];
-		/* The next probe has most of the same callers. */
+		/* Consecutive probes share most callers, so look a name up only if it changed. */
 		if (node->depth >= known || link->function.guid != node->guid) {
 			const struct pd_descriptor *found =
 				pd_descriptor_of(&visit->tables.names, node->guid);
@@ -82,7 +89,7 @@ static struct pd_error *show(struct visit *visit, const struct pd_probe_set *set
 	return NULL;
 }
 
-/* Under the lock. */
+/* The caller holds the file's lock. */
 static struct pd_error *open_tables(struct visit *visit, size_t lookups)
 {
 	probedump_file *file = visit->file;
@@ -92,6 +99,7 @@ static struct pd_error *open_tables(struct visit *visit, size_t lookups)
 						   : NULL;
 }
 
+/* Evaluates `call`, under the file's lock if it may read the index. */
 #define WITH_TABLES(visit, call) \
 	(pd_probe_tables_has_all(&(visit)->tables) ? (call) : PD_LOCKED((visit)->file, call))
 
@@ -123,7 +131,7 @@ static struct pd_error *each_probe(struct visit *visit)
 		pd_probe_set_clear(&set);
 		PD_TRY(pd_probe_set_decode(&set, &visit->tables.probes, record));
 		for (size_t i = 0; i < set.probes.count && !visit->is_stopped; i++)
-			PD_TRY(show(visit, &set, &set.probes.items[i], 0));
+			PD_TRY(pass_to_visitor(visit, &set, &set.probes.items[i], 0));
 	}
 	return NULL;
 }
@@ -145,8 +153,9 @@ static struct pd_error *answer(struct visit *visit, struct pd_queries *queries)
 		pd_vec_each(result, &lookup.results) {
 			for (size_t i = result->rows.first;
 			     i < result->rows.end && !visit->is_stopped; i++)
-				PD_TRY(show(visit, &lookup.set, &lookup.set.probes.items[i],
-					    result->query->item));
+				PD_TRY(pass_to_visitor(visit, &lookup.set,
+						       &lookup.set.probes.items[i],
+						       result->query->item));
 		}
 	} while (lookup.results.count && !visit->is_stopped);
 	return NULL;

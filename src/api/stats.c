@@ -1,4 +1,4 @@
-/* Stats and their ratios. */
+/* The library's view of .llvm_stats: the sum of each key, and the ratios. */
 #include "api/file.h"
 
 static struct pd_error *sum_stats(probedump_file *file, struct pd_stat_sums *sums)
@@ -8,13 +8,16 @@ static struct pd_error *sum_stats(probedump_file *file, struct pd_stat_sums *sum
 	return pd_stat_sums_add(sums, stats, 0, stats->modules.count);
 }
 
-static struct pd_error *unfit(probedump_file *file, struct pd_bytes name)
+static struct pd_error *not_64_bits(probedump_file *file, struct pd_bytes name)
 {
 	return pd_error_create(PD_ERROR_REFUSED,
 			       "%s: %.*s is not a number of 64 bits; probedump --stats shows it",
 			       pd_binary_elf(file->binary)->path, PD_BYTES_ARG(name));
 }
 
+/*
+ * A key whose sum is not a 64-bit number is skipped, and is the error after the others are visited.
+ */
 static struct pd_error *each_stat(probedump_file *file, probedump_stat_visitor *visit,
 				  void *context)
 {
@@ -28,7 +31,7 @@ static struct pd_error *each_stat(probedump_file *file, probedump_stat_visitor *
 			       (uint64_t)sum->value))
 			return NULL;
 	}
-	return skipped ? unfit(file, skipped->key) : NULL;
+	return skipped ? not_64_bits(file, skipped->key) : NULL;
 }
 
 probedump_error *probedump_each_stat(probedump_file *file, probedump_stat_visitor *visit,
@@ -52,7 +55,7 @@ static struct pd_error *find_ratio(probedump_file *file, const char *name, uint6
 		return pd_error_create(PD_ERROR_ABSENT, "%s: %s is unknown: %s",
 				       pd_binary_elf(file->binary)->path, name, ratio.unknown);
 	if (ratio.numerator > UINT64_MAX || ratio.denominator > UINT64_MAX)
-		return unfit(file, pd_bytes_of(name));
+		return not_64_bits(file, pd_bytes_of(name));
 	*numerator = (uint64_t)ratio.numerator;
 	*denominator = (uint64_t)ratio.denominator;
 	return NULL;

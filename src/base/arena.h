@@ -4,8 +4,8 @@
 
 struct pd_arena {
 	struct pd_arena_block *newest;
-	size_t left;  /* in the newest block */
-	size_t total; /* handed out so far */
+	size_t left;  /* free bytes in the newest block */
+	size_t total; /* bytes handed out so far */
 };
 
 /** Uninitialised and aligned for any type. NULL when memory runs out. */

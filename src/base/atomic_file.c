@@ -1,5 +1,6 @@
 #include "base/atomic_file.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -12,7 +13,7 @@
 #define MAX_LINKS 40
 #define MAX_NAME_ATTEMPTS 1000
 #define BATCH_BYTES ((size_t)128 << 10)
-/* The disk is given each piece of this size at once, so that the final sync has little to do. */
+/* Write-back is started after each piece of this size, so that the final fsync has little to do. */
 #define WRITE_BACK_BYTES ((size_t)8 << 20)
 
 static const char *base_name(const char *path)
@@ -29,7 +30,10 @@ static char *beside(const char *path, const char *name)
 	return asprintf(&joined, "%.*s%s", directory, path, name) < 0 ? NULL : joined;
 }
 
-/* Not realpath: the target need not exist, and a link in /proc stands for an open descriptor. */
+/*
+ * The path that `path` leads to, to be freed. realpath would not do: the target need not exist yet,
+ * and a link in /proc stands for an open descriptor and must not be followed.
+ */
 static char *follow_links(const char *path, bool *is_direct)
 {
 	struct stat proc, status;
@@ -63,7 +67,9 @@ static void note_written(struct pd_atomic_file *file, uint64_t size)
 	file->written += size;
 	if (!file->temporary || file->written - file->queued < WRITE_BACK_BYTES)
 		return;
-	/* Only a hint: fsync reports what goes wrong. Whole pieces, so no page is written twice. */
+	/*
+	 * Errors are left for fsync to report. Only whole pieces go, so no page is written twice.
+	 */
 	const uint64_t end = file->written - file->written % WRITE_BACK_BYTES;
 	sync_file_range(file->fd, (off_t)file->queued, (off_t)(end - file->queued),
 			SYNC_FILE_RANGE_WRITE);
@@ -86,7 +92,7 @@ static int drain(void *context, struct pd_bytes bytes)
 	return 0;
 }
 
-/* One of our own descriptors is shared, not opened again, so that its position counts. */
+/* A name such as /dev/fd/1 gets a duplicate of that descriptor, which keeps its file position. */
 static int open_directly(const char *target)
 {
 	uint64_t number;
@@ -96,7 +102,7 @@ static int open_directly(const char *target)
 	return open(target, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 }
 
-/* Not mkstemp, which would bypass the umask and the directory's default ACL. */
+/* Creates a file beside the target. mkstemp would ignore the umask and the default ACL. */
 static struct pd_error *open_temporary(struct pd_atomic_file *file, mode_t mode)
 {
 	int code = EEXIST;
@@ -180,7 +186,10 @@ void pd_atomic_file_copy(struct pd_atomic_file *file, int fd, uint64_t offset, u
 		} else if (pd_sink_flush(&file->sink)) {
 			return;
 		} else {
-			/* File systems refuse this in many ways; a real fault shows again above. */
+			/*
+			 * File systems refuse this with many error codes. On any, fall back to
+			 * copying through memory, which meets a real fault again and reports it.
+			 */
 			off_t from = (off_t)offset;
 			done = copy_file_range(fd, &from, file->fd, NULL, wanted, 0);
 			file->cannot_splice = done <= 0;
@@ -219,7 +228,7 @@ static int keep_extended_attributes(const struct pd_atomic_file *file)
 	const ssize_t size = flistxattr(file->original, names, XATTR_LIST_MAX);
 	if (size < 0)
 		return errno == ENOTSUP ? 0 : errno;
-	/* It may have been inherited from the directory. */
+	/* The new file may have inherited an ACL from the directory that the original lacks. */
 	fremovexattr(file->fd, "system.posix_acl_access");
 	for (const char *name = names; name < names + size; name += strlen(name) + 1) {
 		const ssize_t length = fgetxattr(file->original, name, value, XATTR_SIZE_MAX);
@@ -234,7 +243,10 @@ static int keep_extended_attributes(const struct pd_atomic_file *file)
 	return 0;
 }
 
-/* In this order, because writing and changing the owner clear set-ID bits and capabilities. */
+/*
+ * Gives the new file the original's owner, extended attributes and mode. It does so in that order
+ * and after the last write, because writing and chown clear set-ID bits and capabilities.
+ */
 static int keep_attributes(const struct pd_atomic_file *file, const struct stat *status)
 {
 	mode_t mode = status->st_mode & ALLPERMS;
@@ -283,6 +295,7 @@ static struct pd_error *failure(const struct pd_atomic_file *file, const char *s
 
 struct pd_error *pd_atomic_file_close(struct pd_atomic_file *file)
 {
+	assert(file->is_open);
 	if (pd_sink_flush(&file->sink))
 		return failure(file, "write", file->sink.error);
 	struct stat original = { 0 };

@@ -17,7 +17,7 @@ struct pd_atomic_file {
 	char *target; /* path with symbolic links followed */
 	int fd, original;
 	bool is_open, cannot_splice;
-	uint64_t written, queued; /* queued: handed to the disk already */
+	uint64_t written, queued; /* bytes; write-back has been started for `queued` */
 	const struct pd_reporter *reporter;
 };
 
@@ -45,7 +45,7 @@ void pd_atomic_file_copy(struct pd_atomic_file *file, int fd, uint64_t offset, u
 /** Appends zeros, as a hole where possible. */
 void pd_atomic_file_zero(struct pd_atomic_file *file, uint64_t size);
 
-/** Does all but the rename, so that the caller can make its last checks. Only once. */
+/** Does all but the rename, so that the caller can make its last checks. Call it once. */
 PD_MUST_USE struct pd_error *pd_atomic_file_close(struct pd_atomic_file *file);
 /** Closes the file if that is still to do. After a failure the target is as it was. */
 PD_MUST_USE struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file);

@@ -65,7 +65,7 @@ static inline bool pd_bytes_contains(struct pd_bytes bytes, const char *text)
 	return bytes.size && memmem(bytes.data, bytes.size, text, strlen(text));
 }
 
-/** Byte order, the shorter first on a tie. */
+/** Compares as memcmp does. A prefix comes before the longer run. */
 int pd_bytes_compare(struct pd_bytes a, struct pd_bytes b);
 
 /** Without ASCII white space at either end. */
@@ -83,14 +83,14 @@ bool pd_bytes_cut_last(struct pd_bytes text, char separator, struct pd_bytes *be
 /** Takes the next word, delimited by white space, off `text`. Empty when none is left. */
 struct pd_bytes pd_bytes_word(struct pd_bytes *text);
 
-/* All of `text` must be the number, with no sign or space, and it must fit. */
+/** For these three, all of `text` must be the number, with no sign or space, and it must fit. */
 bool pd_parse_decimal(struct pd_bytes text, uint64_t *ret);
 /** With or without 0x, in either case. */
 bool pd_parse_hex(struct pd_bytes text, uint64_t *ret);
 /** Hexadecimal after 0x, otherwise decimal. */
 bool pd_parse_number(struct pd_bytes text, uint64_t *ret);
 
-/** One more than each digit's value, so that zero marks every other byte. */
+/** For each byte, 1 plus its value as a hexadecimal digit, or 0 if it is not one. */
 extern const uint8_t pd_hex_digits[256];
 
 /** Reads the hexadecimal digits that start `text` and returns how many: 0 if they do not fit. */

@@ -19,7 +19,9 @@ struct pd_section {
 	bool is_mapped; /* data is a read-only view of a file */
 };
 
-/** Takes bytes that have been read out of the resident set. They stay readable. */
+/**
+ * Lets the kernel drop the pages of a range that has been read, to save memory. It stays readable.
+ */
 void pd_section_evict(const struct pd_section *section, size_t offset, size_t size);
 
 struct pd_cursor {
@@ -79,9 +81,13 @@ PD_INLINE PD_MUST_USE struct pd_error *pd_cursor_advise(const struct pd_cursor *
 				cur->why, advice);
 }
 
+/** The usual advice. */
 #define PD_REBUILD "the section is damaged, so build the file again"
 
-/** Blames the value that starts at `pos`. Returns 0, the value of a failed read. */
+/**
+ * Records a failure at `pos`, unless there is one, and skips to the end. Returns 0, which is what a
+ * failed read yields.
+ */
 PD_INLINE uint8_t pd_cursor_fail_at(struct pd_cursor *cur, const uint8_t *pos, const char *why)
 {
 	if (!cur->why) {
@@ -150,6 +156,7 @@ PD_INLINE struct pd_bytes pd_cursor_string(struct pd_cursor *cur)
 	return text;
 }
 
+/** A decoded LEB128 number, and how many bytes it took. */
 struct pd_leb {
 	uint64_t value;
 	size_t size; /* 0: truncated, or too large for 64 bits */
@@ -157,6 +164,7 @@ struct pd_leb {
 struct pd_leb pd_leb_decode(const uint8_t *pos, const uint8_t *end, bool is_signed)
 	__attribute__((pure));
 
+/** The slow path of the two functions below, for a number of several bytes. */
 PD_INLINE uint64_t pd_cursor_long_leb(struct pd_cursor *cur, bool is_signed)
 {
 	const struct pd_leb leb = pd_leb_decode(cur->pos, cur->end, is_signed);

@@ -8,7 +8,7 @@
 #include "base/input_file.h"
 #include "base/u64map.h"
 
-#define LONGEST_PAUSE_US 20000
+#define MAX_PAUSE_US 20000
 
 static struct flock last_byte(short type)
 {
@@ -16,9 +16,12 @@ static struct flock last_byte(short type)
 }
 
 /*
- * A write lock needs a descriptor for writing, which a running or read-only program does not give,
- * and flock would wait for ever under `flock FILE probedump ...`. So each edit takes a read lock,
- * and goes on if it is the only one. Where locks fail, the check before the rename remains.
+ * Waits until no other edit has the file. The usual locks do not work here: a write lock needs a
+ * descriptor open for writing, which a running or read-only program does not give, and flock would
+ * deadlock under `flock FILE probedump ...`. So each edit takes a read lock on one byte far past
+ * the end, and goes on if no other holds one there. Otherwise it lets go and tries again after a
+ * random pause. On a file system without locks, pd_atomic_file_commit still notices a replaced
+ * file.
  */
 static void lock(int fd)
 {
@@ -31,11 +34,14 @@ static void lock(int fd)
 		own.l_type = F_UNLCK;
 		fcntl(fd, F_OFD_SETLK, &own);
 		const uint64_t random = pd_hash_mix((uint64_t)getpid() << 32 | attempt);
-		usleep((useconds_t)(random % PD_MIN(attempt * 1000, LONGEST_PAUSE_US)));
+		usleep((useconds_t)(random % PD_MIN(attempt * 1000, MAX_PAUSE_US)));
 	}
 }
 
-/* File times advance in ticks, so a write in the tick of the last one would leave no trace. */
+/*
+ * File times advance in coarse ticks. If the file was last changed in the current tick, another
+ * write now would leave its times as they are and go unnoticed, so wait for the next tick.
+ */
 static void let_the_clock_tick(int fd)
 {
 	struct stat status;

@@ -31,10 +31,10 @@ PD_MUST_USE PD_PRINTF(2, 3)
 									  const char *format, ...);
 PD_MUST_USE __attribute__((returns_nonnull)) struct pd_error *pd_no_memory(void);
 bool pd_error_is_no_memory(const struct pd_error *error);
-/** To be freed; NULL when memory runs out. For those who put a position before a message. */
+/** vasprintf that returns the text, to be freed, or NULL when memory runs out. */
 PD_PRINTF(1, 0) char *pd_format_text(const char *format, va_list arguments);
 
-/** NULL for NULL. */
+/** A copy for the caller to destroy, or NULL if `error` is NULL. */
 PD_MUST_USE struct pd_error *pd_error_copy(const struct pd_error *error);
 void pd_error_destroy(struct pd_error *error);
 PD_DEFINE_AUTO(pd_error)

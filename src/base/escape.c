@@ -5,7 +5,7 @@ struct character {
 	size_t size; /* 0: not valid UTF-8 */
 };
 
-/* Not mbrtowc, because output must not depend on the locale. */
+/* Decodes one UTF-8 character. mbrtowc would make the output depend on the locale. */
 static struct character decode_utf8(struct pd_bytes text)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -25,7 +25,7 @@ static struct character decode_utf8(struct pd_bytes text)
 	return (struct character){ code, valid ? size : 0 };
 }
 
-/* Controls, and what breaks a line or reverses it on a terminal. */
+/* True for control characters, line separators and overrides of the writing direction. */
 static bool is_unsafe(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code <= 0x9f) ||

@@ -1,4 +1,7 @@
-/* Text from a file stays text, wherever it is shown. */
+/*
+ * Escaping of text from a file, so that it cannot control a terminal or break a line of TSV or
+ * JSON.
+ */
 #pragma once
 #include "base/sink.h"
 

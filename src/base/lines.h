@@ -28,7 +28,9 @@ PD_MUST_USE struct pd_error *pd_lines_open(const char *path, struct pd_lines *re
 struct pd_lines pd_lines_over(const char *path, struct pd_bytes text);
 void pd_lines_deinit(struct pd_lines *lines);
 
-/** What is unread, which is `size` bytes or more unless the input ends. It stays unread. */
+/**
+ * Gives the next `size` bytes or more, fewer only at the end of the input, without consuming them.
+ */
 PD_MUST_USE struct pd_error *pd_lines_peek(struct pd_lines *lines, size_t size,
 					   struct pd_bytes *ret);
 

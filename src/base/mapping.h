@@ -5,7 +5,7 @@
 
 struct pd_mapping {
 	struct pd_bytes bytes;
-	int fd; /* stays open, so that a copy is of the very file that was read */
+	int fd; /* kept open, so that an edit copies from the same file that was read */
 };
 
 /** Refuses a directory, a pipe, a device and an empty file, saying which it is. */

@@ -1,5 +1,11 @@
+/*
+ * Threads take task numbers from a shared counter. For ordered output, each thread writes to a
+ * buffer of its own, and may empty it into the real sink only in its task's turn: when all tasks
+ * with lower numbers have finished.
+ */
 #include "base/parallel.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -7,14 +13,14 @@
 #include "base/bounds.h"
 #include "base/vec.h"
 
-/* What a task may write before it has to wait for its turn. */
+/* How much a task may buffer before it has to wait for its turn. */
 #define AHEAD_BYTES ((size_t)8 << 20)
 
 struct loop {
 	pd_task *task;
 	void *context;
 	pthread_mutex_t lock;
-	size_t next, count; /* a failure lowers count to its index */
+	size_t next, count; /* a failed task lowers `count` to its index, so no later one starts */
 	struct pd_error *error;
 };
 
@@ -85,13 +91,13 @@ struct ordered_loop {
 	struct pd_sink *sink;
 	pthread_mutex_t lock;
 	pthread_cond_t turn_passed;
-	size_t turn;
+	size_t turn; /* the task that may write to `sink` */
 	bool stopped;
 	struct pd_error *error;
 	struct writer writers[PD_MAX_JOBS];
 };
 
-/* False if an earlier task has stopped the loop. */
+/* Waits until task `index` may write. False if an earlier task has stopped the loop. */
 static bool await_turn(struct ordered_loop *loop, size_t index)
 {
 	pthread_mutex_lock(&loop->lock);
@@ -118,7 +124,10 @@ static struct pd_error *write_in_order(void *context, uint32_t worker, size_t in
 	writer->index = index;
 	PD_AUTO(pd_error) *error = loop->task(loop->context, worker, index, &writer->sink);
 	const int code = pd_sink_flush(&writer->sink);
-	/* Any error ends pd_parallel_for; the one that counts is in loop->error. */
+	/*
+	 * The errors returned here only stop pd_parallel_for, and are dropped; this one is used
+	 * because it allocates nothing. The real one is in loop->error.
+	 */
 	if (!await_turn(loop, index))
 		return pd_no_memory();
 
@@ -128,6 +137,7 @@ static struct pd_error *write_in_order(void *context, uint32_t worker, size_t in
 	pthread_mutex_lock(&loop->lock);
 	loop->error = PD_TAKE(error);
 	loop->stopped = stop;
+	assert(loop->turn == index);
 	loop->turn++;
 	pthread_cond_broadcast(&loop->turn_passed);
 	pthread_mutex_unlock(&loop->lock);

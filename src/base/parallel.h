@@ -6,7 +6,7 @@
 /** How many processors this process may use. */
 uint32_t pd_available_jobs(void);
 
-/** `worker` is below `jobs` and is one thread's for the whole loop: it indexes scratch space. */
+/** `worker` numbers the thread, from 0 to jobs - 1, so a task can use it to find scratch space. */
 typedef struct pd_error *pd_task(void *context, uint32_t worker, size_t index);
 
 /**

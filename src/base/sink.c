@@ -109,7 +109,7 @@ void pd_put_decimal128(struct pd_sink *sink, pd_u128 value)
 	pd_put_data(sink, digits + start, sizeof(digits) - start);
 }
 
-/* Eight digits at once, in memory order: each nibble is spread to a byte and made ASCII. */
+/* Eight hexadecimal digits as one word to store: each nibble is spread to a byte and made ASCII. */
 static uint64_t hex_of(uint32_t half)
 {
 	uint64_t nibbles = half;

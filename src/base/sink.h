@@ -31,6 +31,7 @@ static inline struct pd_bytes pd_sink_bytes(const struct pd_sink *sink)
 	return (struct pd_bytes){ sink->data, sink->size };
 }
 
+/* The slow paths of the inline functions below. */
 bool pd_sink_make_room(struct pd_sink *sink, size_t size);
 void pd_sink_put_slowly(struct pd_sink *sink, const void *data, size_t size);
 
@@ -86,7 +87,7 @@ PD_INLINE void pd_put_decimal(struct pd_sink *sink, uint64_t value)
 		pd_put_long_decimal(sink, value);
 }
 
-/** Our own text, then a decimal number. */
+/** `label`, which is not escaped, and then a decimal number. */
 PD_INLINE void pd_put_labelled(struct pd_sink *sink, const char *label, uint64_t value)
 {
 	pd_put(sink, label);
@@ -107,6 +108,7 @@ static inline void pd_put_hex64(struct pd_sink *sink, uint64_t value)
 	pd_put_hex_digits(sink, value, 16);
 }
 
+/* How many digits a number takes, for aligning columns. */
 uint32_t pd_decimal_width(pd_u128 value);
 
 static inline uint32_t pd_hex_width(uint64_t value)

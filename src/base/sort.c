@@ -1,9 +1,15 @@
+/*
+ * A radix sort, because qsort is too slow for tens of millions of addresses. The smallest key is
+ * subtracted from all, so only the bits in which they differ need passes. Each pass is a counting
+ * sort by one digit, from the lowest digit up. An array that does not fit in the cache is first
+ * partitioned by its highest digit, and each part is then sorted within the cache.
+ */
 #include "base/sort.h"
 
 #include "base/vec.h"
 
 #define MAX_DIGIT_BITS 11u
-#define CUTTING_BITS 8u
+#define PARTITION_BITS 8u
 #define CACHED_BYTES ((size_t)1 << 20)
 
 PD_INLINE uint64_t key_at(const uint8_t *items, size_t index, size_t item_size)
@@ -13,12 +19,13 @@ PD_INLINE uint64_t key_at(const uint8_t *items, size_t index, size_t item_size)
 	return key;
 }
 
+/* A field of `bits` bits at `shift` in (key - origin). */
 struct digit {
 	uint64_t origin; /* the smallest key */
 	uint32_t shift, bits;
 };
 
-/* Leaves in `next` where the items of each value of the digit end. */
+/* One stable counting-sort pass. Afterwards next[v] is where the items with digit v end in `to`. */
 PD_INLINE void distribute(const uint8_t *from, uint8_t *to, size_t count, size_t item_size,
 			  struct digit digit, size_t *next)
 {
@@ -27,9 +34,9 @@ PD_INLINE void distribute(const uint8_t *from, uint8_t *to, size_t count, size_t
 	for (size_t i = 0; i < count; i++)
 		next[(key_at(from, i, item_size) - digit.origin) >> digit.shift & mask]++;
 	for (size_t value = 0, start = 0; value <= mask; value++) {
-		const size_t many = next[value];
+		const size_t size = next[value];
 		next[value] = start;
-		start += many;
+		start += size;
 	}
 	for (size_t i = 0; i < count; i++) {
 		const size_t value =
@@ -38,7 +45,7 @@ PD_INLINE void distribute(const uint8_t *from, uint8_t *to, size_t count, size_t
 	}
 }
 
-/* The bits in which the keys differ, as one digit; none if they are in order. */
+/* One digit that covers all bits in which the keys differ. It has 0 bits if they are sorted. */
 PD_INLINE struct digit unsorted_bits(const uint8_t *items, size_t count, size_t item_size)
 {
 	uint64_t lowest = UINT64_MAX;
@@ -54,7 +61,7 @@ PD_INLINE struct digit unsorted_bits(const uint8_t *items, size_t count, size_t 
 			       sorted ? 0 : 64 - (uint32_t)__builtin_clzll(highest - lowest) };
 }
 
-/* From the lowest digit up, to and fro between the arrays. Returns the one with the result. */
+/* Each pass moves the items to the other array. Returns the one that holds the result. */
 PD_INLINE uint8_t *sort_by_digits(uint8_t *from, uint8_t *to, size_t count, size_t item_size,
 				  struct digit all)
 {
@@ -73,7 +80,6 @@ PD_INLINE uint8_t *sort_by_digits(uint8_t *from, uint8_t *to, size_t count, size
 	return from;
 }
 
-/* A radix sort. A large array is first cut by its highest digit, so that the rest runs in cache. */
 PD_INLINE bool sort(uint8_t *items, size_t count, size_t item_size)
 {
 	const struct digit all = unsorted_bits(items, count, item_size);
@@ -83,22 +89,23 @@ PD_INLINE bool sort(uint8_t *items, size_t count, size_t item_size)
 	if (!pd_vec_reserve(&spare, count * item_size))
 		return false;
 
-	size_t ends[1u << CUTTING_BITS];
+	size_t ends[1u << PARTITION_BITS];
 	ends[0] = count;
-	const bool is_cut = count * item_size > CACHED_BYTES && all.bits > MAX_DIGIT_BITS;
-	if (is_cut)
+	const bool is_partitioned = count * item_size > CACHED_BYTES && all.bits > MAX_DIGIT_BITS;
+	if (is_partitioned)
 		distribute(items, spare.items, count, item_size,
-			   (struct digit){ all.origin, all.bits - CUTTING_BITS, CUTTING_BITS },
+			   (struct digit){ all.origin, all.bits - PARTITION_BITS, PARTITION_BITS },
 			   ends);
 	for (size_t part = 0, start = 0; start < count; start = ends[part++]) {
-		const size_t many = ends[part] - start;
-		uint8_t *const home = items + start * item_size;
-		uint8_t *const away = spare.items + start * item_size;
-		const uint8_t *sorted =
-			sort_by_digits(is_cut ? away : home, is_cut ? home : away, many, item_size,
-				       is_cut ? unsorted_bits(away, many, item_size) : all);
-		if (sorted != home)
-			memcpy(home, sorted, many * item_size);
+		const size_t size = ends[part] - start;
+		uint8_t *const in_items = items + start * item_size;
+		uint8_t *const in_spare = spare.items + start * item_size;
+		const uint8_t *sorted = sort_by_digits(
+			is_partitioned ? in_spare : in_items, is_partitioned ? in_items : in_spare,
+			size, item_size,
+			is_partitioned ? unsorted_bits(in_spare, size, item_size) : all);
+		if (sorted != in_items)
+			memcpy(in_items, sorted, size * item_size);
 	}
 	return true;
 }

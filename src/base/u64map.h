@@ -1,6 +1,7 @@
 /*
- * A hash table from 64-bit keys to 32-bit indices. Zero-initialised is empty. It is seeded at
- * random, because keys come from the file; so the order of its slots varies, and must not show.
+ * A hash table from 64-bit keys to 32-bit indices, with linear probing. Zero-initialised is empty.
+ * The hash is seeded at random, so that a crafted file cannot make its keys collide. The order of
+ * the slots therefore differs between runs, and no output may depend on it.
  */
 #pragma once
 #include "base/bytes.h"
@@ -28,6 +29,7 @@ static inline uint64_t pd_hash_mix(uint64_t value)
 	return value ^ value >> 32;
 }
 
+/** The slot that holds `key`, or the free one where it belongs. The table must have slots. */
 static inline struct pd_u64map_slot *pd_u64map_find(const struct pd_u64map *map, uint64_t key)
 {
 	size_t at = pd_hash_mix(key ^ map->seed) & map->mask;

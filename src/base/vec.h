@@ -37,11 +37,12 @@
 #define pd_vec_free(vec) \
 	(free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
 
+/** The slow path of pd_vec_reserve. `items` is the address of the vector's pointer. */
 PD_MUST_USE bool pd_vec_grow(void *items, size_t *capacity, size_t count, size_t extra,
 			     size_t item_size);
 
 /**
- * Like calloc, but never NULL for a count of 0, and quick to touch when large: first touches of
- * small pages cost more than the work on a table of millions.
+ * Like calloc, but a count of 0 does not give NULL. A large array asks for huge pages, because the
+ * page faults of small ones cost more than filling a table of millions.
  */
 void *pd_alloc_array(size_t count, size_t item_size);

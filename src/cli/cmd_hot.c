@@ -1,4 +1,6 @@
 /* --hot lists the hottest functions of --samples or, without that, of --check-profile. */
+#include <assert.h>
+
 #include "cli/cli.h"
 #include "report/hot.h"
 
@@ -13,6 +15,7 @@ static struct pd_error *prepare(struct cli *cli, void *limit)
 static struct pd_error *run(struct cli *cli, void *state, struct cli_input *input)
 {
 	const uint64_t limit = *(const uint64_t *)state;
+	assert(input->samples || cli->checked_profile); /* by the option's `needs` */
 	PD_SCOPED(pd_hot) hot = { 0 };
 	PD_TRY(input->samples
 		       ? pd_hot_of_samples(input->samples, input->binary, limit, &hot)

@@ -3,6 +3,8 @@
  * first and answered for each FILE, except when the only list is standard input and there is one
  * FILE: then they are answered as they arrive, so that a program can run this as a coprocess.
  */
+#include <assert.h>
+
 #include "base/arena.h"
 #include "base/lines.h"
 #include "cli/cli.h"
@@ -160,6 +162,7 @@ static void report_misses(struct cli *cli, struct lookup *state)
 {
 	/* --echo gives the cause of a miss in every format but tsv, where the row is just empty. */
 	const bool is_explained = state->echoes && cli->out.format != PD_TSV;
+	assert(state->outcomes.count == state->items.count);
 	size_t misses = 0;
 	for (size_t i = 0; i < state->items.count; i++) {
 		struct outcome *outcome = &state->outcomes.items[i];

@@ -1,4 +1,6 @@
 /* --profile writes the samples as a sample profile for clang, or as folded stacks. */
+#include <assert.h>
+
 #include "cli/output.h"
 #include "cli/profile_file.h"
 #include "pgo/generate/generate.h"
@@ -61,6 +63,7 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 
 static struct pd_error *run(struct cli *cli, void *options, struct cli_input *input)
 {
+	assert(input->samples); /* by the option's `needs` */
 	PD_SCOPED(pd_profile) profile = { 0 };
 	PD_TRY(pd_profile_generate(input->binary, input->samples, options, &profile));
 	if (!cli_has(cli->args, OPT_FOLDED))

@@ -13,7 +13,7 @@
 #include "cli/input_log.h"
 #include "cli/inputs.h"
 #include "cli/option_rules.h"
-#include "cli/output.h"
+#include "cli/temporary.h"
 
 /* Inputs are mapped, so one that shrinks while it is read gives this signal. */
 static void on_bus_error(int number)
@@ -57,7 +57,7 @@ static void check_early_exit(void)
 {
 	if (!is_running)
 		return;
-	cli_output_abandon();
+	cli_temporary_remove();
 	_exit(CLI_TROUBLE);
 }
 

@@ -1,93 +1,16 @@
 #include "cli/output.h"
 
-#include <assert.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/input_file.h"
 #include "cli/input_log.h"
+#include "cli/temporary.h"
 #include "object/elf/input.h"
-
-/*
- * While a temporary file exists, a handler removes it on any fatal signal. The handler has its own
- * copy of the name, because it may run while the original is being freed.
- */
-static char temporary_path[PATH_MAX];
-static struct sigaction earlier_actions[NSIG];
-
-static void remove_and_pass_on(int number)
-{
-	unlink(temporary_path);
-	sigaction(number, &earlier_actions[number], NULL);
-	raise(number);
-}
-
-/* Every signal that ends the process and can be caught. */
-static bool is_guarded(int number)
-{
-	static const int others[] = { SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU,
-				      SIGCONT, SIGCHLD, SIGURG,	 SIGWINCH };
-	for (size_t i = 0; i < PD_COUNT(others); i++) {
-		if (others[i] == number)
-			return false;
-	}
-	return true;
-}
-
-static void guard(const char *temporary)
-{
-	snprintf(temporary_path, sizeof(temporary_path), "%s", temporary);
-	for (int number = 1; number < NSIG; number++) {
-		if (!is_guarded(number) || sigaction(number, NULL, &earlier_actions[number]))
-			continue;
-		struct sigaction action = { .sa_handler = remove_and_pass_on };
-		/* When these two are ignored, write() fails with an error that can be reported. */
-		if (number == SIGXFSZ || number == SIGPIPE ||
-		    earlier_actions[number].sa_handler == SIG_IGN)
-			action.sa_handler = SIG_IGN;
-		sigaction(number, &action, NULL);
-	}
-}
-
-static void end_guard(void)
-{
-	for (int number = 1; *temporary_path && number < NSIG; number++) {
-		if (is_guarded(number))
-			sigaction(number, &earlier_actions[number], NULL);
-	}
-	*temporary_path = '\0';
-}
-
-void cli_output_abandon(void)
-{
-	if (*temporary_path)
-		unlink(temporary_path);
-}
-
-static struct pd_error *open_guarded(const char *path, struct pd_atomic_options options,
-				     struct pd_atomic_file *ret)
-{
-	if (pd_atomic_file_is_direct(path))
-		return pd_atomic_file_open(path, options, ret);
-
-	/* No signal may come between the file's creation and its guard. */
-	sigset_t all, earlier;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &earlier);
-	struct pd_error *error = pd_atomic_file_open(path, options, ret);
-	if (ret->temporary)
-		guard(ret->temporary);
-	pthread_sigmask(SIG_SETMASK, &earlier, NULL);
-	return error;
-}
 
 struct pd_error *cli_output_open_file(struct cli *cli, const char *path,
 				      struct pd_atomic_options options, struct cli_output *ret)
 {
-	assert(!*temporary_path);
 	path = strcmp(path, "-") ? path : "/dev/stdout";
 	*ret = (struct cli_output){ .sink = &ret->file.sink, .cli = cli };
 	if (cli->closed_stream)
@@ -98,7 +21,7 @@ struct pd_error *cli_output_open_file(struct cli *cli, const char *path,
 	if (!options.original)
 		PD_TRY(cli_require_not_input(path));
 	options.reporter = &cli->reporter;
-	return open_guarded(path, options, &ret->file);
+	return cli_temporary_open(path, options, &ret->file);
 }
 
 /* Whether `path` is an ELF file or an archive. pd_mapping_open would log it as an input. */
@@ -173,5 +96,5 @@ void cli_output_deinit(struct cli_output *output)
 {
 	pd_atomic_file_deinit(&output->file);
 	if (is_file(output))
-		end_guard();
+		cli_temporary_forget();
 }

@@ -46,5 +46,3 @@ PD_MUST_USE struct pd_error *cli_output_close(struct cli_output *output);
 /** Puts the file in place. If the output is standard output, main reports its failure. */
 PD_MUST_USE struct pd_error *cli_output_commit(struct cli_output *output);
 void cli_output_deinit(struct cli_output *output);
-/** Removes the open output's temporary file, before an exit that skips cli_output_deinit. */
-void cli_output_abandon(void);

@@ -1,5 +1,7 @@
-/* On the kept file of index version 1: f has probes 1 and 2 at +0 and +8, and g, inlined at 3, at
- * +9. */
+/*
+ * These tests use the kept file of index version 1. Its f has probes 1 and 2 at +0 and +8, and g,
+ * inlined at probe 3, has one at +9.
+ */
 #include "api/probedump.h"
 
 #include <fcntl.h>
