@@ -243,7 +243,7 @@ bool pd_flow_write_counts(const struct pd_flow_graph *graph, const struct pd_cal
 	};
 	if (!writer.entered || !pd_flow_find_targets(graph, tree, &writer.targets))
 		return false;
-	samples->account.inferred_calls = writer.targets.inferred;
+	samples->summary.inferred_calls = writer.targets.inferred;
 	return (with_contexts ? write_in_contexts(&writer) : write_flat(&writer)) &&
 	       write_other_entries(&writer);
 }

@@ -2,8 +2,9 @@
 
 /* The top-level records of one name. */
 struct namesakes {
-	const struct pd_record *first, *live;
-	uint32_t count, before_live;
+	const struct pd_record *first; /* in the section */
+	const struct pd_record *live;  /* the first whose code ran, or NULL */
+	uint32_t count, before_live;   /* of all the records, and of those that precede `live` */
 	bool has_several_live;
 };
 
@@ -38,8 +39,9 @@ static void count_records(const struct pd_probes *probes, const struct pd_probe_
 }
 
 /*
- * Records and descriptors are both in the order of the link. Under -ffunction-sections, though,
- * only the first descriptor of a name survives, even that of an overridden weak function.
+ * The descriptor of the record that ran, among those that follow `first`. Under -ffunction-sections
+ * the linker keeps only the first descriptor of a name, even that of an overridden weak function.
+ * That one is then used, but is uncertain if the two records, without inlinees, differ in size.
  */
 static const struct pd_descriptor *choose(const struct pd_descriptors *names,
 					  const struct pd_descriptor *first,

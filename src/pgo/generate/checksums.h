@@ -1,4 +1,11 @@
-/* Which checksum a profile gives a function, where several functions have its name. */
+/*
+ * Gives each function of a profile its CFG checksum, from the binary's descriptors.
+ *
+ * Several functions can have one name: static ones of different files, or a weak function and the
+ * one that overrides it. Each has a descriptor with the same GUID, and nothing ties a descriptor to
+ * a record. But both come in the order of the link, so if the second record of a name is the one
+ * that ran, the second descriptor is its own.
+ */
 #pragma once
 #include "binary/binary.h"
 #include "pgo/profile/profile.h"

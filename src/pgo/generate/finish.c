@@ -5,7 +5,10 @@
 #include "pgo/profile/preinline.h"
 #include "pgo/profile/rewrite.h"
 
-/* The pre-inliner takes the counts that make up the first tenth of all samples for the hottest. */
+/*
+ * In millionths. To the pre-inliner, the hottest counts are those that make up a tenth of all
+ * samples.
+ */
 #define HOTTEST_CUTOFF 100000
 
 static struct pd_error *preinline(struct pd_binary *binary, const struct pd_samples *samples,
@@ -19,6 +22,7 @@ static struct pd_error *preinline(struct pd_binary *binary, const struct pd_samp
 	return NULL;
 }
 
+/* Runs the passes that need the hot and cold thresholds, in llvm-profgen's order. */
 static struct pd_error *reshape(struct pd_binary *binary, const struct pd_samples *samples,
 				const struct pd_profgen_options *options,
 				struct pd_profile *profile)

@@ -1,4 +1,8 @@
-/* From samples to a profile, by the rules of llvm-profgen. probedump-formats(5) states them. */
+/*
+ * Turns runs and branches into a sample profile, by the rules of llvm-profgen, which
+ * probedump-formats(5) states. They are first counted on probes (generate_probes.c) or on DWARF's
+ * lines (generate_lines.c), and then finish.c reshapes the result.
+ */
 #pragma once
 #include "pgo/generate/options.h"
 #include "pgo/generate/paths.h"
@@ -10,7 +14,7 @@ PD_MUST_USE struct pd_error *pd_profile_generate(struct pd_binary *binary,
 						 const struct pd_profgen_options *options,
 						 struct pd_profile *ret);
 
-/* Its steps, which fill paths->profile. PD_NONE stands for a failure, as in profile.h. */
+/* The rest is shared by the files of this folder. The two ways of counting fill paths->profile. */
 
 PD_MUST_USE struct pd_error *pd_generate_by_probes(struct pd_binary *binary,
 						   const struct pd_samples *samples,
@@ -19,7 +23,12 @@ PD_MUST_USE struct pd_error *pd_generate_by_lines(struct pd_binary *binary,
 						  const struct pd_samples *samples,
 						  struct pd_paths *paths);
 
-/** The function whose first byte is at `address`, or NULL; a part of one is none. */
+/**
+ * The function whose first byte is at `address`, or NULL. Fragments and coroutine parts are none.
+ */
 const struct pd_symbol *pd_entry_at(const struct pd_samples *samples, uint64_t address);
-/** A site ran at least as often as it called. Like llvm-profgen, it leaves inlined frames alone. */
+/**
+ * Raises each call site's count to the sum of its targets; like llvm-profgen, not in inlined
+ * frames.
+ */
 void pd_raise_to_targets(struct pd_profile *profile);

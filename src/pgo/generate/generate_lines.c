@@ -1,15 +1,24 @@
+/*
+ * Counts runs and branches on source lines, for AutoFDO's profile of a binary without probes.
+ *
+ * DWARF gives each instruction its inlined frames, and in each a line, which the profile states
+ * relative to the function's first line. A line has several instructions that all run when it runs
+ * once, so its count is the highest of theirs and not the sum. A branch to a function's first byte
+ * is a call: it adds a target to the caller's line, and to the callee's head count.
+ */
 #include "base/numbering.h"
 #include "pgo/generate/generate.h"
 #include "pgo/generate/names.h"
 #include "pgo/profile/summary.h"
 #include "pgo/samples/coverage.h"
+#include "pgo/samples/executed.h"
 #include "probes/format/discriminator.h"
 
 /* Stands for a site or a frame in code that DWARF says nothing of. */
 #define NO_LOCATION (PD_NONE - 2)
 
-/* An instruction in a context. Its counts are summed before its line takes the highest. */
-struct hit {
+/* How often one instruction ran in one frame of the profile. `factor` is its duplication factor. */
+struct tally {
 	uint32_t frame, factor;
 	struct pd_profile_location location;
 	uint64_t count;
@@ -21,15 +30,15 @@ struct generator {
 	const struct pd_samples *samples;
 	struct pd_dwarf_names names;
 	uint32_t *callers; /* for each context, its path */
-	PD_VEC(struct hit) hits;
-	struct pd_u64map by_hit;
+	PD_VEC(struct tally) tallies;
+	struct pd_u64map by_instruction;
 };
 
 static void generator_deinit(struct generator *generator)
 {
 	pd_dwarf_names_deinit(&generator->names);
-	pd_vec_free(&generator->hits);
-	pd_u64map_deinit(&generator->by_hit);
+	pd_vec_free(&generator->tallies);
+	pd_u64map_deinit(&generator->by_instruction);
 	free(generator->callers);
 }
 
@@ -43,8 +52,8 @@ static struct pd_profile_location location_of(const struct generator *generator,
 	};
 }
 
-/* An instruction as a profile sees it. */
-struct spot {
+/* Where an instruction is, in the terms of a profile. */
+struct position {
 	uint32_t path; /* to its function; may be NO_LOCATION */
 	uint32_t name;
 	struct pd_profile_location location;
@@ -52,28 +61,30 @@ struct spot {
 	bool is_inlined;
 };
 
-static uint32_t path_through(struct generator *generator, struct spot call)
+/* The path that leads through the call at this position, to its callee. */
+static uint32_t path_through(struct generator *generator, struct position call)
 {
 	return call.path == NO_LOCATION
 		       ? PD_NO_CALLER
 		       : pd_path_extend(generator->paths, call.path, call.name, call.location);
 }
 
-static struct spot spot_at(struct generator *generator, uint32_t caller, uint64_t address)
+/* The position of an instruction in a function that was reached through the path `caller`. */
+static struct position position_at(struct generator *generator, uint32_t caller, uint64_t address)
 {
 	const struct pd_frames frames = pd_dwarf_frames(generator->names.dwarf, address);
-	struct spot spot = { .path = NO_LOCATION };
+	struct position position = { .path = NO_LOCATION };
 	for (size_t i = 0; i < frames.count && frames.items[i].function->name.size; i++)
-		spot = (struct spot){ i ? path_through(generator, spot) : caller,
-				      pd_dwarf_name(&generator->names, frames, i, address),
-				      location_of(generator, &frames.items[i]),
-				      frames.items[i].discriminator, i != 0 };
-	return spot;
+		position = (struct position){ i ? path_through(generator, position) : caller,
+					      pd_dwarf_name(&generator->names, frames, i, address),
+					      location_of(generator, &frames.items[i]),
+					      frames.items[i].discriminator, i != 0 };
+	return position;
 }
 
-static uint32_t frame_of(struct generator *generator, struct spot spot)
+static uint32_t frame_of(struct generator *generator, struct position position)
 {
-	return pd_path_frame(generator->paths, spot.path, spot.name);
+	return pd_path_frame(generator->paths, position.path, position.name);
 }
 
 static uint64_t product(uint64_t a, uint64_t b)
@@ -81,23 +92,23 @@ static uint64_t product(uint64_t a, uint64_t b)
 	return __builtin_mul_overflow(a, b, &a) ? UINT64_MAX : a;
 }
 
-/* Unrolling and vectorising leave a factor: one instruction then stands for several turns. */
-static struct hit hit_of(struct generator *generator, struct spot spot, uint64_t count)
+/* After unrolling or vectorising, one execution of an instruction stands for several iterations. */
+static struct tally tally_of(struct generator *generator, struct position position, uint64_t count)
 {
-	return (struct hit){ frame_of(generator, spot),
-			     generator->profile->flags.is_flow_sensitive
-				     ? 1
-				     : pd_duplication_factor(spot.discriminator),
-			     spot.location, count };
+	return (struct tally){ frame_of(generator, position),
+			       generator->profile->flags.is_flow_sensitive
+				       ? 1
+				       : pd_duplication_factor(position.discriminator),
+			       position.location, count };
 }
 
-static bool raise_line(struct pd_profile *profile, struct hit hit)
+static bool raise_line(struct pd_profile *profile, struct tally tally)
 {
-	const uint32_t site = pd_profile_count(profile, hit.frame, hit.location, 0);
+	const uint32_t site = pd_profile_count(profile, tally.frame, tally.location, 0);
 	if (site == PD_NONE)
 		return false;
 	uint64_t *count = &profile->sites.items[site].count;
-	*count = PD_MAX(*count, product(hit.count, hit.factor));
+	*count = PD_MAX(*count, product(tally.count, tally.factor));
 	return true;
 }
 
@@ -106,19 +117,20 @@ static struct pd_error *count_flat(struct generator *generator)
 	PD_SCOPED(pd_coverage) coverage = { 0 };
 	PD_FREE_VEC struct pd_ranges functions = { 0 };
 	PD_TRY(pd_coverage_of(generator->samples, &coverage));
-	PD_TRY(pd_sampled_functions(generator->samples, &functions));
+	PD_TRY(pd_profiled_code(generator->samples, &functions));
 	pd_vec_each(range, &functions) {
 		for (uint64_t address = range->first, size; address <= range->last;
 		     address += size) {
-			const struct spot spot = spot_at(generator, PD_NO_CALLER, address);
+			const struct position position =
+				position_at(generator, PD_NO_CALLER, address);
 			const uint64_t count = pd_coverage_at(&coverage, address);
 			size = pd_instruction_size(&generator->samples->code, address);
-			if (spot.path == NO_LOCATION)
+			if (position.path == NO_LOCATION)
 				continue;
-			const struct hit hit = hit_of(generator, spot, count);
-			if (!raise_line(generator->profile, hit))
+			const struct tally tally = tally_of(generator, position, count);
+			if (!raise_line(generator->profile, tally))
 				return pd_no_memory();
-			pd_profile_add_total(generator->profile, hit.frame, product(count, size));
+			pd_profile_add_total(generator->profile, tally.frame, product(count, size));
 		}
 	}
 	return NULL;
@@ -134,26 +146,28 @@ static void list_in_context(struct pd_profile *profile, uint32_t frame, bool is_
 
 static struct pd_error *count_run(struct generator *generator, const struct pd_count *run)
 {
+	/* An instruction without a location adds to the total of the last frame that had one. */
 	uint32_t located = NO_LOCATION;
 	for (uint64_t address = run->from; address <= run->to;
 	     address += pd_instruction_size(&generator->samples->code, address)) {
-		const struct spot spot =
-			spot_at(generator, generator->callers[run->context], address);
-		if (spot.path == NO_LOCATION) {
+		const struct position position =
+			position_at(generator, generator->callers[run->context], address);
+		if (position.path == NO_LOCATION) {
 			if (located != NO_LOCATION)
 				pd_profile_add_total(generator->profile, located, run->count);
 			continue;
 		}
 		const uint32_t offset = pd_offset_of_address(&generator->samples->code, address);
-		const struct hit hit = hit_of(generator, spot, 0);
+		const struct tally tally = tally_of(generator, position, 0);
 		const uint32_t number =
-			pd_u64map_number(&generator->by_hit, pd_pair(hit.frame, offset));
-		if (hit.frame == PD_NONE || number == PD_NONE ||
-		    (number == generator->hits.count && !pd_vec_push(&generator->hits, hit)))
+			pd_u64map_number(&generator->by_instruction, pd_pair(tally.frame, offset));
+		if (tally.frame == PD_NONE || number == PD_NONE ||
+		    (number == generator->tallies.count &&
+		     !pd_vec_push(&generator->tallies, tally)))
 			return pd_no_memory();
-		pd_saturating_add(&generator->hits.items[number].count, run->count);
-		list_in_context(generator->profile, hit.frame, spot.is_inlined, run->count);
-		located = hit.frame;
+		pd_saturating_add(&generator->tallies.items[number].count, run->count);
+		list_in_context(generator->profile, tally.frame, position.is_inlined, run->count);
+		located = tally.frame;
 	}
 	return NULL;
 }
@@ -164,13 +178,14 @@ static struct pd_error *count_in_contexts(struct generator *generator)
 		if (run->count)
 			PD_TRY(count_run(generator, run));
 	}
-	pd_vec_each(hit, &generator->hits) {
-		if (!raise_line(generator->profile, *hit))
+	pd_vec_each(tally, &generator->tallies) {
+		if (!raise_line(generator->profile, *tally))
 			return pd_no_memory();
 	}
 	return NULL;
 }
 
+/* Works out the path of each context. Parents come first, so each needs only one more call. */
 static struct pd_error *resolve_contexts(struct generator *generator)
 {
 	const struct pd_samples *samples = generator->samples;
@@ -183,9 +198,9 @@ static struct pd_error *resolve_contexts(struct generator *generator)
 		generator->callers[i] =
 			context->call && generator->profile->has_contexts
 				? path_through(generator,
-					       spot_at(generator,
-						       generator->callers[context->parent],
-						       context->call))
+					       position_at(generator,
+							   generator->callers[context->parent],
+							   context->call))
 				: PD_NO_CALLER;
 	}
 	return NULL;
@@ -200,9 +215,9 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 	const bool is_entry = entry.count && entry.items[0].function->name.size;
 	const uint32_t callee =
 		is_entry ? pd_dwarf_name(&generator->names, entry, 0, branch->to) : PD_NONE;
-	struct spot from = { .path = NO_LOCATION };
+	struct position from = { .path = NO_LOCATION };
 	if (branch->from && (is_entry || profile->has_contexts))
-		from = spot_at(generator, generator->callers[branch->context], branch->from);
+		from = position_at(generator, generator->callers[branch->context], branch->from);
 	const uint32_t caller = from.path == NO_LOCATION ? NO_LOCATION : frame_of(generator, from);
 	if (caller == PD_NONE)
 		return pd_no_memory();
@@ -227,7 +242,10 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 	return NULL;
 }
 
-/* A context that no sampled branch entered, as an inlined one, is counted at its call as well. */
+/*
+ * No branch enters an inlined callee, and sampling may miss the call of another. For such a
+ * context, its estimated entry count is added to the caller as calls.
+ */
 static struct pd_error *infer_calls(struct pd_profile *profile)
 {
 	for (uint32_t i = (uint32_t)profile->frames.count; i--;) {

@@ -1,3 +1,11 @@
+/*
+ * Counts runs and branches on pseudo probes. Only the probes of the code that ran are decoded.
+ *
+ * A probe belongs to a node of its function's inline tree, and a node reached through a given path
+ * of calls is one frame of the profile. In a flat profile each probe gets the sum of the runs that
+ * cover its address. In a context profile, each run adds to the block probes inside it and each
+ * branch to the call probe at its source, in the frame for its context.
+ */
 #include "base/numbering.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
@@ -5,6 +13,7 @@
 #include "pgo/generate/generate.h"
 #include "pgo/generate/omissions.h"
 #include "pgo/samples/coverage.h"
+#include "pgo/samples/executed.h"
 #include "probes/records/source.h"
 
 #define ENTRY_PROBE 1
@@ -15,12 +24,12 @@ struct generator {
 	const struct pd_samples *samples;
 	const struct pd_probes *probes;
 	const struct pd_descriptors *names;
-	struct pd_ranges functions;	 /* that ran */
+	struct pd_ranges functions;	 /* the code of the functions that ran */
 	struct pd_probe_set set;	 /* their probes, and those of every call */
-	bool *is_omitted;		 /* for each node */
-	PD_VEC(struct pd_keyed) by_node; /* the set's probes */
+	bool *is_omitted;		 /* for each node of the set; see omissions.h */
+	PD_VEC(struct pd_keyed) by_node; /* indices of the set's probes, sorted by node */
 	uint32_t *callers;		 /* for each context, its path */
-	struct pd_u64map frames;	 /* by path and node */
+	struct pd_u64map frames;	 /* from a path and a node to the profile's frame */
 };
 
 static void generator_deinit(struct generator *generator)
@@ -95,6 +104,7 @@ static const struct pd_probe *call_at(const struct generator *generator, uint64_
 	return NULL;
 }
 
+/* Whether the function `guid` has one of the first probes at or after `address`. */
 static bool has_probes_at(const struct generator *generator, uint64_t address, uint64_t guid)
 {
 	const struct pd_probe_set *set = &generator->set;
@@ -108,7 +118,11 @@ static bool has_probes_at(const struct generator *generator, uint64_t address, u
 	return false;
 }
 
-/* Of a constructor's two names, or of folded functions, the last that the probes there know. */
+/*
+ * The name of the function that starts at `address`, or empty. A constructor has two symbols, and
+ * folded functions have more. The best is one with probes there, then one with a descriptor, and
+ * among equals the last.
+ */
 static struct pd_bytes callee_at(const struct generator *generator, uint64_t address)
 {
 	const struct pd_symbols *symbols = generator->samples->code.symbols;
@@ -185,7 +199,7 @@ static struct pd_error *generate_flat(struct generator *generator)
 	return NULL;
 }
 
-/* A call without a probe cuts the context, as one without an index does. */
+/* Works out the path of each context. A call without a probe cuts off the callers above it. */
 static struct pd_error *resolve_contexts(struct generator *generator)
 {
 	const struct pd_samples *samples = generator->samples;
@@ -206,7 +220,7 @@ static struct pd_error *resolve_contexts(struct generator *generator)
 	return generator->callers ? NULL : pd_no_memory();
 }
 
-/* A probe that did not run is 0, which tells it from one that was optimised away. */
+/* Lists all probes of the node. To the compiler, 0 means cold and a missing probe means unknown. */
 static bool add_zeros(struct generator *generator, uint32_t frame, uint32_t node)
 {
 	for (size_t i = pd_vec_count_below(&generator->by_node, node);
@@ -291,12 +305,14 @@ static struct pd_error *generate_contexts(struct generator *generator)
 static struct pd_error *select_probes(struct generator *generator, uint32_t jobs)
 {
 	const struct pd_samples *samples = generator->samples;
-	PD_TRY(pd_sampled_functions(samples, &generator->functions));
+	PD_TRY(pd_profiled_code(samples, &generator->functions));
 	PD_FREE_VEC struct pd_ranges wanted = { 0 };
 	if (!pd_vec_reserve(&wanted, generator->functions.count + samples->branches.count +
 					     samples->contexts.count))
 		return pd_no_memory();
-	/* With the probes just past each function's end, which are among its zeros. */
+	/*
+	 * One byte more takes in the probes just past a function's end, which add_zeros must list.
+	 */
 	pd_vec_each(range, &generator->functions)
 		wanted.items[wanted.count++] = (struct pd_range){ range->first, range->last + 1 };
 	pd_vec_each(branch, &samples->branches)

@@ -10,12 +10,14 @@ struct pd_dwarf_names {
 	const struct pd_code_map *map;
 	struct pd_dwarf *dwarf;
 
-	/* A function that DWARF gives too little of for a profile by lines, as -gline-tables-only
-	 * does. */
+	/*
+	 * Some function that has no first line in DWARF, as with -gline-tables-only. Empty if none.
+	 */
 	struct pd_bytes undeclared;
 
 	/* private */
-	PD_VEC(uint32_t) by_id; /* PD_NONE until needed */
+	PD_VEC(uint32_t)
+		by_id; /* the profile's name for each DWARF function; PD_NONE until needed */
 };
 
 void pd_dwarf_names_deinit(struct pd_dwarf_names *names);

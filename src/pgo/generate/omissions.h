@@ -1,12 +1,15 @@
-/* The records that a probe-based profile leaves out. */
+/*
+ * The probes that a profile leaves out, for one of two reasons.
+ *
+ * A function without a descriptor has no name or checksum to be listed under. And the compiler
+ * sometimes loses track of where code was inlined, so that its probes form a stray top-level record
+ * inside another function's code. llvm-profgen decodes only the records of functions that ran, and
+ * so sees a stray record only if its function also ran on its own. We do the same.
+ */
 #pragma once
 #include "pgo/samples/samples.h"
 
-/**
- * Gives a flag for each node of `set`, to be freed. It is set, with a warning, where a descriptor
- * is missing; and, as llvm-profgen does, for inlined code that lost its place in the tree, unless
- * its function also ran on its own.
- */
+/** Sets *ret to a flag for each node of `set`, to be freed. Warns of missing descriptors. */
 PD_MUST_USE struct pd_error *pd_find_omissions(struct pd_binary *binary,
 					       const struct pd_samples *samples,
 					       const struct pd_probe_set *set, bool **ret);

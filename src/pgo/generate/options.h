@@ -2,11 +2,13 @@
 #pragma once
 #include "binary/binary.h"
 
-/** A count, or else the least count among those that make up a share of all samples. */
+/** The count from which code is hot, or up to which it is cold. */
 struct pd_threshold {
 	uint64_t count;
-	uint32_t cutoff; /* in millionths */
-	bool is_given;	 /* the count is */
+	bool is_given; /* `count` is set, and `cutoff` unused */
+	/* Take the lowest of the highest counts that make up this many millionths of all samples.
+	 */
+	uint32_t cutoff;
 };
 
 struct pd_profgen_options {
@@ -15,8 +17,8 @@ struct pd_profgen_options {
 	bool by_lines;	 /* even if there are probes */
 	bool trims_cold, sums_totals, lists_symbols;
 	uint32_t max_callers;  /* in a context; 0 for any number */
-	uint32_t merged_depth; /* what cold contexts are cut to; 0 leaves them */
-	uint64_t inline_bytes;
+	uint32_t merged_depth; /* the frames that cold contexts are cut to; 0 leaves them whole */
+	uint64_t inline_bytes; /* --preinline-limit */
 	struct pd_threshold hot, cold;
 };
 

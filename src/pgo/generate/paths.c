@@ -23,6 +23,10 @@ void pd_paths_deinit(struct pd_paths *paths)
 	pd_vec_free(&paths->scratch);
 }
 
+/*
+ * The frame of the function `name` below a site: called in a context profile, inlined in a flat
+ * one.
+ */
 static uint32_t frame_under(struct pd_profile *profile, uint32_t site, uint32_t name)
 {
 	if (site == PD_NO_CALLER)
@@ -31,7 +35,10 @@ static uint32_t frame_under(struct pd_profile *profile, uint32_t site, uint32_t 
 				profile->has_contexts ? PD_PROFILE_CALLED : PD_PROFILE_INLINED);
 }
 
-/* Otherwise a path is the profile's own site. */
+/*
+ * Whether paths can differ from the profile's contexts. If not, a path's number is that of its
+ * site.
+ */
 static bool rewrites(const struct pd_paths *paths)
 {
 	return paths->compresses_recursion || paths->max_callers != PD_NONE;
@@ -75,6 +82,7 @@ size_t pd_compress_recursion(uint32_t *calls, size_t count)
 	return count;
 }
 
+/* Shortens a path as was asked, and returns the profile's site for its last call. */
 static uint32_t site_of(struct pd_paths *paths, uint32_t path)
 {
 	size_t count = 0;

@@ -3,7 +3,7 @@
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 #include "pgo/generate/names.h"
-#include "pgo/samples/coverage.h"
+#include "pgo/samples/executed.h"
 #include "probes/format/discriminator.h"
 #include "probes/records/probe_set.h"
 
@@ -11,35 +11,11 @@ struct measurer {
 	struct pd_profile *sizes;
 	struct pd_dwarf_names names;
 	bool by_probes;
-	struct pd_u64map families; /* of the functions that ran */
 };
 
 static void measurer_deinit(struct measurer *measurer)
 {
 	pd_dwarf_names_deinit(&measurer->names);
-	pd_u64map_deinit(&measurer->families);
-}
-
-static bool note_function(struct measurer *measurer, const struct pd_samples *samples,
-			  uint64_t address)
-{
-	const struct pd_code_region *region = pd_region_at(&samples->code.map, address);
-	return !region || !region->symbol ||
-	       pd_u64map_number(&measurer->families, pd_symbol_family(region->symbol)) != PD_NONE;
-}
-
-static bool note_functions(struct measurer *measurer, const struct pd_samples *samples)
-{
-	bool succeeded = true;
-	pd_vec_each(run, &samples->runs)
-		succeeded &= note_function(measurer, samples, run->from);
-	pd_vec_each(branch, &samples->branches)
-		succeeded &= note_function(measurer, samples, branch->from) &&
-			     note_function(measurer, samples, branch->to);
-	pd_vec_each(context, &samples->contexts)
-		succeeded &=
-			!measurer->by_probes || note_function(measurer, samples, context->call);
-	return succeeded;
 }
 
 static uint32_t caller_of(struct pd_profile *sizes, uint32_t frame,
@@ -104,7 +80,7 @@ static bool add_empty_inlinees(struct pd_profile *sizes, const struct pd_probe_s
 	return true;
 }
 
-/* All of them, since a record can be under either of a constructor's two. */
+/* Adds the GUID of every symbol at `address`, since a constructor's record may have either name. */
 static bool add_names_at(const struct pd_symbols *symbols, uint64_t address, struct pd_u64map *ret)
 {
 	const size_t end = pd_vec_count_up_to(&symbols->by_address, address);
@@ -118,8 +94,8 @@ static bool add_names_at(const struct pd_symbols *symbols, uint64_t address, str
 }
 
 /*
- * llvm-profgen takes the last record in the name of each function that ran, wherever its code is.
- * Inlined code that lost its place in the tree has such a record too, inside another function.
+ * Adds the empty inlinees of the functions that ran. Like llvm-profgen, we take the last record
+ * that has a function's name, even if it describes a stray copy inside another function.
  */
 static struct pd_error *add_records(struct measurer *measurer, const struct pd_probes *probes,
 				    const struct pd_ranges *functions)
@@ -148,16 +124,15 @@ static struct pd_error *add_records(struct measurer *measurer, const struct pd_p
 struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_samples *samples,
 				      bool by_probes, struct pd_profile *ret)
 {
-	const struct pd_code_map *map = &samples->code.map;
 	PD_SCOPED(measurer) measurer = { .sizes = ret,
-					 .names = { .profile = ret, .map = map },
+					 .names = { .profile = ret, .map = &samples->code.map },
 					 .by_probes = by_probes };
 	PD_FREE_VEC struct pd_ranges functions = { 0 };
 	ret->has_contexts = true;
 	PD_TRY(pd_binary_dwarf(binary, &measurer.names.dwarf));
-	if (!note_functions(&measurer, samples) ||
-	    !pd_add_families(map, &measurer.families, &functions))
-		return pd_no_memory();
+	PD_TRY(pd_executed_functions(
+		samples, PD_STARTS_RUN | PD_ENDS_BRANCH | (by_probes ? PD_IS_CALLER : 0),
+		&functions));
 	pd_vec_each(range, &functions) {
 		for (uint64_t address = range->first, size; address <= range->last;
 		     address += size) {

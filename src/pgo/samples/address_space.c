@@ -1,21 +1,23 @@
 #include "pgo/samples/address_space.h"
 
+#include <assert.h>
+
 struct pd_address_space {
 	struct pd_mapped_range range;
 	struct pd_address_space *below, *above;
 	uint32_t priority, version;
 };
 
-const struct pd_mapped_range *pd_space_find(const struct pd_address_space *space, uint64_t first,
-					    uint64_t last)
+const struct pd_mapped_range *pd_space_overlap(const struct pd_address_space *space, uint64_t start,
+					       uint64_t end)
 {
 	const struct pd_mapped_range *found = NULL;
 	while (space) {
-		const bool has_started = space->range.start <= last;
+		const bool has_started = space->range.start < end;
 		found = has_started ? &space->range : found;
 		space = has_started ? space->above : space->below;
 	}
-	return found && found->end > first ? found : NULL;
+	return found && found->end > start ? found : NULL;
 }
 
 static struct pd_address_space *create(struct pd_space_pool *pool, struct pd_address_space contents)
@@ -33,6 +35,7 @@ static struct pd_address_space *writable(struct pd_space_pool *pool, struct pd_a
 	return node->version == pool->version ? node : create(pool, *node);
 }
 
+/* Divides a tree into the ranges that start below `address`, and the rest. */
 static bool split(struct pd_space_pool *pool, struct pd_address_space *node, uint64_t address,
 		  struct pd_address_space **below, struct pd_address_space **rest)
 {
@@ -53,6 +56,7 @@ static bool split(struct pd_space_pool *pool, struct pd_address_space *node, uin
 	return true;
 }
 
+/* Joins two trees. All the ranges of `above` must lie above those of *space. */
 static bool append(struct pd_space_pool *pool, struct pd_address_space **space,
 		   struct pd_address_space *above)
 {
@@ -73,10 +77,12 @@ static bool append(struct pd_space_pool *pool, struct pd_address_space **space,
 bool pd_space_map(struct pd_space_pool *pool, struct pd_address_space **space,
 		  struct pd_mapped_range range)
 {
-	const struct pd_mapped_range *first = pd_space_find(*space, range.start, range.start);
-	const struct pd_mapped_range *last = pd_space_find(*space, range.end - 1, range.end - 1);
+	assert(range.start < range.end);
+	const struct pd_mapped_range *first = pd_space_at(*space, range.start);
+	const struct pd_mapped_range *last = pd_space_at(*space, range.end - 1);
 	if (first && first == last && first->bias == range.bias && first->kind == range.kind)
 		return true;
+	/* The new range, between what remains of the old ranges at its two ends. */
 	struct pd_mapped_range parts[3] = { first ? *first : range, range, last ? *last : range };
 	parts[0].end = range.start;
 	parts[2].start = range.end;

@@ -1,6 +1,11 @@
 /*
- * The mappings of a process: a treap whose versions share their nodes, so that a fork or a snapshot
- * costs nothing and a new mapping costs a logarithm. NULL is an empty one.
+ * The memory mappings of a process. Samples do not arrive in the order of time, so every earlier
+ * state of a process must stay available, and a fork must not copy thousands of mappings.
+ *
+ * An address space is therefore a persistent treap: a search tree by address, balanced by random
+ * priorities, in which a change copies only the nodes on its path and shares the rest with the
+ * earlier state. A snapshot is one pointer, and a new mapping takes logarithmic time and space.
+ * NULL is the empty address space.
  */
 #pragma once
 #include "base/arena.h"
@@ -20,10 +25,10 @@ struct pd_space_pool {
 
 	/* private */
 	struct pd_arena nodes;
-	uint32_t version;
+	uint32_t version; /* only nodes that were made in this version may be changed in place */
 };
 
-/** From now on, changes leave every space that exists as it is. */
+/** Takes a snapshot of every address space: later changes copy nodes rather than alter them. */
 static inline void pd_freeze_spaces(struct pd_space_pool *pool)
 {
 	pool->version++;
@@ -33,6 +38,12 @@ static inline void pd_freeze_spaces(struct pd_space_pool *pool)
 PD_MUST_USE bool pd_space_map(struct pd_space_pool *pool, struct pd_address_space **space,
 			      struct pd_mapped_range range);
 
-/** The last range that has any of the addresses from `first` to `last`, or NULL. */
-const struct pd_mapped_range *pd_space_find(const struct pd_address_space *space, uint64_t first,
-					    uint64_t last);
+/** The highest range that has any address from `start` up to, but not including, `end`; or NULL. */
+const struct pd_mapped_range *pd_space_overlap(const struct pd_address_space *space, uint64_t start,
+					       uint64_t end);
+
+static inline const struct pd_mapped_range *pd_space_at(const struct pd_address_space *space,
+							uint64_t address)
+{
+	return pd_space_overlap(space, address, address + 1);
+}

@@ -31,7 +31,10 @@ static bool is_over_limit(uint64_t part, uint64_t whole)
 	return (pd_u128)part * 100 > (pd_u128)whole * MAX_MISMATCH_PERCENT;
 }
 
-/* A pipe may list a build ID after the mapping, so the files are identified once more. */
+/*
+ * The first file of a kind, or PD_NONE. Files are identified again, because a pipe may list a build
+ * ID only after the mapping that was counted.
+ */
 static uint32_t find_file(const struct pd_counter *counter, enum pd_file_kind kind)
 {
 	for (uint32_t i = 0; i < counter->files.count; i++) {
@@ -47,6 +50,13 @@ static bool has_file(const struct pd_counter *counter, enum pd_file_kind kind)
 	return find_file(counter, kind) != PD_NONE;
 }
 
+static bool names_the_binary(const struct pd_counter *counter)
+{
+	return has_file(counter, PD_FILE_SAME_ID) || has_file(counter, PD_FILE_SAME_NAME);
+}
+
+/* Whether a file that was taken for the binary by its name later proved to have another build ID.
+ */
 static bool has_counted_other_build(const struct pd_counter *counter)
 {
 	for (uint32_t i = 0; i < counter->files.count; i++) {
@@ -73,9 +83,7 @@ static struct id_text id_text(struct pd_bytes id)
 static struct pd_error *refuse_other_build(const struct pd_counter *counter)
 {
 	const uint32_t file = find_file(counter, PD_FILE_OTHER_BUILD);
-	const bool has_ours =
-		has_file(counter, PD_FILE_SAME_ID) || has_file(counter, PD_FILE_SAME_NAME);
-	if (file == PD_NONE || (has_ours && !has_counted_other_build(counter)))
+	if (file == PD_NONE || (names_the_binary(counter) && !has_counted_other_build(counter)))
 		return NULL;
 	const struct pd_recorded_names *files = &counter->recording.files;
 	return refuse(
@@ -122,6 +130,7 @@ static struct pd_error *refuse_unlike_events(const struct pd_counter *counter)
 	return NULL;
 }
 
+/* How much of the recording contradicts the binary's instructions: `count` of `among` `what`. */
 struct mismatches {
 	uint64_t count, among;
 	const char *what;
@@ -136,10 +145,11 @@ static struct mismatches mismatches_of(const struct pd_counter *counter)
 	return (struct mismatches){ summary->dropped[PD_DROP_MISMATCH], counter->hits, "samples" };
 }
 
-/* With the right build ID, mismatches come from code that is patched as it runs, as the kernel's
- * is.
+/*
+ * Whether all that was counted is of this very build. Mismatches then come from code that is
+ * patched as it runs, as the kernel's is.
  */
-static bool is_proven(const struct pd_counter *counter)
+static bool has_matching_build_id(const struct pd_counter *counter)
 {
 	return has_file(counter, PD_FILE_SAME_ID) && !has_file(counter, PD_FILE_SAME_NAME) &&
 	       !counter->mappings.remapped;
@@ -158,7 +168,7 @@ struct pd_error *pd_refuse_wrong_samples(const struct pd_counter *counter)
 			counter->has_branches ? ",brstack" : "");
 	const struct mismatches mismatches = mismatches_of(counter);
 	if (is_over_limit(mismatches.count, mismatches.among) &&
-	    (!is_proven(counter) || mismatches.count > mismatches.among / 2))
+	    (!has_matching_build_id(counter) || mismatches.count > mismatches.among / 2))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: %" PRIu64 " of %" PRIu64
@@ -182,14 +192,17 @@ static struct pd_error *explain_empty_recording(const struct pd_counter *counter
 	return refuse(counter, "the recording has none; record for longer, or raise perf's -F");
 }
 
-/* The first file that was mapped is the program, where perf started it. */
+/*
+ * For a recording that never maps the binary. The message names the first file that was mapped,
+ * since that is the program if perf started it. Text of a non-PIE program needs no mapping.
+ */
 static struct pd_error *explain_no_mapping(const struct pd_counter *counter)
 {
 	struct pd_bytes first = { 0 };
 	for (size_t i = counter->files.count; i--;) {
 		const struct pd_bytes path = counter->recording.files.items[i].text;
 		const bool is_program =
-			pd_bytes_starts(path, "/") && !memmem(path.data, path.size, ".ko", 3);
+			pd_bytes_starts(path, "/") && !pd_bytes_contains(path, ".ko");
 		if (counter->files.items[i].is_mapped && (is_program || !first.size))
 			first = path;
 	}
@@ -207,7 +220,8 @@ static struct pd_error *explain_no_mapping(const struct pd_counter *counter)
 		      counter->recording.is_text ? "; print with " PD_PERF_SCRIPT : "");
 }
 
-static struct pd_error *explain_choice(const struct pd_counter *counter, uint64_t total)
+/* An error if --event or --pid excluded all of the `total` samples. */
+static struct pd_error *explain_filters(const struct pd_counter *counter, uint64_t total)
 {
 	const uint64_t *dropped = counter->summary.dropped;
 	if (dropped[PD_DROP_OTHER_EVENT] == total)
@@ -231,9 +245,8 @@ struct pd_error *pd_explain_no_samples(const struct pd_counter *counter)
 	if (!summary->used && !total)
 		return explain_empty_recording(counter);
 	if (!summary->used)
-		PD_TRY(explain_choice(counter, total));
-	if (!summary->is_unsymbolized && !has_file(counter, PD_FILE_SAME_ID) &&
-	    !has_file(counter, PD_FILE_SAME_NAME))
+		PD_TRY(explain_filters(counter, total));
+	if (!summary->is_unsymbolized && !names_the_binary(counter))
 		PD_TRY(explain_no_mapping(counter));
 	if (counter->has_unplaced_kernel)
 		return refuse(
@@ -251,8 +264,8 @@ struct pd_error *pd_explain_no_samples(const struct pd_counter *counter)
 	if (summary->used)
 		return NULL;
 	enum pd_drop_reason most = PD_DROP_ELSEWHERE;
-	for (enum pd_drop_reason cause = PD_DROP_NO_BRANCHES; cause < PD_DROP_COUNT; cause++)
-		most = summary->dropped[cause] > summary->dropped[most] ? cause : most;
+	for (enum pd_drop_reason reason = PD_DROP_NO_BRANCHES; reason < PD_DROP_COUNT; reason++)
+		most = summary->dropped[reason] > summary->dropped[most] ? reason : most;
 	return refuse(counter, "%" PRIu64 " %s %s; record while its own code runs, and for longer",
 		      summary->dropped[most], summary->dropped[most] == 1 ? "is" : "are",
 		      pd_drop_reason_text(most));
@@ -267,7 +280,7 @@ void pd_warn_of_weak_samples(const struct pd_counter *counter)
 			"%s: left out %" PRIu64 " of %" PRIu64
 			" %s, which do not fit the instructions; %s",
 			recording->path, mismatches.count, mismatches.among, mismatches.what,
-			is_proven(counter)
+			has_matching_build_id(counter)
 				? "the build ID is right, so the code may have been patched as it ran"
 				: "check that this very build ran");
 	if (counter->summary.dropped[PD_DROP_OTHER_BUILD]) {

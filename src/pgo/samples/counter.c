@@ -19,12 +19,15 @@ static struct pd_instructions *code_of(const struct pd_counter *counter)
 	return &counter->sums->samples->code;
 }
 
-static void drop(struct pd_counter *counter, enum pd_drop_reason cause, uint64_t count)
+static void drop(struct pd_counter *counter, enum pd_drop_reason reason, uint64_t count)
 {
-	pd_saturating_add(&counter->summary.dropped[cause], count);
+	pd_saturating_add(&counter->summary.dropped[reason], count);
 }
 
-/* NULL when memory runs out. */
+/*
+ * What is known of one of the recording's files, which is identified on first use. NULL without
+ * memory.
+ */
 static struct pd_counted_file *file_of(struct pd_counter *counter, uint32_t number)
 {
 	while (counter->files.count <= number) {
@@ -38,7 +41,9 @@ static struct pd_counted_file *file_of(struct pd_counter *counter, uint32_t numb
 	return file;
 }
 
-/* perf names the kernel's mapping after a symbol, and gives where that was in place of an offset.
+/*
+ * KASLR moves the kernel. perf names its mapping "[kernel.kallsyms]SYMBOL", and gives the address
+ * that SYMBOL had in place of a file offset. Its distance from the linked address is the slide.
  */
 static struct pd_error *map_kernel(struct pd_counter *counter,
 				   const struct pd_mapping_change *change, struct pd_bytes name,
@@ -82,7 +87,10 @@ static struct pd_error *take_change(void *context, const struct pd_mapping_chang
 	return pd_mappings_change(&counter->mappings, change, kind) ? NULL : pd_no_memory();
 }
 
-/* The offset if an instruction starts there, or else PD_EXTERNAL. */
+/*
+ * The offset if an instruction starts there, or else PD_EXTERNAL. An offset that is in the binary
+ * but neither at an instruction nor in the PLT sets *is_mismatch.
+ */
 PD_INLINE uint32_t instruction_at(struct pd_instructions *code, uint64_t offset, bool *is_mismatch)
 {
 	const uint8_t mark = pd_mark_at(code, offset);
@@ -92,7 +100,11 @@ PD_INLINE uint32_t instruction_at(struct pd_instructions *code, uint64_t offset,
 	return PD_EXTERNAL;
 }
 
-/* Some versions of perf script print a frame as an offset in its file, and others as an address. */
+/*
+ * The offset in the binary of a frame whose file the text names, or 0. perf 5.16 to 6.3 prints the
+ * frames of a call stack as offsets in their files, and other versions print addresses. A small
+ * number at which the process has nothing mapped shows that they are offsets.
+ */
 static uint64_t offset_of_named_frame(struct pd_counter *counter, const struct pd_raw_sample *raw,
 				      size_t frame)
 {
@@ -114,7 +126,10 @@ static uint64_t offset_of_named_frame(struct pd_counter *counter, const struct p
 		       : pd_mapped_offset(&counter->mappings, address);
 }
 
-/* Outermost first, since a library's frame there shows best how frames are printed. */
+/*
+ * Translates the frames into counter->sample.stack. *is_mismatch is that of the innermost frame.
+ * The outermost frame goes first, since it is usually libc's and shows whether frames are offsets.
+ */
 static bool locate_stack(struct pd_counter *counter, const struct pd_raw_sample *raw,
 			 bool *is_mismatch)
 {
@@ -128,7 +143,7 @@ static bool locate_stack(struct pd_counter *counter, const struct pd_raw_sample 
 		const uint64_t offset =
 			is_named ? offset_of_named_frame(counter, raw, i)
 				 : pd_mapped_offset(&counter->mappings, raw->frames[i]);
-		/* An unwinder gives an address within the call, not the one after it. */
+		/* Some unwinders give an address inside the call in place of the return address. */
 		const bool is_within = i && pd_mark_at(code, offset) == PD_MARK_INSIDE &&
 				       pd_call_before(code, (uint32_t)offset);
 		*is_mismatch = false;
@@ -142,6 +157,7 @@ static bool locate_stack(struct pd_counter *counter, const struct pd_raw_sample 
 	return true;
 }
 
+/* Drops a sample that is not in the binary. */
 static void drop_elsewhere(struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
 	const uint64_t address = raw->branch_count  ? raw->branches[0].to
@@ -164,12 +180,13 @@ static void note_in_binary(struct pd_counter *counter, const struct pd_raw_sampl
 	counter->last_time = PD_MAX(counter->last_time, raw->time);
 }
 
-static void use(struct pd_counter *counter, uint32_t place)
+static void note_used(struct pd_counter *counter, uint32_t place)
 {
 	pd_sums_place(counter->sums, place, counter->sample.repeat);
 	pd_saturating_add(&counter->summary.used, counter->sample.repeat);
 }
 
+/* Counts a sample that has no branch records. */
 static struct pd_error *count_hit(struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
 	bool is_mismatch = false;
@@ -180,6 +197,7 @@ static struct pd_error *count_hit(struct pd_counter *counter, const struct pd_ra
 					 ? pd_context_of_stack(counter->sums, &counter->sample)
 					 : 0;
 	if (offset == PD_EXTERNAL && !is_mismatch) {
+		/* The sample is dropped, but its stack still shows that a call of ours ran. */
 		if (context)
 			pd_sums_hit(counter->sums, context, PD_EXTERNAL, raw->repeat);
 		drop_elsewhere(counter, raw);
@@ -195,12 +213,12 @@ static struct pd_error *count_hit(struct pd_counter *counter, const struct pd_ra
 		drop(counter, PD_DROP_NO_STACK, raw->repeat);
 	} else {
 		pd_sums_hit(counter->sums, context, offset, raw->repeat);
-		use(counter, offset);
+		note_used(counter, offset);
 	}
 	return NULL;
 }
 
-/* Branch records are far better than addresses alone, and the two cannot be added. */
+/* Branch records give exact counts, which cannot be added to hits. The first discards all hits. */
 static void switch_to_branches(struct pd_counter *counter)
 {
 	if (counter->has_branches)
@@ -211,12 +229,15 @@ static void switch_to_branches(struct pd_counter *counter)
 	counter->summary.used = counter->summary.with_stacks = 0;
 }
 
-/* Keeps the branches with an end in the binary, and returns how many do not fit it. */
+/*
+ * Translates the branches that have an end in the binary into counter->sample.branches. Returns how
+ * many have an end where no instruction starts.
+ */
 static size_t locate_branches(struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
 	struct pd_instructions *code = code_of(counter);
 	struct pd_branch *branches = counter->sample.branches.items;
-	size_t kept = 0, mismatches = 0, seen = 0;
+	size_t kept = 0, mismatches = 0, lost = 0;
 	for (size_t i = 0; i < raw->branch_count; i++) {
 		bool is_mismatch = false;
 		const uint64_t from = pd_mapped_offset(&counter->mappings, raw->branches[i].from);
@@ -227,12 +248,12 @@ static size_t locate_branches(struct pd_counter *counter, const struct pd_raw_sa
 		kept += branch.from || branch.to;
 		if (pd_unlikely(is_mismatch)) {
 			mismatches++;
-			seen += !branch.from && !branch.to;
+			lost += !branch.from && !branch.to;
 		}
 	}
 	counter->sample.branches.count = kept;
 	pd_saturating_add(&counter->summary.branches,
-			  (uint64_t)PD_MIN((pd_u128)raw->repeat * (kept + seen), UINT64_MAX));
+			  (uint64_t)PD_MIN((pd_u128)raw->repeat * (kept + lost), UINT64_MAX));
 	return mismatches;
 }
 
@@ -266,7 +287,7 @@ static struct pd_error *count_branches(struct pd_counter *counter, const struct 
 	} else {
 		(in_context ? pd_count_in_context : pd_count_flat)(counter->sums, sample);
 		const struct pd_branch newest = sample->branches.items[0];
-		use(counter, newest.to ? newest.to : newest.from);
+		note_used(counter, newest.to ? newest.to : newest.from);
 	}
 	return NULL;
 }

@@ -1,4 +1,8 @@
-/* The one consumer of recordings: it finds each sample in the binary, and counts or drops it. */
+/*
+ * The consumer of a recording. It follows the mappings, finds each sample's addresses in the
+ * binary, and then either adds the sample to the sums or notes why it was dropped. checks.h decides
+ * afterwards whether the result can be trusted.
+ */
 #pragma once
 #include "pgo/samples/mappings.h"
 #include "pgo/samples/options.h"
@@ -6,7 +10,8 @@
 
 struct pd_counted_file {
 	enum pd_file_kind kind;
-	bool is_identified, is_mapped;
+	bool is_identified; /* `kind` is valid */
+	bool is_mapped; /* an mmap event named it, and not just a frame or the list of build IDs */
 };
 
 struct pd_counted_event {
@@ -23,19 +28,22 @@ struct pd_counter {
 	struct pd_recording recording;
 	struct pd_mappings mappings;
 	struct pd_sample_summary summary;
-	PD_VEC(struct pd_counted_file)
-	files; /* as the recording numbers them, up to the last seen */
-	PD_VEC(struct pd_counted_event) events; /* likewise */
-	bool has_branches; /* so samples without are dropped; preset if an earlier recording had */
-	bool has_pids;
-	uint64_t hits;	       /* samples in the binary without branches, even if dropped */
-	uint64_t bare_offsets; /* stacks that start with what seems an offset in an unnamed file */
-	bool has_offset_frames;
-	bool has_unplaced_kernel;
+	/* Indexed like the recording's files and events, as far as those have been met. */
+	PD_VEC(struct pd_counted_file) files;
+	PD_VEC(struct pd_counted_event) events;
+	/* This or an earlier recording had branch records, so samples without them are dropped. */
+	bool has_branches;
+	bool has_pids; /* some sample named its process */
+	uint64_t hits; /* samples in the binary without branches, even if dropped */
+	/* Stacks in text whose first frame names no file, and looks like an offset in the binary.
+	 */
+	uint64_t bare_offsets;
+	bool has_offset_frames;	  /* the text prints frames as file offsets, not as addresses */
+	bool has_unplaced_kernel; /* the kernel's address was hidden from perf */
 
 	/* private */
-	struct pd_sample sample;
-	uint64_t first_time, last_time;
+	struct pd_sample sample;	/* the current one, translated to offsets */
+	uint64_t first_time, last_time; /* of the samples in the binary */
 };
 
 /** Makes the counter the consumer of its `recording`, which can then be read. */

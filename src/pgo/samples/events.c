@@ -1,6 +1,8 @@
 #include "pgo/samples/events.h"
 
-/* As in perf-list(1). */
+/*
+ * Whether the text has only the letters that perf-list(1) allows after an event, as in cycles:upp.
+ */
 static bool are_modifiers(struct pd_bytes text)
 {
 	for (size_t i = 0; i < text.size; i++) {
@@ -28,7 +30,7 @@ struct pd_bytes pd_event_kind(struct pd_bytes name)
 		if (pd_bytes_starts(body, cores[i]) && pd_bytes_cut(body, "/", &unit, &body))
 			return without_modifiers(body);
 	}
-	/* Settings, as in cpu-clock/freq=99/, do not change what is counted; a unit's terms do. */
+	/* A rate, as in cpu-clock/freq=99/, does not change what is counted. Other terms may. */
 	pd_bytes_cut(body, "/", &unit, &modifiers);
 	return pd_bytes_starts(modifiers, "freq=") || pd_bytes_starts(modifiers, "period=")
 		       ? unit

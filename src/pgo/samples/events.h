@@ -1,4 +1,4 @@
-/* Which of perf's events are alike, and so may be summed. */
+/* Which of perf's event names count the same thing, so that their samples may be summed. */
 #pragma once
 #include "base/bytes.h"
 

@@ -59,8 +59,7 @@ static bool is_anonymous(struct pd_bytes path)
 		if (pd_bytes_starts(path, starts[i]))
 			return true;
 	}
-	struct pd_bytes unused;
-	return pd_bytes_cut(path, "/libhugetlbfs.tmp.", &unused, &unused);
+	return pd_bytes_contains(path, "/libhugetlbfs.tmp.");
 }
 
 static bool is_zero(struct pd_bytes bytes)

@@ -8,7 +8,7 @@ static bool map(struct pd_mappings *mappings, struct pd_address_space **space,
 		struct pd_mapped_range range)
 {
 	if (pd_is_the_binary(range.kind))
-		mappings->highest = PD_MAX(mappings->highest, range.end - 1);
+		mappings->binary_end = PD_MAX(mappings->binary_end, range.end);
 	return pd_space_map(&mappings->pool, space, range);
 }
 
@@ -67,8 +67,10 @@ static struct pd_epoch latest(const struct pd_mappings *mappings, uint32_t pid)
 	return epochs && epochs->count ? *pd_vec_last(epochs) : (struct pd_epoch){ 0 };
 }
 
+/* Appends an epoch to a process. It replaces the last one if no time lies between them. */
 static bool begin_epoch(struct pd_mappings *mappings, uint32_t pid, struct pd_epoch epoch)
 {
+	/* Most processes never map the binary, and need no entry. */
 	if (!epoch.space && !mappings->is_text && !latest(mappings, pid).space)
 		return true;
 	if (!pd_vec_reserve(&mappings->processes, 1))
@@ -85,17 +87,19 @@ static bool begin_epoch(struct pd_mappings *mappings, uint32_t pid, struct pd_ep
 }
 
 /*
- * To put its code on huge pages, a program copies it to anonymous memory and moves that over the
- * file. A library's old place may be reused for anything, so there it must lie within the mapping.
+ * To put its code on huge pages, a program copies the code to anonymous memory and moves that over
+ * the file's mapping. So anonymous memory that overlaps or touches a mapping of the binary, where
+ * the code would be, becomes part of that mapping. A library can be unloaded and its addresses
+ * reused, so for a library the memory must lie wholly inside the mapping.
  */
 static void recognise_remapped_code(struct pd_mappings *mappings,
 				    const struct pd_address_space *space,
 				    struct pd_mapped_range *range)
 {
 	const struct pd_mapped_range *neighbours[] = {
-		pd_space_find(space, range->start, range->end - 1),
-		pd_space_find(space, range->start - 1, range->start - 1),
-		pd_space_find(space, range->end, range->end),
+		pd_space_overlap(space, range->start, range->end),
+		pd_space_at(space, range->start - 1),
+		pd_space_at(space, range->end),
 	};
 	for (size_t i = 0; i < PD_COUNT(neighbours); i++) {
 		const struct pd_mapped_range *file = neighbours[i];
@@ -112,7 +116,7 @@ static void recognise_remapped_code(struct pd_mappings *mappings,
 	}
 }
 
-static void leave(struct pd_mappings *mappings)
+static void forget_cache(struct pd_mappings *mappings)
 {
 	mappings->duration = 0;
 	mappings->recent = (struct pd_mapped_range){ 0 };
@@ -121,7 +125,7 @@ static void leave(struct pd_mappings *mappings)
 bool pd_mappings_change(struct pd_mappings *mappings, const struct pd_mapping_change *change,
 			enum pd_file_kind kind)
 {
-	leave(mappings);
+	forget_cache(mappings);
 	struct pd_epoch epoch = { .is_complete = true };
 	if (change->kind != PD_MAPPING_EXEC)
 		epoch = latest(mappings,
@@ -142,8 +146,9 @@ bool pd_mappings_change(struct pd_mappings *mappings, const struct pd_mapping_ch
 	if (kind == PD_FILE_ANONYMOUS)
 		recognise_remapped_code(mappings, epoch.space, &range);
 	if (!mappings->is_text) {
+		/* Another file's mapping matters only if it replaces one that we keep. */
 		if (range.kind < PD_FILE_OTHER_BUILD &&
-		    !pd_space_find(epoch.space, range.start, range.end - 1))
+		    !pd_space_overlap(epoch.space, range.start, range.end))
 			return true;
 		pd_freeze_spaces(&mappings->pool);
 	}
@@ -153,14 +158,14 @@ bool pd_mappings_change(struct pd_mappings *mappings, const struct pd_mapping_ch
 bool pd_mappings_add_kernel(struct pd_mappings *mappings, const struct pd_elf *elf, uint64_t slide,
 			    enum pd_file_kind kind)
 {
-	leave(mappings);
+	forget_cache(mappings);
 	mappings->anywhere = mappings->kernel = NULL;
 	return map_segments(mappings, &mappings->kernel, elf, slide, kind);
 }
 
 void pd_mappings_enter_slowly(struct pd_mappings *mappings, uint32_t pid, uint64_t time)
 {
-	leave(mappings);
+	forget_cache(mappings);
 	const struct pd_epochs *epochs = pid == PD_NO_PID ? NULL : epochs_of(mappings, pid);
 	const size_t begun = epochs ? pd_vec_count_up_to(epochs, time) : 0;
 	mappings->pid = pid;
@@ -174,14 +179,15 @@ void pd_mappings_enter_slowly(struct pd_mappings *mappings, uint32_t pid, uint64
 const struct pd_mapped_range *pd_mapping_at(struct pd_mappings *mappings, uint64_t address)
 {
 	const struct pd_address_space *own = mappings->epoch.space;
-	const struct pd_mapped_range *range = pd_space_find(own, address, address);
+	const struct pd_mapped_range *range = pd_space_at(own, address);
 	const bool is_own = range;
 	if (!range)
-		range = pd_space_find(mappings->kernel, address, address);
+		range = pd_space_at(mappings->kernel, address);
 	if (!range && !mappings->epoch.is_complete)
-		range = pd_space_find(mappings->anywhere, address, address);
+		range = pd_space_at(mappings->anywhere, address);
+	/* A range may be cached only if none of the process's own mappings hides a part of it. */
 	if (range && pd_is_the_binary(range->kind) &&
-	    (is_own || !pd_space_find(own, range->start, range->end - 1)))
+	    (is_own || !pd_space_overlap(own, range->start, range->end)))
 		mappings->recent = *range;
 	return range;
 }

@@ -1,13 +1,20 @@
-/* Where each process had the binary mapped, and when. */
+/*
+ * Translates an address that a process saw at some time into an offset in the binary.
+ *
+ * Each mmap, fork or exec starts a new epoch of its process, with a snapshot of the address space.
+ * A sample is looked up in the epoch that holds its time. Say process 7 maps the binary at time 10
+ * and forks 8 at time 20, which execs at time 40: then a sample of 8 is in the binary from 20 to
+ * 39.
+ */
 #pragma once
 #include "pgo/perf/recording.h"
 #include "pgo/samples/address_space.h"
 
-/** A process from some time on. */
+/** The state of a process from `time` until its next epoch. */
 struct pd_epoch {
 	uint64_t time;
 	struct pd_address_space *space;
-	bool is_complete; /* it began with an exec, so it has inherited nothing */
+	bool is_complete; /* `space` lacks nothing, as after an exec */
 };
 
 struct pd_epochs {
@@ -17,33 +24,36 @@ struct pd_epochs {
 
 struct pd_mappings {
 	/*
-	 * Text is in the order of time, but seldom has forks or even pids. There, what a process
-	 * has not mapped itself is looked up in the binary's latest mappings in any process.
+	 * Text comes in the order of time, so it needs only the latest epoch. But it seldom has
+	 * forks or even pids, so an address that the process has not mapped itself is looked up in
+	 * `anywhere`.
 	 */
 	bool is_text;
 	uint64_t remapped; /* times that anonymous memory was taken for the binary's code */
 
 	/* private */
-	uint64_t code_start, code_end; /* as offsets */
-	bool is_program;
+	uint64_t code_start, code_end; /* the file offsets between which the binary has its code */
+	bool is_program;	       /* not a shared library */
 	struct pd_space_pool pool;
-	struct pd_address_space *anywhere, *kernel;
+	struct pd_address_space *anywhere; /* the binary's latest mappings, in whichever process */
+	struct pd_address_space *kernel; /* if the binary is the kernel, which all processes have */
 	PD_VEC(struct pd_epochs) processes;
 	struct pd_u64map by_pid;
-	uint64_t highest; /* of our addresses: libraries and the kernel are often above it */
+	uint64_t binary_end; /* the binary was never mapped from here up, which saves most searches
+			      */
 
-	/* private: the process that was entered, and the last range that was found in it */
+	/* private: a cache of the epoch that was entered, and of the binary's last range in it */
 	uint32_t pid;
 	struct pd_epoch epoch;
 	uint64_t duration; /* of the epoch; 0 if none is entered */
 	struct pd_mapped_range recent;
 };
 
-/** Until an event says otherwise, a program that is not position-independent is where it asks. */
+/** A program that is not position-independent starts out mapped at its link-time addresses. */
 PD_MUST_USE struct pd_error *pd_mappings_init(const struct pd_elf *elf, struct pd_mappings *ret);
 void pd_mappings_deinit(struct pd_mappings *mappings);
 
-/** `kind` is that of the file, for a mapping. False when memory runs out. */
+/** For an mmap, `kind` says how its file relates to the binary. False when memory runs out. */
 PD_MUST_USE bool pd_mappings_change(struct pd_mappings *mappings,
 				    const struct pd_mapping_change *change, enum pd_file_kind kind);
 /** Maps the binary into every process, `slide` from where it was linked. */
@@ -52,7 +62,7 @@ PD_MUST_USE bool pd_mappings_add_kernel(struct pd_mappings *mappings, const stru
 
 void pd_mappings_enter_slowly(struct pd_mappings *mappings, uint32_t pid, uint64_t time);
 
-/** Chooses the process that the calls below are about. */
+/** Selects the process and the time in which the next two functions look addresses up. */
 static inline void pd_mappings_enter(struct pd_mappings *mappings, uint32_t pid, uint64_t time)
 {
 	if (pid != mappings->pid || time - mappings->epoch.time >= mappings->duration)
@@ -68,6 +78,6 @@ static inline uint64_t pd_mapped_offset(struct pd_mappings *mappings, uint64_t a
 	const struct pd_mapped_range *range = &mappings->recent;
 	if (pd_likely(address - range->start < range->end - range->start))
 		return address - range->bias;
-	range = address > mappings->highest ? NULL : pd_mapping_at(mappings, address);
+	range = address >= mappings->binary_end ? NULL : pd_mapping_at(mappings, address);
 	return range && pd_is_the_binary(range->kind) ? address - range->bias : 0;
 }

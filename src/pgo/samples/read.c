@@ -13,8 +13,8 @@ struct total {
 	struct pd_identity identity;
 	bool is_of_several;
 	bool has_branches;
-	char *first_path,
-		*event; /* of the first that had samples, and of the first that named it */
+	char *first_path; /* of the first recording with samples that were used */
+	char *event;	  /* the first event that had samples in the binary */
 };
 
 static void total_deinit(struct total *total)
@@ -38,14 +38,7 @@ static struct pd_error *start(struct total *total)
 				&total->identity);
 }
 
-static struct pd_error *refuse_mixture(const struct total *total, const char *path)
-{
-	return pd_error_create(
-		PD_ERROR_REFUSED,
-		"%s: samples with branch records and samples without cannot be summed, and %s has the other kind; give only one kind",
-		path, total->first_path);
-}
-
+/* Recordings add up only if they have the same kind of event, and all or none have branches. */
 static struct pd_error *require_alike(struct total *total, const struct pd_counter *counter)
 {
 	const struct pd_bytes event = pd_counted_event(counter);
@@ -60,7 +53,10 @@ static struct pd_error *require_alike(struct total *total, const struct pd_count
 		return pd_no_memory();
 	const bool has_hits_only = counter->hits && !counter->summary.branches;
 	if (total->first_path && (total->has_branches ? has_hits_only : counter->has_branches))
-		return refuse_mixture(total, counter->recording.path);
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: samples with branch records and samples without cannot be summed, and %s has the other kind; give only one kind",
+			counter->recording.path, total->first_path);
 	if (!total->first_path && counter->summary.used) {
 		total->has_branches = counter->has_branches;
 		if (!(total->first_path = strdup(counter->recording.path)))
@@ -95,16 +91,18 @@ static struct pd_error *add_recording(struct total *total, struct pd_lines *inpu
 	PD_TRY(pd_counter_start(&counter));
 	PD_TRY(pd_recording_read(&counter.recording, input));
 	PD_TRY(pd_counter_finish(&counter));
-	PD_AUTO(pd_error) *emptiness = pd_explain_no_samples(&counter);
+	PD_AUTO(pd_error) *unusable = pd_explain_no_samples(&counter);
 	PD_TRY(pd_refuse_wrong_samples(&counter));
 	PD_TRY(require_alike(total, &counter));
-	/* One of a fleet's recordings may have missed the program, but none may add doubtful
-	 * counts. */
-	if (emptiness && (!total->is_of_several || counter.summary.used ||
-			  pd_error_kind(emptiness) == PD_ERROR_SYSTEM))
-		return PD_TAKE(emptiness);
-	if (emptiness)
-		pd_warn(options->reporter, "%s", pd_error_message(emptiness));
+	/*
+	 * One of several recordings may have missed the program, which deserves only a warning. If
+	 * some of its samples are in the sums already, though, they cannot be taken out again.
+	 */
+	if (unusable && (!total->is_of_several || counter.summary.used ||
+			 pd_error_kind(unusable) == PD_ERROR_SYSTEM))
+		return PD_TAKE(unusable);
+	if (unusable)
+		pd_warn(options->reporter, "%s", pd_error_message(unusable));
 	pd_warn_of_weak_samples(&counter);
 	add_summary(&total->samples->summary, &counter.summary);
 	return NULL;

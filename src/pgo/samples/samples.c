@@ -2,7 +2,7 @@
 
 const char *pd_drop_reason_text(enum pd_drop_reason drop)
 {
-	static const char *const causes[PD_DROP_COUNT] = {
+	static const char *const texts[PD_DROP_COUNT] = {
 		[PD_DROP_ELSEWHERE] = "in other binaries, the PLT or the kernel",
 		[PD_DROP_OTHER_BUILD] = "in another build of the same name",
 		[PD_DROP_OTHER_EVENT] = "of other events",
@@ -14,7 +14,7 @@ const char *pd_drop_reason_text(enum pd_drop_reason drop)
 		[PD_DROP_MISMATCH] = "where no instruction starts",
 		[PD_DROP_MALFORMED] = "malformed or cut off",
 	};
-	return causes[drop];
+	return texts[drop];
 }
 
 uint64_t pd_dropped_samples(const struct pd_sample_summary *summary)

@@ -1,11 +1,19 @@
-/* The samples of one binary, summed. Memory follows the code that ran, not the recording. */
+/*
+ * The samples of one binary, summed, so that memory grows with the code that ran and not with the
+ * length of the recordings. These words are used throughout pgo/:
+ *
+ *    run       instructions that executed in a row, with no taken branch; llvm-profgen's "range"
+ *    branch    a taken branch, call or return
+ *    hit       a sample that has only an address, as a timer gives
+ *    context   the chain of calls under which code ran
+ */
 #pragma once
 #include "base/numbering.h"
 #include "pgo/samples/instructions.h"
 
-/** A straight run of instructions, both ends included, or a taken branch. */
+/** How often a run or a branch executed. Of a run, `to` is the start of its last instruction. */
 struct pd_count {
-	uint64_t from, to; /* addresses; 0 is PD_EXTERNAL */
+	uint64_t from, to; /* addresses, or PD_EXTERNAL for a place outside the binary */
 	uint64_t count;
 	uint32_t context;
 };
@@ -25,21 +33,23 @@ struct pd_hit {
 	uint32_t context;
 };
 
-/** By address, and each (address, context) once. */
+/** Sorted by address, with each pair of address and context once. */
 struct pd_hits {
 	struct pd_hit *items;
 	size_t count, capacity;
 };
 
 /**
- * A call stack: a call instruction, and the context that made it. Number 0 is the empty stack. A
- * run of frames in other binaries, between two of this one, is one call at PD_EXTERNAL.
+ * A call stack, as its innermost call and the context in which that call was made. Context 0 is the
+ * empty stack. Consecutive frames in other binaries, between two frames of this one, are a single
+ * call at PD_EXTERNAL.
  */
 struct pd_context {
-	uint64_t call; /* as pd_count.from */
+	uint64_t call; /* the address of the call instruction */
 	uint32_t parent;
 };
 
+/** Why a sample was not counted. pd_drop_reason_text describes each. */
 enum pd_drop_reason {
 	PD_DROP_ELSEWHERE,
 	PD_DROP_OTHER_BUILD,
@@ -53,30 +63,34 @@ enum pd_drop_reason {
 	PD_DROP_COUNT
 };
 
-/** Follows "dropped N ". */
+/** Words that complete "dropped N ...". */
 const char *pd_drop_reason_text(enum pd_drop_reason drop);
 
-/** Each sample of the recordings is either used or dropped for one cause. */
+/** What became of the samples. Each is either used, or dropped for exactly one reason. */
 struct pd_sample_summary {
 	uint64_t used, dropped[PD_DROP_COUNT];
-	uint64_t with_stacks;
-	uint64_t branches,
-		mismatches;	 /* with an end in the binary; of summed lines, their counts */
-	uint64_t broken_runs;	 /* between branches that cannot have followed one another */
-	uint64_t nanoseconds;	 /* from the first sample to the last; 0 if unknown */
-	uint64_t inferred_calls; /* indirect ones, whose targets no record or stack shows */
-	bool is_unsymbolized;	 /* llvm-profgen's form: `used` counts its lines */
+	uint64_t with_stacks; /* samples in the binary that have a call stack */
+	/* The branches with an end in the binary, and those of them that contradict its code. */
+	uint64_t branches, mismatches;
+	uint64_t broken_runs; /* runs between two branches that cannot have followed one another */
+	uint64_t nanoseconds; /* from the first sample to the last; 0 if unknown */
+	uint64_t inferred_calls; /* indirect calls whose targets the estimate had to infer */
+	bool is_unsymbolized;	 /* then `used` and `dropped` count lines, not samples */
 };
 
 uint64_t pd_dropped_samples(const struct pd_sample_summary *summary);
 
-/** Branch records give `runs` and `branches`. Other samples give `hits`, for flow/ to fill those.
+/**
+ * Samples with branch records give `runs` and `branches`. Other samples give `hits`, from which
+ * pgo/estimate works out the runs and branches.
  */
 struct pd_samples {
 	struct pd_instructions code;
 	struct pd_counts runs, branches;
 	struct pd_hits hits;
-	/* Where each used sample was, in the empty context: with branches, at its newest address.
+	/*
+	 * Where the used samples were taken, without contexts. Of branch records, the newest
+	 * address.
 	 */
 	struct pd_hits places;
 	PD_VEC(struct pd_context) contexts; /* a parent comes before its children */

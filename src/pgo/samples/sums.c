@@ -32,6 +32,7 @@ void pd_sums_deinit(struct pd_sums *sums)
 	forget_keys(sums);
 }
 
+/* Whether the instruction at `from` is a branch and, if it is a direct one, leads to `to`. */
 static bool can_branch(const struct pd_instructions *code, uint32_t from, uint32_t to)
 {
 	if (from == PD_EXTERNAL)
@@ -53,7 +54,10 @@ static struct pd_ends *add_ends(struct pd_sums *sums, struct pd_count_table *tab
 		.is_possible = table == &sums->runs ? pd_runs_through(code, from, to)
 						    : can_branch(code, from, to),
 	};
-	/* A sparse table, because the cost of a look-up is in its collisions. */
+	/*
+	 * The table is kept at most an eighth full, because collisions are most of a look-up's
+	 * cost.
+	 */
 	if (!pd_vec_reserve(&table->ends, 1) ||
 	    !pd_u64map_reserve(&table->by_ends, 8 * table->ends.count) ||
 	    pd_u64map_number(&table->by_ends, pd_pair(from, to)) == PD_NONE)
@@ -62,6 +66,9 @@ static struct pd_ends *add_ends(struct pd_sums *sums, struct pd_count_table *tab
 	return pd_vec_last(&table->ends);
 }
 
+/*
+ * Points `ends` at its counter in the context of `first`, which becomes that counter if it is new.
+ */
 static bool enter_context(struct pd_count_table *table, struct pd_ends *ends, struct pd_count first)
 {
 	struct pd_counts *counts = table->counts;
@@ -102,7 +109,7 @@ uint32_t pd_sums_context(struct pd_sums *sums, uint32_t parent, uint32_t call)
 	return sums->out_of_memory ? 0 : number + 1;
 }
 
-/* Until the end, a hit's address is its key, so that sorting orders the contexts too. */
+/* Until finish_hits, `address` holds the offset and the context, so that one sort orders both. */
 static bool add_hit(struct pd_hits *hits, struct pd_u64map *by_key, uint32_t context,
 		    uint32_t offset, uint64_t count)
 {

@@ -1,16 +1,26 @@
-/* The tables through which samples are added to a pd_samples. Until the end it holds offsets. */
+/*
+ * Adds runs, branches, hits and contexts to a pd_samples, through hash tables that find equal ones.
+ * Until pd_sums_finish, the addresses in the pd_samples are 32-bit file offsets, so that two make
+ * one key.
+ *
+ * A long recording has hundreds of millions of branches, so the usual case takes a single look-up:
+ * each pair of ends remembers the context it was last counted in, and where that counter is. Only
+ * another context needs the second table.
+ */
 #pragma once
 #include "pgo/samples/samples.h"
 
-/** What is remembered of a pair of offsets, so that most are counted after one look-up. */
+/** What is known about one pair of offsets (from, to). */
 struct pd_ends {
-	uint32_t context, count; /* the last context that they were counted in, and where */
-	bool is_possible;
+	uint32_t context; /* the last one that the pair was counted in, or PD_NONE */
+	uint32_t count;	  /* the index of its counter in that context */
+	bool is_possible; /* the instructions allow such a run or branch */
 };
 
 struct pd_count_table {
 	struct pd_counts *counts;
-	struct pd_u64map by_ends, by_context;
+	struct pd_u64map by_ends;    /* from a pair of offsets to an index into `ends` */
+	struct pd_u64map by_context; /* from a context and that index to an index into `counts` */
 	PD_VEC(struct pd_ends) ends;
 };
 
@@ -40,6 +50,7 @@ PD_INLINE bool pd_sums_count(struct pd_sums *sums, struct pd_count_table *table,
 	return true;
 }
 
+/** The number of the context that is `parent` followed by `call`, which is added if it is new. */
 uint32_t pd_sums_context(struct pd_sums *sums, uint32_t parent, uint32_t call);
 void pd_sums_hit(struct pd_sums *sums, uint32_t context, uint32_t offset, uint64_t count);
 void pd_sums_place(struct pd_sums *sums, uint32_t offset, uint64_t count);

@@ -1,7 +1,17 @@
+/*
+ * If main calls a, and a ends by jumping to b, then a stack sampled in b shows main's call and
+ * nothing of a. The compiler will look for b's counts under main -> a -> b, so the frame has to be
+ * put back.
+ *
+ * The sampled calls and the jumps between functions form a graph. Where a context's last call was
+ * never seen to enter the function that ran, we walk from that call through the jumps. At a fork, a
+ * backward search from the function shows which edges can still reach it. The chain is used only if
+ * there is exactly one such edge at each step.
+ */
 #include "pgo/samples/tail_calls.h"
 
 #include "base/bounds.h"
-#include "pgo/samples/coverage.h"
+#include "pgo/samples/executed.h"
 
 /* A sampled call or tail call. Functions are numbered as they are met. */
 struct edge {
@@ -17,17 +27,23 @@ struct edges {
 
 struct inferrer {
 	struct pd_samples *samples;
-	struct pd_u64map functions, seen;
-	struct edges calls;		/* by address */
+	struct pd_u64map functions; /* from a function's GUID to its number */
+	struct pd_u64map seen;	    /* the edges, as pairs of an offset and the function entered */
+	struct edges calls;	    /* by address */
 	struct edges jumps, jumps_into; /* by the function that they leave, and that they enter */
-	uint32_t *visited, *reaches;	/* for each function, the last search that it was so in */
-	uint32_t search;
-	PD_VEC(uint32_t) pending;
-	PD_VEC(uint64_t) chain;
+	/*
+	 * Per function, the number of the last walk that visited it, and of the last backward
+	 * search that found it to reach the goal. Numbering them saves clearing the arrays.
+	 */
+	uint32_t *visited_in, *reaches_goal_in;
+	uint32_t search;	  /* the last number given to a walk or a search */
+	PD_VEC(uint32_t) pending; /* the functions that a search has yet to expand */
+	PD_VEC(uint64_t) chain;	  /* the addresses of the jumps that the walk took */
 	uint64_t work_left;
 
-	PD_VEC(struct pd_context) contexts; /* the new ones */
-	struct pd_u64map by_call, by_callee;
+	PD_VEC(struct pd_context) contexts; /* which replace those of the samples */
+	struct pd_u64map by_call;   /* from a parent and a call to the context that they make */
+	struct pd_u64map by_callee; /* from a context and a function to the completed context */
 	bool out_of_memory;
 };
 
@@ -38,8 +54,8 @@ static void inferrer_deinit(struct inferrer *inferrer)
 	pd_vec_free(&inferrer->calls);
 	pd_vec_free(&inferrer->jumps);
 	pd_vec_free(&inferrer->jumps_into);
-	free(inferrer->visited);
-	free(inferrer->reaches);
+	free(inferrer->visited_in);
+	free(inferrer->reaches_goal_in);
 	pd_vec_free(&inferrer->pending);
 	pd_vec_free(&inferrer->chain);
 	pd_vec_free(&inferrer->contexts);
@@ -53,6 +69,7 @@ static uint64_t family_at(const struct inferrer *inferrer, uint64_t address)
 	return region && region->symbol ? pd_symbol_family(region->symbol) : 0;
 }
 
+/* Adds the branch to the graph if it is a call, or a jump into another function, and is new. */
 static bool add_edge(struct inferrer *inferrer, const struct pd_count *branch)
 {
 	struct pd_instructions *code = &inferrer->samples->code;
@@ -89,7 +106,7 @@ static struct pd_slice edges_at(const struct edges *edges, uint64_t key)
 /* Marks the functions from which jumps lead to `goal` without passing one of the chain so far. */
 static void mark_reaching(struct inferrer *inferrer, uint32_t goal, uint32_t chain, uint32_t mark)
 {
-	inferrer->reaches[goal] = mark;
+	inferrer->reaches_goal_in[goal] = mark;
 	inferrer->pending.items[0] = goal;
 	for (size_t count = 1; count && inferrer->work_left;) {
 		const struct pd_slice into =
@@ -97,15 +114,16 @@ static void mark_reaching(struct inferrer *inferrer, uint32_t goal, uint32_t cha
 		inferrer->work_left -= PD_MIN(into.end - into.first + 1, inferrer->work_left);
 		for (size_t i = into.first; i < into.end; i++) {
 			const uint32_t from = inferrer->jumps_into.items[i].from;
-			if (inferrer->reaches[from] != mark && inferrer->visited[from] != chain) {
-				inferrer->reaches[from] = mark;
+			if (inferrer->reaches_goal_in[from] != mark &&
+			    inferrer->visited_in[from] != chain) {
+				inferrer->reaches_goal_in[from] = mark;
 				inferrer->pending.items[count++] = from;
 			}
 		}
 	}
 }
 
-/* The only one of the edges that can lead to `goal`, or NULL. */
+/* Of the edges with this key, the only one that can lead to `goal`. NULL if none or several can. */
 static const struct edge *only_way(struct inferrer *inferrer, const struct edges *edges,
 				   uint64_t key, uint32_t goal, uint32_t chain)
 {
@@ -116,7 +134,7 @@ static const struct edge *only_way(struct inferrer *inferrer, const struct edges
 	mark_reaching(inferrer, goal, chain, mark);
 	const struct edge *found = NULL;
 	for (size_t i = ways.first; i < ways.end; i++) {
-		if (inferrer->reaches[edges->items[i].to] != mark)
+		if (inferrer->reaches_goal_in[edges->items[i].to] != mark)
 			continue;
 		if (found)
 			return NULL;
@@ -125,7 +143,7 @@ static const struct edge *only_way(struct inferrer *inferrer, const struct edges
 	return found;
 }
 
-/* Leaves in `chain` the jumps that took `call` to `goal`: none if that is not certain. */
+/* Sets inferrer->chain to the jumps that led from `call` to `goal`, or empties it if in doubt. */
 static void find_chain(struct inferrer *inferrer, uint64_t call, uint32_t goal)
 {
 	inferrer->chain.count = 0;
@@ -135,10 +153,10 @@ static void find_chain(struct inferrer *inferrer, uint64_t call, uint32_t goal)
 		return;
 	const uint32_t chain = ++inferrer->search;
 	const struct edge *edge = only_way(inferrer, &inferrer->calls, call, goal, chain);
-	while (edge && edge->to != goal && inferrer->visited[edge->to] != chain &&
+	while (edge && edge->to != goal && inferrer->visited_in[edge->to] != chain &&
 	       inferrer->work_left) {
 		inferrer->work_left--;
-		inferrer->visited[edge->to] = chain;
+		inferrer->visited_in[edge->to] = chain;
 		edge = only_way(inferrer, &inferrer->jumps, edge->to, goal, chain);
 		if (edge)
 			inferrer->chain.items[inferrer->chain.count++] = edge->address;
@@ -162,7 +180,7 @@ static uint32_t extend(struct inferrer *inferrer, uint32_t parent, uint64_t call
 	return *number;
 }
 
-/* The new context of code at `address`, which ran under the new context `context`. */
+/* `context`, extended by the tail calls that lead from its last call to the code at `address`. */
 static uint32_t complete(struct inferrer *inferrer, uint32_t context, uint64_t address)
 {
 	const uint64_t call = inferrer->contexts.items[context].call;
@@ -187,9 +205,9 @@ static bool find_edges(struct inferrer *inferrer)
 			return false;
 	}
 	const size_t count = inferrer->functions.count;
-	inferrer->visited = pd_alloc_array(count, sizeof(*inferrer->visited));
-	inferrer->reaches = pd_alloc_array(count, sizeof(*inferrer->reaches));
-	return inferrer->visited && inferrer->reaches &&
+	inferrer->visited_in = pd_alloc_array(count, sizeof(*inferrer->visited_in));
+	inferrer->reaches_goal_in = pd_alloc_array(count, sizeof(*inferrer->reaches_goal_in));
+	return inferrer->visited_in && inferrer->reaches_goal_in &&
 	       pd_vec_reserve(&inferrer->pending, count) &&
 	       pd_vec_reserve(&inferrer->chain, count) && pd_vec_sort_by_key(&inferrer->calls) &&
 	       pd_vec_sort_by_key(&inferrer->jumps) && pd_vec_sort_by_key(&inferrer->jumps_into);
@@ -198,6 +216,7 @@ static bool find_edges(struct inferrer *inferrer)
 struct pd_error *pd_infer_tail_calls(struct pd_samples *samples, const struct pd_reporter *reporter)
 {
 	PD_SCOPED(inferrer) inferrer = { .samples = samples, .work_left = PD_MAX_TAIL_CALL_STEPS };
+	/* For each old context, the number of the new one. */
 	PD_FREE uint32_t *moved = pd_alloc_array(samples->contexts.count, sizeof(*moved));
 	if (!moved || !find_edges(&inferrer) ||
 	    !pd_vec_push(&inferrer.contexts, (struct pd_context){ 0 }))

@@ -2,6 +2,7 @@
 
 #include "probes/records/spans.h"
 
+/* Whether the region has probes or, for a profile by lines, DWARF. */
 static struct pd_error *is_described(struct pd_binary *binary, const struct pd_code_region *region,
 				     bool is_by_lines, bool *ret)
 {

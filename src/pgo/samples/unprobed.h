@@ -4,7 +4,7 @@
 
 struct pd_unprobed {
 	uint64_t samples;
-	const struct pd_symbol *hottest; /* or NULL */
+	const struct pd_symbol *hottest; /* the function with most of them, or NULL */
 	bool is_by_lines; /* the binary has no probes, so this is the code without DWARF */
 };
 

@@ -13,7 +13,10 @@ static bool is_stub(struct pd_instructions *code, uint64_t address)
 	return pd_mark_at(code, pd_offset_of_address(code, address)) == PD_MARK_STUB;
 }
 
-/* llvm-profgen's flags choose among three bases, and the file does not say which. */
+/*
+ * Depending on its flags, llvm-profgen counts addresses from one of three bases, and the file does
+ * not say which. We take the one under which the most lines have both ends at instructions.
+ */
 static uint64_t find_base(const struct pd_recording *recording, struct pd_instructions *code)
 {
 	const uint64_t bases[] = { pd_elf_code_base(code->elf), 0, pd_elf_image_base(code->elf) };

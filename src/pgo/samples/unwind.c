@@ -1,5 +1,7 @@
 #include "pgo/samples/unwind.h"
 
+#include <assert.h>
+
 /* False if the two branches cannot have followed one another, so that some were lost between. */
 PD_INLINE bool count_run(struct pd_sums *sums, uint32_t context, uint32_t first, uint32_t last,
 			 const struct pd_sample *sample)
@@ -31,9 +33,13 @@ void pd_count_flat(struct pd_sums *sums, const struct pd_sample *sample)
 	}
 }
 
-/* A run of frames in other binaries is one frame. A return address after no call ends the stack. */
+/*
+ * Consecutive frames in other binaries become one call. A return address that follows no call shows
+ * that the unwinder went astray, so the frames from there outwards are ignored.
+ */
 uint32_t pd_context_of_stack(struct pd_sums *sums, const struct pd_sample *sample)
 {
+	assert(sample->stack.count);
 	const uint32_t *stack = sample->stack.items;
 	size_t depth = 1;
 	while (depth < sample->stack.count &&
@@ -71,6 +77,9 @@ void pd_count_in_context(struct pd_sums *sums, const struct pd_sample *sample)
 {
 	const struct pd_branch *branches = sample->branches.items;
 	uint32_t context = pd_context_of_stack(sums, sample);
+	/*
+	 * Once branches are missing, the older ones have an unknown context, and get the empty one.
+	 */
 	bool is_on_track = true;
 	for (size_t i = 0; i < sample->branches.count; i++) {
 		if (i && !count_run(sums, context, branches[i].to, branches[i - 1].from, sample))

@@ -1,4 +1,12 @@
-/* From one sample to counts. probedump-formats(5) states the rules. */
+/*
+ * Turns one sample's branch records into runs and branches. Between the target of one branch and
+ * the source of the next, the code ran straight: a->b followed by c->d gives the run b-c.
+ *
+ * The call stack gives the context only at the moment of the sample. So the branches are replayed
+ * from the newest to the oldest, undoing each: a call pops a frame, and a return pushes the call
+ * that it returned to. With the stack [main] and a newest branch that returns from f to main, the
+ * run before that branch is in the context [main calls f].
+ */
 #pragma once
 #include "pgo/samples/sums.h"
 
@@ -11,7 +19,7 @@ struct pd_sample {
 	PD_VEC(struct pd_branch) branches; /* newest first; each has an end in the binary */
 	PD_VEC(uint32_t) stack;		   /* the instruction, then return addresses outwards */
 	uint64_t repeat;
-	struct pd_sample_summary *summary; /* for what does not fit */
+	struct pd_sample_summary *summary; /* counts what contradicts the instructions */
 };
 
 /** Counts the sample in the empty context. */

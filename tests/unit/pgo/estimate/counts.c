@@ -119,7 +119,7 @@ PD_TEST(without_stacks_targets_follow_unexplained_entries)
 	write_counts(&program, false);
 	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, ONE), 3000);
 	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, PD_EXTERNAL), 1000);
-	ck_assert_uint_eq(program.samples.account.inferred_calls, 1);
+	ck_assert_uint_eq(program.samples.summary.inferred_calls, 1);
 }
 
 PD_TEST(a_virtual_call_goes_to_the_functions_of_its_slot)
