@@ -1,11 +1,17 @@
-"""perf.data as the real perf writes it, and profiles from its timer samples."""
+"""perf.data, and profiles from timer samples.
+
+What the real perf records differs from run to run, so it is only compared with perf's own reading
+of the same file. Whatever depends on where the samples fell is tested on crafted recordings.
+"""
 import re
 import shutil
 import struct
-from collections import Counter
 
 import pytest
-from support import probedump, run
+from support import functions, probedump, run, sections
+from support.perf import PID, Recording, build_id
+
+OFTEN, SELDOM = "_ZN5Often3runEj", "_ZN6Seldom3runEj"
 
 
 @pytest.fixture
@@ -28,14 +34,73 @@ def totals(text):
     return {name: int(total) for name, total in re.findall(r"^(\S.*):(\d+):\d+$", text, re.M)}
 
 
-def account(result):
+def summary(result):
     return tuple(map(int, re.search(r"(\d+) samples used, (\d+) dropped", result.stderr).groups()))
 
 
-def samples_by_perf(folder, way):
-    """The pid, event and file of each sample."""
-    return [line.split() for line in run("perf", "script", "-G", "-F", "pid,event,ip,dso", "-i",
-                                         folder / f"{way}.data").lines]
+def count_by_perf(folder, way, program):
+    """How many samples perf finds in the program's code, and in all. The PLT is the libraries'."""
+    text = run("perf", "script", "-G", "--show-mmap-events", "-F", "ip,dso", "-i",
+               folder / f"{way}.data").stdout
+    start, offset = re.search(rf"\[(\w+)\(\w+\) @ (\w+) .*xp {re.escape(str(folder / program))}$",
+                              text, re.M).groups()
+    samples = re.findall(r"^ *([0-9a-f]+) \((.*)\)$", text, re.M)
+    offsets = [int(address, 16) - int(start, 16) + int(offset, 16)
+               for address, file in samples if file == str(folder / program)]
+    code = [range(section.offset, section.offset + section.size)
+            for section in sections(folder / program)
+            if "X" in section.flags and not section.name.startswith(".plt")]
+    return sum(offset in section for offset in offsets for section in code), len(samples)
+
+
+def instructions(program, name):
+    """(address, text) of each instruction of a function."""
+    code = run("objdump", f"--disassemble={name}", "--no-show-raw-insn", program).stdout
+    return [(int(address, 16), text) for address, text in re.findall(r"^ +(\w+):\t(.*)", code, re.M)]
+
+
+def loop_of(program, name):
+    """The addresses of the function's only loop, which ends in a branch backwards."""
+    code = instructions(program, name)
+    (loop,) = [range(int(text.split()[1], 16), address + 1) for address, text in code
+               if text.startswith("j") and int(text.split()[1], 16) < address]
+    return [address for address, _ in code if address in loop]
+
+
+def return_address(program, caller, operand):
+    code = instructions(program, caller)
+    (address,) = [after for (_, text), (after, _) in zip(code, code[1:])
+                  if text.startswith("call") and operand in text]
+    return address
+
+
+def steady_run(program, stacks=False, scale=10):
+    """A recording of app, as if each instruction that ran was sampled once.
+
+    The loop of heavy turns 30 * scale times, and those of light and drive 10 * scale times. Nine in
+    ten of drive's calls go to Often::run. The little code outside the loops is never sampled.
+    """
+    recording = Recording(stacks=stacks)
+    bias = recording.load(program)
+
+    def add(addresses, turns, *callers):
+        for address in addresses:
+            recording.sample(bias + address, [bias + caller for caller in callers],
+                             count=turns * scale)
+
+    for name, turns in [("heavy", 30), ("light", 10), ("drive", 10)]:
+        add(loop_of(program, name), turns, return_address(program, "main", f"<{name}>"))
+    callers = return_address(program, "drive", "*"), return_address(program, "main", "<drive>")
+    for name, turns in [(OFTEN, 9), (SELDOM, 1)]:
+        add([address for address, _ in instructions(program, name)], turns, *callers)
+    return recording
+
+
+@pytest.fixture
+def steady(folder, tmp_path):
+    """Writes a steady_run, and returns its path."""
+    return lambda program="app", **options: steady_run(folder / program, **options).write(
+        tmp_path / "steady.data")
 
 
 @pytest.mark.parametrize("way, program", [
@@ -45,11 +110,8 @@ def samples_by_perf(folder, way):
 def test_perf_data_gives_what_its_text_gives(folder, way, program):
     ours = profile(folder, f"{way}.data", program=program)
     assert ours.stdout == profile(folder, f"{way}.txt", program=program).stdout
-    files = [sample[-1] for sample in samples_by_perf(folder, way)]
-    used, dropped = account(ours)
-    assert used + dropped == len(files)
-    # The PLT is the libraries'.
-    assert used == pytest.approx(files.count(f"({folder / program})"), rel=0.01)
+    used, dropped = summary(ours)
+    assert (used, used + dropped) == count_by_perf(folder, way, program)
 
 
 def test_dwarf_stacks_give_the_sampled_address(folder):
@@ -65,77 +127,99 @@ def test_standard_input(folder, way):
     assert profile(folder, "-", input=data).stdout == profile(folder, f"{way}.data").stdout
 
 
-@pytest.mark.parametrize("way, program, prefix", [
-    ("plain", "app", ""), ("plain", "libwork.so", "lib_"), ("lines", "lines", "")])
-def test_three_times_the_work_gets_three_times_the_count(folder, way, program, prefix):
-    counts = totals(profile(folder, f"{way}.data", program=program).stdout)
-    assert 2 < counts[f"{prefix}heavy"] / counts[f"{prefix}light"] < 4.5
+@pytest.mark.parametrize("program, prefix", [("app", ""), ("libwork.so", "lib_"), ("lines", "")])
+def test_three_times_the_work_gets_three_times_the_count(folder, tmp_path, program, prefix):
+    recording = Recording()
+    bias = recording.load(folder / program)
+    for name, turns in [("heavy", 300), ("light", 100)]:
+        for address in loop_of(folder / program, prefix + name):
+            recording.sample(bias + address, count=turns)
+    counts = totals(profile(folder, recording.write(tmp_path / "data"), program=program).stdout)
+    # How often each loop was entered is an estimate, and adds a little to the totals.
+    assert counts[f"{prefix}heavy"] / counts[f"{prefix}light"] == pytest.approx(3, rel=0.05)
 
 
-@pytest.mark.parametrize("way", ["plain", "stacks"])
-def test_virtual_call_gets_its_usual_target(folder, way):
-    result = profile(folder, f"{way}.data")
-    (call,) = [words for words in records(result.stdout)["drive"].values() if len(words) > 1]
-    target, count = call[1].split(":")
-    assert target == "_ZN5Often3runEj" and int(count) > 0.6 * int(call[0])
-    assert ("are inferred" in result.stderr) == (way == "plain")
+@pytest.mark.parametrize("stacks", [False, True])
+def test_virtual_call_gets_its_targets(folder, steady, stacks):
+    result = profile(folder, steady(stacks=stacks))
+    profiled = records(result.stdout)
+    ((count, *call),) = [words for words in profiled["drive"].values() if len(words) > 1]
+    targets = {name: int(count) for name, count in (word.split(":") for word in call)}
+    # Without stacks the targets are inferred, and one with so small a share is not named.
+    assert list(targets) == ([OFTEN, SELDOM] if stacks else [OFTEN])
+    assert targets[OFTEN] / int(count) == pytest.approx(0.9, abs=0.03)
+    assert int(profiled[OFTEN]["1"][0]) == pytest.approx(targets[OFTEN], rel=0.1)
+    assert ("are inferred" in result.stderr) == (not stacks)
 
 
-def test_entries_agree_with_calls(folder):
-    functions = records(profile(folder, "plain.data").stdout)
-    calls = sum(int(word.split(":")[1]) for words in functions["drive"].values()
-                for word in words[1:])
-    assert 0.5 < int(functions["_ZN5Often3runEj"]["1"][0]) / calls < 2
+@pytest.mark.parametrize("program", ["app", "lines"])
+def test_contexts_from_timer_samples(folder, steady, program):
+    text = profile(folder, steady(program, stacks=True), "--profile=context", program=program).stdout
+    assert {re.sub(r":[\d.]+|\.__uniq\.\d+", "", name)
+            for name, total in totals(text).items() if total and "@" in name} == {
+        "[main @ heavy]", "[main @ heavy @ _ZL4stirji]", "[main @ light]",
+        "[main @ light @ _ZL4stirji]", "[main @ drive]", f"[main @ drive @ {OFTEN}]",
+        f"[main @ drive @ {SELDOM}]"}
 
 
-@pytest.mark.parametrize("way, program", [("stacks", "app"), ("lines", "lines")])
-def test_contexts_from_timer_samples(folder, way, program):
-    counts = totals(profile(folder, f"{way}.data", "--profile=context", program=program).stdout)
-    hottest = [re.sub(r":[\d.]+", "", name) for name in sorted(counts, key=counts.get)[-6:]]
-    assert "[main @ drive @ _ZN5Often3runEj]" in hottest
-    assert any(name.startswith("[main @ heavy") for name in hottest)
-
-
-@pytest.mark.parametrize("way, program, flag", [
-    ("plain", "app", "-fpseudo-probe-for-profiling"),
-    ("lines", "lines", "-fdebug-info-for-profiling")])
-def test_clang_promotes_the_hot_call(folder, tmp_path, way, program, flag):
-    profile(folder, f"{way}.data", "-o", tmp_path / "prof", program=program)
+@pytest.mark.parametrize("program, flag", [
+    ("app", "-fpseudo-probe-for-profiling"), ("lines", "-fdebug-info-for-profiling")])
+def test_clang_promotes_the_hot_call(folder, steady, tmp_path, program, flag):
+    profile(folder, steady(program), "-o", tmp_path / "prof", program=program)
     report = run("clang++-22", "-O2", "-g", flag, "-DEXTRA=0", "-c", "app.cpp", "-o",
                  tmp_path / "app.o", f"-fprofile-sample-use={tmp_path}/prof", "-Rpass=.*",
                  "-mllvm", "-profile-summary-cutoff-hot=999000", cwd=folder).stderr
-    assert "Promote indirect call to _ZN5Often3runEj" in report
+    assert f"Promote indirect call to {OFTEN}" in report
 
 
 def test_recordings_add_up(folder):
-    parts = [account(profile(folder, f"{way}.data")) for way in ["plain", "pipe"]]
-    assert account(profile(folder, "plain.data", "--samples=pipe.txt")) == tuple(
+    parts = [summary(profile(folder, f"{way}.data")) for way in ["plain", "pipe"]]
+    assert summary(profile(folder, "plain.data", "--samples=pipe.txt")) == tuple(
         map(sum, zip(*parts)))
 
 
-def test_unlike_events_are_never_summed(folder):
-    assert "--event" in profile(folder, "events.data", status=2).stderr
-    samples = samples_by_perf(folder, "events")
-    for name in ["events.data", "events.txt"]:
-        assert account(profile(folder, name, "--event=task-clock"))[0] == pytest.approx(
-            sum(event == "task-clock:u:" and file.endswith("/app)")
-                for _, event, _, file in samples), rel=0.01)
+def test_unlike_events_are_never_summed(folder, tmp_path):
+    recording = Recording(["cpu-clock:u", "task-clock:u"])
+    address = recording.load(folder / "app") + loop_of(folder / "app", "heavy")[1]
+    recording.sample(address, count=30)
+    recording.sample(address, count=12, event=1)
+    data = recording.write(tmp_path / "data")
+    assert "--event among: cpu-clock:u (30), task-clock:u (12)" in profile(
+        folder, data, status=2).stderr
+    assert summary(profile(folder, data, "--event=task-clock")) == (12, 30)
 
 
-def test_pid_chooses(folder):
-    counts = Counter(pid for pid, *_, file in samples_by_perf(folder, "exec")
-                     if file.endswith("/libwork.so)"))
-    # Two children do the work; a parent may be sampled too, in the library's start-up code.
-    children = counts.most_common(2)
-    assert children[1][1] > counts.total() / 10
-    for child, count in children:
-        used, _ = account(profile(folder, "exec.data", f"--pid={child}", program="libwork.so"))
-        assert used == pytest.approx(count, abs=2)  # The PLT is the libraries'.
-    assert "--pid" in profile(folder, "exec.data", "--pid=1", status=2).stderr
+def test_event_of_perf_data_is_that_of_its_text(folder):
+    data, text = (profile(folder, name, "--event=task-clock")
+                  for name in ["events.data", "events.txt"])
+    assert (data.stdout, summary(data)) == (text.stdout, summary(text))
 
 
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
+def test_child_has_the_parents_code_until_it_execs(folder, tmp_path):
+    recording, child = Recording(), PID + 1
+    address = recording.load(folder / "app") + loop_of(folder / "app", "heavy")[1]
+    recording.fork(child)
+    recording.sample(address, count=20, pid=child)
+    recording.exec("sh", pid=child)
+    recording.sample(address, count=3, pid=child)
+    recording.sample(address, count=100)
+    recording.records.reverse()  # Only their times give the order, as between CPUs.
+    data = recording.write(tmp_path / "data")
+    assert summary(profile(folder, data)) == (120, 3)
+    assert summary(profile(folder, data, f"--pid={child}")) == (20, 103)
+    assert "none is of a process that --pid" in profile(folder, data, "--pid=1", status=2).stderr
+
+
+def test_crafted_branch_records_give_llvm_profgens_profile(folder, tmp_path):
+    recording = Recording(["branches:u"], branches=True)
+    recording.exec("app")
+    bias = recording.load(folder / "app")
+    first, *_, last = (bias + address for address in loop_of(folder / "app", "heavy"))
+    recording.sample(first, branches=[(last, first)] * 8, count=5)
+    data = recording.write(tmp_path / "data")
+    run("llvm-profgen-22", f"--binary={folder}/app", "--perfdata=data", "--format=text", "-o", "prof",
+        cwd=tmp_path)
+    assert profile(folder, data).stdout == (tmp_path / "prof").read_text()
 
 
 @pytest.mark.parametrize("way", ["plain", "build-ids"])
@@ -155,50 +239,46 @@ def test_mapped_as(folder, tmp_path):
         folder, "plain.txt").stdout
 
 
-def test_cut_or_damaged_recording(folder):
-    data = (folder / "plain.data").read_bytes()
-    start, size = struct.unpack_from("<QQ", data, 40)
-    # perf writes one CPU's records after another's, so the mapping can be anywhere in the file.
-    mapping = data.index(bytes(folder / "app"), start)
-    cut = profile(folder, "-", input=data[:(mapping + start + size) // 2])
-    assert f"using the {sum(account(cut))} samples" in cut.stderr and "cut short" in cut.stderr
+def test_cut_or_damaged_recording(folder, steady):
+    data = steady().read_bytes()
+    (start,) = struct.unpack_from("<Q", data, 40)
+    mapping, sample = map(len, steady_run(folder / "app").records[:2])
+    end = start + mapping + 100 * sample
+    cut = profile(folder, "-", input=data[:end + sample // 2])
+    assert f"cut short at offset {end:#x}; using the 100 samples" in cut.stderr
+    assert summary(cut) == (100, 0)
     damaged = data[:start + 6] + b"\2\0" + data[start + 8:]
     assert f"offset {start:#x}" in profile(folder, "-", input=damaged, status=2).stderr
 
 
-def test_too_few_samples_say_how_much_longer_to_record(folder):
-    lines = (folder / "plain.txt").read_text().splitlines(True)
-    few = [line for number, line in enumerate(lines) if "PERF_RECORD" in line or number % 50 == 0]
-    assert re.search(r"record about \d+ times as long", profile(folder, "-",
-                                                                input="".join(few)).stderr)
-    assert "too few" not in profile(folder, "plain.data").stderr
+def test_too_few_samples_say_how_much_longer_to_record(folder, steady):
+    assert len(steady_run(folder / "app", scale=1).addresses) in range(501, 1000)
+    assert "record about 2 times as long" in profile(folder, steady(scale=1)).stderr
+    assert "too few" not in profile(folder, steady(scale=2)).stderr
 
 
-def test_samples_in_code_without_probes_are_accounted_for(folder, tmp_path):
-    start, size = (int(word, 16) for word in re.search(
-        r"(\w+) (\w+) T heavy", run("nm", "-S", folder / "app").stdout).groups())
+def test_samples_in_code_without_probes_are_reported(folder, steady, tmp_path):
+    heavy = functions(folder / "app")["heavy"]
     probedump("--relocate=-", "--drop-deleted", folder / "app", "-o", tmp_path / "app",
-              input=f"{start:x}-{start + size:x} deleted\n")
-    symbols = re.findall(r"(\S+) \(.*/app\)$", run(
-        "perf", "script", "-F", "ip,sym,dso", "-i", folder / "plain.data").stdout, re.M)
-    probed = {"main", "light", "drive", "Often::run", "Seldom::run"}
-    unprobed = re.search(r"(\d+) of those used fell in code without probes, most in heavy",
-                         profile(folder, "plain.data", program=tmp_path / "app").stderr)
-    # The C library's start-up code has no probes either, and is sampled now and then.
-    assert symbols.count("heavy") <= int(unprobed[1]) <= sum(name not in probed for name in symbols)
+              input=f"{heavy.address:x}-{heavy.end:x} deleted\n")
+    count = 300 * len(loop_of(folder / "app", "heavy"))
+    assert f" {count} of those used fell in code without probes, most in heavy" in profile(
+        folder, steady(), program=tmp_path / "app").stderr
 
 
-def test_every_sampled_address_gets_one_json_line(folder):
-    text = (folder / "plain.txt").read_text()
-    mapping = re.search(r"\[(0x\S+ @ \w+) .*/app$", text, re.M)[1]
-    samples = [line.split()[-2:] for line in text.splitlines() if "PERF_RECORD" not in line]
+def test_every_sampled_address_gets_one_json_line(folder, tmp_path):
+    recording = steady_run(folder / "app", scale=1)
+    recording.sample(0x7F0000001000)
+    mapping, *samples = run("perf", "script", "--show-mmap-events", "-F", "ip", "-i",
+                            recording.write(tmp_path / "data")).lines
+    place = re.search(r"\[(0x\S+ @ \w+) ", mapping)[1]
     answers = probedump("--probes-for-address=-", "--echo", "--nearest", "--format=json",
-                        f"--load-address={mapping}", folder / "app", status=1,
-                        input="\n".join(address for address, _ in samples)).json()
-    assert [answer["query"] for answer in answers] == [address for address, _ in samples]
-    own = [answer for answer, (_, file) in zip(answers, samples) if file.endswith("/app)")]
-    misses = [answer["miss"] for answer in own if not answer["probes"]]
-    assert set(misses) <= {"before-probes", "no-function"} and len(misses) < len(own) / 2
+                        f"--load-address={place}", folder / "app", status=1,
+                        input="\n".join(samples)).json()
+    assert [answer["query"] for answer in answers] == [sample.strip() for sample in samples]
+    # The loops lie after their functions' first probes.
+    in_loops = 30 * len(loop_of(folder / "app", "heavy"))
+    assert all(answer["probes"] for answer in answers[:in_loops]) and not answers[-1]["probes"]
 
 
 @pytest.mark.parametrize("name", ["app", "med"])

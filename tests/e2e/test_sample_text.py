@@ -30,31 +30,51 @@ def app(case):
     return case("traces") / "app"
 
 
-def test_line_with_only_a_pid_is_no_repeat_count(app):
+@pytest.mark.parametrize("before_event, heading", [
+    ("", "1234567 "), ("", "1234567"), ("1234567 ", "1239999")],
+    ids=["as-printed", "trimmed", "trimmed-of-a-child"])
+def test_line_with_only_a_pid_is_no_repeat_count(app, before_event, heading):
     trace = re.sub(r" \d+/\d+:", " 1234567/1234567:", app.with_suffix(".hybrid").read_text(), 1)
-    trace = re.sub(r"(\n\n|/app\n)\t", r"\g<1>1234567 \n\t", trace)
+    trace = before_event + re.sub(r"(\n\n|/app\n)\t", rf"\g<1>{heading}\n\t", trace)
     assert profile(app, trace).stdout == app.with_suffix(".flat").read_text()
 
 
+def test_text_of_the_installed_perf(app):
+    text = run("perf", "script", "--show-mmap-events", "--no-inline", "-F", "pid,ip,dso,brstack",
+               "-i", app.with_suffix(".data")).stdout
+    assert profile(app, text, "--profile=context").stdout == app.with_suffix(".context").read_text()
+
+
 def test_frames_as_file_offsets(app):
-    """Debian 12's perf prints them so."""
-    def text(fields):
-        return run("perf", "script", "--show-mmap-events", "--no-inline", "-F", fields, "-i",
-                   app.with_suffix(".data")).stdout
-    expected = app.with_suffix(".context").read_text()
-    assert profile(app, text("pid,ip,dso,brstack"), "--profile=context").stdout == expected
-    bare = profile(app, text("ip,brstack"), "--profile=context", status=(0, 2))
-    assert "as offsets" in bare.stderr if bare.status else bare.stdout == expected
+    """perf 5.16 to 6.3 prints them so. They can be read only if each frame names its file."""
+    trace = app.with_suffix(".hybrid").read_text()
+    start, size, offset = (int(word, 16)
+                           for word in re.search(r"\[(\w+)\((\w+)\) @ (\w+)", trace).groups())
+
+    def with_offsets(file):
+        def frame(match):
+            distance = int(match[1], 16) - start
+            return f"\t{offset + distance:16x}{file}" if distance in range(size) else match[0]
+        return re.sub(r"^\t *(\w+)$", frame, trace, flags=re.M)
+
+    assert profile(app, with_offsets(f" ({app})"), "--profile=context").stdout == (
+        app.with_suffix(".context").read_text())
+    assert "as offsets" in profile(app, with_offsets(""), "--profile=context", status=2).stderr
 
 
-@pytest.mark.parametrize("change", [
-    lambda trace: re.sub(r"^\s*?[\t ]+", "", trace, flags=re.M),
-    lambda trace: re.sub(r"^(.{60}\S*) +(?=0x)", "\\1\n", trace.replace(": r-xp", ":r-xp"),
-                         flags=re.M).replace(":r-xp", ": r-xp")], ids=["unindented", "wrapped"])
-def test_mangled_text_is_read_right_or_refused(app, change):
-    result = profile(app, change(app.with_suffix(".hybrid").read_text()), "--profile=context",
-                     status=(0, 2))
-    assert result.stdout == ("" if result.status else app.with_suffix(".context").read_text())
+def test_text_without_indentation(app):
+    trace = re.sub(r"^\s*?[\t ]+", "", app.with_suffix(".hybrid").read_text(), flags=re.M)
+    assert profile(app, trace, "--profile=context").stdout == app.with_suffix(".context").read_text()
+
+
+def test_short_unindented_number_is_ambiguous(loop):
+    refusal = profile(loop, f"{TEXT:x}\n{TURN} {TURN}\n", status=2).stderr
+    assert ":1: the lines have lost their indentation" in refusal
+
+
+def test_wrapped_branches_are_refused(loop):
+    refusal = profile(loop, f" {TEXT:x} {TURN} {TURN}\n{TURN} {TURN}\n", status=2).stderr
+    assert ":2: this continues the line before, so long lines were wrapped" in refusal
 
 
 def test_branch_that_was_not_taken_is_left_out(loop):
@@ -93,7 +113,7 @@ def test_kernel_moved_by_kaslr(tmp_path):
         tmp_path / "want").read_text()
 
 
-def test_one_misfit_among_a_million_summed_counts(loop):
+def test_one_mismatch_among_a_million_summed_counts(loop):
     result = profile(loop, f"2\n{TEXT:x}-{TEXT + 2:x}:1000000\n{TEXT + 1:x}-{TEXT + 2:x}:1\n0\n")
     assert turns(result) == 1000000 and "1 of 1000001" in result.stderr
 

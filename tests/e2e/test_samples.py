@@ -107,12 +107,12 @@ def test_call_stacks_with_a_heading_and_symbols(case):
     assert profile(program, trace, "context").stdout == program.with_suffix(".context").read_text()
 
 
-def test_account_says_what_was_used_and_dropped(case):
+def test_summary_says_what_was_used_and_dropped(case):
     program = case("traces") / "app"
     trace = program.with_suffix(".lbr").read_text()
-    account = profile(program, trace + NOISE + "    555555555a28\n").stderr
-    assert f"{len(samples_of(trace)[1])} samples used, 3 dropped" in account
-    assert "2 in other binaries" in account and "1 without a branch stack" in account
+    summary = profile(program, trace + NOISE + "    555555555a28\n").stderr
+    assert f"{len(samples_of(trace)[1])} samples used, 3 dropped" in summary
+    assert "2 in other binaries" in summary and "1 without a branch stack" in summary
 
 
 @pytest.mark.parametrize("change, kind, message", [

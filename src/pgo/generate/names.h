@@ -16,8 +16,8 @@ struct pd_dwarf_names {
 	struct pd_bytes undeclared;
 
 	/* private */
-	PD_VEC(uint32_t)
-		by_id; /* the profile's name for each DWARF function; PD_NONE until needed */
+	/* The name in the profile of each DWARF function; PD_NONE until needed. */
+	PD_VEC(uint32_t) by_id;
 };
 
 void pd_dwarf_names_deinit(struct pd_dwarf_names *names);
