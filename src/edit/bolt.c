@@ -25,8 +25,8 @@ struct pairing {
 	struct pd_arch arch;
 	struct pd_bolt_note note;
 	PD_VEC(struct pd_keyed) parts; /* the fragments, by the address of their hot part */
-	/* For each symbol of `before`, the index of the same symbol in `after`, or PD_NONE. */
-	uint32_t *counterparts;
+	/* For each symbol of `before`, the same symbol in `after`, or NULL. */
+	const struct pd_symbol **counterparts;
 	/*
 	 * At the index of a function's first part: how many of the original's functions it
 	 * translated.
@@ -40,7 +40,7 @@ static void pairing_deinit(struct pairing *pairing)
 	pd_bolt_note_deinit(&pairing->note);
 	pd_vec_free(&pairing->parts);
 	pd_vec_free(&pairing->entries);
-	free(pairing->counterparts);
+	free((void *)pairing->counterparts);
 	free(pairing->uses);
 }
 
@@ -113,7 +113,8 @@ static size_t count_named(const struct pd_symbols *symbols, uint64_t guid)
 static struct pd_error *pair_symbols(struct pairing *pairing)
 {
 	const struct pd_symbols *before = pairing->before, *after = pairing->after;
-	pairing->counterparts = pd_alloc_array(before->list.count, sizeof(*pairing->counterparts));
+	pairing->counterparts =
+		pd_alloc_array(before->list.count, sizeof(const struct pd_symbol *));
 	if (!pairing->counterparts)
 		return pd_no_memory();
 	pd_vec_each(first, &before->list) {
@@ -124,8 +125,7 @@ static struct pd_error *pair_symbols(struct pairing *pairing)
 		const struct pd_symbol *counterpart =
 			is_paired ? pd_symbol_named(after, first->guid) : NULL;
 		pd_symbols_each(symbol, before, first->guid) {
-			pairing->counterparts[symbol - before->list.items] =
-				counterpart ? (uint32_t)(counterpart - after->list.items) : PD_NONE;
+			pairing->counterparts[symbol - before->list.items] = counterpart;
 			counterpart = counterpart ? pd_symbol_number(after, counterpart->same_name)
 						  : NULL;
 		}
@@ -190,17 +190,19 @@ static struct pd_error *translate(struct pairing *pairing, const struct pd_symbo
 {
 	const size_t first = pd_vec_count_below(&pairing->parts, counterpart->address);
 	const size_t end = pd_vec_count_up_to(&pairing->parts, counterpart->address);
-	if (first == end && counterpart->address == symbol->address &&
-	    counterpart->size == symbol->size)
-		return NULL;
-	if (first == end && counterpart->address == symbol->address)
-		return pd_not_made_from(pairing->original, pairing->file,
-					"the note has nothing on a function whose size changed, ",
-					symbol->name);
 	if (first == end) {
-		pairing->transfer->folded++;
-		return move_whole(pairing, symbol,
-				  counterpart->size == symbol->size ? &counterpart->address : NULL);
+		const bool has_same_size = counterpart->size == symbol->size;
+		if (counterpart->address != symbol->address) {
+			pairing->transfer->folded++;
+			return move_whole(pairing, symbol,
+					  has_same_size ? &counterpart->address : NULL);
+		}
+		return has_same_size
+			       ? NULL
+			       : pd_not_made_from(
+					 pairing->original, pairing->file,
+					 "the note has nothing on a function whose size changed, ",
+					 symbol->name);
 	}
 
 	pairing->entries.count = 0;
@@ -231,18 +233,16 @@ static struct pd_error *translate(struct pairing *pairing, const struct pd_symbo
 static struct pd_error *translate_all(struct pairing *pairing)
 {
 	const struct pd_symbols *before = pairing->before;
-	const struct pd_keyed *order = before->by_address.items;
+
 	uint64_t covered = 0;
 	for (size_t i = 0; i < before->by_address.count;) {
 		/* Of the symbols at this address, prefer one that the output has too. */
 		const struct pd_symbol *symbol = NULL, *counterpart = NULL;
-		const uint64_t address = order[i].key;
-		for (; i < before->by_address.count && order[i].key == address; i++) {
-			const struct pd_symbol *alias = &before->list.items[order[i].index];
+		const uint64_t address = before->by_address.items[i].key;
+		for (const struct pd_symbol *alias; (alias = pd_next_alias(before, address, &i));) {
 			if (!counterpart && alias->size && alias->size <= UINT64_MAX - address) {
 				symbol = alias;
-				counterpart = pd_symbol_number(
-					pairing->after, pairing->counterparts[order[i].index]);
+				counterpart = pairing->counterparts[alias - before->list.items];
 			}
 		}
 		if (!symbol || address < covered)
@@ -259,8 +259,8 @@ static struct pd_error *check_all_used(const struct pairing *pairing)
 {
 	const struct pd_symbols *before = pairing->before;
 	pd_vec_each(symbol, &before->list) {
-		const struct pd_symbol *counterpart = pd_symbol_number(
-			pairing->after, pairing->counterparts[symbol - before->list.items]);
+		const struct pd_symbol *counterpart =
+			pairing->counterparts[symbol - before->list.items];
 		const size_t part =
 			counterpart ? pd_vec_count_below(&pairing->parts, counterpart->address)
 				    : SIZE_MAX;

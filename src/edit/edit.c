@@ -190,9 +190,10 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 	PD_TRY(pd_binary_probes(plan->source, &plan->relocation.probes));
 	if (edits->original) {
 		PD_TRY(pd_transfer_plan(edits->original, plan->binary, &plan->transfer));
-		plan->relocation.blocks = plan->transfer.is_bolt ? &plan->transfer.blocks : NULL;
-		plan->relocation.calls = plan->transfer.is_bolt ? &plan->transfer.calls : NULL;
-		plan->relocation.moves_functions = plan->transfer.is_bolt;
+		const bool is_bolt = plan->transfer.is_bolt;
+		plan->relocation.blocks = is_bolt ? &plan->transfer.blocks : NULL;
+		plan->relocation.calls = is_bolt ? &plan->transfer.calls : NULL;
+		plan->relocation.moves_functions = is_bolt;
 		PD_TRY(copy_section(plan, PD_DESC_SECTION));
 	}
 	PD_TRY(check_placement(plan->relocation.probes, edits, options->reporter));
@@ -208,12 +209,10 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 			"%s: in a 32-bit file an absolute address has 4 bytes, and LLVM's decoder reads 8; keep the input for llvm-profgen",
 			elf->path);
 	plan->changes_probes = true;
+	const struct pd_parts parts = { plan->relocated.parts.items, plan->relocated.parts.count };
 	if (plan->result)
-		PD_TRY(pd_elf_overlay(plan->result, PD_PROBE_SECTION, plan->relocated.parts.items,
-				      plan->relocated.parts.count));
-	return pd_rewrite_set(
-		&plan->rewrite, PD_PROBE_SECTION,
-		(struct pd_parts){ plan->relocated.parts.items, plan->relocated.parts.count });
+		PD_TRY(pd_elf_overlay(plan->result, PD_PROBE_SECTION, parts.items, parts.count));
+	return pd_rewrite_set(&plan->rewrite, PD_PROBE_SECTION, parts);
 }
 
 static struct pd_error *remove_probes(struct pd_edit_plan *plan)
@@ -277,8 +276,7 @@ struct pd_error *pd_plan_edits(const struct pd_elf *elf, const struct pd_binary_
 		PD_TRY(pd_elf_open(elf->path, elf->image, elf->is_mapped, &ret->result));
 	if (edits->remove_probes)
 		PD_TRY(remove_probes(ret));
-	else if (edits->map || edits->original || edits->pin || edits->repair ||
-		 edits->drop_deleted)
+	else if (edits->map || pins_probes(edits) || edits->drop_deleted)
 		PD_TRY(edit_probes(ret));
 	PD_TRY(edit_stats(ret));
 	PD_TRY(edit_index(ret));

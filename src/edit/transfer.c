@@ -8,7 +8,7 @@
 /* Whether both have build IDs and these differ, but for the last bit, which BOLT flips. */
 static bool ids_differ(const struct pd_elf *original, const struct pd_elf *file)
 {
-	const struct pd_bytes a = pd_elf_build_id(original), b = pd_elf_build_id(file);
+	const struct pd_bytes a = original->build_id, b = file->build_id;
 	return a.size && b.size &&
 	       (a.size != b.size || memcmp(a.data, b.data, a.size - 1) != 0 ||
 		(a.data[a.size - 1] ^ b.data[a.size - 1]) > 1);
@@ -36,8 +36,8 @@ static bool has_code_of(const struct pd_elf *holder, const struct pd_elf *other,
 
 static struct pd_error *check_same_code(const struct pd_elf *original, struct pd_elf *file)
 {
-	const struct pd_bytes id = pd_elf_build_id(original);
-	const bool has_same_id = id.size && pd_bytes_equal(id, pd_elf_build_id(file));
+	const struct pd_bytes id = original->build_id;
+	const bool has_same_id = id.size && pd_bytes_equal(id, file->build_id);
 	if (file->sections.count > 1 && has_code_of(file, original, has_same_id) &&
 	    has_code_of(original, file, has_same_id))
 		return NULL;

@@ -31,6 +31,12 @@ void pd_dwarf_report(struct pd_dwarf *dwarf, struct pd_error *error)
 	pd_error_destroy(error);
 }
 
+static void report_damage(struct pd_dwarf *dwarf, const char *what)
+{
+	pd_dwarf_report(dwarf, pd_error_create(PD_ERROR_MALFORMED, "%s: .debug_info: %s",
+					       dwarf->elf->path, what));
+}
+
 static void report_no_memory(void *dwarf)
 {
 	pd_dwarf_report(dwarf, pd_no_memory());
@@ -195,22 +201,14 @@ static void list_units(struct pd_dwarf *dwarf)
 		if (errno == ENOMEM)
 			break;
 		if (!die.cu)
-			pd_dwarf_report(
-				dwarf,
-				pd_error_create(
-					PD_ERROR_MALFORMED,
-					"%s: .debug_info: a unit of an unknown version or type",
-					dwarf->elf->path));
+			report_damage(dwarf, "a unit of an unknown version or type");
 		else if (type == DW_UT_compile || type == DW_UT_skeleton)
 			pd_dwarf_report(dwarf, add_unit(dwarf, &die, type == DW_UT_skeleton));
 	}
 	if (errno == ENOMEM)
 		pd_dwarf_report(dwarf, pd_no_memory());
 	else if (status < 0)
-		pd_dwarf_report(dwarf,
-				pd_error_create(PD_ERROR_MALFORMED,
-						"%s: .debug_info: a unit's header is damaged",
-						dwarf->elf->path));
+		report_damage(dwarf, "a unit's header is damaged");
 }
 
 struct pd_error *pd_dwarf_open(struct pd_elf *elf, const struct pd_reporter *reporter,

@@ -34,8 +34,8 @@ static struct debuglink read_debuglink(const struct pd_elf *elf)
 /* Why `debug` cannot be the debug file of `binary`, or NULL if it can. */
 static const char *why_mismatched(const struct pd_elf *binary, const struct pd_elf *debug)
 {
-	const struct pd_bytes id = pd_elf_build_id(binary);
-	const struct pd_bytes debug_id = pd_elf_build_id(debug);
+	const struct pd_bytes id = binary->build_id;
+	const struct pd_bytes debug_id = debug->build_id;
 	if (id.size || debug_id.size) {
 		if (!pd_bytes_equal(id, debug_id))
 			return "their build IDs differ";
@@ -74,7 +74,7 @@ struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
 
 bool pd_debug_file_is_provable(const struct pd_elf *binary)
 {
-	return pd_elf_build_id(binary).size || read_debuglink(binary).name.size;
+	return binary->build_id.size || read_debuglink(binary).name.size;
 }
 
 struct search {
@@ -140,7 +140,7 @@ void pd_debug_file_find(struct pd_elf *binary, const char *directories,
 	if (!real_path)
 		return;
 	struct search search = { binary, reporter, ret, real_path, { 0 } };
-	const struct pd_bytes id = pd_elf_build_id(binary);
+	const struct pd_bytes id = binary->build_id;
 	const struct pd_bytes name = read_debuglink(binary).name;
 	if (name.size) {
 		try_link(&search, pd_bytes_of(""), "/", name);

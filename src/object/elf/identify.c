@@ -6,14 +6,13 @@
 	"is LLVM bitcode, as -flto makes, not ELF; probes get addresses at the link, so read the linked file"
 #define MACH_O "is a Mach-O file; probedump reads only ELF"
 #define COFF "is a COFF or PE (Windows) file; probedump reads only ELF"
-#define MAGIC(bytes, meaning)                     \
-	{                                         \
-		bytes, sizeof(bytes) - 1, meaning \
+#define MAGIC(bytes, meaning)              \
+	{                                  \
+		PD_LITERAL(bytes), meaning \
 	}
 
 static const struct {
-	const char *bytes;
-	size_t size;
+	struct pd_bytes bytes;
 	const char *meaning;
 } magics[] = {
 	MAGIC("BC\xc0\xde", BITCODE),
@@ -44,8 +43,7 @@ const char *pd_identify_non_elf(struct pd_bytes image)
 	if (image.size && !memcmp(image.data, ELFMAG, PD_MIN(image.size, SELFMAG)))
 		return NULL;
 	for (size_t i = 0; i < PD_COUNT(magics); i++) {
-		if (image.size >= magics[i].size &&
-		    !memcmp(image.data, magics[i].bytes, magics[i].size))
+		if (pd_bytes_equal(pd_bytes_head(image, magics[i].bytes.size), magics[i].bytes))
 			return magics[i].meaning;
 	}
 	return "is not an ELF file; name an executable, a shared library, an object or an archive";

@@ -20,33 +20,24 @@ static size_t add_section(Elf *handle, size_t name_offset, uint32_t type, const 
 	return elf_ndxscn(section);
 }
 
-static bool add_name(struct pd_memory_elf *image, const char *name)
-{
-	const size_t size = strlen(name) + 1;
-	if (!pd_vec_reserve(&image->names, size))
-		return false;
-	memcpy(image->names.items + image->names.count, name, size);
-	image->names.count += size;
-	return true;
-}
-
 static bool fill(struct pd_memory_elf *image, const struct pd_elf *elf,
 		 const struct pd_section *sections, size_t count)
 {
-	if (!gelf_newehdr(image->handle, elf->is_32 ? ELFCLASS32 : ELFCLASS64) ||
-	    !add_name(image, ""))
+	if (!gelf_newehdr(image->handle, elf->is_32 ? ELFCLASS32 : ELFCLASS64))
 		return false;
+	struct pd_sink *names = &image->names;
+	pd_put_char(names, '\0');
 	for (size_t i = 0; i < count; i++) {
-		if (!add_section(image->handle, image->names.count, SHT_PROGBITS, sections[i].data,
-				 sections[i].size) ||
-		    !add_name(image, sections[i].name))
+		if (!add_section(image->handle, names->size, SHT_PROGBITS, sections[i].data,
+				 sections[i].size))
 			return false;
+		pd_put_data(names, sections[i].name, strlen(sections[i].name) + 1);
 	}
 	GElf_Ehdr header = { .e_type = ET_EXEC, .e_machine = elf->header.e_machine };
 	memcpy(header.e_ident, elf->header.e_ident, EI_NIDENT);
-	header.e_shstrndx = (uint16_t)add_section(image->handle, 0, SHT_STRTAB, image->names.items,
-						  image->names.count);
-	return header.e_shstrndx && gelf_update_ehdr(image->handle, &header);
+	header.e_shstrndx =
+		(uint16_t)add_section(image->handle, 0, SHT_STRTAB, names->data, names->size);
+	return !names->error && header.e_shstrndx && gelf_update_ehdr(image->handle, &header);
 }
 
 struct pd_error *pd_memory_elf_open(const struct pd_elf *elf, const struct pd_section *sections,
@@ -84,6 +75,6 @@ void pd_memory_elf_deinit(struct pd_memory_elf *image)
 		pd_memory_elf_close_path(image);
 		elf_end(image->handle);
 	}
-	pd_vec_free(&image->names);
+	pd_sink_deinit(&image->names);
 	image->handle = NULL;
 }

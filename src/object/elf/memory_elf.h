@@ -4,6 +4,7 @@
  * zstd nor relocations.
  */
 #pragma once
+#include "base/sink.h"
 #include "object/elf/file.h"
 
 struct pd_memory_elf {
@@ -11,7 +12,7 @@ struct pd_memory_elf {
 
 	/* private */
 	int fd;
-	PD_VEC(char) names;
+	struct pd_sink names; /* the table of section names */
 };
 
 /** The sections' names and bytes are borrowed. `ret` may be deinitialised even after a failure. */

@@ -13,21 +13,25 @@ bool pd_elf_next_load(const struct pd_elf *elf, uint32_t *index, GElf_Phdr *ret)
 	return false;
 }
 
-uint64_t pd_elf_image_base(const struct pd_elf *elf)
+/* The first page of the first loaded segment that has all of `flags`, or 0. */
+static uint64_t first_page(const struct pd_elf *elf, uint32_t flags)
 {
 	GElf_Phdr segment;
-	uint32_t index = 0;
-	return pd_elf_next_load(elf, &index, &segment) ? segment.p_vaddr & -SMALLEST_PAGE : 0;
+	for (uint32_t index = 0; pd_elf_next_load(elf, &index, &segment);) {
+		if ((segment.p_flags & flags) == flags)
+			return segment.p_vaddr & -SMALLEST_PAGE;
+	}
+	return 0;
+}
+
+uint64_t pd_elf_image_base(const struct pd_elf *elf)
+{
+	return first_page(elf, 0);
 }
 
 uint64_t pd_elf_code_base(const struct pd_elf *elf)
 {
-	GElf_Phdr segment;
-	for (uint32_t index = 0; pd_elf_next_load(elf, &index, &segment);) {
-		if (segment.p_flags & PF_X)
-			return segment.p_vaddr & -SMALLEST_PAGE;
-	}
-	return 0;
+	return first_page(elf, PF_X);
 }
 
 /* Whether some segment loads the section's file offset at the section's address. */

@@ -135,8 +135,8 @@ static struct pd_error *infer_missing_sizes(struct pd_symbols *symbols)
 	return NULL;
 }
 
-static struct pd_error *load(const struct pd_elf *elf, const struct pd_keyed *entries, size_t count,
-			     struct pd_symbols **ret)
+struct pd_error *pd_symbols_load_some(const struct pd_elf *elf, const struct pd_keyed *entries,
+				      size_t count, struct pd_symbols **ret)
 {
 	struct pd_elf_symtab table;
 	PD_TRY(pd_elf_symtab(elf, &table));
@@ -160,13 +160,7 @@ static struct pd_error *load(const struct pd_elf *elf, const struct pd_keyed *en
 
 struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret)
 {
-	return load(elf, NULL, SIZE_MAX, ret);
-}
-
-struct pd_error *pd_symbols_load_some(const struct pd_elf *elf, const struct pd_keyed *entries,
-				      size_t count, struct pd_symbols **ret)
-{
-	return load(elf, entries, count, ret);
+	return pd_symbols_load_some(elf, NULL, SIZE_MAX, ret);
 }
 
 static int compare_entries(const void *entry, const void *symbol)
@@ -217,12 +211,6 @@ const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t 
 		end = first;
 	}
 	return NULL;
-}
-
-struct pd_candidates pd_candidates_at(const struct pd_symbols *symbols, uint64_t address)
-{
-	return (struct pd_candidates){ symbols, address,
-				       .next = pd_vec_count_below(&symbols->by_address, address) };
 }
 
 bool pd_candidates_next(struct pd_candidates *candidates, uint64_t *ret)

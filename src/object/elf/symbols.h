@@ -107,7 +107,13 @@ struct pd_candidates {
 	uint32_t dropped;     /* how many suffixes it has lost */
 };
 
-struct pd_candidates pd_candidates_at(const struct pd_symbols *symbols, uint64_t address);
+static inline struct pd_candidates pd_candidates_at(const struct pd_symbols *symbols,
+						    uint64_t address)
+{
+	return (struct pd_candidates){ symbols, address,
+				       .next = pd_vec_count_below(&symbols->by_address, address) };
+}
+
 /** Gives the GUID of the next name. False at the end. */
 bool pd_candidates_next(struct pd_candidates *candidates, uint64_t *ret);
 

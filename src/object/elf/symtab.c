@@ -28,9 +28,7 @@ static Elf_Data *data_of(const struct pd_elf *elf, const struct pd_elf_section *
 struct pd_error *pd_elf_symtab(const struct pd_elf *elf, struct pd_elf_symtab *ret)
 {
 	const struct pd_elf_section *section = find_type(elf, SHT_SYMTAB);
-	if (!section)
-		section = find_type(elf, SHT_DYNSYM);
-	return pd_elf_symtab_in(elf, section, ret);
+	return pd_elf_symtab_in(elf, section ? section : find_type(elf, SHT_DYNSYM), ret);
 }
 
 struct pd_error *pd_elf_symtab_in(const struct pd_elf *elf, const struct pd_elf_section *section,

@@ -142,11 +142,9 @@ struct pd_bytes pd_plain_name(struct pd_bytes short_name)
 	struct pd_bytes plain = short_name;
 	for (struct pd_bytes rest = short_name; rest.size;) {
 		const size_t size = token_size(rest);
-		const bool is_operator = pd_bytes_starts(rest, OPERATOR) &&
-					 (rest.size == strlen(OPERATOR) ||
-					  !is_word_byte(rest.data[strlen(OPERATOR)]));
+
 		/* In "operator std::string", the spaces and colons belong to the name. */
-		if (is_operator && size == strlen(OPERATOR) && pd_bytes_starts(rest, OPERATOR " "))
+		if (size == strlen(OPERATOR) && pd_bytes_starts(rest, OPERATOR " "))
 			return rest;
 		const bool separates = rest.data[0] == ':' || rest.data[0] == ' ';
 		rest = pd_bytes_skip(rest, size);

@@ -11,21 +11,15 @@ enum suffix_kind {
 };
 
 static const struct {
-	struct pd_bytes word;
+	const char *word;
 	enum suffix_kind alone, with_number; /* what ".word" and ".word.N" mean */
 } suffixes[] = {
-	{ PD_LITERAL("llvm"), UNKNOWN, RENAMED },
-	{ PD_LITERAL("cfi"), RENAMED, UNKNOWN },
-	{ PD_LITERAL("part"), UNKNOWN, RENAMED },
-	{ PD_LITERAL("specialized"), UNKNOWN, RENAMED },
-	{ PD_LITERAL("memprof"), UNKNOWN, RENAMED },
-	{ PD_LITERAL("resume"), COROUTINE_PART, UNKNOWN },
-	{ PD_LITERAL("destroy"), COROUTINE_PART, UNKNOWN },
-	{ PD_LITERAL("cleanup"), COROUTINE_PART, UNKNOWN },
-	{ PD_LITERAL("cold"), FRAGMENT, FRAGMENT },
-	{ PD_LITERAL("warm"), FRAGMENT, FRAGMENT },
-	{ PD_LITERAL("eh"), FRAGMENT, FRAGMENT },
-	{ PD_LITERAL("__part"), FRAGMENT, FRAGMENT },
+	{ "llvm", UNKNOWN, RENAMED },		{ "cfi", RENAMED, UNKNOWN },
+	{ "part", UNKNOWN, RENAMED },		{ "specialized", UNKNOWN, RENAMED },
+	{ "memprof", UNKNOWN, RENAMED },	{ "resume", COROUTINE_PART, UNKNOWN },
+	{ "destroy", COROUTINE_PART, UNKNOWN }, { "cleanup", COROUTINE_PART, UNKNOWN },
+	{ "cold", FRAGMENT, FRAGMENT },		{ "warm", FRAGMENT, FRAGMENT },
+	{ "eh", FRAGMENT, FRAGMENT },		{ "__part", FRAGMENT, FRAGMENT },
 };
 
 /* Classifies the last suffix of a name. If it is a known one, `stem` gets what comes before it. */
@@ -39,7 +33,7 @@ static enum suffix_kind last_suffix(struct pd_bytes name, struct pd_bytes *stem)
 	if ((has_number && !pd_bytes_cut_last(*stem, '.', stem, &word)) || !stem->size)
 		return UNKNOWN;
 	for (size_t i = 0; i < PD_COUNT(suffixes); i++) {
-		if (pd_bytes_equal(word, suffixes[i].word))
+		if (pd_bytes_is(word, suffixes[i].word))
 			return has_number ? suffixes[i].with_number : suffixes[i].alone;
 	}
 	return UNKNOWN;
@@ -57,12 +51,6 @@ struct pd_bytes pd_fragment_parent(struct pd_bytes name)
 	return last_suffix(name, &name) == FRAGMENT ? name : (struct pd_bytes){ 0 };
 }
 
-struct pd_bytes pd_unsplit_name(struct pd_bytes name)
-{
-	const struct pd_bytes parent = pd_fragment_parent(name);
-	return parent.size ? parent : name;
-}
-
 struct pd_bytes pd_profiled_name(struct pd_bytes name)
 {
 	for (struct pd_bytes stem;; name = stem) {
@@ -74,7 +62,8 @@ struct pd_bytes pd_profiled_name(struct pd_bytes name)
 
 struct pd_bytes pd_source_name(struct pd_bytes name)
 {
-	return pd_profiled_name(pd_unsplit_name(name));
+	struct pd_bytes parent;
+	return pd_profiled_name(last_suffix(name, &parent) == FRAGMENT ? parent : name);
 }
 
 struct pd_bytes pd_unpromoted_name(struct pd_bytes name)

@@ -13,7 +13,7 @@
  * Suffixes pile up, and each use needs a different number of them removed. For the symbol
  * f.__uniq.1.memprof.2.llvm.3.cold:
  *
- *   pd_unsplit_name       f.__uniq.1.memprof.2.llvm.3   the symbol that the fragment belongs to
+ *   pd_fragment_parent    f.__uniq.1.memprof.2.llvm.3   the symbol that the fragment belongs to
  *   pd_unpromoted_name    f.__uniq.1.memprof.2          its name in a memory profile
  *   pd_source_name        f.__uniq.1                    its name in probes and sample profiles
  *   pd_put_stable_name    f.memprof.2.cold              what a person reads
@@ -24,9 +24,6 @@
 
 /** For a fragment, the name of the symbol that it was split from. For any other name, empty. */
 struct pd_bytes pd_fragment_parent(struct pd_bytes name);
-
-/** Like pd_fragment_parent, but a name that is no fragment's is returned as it is. */
-struct pd_bytes pd_unsplit_name(struct pd_bytes name);
 
 /**
  * The name under which a sample profile has a whole function: without the suffixes of ThinLTO, CFI,

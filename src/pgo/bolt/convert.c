@@ -12,9 +12,7 @@ static bool add_frames(const struct pd_bolt_profile *bolt,
 		       const struct pd_bolt_yaml_function *function, uint32_t *frames,
 		       struct pd_profile *profile)
 {
-	const struct pd_bytes symbol = pd_bolt_symbol_name(function->name),
-			      parent = pd_fragment_parent(symbol);
-	const struct pd_bytes own = pd_profiled_name(parent.size ? parent : symbol);
+	const struct pd_bytes own = pd_source_name(pd_bolt_symbol_name(function->name));
 	size_t count = 0;
 	pd_bolt_each(node, &bolt->nodes, function->nodes) {
 		const uint64_t guid = bolt->guids.items[node->function];

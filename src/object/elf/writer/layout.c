@@ -21,7 +21,7 @@
 #include <inttypes.h>
 
 #include "object/elf/section_names.h"
-#include "object/elf/writer/steps.h"
+#include "object/elf/writer/state.h"
 
 /*
  * A piece's id is its section's index, or one of these. Section 0 has no bytes, so 0 is free to

@@ -8,10 +8,8 @@
  * comes before one that it refers to stays in the table as a null entry. Any other reference to a
  * removed section is refused.
  */
-#include <inttypes.h>
 
-#include "object/elf/reloc.h"
-#include "object/elf/writer/steps.h"
+#include "object/elf/writer/state.h"
 
 #define WORD sizeof(Elf32_Word)
 #define SYMBOL_FIELD(elf, field) \

@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "object/elf/contents.h"
-#include "object/elf/writer/steps.h"
 
 /* How many bytes are written between two reports of progress. */
 #define EMIT_STEP ((uint64_t)32 << 20)

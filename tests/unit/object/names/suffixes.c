@@ -39,7 +39,7 @@ END_TEST
 PD_TEST(each_use_keeps_the_suffixes_that_it_needs)
 {
 	const struct pd_bytes name = pd_bytes_of("f.__uniq.1.memprof.2.llvm.3.cold");
-	ck_assert(pd_bytes_is(pd_unsplit_name(name), "f.__uniq.1.memprof.2.llvm.3"));
+	ck_assert(pd_bytes_is(pd_fragment_parent(name), "f.__uniq.1.memprof.2.llvm.3"));
 	ck_assert(pd_bytes_is(pd_unpromoted_name(name), "f.__uniq.1.memprof.2"));
 	ck_assert(pd_bytes_is(pd_source_name(name), "f.__uniq.1"));
 	ck_assert(pd_bytes_equal(pd_profiled_name(name), name));
