@@ -68,6 +68,10 @@ $(BUILD)/libprobedump.a: $(API_OBJECTS) $(BUILD)/internal.a
 $(BUILD)/library-client: $(BUILD)/tests/tools/library_client.o $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -o $@
 
+# For scripts/fit-estimate.
+$(BUILD)/estimate-scorer: scripts/benchmark/pgo/scorer.c $(CLI_OBJECTS) $(BUILD)/internal.a
+	$(LINK) $(LANGUAGE) $(WARNINGS) -Wl,--wrap=pd_flow_solve $^ $(LIBRARIES) $(LDLIBS) -o $@
+
 $(BUILD)/src/%.o: src/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) $(WARNINGS) -c $< -o $@

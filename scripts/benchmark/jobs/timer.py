@@ -7,18 +7,11 @@ from pathlib import Path
 
 from ..job import Bench, Result, Table, job
 from ..pgo import references
-from ..pgo.program import WORKLOADS, Program, overlap, speed_ups
+from ..pgo.program import HELD_OUT, Program, overlap, programs, speed_ups
 
-# No constant of the estimate was chosen with these.
-HELD_OUT = ["btree", "config", "matching"]
 TURNS_PER_RUN = 15
 # Two runs of one build differ by this much.
 NOISE = 0.02
-
-
-def programs(bench: Bench) -> list[Program]:
-    names = sorted(path.stem for path in WORKLOADS.glob("*.c*"))
-    return [Program(bench.corpus, name) for name in sorted(names, key=HELD_OUT.__contains__)]
 
 
 def line(name: str, cells: Sequence[str]) -> str:
@@ -30,7 +23,7 @@ def line(name: str, cells: Sequence[str]) -> str:
 def overlap_with_exact_counts(bench: Bench, _: Path) -> Table:
     rows = {program.name: [overlap(profile, program.exact_profile) for profile in
                            (program.estimate(bench.scratch / "profile"), program.simplest_profile)]
-            for program in programs(bench)}
+            for program in programs(bench.corpus)}
     ours, simplest = rows["mean"] = [statistics.mean(column) for column in zip(*rows.values())]
     left = (1 - ours) / (1 - simplest)
     return Table([line("overlap with callgrind", ["probedump", "simplest"]),
@@ -45,7 +38,7 @@ def speed_of_rebuilt_programs(bench: Bench, _: Path) -> Table:
         return [program.plain, program.optimize(profile, bench.scratch / program.name),
                 program.simplest, program.instrumented]
 
-    chosen = programs(bench)
+    chosen = programs(bench.corpus)
     # One at a time, so that no compiler runs beside perf.
     recorded = [program for program in chosen if program.recording]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

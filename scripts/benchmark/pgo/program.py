@@ -12,9 +12,12 @@ from ..job import JobError
 from . import references
 
 WORKLOADS = Path(__file__).resolve().parents[1] / "workloads"
+# scripts/fit-estimate leaves these out when it fits the constants of the estimate.
+HELD_OUT = ["btree", "config", "matching"]
 PROBES = ["-g", "-fpseudo-probe-for-profiling"]
-# ROUNDS and SEED. Training and timing have different seeds. Many short runs in turns cancel
-# more of a shared host's noise than a few long ones.
+# A workload's arguments, ROUNDS and SEED, for a run under perf, with instrumentation, under
+# callgrind, and for timing. Timing has a seed of its own, so that it does not repeat the training
+# input. It takes many short runs, which cancel more of a busy host's noise than a few long ones.
 SAMPLED, COUNTED, TRACED, TIMED = ["500", "1"], ["50", "1"], ["10", "1"], ["12", "2"]
 
 
@@ -65,7 +68,7 @@ class Program:
         (self.source,) = WORKLOADS.glob(f"{name}.c*")
 
     def compile(self, output: Path, *flags: str) -> Path:
-        """By a relative path, on which the names of static functions depend."""
+        """The source is named by a relative path, since names of static functions hash it."""
         subprocess.run(["clang++-22" if self.source.suffix == ".cpp" else "clang-22", "-O2", "-w",
                         "-no-pie", "-fno-pie", "-Wl,--build-id", *flags, self.source.name, "-lm",
                         "-o", output], check=True, cwd=WORKLOADS)
@@ -104,9 +107,15 @@ class Program:
                           f"--unsymbolized-profile={ranges}", "-o", output)
 
     @functools.cached_property
+    def exact_ranges(self) -> Path:
+        """Callgrind's counts by address, as an unsymbolized profile."""
+        return self.corpus.make(f"{self.name}.exact.ranges", lambda output: output.write_text(
+            references.exact_counts(self.probed, TRACED, output.parent)))
+
+    @functools.cached_property
     def exact_profile(self) -> Path:
         return self.corpus.make(f"{self.name}.exact.prof", lambda output: self._symbolize(
-            references.exact_counts(self.probed, TRACED, output.parent), output))
+            self.exact_ranges.read_text(), output))
 
     @functools.cached_property
     def simplest_profile(self) -> Path:
@@ -122,3 +131,9 @@ class Program:
         run(self.corpus.probedump, "-q", f"--samples={self.recording}", "--profile", "-o", output,
             self.probed)
         return output
+
+
+def programs(corpus: Corpus) -> list[Program]:
+    """All the workloads, with the held-out ones last."""
+    names = sorted(path.stem for path in WORKLOADS.glob("*.c*"))
+    return [Program(corpus, name) for name in sorted(names, key=HELD_OUT.__contains__)]

@@ -16,14 +16,19 @@ def output(*command: str | Path) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
+def code_base(program: Path) -> int:
+    """The address from which an unsymbolized profile counts: the first page of the code."""
+    segment = re.search(r"LOAD +\S+ (\S+).* R E ", output("readelf", "-lW", program))
+    assert segment
+    return int(segment[1], 16) & ~0xFFF
+
+
 class Code:
     """A program's machine blocks and calls, as llvm-objdump shows them."""
 
     def __init__(self, program: Path) -> None:
-        segment = re.search(r"LOAD +\S+ (\S+).* R E ", output("readelf", "-lW", program))
-        assert segment
-        self.base = int(segment[1], 16) & ~0xFFF
-        self.calls: dict[int, int] = {}  # to 0 if indirect
+        self.base = code_base(program)
+        self.calls: dict[int, int] = {}  # the target of each, or 0 if it is indirect
         self.functions: set[int] = set()
         addresses, starts, has_ended = [], set(), False
         listing = output("llvm-objdump-22", "-d", "--no-show-raw-insn", "-j", ".text", program)
@@ -47,7 +52,7 @@ class Code:
             self.blocks[-1].append(address)
 
     def ranges(self, counts: Mapping[int, int]) -> Iterator[str]:
-        """A range ends at a call, as one between taken branches does."""
+        """Runs of instructions with one count. They also end at calls, as branch records do."""
         for block in self.blocks:
             first = 0
             for at, address in enumerate(block):
@@ -58,6 +63,7 @@ class Code:
                     first = at + 1
 
     def summed(self, counts: Mapping[int, int], calls: Iterable[tuple[Call, int]]) -> str:
+        """The text of an unsymbolized profile with these counts of instructions and calls."""
         ranges = list(self.ranges(counts))
         branches = [f"{source - self.base:x}->{target - self.base:x}:{count}"
                     for (source, target), count in calls if count and target in self.functions]
@@ -65,7 +71,7 @@ class Code:
 
 
 def simplest_estimate(program: Path, recording: Path) -> str:
-    """A block's count is its samples for each instruction; a direct call runs as often."""
+    """A block's count is its samples for each instruction; a call has the count of its block."""
     code = Code(program)
     addresses = output("perf", "script", "-G", "-F", "ip", "-i", recording).split()
     hits = collections.Counter(int(address, 16) for address in addresses)

@@ -1,136 +1,118 @@
+/*
+ * Turns the samples of a block into a loss function of its count.
+ *
+ * An instruction's samples are about its count times its cost in time. The cost is only roughly
+ * known, since a cache miss or a misprediction can make it a hundred times higher. So each
+ * instruction gives a loss that is least at the count that fits its samples, and that grows only
+ * with the logarithm of the error. The block's loss is their sum, in which no single instruction
+ * can outvote the others.
+ *
+ * For example, a block's instructions have 10, 12, 9 and 900 samples. The mean would say that the
+ * block ran 23 times as often as one with 10 on each. Here the three that agree decide, and the
+ * fourth is taken for a stall.
+ *
+ * A timer's interrupt lets the oldest running instruction finish, and reports the address of the
+ * next. The cost that goes with an address is therefore that of the instruction before it.
+ */
 #include "pgo/estimate/likelihood.h"
 
-struct cost {
-	float typical; /* samples for each execution */
-	float ceiling; /* how firmly few samples deny a high count */
-	float floor;   /* how firmly many samples deny a low count */
+#include <assert.h>
+
+/* The cost of a plain instruction. It only sets the unit of the counts. */
+#define PLAIN_COST 0.5
+
+/* The ways in which control can arrive in a block. */
+struct arrivals {
+	bool by_conditional; /* after a conditional branch, whether taken or not */
+	bool from_far;	     /* by a call, or through a jump table */
 };
 
-/* What ran before the first two instructions of a block is decided by the way into it. */
-enum {
-	AFTER_BRANCH = PD_WORK_COUNT, /* which is seldom the oldest in flight */
-	AFTER_FALLING,		      /* into the block, on one of its ways in */
-	AFTER_FAR_JUMP,		      /* a call, or a jump through a table */
-	COST_COUNT
-};
-
-/* Factors on a cost, since its instruction also waits out a misprediction. */
-enum {
-	BEHIND_CONDITIONAL,
-	BEHIND_FAR_JUMP
-};
-
-/*
- * Fitted to callgrind's counts of the benchmark's programs, but for those held out, on an AMD EPYC;
- * the rarest classes kept a first guess. Only the ratios of `typical` matter. Finer classes did no
- * better.
- */
-static const struct cost costs[COST_COUNT] = {
-	[PD_WORK_SIMPLE] = { 0.48f, 0.45f, 3.15f },
-	[PD_WORK_NOP] = { 0.48f, 0.27f, 2.00f },
-	[PD_WORK_MOVE] = { 0.39f, 0.10f, 1.86f },
-	[PD_WORK_COMPARE] = { 0.38f, 0.19f, 1.85f },
-	[PD_WORK_LOAD] = { 1.15f, 0.23f, 2.26f },
-	[PD_WORK_LOCAL_LOAD] = { 0.64f, 0.21f, 2.44f },
-	[PD_WORK_STORE] = { 0.67f, 0.40f, 2.81f },
-	[PD_WORK_PUSH_POP] = { 0.31f, 0.37f, 1.71f },
-	[PD_WORK_MULTIPLY] = { 1.04f, 0.25f, 1.99f },
-	[PD_WORK_VECTOR] = { 0.32f, 0.38f, 2.00f },
-	[PD_WORK_DIVIDE] = { 3.80f, 0.27f, 1.84f },
-	[PD_WORK_UNBOUNDED] = { 9.69f, 0.10f, 0.27f },
-	[PD_WORK_CALL] = { 0.71f, 0.16f, 4.03f },
-	[AFTER_BRANCH] = { 0.45f, 0.17f, 0.50f },
-	[AFTER_FALLING] = { 0.33f, 0.16f, 1.49f },
-	[AFTER_FAR_JUMP] = { 1.66f, 0.24f, 4.12f },
-};
-
-static const struct cost refills[] = {
-	[BEHIND_CONDITIONAL] = { 1.18f, 0.66f, 0.65f },
-	[BEHIND_FAR_JUMP] = { 0.76f, 1.12f, 1.06f },
-};
-
-/* So that an instruction without samples says "less than about one sample", not "never". */
-#define UNSEEN_SAMPLES 1.3f
-
-enum {
-	BY_CONDITIONAL = 1,
-	BY_FALLING = 2,
-	BY_FAR_JUMP = 4
-};
-
-static uint8_t way_of(const struct pd_flow_graph *graph, const struct pd_flow_edge *edge)
+static void note_arrival(const struct pd_flow_graph *graph, const struct pd_flow_edge *edge,
+			 struct arrivals *arrivals)
 {
 	const struct pd_flow_block *from =
 		edge->from == PD_OUTSIDE ? NULL : &graph->blocks.items[edge->from];
 	if (!from || !from->size)
-		return BY_FAR_JUMP;
-	const enum pd_instruction_kind kind =
-		graph->instructions.items[from->first + from->size - 1].kind;
-	return kind == PD_INSN_CONDITIONAL ? BY_CONDITIONAL : kind == PD_INSN_JUMP ? 0 : BY_FALLING;
+		arrivals->from_far = true;
+	else if (graph->instructions.items[from->first + from->size - 1].kind ==
+		 PD_INSN_CONDITIONAL)
+		arrivals->by_conditional = true;
 }
 
-static struct cost cost_before(const struct pd_flow_instruction *first, uint32_t at, uint8_t ways)
+/* The cost of what ran just before instruction number `at` of a block. */
+static double cost_before(const struct pd_flow_model *model,
+			  const struct pd_flow_instruction *instructions, uint32_t at,
+			  struct arrivals arrivals)
 {
-	if (!at)
-		return costs[ways & BY_FAR_JUMP	 ? AFTER_FAR_JUMP
-			     : ways & BY_FALLING ? AFTER_FALLING
-						 : AFTER_BRANCH];
-	const struct cost cost = costs[first[at - 1].work];
-	if (at > 1 || !(ways & (BY_CONDITIONAL | BY_FAR_JUMP)))
-		return cost;
-	const struct cost *refill =
-		&refills[ways & BY_FAR_JUMP ? BEHIND_FAR_JUMP : BEHIND_CONDITIONAL];
-	return (struct cost){ cost.typical * refill->typical, cost.ceiling * refill->ceiling,
-			      cost.floor * refill->floor };
+	if (at == 0)
+		return PLAIN_COST * (arrivals.from_far ? model->far_entry_cost : 1);
+	return PLAIN_COST * (instructions[at - 1].work == PD_WORK_LOAD ? model->load_cost : 1);
 }
 
-/* The instructions without samples, which are most, share one term. */
-static bool weigh_block(struct pd_likelihood *likelihood, struct pd_block_likelihood *block,
-			const struct pd_flow_instruction *first, uint32_t size, uint8_t ways)
+static bool add_term(struct pd_likelihood *likelihood, double weight, double offset)
 {
-	float unseen_weight = 0, unseen_cost = 0;
+	assert(weight > 0 && offset > 0);
+	return pd_vec_push(&likelihood->terms,
+			   (struct pd_loss_term){ (float)weight, (float)offset });
+}
+
+static bool add_block(struct pd_likelihood *likelihood, struct pd_block_likelihood *block,
+		      const struct pd_flow_model *model,
+		      const struct pd_flow_instruction *instructions, uint32_t size,
+		      struct arrivals arrivals)
+{
+	/* Most instructions have no samples. To save time they share a term, at their mean cost. */
+	double unsampled_weight = 0, unsampled_cost = 0;
 	for (uint32_t i = 0; i < size; i++) {
-		const struct cost cost = cost_before(first, i, ways);
-		const float samples = (float)first[i].samples;
+		const double samples = instructions[i].samples;
+		const double cost = cost_before(model, instructions, i, arrivals);
+		/*
+		 * The first instruction after a mispredicted branch waits for the pipeline to
+		 * refill, and that time is reported at the second.
+		 */
+		const double trust =
+			i == 1 && arrivals.by_conditional ? model->misprediction_weight : 1;
+		const double weight = trust * model->overcount_weight;
 		if (samples == 0) {
-			unseen_weight += cost.ceiling;
-			unseen_cost += cost.ceiling * cost.typical;
+			unsampled_weight += weight;
+			unsampled_cost += weight * cost;
 			continue;
 		}
-		const float support = cost.floor * samples / (cost.floor + samples);
-		block->support += support;
-		block->density += samples / (float)size;
-		if (!pd_vec_push(&likelihood->terms,
-				 (struct pd_term){ cost.ceiling + support,
-						   (samples + UNSEEN_SAMPLES) / cost.typical }))
+		/* The support grows with the samples at first, then levels off at this limit. */
+		const double limit = trust * model->undercount_weight;
+		const double support = limit * samples / (limit + samples);
+		block->support += (float)support;
+		block->mean_samples += (float)(samples / size);
+		if (!add_term(likelihood, weight + support,
+			      (samples + model->prior_samples) / cost))
 			return false;
 	}
-	if (unseen_weight != 0 &&
-	    !pd_vec_push(&likelihood->terms,
-			 (struct pd_term){ unseen_weight,
-					   UNSEEN_SAMPLES * unseen_weight / unseen_cost }))
+	if (unsampled_weight != 0 &&
+	    !add_term(likelihood, unsampled_weight,
+		      model->prior_samples * unsampled_weight / unsampled_cost))
 		return false;
 	block->end_term = (uint32_t)likelihood->terms.count;
 	return true;
 }
 
-bool pd_likelihood_gather(const struct pd_flow_graph *graph,
-			  const struct pd_flow_function *function, struct pd_likelihood *ret)
+bool pd_likelihood_build(const struct pd_flow_graph *graph, const struct pd_flow_function *function,
+			 const struct pd_flow_model *model, struct pd_likelihood *ret)
 {
 	const uint32_t count = function->end_block - function->first_block;
-	PD_FREE uint8_t *ways = pd_alloc_array(count, sizeof(*ways));
+	PD_FREE struct arrivals *arrivals = pd_alloc_array(count, sizeof(*arrivals));
 	ret->blocks = pd_alloc_array(count, sizeof(*ret->blocks));
-	if (!ways || !ret->blocks)
+	if (!arrivals || !ret->blocks)
 		return false;
 	for (uint32_t i = function->first_edge; i < function->end_edge; i++) {
 		const struct pd_flow_edge *edge = &graph->edges.items[i];
 		if (edge->to != PD_OUTSIDE)
-			ways[edge->to - function->first_block] |= way_of(graph, edge);
+			note_arrival(graph, edge, &arrivals[edge->to - function->first_block]);
 	}
 	for (uint32_t i = 0; i < count; i++) {
 		const struct pd_flow_block *block = &graph->blocks.items[function->first_block + i];
-		if (!weigh_block(ret, &ret->blocks[i], &graph->instructions.items[block->first],
-				 block->is_padding ? 0 : block->size, ways[i]))
+		if (!add_block(ret, &ret->blocks[i], model,
+			       &graph->instructions.items[block->first],
+			       block->is_padding ? 0 : block->size, arrivals[i]))
 			return false;
 	}
 	return true;

@@ -1,66 +1,81 @@
 /*
- * Newton's method: each round fits a parabola to the unlikelihood of each count, and the network
- * finds the flow that minimises their sum. Functions are solved apart, and between rounds each is
- * given a price for entering it, which moves until entries and calls agree (an augmented
- * Lagrangian).
+ * Finds the counts that explain the samples best, under two constraints: what enters a block
+ * leaves it, and a function is entered as often as it is called.
+ *
+ * For example, a block with 400 samples on each instruction branches to one with 300 and to a lone
+ * jump that has none. By its own samples the jump never ran. The first constraint gives it about a
+ * quarter of the flow.
+ *
+ * Each block and each edge has a loss as a function of its count (likelihood.h), and their sum is
+ * minimised by Newton's method. A round replaces each loss by a parabola at the present count. The
+ * flow with the least sum of parabolas is a least-squares problem, which network.c solves for one
+ * function at a time.
+ *
+ * The second constraint ties functions together, and is met by the method of multipliers (an
+ * augmented Lagrangian). Between rounds, the entries of each function are compared with the calls
+ * to it. If there are too many entries, the next round makes its entries dearer and the calls to it
+ * cheaper. Within a round the functions stay independent, so they are solved in parallel.
  */
 #include "pgo/estimate/solve.h"
+
+#include <assert.h>
 
 #include "base/parallel.h"
 #include "pgo/estimate/likelihood.h"
 #include "pgo/estimate/network.h"
 
 #define ROUNDS 24
-#define ROUNDS_APART 5	 /* before calls are compared with entries */
-#define LONGEST_STEP 4.0 /* as a factor */
-#define LEAST_COUNT 1e-4
+/* Entries are not compared with calls until the counts have had this many rounds to settle. */
+#define ROUNDS_WITHOUT_CALLS 5
+/* A parabola fits the loss only nearby, so a round changes a count by at most this factor. */
+#define MAX_STEP 4.0
+/* Counts stay positive, because the loss takes their logarithm. */
+#define MIN_COUNT 1e-4
 
-#define CALL_FIRMNESS 25.0 /* in the unit of a term's weight */
-#define CALL_STEP 5.0
-#define CALL_SLACK 0.17 /* counts this small are not told apart */
-/* With entries this many times its calls, a function must have callers that are not seen. */
+/* A multiplier keeps this part of its value each round, so strong samples can overrule it. */
+#define MULTIPLIER_DECAY (5.0 / 6)
+/* Added to both entries and calls, so that differences between tiny counts do not matter. */
+#define CALL_SLACK 0.17
+/*
+ * A function with more entries than this for each call must have callers that are not in the graph,
+ * such as qsort, so the second constraint fades out.
+ */
 #define MAX_ENTRIES_PER_CALL 3.0
 #define MAX_ENTRIES_PER_VIRTUAL_CALL 30.0
 
-/* Support that an edge has without samples. It keeps counts positive, and breaks ties. */
-#define PRIOR_ONLY_WAY 0.01f
-#define PRIOR_TABLE 0.5f /* shared by its cases */
-#define PRIOR_BACKWARD 0.04f
-#define PRIOR_FALL_THROUGH 0.11f
-#define PRIOR_FORWARD 0.04f
-
-/* Weights against a call to a function that has no samples, and against a guessed edge. */
-#define AGAINST_UNSEEN_CALLEE 3.0f
-#define AGAINST_GUESS 1.0f
-
-/* A block or an edge. It adds `against * log(count + 1) - prior * log(count)`. */
+/* The count of a block or an edge. */
 struct variable {
 	double count;
-	float prior, against;
-	float pull, stiffness; /* of calls, for the logarithm of the count, in this round */
+	float prior; /* adds -prior * log(count) to the loss */
+	/* What the second constraint adds in this round to the slope (negated) and the curvature.
+	 */
+	float pull, stiffness;
 };
 
+/* The state of one function. */
 struct problem {
 	struct pd_likelihood likelihood;
 	struct pd_network network;
-	struct variable *variables; /* blocks, then edges, like the network's arcs */
-	uint32_t balance;	    /* that its entries are in */
+	struct variable *variables; /* its blocks, then its edges, in the order of the arcs */
+	uint32_t balance;	    /* the one in which its entries are counted */
 };
 
 /*
- * Entries that should equal some calls: a function's and the direct calls to it, or those of the
- * functions in one slot that nothing calls directly, and the indirect calls through that slot.
+ * One instance of the second constraint. A function that is called directly has a balance of its
+ * own. The others share one for each vtable slot, with the indirect calls through that slot.
  */
 struct balance {
-	double entries, calls, price;
-	double force, stiffness; /* on the logarithm of entries over calls */
+	double entries, calls;
+	double multiplier;
+	/* The slope and curvature of this round's penalty. A positive force lowers the entries. */
+	double force, stiffness;
 };
 
 struct solver {
 	struct pd_flow_graph *graph;
-	struct problem *problems;
+	const struct pd_flow_model *model;
+	struct problem *problems; /* for each function */
 	struct balance *balances; /* for each function, then for each slot */
-	bool has_calls_priced;
 };
 
 static void solver_deinit(struct solver *solver)
@@ -74,16 +89,17 @@ static void solver_deinit(struct solver *solver)
 	free(solver->balances);
 }
 
-static uint32_t blocks_of(const struct pd_flow_function *function)
+static uint32_t block_count(const struct pd_flow_function *function)
 {
 	return function->end_block - function->first_block;
 }
 
 static uint32_t variable_of_edge(const struct pd_flow_function *function, uint32_t edge)
 {
-	return blocks_of(function) + edge - function->first_edge;
+	return block_count(function) + edge - function->first_edge;
 }
 
+/* A call has the count of its block, and a tail call that of its edge. */
 static struct variable *variable_of_call(const struct solver *solver,
 					 const struct pd_flow_call *call)
 {
@@ -94,7 +110,7 @@ static struct variable *variable_of_call(const struct solver *solver,
 							 : variable_of_edge(function, call->edge)];
 }
 
-/* NULL for a direct call out of the graph. */
+/* The balance in which a call is counted, or NULL for a direct call out of the graph. */
 static struct balance *balance_of_call(const struct solver *solver, const struct pd_flow_call *call)
 {
 	if (call->callee != PD_NONE)
@@ -102,14 +118,14 @@ static struct balance *balance_of_call(const struct solver *solver, const struct
 	return call->target ? NULL : &solver->balances[solver->graph->functions.count + call->slot];
 }
 
-/* Block n is the arc from node 2n to node 2n + 1. */
+/* Only arcs carry flow, so block n becomes an arc too, from node 2n to node 2n + 1. */
 static bool build_network(const struct pd_flow_graph *graph,
 			  const struct pd_flow_function *function, struct pd_network *network)
 {
 	const uint32_t first = function->first_block;
 	if (!pd_vec_reserve(&network->arcs, variable_of_edge(function, function->end_edge)))
 		return false;
-	for (uint32_t i = 0; i < blocks_of(function); i++)
+	for (uint32_t i = 0; i < block_count(function); i++)
 		network->arcs.items[network->arcs.count++] =
 			(struct pd_arc){ .from = 2 * i, .to = 2 * i + 1 };
 	for (uint32_t i = function->first_edge; i < function->end_edge; i++) {
@@ -119,48 +135,24 @@ static bool build_network(const struct pd_flow_graph *graph,
 			.to = edge->to == PD_OUTSIDE ? PD_GROUND : 2 * (edge->to - first),
 		};
 	}
-	return pd_network_plan(network, 2 * blocks_of(function));
+	return pd_network_plan(network, 2 * block_count(function));
 }
 
-static float prior_of(const struct pd_flow_graph *graph, const struct pd_flow_edge *edge,
-		      uint32_t siblings)
-{
-	if (edge->from == PD_OUTSIDE || siblings == 1)
-		return PRIOR_ONLY_WAY;
-	if (!graph->blocks.items[edge->from].size)
-		return PRIOR_TABLE / (float)siblings;
-	return edge->to <= edge->from	    ? PRIOR_BACKWARD
-	       : edge->to == edge->from + 1 ? PRIOR_FALL_THROUGH
-					    : PRIOR_FORWARD;
-}
-
-/* What an edge is given, its block gives up: a prior is about shares, not about the scale. */
-static bool set_priors(const struct solver *solver, const struct pd_flow_function *function,
+/*
+ * Each edge gets a prior, and its block gets the opposite. Together they add
+ * -prior * log(edge / block), which favours an even split without favouring a high count.
+ */
+static void set_priors(const struct solver *solver, const struct pd_flow_function *function,
 		       struct variable *variables)
 {
-	const struct pd_flow_graph *graph = solver->graph;
-	PD_FREE uint32_t *degrees = pd_alloc_array(blocks_of(function), sizeof(*degrees));
-	if (!degrees)
-		return false;
+	const float prior = (float)solver->model->edge_prior;
 	for (uint32_t i = function->first_edge; i < function->end_edge; i++) {
-		if (graph->edges.items[i].from != PD_OUTSIDE)
-			degrees[graph->edges.items[i].from - function->first_block]++;
+		const struct pd_flow_edge *edge = &solver->graph->edges.items[i];
+		const uint32_t block = edge->from == PD_OUTSIDE ? edge->to : edge->from;
+		assert(block >= function->first_block && block < function->end_block);
+		variables[variable_of_edge(function, i)].prior = prior;
+		variables[block - function->first_block].prior -= prior;
 	}
-	for (uint32_t i = function->first_edge; i < function->end_edge; i++) {
-		const struct pd_flow_edge *edge = &graph->edges.items[i];
-		const uint32_t block =
-			(edge->from == PD_OUTSIDE ? edge->to : edge->from) - function->first_block;
-		struct variable *variable = &variables[variable_of_edge(function, i)];
-		variable->prior = prior_of(graph, edge, degrees[block]);
-		variable->against = edge->is_guess ? AGAINST_GUESS : 0;
-		variables[block].prior -= variable->prior;
-	}
-	for (uint32_t i = function->first_call; i < function->end_call; i++) {
-		if (graph->calls.items[i].is_to_unsampled)
-			variable_of_call(solver, &graph->calls.items[i])->against +=
-				AGAINST_UNSEEN_CALLEE;
-	}
-	return true;
 }
 
 static struct pd_error *set_up(void *context, uint32_t worker, size_t index)
@@ -171,50 +163,62 @@ static struct pd_error *set_up(void *context, uint32_t worker, size_t index)
 	struct problem *problem = &solver->problems[index];
 	const uint32_t count = variable_of_edge(function, function->end_edge);
 	problem->variables = pd_alloc_array(count, sizeof(*problem->variables));
-	if (!problem->variables || !set_priors(solver, function, problem->variables) ||
-	    !pd_likelihood_gather(solver->graph, function, &problem->likelihood) ||
+	if (!problem->variables ||
+	    !pd_likelihood_build(solver->graph, function, solver->model, &problem->likelihood) ||
 	    !build_network(solver->graph, function, &problem->network))
 		return pd_no_memory();
-	/* From above, since a count that starts too low drags its neighbours down with it. */
+	set_priors(solver, function, problem->variables);
+	/*
+	 * Start every count at the level of the hottest block. One that starts too low would pull
+	 * its neighbours down with it, into a poor local minimum.
+	 */
 	double highest = 0;
-	for (uint32_t i = 0; i < blocks_of(function); i++)
-		highest = PD_MAX(highest, problem->likelihood.blocks[i].density);
+	for (uint32_t i = 0; i < block_count(function); i++)
+		highest = PD_MAX(highest, problem->likelihood.blocks[i].mean_samples);
 	for (uint32_t i = 0; i < count; i++)
 		problem->variables[i].count = highest + 0.1;
 	return NULL;
 }
 
-/* The derivatives are by the logarithm of the count, which keeps them near 1. */
-static void fit_parabola(const struct variable *variable, const struct pd_term *terms,
+/*
+ * Fits a parabola to a variable's loss, and gives the arc its lowest point as the flow and the
+ * inverse of its curvature as the variance. Here slopes are multiplied by the count and curvatures
+ * by its square, which keeps them near 1 whatever the count.
+ */
+static void fit_parabola(const struct variable *variable, const struct pd_loss_term *terms,
 			 size_t term_count, double support, struct pd_arc *arc)
 {
 	const double count = variable->count;
-	double down = PD_MAX(-variable->prior, 0), concave = down;
-	support += PD_MAX(variable->prior, 0);
-	if (variable->against != 0) {
-		const double part = count / (count + 1);
-		down += variable->against * part;
-		concave += variable->against * part * part;
-	}
+	assert(count > 0);
+	/* The slope is down - up, and the curvature is up - concavity. */
+	const double up = support + PD_MAX(variable->prior, 0);
+	double down = PD_MAX(-variable->prior, 0), concavity = down;
 	for (size_t i = 0; i < term_count; i++) {
 		const double part = count / (count + terms[i].offset);
 		down += terms[i].weight * part;
-		concave += terms[i].weight * part * part;
+		concavity += terms[i].weight * part * part;
 	}
-	/* The true curvature may be negative, so it is held above a part of each side's. */
-	const double least = PD_MAX(0.5 * support, 0.15 * down);
-	const double curvature = PD_MAX(support - concave, least) + variable->stiffness + 1e-4;
-	const double reach = count / curvature;
-	arc->variance = count * reach;
-	arc->flow = count + (support + variable->pull - down) * reach;
+	/*
+	 * The loss is not convex, and a parabola that opens downwards has no lowest point. This
+	 * floor on the curvature also keeps the step short where the loss is nearly straight.
+	 */
+	const double least = PD_MAX(0.5 * up, 0.15 * down);
+	const double curvature = PD_MAX(up - concavity, least) + variable->stiffness + 1e-4;
+	const double step_per_slope = count / curvature;
+	arc->variance = count * step_per_slope;
+	arc->flow = count + (up + variable->pull - down) * step_per_slope;
 }
 
-/* A call has its share of the force on all calls to the callee, the other way. */
-static void apply_prices(const struct solver *solver, size_t index)
+/*
+ * Passes the forces of the balances on to one function's variables. Its entry edge and each of its
+ * calls take the share of the force that they have of their side of the balance.
+ */
+static void apply_forces(const struct solver *solver, size_t index)
 {
 	const struct pd_flow_function *function = &solver->graph->functions.items[index];
 	const struct problem *problem = &solver->problems[index];
-	struct variable *entry = &problem->variables[blocks_of(function)];
+	struct variable *entry =
+		&problem->variables[variable_of_edge(function, function->first_edge)];
 	const struct balance *own = &solver->balances[problem->balance];
 	const double part = entry->count / (own->entries + CALL_SLACK);
 	entry->pull = (float)(-own->force * part);
@@ -231,15 +235,15 @@ static void apply_prices(const struct solver *solver, size_t index)
 	}
 }
 
+/* One round of Newton's method for one function. */
 static struct pd_error *take_step(void *context, uint32_t worker, size_t index)
 {
 	(void)worker;
 	const struct solver *solver = context;
 	struct problem *problem = &solver->problems[index];
-	const uint32_t blocks = blocks_of(&solver->graph->functions.items[index]);
+	const uint32_t blocks = block_count(&solver->graph->functions.items[index]);
 	struct pd_arc *arcs = problem->network.arcs.items;
-	if (solver->has_calls_priced)
-		apply_prices(solver, index);
+	apply_forces(solver, index);
 	for (uint32_t i = 0, term = 0; i < blocks; i++) {
 		const struct pd_block_likelihood *block = &problem->likelihood.blocks[i];
 		fit_parabola(&problem->variables[i], &problem->likelihood.terms.items[term],
@@ -251,14 +255,15 @@ static struct pd_error *take_step(void *context, uint32_t worker, size_t index)
 	pd_network_balance(&problem->network);
 	for (size_t i = 0; i < problem->network.arcs.count; i++) {
 		struct variable *variable = &problem->variables[i];
-		const double least = PD_MAX(variable->count / LONGEST_STEP, LEAST_COUNT);
-		const double most = variable->count * LONGEST_STEP + 1;
+		const double least = PD_MAX(variable->count / MAX_STEP, MIN_COUNT);
+		const double most = variable->count * MAX_STEP + 1;
 		variable->count = PD_MIN(PD_MAX(arcs[i].flow, least), most);
 		variable->pull = variable->stiffness = 0;
 	}
 	return NULL;
 }
 
+/* Adds up both sides of each balance from the present counts. */
 static void sum_balances(const struct solver *solver)
 {
 	const struct pd_flow_graph *graph = solver->graph;
@@ -276,11 +281,12 @@ static void sum_balances(const struct solver *solver)
 					   ? i
 					   : (uint32_t)graph->functions.count + function->slot;
 		solver->balances[problem->balance].entries +=
-			problem->variables[blocks_of(function)].count;
+			problem->variables[variable_of_edge(function, function->first_edge)].count;
 	}
 }
 
-static void price_calls(struct solver *solver)
+/* Compares entries with calls, and sets the forces for the next round. */
+static void update_multipliers(const struct solver *solver)
 {
 	const struct pd_flow_graph *graph = solver->graph;
 	const size_t functions = graph->functions.count;
@@ -289,27 +295,32 @@ static void price_calls(struct solver *solver)
 		struct balance *balance = &solver->balances[i];
 		if (balance->calls == 0 || balance->entries == 0)
 			continue;
+		/* Slot 0 is for plain function pointers; only the later ones are virtual. */
+		const bool is_indirect = i >= functions, is_virtual = i > functions;
 		const double calls = balance->calls + CALL_SLACK;
 		const double entries = balance->entries + CALL_SLACK;
 		const double most =
-			i > functions ? MAX_ENTRIES_PER_VIRTUAL_CALL : MAX_ENTRIES_PER_CALL;
-		const double plausible = PD_MIN(most * calls / entries, 1);
-		const double step = CALL_STEP * plausible * plausible;
+			is_virtual ? MAX_ENTRIES_PER_VIRTUAL_CALL : MAX_ENTRIES_PER_CALL;
+		const double fade = PD_MIN(most * calls / entries, 1);
+		const double weight = fade * fade *
+				      (is_indirect ? solver->model->indirect_call_weight
+						   : solver->model->direct_call_weight);
 		const double gap = (entries - calls) / PD_MAX(entries, calls);
-		balance->price =
-			(balance->price + step * gap) * CALL_FIRMNESS / (CALL_FIRMNESS + CALL_STEP);
-		balance->force = balance->price + step * gap;
-		if (i >= functions) { /* an indirect call may leave the file */
-			balance->price = PD_MAX(balance->price, 0);
+		balance->multiplier = (balance->multiplier + weight * gap) * MULTIPLIER_DECAY;
+		balance->force = balance->multiplier + weight * gap;
+		if (is_indirect) {
+			/* The calls may go to another binary, so they may exceed the entries. */
+			balance->multiplier = PD_MAX(balance->multiplier, 0);
 			balance->force = PD_MAX(balance->force, 0);
 		} else if (graph->functions.items[i].has_other_callers ||
 			   graph->functions.items[i].slot) {
-			balance->price = PD_MIN(balance->price, 0);
+			/* It is also called through pointers, so the entries may exceed the calls.
+			 */
+			balance->multiplier = PD_MIN(balance->multiplier, 0);
 			balance->force = PD_MIN(balance->force, 0);
 		}
-		balance->stiffness = 2 * step + PD_MAX(balance->price, -balance->price);
+		balance->stiffness = 2 * weight + PD_MAX(balance->multiplier, -balance->multiplier);
 	}
-	solver->has_calls_priced = true;
 }
 
 static void store_counts(const struct solver *solver)
@@ -326,11 +337,13 @@ static void store_counts(const struct solver *solver)
 	}
 }
 
-struct pd_error *pd_flow_solve(struct pd_flow_graph *graph, uint32_t jobs)
+struct pd_error *pd_flow_solve_with(struct pd_flow_graph *graph, const struct pd_flow_model *model,
+				    uint32_t jobs)
 {
 	const size_t count = graph->functions.count;
 	PD_SCOPED(solver) solver = {
 		.graph = graph,
+		.model = model,
 		.problems = pd_alloc_array(count, sizeof(*solver.problems)),
 		.balances = pd_alloc_array(count + PD_FLOW_SLOTS, sizeof(*solver.balances)),
 	};
@@ -338,10 +351,15 @@ struct pd_error *pd_flow_solve(struct pd_flow_graph *graph, uint32_t jobs)
 		return pd_no_memory();
 	PD_TRY(pd_parallel_for(jobs, count, set_up, &solver));
 	for (int round = 0; round < ROUNDS; round++) {
-		if (round >= ROUNDS_APART)
-			price_calls(&solver);
+		if (round >= ROUNDS_WITHOUT_CALLS)
+			update_multipliers(&solver);
 		PD_TRY(pd_parallel_for(jobs, count, take_step, &solver));
 	}
 	store_counts(&solver);
 	return NULL;
+}
+
+struct pd_error *pd_flow_solve(struct pd_flow_graph *graph, uint32_t jobs)
+{
+	return pd_flow_solve_with(graph, &pd_fitted_model, jobs);
 }
