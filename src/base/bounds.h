@@ -4,6 +4,7 @@
 #define PD_MAX_INLINE_DEPTH 1024
 #define PD_MAX_NAME_BYTES (1u << 20)
 #define PD_MAX_LINE_BYTES (16u << 20)
+#define PD_MAX_YAML_DEPTH 64
 /* Functions of one name, times the different records of that name. */
 #define PD_MAX_NAMESAKE_PAIRS (16u << 20)
 #define PD_MAX_BLOCK_PROBES 65536 /* that one entry of a BOLT profile stands for */

@@ -9,8 +9,6 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-#define PD_MAX_YAML_DEPTH 64
-
 struct pd_yaml {
 	yaml_event_t event; /* the next one to be read */
 	size_t end;	    /* in characters: the end of the last scalar or bracket read */
