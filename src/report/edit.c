@@ -4,6 +4,7 @@
 
 #include "report/output/row.h"
 
+/* A key or a path may hold a newline, so the lines of the summary end in a NUL. */
 static void end_line(struct pd_sink *sink)
 {
 	pd_put_char(sink, '\0');
@@ -41,40 +42,27 @@ static void describe_transfer(const struct pd_edit_plan *plan, struct pd_sink *s
 	end_line(sink);
 }
 
-/* One of the things that an edit can do with a probe, and how many probes it does that with. */
-struct probe_outcome {
-	const char *key;   /* in JSON */
-	const char *words; /* for people */
-	uint64_t value;
-};
-
-#define OUTCOMES 6
-static void list_outcomes(const struct pd_relocation_counts *counts,
-			  struct probe_outcome ret[OUTCOMES])
-{
-	const struct probe_outcome outcomes[OUTCOMES] = {
-		{ "moved", "moved", counts->moved },
-		{ "copied", "copied", counts->copied },
-		{ "deleted", "deleted", counts->deleted },
-		{ "unplaced", "deleted for want of an address", counts->unplaced },
-		{ "already_deleted", "deleted earlier", counts->already_deleted },
-		{ "kept", "left where they were", counts->kept },
-	};
-	memcpy(ret, outcomes, sizeof(outcomes));
-}
-
 static void describe_probes(const struct pd_edit_plan *plan, struct pd_sink *sink)
 {
 	const struct pd_relocation_counts *counts = &plan->relocated.counts;
 	const uint64_t total = plan->relocation.probes->totals.probes;
-	struct probe_outcome outcomes[OUTCOMES];
-	list_outcomes(counts, outcomes);
+	const struct {
+		uint64_t count;
+		const char *words;
+	} outcomes[] = {
+		{ counts->moved, "moved" },
+		{ counts->copied, "copied" },
+		{ counts->deleted, "deleted" },
+		{ counts->unplaced, "deleted for want of an address" },
+		{ counts->already_deleted, "deleted earlier" },
+		{ counts->kept, "left where they were" },
+	};
 	pd_put_format(sink, "%" PRIu64 " probe%s", total, pd_plural(total));
 	const char *separator = ": ";
-	for (size_t i = 0; i < OUTCOMES; i++) {
-		if (!outcomes[i].value)
+	for (size_t i = 0; i < PD_COUNT(outcomes); i++) {
+		if (!outcomes[i].count)
 			continue;
-		pd_put_format(sink, "%s%" PRIu64 " %s", separator, outcomes[i].value,
+		pd_put_format(sink, "%s%" PRIu64 " %s", separator, outcomes[i].count,
 			      outcomes[i].words);
 		separator = ", ";
 	}
@@ -132,12 +120,14 @@ void pd_describe_edit(const struct pd_edit_plan *plan, struct pd_sink *memory)
 static void add_probes(struct pd_row *row, const char *key, const struct pd_edit_plan *plan)
 {
 	const struct pd_relocation_counts *counts = &plan->relocated.counts;
-	struct probe_outcome outcomes[OUTCOMES];
-	list_outcomes(counts, outcomes);
 	pd_field_begin_object(row, key);
 	pd_field_number(row, "read", plan->relocation.probes->totals.probes);
-	for (size_t i = 0; i < OUTCOMES; i++)
-		pd_field_number(row, outcomes[i].key, outcomes[i].value);
+	pd_field_number(row, "moved", counts->moved);
+	pd_field_number(row, "copied", counts->copied);
+	pd_field_number(row, "deleted", counts->deleted);
+	pd_field_number(row, "unplaced", counts->unplaced);
+	pd_field_number(row, "already_deleted", counts->already_deleted);
+	pd_field_number(row, "kept", counts->kept);
 	pd_field_number(row, "written", counts->written);
 	pd_field_number(row, "dropped", counts->dropped);
 	pd_field_number(row, "lost_discriminators", counts->lost_discriminators);

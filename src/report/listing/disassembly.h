@@ -1,5 +1,4 @@
-/* The report of --disassemble: x86 code laid out as by objdump -d, with probes above instructions.
- */
+/* The report of --disassemble: x86 code as objdump -d shows it, with probes above instructions. */
 #pragma once
 #include "report/listing/printer.h"
 

@@ -79,8 +79,7 @@ static void put_llvm_address(struct pd_printer *printer, const struct pd_probe *
 	pd_put_char(printer->out.sink, '\n');
 }
 
-/* In the llvm format, a listing has an "Address:" line above each address, and a look-up has none.
- */
+/* In the llvm format, only a listing has "Address:" lines. A look-up has none. */
 static void put_rows(struct pd_printer *printer, struct heading *heading,
 		     const struct pd_probe_set *set, struct pd_slice rows, bool is_listing)
 {

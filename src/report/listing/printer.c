@@ -241,8 +241,7 @@ void pd_print_empty_tsv(struct pd_printer *printer)
 	end_tsv(printer);
 }
 
-/* Prints the inlined calls that lead to the probe. Only those that the last probe lacked are
- * formatted. */
+/* Prints the inlined calls that lead to the probe, reusing the text of the last probe's. */
 static void put_context(struct pd_printer *printer, uint32_t depth)
 {
 	if (!depth)
@@ -407,8 +406,7 @@ size_t pd_printer_repeats(const struct pd_printer *printer, const struct pd_prob
 {
 	if (printer->out.format != PD_TEXT)
 		return 1;
-	/* A node's probes at one address are adjacent, though other probes may lie between repeats.
-	 */
+	/* A node's probes at one address are adjacent, but its repeats need not be. */
 	const struct pd_probe *probes = set->probes.items, *probe = &probes[row];
 	for (size_t i = row;
 	     i-- > rows.first && row - i <= FOLDED_ROWS && is_same_place(probe, &probes[i]);) {

@@ -1,5 +1,4 @@
-/* The report of --tree: each function's probes and the functions inlined into it, in section order.
- */
+/* The report of --tree: each function's probes and inlined functions, in section order. */
 #pragma once
 #include "report/listing/printer.h"
 

@@ -2,9 +2,9 @@
  * Where results go and in which format, and the values that every report prints: text from a file,
  * function names and addresses.
  *
- * A report has two forms, and chooses between them once, with pd_is_for_people. The form for people
- * is sentences and tables (table.h, figures.h). The form for programs is rows of named fields
- * (row.h). Escaping, colour and layout belong to this folder, so a report need not know them.
+ * A report has two forms, and chooses between them with pd_is_for_people. The form for people is
+ * sentences (pd_say) and tables (table.h). The form for programs is rows of named fields (row.h).
+ * Escaping, colour and layout belong to this folder, so a report need not know them.
  * Nothing here returns an error: the first failure is kept in out->sink->error.
  */
 #pragma once
