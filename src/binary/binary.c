@@ -59,22 +59,18 @@ struct pd_error *pd_binary_create(struct pd_elf *elf, const struct pd_binary_opt
 	return NULL;
 }
 
-static struct pd_error *open_single(struct pd_input *input, const char *path,
-				    const struct pd_binary_options *options, struct pd_binary **ret)
-{
-	PD_TRY(pd_input_open(path, input));
-	struct pd_elf *elf;
-	PD_TRY(pd_elf_open(path, input->mapping.bytes, true, &elf));
-	return pd_binary_create(elf, options, ret);
-}
-
 struct pd_error *pd_binary_open(const char *path, const struct pd_binary_options *options,
 				struct pd_binary **ret)
 {
 	PD_FREE struct pd_input *input = malloc(sizeof(*input));
 	if (!input)
 		return pd_no_memory();
-	struct pd_error *error = open_single(input, path, options, ret);
+	struct pd_elf *elf;
+	struct pd_error *error = pd_input_open(path, input);
+	if (!error)
+		error = pd_elf_open(path, input->mapping.bytes, true, &elf);
+	if (!error)
+		error = pd_binary_create(elf, options, ret);
 	if (error)
 		pd_input_deinit(input);
 	else

@@ -4,18 +4,13 @@
 #include "probes/records/source.h"
 
 struct search {
-	struct pd_source source;
+	struct pd_source *source;
 	const struct pd_symbols *symbols;
 	const struct pd_filter *filter;
 	uint32_t unit;
 	bool saw_any; /* even one that the filter dropped */
 	struct pd_call_marks *marks;
 };
-
-static void search_deinit(struct search *search)
-{
-	pd_source_deinit(&search->source);
-}
 
 /*
  * Applies the filter as for probes: to the function, to the `depth` functions that it is inlined
@@ -25,10 +20,10 @@ static bool passes(struct search *search, const struct pd_call_mark *mark, size_
 {
 	if (pd_filter_has(search->filter, mark->guid))
 		return true;
-	const struct pd_frames frames = pd_dwarf_frames(search->source.dwarf, mark->start);
+	const struct pd_frames frames = pd_dwarf_frames(search->source->dwarf, mark->start);
 	for (size_t i = 0; i < PD_MIN(depth, frames.count); i++) {
 		if (pd_filter_has(search->filter,
-				  pd_source_guid(&search->source, frames.items[i].function)))
+				  pd_source_guid(search->source, frames.items[i].function)))
 			return true;
 	}
 	const struct pd_symbol *symbol = pd_symbol_at(search->symbols, mark->start);
@@ -41,13 +36,13 @@ static bool passes(struct search *search, const struct pd_call_mark *mark, size_
  */
 static bool is_own(const struct search *search, uint64_t address)
 {
-	return pd_dwarf_unit_at(search->source.dwarf, address) == search->unit;
+	return pd_dwarf_unit_at(search->source->dwarf, address) == search->unit;
 }
 
 static struct pd_error *add(struct search *search, struct pd_call_mark mark, size_t depth)
 {
 	search->saw_any = true;
-	mark.guid = pd_source_guid(&search->source, mark.call.function);
+	mark.guid = pd_source_guid(search->source, mark.call.function);
 	return !passes(search, &mark, depth) || pd_vec_push(search->marks, mark) ? NULL
 										 : pd_no_memory();
 }
@@ -73,7 +68,8 @@ static struct pd_error *add_rows(struct search *search, struct pd_line_table *li
 		const struct pd_line_row *row = &lines->rows.items[i];
 		if (!pd_discriminator_index(row->discriminator) || !is_own(search, row->address))
 			continue;
-		const struct pd_frames frames = pd_dwarf_frames(search->source.dwarf, row->address);
+		const struct pd_frames frames =
+			pd_dwarf_frames(search->source->dwarf, row->address);
 		const struct pd_frame call = { frames.count
 						       ? frames.items[frames.count - 1].function
 						       : &unknown,
@@ -116,11 +112,12 @@ struct pd_error *pd_call_marks_find(struct pd_binary *binary, const struct pd_fi
 			"%s: no " PD_PROBE_SECTION
 			" section, so its discriminators are not taken for probes; clang writes it with -g -fpseudo-probe-for-profiling, and llvm-strip removes it",
 			pd_binary_elf(binary)->path);
-	PD_SCOPED(search) search = { .filter = filter, .marks = ret };
-	PD_TRY(pd_binary_dwarf(binary, &search.source.dwarf));
+	PD_SCOPED(pd_source) source = { 0 };
+	struct search search = { .source = &source, .filter = filter, .marks = ret };
+	PD_TRY(pd_binary_dwarf(binary, &source.dwarf));
 	if (filter)
 		PD_TRY(pd_binary_symbols(binary, &search.symbols));
-	struct pd_dwarf *dwarf = search.source.dwarf;
+	struct pd_dwarf *dwarf = source.dwarf;
 	for (; search.unit < pd_dwarf_unit_count(dwarf); search.unit++) {
 		PD_TRY(pd_dwarf_each_inlined(dwarf, search.unit, add_inlined, &search));
 		struct pd_line_table *lines = pd_dwarf_lines(dwarf, search.unit);

@@ -20,19 +20,12 @@ struct pd_guid_names {
 };
 
 PD_MUST_USE struct pd_error *pd_guid_names_load(struct pd_binary *binary,
-						struct pd_guid_names *guid_names);
-void pd_guid_names_deinit(struct pd_guid_names *guid_names);
-
-/** Its place in the list, or PD_NONE. */
-static inline uint32_t pd_guid_names_number(const struct pd_guid_names *guid_names, uint64_t guid)
-{
-	return pd_u64map_get(&guid_names->by_guid, guid);
-}
+						struct pd_guid_names *names);
+void pd_guid_names_deinit(struct pd_guid_names *names);
 
 /** Empty if the file has no such function. */
-static inline struct pd_bytes pd_guid_names_get(const struct pd_guid_names *guid_names,
-						uint64_t guid)
+static inline struct pd_bytes pd_guid_names_get(const struct pd_guid_names *names, uint64_t guid)
 {
-	const uint32_t index = pd_guid_names_number(guid_names, guid);
-	return index == PD_NONE ? (struct pd_bytes){ 0 } : guid_names->list.items[index].name;
+	const uint32_t index = pd_u64map_get(&names->by_guid, guid);
+	return index == PD_NONE ? (struct pd_bytes){ 0 } : names->list.items[index].name;
 }

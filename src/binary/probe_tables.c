@@ -25,6 +25,9 @@ void pd_probe_tables_deinit(struct pd_probe_tables *tables)
 static struct pd_error *use_whole_binary(struct pd_probe_tables *tables)
 {
 	const struct pd_probes *probes;
+	/* Asking for the index again gives the warning, if it has failed. */
+	struct pd_index *index;
+	PD_TRY(pd_binary_index(tables->binary, &index));
 	PD_TRY(pd_binary_probes(tables->binary, &probes));
 	drop_excerpts(tables);
 	tables->index = NULL;
@@ -35,12 +38,7 @@ static struct pd_error *use_whole_binary(struct pd_probe_tables *tables)
 
 struct pd_error *pd_probe_tables_load_all(struct pd_probe_tables *tables)
 {
-	if (pd_probe_tables_has_all(tables))
-		return NULL;
-	/* This warns if the index has failed. */
-	struct pd_index *index;
-	PD_TRY(pd_binary_index(tables->binary, &index));
-	return use_whole_binary(tables);
+	return tables->index ? use_whole_binary(tables) : NULL;
 }
 
 struct pd_error *pd_probe_tables_open(struct pd_binary *binary, struct pd_probe_tables *ret)
@@ -175,8 +173,8 @@ struct pd_error *pd_probe_tables_select(struct pd_probe_tables *tables,
 	return tables->index ? NULL : pd_probe_set_select(set, &tables->probes, selection);
 }
 
-static struct pd_error *load_matching_by_index(struct pd_probe_tables *tables,
-					       const struct pd_filter *filter)
+static struct pd_error *load_by_index(struct pd_probe_tables *tables,
+				      const struct pd_filter *filter)
 {
 	drop_excerpts(tables);
 	PD_TRY(pd_index_records_of(tables->index, filter, &tables->records));
@@ -194,10 +192,9 @@ struct pd_error *pd_probe_tables_load_matching(struct pd_probe_tables *tables,
 					       const struct pd_filter *filter)
 {
 	if (tables->index && filter)
-		PD_TRY(blame_index(tables, load_matching_by_index(tables, filter)));
-	return tables->index && (has_failed(tables) || !tables->records.probes)
-		       ? pd_probe_tables_load_all(tables)
-		       : NULL;
+		PD_TRY(blame_index(tables, load_by_index(tables, filter)));
+	return has_failed(tables) || !tables->records.probes ? pd_probe_tables_load_all(tables)
+							     : NULL;
 }
 
 /* Runs one search in the index and keeps its result in *owner, or falls back on all symbols. */

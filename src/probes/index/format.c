@@ -41,18 +41,20 @@ static uint32_t add_number(uint32_t sum, uint64_t number)
 	return add_bytes(sum, &number, sizeof(number));
 }
 
-static uint32_t add_section(uint32_t sum, const struct pd_section *section, bool is_whole)
+static uint32_t add_section(uint32_t sum, const struct pd_elf *elf,
+			    const struct pd_elf_section *header, bool is_small_file)
 {
-	if (!section->size)
+	const struct pd_section section = pd_elf_stored(elf, header);
+	if (!section.size)
 		return sum;
-	sum = add_number(sum, section->size);
-	if (is_whole || section->size <= WINDOWS * (size_t)WINDOW_BYTES)
-		return add_bytes(sum, section->data, section->size);
+	sum = add_number(sum, section.size);
+	if (section.size <= (is_small_file ? WHOLE_BYTES : WINDOWS * (size_t)WINDOW_BYTES))
+		return add_bytes(sum, section.data, section.size);
 	for (size_t i = 0; i < WINDOWS; i++) {
-		const size_t offset = (section->size - WINDOW_BYTES) * i / (WINDOWS - 1);
-		sum = add_bytes(sum, section->data + offset, WINDOW_BYTES);
+		const size_t offset = (section.size - WINDOW_BYTES) * i / (WINDOWS - 1);
+		sum = add_bytes(sum, section.data + offset, WINDOW_BYTES);
 		/* The kernel may have mapped megabytes around it. */
-		pd_section_evict(section, 0, section->size);
+		pd_section_evict(&section, 0, section.size);
 	}
 	return sum;
 }
@@ -70,19 +72,14 @@ struct pd_error *pd_index_fingerprint(const struct pd_elf *elf, uint32_t *ret)
 	const struct pd_elf_section *probes = pd_elf_find(elf, PD_PROBE_SECTION, NULL);
 	const bool is_small = !probes || probes->size <= WHOLE_BYTES;
 	for (size_t i = 0; i < PD_COUNT(read); i++) {
-		pd_elf_each(header, elf, read[i]) {
-			const struct pd_section section = pd_elf_stored(elf, header);
-			sum = add_section(sum, &section, is_small && section.size <= WHOLE_BYTES);
-		}
+		pd_elf_each(header, elf, read[i])
+			sum = add_section(sum, elf, header, is_small);
 	}
 	struct pd_elf_symtab table;
 	PD_TRY(pd_elf_symtab(elf, &table));
 	if (table.section && table.section->link < elf->sections.count) {
-		const struct pd_section entries = pd_elf_stored(elf, table.section);
-		const struct pd_section names =
-			pd_elf_stored(elf, &elf->sections.items[table.section->link]);
-		sum = add_section(sum, &entries, is_small && entries.size <= WHOLE_BYTES);
-		sum = add_section(sum, &names, is_small && names.size <= WHOLE_BYTES);
+		sum = add_section(sum, elf, table.section, is_small);
+		sum = add_section(sum, elf, &elf->sections.items[table.section->link], is_small);
 	}
 	*ret = sum;
 	return NULL;

@@ -20,15 +20,10 @@
 #define SECTION_TO_INDEX_RATIO 21
 #define FREE_COPY_WORDS 16384
 
-struct words {
-	uint32_t *items;
-	size_t count, capacity;
-};
-
 struct writer {
 	const struct pd_probes *probes;
 	uint32_t header[PD_INDEX_HEADER_WORDS];
-	struct words tables[PD_INDEX_TABLES];
+	PD_VEC(uint32_t) tables[PD_INDEX_TABLES];
 	PD_VEC(struct pd_keyed) entries; /* of the next hash table: a bucket and a word */
 };
 

@@ -23,6 +23,7 @@
 
 struct matcher {
 	const struct pd_resolver *resolver;
+	const struct pd_probes *probes;
 	uint64_t work_left; /* of PD_FREE_NAMESAKE_WORK, for the whole file */
 	struct pd_code_shape shape;
 
@@ -47,7 +48,7 @@ static uint32_t record_of(const struct matcher *matcher, size_t copy)
 
 static const struct pd_elf_section *section_of(const struct matcher *matcher, size_t copy)
 {
-	const struct pd_probes *probes = matcher->resolver->probes;
+	const struct pd_probes *probes = matcher->probes;
 	return probes->sections.items[probes->places[record_of(matcher, copy)].section].header;
 }
 
@@ -221,7 +222,7 @@ static struct pd_error *find_pairs(struct matcher *matcher)
 	if (!cells || cells > PD_MAX_NAMESAKE_PAIRS || !spend(matcher, cells))
 		return NULL;
 	bool is_linked = false;
-	if (matcher->resolver->probes->elf->is_object)
+	if (matcher->probes->elf->is_object)
 		PD_TRY(pair_by_section_link(matcher, &is_linked));
 	if (is_linked)
 		return NULL;
@@ -267,8 +268,7 @@ static struct unmatched assign_copies(struct matcher *matcher)
 static bool calls_were_checked(const struct matcher *matcher, size_t copy, uint64_t address)
 {
 	const struct pd_dwarf *dwarf = matcher->resolver->dwarf->opened;
-	const struct pd_record *record =
-		&matcher->resolver->probes->records.items[record_of(matcher, copy)];
+	const struct pd_record *record = &matcher->probes->records.items[record_of(matcher, copy)];
 	const uint32_t unit = dwarf ? pd_dwarf_unit_at(dwarf, address) : PD_NONE;
 	return (record->direct_calls || record->indirect_calls) && unit != PD_NONE &&
 	       pd_dwarf_unit_has_discriminators(dwarf, unit);
@@ -320,6 +320,7 @@ struct pd_error *pd_place_ambiguous(const struct pd_resolver *resolver,
 				    const struct pd_keyed *records, size_t count)
 {
 	PD_SCOPED(matcher) matcher = { .resolver = resolver,
+				       .probes = resolver->probes,
 				       .work_left =
 					       PD_FREE_NAMESAKE_WORK + resolver->code->image.size };
 	for (size_t first = 0, end; first < count; first = end) {

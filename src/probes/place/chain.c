@@ -40,17 +40,15 @@ enum reading {
 /* The state of this step for one probe section. */
 struct chains {
 	const struct pd_resolver *resolver;
+	const struct pd_symbols *symbols;
+	const struct pd_record *records;
+	struct pd_place *places;
 	const struct pd_section *bytes;
 	bool has_old_clang;	     /* .comment names a clang that writes chains */
 	bool may_change_over;	     /* the section may hold both encodings */
 	bool is_known_mixed;	     /* it certainly does */
 	uint8_t *has_chained_record; /* for each symbol: a chained record lies in it */
 };
-
-static const struct pd_record *record_at(const struct chains *chains, size_t index)
-{
-	return &chains->resolver->probes->records.items[index];
-}
 
 /* Whether both addresses are in the function or just past its end. */
 static bool holds(const struct pd_symbol *symbol, uint64_t low, uint64_t high)
@@ -61,15 +59,15 @@ static bool holds(const struct pd_symbol *symbol, uint64_t low, uint64_t high)
 /* The address of the record's lowest probe, from its present base. */
 static uint64_t lowest_address(const struct chains *chains, size_t index)
 {
-	const uint64_t base = chains->resolver->probes->places[index].base;
-	return pd_fit_address(chains->bytes, base + (uint64_t)record_at(chains, index)->low);
+	const uint64_t base = chains->places[index].base;
+	return pd_fit_address(chains->bytes, base + (uint64_t)chains->records[index].low);
 }
 
 /* The function of the record's name that holds all its probes if it is chained, or NULL. */
 static const struct pd_symbol *function_if_chained(const struct chains *chains, size_t index)
 {
-	const struct pd_symbols *symbols = chains->resolver->symbols;
-	const struct pd_record *record = record_at(chains, index);
+	const struct pd_symbols *symbols = chains->symbols;
+	const struct pd_record *record = &chains->records[index];
 	const uint64_t low = lowest_address(chains, index);
 	const uint64_t high = low + ((uint64_t)record->high - (uint64_t)record->low);
 	uint32_t tried = 0;
@@ -89,15 +87,15 @@ static const struct pd_symbol *function_if_chained(const struct chains *chains, 
 /* The readings that the symbols allow: those that put the record in a function of its name. */
 static enum reading plausible_readings(const struct chains *chains, size_t index)
 {
-	const struct pd_symbols *symbols = chains->resolver->symbols;
-	const struct pd_record *record = record_at(chains, index);
+	const struct pd_symbols *symbols = chains->symbols;
+	const struct pd_record *record = &chains->records[index];
 	const struct pd_symbol *function = function_if_chained(chains, index);
 	if (!record->probes)
 		return NEITHER;
 	if (record->low < 0 && !record->has_absolute)
 		return AS_CHAIN;
 	/* With a first delta of 0 the readings can coincide, and then either will do. */
-	if (function && chains->resolver->probes->places[index].base == function->address)
+	if (function && chains->places[index].base == function->address)
 		return AS_CHAIN;
 	if (function)
 		return pd_record_fits(record, function) ? EITHER : AS_CHAIN;
@@ -138,8 +136,7 @@ static size_t find_change_over(const struct chains *chains, size_t first, size_t
 static size_t end_of_ascent(const struct chains *chains, size_t first, size_t end)
 {
 	size_t descent = first + 1;
-	while (descent < end &&
-	       record_at(chains, descent)->guid > record_at(chains, descent - 1)->guid)
+	while (descent < end && chains->records[descent].guid > chains->records[descent - 1].guid)
 		descent++;
 	int32_t votes = 0;
 	for (size_t i = descent; i < end && i < descent + PD_MAX_BORDER_RECORDS; i++) {
@@ -153,7 +150,7 @@ static size_t end_of_ascent(const struct chains *chains, size_t first, size_t en
 static bool follows_namesake(const struct chains *chains, size_t first, size_t index)
 {
 	for (size_t i = index; i-- > first && i + PD_MAX_BORDER_RECORDS >= index;) {
-		if (record_at(chains, i)->key == record_at(chains, index)->key)
+		if (chains->records[i].key == chains->records[index].key)
 			return true;
 	}
 	return false;
@@ -177,7 +174,7 @@ static struct pd_error *reading_by_unit(const struct chains *chains, size_t firs
 	if (unit != pd_dwarf_unit_at(dwarf, address) && function_if_chained(chains, index))
 		*ret = AS_RELATIVE;
 	else if (unit == pd_dwarf_unit_at(dwarf, address) && frames.count &&
-		 pd_guid(frames.items[0].function->name) == record_at(chains, index)->key &&
+		 pd_guid(frames.items[0].function->name) == chains->records[index].key &&
 		 !follows_namesake(chains, first, index))
 		*ret = AS_CHAIN;
 	return NULL;
@@ -215,7 +212,7 @@ static struct pd_error *examine(const struct chains *chains, size_t first, size_
 				enum reading *ret)
 {
 	*ret = plausible_readings(chains, index);
-	if (*ret == AS_CHAIN || !record_at(chains, index)->probes)
+	if (*ret == AS_CHAIN || !chains->records[index].probes)
 		return NULL;
 	enum reading by_unit;
 	PD_TRY(reading_by_unit(chains, first, index, &by_unit));
@@ -237,7 +234,7 @@ static struct pd_error *extend_chain(const struct chains *chains, size_t first, 
 		enum reading reading;
 		PD_TRY(examine(chains, first, i, &reading));
 		relative += reading == AS_RELATIVE;
-		if (reading & AS_CHAIN && record_at(chains, i)->low)
+		if (reading & AS_CHAIN && chains->records[i].low)
 			*change_over = i + 1;
 	}
 	return NULL;
@@ -251,7 +248,7 @@ static struct pd_error *extend_chain(const struct chains *chains, size_t first, 
 static struct pd_error *mark_border_as_guessed(const struct chains *chains, size_t first,
 					       size_t *change_over)
 {
-	struct pd_place *places = chains->resolver->probes->places;
+	struct pd_place *places = chains->places;
 	size_t border = *change_over;
 	for (size_t examined = 0; border - 1 > first; border--) {
 		enum reading reading = plausible_readings(chains, border - 1);
@@ -263,10 +260,10 @@ static struct pd_error *mark_border_as_guessed(const struct chains *chains, size
 			*change_over = border - 1;
 	}
 	for (size_t i = border; i < *change_over; i++) {
-		if (!record_at(chains, i)->probes)
+		if (!chains->records[i].probes)
 			continue;
 		places[i].reason = PD_MIXED_ENCODING;
-		if (!pd_symbol_named(chains->resolver->symbols, record_at(chains, i)->key))
+		if (!pd_symbol_named(chains->symbols, chains->records[i].key))
 			places[i] = (struct pd_place){ 0, places[i].section, PD_NONE, PD_NO_SYMBOL,
 						       false };
 	}
@@ -282,7 +279,7 @@ static bool is_discarded(const struct chains *chains, size_t first, size_t end)
 	const struct pd_elf *elf = chains->resolver->probes->elf;
 	uint64_t lowest = UINT64_MAX;
 	for (size_t i = first; i < end; i++) {
-		if (record_at(chains, i)->probes)
+		if (chains->records[i].probes)
 			lowest = PD_MIN(lowest, lowest_address(chains, i));
 	}
 	if (elf->is_object || !elf->by_address.count || lowest >= elf->by_address.items[0].key)
@@ -290,7 +287,7 @@ static bool is_discarded(const struct chains *chains, size_t first, size_t end)
 	for (size_t i = first; i < end; i++) {
 		if (lowest < NEAR_ZERO || chains->has_old_clang
 			    ? function_if_chained(chains, i)
-			    : pd_symbol_named(chains->resolver->symbols, record_at(chains, i)->key))
+			    : pd_symbol_named(chains->symbols, chains->records[i].key))
 			return false;
 	}
 	return true;
@@ -303,7 +300,7 @@ static bool is_discarded(const struct chains *chains, size_t first, size_t end)
 static struct pd_error *place_run(const struct chains *chains, size_t first, size_t end,
 				  bool sentinel_follows)
 {
-	struct pd_place *places = chains->resolver->probes->places;
+	struct pd_place *places = chains->places;
 	if (chains->may_change_over) {
 		const size_t limit =
 			chains->has_old_clang ? end_of_ascent(chains, first, end) : end;
@@ -319,7 +316,7 @@ static struct pd_error *place_run(const struct chains *chains, size_t first, siz
 	if (places[first].is_relative || !is_discarded(chains, first, end))
 		return NULL;
 	for (size_t i = first; i < end; i++) {
-		places[i].reason = record_at(chains, i)->probes ? PD_DISCARDED : PD_NO_REASON;
+		places[i].reason = chains->records[i].probes ? PD_DISCARDED : PD_NO_REASON;
 		places[i].base = 0;
 	}
 	return NULL;
@@ -366,6 +363,9 @@ struct pd_error *pd_place_chains(const struct pd_resolver *resolver,
 	const bool has_old_clang = pd_some_clang_lacks(producer, PD_CLANG_RELATIVE_RECORDS);
 	struct chains chains = {
 		.resolver = resolver,
+		.symbols = resolver->symbols,
+		.records = resolver->probes->records.items,
+		.places = resolver->probes->places,
 		.bytes = &section->bytes,
 		.has_old_clang = has_old_clang,
 		.may_change_over = chained && !producer->is_bolt &&
@@ -388,10 +388,10 @@ struct pd_error *pd_place_chains(const struct pd_resolver *resolver,
 
 	for (size_t first = section->first_record, end; first < section->end_record; first = end) {
 		end = first + 1;
-		if (!record_at(&chains, first)->has_absolute)
+		if (!chains.records[first].has_absolute)
 			continue;
 		while (end < section->end_record && !places[end].is_relative &&
-		       !starts_run(record_at(&chains, end)))
+		       !starts_run(&chains.records[end]))
 			end++;
 		PD_TRY(place_run(&chains, first, end,
 				 end < section->end_record && places[end].is_relative));

@@ -44,10 +44,10 @@ struct pd_namesakes {
 };
 
 /**
- * Fills `namesakes` from the records of one name, in section order, each with the name's GUID as
+ * Fills `name` from the records of one name, in section order, each with the name's GUID as
  * its key. The relative ones among them are marked PD_AMBIGUOUS until they are placed again.
  */
-PD_MUST_USE struct pd_error *pd_namesakes_gather(struct pd_namesakes *namesakes,
+PD_MUST_USE struct pd_error *pd_namesakes_gather(struct pd_namesakes *name,
 						 const struct pd_resolver *resolver,
 						 const struct pd_keyed *records, size_t count);
-void pd_namesakes_deinit(struct pd_namesakes *namesakes);
+void pd_namesakes_deinit(struct pd_namesakes *name);

@@ -57,16 +57,17 @@ static void solver_deinit(struct solver *solver)
 	free(solver->promised);
 }
 
-static uint8_t mismatches_of(const struct solver *solver, uint32_t candidate, uint32_t kind)
+/* The candidate's mismatches, one for each kind. */
+static const uint8_t *row_of(const struct solver *solver, uint32_t candidate)
 {
-	return solver->pairing->mismatches[(size_t)candidate * solver->pairing->kinds + kind];
+	return solver->pairing->mismatches + (size_t)candidate * solver->pairing->kinds;
 }
 
 /* Whether the candidate could still get a copy of this kind. */
 static bool is_choice(const struct solver *solver, uint32_t candidate, uint32_t kind)
 {
 	return solver->pairs[candidate].kind == PD_NONE && solver->kinds[kind].left &&
-	       mismatches_of(solver, candidate, kind) != PD_IMPOSSIBLE;
+	       row_of(solver, candidate)[kind] != PD_IMPOSSIBLE;
 }
 
 /* Brings the counts in `kinds`, `choices` and `open_*` up to date. */
@@ -199,9 +200,8 @@ static bool pair_in_order(const struct solver *solver, bool from_back, uint32_t 
 			i++;
 		} else if (!takes_part(solver, candidate)) {
 			j++;
-		} else if (settled == kind ||
-			   (settled == PD_NONE &&
-			    mismatches_of(solver, candidate, kind) != PD_IMPOSSIBLE)) {
+		} else if (settled == kind || (settled == PD_NONE &&
+					       row_of(solver, candidate)[kind] != PD_IMPOSSIBLE)) {
 			kinds[candidate] = kind;
 			paired++, i++, j++;
 		} else {
@@ -258,10 +258,10 @@ static enum support support_of(const struct solver *solver, const uint32_t *kind
 		     kinds[candidate] != PD_NONE && kind < solver->pairing->kinds; kind++) {
 			if (kind == kinds[candidate] || !is_choice(solver, candidate, kind))
 				continue;
-			const uint8_t proposed = mismatches_of(solver, candidate, kinds[candidate]);
-			if (mismatches_of(solver, candidate, kind) < proposed)
+			const uint8_t *row = row_of(solver, candidate);
+			if (row[kind] < row[kinds[candidate]])
 				return CONTRADICTED;
-			is_tie |= mismatches_of(solver, candidate, kind) == proposed;
+			is_tie |= row[kind] == row[kinds[candidate]];
 		}
 		ties += is_tie;
 	}
@@ -311,16 +311,14 @@ static void pair_best_fits(struct solver *solver)
 {
 	const struct pd_pairing *pairing = solver->pairing;
 	for (uint32_t candidate = 0; candidate < pairing->candidates; candidate++) {
+		const uint8_t *row = row_of(solver, candidate);
 		uint32_t best = PD_NONE;
 		for (uint32_t kind = 0; kind < pairing->kinds; kind++) {
 			if (!is_choice(solver, candidate, kind))
 				continue;
-			const int32_t worse =
-				best == PD_NONE ? -1
-						: mismatches_of(solver, candidate, kind) -
-							  mismatches_of(solver, candidate, best);
-			if (worse < 0 ||
-			    (!worse && pairing->min_size[kind] > pairing->min_size[best]))
+			if (best == PD_NONE || row[kind] < row[best] ||
+			    (row[kind] == row[best] &&
+			     pairing->min_size[kind] > pairing->min_size[best]))
 				best = kind;
 		}
 		if (best != PD_NONE)

@@ -60,11 +60,10 @@ static struct pd_error *place_by_name(void *context, uint32_t worker, size_t tas
 		const struct pd_symbol *symbol = pd_symbol_number(symbols, places[i].symbol);
 		if (!symbol)
 			continue;
-		const bool fits = pd_record_fits(&records[i], symbol);
+		const enum pd_reason reason =
+			pd_record_fits(&records[i], symbol) ? PD_NO_REASON : PD_TOO_LARGE;
 		pd_place_on(resolver, i, symbol,
-			    symbol->same_name != PD_NONE ? PD_AMBIGUOUS
-			    : fits			 ? PD_NO_REASON
-							 : PD_TOO_LARGE);
+			    symbol->same_name != PD_NONE ? PD_AMBIGUOUS : reason);
 	}
 	return NULL;
 }
@@ -134,12 +133,13 @@ static struct pd_error *find_other_functions(struct pd_resolver *resolver, uint8
 					     bool *ret_any)
 {
 	const struct pd_probes *probes = resolver->probes;
+	const struct pd_symbols *symbols = resolver->symbols;
 	PD_FREE_VEC struct pd_ranges gaps = { 0 };
-	PD_FREE uint8_t *is_probed = pd_alloc_array(probes->symbols->list.count, 1);
+	PD_FREE uint8_t *is_probed = pd_alloc_array(symbols->list.count, 1);
 	if (!is_probed)
 		return pd_no_memory();
-	for (uint32_t i = 0; i < probes->symbols->list.count; i++) {
-		const uint32_t next = probes->symbols->list.items[i].same_name;
+	for (uint32_t i = 0; i < symbols->list.count; i++) {
+		const uint32_t next = symbols->list.items[i].same_name;
 		is_probed[i] |= names[i] & HAS_RECORD;
 		if (next != PD_NONE)
 			is_probed[next] = is_probed[i];
@@ -148,20 +148,20 @@ static struct pd_error *find_other_functions(struct pd_resolver *resolver, uint8
 		if (probes->places[i].is_relative)
 			continue;
 		const struct pd_symbol *symbol =
-			pd_symbol_named(probes->symbols, probes->records.items[i].guid);
+			pd_symbol_named(symbols, probes->records.items[i].guid);
 		if (!symbol)
 			continue;
-		const size_t number = (size_t)(symbol - probes->symbols->list.items);
+		const size_t number = (size_t)(symbol - symbols->list.items);
 		is_probed[number] = true;
 		names[number] |= IS_AMBIGUOUS;
 		*ret_any |= names[number] & HAS_RECORD;
 	}
-	if (!probes->symbols->is_stripped)
-		PD_TRY(pd_gaps_find(resolver->code, probes->symbols, is_probed, &gaps));
+	if (!symbols->is_stripped)
+		PD_TRY(pd_gaps_find(resolver->code, symbols, is_probed, &gaps));
 	if (gaps.count <= PD_MAX_CODE_GAPS || *ret_any)
 		PD_TRY(pd_bodies_find(resolver->dwarf, &gaps, &resolver->nameless));
 	pd_vec_each(body, &resolver->nameless) {
-		const uint32_t symbol = pd_u64map_get(&probes->symbols->by_guid, body->guid);
+		const uint32_t symbol = pd_u64map_get(&symbols->by_guid, body->guid);
 		if (symbol != PD_NONE) {
 			names[symbol] |= IS_AMBIGUOUS;
 			*ret_any = true;

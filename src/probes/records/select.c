@@ -61,14 +61,13 @@ static struct interval interval_at(const struct pd_selection *selection, size_t 
 	}
 	const size_t started =
 		first + pd_count_up_to(ranges + first, end - first, sizeof(*ranges), address);
-	if (started && address <= ranges[started - 1].last)
-		return (struct interval){ ranges[started - 1].first,
-					  ranges[started - 1].last - ranges[started - 1].first,
-					  true, started - 1 };
-	const uint64_t gap = started ? ranges[started - 1].last + 1 : 0;
-	return (struct interval){ gap,
-				  (started < count ? ranges[started].first - 1 : UINT64_MAX) - gap,
-				  false, started };
+	const struct pd_range *below = started ? &ranges[started - 1] : NULL;
+	if (below && address <= below->last)
+		return (struct interval){ below->first, below->last - below->first, true,
+					  started - 1 };
+	const uint64_t gap = below ? below->last + 1 : 0;
+	const uint64_t last = started < count ? ranges[started].first - 1 : UINT64_MAX;
+	return (struct interval){ gap, last - gap, false, started };
 }
 
 PD_INLINE void select_node(void *context, const struct pd_raw_node *raw)
@@ -185,8 +184,7 @@ static struct pd_error *gather_part(void *context, uint32_t worker, size_t part)
 /* Moves the parts into one set, renumbering their nodes. */
 static struct pd_error *join_parts(struct pd_probe_set *set, const struct gathering *job)
 {
-	size_t probes = 0;
-	size_t nodes = 0;
+	size_t probes = 0, nodes = 0;
 	for (size_t i = 0; i < job->part_count; i++) {
 		probes += job->parts[i].probes.count;
 		nodes += job->parts[i].nodes.count;
