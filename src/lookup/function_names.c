@@ -65,9 +65,7 @@ static struct pd_bytes spell(struct pd_function_names *names, struct pd_bytes na
 /* The hash of what all spellings of a name have in common: its plain name, without suffixes. */
 static uint64_t key_of(struct pd_function_names *names, struct pd_bytes name)
 {
-	struct pd_bytes plain = pd_plain_name(spell(names, name, pd_short_name)), suffixes;
-	pd_bytes_cut(plain, ".", &plain, &suffixes);
-	return pd_guid(plain);
+	return pd_guid(pd_without_suffixes(pd_plain_name(spell(names, name, pd_short_name))));
 }
 
 static struct pd_error *load(struct pd_function_names *names, const struct pd_symbols *symbols)
@@ -147,7 +145,7 @@ static enum fit fit_of(const struct search *search, struct pd_bytes name)
 	if (search->best == WHOLE)
 		return NO_FIT;
 	names->scratch.size = 0;
-	pd_put_without_unique_suffixes(name, &names->scratch);
+	pd_put_stable_name(name, &names->scratch);
 	const struct pd_bytes stem = pd_sink_bytes(&names->scratch);
 	if (pd_bytes_equal(pattern, stem) ||
 	    is_ending(pattern, spell(names, stem, pd_demangle_short)) ||
@@ -170,8 +168,7 @@ static struct pd_error *try_function(struct search *search, const struct pd_name
 		names->matches.count = search->first;
 	search->best = fit;
 	const struct pd_bytes brief = spell(names, function->name, pd_short_name);
-	const struct pd_function_match match = { function->guid,
-						 memchr(brief.data, '.', brief.size) };
+	const struct pd_function_match match = { function->guid, pd_has_suffix(brief) };
 	return pd_vec_push(&names->matches, match) ? NULL : pd_no_memory();
 }
 

@@ -5,7 +5,6 @@
  * table: it must lie in its own function, or in a fragment or a clone of it.
  */
 #include "base/numbering.h"
-#include "object/elf/owners.h"
 #include "object/elf/producer.h"
 #include "verify/verify.h"
 

@@ -2,8 +2,6 @@
 #pragma once
 #include "object/names/suffixes.h"
 
-#define pd_put_without_unique_suffixes pd_put_stable_name
-
 /**
  * Appends the name, demangled, without its return type, parameters, template arguments, ABI tags,
  * anonymous namespaces and unique suffixes. Other suffixes, such as .cold, stay. The name may be

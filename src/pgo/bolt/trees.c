@@ -1,7 +1,6 @@
 #include "pgo/bolt/trees.h"
 
 #include "base/numbering.h"
-#include "object/elf/owners.h"
 #include "probes/records/spans.h"
 
 struct counted {

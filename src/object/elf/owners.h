@@ -1,3 +1,0 @@
-/* Its functions are now in symbols.h. */
-#pragma once
-#include "object/elf/symbols.h"
