@@ -304,8 +304,7 @@ struct pd_error *pd_rewritten_function_rules(const struct pd_rewritten_function 
 	PD_TRY(add_rule(&transfer->calls, PD_GATHER_RANGE, input.address,
 			input.address + input.bytes.size, &nowhere));
 	size_t end = 0;
-	pd_code_each(instruction, input)
-	{
+	pd_code_each(instruction, input) {
 		const uint64_t offset = instruction.address - input.address;
 		while (end < function->count && function->entries[end].in < offset)
 			end++;

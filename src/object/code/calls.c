@@ -113,8 +113,7 @@ static const struct pd_reference *slot_of_plt_stub(const struct pd_linkage *link
 	if (!pd_arch_is_x86(stub.arch))
 		return pd_reference_in(linkage, pd_aarch64_stub_jump(stub.bytes, address).got_slot,
 				       1);
-	pd_code_each(instruction, stub)
-	{
+	pd_code_each(instruction, stub) {
 		if (instruction.kind != PD_INSN_OTHER)
 			return pd_slot_of_branch(linkage, instruction);
 	}

@@ -75,8 +75,7 @@ static void number_blocks(struct pd_function_code *function)
 bool pd_function_decode(struct pd_function_code *function, struct pd_code code)
 {
 	function->instructions.count = function->tables.count = function->cases.count = 0;
-	pd_code_each(instruction, code)
-	{
+	pd_code_each(instruction, code) {
 		if (!pd_vec_push(&function->instructions, instruction))
 			return false;
 	}

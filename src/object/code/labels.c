@@ -9,8 +9,7 @@ static struct pd_error *find_stubs(struct pd_labels *labels, const struct pd_elf
 	const struct pd_linkage *linkage = &labels->linkage;
 	const struct pd_code code =
 		pd_code_in(&linkage->arch, linkage->elf, section->address, section->size);
-	pd_code_each(jump, code)
-	{
+	pd_code_each(jump, code) {
 		const struct pd_reference *slot = pd_slot_of_branch(linkage, jump);
 		if (!slot || jump.kind != PD_INSN_INDIRECT_JUMP)
 			continue;

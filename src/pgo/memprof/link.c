@@ -158,8 +158,7 @@ static struct pd_error *sweep(void *context, const struct pd_definition *definit
 		const struct pd_code code =
 			pd_code_in(&search->arch, pd_binary_elf(search->link->binary), range->start,
 				   range->end - range->start);
-		pd_code_each(instruction, code)
-		{
+		pd_code_each(instruction, code) {
 			if (pd_is_call(instruction.kind) || pd_is_jump(instruction.kind))
 				PD_TRY(add_if_at_site(search, definition, instruction.address,
 						      instruction));

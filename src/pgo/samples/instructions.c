@@ -102,8 +102,7 @@ static void decode_region(struct pd_instructions *code, const struct pd_code_reg
 	if (is_plt)
 		return;
 	const bool is_function = region->symbol && region->symbol->size;
-	pd_code_each(instruction, bytes)
-	{
+	pd_code_each(instruction, bytes) {
 		uint8_t *mark = marks + (instruction.address - region->start);
 		*mark = (uint8_t)(PD_MARK_START | instruction.kind);
 		if (instruction.kind == PD_INSN_RETURN)
