@@ -17,51 +17,22 @@
 #include "pgo/estimate/counts.h"
 #include "pgo/estimate/reach.h"
 #include "pgo/estimate/solve.h"
+#include "pgo/samples/executed.h"
 
 /* With fewer samples, in all or for each sampled block, chance decides much of the profile. */
 #define ENOUGH_SAMPLES_PER_BLOCK 20
 #define ENOUGH_SAMPLES 1000
 
-static void mark_function(const struct pd_code_map *map, bool *has_run, uint64_t address)
-{
-	const struct pd_code_region *region =
-		address == PD_EXTERNAL ? NULL : pd_region_at(map, address);
-	if (region && !pd_is_plt(region))
-		has_run[region - map->regions.items] = true;
-}
-
-/*
- * Marks, for each region of the code map, whether it was sampled, is on a call stack, or is the
- * target of a call on a stack. NULL when memory runs out.
- */
-static bool *find_regions_that_ran(const struct pd_samples *samples)
-{
-	const struct pd_instructions *code = &samples->code;
-	bool *has_run = pd_alloc_array(code->map.regions.count, sizeof(*has_run));
-	if (!has_run)
-		return NULL;
-	pd_vec_each(hit, &samples->hits)
-		mark_function(&code->map, has_run, hit->address);
-	pd_vec_each(context, &samples->contexts) {
-		if (context->call == PD_EXTERNAL)
-			continue;
-		const struct pd_instruction call =
-			pd_instruction_at(&code->arch, code->elf, context->call);
-		mark_function(&code->map, has_run, context->call);
-		mark_function(&code->map, has_run, call.target);
-	}
-	return has_run;
-}
-
 static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph *graph)
 {
 	const struct pd_code_map *map = &samples->code.map;
-	PD_FREE bool *has_run = find_regions_that_ran(samples);
+	PD_FREE bool *has_run =
+		pd_executed_regions(samples, PD_HAS_HIT | PD_IS_CALLER | PD_IS_CALLEE);
 	if (!has_run)
 		return false;
 	for (size_t i = 0; i < map->regions.count; i++) {
 		const struct pd_code_region *region = &map->regions.items[i];
-		if (!has_run[i])
+		if (!has_run[i] || pd_is_plt(region))
 			continue;
 		struct pd_bytes code = pd_region_code(map, region);
 		/* Bytes past the symbol's size are padding, unless a sample fell in them. */
@@ -120,9 +91,9 @@ static void warn_if_few(struct pd_binary *binary, const struct pd_samples *sampl
 	const uint64_t factor =
 		(uint64_t)PD_MAX(shortfall * shortfall, (double)enough / (double)count) + 1;
 	char length[48] = "";
-	if (samples->account.nanoseconds)
+	if (samples->summary.nanoseconds)
 		snprintf(length, sizeof(length), " (%.1f s)",
-			 (double)samples->account.nanoseconds * 1e-9 * (double)factor + 0.05);
+			 (double)samples->summary.nanoseconds * 1e-9 * (double)factor + 0.05);
 	pd_warn(pd_binary_options(binary)->reporter,
 		"%s: %" PRIu64 " sample%s in %" PRIu64
 		" block%s: too few to trust the counts; record about %" PRIu64
@@ -175,7 +146,7 @@ struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples 
 		return pd_no_memory();
 	PD_TRY(find_slots(binary, samples, &graph));
 	add_samples(binary, samples, &graph);
-	if (samples->account.with_stacks)
+	if (samples->summary.with_stacks)
 		warn_if_frameless(binary, &graph, &tree);
 	PD_TRY(pd_flow_solve(&graph, pd_binary_options(binary)->jobs));
 	return pd_flow_write_counts(&graph, &tree, with_contexts, samples) ? NULL : pd_no_memory();

@@ -1,4 +1,5 @@
-#include "pgo/generate/finish.h"
+/* llvm-profgen's later passes: from the counts of contexts to the profile that a build reads. */
+#include "pgo/generate/generate.h"
 
 #include "object/names/suffixes.h"
 #include "pgo/generate/sizes.h"
@@ -11,15 +12,9 @@
  */
 #define HOTTEST_CUTOFF 100000
 
-static struct pd_error *preinline(struct pd_binary *binary, const struct pd_samples *samples,
-				  bool by_probes, struct pd_inline_rules rules,
-				  struct pd_profile *profile)
+static uint64_t count_of(struct pd_threshold limit, const struct pd_profile_summary *summary)
 {
-	PD_SCOPED(pd_profile) sizes = { 0 };
-	PD_TRY(pd_measure_functions(binary, samples, by_probes, &sizes));
-	PD_TRY(pd_preinline(profile, &sizes, rules));
-	profile->flags.is_preinlined = true;
-	return NULL;
+	return limit.is_given ? limit.count : pd_summary_count_at(summary, limit.cutoff);
 }
 
 /* Runs the passes that need the hot and cold thresholds, in llvm-profgen's order. */
@@ -29,20 +24,19 @@ static struct pd_error *reshape(struct pd_binary *binary, const struct pd_sample
 {
 	struct pd_profile_summary summary;
 	PD_TRY(pd_profile_summarize(profile, &summary));
-	const uint64_t cold = options->cold.is_given
-				      ? options->cold.count
-				      : pd_summary_count_at(&summary, options->cold.cutoff);
-	const uint64_t hot = options->hot.is_given
-				     ? options->hot.count
-				     : pd_summary_count_at(&summary, options->hot.cutoff);
+	const uint64_t cold = count_of(options->cold, &summary);
+	const uint64_t hot = count_of(options->hot, &summary);
 	if (!profile->has_contexts)
 		return options->trims_cold ? pd_profile_trim(profile, cold, false) : NULL;
 	if (options->preinlines) {
 		const struct pd_inline_rules rules = {
 			cold, pd_summary_count_at(&summary, HOTTEST_CUTOFF), options->inline_bytes
 		};
-		PD_TRY(preinline(binary, samples, pd_profiles_by_probes(binary, options), rules,
-				 profile));
+		PD_SCOPED(pd_profile) sizes = { 0 };
+		PD_TRY(pd_measure_functions(binary, samples, pd_profiles_by_probes(binary, options),
+					    &sizes));
+		PD_TRY(pd_preinline(profile, &sizes, rules));
+		profile->flags.is_preinlined = true;
 	}
 	/* A context that is to be inlined stays, however cold. */
 	if (options->merged_depth)

@@ -4,9 +4,33 @@
  * lines (generate_lines.c), and then finish.c reshapes the result.
  */
 #pragma once
-#include "pgo/generate/options.h"
 #include "pgo/generate/paths.h"
 #include "pgo/samples/samples.h"
+
+/** The count from which code is hot, or up to which it is cold. */
+struct pd_threshold {
+	uint64_t count;
+	bool is_given; /* `count` is set, and `cutoff` unused */
+	/* Take the lowest of the highest counts that make up this many millionths of all samples.
+	 */
+	uint32_t cutoff;
+};
+
+struct pd_profgen_options {
+	bool with_contexts;
+	bool preinlines; /* needs contexts; also infers tail calls and compresses recursion */
+	bool by_lines;	 /* even if there are probes */
+	bool trims_cold, sums_totals, lists_symbols;
+	uint32_t max_callers;  /* in a context; 0 for any number */
+	uint32_t merged_depth; /* the frames that cold contexts are cut to; 0 leaves them whole */
+	uint64_t inline_bytes; /* --preinline-limit */
+	struct pd_threshold hot, cold;
+};
+
+/** What llvm-profgen does unless told otherwise. */
+struct pd_profgen_options pd_profgen_defaults(void);
+
+bool pd_profiles_by_probes(struct pd_binary *binary, const struct pd_profgen_options *options);
 
 /** `ret` starts zeroed. The contexts of `samples` may gain frames. */
 PD_MUST_USE struct pd_error *pd_profile_generate(struct pd_binary *binary,
@@ -32,3 +56,8 @@ const struct pd_symbol *pd_entry_at(const struct pd_samples *samples, uint64_t a
  * frames.
  */
 void pd_raise_to_targets(struct pd_profile *profile);
+/** llvm-profgen's later passes: pre-inlines, trims, merges and nests, as far as `options` ask. */
+PD_MUST_USE struct pd_error *pd_profile_finish(struct pd_binary *binary,
+					       const struct pd_samples *samples,
+					       const struct pd_profgen_options *options,
+					       struct pd_profile *profile);

@@ -82,11 +82,6 @@ static struct position position_at(struct generator *generator, uint32_t caller,
 	return position;
 }
 
-static uint32_t frame_of(struct generator *generator, struct position position)
-{
-	return pd_path_frame(generator->paths, position.path, position.name);
-}
-
 static uint64_t product(uint64_t a, uint64_t b)
 {
 	return __builtin_mul_overflow(a, b, &a) ? UINT64_MAX : a;
@@ -95,7 +90,7 @@ static uint64_t product(uint64_t a, uint64_t b)
 /* After unrolling or vectorising, one execution of an instruction stands for several iterations. */
 static struct tally tally_of(struct generator *generator, struct position position, uint64_t count)
 {
-	return (struct tally){ frame_of(generator, position),
+	return (struct tally){ pd_path_frame(generator->paths, position.path, position.name),
 			       generator->profile->flags.is_flow_sensitive
 				       ? 1
 				       : pd_duplication_factor(position.discriminator),
@@ -218,7 +213,9 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 	struct position from = { .path = NO_LOCATION };
 	if (branch->from && (is_entry || profile->has_contexts))
 		from = position_at(generator, generator->callers[branch->context], branch->from);
-	const uint32_t caller = from.path == NO_LOCATION ? NO_LOCATION : frame_of(generator, from);
+	const uint32_t caller = from.path == NO_LOCATION
+					? NO_LOCATION
+					: pd_path_frame(generator->paths, from.path, from.name);
 	if (caller == PD_NONE)
 		return pd_no_memory();
 	if (caller != NO_LOCATION)

@@ -7,17 +7,6 @@
 #include "probes/format/discriminator.h"
 #include "probes/records/probe_set.h"
 
-struct measurer {
-	struct pd_profile *sizes;
-	struct pd_dwarf_names names;
-	bool by_probes;
-};
-
-static void measurer_deinit(struct measurer *measurer)
-{
-	pd_dwarf_names_deinit(&measurer->names);
-}
-
 static uint32_t caller_of(struct pd_profile *sizes, uint32_t frame,
 			  struct pd_profile_location location, uint32_t name)
 {
@@ -32,30 +21,30 @@ static bool add_size(struct pd_profile *sizes, uint32_t frame, uint64_t size)
 	return frame != PD_NONE;
 }
 
-static struct pd_profile_location call_of(const struct measurer *measurer,
-					  const struct pd_frame *frame)
+static struct pd_profile_location call_of(const struct pd_frame *frame, bool by_probes)
 {
-	if (!measurer->by_probes)
+	if (!by_probes)
 		return (struct pd_profile_location){ pd_line_offset(frame), frame->discriminator };
 	struct pd_discriminator fields;
 	pd_discriminator_decode(frame->discriminator, &fields);
 	return (struct pd_profile_location){ fields.index, 0 };
 }
 
-static bool add_instruction(struct measurer *measurer, uint64_t address, uint32_t size)
+static bool add_instruction(struct pd_dwarf_names *names, bool by_probes, uint64_t address,
+			    uint32_t size)
 {
-	const struct pd_frames frames = pd_dwarf_frames(measurer->names.dwarf, address);
+	struct pd_profile *sizes = names->profile;
+	const struct pd_frames frames = pd_dwarf_frames(names->dwarf, address);
 	size_t named = 0;
 	while (named < frames.count && frames.items[named].function->name.size)
 		named++;
 	if (!named)
 		return true;
-	uint32_t frame = pd_profile_root(measurer->sizes,
-					 pd_dwarf_name(&measurer->names, frames, --named, address));
+	uint32_t frame = pd_profile_root(sizes, pd_dwarf_name(names, frames, --named, address));
 	while (named--)
-		frame = caller_of(measurer->sizes, frame, call_of(measurer, &frames.items[named]),
-				  pd_dwarf_name(&measurer->names, frames, named, address));
-	return add_size(measurer->sizes, frame, size);
+		frame = caller_of(sizes, frame, call_of(&frames.items[named], by_probes),
+				  pd_dwarf_name(names, frames, named, address));
+	return add_size(sizes, frame, size);
 }
 
 /* An inlined function of which only probes are left costs nothing. */
@@ -97,7 +86,7 @@ static bool add_names_at(const struct pd_symbols *symbols, uint64_t address, str
  * Adds the empty inlinees of the functions that ran. Like llvm-profgen, we take the last record
  * that has a function's name, even if it describes a stray copy inside another function.
  */
-static struct pd_error *add_records(struct measurer *measurer, const struct pd_probes *probes,
+static struct pd_error *add_records(struct pd_profile *sizes, const struct pd_probes *probes,
 				    const struct pd_ranges *functions)
 {
 	PD_SCOPED(pd_u64map) wanted = { 0 };
@@ -114,8 +103,7 @@ static struct pd_error *add_records(struct measurer *measurer, const struct pd_p
 			continue;
 		pd_probe_set_clear(&set);
 		PD_TRY(pd_probe_set_decode(&set, probes, i));
-		if (pd_u64map_number(&taken, guid) == PD_NONE ||
-		    !add_empty_inlinees(measurer->sizes, &set))
+		if (pd_u64map_number(&taken, guid) == PD_NONE || !add_empty_inlinees(sizes, &set))
 			return pd_no_memory();
 	}
 	return NULL;
@@ -124,12 +112,10 @@ static struct pd_error *add_records(struct measurer *measurer, const struct pd_p
 struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_samples *samples,
 				      bool by_probes, struct pd_profile *ret)
 {
-	PD_SCOPED(measurer) measurer = { .sizes = ret,
-					 .names = { .profile = ret, .map = &samples->code.map },
-					 .by_probes = by_probes };
+	PD_SCOPED(pd_dwarf_names) names = { .profile = ret, .map = &samples->code.map };
 	PD_FREE_VEC struct pd_ranges functions = { 0 };
 	ret->has_contexts = true;
-	PD_TRY(pd_binary_dwarf(binary, &measurer.names.dwarf));
+	PD_TRY(pd_binary_dwarf(binary, &names.dwarf));
 	PD_TRY(pd_executed_functions(
 		samples, PD_STARTS_RUN | PD_ENDS_BRANCH | (by_probes ? PD_IS_CALLER : 0),
 		&functions));
@@ -137,14 +123,14 @@ struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_
 		for (uint64_t address = range->first, size; address <= range->last;
 		     address += size) {
 			size = pd_instruction_size(&samples->code, address);
-			if (!add_instruction(&measurer, address, (uint32_t)size))
+			if (!add_instruction(&names, by_probes, address, (uint32_t)size))
 				return pd_no_memory();
 		}
 	}
-	PD_TRY(pd_dwarf_failure(measurer.names.dwarf));
+	PD_TRY(pd_dwarf_failure(names.dwarf));
 	if (!by_probes)
 		return NULL;
 	const struct pd_probes *probes;
 	PD_TRY(pd_binary_probes(binary, &probes));
-	return add_records(&measurer, probes, &functions);
+	return add_records(ret, probes, &functions);
 }

@@ -8,7 +8,7 @@
  * buffers, a round, with a marker, and no record after a marker is older than the round before the
  * last. So at each marker the samples of the previous round can go to the consumer.
  */
-#include "pgo/perf/perf_data.h"
+#include "pgo/perf/read.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>

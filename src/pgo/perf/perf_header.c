@@ -342,8 +342,8 @@ struct pd_error *pd_perf_header_read(struct pd_perf_header *header, struct pd_pe
 	header->big_endian = source->head.data[0] == '2';
 	header->data_start = pd_load_u64(source->head.data + 8, header->big_endian);
 	header->data_end = UINT64_MAX;
-	header->is_pipe_format = header->data_start == PIPE_HEADER_BYTES;
-	if (header->is_pipe_format)
+	/* A pipe's header has only the magic number and its own size. */
+	if (header->data_start == PIPE_HEADER_BYTES)
 		return NULL;
 	if (header->data_start < FILE_HEADER_BYTES || header->data_start > UINT16_MAX)
 		return pd_perf_damage(source->path, 8, "the header has an impossible size");

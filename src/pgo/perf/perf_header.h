@@ -25,7 +25,6 @@ struct pd_perf_attr {
 struct pd_perf_header {
 	struct pd_recording *recording;
 	bool big_endian;
-	bool is_pipe_format;
 	bool is_folder;	     /* more records are in data.0, data.1 and so on */
 	bool is_unfinished;  /* perf did not get to write the size of the data */
 	bool lacks_features; /* the file ends before its build IDs and event names */

@@ -4,8 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "pgo/perf/perf_data.h"
-#include "pgo/perf/script.h"
+#include "pgo/perf/perf_header.h"
 
 #define MAGIC_BYTES 8
 

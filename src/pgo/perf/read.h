@@ -9,3 +9,8 @@
  */
 PD_MUST_USE struct pd_error *pd_recording_read(struct pd_recording *recording,
 					       struct pd_lines *input);
+
+/* The two readers that it chooses between. The second also takes an unsymbolized profile. */
+PD_MUST_USE struct pd_error *pd_read_perf_data(struct pd_recording *recording,
+					       struct pd_lines *input);
+PD_MUST_USE struct pd_error *pd_read_script(struct pd_recording *recording, struct pd_lines *input);

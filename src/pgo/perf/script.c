@@ -14,7 +14,7 @@
  *
  * script_batch.c has already split the lines and converted the branches, on another thread.
  */
-#include "pgo/perf/script.h"
+#include "pgo/perf/read.h"
 
 #include <inttypes.h>
 
@@ -102,10 +102,12 @@ static void reader_destroy(struct reader *reader)
 }
 PD_DEFINE_AUTO(reader)
 
-static void note_fault(struct faulty_lines *lines, uint64_t line)
+/* Returns NULL, since such a line is no error. */
+static struct pd_error *note_fault(struct faulty_lines *lines, uint64_t line)
 {
 	if (!lines->count++)
 		lines->first = line;
+	return NULL;
 }
 
 static struct pd_error *refuse(const struct reader *reader, uint64_t line, const char *why)
@@ -121,12 +123,6 @@ static void start_sample(struct reader *reader)
 						    .event = PD_NONE,
 						    .frames = reader->frames,
 						    .files = reader->files } };
-}
-
-static struct pd_error *emit(struct reader *reader, const struct pd_raw_sample *sample)
-{
-	const struct pd_recording_consumer *consumer = &reader->recording->consumer;
-	return consumer->sample(consumer->context, sample);
 }
 
 /*
@@ -162,7 +158,8 @@ static struct pd_error *end_sample(struct reader *reader)
 	const size_t count = sample.has_stack ? PD_MIN(sample.frame_count, 1) : sample.frame_count;
 	sample.frame_count = sample.has_stack ? sample.frame_count : 1;
 	for (size_t i = 0; i < count; i++, sample.frames++, sample.files++)
-		PD_TRY(emit(reader, &sample));
+		PD_TRY(reader->recording->consumer.sample(reader->recording->consumer.context,
+							  &sample));
 	return NULL;
 }
 
@@ -327,14 +324,9 @@ static struct pd_error *read_branches(struct reader *reader, const struct pd_scr
 	if (line->is_cut)
 		note_fault(&reader->cut, reader->line);
 	if (line->items || !line->is_cut)
-		return emit(reader, &sample);
+		return reader->recording->consumer.sample(reader->recording->consumer.context,
+							  &sample);
 	pd_saturating_add(&reader->recording->malformed, sample.repeat);
-	return NULL;
-}
-
-static struct pd_error *skip_unknown(struct reader *reader, uint64_t line)
-{
-	note_fault(&reader->unknown, line);
 	return NULL;
 }
 
@@ -345,13 +337,13 @@ static struct pd_error *read_event(struct reader *reader, struct pd_bytes text)
 	PD_TRY(end_sample(reader));
 	PD_TRY(pd_parse_script_record(reader->recording, text, &change, &kind));
 	if (kind != PD_SCRIPT_CHANGE)
-		return kind == PD_SCRIPT_MALFORMED ? skip_unknown(reader, reader->line) : NULL;
+		return kind == PD_SCRIPT_MALFORMED ? note_fault(&reader->unknown, reader->line)
+						   : NULL;
 	uint64_t pid;
 	reader->last_pid = change.pid;
 	reader->prints_lone_pids |= pd_parse_decimal(pd_bytes_word(&text), &pid) &&
 				    pd_bytes_starts(pd_bytes_trim(text), "PERF_RECORD_");
-	const struct pd_recording_consumer *consumer = &reader->recording->consumer;
-	return consumer->change(consumer->context, &change);
+	return reader->recording->consumer.change(reader->recording->consumer.context, &change);
 }
 
 /* Branches that are not "0xFROM/0xTO" must not pass for samples without any. */
@@ -410,7 +402,7 @@ static struct pd_error *read_fields(struct reader *reader, struct pd_bytes line,
 	if (fields.starts_with_ip && !is_padded_pid)
 		return read_frame(reader, &fields, line.data[0]);
 	if (!fields.has_ip && fields.pid == PD_NO_PID && !fields.has_time && !fields.event.size)
-		return skip_unknown(reader, reader->line);
+		return note_fault(&reader->unknown, reader->line);
 	PD_TRY(take_fields(reader, &fields));
 	draft->is_one_line = fields.has_ip;
 	draft->heading_pid = fields.heading_pid;
@@ -431,7 +423,7 @@ static struct pd_error *read_unsymbolized(struct reader *reader, struct pd_bytes
 		return pd_unsymbolized_take(&reader->unsymbolized, reader->recording, text,
 					    reader->line);
 	else
-		return skip_unknown(reader, reader->line);
+		return note_fault(&reader->unknown, reader->line);
 	return NULL;
 }
 
@@ -512,7 +504,7 @@ static struct pd_error *finish(struct reader *reader)
 	if (reader->number.digits > MAX_COUNT_DIGITS)
 		PD_TRY(settle_number(reader, NEXT_UNINDENTED));
 	if (reader->number.digits)
-		PD_TRY(skip_unknown(reader, reader->number.line));
+		note_fault(&reader->unknown, reader->number.line);
 	PD_TRY(end_sample(reader));
 	if (recording->unsymbolized.count)
 		pd_unsymbolized_finish(&reader->unsymbolized, recording, reader->line);

@@ -4,11 +4,6 @@
 
 #define BATCH_BYTES ((uint64_t)2 << 20)
 
-static bool is_bare_frame(struct pd_bytes text, uint64_t *ret)
-{
-	return text.size && text.data[0] == '\t' && pd_parse_hex(pd_bytes_trim(text), ret);
-}
-
 static bool add_line(struct pd_script_batch *batch, struct pd_bytes text,
 		     struct pd_brstack_reader *brstack)
 {
@@ -18,7 +13,8 @@ static bool add_line(struct pd_script_batch *batch, struct pd_bytes text,
 	struct pd_script_line *line = &batch->lines.items[batch->lines.count++];
 	*line = (struct pd_script_line){ .is_indented = text.size && text.data[0] <= ' ' };
 	struct pd_bytes fields, items;
-	line->is_bare_frame = is_bare_frame(text, &line->frame);
+	line->is_bare_frame =
+		pd_bytes_starts(text, "\t") && pd_parse_hex(pd_bytes_trim(text), &line->frame);
 	line->has_branches =
 		!line->is_bare_frame && text.size && memchr(text.data, '/', text.size) &&
 		pd_brstack_find(text, &fields, &items) &&

@@ -138,7 +138,6 @@ struct pd_script_fields pd_parse_script_fields(struct pd_bytes line)
 			const bool is_time = parse_time(label, &fields.time);
 			fields.has_time |= is_time;
 			fields.event = is_time ? (struct pd_bytes){ 0 } : label;
-			fields.pid = fields.heading_pid;
 			fields.has_ip = fields.starts_with_ip = is_past_ip = false;
 			is_past_pid |= is_time || fields.heading_pid != PD_NO_PID;
 			continue;
@@ -157,10 +156,10 @@ struct pd_script_fields pd_parse_script_fields(struct pd_bytes line)
 		if (!is_past_pid && (word.columns < PERIOD_COLUMNS || !is_hex))
 			parse_pid(word.text, &fields.heading_pid);
 	}
-	if (!fields.has_ip)
-		fields.pid = fields.heading_pid;
-	else
+	if (fields.has_ip)
 		take_file(after_ip, &fields);
+	else
+		fields.pid = fields.heading_pid;
 	return fields;
 }
 

@@ -40,8 +40,9 @@ static struct pd_error *add(struct pd_recording *recording, struct pd_unsymboliz
 	return pd_vec_push(&recording->unsymbolized, line) ? NULL : pd_no_memory();
 }
 
-static struct pd_error *take_context(struct pd_recording *recording, struct pd_bytes calls)
+static struct pd_error *take_context(struct pd_recording *recording, struct pd_bytes line)
 {
+	struct pd_bytes calls = pd_bytes_skip(pd_bytes_head(line, line.size - 1), 1);
 	PD_TRY(add(recording,
 		   (struct pd_unsymbolized_line){ .kind = PD_UNSYMBOLIZED_EMPTY_CONTEXT }));
 	for (struct pd_bytes word; (word = pd_bytes_word(&calls)).size;) {
@@ -63,8 +64,7 @@ struct pd_error *pd_unsymbolized_take(struct pd_unsymbolized_reader *reader,
 		expect(reader, is_complete(reader), line_number);
 		*reader = (struct pd_unsymbolized_reader){ .has_open_context = true,
 							   .first_fault = reader->first_fault };
-		return take_context(recording,
-				    pd_bytes_skip(pd_bytes_head(line, line.size - 1), 1));
+		return take_context(recording, line);
 	}
 	expect(reader,
 	       reader->expected && reader->is_in_runs == (parsed.kind == PD_UNSYMBOLIZED_RUN),

@@ -45,14 +45,10 @@ static uint32_t find_file(const struct pd_counter *counter, enum pd_file_kind ki
 	return PD_NONE;
 }
 
-static bool has_file(const struct pd_counter *counter, enum pd_file_kind kind)
-{
-	return find_file(counter, kind) != PD_NONE;
-}
-
 static bool names_the_binary(const struct pd_counter *counter)
 {
-	return has_file(counter, PD_FILE_SAME_ID) || has_file(counter, PD_FILE_SAME_NAME);
+	return find_file(counter, PD_FILE_SAME_ID) != PD_NONE ||
+	       find_file(counter, PD_FILE_SAME_NAME) != PD_NONE;
 }
 
 /* Whether a file that was taken for the binary by its name later proved to have another build ID.
@@ -151,8 +147,8 @@ static struct mismatches mismatches_of(const struct pd_counter *counter)
  */
 static bool has_matching_build_id(const struct pd_counter *counter)
 {
-	return has_file(counter, PD_FILE_SAME_ID) && !has_file(counter, PD_FILE_SAME_NAME) &&
-	       !counter->mappings.remapped;
+	return find_file(counter, PD_FILE_SAME_ID) != PD_NONE &&
+	       find_file(counter, PD_FILE_SAME_NAME) == PD_NONE && !counter->mappings.remapped;
 }
 
 struct pd_error *pd_refuse_wrong_samples(const struct pd_counter *counter)

@@ -94,10 +94,7 @@ struct pd_samples {
 	 */
 	struct pd_hits places;
 	PD_VEC(struct pd_context) contexts; /* a parent comes before its children */
-	union {
-		struct pd_sample_summary summary;
-		struct pd_sample_summary account; /* the same, until pgo/estimate says summary */
-	};
+	struct pd_sample_summary summary;
 };
 
 void pd_samples_destroy(struct pd_samples *samples);

@@ -165,19 +165,16 @@ static void find_chain(struct inferrer *inferrer, uint64_t call, uint32_t goal)
 		inferrer->chain.count = 0;
 }
 
+/* The new context that is `parent` followed by `call`. Context 0, the empty one, has no key. */
 static uint32_t extend(struct inferrer *inferrer, uint32_t parent, uint64_t call)
 {
-	uint32_t *number =
-		pd_u64map_at(&inferrer->by_call,
-			     pd_pair(parent, pd_offset_of_address(&inferrer->samples->code, call)));
-	if (!number || (*number == PD_NONE &&
-			!pd_vec_push(&inferrer->contexts, (struct pd_context){ call, parent }))) {
-		inferrer->out_of_memory = true;
-		return 0;
-	}
-	if (*number == PD_NONE)
-		*number = (uint32_t)inferrer->contexts.count - 1;
-	return *number;
+	const uint32_t offset = pd_offset_of_address(&inferrer->samples->code, call);
+	const uint32_t number = pd_u64map_number(&inferrer->by_call, pd_pair(parent, offset));
+	inferrer->out_of_memory |=
+		number == PD_NONE ||
+		(number + 1 == inferrer->contexts.count &&
+		 !pd_vec_push(&inferrer->contexts, (struct pd_context){ call, parent }));
+	return inferrer->out_of_memory ? 0 : number + 1;
 }
 
 /* `context`, extended by the tail calls that lead from its last call to the code at `address`. */

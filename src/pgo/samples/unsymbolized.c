@@ -8,11 +8,6 @@ static uint32_t instruction_at(struct pd_instructions *code, uint64_t address)
 	return pd_mark_at(code, offset) & PD_MARK_START ? offset : PD_EXTERNAL;
 }
 
-static bool is_stub(struct pd_instructions *code, uint64_t address)
-{
-	return pd_mark_at(code, pd_offset_of_address(code, address)) == PD_MARK_STUB;
-}
-
 /*
  * Depending on its flags, llvm-profgen counts addresses from one of three bases, and the file does
  * not say which. We take the one under which the most lines have both ends at instructions.
@@ -50,7 +45,8 @@ void pd_count_unsymbolized(struct pd_sums *sums, const struct pd_recording *reco
 			summary->with_stacks += !recording->has_named_contexts;
 		} else if (line->kind == PD_UNSYMBOLIZED_CALL) {
 			context = with_contexts ? pd_sums_context(sums, context, from) : 0;
-		} else if (is_stub(code, base + line->to)) {
+		} else if (pd_mark_at(code, pd_offset_of_address(code, base + line->to)) ==
+			   PD_MARK_STUB) {
 			summary->dropped[PD_DROP_ELSEWHERE]++;
 		} else if (to && (from || !is_run) &&
 			   pd_sums_count(sums, is_run ? &sums->runs : &sums->branches, context,
