@@ -20,9 +20,9 @@ static void tally_deinit(struct tally *tally)
 
 static bool count(struct tally *tally, uint64_t value)
 {
-	const uint32_t number = pd_u64map_number(&tally->numbers, value);
-	if (number == PD_NONE || (number == tally->list.count &&
-				  !pd_vec_push(&tally->list, (struct counted){ value, 0 })))
+	const uint32_t number = pd_vec_find_or_add(&tally->list, &tally->numbers, value,
+						   (struct counted){ value, 0 });
+	if (number == PD_NONE)
 		return false;
 	tally->list.items[number].count++;
 	return true;

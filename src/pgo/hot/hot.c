@@ -38,9 +38,9 @@ static bool count_spot(struct pd_hot *hot, struct pd_hot_spot spot, uint64_t sam
 	/* A spot's key has four parts, so they are numbered two at a time. */
 	const uint32_t pair = pd_u64map_number(&hot->by_pair, pd_pair(spot.function, spot.name));
 	const uint32_t where = pd_u64map_number(&hot->by_location, pd_location_key(spot.location));
-	const uint32_t number = pd_u64map_number(&hot->by_spot, pd_pair(pair, where));
-	if (spot.name == PD_NONE || pair == PD_NONE || where == PD_NONE || number == PD_NONE ||
-	    (number == hot->spots.count && !pd_vec_push(&hot->spots, spot)))
+	const uint32_t number =
+		pd_vec_find_or_add(&hot->spots, &hot->by_spot, pd_pair(pair, where), spot);
+	if (spot.name == PD_NONE || pair == PD_NONE || where == PD_NONE || number == PD_NONE)
 		return false;
 	struct pd_hot_spot *known = &hot->spots.items[number];
 	known->samples += samples;

@@ -25,16 +25,11 @@ void pd_memprof_deinit(struct pd_memprof *memprof)
 
 uint32_t pd_memprof_function(struct pd_memprof *memprof, uint64_t guid, struct pd_bytes name)
 {
-	if (!pd_vec_reserve(&memprof->functions, 1))
-		return PD_NONE;
-	const uint32_t index = pd_u64map_number(&memprof->by_guid, guid);
+	const uint32_t index = pd_vec_find_or_add(&memprof->functions, &memprof->by_guid, guid,
+						  (struct pd_memprof_function){ .guid = guid });
 	if (index == PD_NONE)
 		return PD_NONE;
 	struct pd_memprof_function *function = &memprof->functions.items[index];
-	if (index == memprof->functions.count) {
-		*function = (struct pd_memprof_function){ .guid = guid };
-		memprof->functions.count++;
-	}
 	if (name.size && !function->name.size) {
 		function->name = pd_arena_copy(&memprof->names, name);
 		if (!function->name.data)
@@ -47,14 +42,10 @@ uint32_t pd_memprof_place(struct pd_memprof *memprof, struct pd_memprof_place pl
 {
 	const uint32_t position =
 		pd_u64map_number(&memprof->positions, pd_pair(place.line_offset, place.column));
-	if (place.function == PD_NONE || position == PD_NONE ||
-	    !pd_vec_reserve(&memprof->places, 1))
+	if (place.function == PD_NONE || position == PD_NONE)
 		return PD_NONE;
-	const uint32_t index =
-		pd_u64map_number(&memprof->by_place, pd_pair(place.function, position));
-	if (index == memprof->places.count)
-		memprof->places.items[memprof->places.count++] = place;
-	return index;
+	return pd_vec_find_or_add(&memprof->places, &memprof->by_place,
+				  pd_pair(place.function, position), place);
 }
 
 uint32_t pd_memprof_find_place(const struct pd_memprof *memprof, struct pd_memprof_place place)

@@ -170,39 +170,40 @@ static void read_tree(struct reader *reader, uint32_t frame, struct frame_layout
 	}
 }
 
-static uint64_t open_body(struct reader *reader, uint32_t frame)
+/* Reads a frame's body lines, or its lists of vtables, which are alike but have no count. */
+static void read_lines(struct reader *reader, uint32_t frame, bool of_vtables)
 {
 	struct pd_cursor *cur = &reader->cur;
-	pd_saturating_add(&reader->profile->frames.items[frame].total, pd_cursor_uleb(cur));
 	for (uint64_t left = pd_cursor_uleb(cur); has_more(cur, &left);) {
 		const struct pd_profile_location location = read_location(cur);
-		const uint64_t count = pd_cursor_uleb(cur);
+		const uint64_t count = of_vtables ? 0 : pd_cursor_uleb(cur);
 		uint32_t site = PD_NONE;
 		if (reader->keeps_bodies) {
-			site = pd_profile_count(reader->profile, frame, location, count);
+			site = of_vtables
+				       ? pd_profile_site(reader->profile, frame, location)
+				       : pd_profile_count(reader->profile, frame, location, count);
 			is_usable(reader, site);
 		}
-		read_targets(reader, site, pd_profile_target);
+		read_targets(reader, site, of_vtables ? pd_profile_vtable : pd_profile_target);
 	}
-	return pd_cursor_uleb(cur);
 }
 
-static void read_vtables(struct reader *reader, uint32_t frame)
+static uint64_t open_body(struct reader *reader, uint32_t frame)
 {
-	for (uint64_t left = pd_cursor_uleb(&reader->cur); has_more(&reader->cur, &left);) {
-		const struct pd_profile_location location = read_location(&reader->cur);
-		uint32_t site = PD_NONE;
-		if (reader->keeps_bodies) {
-			site = pd_profile_site(reader->profile, frame, location);
-			is_usable(reader, site);
-		}
-		read_targets(reader, site, pd_profile_vtable);
-	}
+	pd_saturating_add(&reader->profile->frames.items[frame].total,
+			  pd_cursor_uleb(&reader->cur));
+	read_lines(reader, frame, false);
+	return pd_cursor_uleb(&reader->cur);
+}
+
+static void close_body(struct reader *reader, uint32_t frame)
+{
+	if (reader->has_vtables)
+		read_lines(reader, frame, true);
 }
 
 static void read_bodies(struct reader *reader)
 {
-	const struct frame_layout layout = { open_body, reader->has_vtables ? read_vtables : NULL };
 	while (pd_cursor_left(&reader->cur)) {
 		const uint64_t head = pd_cursor_uleb(&reader->cur);
 		const uint32_t frame = read_record_name(reader);
@@ -210,7 +211,7 @@ static void read_bodies(struct reader *reader)
 			return;
 		reader->profile->frames.items[frame].is_listed = true;
 		pd_saturating_add(&reader->profile->frames.items[frame].head, head);
-		read_tree(reader, frame, layout);
+		read_tree(reader, frame, (struct frame_layout){ open_body, close_body });
 	}
 }
 

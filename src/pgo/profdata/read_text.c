@@ -188,18 +188,6 @@ static struct pd_error *read_inlinee(struct reader *reader, struct pd_profile_lo
 	return NULL;
 }
 
-static struct pd_error *read_vtables(struct reader *reader, struct pd_profile_location location,
-				     struct pd_bytes text)
-{
-	uint32_t site = PD_NONE;
-	if (reader->keeps_bodies) {
-		site = pd_profile_site(reader->profile, reader->open[reader->depth - 1], location);
-		if (site == PD_NONE)
-			return pd_no_memory();
-	}
-	return read_targets(reader, text, site, pd_profile_vtable);
-}
-
 static struct pd_error *read_site(struct reader *reader, struct pd_bytes text)
 {
 	struct pd_profile_location location;
@@ -209,19 +197,20 @@ static struct pd_error *read_site(struct reader *reader, struct pd_bytes text)
 
 	struct pd_bytes rest = text;
 	uint64_t count;
-	if (!take_number(&rest, &count) || (rest.size && rest.data[0] != ' ')) {
-		if (pd_bytes_starts(text, "vtables "))
-			return read_vtables(reader, location,
-					    pd_bytes_skip(text, strlen("vtables ")));
+	const bool has_count = take_number(&rest, &count) && (!rest.size || rest.data[0] == ' ');
+	if (!has_count && !pd_bytes_starts(text, "vtables "))
 		return read_inlinee(reader, location, text);
-	}
 	uint32_t site = PD_NONE;
 	if (reader->keeps_bodies) {
-		site = pd_profile_count(reader->profile, reader->open[reader->depth - 1], location,
-					count);
+		const uint32_t frame = reader->open[reader->depth - 1];
+		site = has_count ? pd_profile_count(reader->profile, frame, location, count)
+				 : pd_profile_site(reader->profile, frame, location);
 		if (site == PD_NONE)
 			return pd_no_memory();
 	}
+	if (!has_count)
+		return read_targets(reader, pd_bytes_skip(text, strlen("vtables ")), site,
+				    pd_profile_vtable);
 	return rest.size ? read_targets(reader, rest, site, pd_profile_target) : NULL;
 }
 

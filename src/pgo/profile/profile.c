@@ -29,20 +29,17 @@ void pd_profile_deinit(struct pd_profile *profile)
 
 uint32_t pd_profile_name(struct pd_profile *profile, uint64_t guid, struct pd_bytes text)
 {
-	uint32_t *slot = slot_for(&profile->by_guid, guid, &profile->names);
-	if (!slot)
+	const uint32_t index = pd_vec_find_or_add(&profile->names, &profile->by_guid, guid,
+						  (struct pd_profile_name){ .guid = guid });
+	if (index >= TOP_BIT)
 		return PD_NONE;
-	if (*slot == PD_NONE) {
-		*slot = (uint32_t)profile->names.count++;
-		profile->names.items[*slot] = (struct pd_profile_name){ .guid = guid };
-	}
-	struct pd_profile_name *name = &profile->names.items[*slot];
+	struct pd_profile_name *name = &profile->names.items[index];
 	if (text.size && !name->text.size) {
 		name->text = pd_arena_copy(&profile->text, text);
 		if (!name->text.data)
 			return PD_NONE;
 	}
-	return *slot;
+	return index;
 }
 
 static uint64_t frame_key(uint32_t site, uint32_t name, enum pd_profile_link link)

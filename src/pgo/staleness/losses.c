@@ -70,10 +70,9 @@ static bool add_call(struct locator *locator, uint32_t function, const struct pd
 {
 	const struct pd_profile *profile = locator->staleness->profile;
 	const uint64_t key = pd_pair(function, site->location.offset);
-	const uint32_t number = pd_u64map_number(&locator->by_call, key);
-	if (number == PD_NONE ||
-	    (number == locator->calls.count &&
-	     !pd_vec_push(&locator->calls, (struct call){ .key = key, .callee = PD_NONE })))
+	const uint32_t number = pd_vec_find_or_add(&locator->calls, &locator->by_call, key,
+						   (struct call){ .key = key, .callee = PD_NONE });
+	if (number == PD_NONE)
 		return false;
 	struct call *call = &locator->calls.items[number];
 	call->samples += site->count;
@@ -207,11 +206,10 @@ static bool sum_by_file(const struct pd_staleness *staleness, const struct pd_fi
 			return false;
 		if (!pd_filter_has(filter, function->name.guid))
 			continue;
-		const uint32_t number = pd_u64map_number(&by_file, pd_guid(position.file));
-		if (number == PD_NONE ||
-		    (number == losses->files.count &&
-		     !pd_vec_push(&losses->files,
-				  (struct pd_source_loss){ .file = position.file })))
+		const uint32_t number =
+			pd_vec_find_or_add(&losses->files, &by_file, pd_guid(position.file),
+					   (struct pd_source_loss){ .file = position.file });
+		if (number == PD_NONE)
 			return false;
 		losses->files.items[number].lost += function->lost;
 		losses->files.items[number].functions++;

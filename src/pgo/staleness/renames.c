@@ -111,9 +111,8 @@ static bool add_file(struct pd_renames *renames, struct pd_bytes name, bool is_n
 	const struct pd_source_file file = { .suffix = pd_unique_suffix(name), .link = PD_NONE };
 	if (!file.suffix.size)
 		return true;
-	*ret = pd_u64map_number(&renames->by_suffix, pd_guid(file.suffix));
-	if (*ret == PD_NONE ||
-	    (*ret == renames->files.count && !pd_vec_push(&renames->files, file)))
+	*ret = pd_vec_find_or_add(&renames->files, &renames->by_suffix, pd_guid(file.suffix), file);
+	if (*ret == PD_NONE)
 		return false;
 	renames->files.items[*ret].is_old |= !is_new;
 	renames->files.items[*ret].is_new |= is_new;

@@ -30,12 +30,9 @@ struct pd_error *pd_inventory_open(struct pd_inventory *inventory, struct pd_bin
 
 static struct pd_function_summary *summary_of(struct pd_inventory *inventory, uint64_t guid)
 {
-	if (!pd_vec_reserve(&inventory->functions, 1))
-		return NULL;
-	const uint32_t index = pd_u64map_number(&inventory->by_guid, guid);
-	if (index == inventory->functions.count)
-		inventory->functions.items[inventory->functions.count++] =
-			(struct pd_function_summary){ .guid = guid, .first_record = PD_NONE };
+	const uint32_t index = pd_vec_find_or_add(
+		&inventory->functions, &inventory->by_guid, guid,
+		(struct pd_function_summary){ .guid = guid, .first_record = PD_NONE });
 	return index == PD_NONE ? NULL : &inventory->functions.items[index];
 }
 
