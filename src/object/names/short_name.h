@@ -1,6 +1,6 @@
 /* Function names as short as people say them: Table::get for _ZN5TableIiE3getEc. */
 #pragma once
-#include "object/names/suffixes.h"
+#include "base/sink.h"
 
 /**
  * Appends the name, demangled, without its return type, parameters, template arguments, ABI tags,
