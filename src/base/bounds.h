@@ -65,3 +65,9 @@
 #define PD_MAX_BOLT_BLOCK_PARTS 64
 /* Instructions that are searched for the calls that BOLT made of one indirect call. */
 #define PD_MAX_PROMOTION_STEPS 65536
+
+/* How much the text of a report shows. Its JSON has everything. */
+#define PD_MAX_SHOWN_CHANGES 20 /* functions that --diff lists */
+#define PD_MAX_SHOWN_INLINEES 4 /* inlined functions under each of those */
+#define PD_MAX_SHOWN_LOSSES 10	/* functions, or source files, that --check-profile lists */
+#define PD_MAX_SHOWN_CALLS 5	/* calls that differ in each of those functions */

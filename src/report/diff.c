@@ -2,12 +2,10 @@
 
 #include <errno.h>
 
+#include "base/bounds.h"
 #include "base/sort.h"
 #include "report/output/row.h"
 #include "report/ratios.h"
-
-#define PD_MAX_SHOWN_CHANGES 20 /* functions that the text lists */
-#define PD_MAX_SHOWN_INLINEES 4 /* inlined functions under each of those */
 
 /* One key of .llvm_stats, with its sum in each build. A build without a number for it has NULL. */
 struct compared_stat {

@@ -5,9 +5,6 @@
 #include "report/ratios.h"
 #include "stats/gate.h"
 
-#define PD_MAX_SHOWN_LOSSES 10 /* functions, or source files, that the text lists */
-#define PD_MAX_SHOWN_CALLS 5   /* calls that differ in each of those functions */
-
 /* What both forms of the report are made from. */
 struct staleness_report {
 	const struct pd_out *out;
