@@ -56,7 +56,8 @@ def count_by_perf(folder, way, program):
 def instructions(program, name):
     """(address, text) of each instruction of a function."""
     code = run("objdump", f"--disassemble={name}", "--no-show-raw-insn", program).stdout
-    return [(int(address, 16), text) for address, text in re.findall(r"^ +(\w+):\t(.*)", code, re.M)]
+    return [(int(address, 16), text)
+            for address, text in re.findall(r"^ +(\w+):\t(.*)", code, re.M)]
 
 
 def loop_of(program, name):
@@ -154,7 +155,8 @@ def test_virtual_call_gets_its_targets(folder, steady, stacks):
 
 @pytest.mark.parametrize("program", ["app", "lines"])
 def test_contexts_from_timer_samples(folder, steady, program):
-    text = profile(folder, steady(program, stacks=True), "--profile=context", program=program).stdout
+    text = profile(folder, steady(program, stacks=True), "--profile=context",
+                   program=program).stdout
     assert {re.sub(r":[\d.]+|\.__uniq\.\d+", "", name)
             for name, total in totals(text).items() if total and "@" in name} == {
         "[main @ heavy]", "[main @ heavy @ _ZL4stirji]", "[main @ light]",
@@ -217,8 +219,8 @@ def test_crafted_branch_records_give_llvm_profgens_profile(folder, tmp_path):
     first, *_, last = (bias + address for address in loop_of(folder / "app", "heavy"))
     recording.sample(first, branches=[(last, first)] * 8, count=5)
     data = recording.write(tmp_path / "data")
-    run("llvm-profgen-22", f"--binary={folder}/app", "--perfdata=data", "--format=text", "-o", "prof",
-        cwd=tmp_path)
+    run("llvm-profgen-22", f"--binary={folder}/app", "--perfdata=data", "--format=text",
+        "-o", "prof", cwd=tmp_path)
     assert profile(folder, data).stdout == (tmp_path / "prof").read_text()
 
 

@@ -64,7 +64,8 @@ def test_frames_as_file_offsets(app):
 
 def test_text_without_indentation(app):
     trace = re.sub(r"^\s*?[\t ]+", "", app.with_suffix(".hybrid").read_text(), flags=re.M)
-    assert profile(app, trace, "--profile=context").stdout == app.with_suffix(".context").read_text()
+    assert profile(app, trace, "--profile=context").stdout == (
+        app.with_suffix(".context").read_text())
 
 
 def test_short_unindented_number_is_ambiguous(loop):

@@ -224,11 +224,6 @@ static struct pd_error *take_fields(struct reader *reader, const struct pd_scrip
 	return fields->has_ip ? add_frame(reader, fields) : NULL;
 }
 
-static struct pd_error *take_heading(struct reader *reader, uint32_t pid)
-{
-	return take_fields(reader, &(struct pd_script_fields){ .pid = pid });
-}
-
 /* What the line after a pending number looks like. */
 enum next_line {
 	NEXT_OTHER,
@@ -249,9 +244,10 @@ static struct pd_error *settle_number(struct reader *reader, enum next_line next
 	const bool can_be_pid = number.digits >= MIN_BARE_PID_DIGITS && number.decimal < PD_NO_PID;
 	reader->has_bare_pids |= can_be_pid && next != NEXT_OTHER &&
 				 (reader->prints_lone_pids || number.decimal == reader->last_pid);
+	const struct pd_script_fields heading = { .pid = (uint32_t)number.decimal };
 	if (reader->has_bare_pids)
 		return can_be_pid && !reader->has_counts
-			       ? take_heading(reader, (uint32_t)number.decimal)
+			       ? take_fields(reader, &heading)
 			       : refuse(reader, number.line,
 					"numbers alone on a line seem to be both pids and repeat counts; " AS_PRINTED);
 	if (next == NEXT_UNINDENTED && number.digits >= MIN_ADDRESS_DIGITS)
@@ -396,7 +392,7 @@ static struct pd_error *read_fields(struct reader *reader, struct pd_bytes line,
 		fields.starts_with_ip && !fields.is_ip_certain && fields.heading_pid != PD_NO_PID &&
 		!memchr(text.data, ' ', text.size) && line.data[line.size - 1] == ' ';
 	if (is_lone_pid)
-		return take_heading(reader, fields.heading_pid);
+		return take_fields(reader, &(struct pd_script_fields){ .pid = fields.heading_pid });
 	const bool is_padded_pid = fields.heading_pid != PD_NO_PID && text.data != line.data &&
 				   line.size <= sizeof("4194304") - 1 && !draft->has_heading;
 	if (fields.starts_with_ip && !is_padded_pid)

@@ -80,9 +80,7 @@ static void take_file(struct pd_bytes rest, struct pd_script_fields *fields)
 
 bool pd_parse_script_frame(struct pd_bytes line, struct pd_script_fields *ret)
 {
-	*ret = (struct pd_script_fields){ .pid = PD_NO_PID,
-					  .has_ip = true,
-					  .starts_with_ip = true };
+	*ret = (struct pd_script_fields){ .pid = PD_NO_PID, .has_ip = true };
 	if (!pd_parse_hex(pd_bytes_word(&line), &ret->ip))
 		return false;
 	take_file(line, ret);

@@ -2,11 +2,6 @@
 
 #include <inttypes.h>
 
-static bool is_context(struct pd_bytes line)
-{
-	return pd_bytes_starts(line, "[") && line.data[line.size - 1] == ']';
-}
-
 static bool parse_counted(struct pd_bytes line, struct pd_unsymbolized_line *ret)
 {
 	struct pd_bytes from, to, count;
@@ -21,7 +16,8 @@ static bool parse_counted(struct pd_bytes line, struct pd_unsymbolized_line *ret
 bool pd_is_unsymbolized_line(struct pd_bytes line)
 {
 	struct pd_unsymbolized_line unused;
-	return is_context(line) || parse_counted(line, &unused);
+	return (pd_bytes_starts(line, "[") && line.data[line.size - 1] == ']') ||
+	       parse_counted(line, &unused);
 }
 
 static void expect(struct pd_unsymbolized_reader *reader, bool holds, uint64_t line_number)
@@ -60,7 +56,7 @@ struct pd_error *pd_unsymbolized_take(struct pd_unsymbolized_reader *reader,
 				      uint64_t line_number)
 {
 	struct pd_unsymbolized_line parsed;
-	if (is_context(line) || !parse_counted(line, &parsed)) {
+	if (!parse_counted(line, &parsed)) {
 		expect(reader, is_complete(reader), line_number);
 		*reader = (struct pd_unsymbolized_reader){ .has_open_context = true,
 							   .first_fault = reader->first_fault };

@@ -298,10 +298,10 @@ static struct pd_counted_event *event_of(struct pd_counter *counter, uint32_t nu
 	while (counter->events.count <= number) {
 		const struct pd_bytes name =
 			counter->recording.events.items[counter->events.count].text;
-		const struct pd_counted_event event = {
-			.is_wanted = !wanted || pd_event_is(name, pd_bytes_of(wanted))
-		};
-		if (!pd_vec_push(&counter->events, event))
+		/* --event gives the whole name, or stands for all events of its kind. */
+		const bool is_wanted = !wanted || pd_bytes_is(name, wanted) ||
+				       pd_bytes_is(pd_event_kind(name), wanted);
+		if (!pd_vec_push(&counter->events, (struct pd_counted_event){ 0, 0, is_wanted }))
 			return NULL;
 	}
 	return &counter->events.items[number];

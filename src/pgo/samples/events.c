@@ -36,8 +36,3 @@ struct pd_bytes pd_event_kind(struct pd_bytes name)
 		       ? unit
 		       : pd_bytes_head(name, body.size + 1);
 }
-
-bool pd_event_is(struct pd_bytes name, struct pd_bytes wanted)
-{
-	return pd_bytes_equal(name, wanted) || pd_bytes_equal(pd_event_kind(name), wanted);
-}

@@ -4,6 +4,3 @@
 
 /** The name without modifiers, and without the kind of core: cpu_atom/cycles/pp gives cycles. */
 struct pd_bytes pd_event_kind(struct pd_bytes name);
-
-/** Whether `wanted`, as a user gave it, is the event's name or stands for all of its kind. */
-bool pd_event_is(struct pd_bytes name, struct pd_bytes wanted);
