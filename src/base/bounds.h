@@ -71,3 +71,12 @@
 #define PD_MAX_SHOWN_INLINEES 4 /* inlined functions under each of those */
 #define PD_MAX_SHOWN_LOSSES 10	/* functions, or source files, that --check-profile lists */
 #define PD_MAX_SHOWN_CALLS 5	/* calls that differ in each of those functions */
+
+/* Placement does no more work than this. Past it, a record stays a guess or unresolved. */
+#define PD_FREE_NAMESAKE_WORK (256ull << 20) /* for ambiguous names, plus the file's size */
+#define PD_MAX_CODE_GAPS 1024		   /* more are data or stripped code, not weak functions */
+#define PD_MAX_PADDED_SYMBOLS 65536	   /* in a file whose padding is read */
+#define PD_MAX_CHAIN_SYMBOLS 32		   /* of one name, that a chained record is tried on */
+#define PD_MAX_BORDER_RECORDS 64	   /* that are examined where a chain may end */
+#define PD_MAX_DEAD_BODIES 64		   /* of one name in DWARF; with more, one counts as live */
+#define PD_MAX_DEAD_COMPARISONS (1u << 20) /* of unresolved records with unprobed code */

@@ -1,16 +1,6 @@
 /* Code that no symbol stands for, such as that of a weak function that another one replaced. */
 #pragma once
 #include "object/dwarf/lazy.h"
-/* Placement does no more work than this. Past it, a record stays a guess or unresolved. */
-#define PD_FREE_NAMESAKE_WORK \
-	(256ull << 20)		    /* bytes decoded and pairs tested, plus the file's size */
-#define PD_MAX_CODE_GAPS 1024	    /* more are data or stripped code, not overridden functions */
-#define PD_MAX_PADDED_SYMBOLS 65536 /* in a file whose padding between functions is read */
-#define PD_MAX_CHAIN_SYMBOLS 32	    /* of one name, that a chained record is tried on */
-#define PD_MAX_BORDER_RECORDS 64    /* that are examined where a chain may end */
-#define PD_MAX_DEAD_BODIES 64 /* functions of one name in DWARF; with more, one counts as live */
-#define PD_MAX_DEAD_COMPARISONS (1u << 20) /* of records without a symbol with unprobed code */
-
 #include "probes/records/probe_set.h"
 
 /**
