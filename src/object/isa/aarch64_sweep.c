@@ -10,31 +10,15 @@ static const struct {
 	uint32_t mask, bits;
 	enum pd_work work;
 } classes[] = {
-	{ 0xffff0000, 0x00000000, PD_WORK_TRAP },	/* udf */
-	{ 0xffe0001f, 0xd4200000, PD_WORK_TRAP },	/* brk */
-	{ 0xfffff01f, 0xd503201f, PD_WORK_NOP },	/* hints: nop, bti, paciasp */
-	{ 0xfe000000, 0xd4000000, PD_WORK_UNBOUNDED },	/* svc, barriers, system registers */
-	{ 0x3f000000, 0x08000000, PD_WORK_UNBOUNDED },	/* exclusive, ordered, cas */
-	{ 0x3f200c00, 0x38200000, PD_WORK_UNBOUNDED },	/* ldadd, swp */
-	{ 0x3a0003e0, 0x280003e0, PD_WORK_PUSH_POP },	/* ldp and stp at sp */
-	{ 0x3b000000, 0x18000000, PD_WORK_LOCAL_LOAD }, /* ldr of a literal */
-	{ 0x0a4003e0, 0x084003e0, PD_WORK_LOCAL_LOAD }, /* at sp */
+	{ 0xffff0000, 0x00000000, PD_WORK_TRAP },     /* udf */
+	{ 0xffe0001f, 0xd4200000, PD_WORK_TRAP },     /* brk */
+	{ 0xfffff01f, 0xd503201f, PD_WORK_NOP },      /* hints: nop, bti, paciasp */
+	{ 0x3a0003e0, 0x280003e0, PD_WORK_PUSH_POP }, /* ldp and stp at sp */
+	{ 0x3b000000, 0x18000000, PD_WORK_OTHER },    /* ldr of a literal */
+	{ 0x0a4003e0, 0x084003e0, PD_WORK_OTHER },    /* other loads at sp */
 	{ 0x0a400000, 0x08400000, PD_WORK_LOAD },
 	{ 0x3e800000, 0x38800000, PD_WORK_LOAD }, /* with sign extension */
-	{ 0x0a000000, 0x08000000, PD_WORK_STORE },
-	{ 0x7fe0f800, 0x1ac00800, PD_WORK_DIVIDE }, /* udiv, sdiv */
-	{ 0xff20fc00, 0x1e201800, PD_WORK_DIVIDE }, /* fdiv */
-	{ 0xff3ffc00, 0x1e21c000, PD_WORK_DIVIDE }, /* fsqrt */
-	{ 0xbfa0fc00, 0x2e20fc00, PD_WORK_DIVIDE }, /* fdiv of vectors */
-	{ 0x1f000000, 0x1b000000, PD_WORK_MULTIPLY },
-	{ 0x0e000000, 0x0e000000, PD_WORK_VECTOR },
-	{ 0x1e000000, 0x04000000, PD_WORK_VECTOR },  /* SVE */
-	{ 0x7fe0ffe0, 0x2a0003e0, PD_WORK_MOVE },    /* mov of a register */
-	{ 0x1f800000, 0x12800000, PD_WORK_MOVE },    /* movz, movn, movk */
-	{ 0x3f80001f, 0x3100001f, PD_WORK_COMPARE }, /* cmp and cmn with a constant */
-	{ 0x3f00001f, 0x2b00001f, PD_WORK_COMPARE }, /* with a register */
-	{ 0x7f80001f, 0x7200001f, PD_WORK_COMPARE }, /* tst with a constant */
-	{ 0x7f00001f, 0x6a00001f, PD_WORK_COMPARE }, /* with a register */
+	{ 0x3f200c00, 0x38200000, PD_WORK_LOAD }, /* ldadd, swp */
 };
 
 static uint32_t field(uint32_t word, unsigned lowest, unsigned width)
@@ -54,7 +38,7 @@ static enum pd_work work_of(uint32_t word)
 		if ((word & classes[i].mask) == classes[i].bits)
 			return classes[i].work;
 	}
-	return PD_WORK_SIMPLE;
+	return PD_WORK_OTHER;
 }
 
 static enum pd_frame_change frame_change_of(uint32_t word)
@@ -109,6 +93,17 @@ static void follow_table(struct pd_sweep *sweep, uint32_t word, uint64_t address
 	}
 }
 
+/* Whether the general register that bits 0 to 4 would name is left alone, or only restored. */
+static bool keeps_register(uint32_t word, enum pd_work work)
+{
+	const bool is_literal_load = (word & 0x3b000000) == 0x18000000;
+	const bool is_store =
+		(word & 0x0a400000) == 0x08000000 && work != PD_WORK_LOAD && !is_literal_load;
+	const bool is_vector =
+		(word & 0x0e000000) == 0x0e000000 || (word & 0x1e000000) == 0x04000000;
+	return is_store || is_vector || work == PD_WORK_PUSH_POP;
+}
+
 /* Tracks which registers may hold a vtable's address, or a function that was read from one. */
 static void follow_loads(struct pd_sweep *sweep, uint32_t word, enum pd_work work)
 {
@@ -118,7 +113,7 @@ static void follow_loads(struct pd_sweep *sweep, uint32_t word, enum pd_work wor
 			pd_sweep_load(sweep, field(word, 5, 5), (uint64_t)field(word, 10, 12) * 8);
 	else if ((word & 0xffe0ffe0) == 0xaa0003e0) /* mov */
 		*result = sweep->loads[field(word, 16, 5)];
-	else if (work != PD_WORK_STORE && work != PD_WORK_VECTOR && work != PD_WORK_PUSH_POP)
+	else if (!keeps_register(word, work))
 		*result = (struct pd_load){ 0 };
 }
 

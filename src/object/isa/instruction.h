@@ -14,24 +14,14 @@ enum pd_instruction_kind {
 	PD_INSN_INVALID, /* the bytes are not an instruction, or it is cut short */
 };
 
-/** Classes of instructions that take about the same time to execute. */
+/** What an instruction does besides steering control, as far as any caller needs to know. */
 enum pd_work {
-	PD_WORK_SIMPLE,
+	PD_WORK_OTHER,
 	PD_WORK_NOP,
-	PD_WORK_MOVE, /* of a register or a constant */
-	PD_WORK_COMPARE,
+	/* A read of memory that may miss the cache: not of the stack, nor of a fixed address. */
 	PD_WORK_LOAD,
-	PD_WORK_LOCAL_LOAD, /* from the stack or a fixed address, which seldom misses the cache */
-	PD_WORK_STORE,
 	PD_WORK_PUSH_POP,
-	PD_WORK_MULTIPLY,
-	PD_WORK_VECTOR, /* floating point too */
-	PD_WORK_DIVIDE,
-	PD_WORK_UNBOUNDED, /* string instructions, atomics, barriers and system calls */
-	PD_WORK_BRANCH,	   /* direct jumps, conditional or not */
-	PD_WORK_CALL,	   /* and returns, and indirect jumps */
-	PD_WORK_TRAP,	   /* and invalid instructions */
-	PD_WORK_COUNT
+	PD_WORK_TRAP, /* and invalid instructions */
 };
 
 /** What an instruction does to the frame pointer. */

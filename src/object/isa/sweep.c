@@ -17,9 +17,7 @@ struct pd_instruction pd_sweep_next(struct pd_sweep *sweep, struct pd_bytes code
 						    : pd_aarch64_sweep(sweep, code, address);
 	if (instruction.kind == PD_INSN_OTHER)
 		return instruction;
-	instruction.work = instruction.kind == PD_INSN_INVALID	 ? PD_WORK_TRAP
-			   : pd_is_direct_jump(instruction.kind) ? PD_WORK_BRANCH
-								 : PD_WORK_CALL;
+	instruction.work = instruction.kind == PD_INSN_INVALID ? PD_WORK_TRAP : PD_WORK_OTHER;
 	sweep->jumped_through = sweep->table;
 	sweep->table = (struct pd_jump_table){ 0 };
 	return instruction;

@@ -26,9 +26,19 @@ static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister reg)
 	       number_of(operand->reg.value) == number_of(reg);
 }
 
-static enum pd_work work_by_mnemonic(ZydisMnemonic mnemonic)
+static bool may_miss_cache(const ZydisDecodedOperand *memory)
 {
-	switch (mnemonic) {
+	const ZydisRegister base = memory->mem.base;
+	const bool is_fixed_or_on_stack = base == ZYDIS_REGISTER_NONE ||
+					  base == ZYDIS_REGISTER_RIP ||
+					  number_of(base) == number_of(ZYDIS_REGISTER_RSP);
+	return (memory->actions & ZYDIS_OPERAND_ACTION_MASK_READ) &&
+	       (!is_fixed_or_on_stack || memory->mem.index != ZYDIS_REGISTER_NONE);
+}
+
+static enum pd_work work_of(const struct decoded *decoded)
+{
+	switch (decoded->instruction.mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:
 	case ZYDIS_MNEMONIC_ENDBR32:
 	case ZYDIS_MNEMONIC_ENDBR64:
@@ -42,82 +52,10 @@ static enum pd_work work_by_mnemonic(ZydisMnemonic mnemonic)
 	case ZYDIS_MNEMONIC_POP:
 	case ZYDIS_MNEMONIC_LEAVE:
 		return PD_WORK_PUSH_POP;
-	case ZYDIS_MNEMONIC_DIV:
-	case ZYDIS_MNEMONIC_IDIV:
-	case ZYDIS_MNEMONIC_DIVSS:
-	case ZYDIS_MNEMONIC_DIVSD:
-	case ZYDIS_MNEMONIC_DIVPS:
-	case ZYDIS_MNEMONIC_DIVPD:
-	case ZYDIS_MNEMONIC_VDIVSS:
-	case ZYDIS_MNEMONIC_VDIVSD:
-	case ZYDIS_MNEMONIC_VDIVPS:
-	case ZYDIS_MNEMONIC_VDIVPD:
-	case ZYDIS_MNEMONIC_SQRTSS:
-	case ZYDIS_MNEMONIC_SQRTSD:
-	case ZYDIS_MNEMONIC_SQRTPS:
-	case ZYDIS_MNEMONIC_SQRTPD:
-	case ZYDIS_MNEMONIC_VSQRTSS:
-	case ZYDIS_MNEMONIC_VSQRTSD:
-	case ZYDIS_MNEMONIC_VSQRTPS:
-	case ZYDIS_MNEMONIC_VSQRTPD:
-		return PD_WORK_DIVIDE;
-	case ZYDIS_MNEMONIC_MUL:
-	case ZYDIS_MNEMONIC_MULX:
-	case ZYDIS_MNEMONIC_IMUL:
-	case ZYDIS_MNEMONIC_BSF:
-	case ZYDIS_MNEMONIC_BSR:
-		return PD_WORK_MULTIPLY;
-	case ZYDIS_MNEMONIC_CMP:
-	case ZYDIS_MNEMONIC_TEST:
-		return PD_WORK_COMPARE;
-	case ZYDIS_MNEMONIC_CPUID:
-	case ZYDIS_MNEMONIC_HLT:
-	case ZYDIS_MNEMONIC_INT:
-	case ZYDIS_MNEMONIC_LFENCE:
-	case ZYDIS_MNEMONIC_MFENCE:
-	case ZYDIS_MNEMONIC_PAUSE:
-	case ZYDIS_MNEMONIC_RDTSC:
-	case ZYDIS_MNEMONIC_RDTSCP:
-	case ZYDIS_MNEMONIC_SYSCALL:
-		return PD_WORK_UNBOUNDED;
 	default:
-		return PD_WORK_SIMPLE;
+		return decoded->memory && may_miss_cache(decoded->memory) ? PD_WORK_LOAD
+									  : PD_WORK_OTHER;
 	}
-}
-
-static enum pd_work work_of_access(const ZydisDecodedOperand *memory)
-{
-	if (!(memory->actions & ZYDIS_OPERAND_ACTION_MASK_READ))
-		return PD_WORK_STORE;
-	const ZydisRegister base = memory->mem.base;
-	const bool is_local = base == ZYDIS_REGISTER_NONE || base == ZYDIS_REGISTER_RIP ||
-			      number_of(base) == number_of(ZYDIS_REGISTER_RSP);
-	return is_local && memory->mem.index == ZYDIS_REGISTER_NONE ? PD_WORK_LOCAL_LOAD
-								    : PD_WORK_LOAD;
-}
-
-static enum pd_work work_of(const struct decoded *decoded)
-{
-	const ZydisDecodedInstruction *instruction = &decoded->instruction;
-	const ZydisDecodedOperand *operands = decoded->operands;
-	if (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
-	    instruction->meta.category == ZYDIS_CATEGORY_STRINGOP ||
-	    (instruction->mnemonic == ZYDIS_MNEMONIC_XCHG && decoded->memory))
-		return PD_WORK_UNBOUNDED;
-	const enum pd_work work = work_by_mnemonic(instruction->mnemonic);
-	if (decoded->memory && (work == PD_WORK_SIMPLE || work == PD_WORK_COMPARE))
-		return work_of_access(decoded->memory);
-	if (work != PD_WORK_SIMPLE)
-		return work;
-	if (instruction->meta.category == ZYDIS_CATEGORY_DATAXFER ||
-	    (instruction->mnemonic == ZYDIS_MNEMONIC_XOR &&
-	     is_register(&operands[1], operands[0].reg.value)))
-		return PD_WORK_MOVE;
-	return operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-			       operands[0].reg.value >= ZYDIS_REGISTER_ST0 &&
-			       operands[0].reg.value <= ZYDIS_REGISTER_ZMM31
-		       ? PD_WORK_VECTOR
-		       : PD_WORK_SIMPLE;
 }
 
 static enum pd_frame_change frame_change_of(const struct decoded *decoded)

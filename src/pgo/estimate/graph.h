@@ -33,7 +33,6 @@ struct pd_flow_block {
 
 struct pd_flow_edge {
 	uint32_t from, to; /* blocks, or PD_OUTSIDE */
-	bool is_guess;	   /* from outside, to a block that nothing is known to lead to */
 	double count;
 };
 

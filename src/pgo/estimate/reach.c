@@ -142,8 +142,7 @@ static bool add_entries(struct walk *walk, uint32_t blocks)
 			if (walk->blocks[i].is_padding)
 				continue;
 			const struct pd_flow_edge guess = { .from = PD_OUTSIDE,
-							    .to = walk->function->first_block + i,
-							    .is_guess = true };
+							    .to = walk->function->first_block + i };
 			if (!pd_vec_push(&walk->graph->edges, guess))
 				return false;
 			search_from(walk, i, FORWARD);

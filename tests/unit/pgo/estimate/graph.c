@@ -11,7 +11,8 @@ static int name_block(const struct pd_flow_graph *graph, uint32_t number, char *
 		       : sprintf(text, "T");
 }
 
-/* Blocks go by their offsets, a table by T, and the outside by nothing. */
+/* Blocks go by their offsets, a table by T, and the outside by nothing. ? marks an entry other than
+ * the first. */
 static void assert_edges(uint16_t machine, struct pd_bytes code, struct pd_bytes data,
 			 const char *expected)
 {
@@ -20,7 +21,7 @@ static void assert_edges(uint16_t machine, struct pd_bytes code, struct pd_bytes
 	char text[512], *end = text;
 	pd_vec_each(edge, &graph.edges) {
 		end += name_block(&graph, edge->from, end);
-		*end++ = edge->is_guess ? '?' : '>';
+		*end++ = edge->from == PD_OUTSIDE && edge != graph.edges.items ? '?' : '>';
 		end += name_block(&graph, edge->to, end);
 		*end++ = ' ';
 	}
@@ -149,29 +150,34 @@ PD_TEST(a_frame_follows_the_edges)
 		      "--FF-");
 }
 
-static void assert_work(uint16_t machine, struct pd_bytes code)
+/* One letter for each instruction: nop, load, push or pop, trap, or a dash for any other. */
+static void assert_work(uint16_t machine, struct pd_bytes code, const char *expected)
 {
+	static const char letters[] = { [PD_WORK_OTHER] = '-',
+					[PD_WORK_NOP] = 'n',
+					[PD_WORK_LOAD] = 'l',
+					[PD_WORK_PUSH_POP] = 'p',
+					[PD_WORK_TRAP] = 't' };
 	PD_SCOPED(pd_flow_graph) graph = { 0 };
 	add_code(&graph, machine, CODE, code, BYTES(""));
-	ck_assert_uint_eq(graph.instructions.count, PD_WORK_COUNT);
-	for (size_t i = 0; i < PD_WORK_COUNT; i++)
-		ck_assert_uint_eq(graph.instructions.items[i].work, i);
+	char text[32] = "";
+	for (size_t i = 0; i < graph.instructions.count; i++)
+		text[i] = letters[graph.instructions.items[i].work];
+	ck_assert_str_eq(text, expected);
 }
 
-PD_TEST(one_instruction_of_each_class)
+PD_TEST(instructions_are_classed_by_their_work)
 {
-	assert_work(EM_X86_64, BYTES("\x48\x8d\x04\x37"	    /* lea (%rdi,%rsi), %rax */
-				     "\x0f\x1f\x00\x31\xc0" /* nopl (%rax); xor %eax, %eax */
-				     "\x39\xf7\x03\x07"	    /* cmp %esi, %edi; add (%rdi), %eax */
-				     "\x8b\x04\x24\x89\x07" /* mov (%rsp), %eax; mov %eax, (%rdi) */
-				     "\x53\x0f\xaf\xc7"	    /* push %rbx; imul %edi, %eax */
-				     "\x0f\x58\xc1\xf7\xf7" /* addps %xmm1, %xmm0; div %edi */
-				     "\xf3\xa4\x74\x00"	    /* rep movsb; je */
-				     "\xff\xd0\x0f\x0b"));  /* call *%rax; ud2 */
+	assert_work(EM_X86_64,
+		    BYTES("\x48\x8d\x04\x37"	 /* lea (%rdi,%rsi), %rax */
+			  "\x0f\x1f\x00\x03\x07" /* nopl (%rax); add (%rdi), %eax */
+			  "\x8b\x04\x24\x89\x07" /* mov (%rsp), %eax; mov %eax, (%rdi) */
+			  "\x8b\x04\x3c\x53"	 /* mov (%rsp,%rdi), %eax; push %rbx */
+			  "\xff\x10\x0f\x0b"),	 /* call *(%rax); ud2 */
+		    "-nl--lp-t");
 	assert_work(EM_AARCH64,
-		    WORDS(0x8b010000, 0xd503201f, 0xaa0103e0,	/* add; nop; mov */
-			  0xeb01001f, 0xb9800020, 0xf94007e0,	/* cmp; ldrsw; ldr at sp */
-			  0xf9000020, 0xa90153f3, 0x9b017c00,	/* str; stp at sp; mul */
-			  0x1e212800, 0x1ac10c00, 0xd5033bbf,	/* fadd; sdiv; dmb */
-			  0x14000001, 0xd63f0000, 0xd4200020)); /* b; blr; brk */
+		    WORDS(0x8b010000, 0xd503201f, 0xb9800020,  /* add; nop; ldrsw */
+			  0xf94007e0, 0xf9000020, 0xf9400020,  /* ldr at sp; str; ldr */
+			  0xa90153f3, 0xd63f0000, 0xd4200020), /* stp at sp; blr; brk */
+		    "-nl--lp-t");
 }
