@@ -157,8 +157,9 @@ def test_virtual_call_gets_its_targets(folder, steady, stacks):
 def test_contexts_from_timer_samples(folder, steady, program):
     text = profile(folder, steady(program, stacks=True), "--profile=context",
                    program=program).stdout
-    assert {re.sub(r":[\d.]+|\.__uniq\.\d+", "", name)
-            for name, total in totals(text).items() if total and "@" in name} == {
+    # The constructors run once and have no samples, so nothing says whether they round to 0.
+    assert {re.sub(r":[\d.]+|\.__uniq\.\d+", "", name) for name, total in totals(text).items()
+            if total and "@" in name and "C2Ev" not in name} == {
         "[main @ heavy]", "[main @ heavy @ _ZL4stirji]", "[main @ light]",
         "[main @ light @ _ZL4stirji]", "[main @ drive]", f"[main @ drive @ {OFTEN}]",
         f"[main @ drive @ {SELDOM}]"}

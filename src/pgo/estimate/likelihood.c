@@ -4,12 +4,12 @@
  * An instruction's samples are about its count times its cost in time. The cost is only roughly
  * known, since a cache miss or a misprediction can make it a hundred times higher. So each
  * instruction gives a loss that is least at the count that fits its samples, and that grows only
- * with the logarithm of the error. The block's loss is their sum, in which no single instruction
- * can outvote the others.
+ * with the logarithm of the error. The block's loss is their sum, in which the say of any one
+ * instruction is bounded, however many samples it has.
  *
- * For example, a block's instructions have 10, 12, 9 and 900 samples. The mean would say that the
- * block ran 23 times as often as one with 10 on each. Here the three that agree decide, and the
- * fourth is taken for a stall.
+ * For example, 19 instructions of a block have 10 samples each, and one that stalls has 9,000. By
+ * the mean, the block ran 46 times as often as it would have with 10 on all. Its loss is least at
+ * 1.8 times.
  *
  * A timer's interrupt lets the oldest running instruction finish, and reports the address of the
  * next. The cost that goes with an address is therefore that of the instruction before it.

@@ -2,9 +2,9 @@
  * Finds the counts that explain the samples best, under two constraints: what enters a block
  * leaves it, and a function is entered as often as it is called.
  *
- * For example, a block with 400 samples on each instruction branches to one with 300 and to a lone
- * jump that has none. By its own samples the jump never ran. The first constraint gives it about a
- * quarter of the flow.
+ * For example, a hot block branches to a second hot block and to one without samples, and both go
+ * on to a last block, also without samples. The first constraint tells those two apart: the last
+ * block is as hot as the first, while the side block gets almost nothing.
  *
  * Each block and each edge has a loss as a function of its count (likelihood.h), and their sum is
  * minimised by Newton's method. A round replaces each loss by a parabola at the present count. The
