@@ -34,15 +34,18 @@ static bool is_unsafe(uint32_t code)
 
 static const char *short_escape(uint32_t code, enum pd_escape style)
 {
+	const bool keeps_layout = style == PD_ESCAPE_CONTROLS;
 	switch (code) {
 	case '\t':
-		return "\\t";
+		return keeps_layout ? "\t" : "\\t";
 	case '\n':
-		return "\\n";
+		return keeps_layout ? "\n" : "\\n";
 	case '\r':
 		return "\\r";
 	case '\\':
-		return "\\\\";
+		return keeps_layout ? NULL : "\\\\";
+	case '`':
+		return style == PD_ESCAPE_CODE_SPAN ? "\\x60" : NULL;
 	case '"':
 		return style == PD_ESCAPE_JSON ? "\\\"" : NULL;
 	default:
@@ -79,8 +82,8 @@ static size_t plain_prefix(struct pd_bytes text)
 	size_t size = 0;
 	for (block bytes; text.size - size >= sizeof(bytes); size += sizeof(bytes)) {
 		memcpy(&bytes, text.data + size, sizeof(bytes));
-		const block odd =
-			(bytes < 0x20) | (bytes == 0x7f) | (bytes == '"') | (bytes == '\\');
+		const block odd = (bytes < 0x20) | (bytes == 0x7f) | (bytes == '"') |
+				  (bytes == '\\') | (bytes == '`');
 		uint64_t halves[2];
 		memcpy(halves, &odd, sizeof(halves));
 		if (halves[0] | halves[1])
@@ -88,7 +91,7 @@ static size_t plain_prefix(struct pd_bytes text)
 	}
 	for (; size < text.size; size++) {
 		const uint8_t byte = text.data[size];
-		if (byte < 0x20 || byte >= 0x7f || byte == '"' || byte == '\\')
+		if (byte < 0x20 || byte >= 0x7f || byte == '"' || byte == '\\' || byte == '`')
 			break;
 	}
 	return size;

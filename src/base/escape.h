@@ -10,6 +10,10 @@ enum pd_escape {
 	PD_ESCAPE_TEXT,
 	/* The inside of a JSON string. A byte that is not valid UTF-8 becomes U+FFFD. */
 	PD_ESCAPE_JSON,
+	/* As PD_ESCAPE_TEXT, and a backtick, which would end Markdown's code span, is \x60. */
+	PD_ESCAPE_CODE_SPAN,
+	/* For what another program has laid out: tabs, newlines and backslashes are left alone. */
+	PD_ESCAPE_CONTROLS,
 	PD_ESCAPE_NONE,
 };
 

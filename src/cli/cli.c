@@ -41,17 +41,6 @@ struct pd_error *cli_refuse_archive(struct cli *cli, const struct cli_input *inp
 		input->path, verb);
 }
 
-/* This warns even with --quiet, because nothing in these formats would tell a script. */
-void cli_warn_of_guess(struct cli *cli, struct cli_input *input)
-{
-	if (!input->hides_guess || input->warned_of_guess)
-		return;
-	input->warned_of_guess = true;
-	pd_warn(&cli->reporter,
-		"%s: some of these probes are placed by a guess, which this format does not mark; add --show-placement to see which",
-		cli->out.file);
-}
-
 struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input,
 			     struct pd_probe_tables *tables, struct pd_listing *ret)
 {
@@ -59,7 +48,6 @@ struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input,
 		.filter = input->filter,
 		.source = input->source,
 		.coverage = input->coverage,
-		.hides_guess = &input->hides_guess,
 		.jobs = cli->binary_options.jobs,
 	};
 	PD_TRY(pd_probe_tables_open(input->binary, tables));

@@ -53,10 +53,6 @@ struct cli_input {
 	struct pd_source *source;	    /* -l */
 	const struct pd_coverage *coverage; /* --samples */
 	struct pd_samples *samples;
-
-	/* private */
-	atomic_bool hides_guess; /* a guessed probe was printed in a format that cannot mark it */
-	bool warned_of_guess;
 };
 
 /**
@@ -106,9 +102,6 @@ void cli_begin_report(struct cli *cli, const struct cli_input *input);
  */
 PD_MUST_USE struct pd_error *cli_refuse_archive(struct cli *cli, const struct cli_input *input,
 						const char *verb);
-
-/** Once for an input, warns if a listing has had a guessed probe that its format cannot mark. */
-void cli_warn_of_guess(struct cli *cli, struct cli_input *input);
 
 /** Gathers the input's probes, names, filter, source positions and counts. It opens `tables`. */
 PD_MUST_USE struct pd_error *cli_listing(const struct cli *cli, struct cli_input *input,

@@ -244,7 +244,7 @@ static struct pd_error *answer(struct session *session)
 }
 
 /* Answers standard input a batch at a time, and flushes each batch. */
-static struct pd_error *serve(struct session *session, struct cli_input *input)
+static struct pd_error *serve(struct session *session)
 {
 	struct cli *cli = session->cli;
 	struct lookup *state = session->state;
@@ -259,7 +259,6 @@ static struct pd_error *serve(struct session *session, struct cli_input *input)
 			continue;
 		PD_TRY(answer(session));
 		state->unreported_path = pd_sink_flush(cli->out.sink) ? NULL : cli->out.file;
-		cli_warn_of_guess(cli, input);
 		report_misses(cli, state);
 		state->items.count = state->outcomes.count = 0;
 		pd_arena_deinit(&state->text);
@@ -285,7 +284,7 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 				    &state->options));
 	cli_begin_report(cli, input);
 	if (state->streams)
-		return serve(&session, input);
+		return serve(&session);
 	PD_TRY(answer(&session));
 	state->unreported_path = input->path;
 	if (!input->is_member)

@@ -48,7 +48,6 @@ static void run_steps(struct visit *visit, struct cli_input *input)
 					step->command->run(cli, step->state, input));
 	}
 	cli_report(cli, error);
-	cli_warn_of_guess(cli, input);
 	pd_vec_each(step, visit->steps) {
 		if (step->command->detach)
 			step->command->detach(step->state);

@@ -59,7 +59,7 @@ OPTION(DEMANGLE, "demangle", CLI_READING_OPTIONS, "Show C++ and Rust names reada
 OPTION(SHORT_NAMES, "short-names", CLI_READING_OPTIONS,
 	"Demangle, without parameters and template arguments")
 OPTION(SHOW_PLACEMENT, "show-placement", CLI_READING_OPTIONS,
-	"Mark guessed probes in tsv and llvm too")
+	"Mark guessed probes in tsv and llvm, which otherwise fail on one")
 OPTION(DEBUG_FILE, "debug-file", CLI_READING_OPTIONS, "Take what FILE lacks from this debug file",
 	.value = "FILE")
 OPTION(DEBUG_DIRECTORY, "debug-file-directory", CLI_READING_OPTIONS,

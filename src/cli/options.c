@@ -4,6 +4,7 @@
 #include <argp.h>
 #include <assert.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "edit/edit.h"
 #include "report/output/out.h"
@@ -62,13 +63,21 @@ static const char documentation[] =
 
 static char program_name[] = "probedump";
 
+static void put_error_text(struct pd_bytes text, enum pd_escape style)
+{
+	PD_SCOPED(pd_sink) sink = pd_sink_to_fd(STDERR_FILENO);
+	pd_put_escaped(&sink, text, style);
+	pd_sink_flush(&sink);
+}
+
 void cli_bad_usage(const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	fprintf(stderr, "%s: ", program_name);
-	vfprintf(stderr, format, arguments);
+	PD_FREE char *message = pd_format_text(format, arguments);
 	va_end(arguments);
+	fprintf(stderr, "%s: ", program_name);
+	put_error_text(pd_bytes_of(message ? message : "out of memory"), PD_ESCAPE_TEXT);
 	fputc('\n', stderr);
 	argp_help(&(struct argp){ 0 }, stderr, ARGP_HELP_SEE, program_name);
 	exit(EXIT_BAD_USAGE);
@@ -135,6 +144,29 @@ static void mark_choices(struct cli_args *args)
 	}
 }
 
+static ssize_t write_escaped(void *unused, const char *text, size_t size)
+{
+	(void)unused;
+	put_error_text((struct pd_bytes){ (const uint8_t *)text, size }, PD_ESCAPE_CONTROLS);
+	return (ssize_t)size;
+}
+
+/* getopt quotes an unknown option byte for byte, so it gets a stderr that escapes. */
+static error_t parse_escaping_errors(const struct argp *argp, int argc, char **argv,
+				     struct cli_args *args)
+{
+	FILE *escaping = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_escaped });
+	if (!escaping)
+		return ENOMEM;
+	setlinebuf(escaping);
+	FILE *plain = stderr;
+	stderr = escaping;
+	const error_t code = argp_parse(argp, argc, argv, 0, NULL, args);
+	stderr = plain;
+	fclose(escaping);
+	return code;
+}
+
 void cli_args_parse(struct cli_args *args, int argc, char **argv)
 {
 	/* There is no group 0, which leaves a zeroed entry to end the table. */
@@ -154,7 +186,7 @@ void cli_args_parse(struct cli_args *args, int argc, char **argv)
 	/* getopt starts its messages with argv[0], which may be a long path. */
 	argv[0] = program_name;
 	argp_err_exit_status = EXIT_BAD_USAGE;
-	const error_t code = argp_parse(&argp, argc, argv, 0, NULL, args);
+	const error_t code = parse_escaping_errors(&argp, argc, argv, args);
 	if (code)
 		argp_failure(NULL, EXIT_BAD_USAGE, code, "cannot read the command line");
 	mark_choices(args);

@@ -1,6 +1,7 @@
 #include "report/bolt.h"
 
 #include "object/names/guid.h"
+#include "report/listing/guess.h"
 #include "report/output/figures.h"
 #include "report/output/position.h"
 
@@ -231,6 +232,10 @@ struct pd_error *pd_render_bolt(const struct pd_out *out, const struct pd_bolt_l
 			const struct pd_range range = pd_bolt_range(link->symbols[i]);
 			PD_TRY(pd_probe_set_select(&report.set, link->probes,
 						   (struct pd_selection){ &range, 1, filter, 1 }));
+		}
+		pd_vec_each(probe, &report.set.probes) {
+			if (pd_refuses_guess(out, probe))
+				return pd_guess_error(link->probes->elf, probe->address);
 		}
 		if (report.set.probes.count || pd_filter_has(filter, pd_guid(report.name)))
 			put_function(&report, i);

@@ -291,8 +291,25 @@ def test_guess_shows_in_every_format(case, form):
                   for row in probedump("--probes", "--format=json", program).json()]
     assert "guess" in placements
     ask = ["--probes", "-q", f"--format={form}", program]
-    assert "--show-placement" in probedump(*ask).stderr
+    stopped = probedump(*ask, status=2)
+    assert "--show-placement" in stopped.stderr
+    assert sum("Block" in line or "Call" in line
+               for line in stopped.lines) == placements.index("guess")
     marked = probedump(*ask, "--show-placement")
     assert not marked.stderr
     assert sum(line.endswith(("\tguess", "[guess]"))
                for line in marked.lines) == placements.count("guess")
+
+
+@pytest.mark.parametrize("action", ["--probes-for-address=0-ffffffff", "--disassemble",
+                                    "--annotate"])
+def test_no_listing_prints_a_guess_unmarked(case, action):
+    program = next(path for path in sorted(case("bb_sections", 19).iterdir())
+                   if path.read_bytes().startswith(b"\x7fELF"))
+    listing = run("objdump", "-d", program).stdout
+    ask = [action, "-q", "--format=llvm", program]
+    stopped = probedump(*ask, input=listing, status=2)
+    assert "--show-placement" in stopped.stderr
+    marked = probedump(*ask, "--show-placement", input=listing).lines
+    first = next(at for at, line in enumerate(marked) if line.endswith("[guess]"))
+    assert stopped.lines == marked[:first]

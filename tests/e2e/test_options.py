@@ -44,3 +44,15 @@ def test_only_the_last_value_counts(folder):
                        "--profile-format=extbinary", "app", cwd=folder)
     magic = craft.uleb(int.from_bytes(b"SPROF42\x04", "big"))
     assert result.raw.startswith(magic)
+
+
+@pytest.mark.parametrize("option", ["--%s", "--format=%s", "--fail-if=%s", "--jobs=%s"])
+def test_usage_errors_escape_control_bytes(folder, option):
+    message = probedump(option % "\x1b[2J\x07", "app", cwd=folder, status=2).stderr
+    assert "\\x1b[2J\\x07" in message and "\x1b" not in message
+
+
+def test_annotate_escapes_control_bytes_and_keeps_the_layout(folder):
+    result = probedump("--annotate", "app", cwd=folder,
+                       input=f'puts("\\n"); \x1b[2J\n  {TEXT:x}:\t90\tnop\n')
+    assert result.lines[0] == 'puts("\\n"); \\x1b[2J' and result.lines[-1].endswith("\t90\tnop")

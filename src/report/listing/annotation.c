@@ -134,7 +134,7 @@ static void echo(const struct pd_out *out, struct pd_bytes text)
 		pd_field_text(&json, "text", text);
 		pd_row_end(&json);
 	} else {
-		pd_put_bytes(out->sink, text);
+		pd_put_escaped(out->sink, text, PD_ESCAPE_CONTROLS);
 		pd_put_char(out->sink, '\n');
 	}
 }
@@ -149,6 +149,7 @@ struct pd_error *pd_render_annotation(const struct pd_out *out, const struct pd_
 		return pd_no_memory();
 	for (struct pd_bytes text; !out->sink->error && pd_lines_next(lines, &text);) {
 		PD_TRY(on_line(&job, lines, text));
+		PD_TRY(pd_printer_error(job.printer));
 		echo(out, text);
 	}
 	PD_TRY(pd_lines_finish(lines));
@@ -157,5 +158,6 @@ struct pd_error *pd_render_annotation(const struct pd_out *out, const struct pd_
 			PD_ERROR_REFUSED,
 			"%s: no line is an instruction of %s; pipe in its objdump -d or llvm-objdump -d, with addresses and without colour",
 			lines->path, listing->probes->elf->path);
-	return end_function(&job, 0);
+	PD_TRY(end_function(&job, 0));
+	return pd_printer_error(job.printer);
 }

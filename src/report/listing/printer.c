@@ -1,8 +1,10 @@
 #include "report/listing/printer.h"
 
 #include <assert.h>
+#include <errno.h>
 
 #include "object/names/short_name.h"
+#include "report/listing/guess.h"
 
 #define COUNT_HEADING "samples"
 #define FOLDED_ROWS 64 /* how many rows apart two equal probes may be and still share a line */
@@ -181,19 +183,6 @@ static void print_caller(struct pd_printer *printer, uint64_t guid)
 		     pd_bytes_skip(pd_sink_bytes(&name->text), name->plain_start));
 }
 
-/*
- * Whether tsv or llvm output is to show the placement, which it does only with --show-placement.
- * If a guess thus goes unmarked, this records it, so that the user can be told.
- */
-static bool adds_placement(const struct pd_printer *printer, const struct pd_probe *probe)
-{
-	atomic_bool *hides_guess = printer->listing->hides_guess;
-	if (probe->placement == PD_GUESS && !printer->out.shows_placement && hides_guess &&
-	    !atomic_load_explicit(hides_guess, memory_order_relaxed))
-		atomic_store_explicit(hides_guess, true, memory_order_relaxed);
-	return printer->out.shows_placement;
-}
-
 static void print_text(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth,
 		       size_t repeats)
 {
@@ -300,7 +289,7 @@ static void print_tsv(struct pd_printer *printer, const struct pd_probe *probe, 
 	}
 	if (printer->listing->coverage)
 		pd_put_labelled(sink, "\t", count_of(printer->listing->coverage, probe));
-	if (adds_placement(printer, probe)) {
+	if (printer->out.shows_placement) {
 		pd_put_char(sink, '\t');
 		pd_put(sink, pd_placement_name(probe->placement));
 	}
@@ -321,7 +310,7 @@ static void print_llvm(struct pd_printer *printer, const struct pd_probe *probe,
 	if (depth)
 		pd_put(sink, "Inlined:");
 	put_context(printer, depth);
-	if (adds_placement(printer, probe) && probe->placement == PD_GUESS)
+	if (probe->placement == PD_GUESS)
 		pd_put(sink, depth ? "  [guess]" : "[guess]");
 	pd_put_char(sink, '\n');
 }
@@ -424,12 +413,32 @@ size_t pd_printer_repeats(const struct pd_printer *printer, const struct pd_prob
 	return repeats;
 }
 
+static void stop_at(struct pd_printer *printer, const struct pd_probe *probe)
+{
+	if (printer->out.sink == &printer->stopped)
+		return;
+	printer->refused_address = probe->address;
+	printer->stopped.error = ECANCELED;
+	printer->out.sink = &printer->stopped;
+}
+
+struct pd_error *pd_printer_error(const struct pd_printer *printer)
+{
+	return printer->out.sink == &printer->stopped
+		       ? pd_guess_error(printer->listing->probes->elf, printer->refused_address)
+		       : NULL;
+}
+
 void pd_print_probe(struct pd_printer *printer, const struct pd_probe_set *set,
 		    const struct pd_probe *probe, size_t repeats)
 {
 	const struct pd_node *node = &set->nodes.items[probe->node];
 	if (pd_printer_hides(printer, probe))
 		return;
+	if (pd_unlikely(pd_refuses_guess(&printer->out, probe))) {
+		stop_at(printer, probe);
+		return;
+	}
 	pd_printer_focus(printer, set, node, probe);
 	switch (printer->out.format) {
 	case PD_TEXT:

@@ -3,8 +3,6 @@
  * of probes, so a printer caches names and inline stacks as text. Each thread needs its own.
  */
 #pragma once
-#include <stdatomic.h>
-
 #include "pgo/samples/coverage.h"
 #include "probes/records/descriptors.h"
 #include "probes/records/source.h"
@@ -17,7 +15,6 @@ struct pd_listing {
 	const struct pd_filter *filter; /* or NULL */
 	struct pd_source *source; /* for source positions, or NULL; with it, one thread does all */
 	const struct pd_coverage *coverage; /* for sample counts, or NULL */
-	atomic_bool *hides_guess; /* set if a guessed probe is printed unmarked; may be NULL */
 	uint32_t jobs;
 };
 
@@ -30,6 +27,10 @@ struct pd_printer {
 	/* For --echo. These apply to every later probe, until they are set again. */
 	const struct pd_bytes *query; /* in tsv, the text of a last column, or NULL */
 	struct pd_row list;	      /* in JSON, if list.out is set, the list to put probes in */
+
+	/* private: once a guess has been refused, out.sink is `stopped`, which takes nothing */
+	struct pd_sink stopped;
+	uint64_t refused_address;
 
 	/* private: names, demangled and escaped. A GUID modulo the size selects the slot. */
 	struct pd_cached_name {
@@ -65,9 +66,15 @@ struct pd_printer *pd_printer_create(const struct pd_out *out, const struct pd_l
 void pd_printer_destroy(struct pd_printer *printer);
 PD_DEFINE_AUTO(pd_printer)
 
-/** Prints a probe and a newline. In text, the caller prints the indentation and address first. */
+/**
+ * Prints a probe and a newline. In text, the caller prints the indentation and address first. At a
+ * guess that the format refuses (report/listing/guess.h), the printer stops: it prints nothing
+ * more.
+ */
 void pd_print_probe(struct pd_printer *printer, const struct pd_probe_set *set,
 		    const struct pd_probe *probe, size_t repeats);
+/** The error for the guess at which the printer has stopped, or NULL. Ask when done printing. */
+PD_MUST_USE struct pd_error *pd_printer_error(const struct pd_printer *printer);
 /** Prints the tsv row of a query that found nothing. Only its file and its query are filled in. */
 void pd_print_empty_tsv(struct pd_printer *printer);
 

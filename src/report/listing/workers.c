@@ -17,7 +17,8 @@ static struct pd_error *run_task(void *context, uint32_t thread, size_t index, s
 	if (!worker->printer)
 		return pd_no_memory();
 	worker->printer->out.sink = sink;
-	return loop->task(loop->context, worker, index);
+	PD_TRY(loop->task(loop->context, worker, index));
+	return pd_printer_error(worker->printer);
 }
 
 struct pd_error *pd_listing_workers_run(struct pd_listing_workers *workers, size_t count,
