@@ -169,7 +169,8 @@ static struct pd_error *emit(probedump_file *file, const struct pd_rewrite *rewr
 static struct pd_error *write_edited(probedump_file *file, const probedump_edit *edit,
 				     uint32_t flags, const char *path)
 {
-	if (flags & ~(uint32_t)(PROBEDUMP_PIN | PROBEDUMP_DROP_DELETED | PROBEDUMP_ADD_INDEX))
+	if (flags & ~(uint32_t)(PROBEDUMP_PIN | PROBEDUMP_DROP_DELETED | PROBEDUMP_ADD_INDEX |
+				PROBEDUMP_REPAIR))
 		return pd_api_misuse("a flag of probedump_write is unknown");
 	PD_TRY(PD_LOCKED(file, require_not_input(file, edit, path)));
 	PD_SCOPED(pd_address_map) callback_map = { 0 };
@@ -181,6 +182,7 @@ static struct pd_error *write_edited(probedump_file *file, const probedump_edit 
 		       : edit->map_path ? &edit->map
 					: NULL,
 		.pin = flags & PROBEDUMP_PIN,
+		.repair = flags & PROBEDUMP_REPAIR,
 		.drop_deleted = flags & PROBEDUMP_DROP_DELETED,
 		.add_index = flags & PROBEDUMP_ADD_INDEX,
 	};

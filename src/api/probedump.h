@@ -164,7 +164,8 @@ probedump_error *probedump_edit_relocate_by_callback(probedump_edit *edit,
 enum {
 	PROBEDUMP_PIN = 1,
 	PROBEDUMP_DROP_DELETED = 2,
-	PROBEDUMP_ADD_INDEX = 4
+	PROBEDUMP_ADD_INDEX = 4,
+	PROBEDUMP_REPAIR = 8 /* pin, even if that deletes probes of code that may still run */
 };
 
 /* Writes a new file, whole or not at all. `edit` may be NULL. `path` may not be an input. */

@@ -347,7 +347,7 @@ struct pd_error *pd_require_live_records_placed(struct pd_binary *binary)
 		    !pd_record_is_dead(dead, *record))
 			return pd_error_create(
 				PD_ERROR_REFUSED,
-				"%s: probes of code that can run are unresolved (%s), so their samples would be lost; --verify gives the remedy, and --pin gives them up",
+				"%s: probes of code that can run are unresolved (%s), so their samples would be lost; --verify gives the remedy, and --repair gives them up",
 				binary->elf->path, pd_reason_name(probes->places[*record].reason));
 	}
 	return NULL;

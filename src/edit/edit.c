@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "binary/indexing.h"
+#include "edit/losses.h"
 #include "object/elf/contents.h"
 
 struct pd_binary_options pd_editing_options(const struct pd_binary_options *options)
@@ -49,76 +50,10 @@ static struct pd_error *open_for_repair(const struct pd_elf *elf, struct pd_bina
 		pd_error_message(strict));
 }
 
-/* The probes and records whose address is not certain, by reason. */
-struct uncertain {
-	uint64_t probes[PD_REASON_COUNT], records[PD_REASON_COUNT];
-	uint64_t total;
-	enum pd_reason commonest;
-};
-
-static struct uncertain count_uncertain(const struct pd_probes *probes)
-{
-	struct uncertain uncertain = { .commonest = PD_NO_SYMBOL };
-	for (size_t i = 0; i < probes->records.count; i++) {
-		const enum pd_reason reason = probes->places[i].reason;
-		const uint32_t count = probes->records.items[i].probes;
-		if (reason == PD_NO_REASON || !count)
-			continue;
-		uncertain.probes[reason] += count;
-		uncertain.records[reason]++;
-		uncertain.total += count;
-		if (uncertain.probes[reason] > uncertain.probes[uncertain.commonest])
-			uncertain.commonest = reason;
-	}
-	return uncertain;
-}
-
-/* Whether the user asked for absolute addresses, and so accepts losing the uncertain probes. */
+/* Whether the user asked for absolute addresses even if no probe moves. */
 static bool pins_probes(const struct pd_edits *edits)
 {
 	return edits->pin || edits->repair || edits->original;
-}
-
-/*
- * An absolute address looks certain, so a guess is never written as one. This refuses the edit, or
- * warns that the uncertain probes will be deleted.
- */
-static struct pd_error *check_placement(const struct pd_probes *probes,
-					const struct pd_edits *edits,
-					const struct pd_reporter *reporter)
-{
-	const char *path = probes->elf->path;
-	const struct uncertain uncertain = count_uncertain(probes);
-	if (uncertain.total && uncertain.total == probes->totals.probes &&
-	    probes->symbols->is_stripped)
-		return pd_error_create(
-			PD_ERROR_REFUSED,
-			"%s: the file is stripped, so every probe is unresolved and would be lost; use the unstripped binary, or name it with --debug-file or --probes-from",
-			path);
-	if (uncertain.probes[PD_NO_SYMBOL] && probes->symbols->is_stripped && !edits->repair)
-		return pd_error_create(
-			PD_ERROR_REFUSED,
-			"%s: the file is stripped, so the probes of %" PRIu64
-			" record%s without a dynamic symbol would be lost; use the unstripped binary, name it with --debug-file or --probes-from, or accept the loss with --repair",
-			path, uncertain.records[PD_NO_SYMBOL],
-			pd_plural(uncertain.records[PD_NO_SYMBOL]));
-	if (uncertain.total && !pins_probes(edits))
-		return pd_error_create(
-			PD_ERROR_REFUSED,
-			"%s: %" PRIu64
-			" probe%s unresolved or only guessed, and a guess is never written (%s: %s); mend that, or add --pin to store them as deleted",
-			path, uncertain.total, uncertain.total == 1 ? " is" : "s are",
-			pd_reason_name(uncertain.commonest), pd_reason_advice(uncertain.commonest));
-	for (enum pd_reason reason = PD_NO_SYMBOL; reason < PD_REASON_COUNT; reason++) {
-		if (uncertain.probes[reason])
-			pd_warn(reporter,
-				"%s: %" PRIu64 " probe%s in %" PRIu64
-				" record%s cannot be placed for certain and will be deleted (%s): %s",
-				path, uncertain.probes[reason], pd_plural(uncertain.probes[reason]),
-				uncertain.records[reason], pd_plural(uncertain.records[reason]),
-				pd_reason_name(reason), pd_reason_advice(reason));
-	}
-	return NULL;
 }
 
 static void warn_of_map(const struct pd_edit_plan *plan, const struct pd_reporter *reporter)
@@ -196,7 +131,7 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 		plan->relocation.moves_functions = is_bolt;
 		PD_TRY(copy_section(plan, PD_DESC_SECTION));
 	}
-	PD_TRY(check_placement(plan->relocation.probes, edits, options->reporter));
+	PD_TRY(pd_check_losses(plan->source, &plan->transfer, edits->repair, options->reporter));
 	PD_TRY(pd_relocate(&plan->relocation, options->jobs, options->reporter, &plan->relocated));
 	warn_of_map(plan, options->reporter);
 

@@ -13,6 +13,10 @@ struct pd_transfer {
 	struct pd_address_map blocks, calls;
 	/* How many functions BOLT rewrote, and how many it folded into an identical one. */
 	uint64_t rewritten, folded;
+	/* How many functions with probes could not be found in the output, and the first of them.
+	 */
+	uint64_t untraced;
+	struct pd_bytes first_untraced;
 };
 
 void pd_transfer_deinit(struct pd_transfer *transfer);

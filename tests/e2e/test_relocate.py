@@ -106,10 +106,26 @@ def test_dry_run_shows_old_and_new_addresses(program):
         ("0x401000", ["0x401001", "0x401002"]), ("0x401004", [])]
 
 
-def test_unresolved_records_are_refused(case, tmp_path):
-    result = probedump("--relocate=-", case("weak_override") / "weak", "-o", tmp_path / "out",
-                       input="1 2", status=2)
-    assert "--pin" in result.stderr and not (tmp_path / "out").exists()
+@pytest.mark.parametrize("edit", ["--relocate=-", "--pin", "--drop-deleted"])
+@pytest.mark.parametrize("script, version, name", [
+    ("containers", 22, "gnu-strip-x"), ("split_cold", 19, "cold")])
+def test_only_repair_deletes_probes_of_live_code(case, tmp_path, edit, script, version, name):
+    arguments = edit, case(script, version) / name, "-o", tmp_path / "out"
+    assert "--repair" in probedump(*arguments, input="1 2", status=2).stderr
+    assert not (tmp_path / "out").exists()
+    assert "--repair deletes" in probedump("--repair", *arguments, input="1 2").stderr
+
+
+def test_not_even_repair_deletes_every_probe(case, tmp_path):
+    result = probedump("--repair", case("cross_targets", 19) / "riscv64", "-o", tmp_path / "out",
+                       status=2)
+    assert "relax" in result.stderr and "--repair" not in result.stderr
+
+
+@pytest.mark.parametrize("script, name", [("weak_override", "weak"), ("gc_sections", "gc-gold")])
+def test_probes_of_dead_code_are_deleted_without_a_warning(case, tmp_path, script, name):
+    result = probedump("--pin", case(script) / name, "-o", tmp_path / "out")
+    assert "deleted" in result.stderr and "warning" not in result.stderr
 
 
 @pytest.mark.parametrize("edit", ["--relocate=-", "--pin"])
