@@ -10,6 +10,7 @@
 
 #include "base/input_file.h"
 
+#define TEMPORARY_PREFIX ".probedump-"
 #define MAX_LINKS 40
 #define MAX_NAME_ATTEMPTS 1000
 #define BATCH_BYTES ((size_t)128 << 10)
@@ -20,6 +21,11 @@ static const char *base_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	return slash ? slash + 1 : path;
+}
+
+bool pd_is_temporary_name(const char *path)
+{
+	return pd_bytes_starts(pd_bytes_of(base_name(path)), TEMPORARY_PREFIX);
 }
 
 /* `name` in the directory of `path`. NULL when memory runs out. */
@@ -108,7 +114,8 @@ static struct pd_error *open_temporary(struct pd_atomic_file *file, mode_t mode)
 	int code = EEXIST;
 	for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS && code == EEXIST; attempt++) {
 		char name[64];
-		snprintf(name, sizeof(name), ".probedump-%ld-%d.tmp", (long)getpid(), attempt);
+		snprintf(name, sizeof(name), TEMPORARY_PREFIX "%ld-%d.tmp", (long)getpid(),
+			 attempt);
 		PD_FREE char *temporary = beside(file->target, name);
 		if (!temporary)
 			return pd_no_memory();

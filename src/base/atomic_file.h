@@ -31,6 +31,9 @@ struct pd_atomic_options {
 	const struct pd_reporter *reporter;
 };
 
+/** Whether `path` has the name of a file that is not committed yet, or that a killed run left. */
+bool pd_is_temporary_name(const char *path);
+
 /** Whether `path` would be written directly. Opening such a path can block. */
 bool pd_atomic_file_is_direct(const char *path);
 

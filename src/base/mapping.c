@@ -11,7 +11,7 @@
 static const char *why_unmappable(const struct stat *status)
 {
 	if (S_ISDIR(status->st_mode))
-		return "is a directory; name the files in it";
+		return "is a directory, where a file is needed";
 	if (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode))
 		return "is a pipe, which cannot be read out of order; save it to a file first";
 	if (!S_ISREG(status->st_mode))

@@ -17,8 +17,8 @@ void cli_begin_report(struct cli *cli, const struct cli_input *input)
 	if (cli->has_report)
 		pd_put_char(out->sink, '\n');
 	cli->has_report = true;
-	const bool is_one_of_many = cli->args->files.count > 1 || cli_has(cli->args, OPT_TOTAL) ||
-				    (input && input->is_member);
+	const bool is_one_of_many = cli_files_are_many(&cli->files) ||
+				    cli_has(cli->args, OPT_TOTAL) || (input && input->is_member);
 	if (!is_one_of_many || !out->file || cli->titled == out->file)
 		return;
 	cli->titled = out->file;

@@ -15,10 +15,33 @@ enum cli_status {
 	CLI_TROUBLE, /* bad usage, bad input, or a failure of the system */
 };
 
+/** An ELF file or an archive that the run works on. */
+struct cli_file {
+	const char *path;
+	PD_VEC(const char *) other_names; /* under which it was named or found as well */
+	bool is_found;			  /* in a directory, and not named */
+	bool is_outside;		  /* found only by a link that leaves the directory */
+	bool is_passed_over;		  /* by the checks: it has neither probes nor stats */
+};
+
+/** Each FILE, with directories replaced by the binaries in them, and each file only once. */
+struct cli_files {
+	struct cli_file *items;
+	size_t count, capacity;
+	bool has_directory;
+	struct pd_arena paths; /* private */
+};
+
+static inline bool cli_files_are_many(const struct cli_files *files)
+{
+	return files->count > 1 || files->has_directory;
+}
+
 /** The state of a run. */
 struct cli {
 	const struct cli_args *args;
-	struct pd_out out; /* standard output; `file` is the current input */
+	struct cli_files files; /* found before any hook is called */
+	struct pd_out out;	/* standard output; `file` is the current input */
 	struct pd_binary_options binary_options;
 	struct pd_reporter reporter;	/* warnings and progress, to standard error */
 	PD_VEC(const char *) functions; /* --function */
@@ -41,11 +64,12 @@ struct cli {
 	int64_t progress_due_ms;
 };
 
-/** One ELF file: a path from the command line, or a member of the archive at that path. */
+/** One ELF file: one of cli->files, or a member of that archive. */
 struct cli_input {
 	const char *path;
 	int fd; /* of path, open for reading */
 	bool is_member;
+	bool is_found; /* `path` was found in a directory, and not named */
 	struct pd_binary *binary;
 	const struct pd_filter *filter; /* --function, or NULL */
 

@@ -49,6 +49,8 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 		.add_index = cli_has(args, OPT_ADD_INDEX),
 		.remove_index = cli_has(args, OPT_REMOVE_INDEX),
 	};
+	if (cli->output && cli_files_are_many(&cli->files))
+		cli_bad_usage("with -o an edit takes one FILE; to edit several, use --in-place");
 	if (cli->output)
 		cli_claim(&cli->output_user, "an edit");
 	pd_vec_each(arg, &args->in_order) {

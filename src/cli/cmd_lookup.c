@@ -102,7 +102,8 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 	pd_vec_each(word, &state->words) {
 		if (pd_bytes_is(*word, "-") || pd_bytes_is(*word, "@-")) {
 			cli_claim(&cli->stdin_user, "--probes-for-address");
-			state->streams = state->words.count == 1 && cli->args->files.count == 1;
+			state->streams =
+				state->words.count == 1 && !cli_files_are_many(&cli->files);
 		}
 	}
 	return NULL;

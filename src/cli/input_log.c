@@ -13,6 +13,7 @@ static struct {
 	PD_VEC(struct pd_input_stamp) stamps; /* in the order of opening; they own their paths */
 	size_t of_options;    /* how many were opened before the first FILE; SIZE_MAX until then */
 	size_t first_of_file; /* the first that was opened for the current FILE */
+	bool has_output;
 } inputs = { .lock = PTHREAD_MUTEX_INITIALIZER, .of_options = SIZE_MAX };
 
 static struct pd_error *log_input(const char *path, int fd)
@@ -43,8 +44,9 @@ static struct pd_error *log_input(const char *path, int fd)
 	return is_logged ? NULL : pd_no_memory();
 }
 
-void cli_input_log_start(void)
+void cli_input_log_start(bool has_output)
 {
+	inputs.has_output = has_output;
 	pd_observe_inputs(log_input);
 }
 
@@ -59,6 +61,8 @@ void cli_input_log_stop(void)
 void cli_input_log_next_file(void)
 {
 	inputs.of_options = PD_MIN(inputs.of_options, inputs.stamps.count);
+	while (!inputs.has_output && inputs.stamps.count > inputs.of_options)
+		free((char *)inputs.stamps.items[--inputs.stamps.count].path);
 	inputs.first_of_file = inputs.stamps.count;
 }
 

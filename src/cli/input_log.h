@@ -2,8 +2,11 @@
 #pragma once
 #include "base/error.h"
 
-/** From here on, every input is logged. One that is also standard output is refused. */
-void cli_input_log_start(void);
+/**
+ * From here on, every input is logged. One that is also standard output is refused. Unless the run
+ * `has_output` that could replace them, the inputs of each FILE are forgotten at the next.
+ */
+void cli_input_log_start(bool has_output);
 void cli_input_log_stop(void);
 
 /**

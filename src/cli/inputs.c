@@ -1,37 +1,93 @@
 #include "cli/inputs.h"
 
+#include "cli/input_log.h"
 #include "lookup/filter.h"
 #include "object/elf/input.h"
+#include "report/passed_over.h"
 
 /*
- * An archive lacks a section or a function only if every member does. So the first PD_ERROR_ABSENT
- * of a member is held back, and reported at the end unless another member had the thing.
+ * An archive lacks a section or a function only if every member does, and a directory only if every
+ * file of the run does. So the first PD_ERROR_ABSENT is held back, and reported at the end
+ * unless another had the thing.
  */
 struct absence {
 	struct pd_error *first;
 	bool is_found;
 };
 
-/* The work on one path. */
+/* One for each step, then one for each --function. */
+struct absences {
+	struct absence *items;
+	size_t count;
+};
+
+/* The work on one of cli->files. */
 struct visit {
 	struct cli *cli;
 	struct cli_steps *steps;
+	struct cli_file *file;
 	struct pd_input input;
-	bool is_partial;	  /* a member could not be read */
-	struct absence *absences; /* one for each step, then one for each --function */
+	bool is_partial;  /* a member could not be read */
+	bool was_checked; /* the checks have run on the file, or on a member */
+	struct absences of_archive, *of_directories;
 };
+
+static struct pd_error *absences_init(struct absences *absences, const struct cli *cli,
+				      const struct cli_steps *steps)
+{
+	const size_t count = steps->count + cli->functions.count;
+	absences->items = pd_alloc_array(count, sizeof(*absences->items));
+	absences->count = absences->items ? count : 0;
+	return absences->items ? NULL : pd_no_memory();
+}
+
+/* Reports what nobody had, and frees the list. */
+static void absences_end(struct absences *absences, struct cli *cli)
+{
+	pd_vec_each(absence, absences) {
+		if (absence->is_found)
+			pd_error_destroy(absence->first);
+		else
+			cli_report(cli, absence->first);
+	}
+	free(absences->items);
+}
 
 static void report_or_defer(struct visit *visit, size_t slot, struct pd_error *error)
 {
-	struct absence *absence = &visit->absences[slot];
-	if (!error || pd_error_kind(error) != PD_ERROR_ABSENT || !visit->input.is_archive) {
-		absence->is_found = true;
+	/* A found file that a check does not pass over must be testable. */
+	const bool is_check = slot < visit->steps->count && visit->steps->items[slot].is_check;
+	const bool is_optional = visit->file->is_found && !is_check;
+	struct absence *absence =
+		&(is_optional ? visit->of_directories : &visit->of_archive)->items[slot];
+	if (!error || pd_error_kind(error) != PD_ERROR_ABSENT ||
+	    !(is_optional || visit->input.is_archive)) {
+		absence->is_found = visit->of_directories->items[slot].is_found = true;
 		cli_report(visit->cli, error);
 	} else if (absence->first) {
 		pd_error_destroy(error);
 	} else {
 		absence->first = error;
 	}
+}
+
+/* A directory may hold programs of other makers, which were not built for sample-based PGO. */
+static bool is_to_be_checked(const struct cli_input *input)
+{
+	struct pd_binary *binary = input->binary;
+	return !input->is_found || pd_binary_holder(binary, PD_PROBE_SECTION) ||
+	       pd_binary_holder(binary, PD_DESC_SECTION) ||
+	       pd_binary_holder(binary, PD_STATS_SECTION);
+}
+
+/* Whether `step` is to run on `input`. */
+static bool applies(struct visit *visit, const struct cli_step *step, const struct cli_input *input)
+{
+	if (!step->is_check)
+		return step->command->run;
+	const bool is_checked = is_to_be_checked(input);
+	visit->was_checked |= is_checked;
+	return is_checked;
 }
 
 static void run_steps(struct visit *visit, struct cli_input *input)
@@ -43,7 +99,7 @@ static void run_steps(struct visit *visit, struct cli_input *input)
 			error = step->command->attach(cli, step->state, input);
 	}
 	pd_vec_each(step, visit->steps) {
-		if (!error && step->command->run)
+		if (!error && applies(visit, step, input))
 			report_or_defer(visit, (size_t)(step - visit->steps->items),
 					step->command->run(cli, step->state, input));
 	}
@@ -55,13 +111,13 @@ static void run_steps(struct visit *visit, struct cli_input *input)
 }
 
 /*
- * For a member that has no function of --function. Only commands that report on the archive as a
- * whole still need it.
+ * For a member or a found file that has no function of --function. Only commands that report on
+ * several files as a whole still need it.
  */
 static void run_archive_steps(struct visit *visit, struct cli_input *input)
 {
 	pd_vec_each(step, visit->steps) {
-		if (step->command->end_archive)
+		if (step->command->end_archive && applies(visit, step, input))
 			cli_report(visit->cli, step->command->run(visit->cli, step->state, input));
 	}
 }
@@ -90,11 +146,12 @@ static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
 		.path = visit->input.path,
 		.fd = visit->input.mapping.fd,
 		.is_member = visit->input.is_archive,
+		.is_found = visit->file->is_found,
 		.binary = binary,
 		.filter = cli->functions.count ? &filter : NULL,
 	};
 	cli->out.file = elf->path;
-	if (!input.is_member || !input.filter || filter.guids.count)
+	if (!(input.is_member || input.is_found) || !input.filter || filter.guids.count)
 		run_steps(visit, &input);
 	else
 		run_archive_steps(visit, &input);
@@ -133,20 +190,63 @@ static void end_archive(struct visit *visit)
 	cli->out.file = cli->titled = NULL;
 }
 
-void cli_run_path(struct cli *cli, struct cli_steps *steps, const char *path)
+static bool has_checks(const struct cli_steps *steps)
 {
-	const size_t slots = steps->count + cli->functions.count;
-	PD_FREE struct absence *absences = pd_alloc_array(slots, sizeof(*absences));
-	struct visit visit = { .cli = cli, .steps = steps, .absences = absences };
-	struct pd_error *error = absences ? pd_input_open(path, &visit.input) : pd_no_memory();
-	cli_report(cli, error ? error : visit_members(&visit));
-	if (visit.input.is_archive)
-		end_archive(&visit);
-	for (size_t i = 0; absences && i < slots; i++) {
-		if (absences[i].is_found)
-			pd_error_destroy(absences[i].first);
-		else
-			cli_report(cli, absences[i].first);
+	bool found = false;
+	pd_vec_each(step, steps)
+		found |= step->is_check;
+	return found;
+}
+
+static void pass_over(struct cli *cli, struct cli_file *file)
+{
+	file->is_passed_over = true;
+	cli->out.file = file->path;
+	if (cli->out.format == PD_TEXT || cli->out.format == PD_JSON) {
+		cli_begin_report(cli, NULL);
+		pd_render_passed_over(&cli->out);
+	} else {
+		cli_note(cli, "%s: " PD_PASSED_OVER, file->path);
 	}
-	pd_input_deinit(&visit.input);
+	cli->out.file = cli->titled = NULL;
+}
+
+static struct pd_error *visit_file(struct visit *visit)
+{
+	struct cli *cli = visit->cli;
+	PD_TRY(absences_init(&visit->of_archive, cli, visit->steps));
+	PD_TRY(pd_input_open(visit->file->path, &visit->input));
+	visit->input.skips_other_files = visit->file->is_found;
+	cli_report(cli, visit_members(visit));
+	if (visit->input.is_archive)
+		end_archive(visit);
+	if (visit->file->is_found && has_checks(visit->steps) && !visit->was_checked &&
+	    !visit->is_partial)
+		pass_over(cli, visit->file);
+	return NULL;
+}
+
+struct pd_error *cli_run_files(struct cli *cli, struct cli_steps *steps)
+{
+	struct absences of_directories;
+	PD_TRY(absences_init(&of_directories, cli, steps));
+	size_t passed_over = 0;
+	pd_vec_each(file, &cli->files) {
+		if (cli->out.sink->error)
+			break;
+		cli_input_log_next_file();
+		struct visit visit = { cli, steps, file, .of_directories = &of_directories };
+		cli_report(cli, visit_file(&visit));
+		absences_end(&visit.of_archive, cli);
+		pd_input_deinit(&visit.input);
+		passed_over += file->is_passed_over;
+	}
+	absences_end(&of_directories, cli);
+	if (passed_over && passed_over == cli->files.count)
+		cli_report(
+			cli,
+			pd_error_create(
+				PD_ERROR_ABSENT,
+				"no file has probes or stats, so nothing was checked; compile with -g -fpseudo-probe-for-profiling, and do not strip"));
+	return NULL;
 }

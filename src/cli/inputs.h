@@ -1,6 +1,6 @@
-/* The loop over the ELF files at one path of the command line. */
+/* The loop over the files of a run, and over the members of those that are archives. */
 #pragma once
 #include "cli/steps.h"
 
-/** Runs the steps on the ELF file at `path`, or on each member of the archive there. */
-void cli_run_path(struct cli *cli, struct cli_steps *steps, const char *path);
+/** Runs the steps on each of cli->files. Their errors are reported, and not returned. */
+PD_MUST_USE struct pd_error *cli_run_files(struct cli *cli, struct cli_steps *steps);

@@ -10,6 +10,7 @@
 
 #include "base/parallel.h"
 #include "cli/diagnostics.h"
+#include "cli/files.h"
 #include "cli/input_log.h"
 #include "cli/inputs.h"
 #include "cli/option_rules.h"
@@ -122,17 +123,16 @@ static struct pd_error *configure(struct cli *cli)
 static struct pd_error *run(struct cli *cli, struct cli_steps *steps)
 {
 	PD_TRY(configure(cli));
+	PD_TRY(cli_find_files(cli));
+	cli_check_file_count(cli->args, cli_files_are_many(&cli->files));
 	PD_TRY(cli_steps_init(steps, cli));
 	is_running = true;
+	cli_input_log_start(cli->output);
 	pd_vec_each(step, steps) {
 		if (step->command->start)
 			PD_TRY(step->command->start(cli, step->state));
 	}
-	pd_vec_each(path, &cli->args->files) {
-		cli_input_log_next_file();
-		if (!cli->out.sink->error)
-			cli_run_path(cli, steps, *path);
-	}
+	PD_TRY(cli_run_files(cli, steps));
 	cli->out.file = cli->args->files.count ? "(total)" : NULL;
 	pd_vec_each(step, steps) {
 		if (step->command->finish && !cli->out.sink->error)
@@ -156,7 +156,6 @@ int main(int argc, char **argv)
 	cli_check_options(&args);
 
 	PD_SCOPED(cli_steps) steps = { 0 };
-	cli_input_log_start();
 	cli_report(&cli, run(&cli, &steps));
 	cli_input_log_stop();
 	is_running = false;
@@ -167,5 +166,6 @@ int main(int argc, char **argv)
 	else if (code)
 		cli_report(&cli, pd_error_system(code, "standard output"));
 	pd_vec_free(&cli.functions);
+	cli_files_deinit(&cli.files);
 	return (int)cli.status;
 }

@@ -183,7 +183,7 @@ OPTION(UNMAPPED, "unmapped", CLI_EDITING_OPTIONS,
 	.choices = CHOICES([PD_UNMAPPED_KEEP] = "keep", [PD_UNMAPPED_DELETE] = "delete",
 			   [PD_UNMAPPED_ERROR] = "error"))
 OPTION(OUTPUT, "output", CLI_EDITING_OPTIONS, "Write the new binary or profile here",
-	.letter = 'o', .value = "FILE", .one_file = "to edit several, use --in-place")
+	.letter = 'o', .value = "FILE")
 OPTION(IN_PLACE, "in-place", CLI_EDITING_OPTIONS, "Replace each FILE with its edited version",
 	.excludes = BIT(OUTPUT), .why_excluded = "they name two outputs; choose one")
 OPTION(DRY_RUN, "dry-run", CLI_EDITING_OPTIONS, "Print what would change and write nothing",

@@ -59,8 +59,6 @@ static void check_option(const struct cli_args *args, cli_option_set in_effect,
 	if (option->once && args->repeated & CLI_BIT(id))
 		cli_bad_usage("--%s is given twice; use a run for each %s", option->name,
 			      option->value);
-	if (option->one_file && args->files.count > 1)
-		cli_bad_usage("--%s takes one FILE: %s", option->name, option->one_file);
 }
 
 /* Every report must exist in the chosen format, and a format other than text needs a report. */
@@ -120,4 +118,13 @@ void cli_check_options(struct cli_args *args)
 				option->name);
 	}
 	check_format(args, in_effect);
+}
+
+void cli_check_file_count(const struct cli_args *args, bool has_many)
+{
+	each_option(id, has_many ? args->given : 0) {
+		if (cli_options[id].one_file)
+			cli_bad_usage("--%s takes one FILE: %s", cli_options[id].name,
+				      cli_options[id].one_file);
+	}
 }

@@ -1,9 +1,17 @@
 #include "cli/steps.h"
 
+static bool is_check(enum cli_option_id id)
+{
+	const struct cli_command *command = cli_options[id].command;
+	return command == cli_options[OPT_VERIFY].command ||
+	       command == cli_options[OPT_FAIL_IF].command ||
+	       command == cli_options[OPT_CHECK_PROFILE].command;
+}
+
 struct pd_error *cli_steps_init(struct cli_steps *steps, struct cli *cli)
 {
 	for (enum cli_option_id id = 0; id < CLI_OPTION_COUNT; id++) {
-		struct cli_step step = { cli_options[id].command, NULL };
+		struct cli_step step = { cli_options[id].command, .is_check = is_check(id) };
 		bool is_new = step.command && cli_has(cli->args, id);
 		pd_vec_each(earlier, steps)
 			is_new &= earlier->command != step.command;

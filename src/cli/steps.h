@@ -5,6 +5,7 @@
 struct cli_step {
 	const struct cli_command *command;
 	void *state;
+	bool is_check; /* it passes or fails a file: --verify, --fail-if and --check-profile */
 };
 
 struct cli_steps {

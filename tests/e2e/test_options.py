@@ -23,7 +23,7 @@ def folder(tmp_path):
     ("--tree --format=tsv app", "--tree has no tsv format; choose text or json"),
     ("--in-place app", "--in-place needs an edit such as --set-stat"),
     ("--pin app", "--pin needs --output, --in-place or --dry-run"),
-    ("--pin -o out app app", "--output takes one FILE"),
+    ("--pin -o out app other", "an edit takes one FILE"),
     ("--stats -o out app", "redirect a report with >"),
     ("--diff=app --diff=app app", "--diff is given twice"),
     ("--samples=counts --profile=context --profile --context-depth=2 app", "--context-depth needs"),

@@ -131,12 +131,19 @@ static struct pd_error *open_member(struct pd_input *input, struct member member
 	return error;
 }
 
+static bool is_skipped(const struct pd_input *input, struct pd_bytes contents)
+{
+	return input->skips_other_files && !pd_bytes_starts(contents, ELFMAG);
+}
+
 struct pd_error *pd_input_next(struct pd_input *input, struct pd_elf **ret)
 {
 	*ret = NULL;
 	pd_mapping_deinit(&input->member);
 	if (!input->is_archive && !input->is_done) {
 		input->is_done = true;
+		if (is_skipped(input, input->image))
+			return NULL;
 		return pd_elf_open(input->path, input->image, input->mapping.bytes.data, ret);
 	}
 	while (!input->is_done && input->offset < input->image.size) {
@@ -148,7 +155,7 @@ struct pd_error *pd_input_next(struct pd_input *input, struct pd_elf **ret)
 					       "%s: offset 0x%zx: %s; build it again", input->path,
 					       input->offset, why);
 		}
-		if (!member.is_table)
+		if (!member.is_table && (input->is_thin || !is_skipped(input, member.contents)))
 			return open_member(input, member, ret);
 	}
 	return NULL;

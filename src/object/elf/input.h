@@ -6,12 +6,14 @@
 struct pd_input {
 	const char *path;
 	struct pd_mapping mapping;
-	bool is_archive;
+	bool is_archive, is_thin;
+	/* The caller may set this: then what is not ELF is passed over, and is not an error. */
+	bool skips_other_files;
 
 	/* private */
 	struct pd_bytes image, long_names;
 	size_t offset;
-	bool is_thin, is_done;
+	bool is_done;
 	struct pd_mapping member; /* of a thin archive */
 };
 

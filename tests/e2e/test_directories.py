@@ -1,0 +1,106 @@
+"""A directory as FILE, and files that have several names."""
+import os
+
+import pytest
+from support import craft, probedump, run
+from support.craft import TEXT, descriptor, probe, record
+
+PROBES = ([("f", TEXT, 16)], record("f", [probe(1)]), descriptor("f"))
+
+
+def counted(path, count):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return craft.elf(path, stats=craft.stats(("Key", count)))
+
+
+@pytest.fixture
+def stage(tmp_path):
+    """Three binaries have stats, which sum to 111, and one has none."""
+    stage = tmp_path / "stage"
+    counted(stage / "lib/libz.so.1", 10)
+    counted(stage / "bin/app", 1)
+    counted(tmp_path / "member.o", 100)
+    (stage / "README").write_text("Not a binary.\n")
+    run("ar", "rcS", stage / "lib/liba.a", stage / "README", tmp_path / "member.o")
+    run("ar", "rcS", stage / "package.deb", stage / "README")
+    run("ar", "rcST", stage / "lib/thin.a", stage / "bin/app")
+    run("objcopy", "--only-keep-debug", stage / "bin/app", stage / "bin/app.debug")
+    craft.elf(stage / "bin/foreign")
+    counted(stage / "bin/.probedump-1-0.tmp", 1000)
+    os.link(stage / "bin/app", stage / "bin/twin")
+    os.mkfifo(stage / "pipe")
+    (stage / "empty").touch()
+    for name, target in {"lib/libz.so": "libz.so.1", "lib64": "lib", "lib/loop": "..",
+                         "dangling": "nowhere", "self": "self"}.items():
+        (stage / name).symlink_to(target)
+    return stage
+
+
+def keys(*paths, **options):
+    return [(row["file"], row["value"])
+            for row in probedump("--stats", "--total", "--format=json", *paths, **options)
+            .json("stat")]
+
+
+def test_each_binary_counts_once_in_the_order_of_names(stage):
+    assert keys("stage/", cwd=stage.parent) == [
+        ("stage/bin/app", 1), ("stage/lib/liba.a(member.o)", 100), ("stage/lib/libz.so.1", 10),
+        ("(total)", 111)]
+
+
+def test_names_of_one_file_count_once(stage):
+    assert keys("lib/libz.so", "lib/libz.so.1", "bin/twin", "bin", "./bin", cwd=stage) == [
+        ("lib/libz.so", 10), ("bin/twin", 1), ("(total)", 11)]
+
+
+def test_link_that_leaves_the_directory(stage):
+    (stage / "bin/file").symlink_to("../lib/libz.so.1")
+    (stage / "bin/folder").symlink_to("../lib")
+    assert keys("bin", cwd=stage) == [("bin/app", 1), ("bin/file", 10), ("(total)", 11)]
+    assert "bin/folder: passed over" in probedump("--stats", "bin", cwd=stage).stderr
+
+
+def test_directory_of_debug_files(stage):
+    (stage / "debug").mkdir()
+    (stage / "bin/app.debug").rename(stage / "debug/app.debug")
+    assert keys("debug", cwd=stage) == [("debug/app.debug", 1), ("(total)", 1)]
+
+
+@pytest.mark.parametrize("action", ["--stats", "--verify", "--fail-if=Key>5"])
+def test_directory_with_nothing_to_read_fails(tmp_path, action):
+    assert "no ELF file" in probedump(action, tmp_path, status=2).stderr
+    craft.elf(tmp_path / "foreign")
+    assert probedump(action, tmp_path, status=1).stderr
+
+
+def test_damaged_file_is_not_passed_over(stage):
+    (stage / "cut").write_bytes((stage / "bin/app").read_bytes()[:100])
+    result = probedump("--fail-if=Key>500", "--format=json", stage, status=2)
+    assert "truncated" in result.stderr and len(result.json("passed-over")) == 1
+
+
+@pytest.mark.parametrize("check", [["--verify"], ["--fail-if=Key>111"],
+                                   ["--fail-if=Key>111", "--total"]], ids=" ".join)
+def test_check_passes_over_only_what_was_not_named(stage, check):
+    listed = probedump(*check, "--format=json", ".", cwd=stage).json("passed-over")
+    assert [row["file"] for row in listed] == ["./bin/foreign"]
+    assert "passed over" in probedump(*check, stage).stdout
+    if "--total" not in check:
+        probedump(*check, stage, stage / "bin/foreign", status=1)
+
+
+def test_found_file_with_probes_must_be_testable(stage):
+    craft.elf(stage / "bin/probed", *PROBES)
+    probedump("--fail-if=Key>111", stage, status=1)
+
+
+def test_function_is_sought_in_all_the_files(stage):
+    craft.elf(stage / "bin/probed", *PROBES)
+    found = probedump("--probes", "--function=f", "--format=json", "bin", cwd=stage)
+    assert [row["file"] for row in found.json("probe")] == ["bin/probed"] and not found.stderr
+    probedump("--probes", "--function=g", stage, status=1)
+
+
+@pytest.mark.parametrize("options", [["--annotate"], ["--set-stat=Key=1", "-o", "out"]], ids=str)
+def test_directory_is_not_one_file(stage, options):
+    assert "one FILE" in probedump(*options, "bin", cwd=stage, status=2).stderr
