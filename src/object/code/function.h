@@ -1,12 +1,14 @@
 /* A function's instructions and basic blocks, recovered from its machine code. */
 #pragma once
 #include "object/code/code.h"
+#include "object/elf/reloc.h"
 
-/** A jump table that was read. */
+/** A jump table, or what stands in for the tables that could not be read. */
 struct pd_switch {
 	uint32_t jump; /* the index of the last instruction that jumps through it */
-	uint32_t first_case,
-		end_case; /* its distinct targets, as a range of `cases`; never empty */
+	/* Its targets, as a range of `cases`. It is never empty. */
+	uint32_t first_case, end_case;
+	bool is_guess; /* then its jumps may also be tail calls */
 };
 
 /** Zero-initialised is ready. It can be used again for another function, which saves allocations.
@@ -14,7 +16,7 @@ struct pd_switch {
 struct pd_function_code {
 	PD_VEC(struct pd_instruction) instructions; /* by address, covering every byte */
 	uint32_t blocks;			    /* how many; they are numbered by address */
-	PD_VEC(struct pd_switch) tables;	    /* by the address of the table */
+	PD_VEC(struct pd_switch) tables;	    /* by address, and the guess last */
 	PD_VEC(uint32_t) cases;			    /* indices of instructions */
 };
 
@@ -25,11 +27,12 @@ struct pd_function_code {
 PD_MUST_USE bool pd_function_decode(struct pd_function_code *function, struct pd_code code);
 /**
  * The thorough way: it fills in every field of the instructions, and also divides blocks after
- * traps, after padding, and at the cases of jump tables, which it reads from `elf`. False when
- * memory runs out.
+ * traps, after padding, and at the cases of jump tables, which it reads from `elf` with the
+ * help of its dynamic relocations. False when memory runs out.
  */
 PD_MUST_USE bool pd_function_analyze(struct pd_function_code *function, struct pd_code code,
-				     const struct pd_elf *elf);
+				     const struct pd_elf *elf,
+				     const struct pd_references *references);
 void pd_function_code_deinit(struct pd_function_code *function);
 
 /** The instruction that starts at `address`, or NULL. */

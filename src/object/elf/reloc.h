@@ -28,3 +28,15 @@ struct pd_references {
  * linked file. Damaged entries are skipped.
  */
 PD_MUST_USE struct pd_error *pd_elf_references(struct pd_elf *elf, struct pd_references *ret);
+
+/** The pointer at `place` once a linked file is loaded at 0. The file has `stored` there. */
+static inline uint64_t pd_loaded_pointer(const struct pd_references *references, uint64_t place,
+					 uint64_t stored)
+{
+	const size_t at = pd_vec_count_below(references, place);
+	if (at == references->count || references->items[at].place != place)
+		return stored;
+	const uint64_t pointer =
+		references->items[at].address + (uint64_t)references->items[at].addend;
+	return pointer ? pointer : stored;
+}

@@ -1,6 +1,5 @@
 #include "object/elf/vtables.h"
 
-#include "object/elf/reloc.h"
 #include "object/elf/symtab.h"
 
 #define WORD sizeof(uint64_t)
@@ -8,19 +7,6 @@
  * A vtable starts with the offset to the top of the object and a pointer to its type information.
  */
 #define WORDS_BEFORE_SLOTS 2
-
-/*
- * The pointer at `address` once it is loaded: from its dynamic relocation, or else from the file.
- */
-static uint64_t pointer_at(const struct pd_section *stored, size_t offset, uint64_t address,
-			   const struct pd_references *references)
-{
-	const size_t at = pd_vec_count_below(references, address);
-	if (at < references->count && references->items[at].place == address)
-		return references->items[at].address + (uint64_t)references->items[at].addend;
-	struct pd_cursor cur = pd_cursor_at(stored, offset);
-	return pd_cursor_u64(&cur);
-}
 
 /*
  * Numbers the functions of one vtable symbol. For a class with several bases the symbol holds
@@ -39,8 +25,9 @@ static bool add_slots(const struct pd_elf *elf, const struct pd_elf_symbol *vtab
 	*words_left -= words;
 	for (uint64_t word = 0, first = WORDS_BEFORE_SLOTS; word < words; word++) {
 		const uint64_t address = vtable->address + word * WORD;
+		struct pd_cursor cur = pd_cursor_at(&stored, address - section->address);
 		const uint64_t pointer =
-			pointer_at(&stored, address - section->address, address, references);
+			pd_loaded_pointer(references, address, pd_cursor_u64(&cur));
 		const struct pd_elf_section *target =
 			pointer ? pd_elf_section_at(elf, pointer) : NULL;
 		if (target && !pd_elf_is_code(target))
@@ -56,20 +43,18 @@ static bool add_slots(const struct pd_elf *elf, const struct pd_elf_symbol *vtab
 	return true;
 }
 
-struct pd_error *pd_vtable_slots(struct pd_elf *elf, const struct pd_elf *symbols,
-				 struct pd_u64map *ret)
+struct pd_error *pd_vtable_slots(const struct pd_elf *elf, const struct pd_references *references,
+				 const struct pd_elf *symbols, struct pd_u64map *ret)
 {
-	PD_FREE_VEC struct pd_references references = { 0 };
 	struct pd_elf_symtab table;
 	PD_TRY(pd_elf_symtab(symbols, &table));
-	PD_TRY(pd_elf_references(elf, &references));
 	/* Symbols can overlap, so their sizes alone do not bound the work. */
 	uint64_t words_left = elf->is_32 ? 0 : elf->image.size / WORD;
 	struct pd_elf_symbol symbol;
 	for (size_t i = 0; pd_elf_symbol(&table, i, &symbol); i++) {
 		if (symbol.section && symbol.type == STT_OBJECT &&
 		    !strncmp(symbol.name, "_ZTV", 4) &&
-		    !add_slots(elf, &symbol, &references, &words_left, ret))
+		    !add_slots(elf, &symbol, references, &words_left, ret))
 			return pd_no_memory();
 	}
 	return NULL;

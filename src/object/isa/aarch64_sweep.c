@@ -66,6 +66,8 @@ static uint64_t distance_of_adr(uint32_t word)
  *     ldrb w11, [x9, x8]           or ldrh, or ldrsw
  *     add  x10, x10, x11, lsl #2   GCC has sxtb #2 or the like
  *     br   x10
+ *
+ * A computed goto loads a whole pointer, and has neither the addition nor a bounds check.
  */
 static void follow_table(struct pd_sweep *sweep, uint32_t word, uint64_t address)
 {
@@ -81,11 +83,13 @@ static void follow_table(struct pd_sweep *sweep, uint32_t word, uint64_t address
 	} else if ((word & 0x7fc0001f) == 0x7100001f) { /* cmp */
 		sweep->compared = field(word, 10, 12);
 	} else if ((word & 0x3f200c00) == 0x38200800 && field(word, 22, 2) && source) { /* ldr */
+		const uint8_t size = (uint8_t)(1u << field(word, 30, 2));
 		*table = (struct pd_jump_table){ .address = source,
-						 .length = sweep->length,
-						 .entry_size = (uint8_t)(1u << field(word, 30, 2)),
+						 .length = size < 8 ? sweep->length : 0,
+						 .entry_size = size,
 						 .is_signed = field(word, 23, 1) };
-	} else if ((word & 0xffc00000) == 0x8b000000 && table->entry_size) { /* add of registers */
+	} else if ((word & 0xffc00000) == 0x8b000000 &&
+		   table->entry_size % 8) { /* add of registers */
 		const bool is_extended = field(word, 21, 1);
 		table->base = source;
 		table->shift = (uint8_t)field(word, 10, is_extended ? 3 : 6);
@@ -133,6 +137,7 @@ struct pd_instruction pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes c
 	follow_table(sweep, word, address);
 	instruction.work = work_of(word);
 	follow_loads(sweep, word, instruction.work);
+	instruction.pops = instruction.work == PD_WORK_PUSH_POP && field(word, 22, 1);
 	instruction.frame = frame_change_of(word);
 	return instruction;
 }

@@ -40,6 +40,7 @@ struct pd_instruction {
 	bool halts;   /* x86 only: ud2, int3 or hlt */
 
 	/* These need the operands, which only pd_sweep_next decodes. Otherwise they are 0. */
+	bool pops; /* it restores a register from the stack, as an epilogue does */
 	enum pd_work work;
 	enum pd_frame_change frame;
 	uint32_t slot; /* the vtable slot that an indirect branch seems to use, from 1; or 0 */

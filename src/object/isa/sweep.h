@@ -43,7 +43,10 @@ struct pd_sweep {
 	struct pd_load loads[32];
 	struct pd_jump_table table; /* the one that was last read from, since the last branch */
 	uint32_t compared;	    /* the last constant that a register was compared with */
-	uint32_t length;	    /* of a table, if the last branch was a bounds check; else 0 */
+	uint64_t return_address;    /* of the last direct call */
+	uint64_t got; /* in i386 code, the GOT's address once the function has worked it out; else 0
+		       */
+	uint32_t length; /* of a table, if the last branch was a bounds check; else 0 */
 };
 
 /** Call it again for each function. Nothing needs freeing. */

@@ -72,6 +72,40 @@ static enum pd_frame_change frame_change_of(const struct decoded *decoded)
 }
 
 /*
+ * Position-independent i386 code finds its data from the GOT, and the GOT from a return address:
+ *
+ *     call 1f; 1: pop %ebx        or: call __x86.get_pc_thunk.bx
+ *     add  $distance, %ebx
+ */
+static void find_got(struct pd_sweep *sweep, const struct decoded *decoded, uint64_t address)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_CALL)
+		sweep->return_address = address + instruction->length;
+	else if (instruction->mnemonic == ZYDIS_MNEMONIC_ADD && sweep->return_address &&
+		 instruction->raw.imm[0].size == 32 && !decoded->memory &&
+		 !is_register(&decoded->operands[0], ZYDIS_REGISTER_ESP))
+		sweep->got = (uint32_t)(sweep->return_address + instruction->raw.imm[0].value.u);
+}
+
+/* Remembers the table of an indexed read, in case a jump goes on to use the entry. */
+static void note_table(struct pd_sweep *sweep, const struct decoded *decoded)
+{
+	const ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+	const ZydisDecodedOperand *memory = decoded->memory;
+	uint64_t table = (uint64_t)memory->mem.disp.value;
+	if (memory->mem.base != ZYDIS_REGISTER_NONE)
+		table += sweep->got ? sweep->got : sweep->addresses[number_of(memory->mem.base)];
+	const bool may_read_target = mnemonic == ZYDIS_MNEMONIC_JMP ||
+				     mnemonic == ZYDIS_MNEMONIC_MOV ||
+				     (mnemonic == ZYDIS_MNEMONIC_ADD && sweep->got);
+	if (mnemonic == ZYDIS_MNEMONIC_MOVSXD)
+		sweep->table = (struct pd_jump_table){ table, table, 0, 4, 0, true };
+	else if (may_read_target && memory->size == decoded->instruction.stack_width)
+		sweep->table = (struct pd_jump_table){ table, 0, 0, memory->mem.scale, 0, false };
+}
+
+/*
  * Tracks the steps of a jump through a table. In code at a fixed address that is `jmp
  * *table(,%rax,8)`, perhaps by way of a register. Position-independent code has:
  *
@@ -79,6 +113,14 @@ static enum pd_frame_change frame_change_of(const struct decoded *decoded)
  *     movslq (%rcx,%rax,4), %rax
  *     add    %rcx, %rax
  *     jmp    *%rax
+ *
+ * On i386, both the table's address and its entries count from the GOT:
+ *
+ *     mov    table@GOTOFF(%ebx,%eax,4), %eax
+ *     add    %ebx, %eax
+ *     jmp    *%eax
+ *
+ * The table of a computed goto has whole pointers in every kind of code, so nothing is added.
  */
 static void follow_table(struct pd_sweep *sweep, const struct decoded *decoded, uint64_t address)
 {
@@ -89,17 +131,15 @@ static void follow_table(struct pd_sweep *sweep, const struct decoded *decoded, 
 			address + decoded->instruction.length +
 			(uint64_t)operands[1].mem.disp.value;
 	const ZydisDecodedOperand *memory = decoded->memory;
-	if (!memory || memory->mem.index == ZYDIS_REGISTER_NONE ||
-	    memory->mem.scale * 8 != memory->size)
-		return;
-	uint64_t table = (uint64_t)memory->mem.disp.value;
-	if (memory->mem.base != ZYDIS_REGISTER_NONE)
-		table += sweep->addresses[number_of(memory->mem.base)];
-	if (mnemonic == ZYDIS_MNEMONIC_MOVSXD)
-		sweep->table = (struct pd_jump_table){ table, table, 0, 4, 0, true };
-	else if ((mnemonic == ZYDIS_MNEMONIC_JMP || mnemonic == ZYDIS_MNEMONIC_MOV) &&
-		 memory->size == decoded->instruction.stack_width)
-		sweep->table = (struct pd_jump_table){ table, 0, 0, memory->mem.scale, 0, false };
+	const bool adds_got = sweep->got && mnemonic == ZYDIS_MNEMONIC_ADD &&
+			      operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE;
+	if (memory && memory->mem.index != ZYDIS_REGISTER_NONE &&
+	    memory->mem.scale * 8 == memory->size)
+		note_table(sweep, decoded);
+	if (adds_got) {
+		sweep->table.base = sweep->got;
+		sweep->table.is_signed = true;
+	}
 }
 
 static struct pd_load load_of(const struct pd_sweep *sweep, const ZydisDecodedOperand *operand)
@@ -143,10 +183,14 @@ struct pd_instruction pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code,
 		    decoded.operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN)
 			decoded.memory = &decoded.operands[i];
 	}
+	if (sweep->arch.machine == EM_386 && !sweep->got)
+		find_got(sweep, &decoded, address);
 	follow_table(sweep, &decoded, address);
 	follow_loads(sweep, &decoded);
 	struct pd_instruction instruction = pd_x86_describe(&decoded.instruction, address);
 	instruction.work = work_of(&decoded);
+	instruction.pops = instruction.work == PD_WORK_PUSH_POP &&
+			   decoded.instruction.mnemonic != ZYDIS_MNEMONIC_PUSH;
 	instruction.frame = frame_change_of(&decoded);
 	instruction.slot = load_of(sweep, &decoded.operands[0]).slot;
 	return instruction;

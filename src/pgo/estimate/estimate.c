@@ -23,7 +23,8 @@
 #define ENOUGH_SAMPLES_PER_BLOCK 20
 #define ENOUGH_SAMPLES 1000
 
-static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph *graph)
+static bool recover_graph(const struct pd_samples *samples, const struct pd_references *references,
+			  struct pd_flow_graph *graph)
 {
 	const struct pd_code_map *map = &samples->code.map;
 	PD_FREE bool *has_run =
@@ -42,7 +43,7 @@ static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph
 			code.size = region->symbol->size;
 		if (!pd_flow_add_function(
 			    graph, (struct pd_code){ &samples->code.arch, code, region->start },
-			    map->elf) ||
+			    map->elf, references) ||
 		    !pd_flow_connect(graph))
 			return false;
 	}
@@ -57,11 +58,12 @@ static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph
 }
 
 /* Gives each function the slot that it has in a vtable, so that virtual calls can be matched. */
-static struct pd_error *find_slots(struct pd_binary *binary, const struct pd_samples *samples,
+static struct pd_error *find_slots(const struct pd_samples *samples,
+				   const struct pd_references *references,
 				   struct pd_flow_graph *graph)
 {
 	PD_SCOPED(pd_u64map) slots = { 0 };
-	PD_TRY(pd_vtable_slots(pd_binary_elf(binary), samples->code.symbols->elf, &slots));
+	PD_TRY(pd_vtable_slots(samples->code.elf, references, samples->code.symbols->elf, &slots));
 	bool is_used[PD_FLOW_SLOTS] = { false };
 	pd_vec_each(function, &graph->functions) {
 		const uint32_t slot = pd_u64map_get(&slots, function->start);
@@ -142,9 +144,12 @@ struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples 
 		return NULL;
 	PD_SCOPED(pd_flow_graph) graph = { 0 };
 	PD_SCOPED(pd_call_tree) tree = { 0 };
-	if (!recover_graph(samples, &graph) || !pd_call_tree_build(&graph, samples, &tree))
+	PD_FREE_VEC struct pd_references references = { 0 };
+	PD_TRY(pd_elf_references(pd_binary_elf(binary), &references));
+	if (!recover_graph(samples, &references, &graph) ||
+	    !pd_call_tree_build(&graph, samples, &tree))
 		return pd_no_memory();
-	PD_TRY(find_slots(binary, samples, &graph));
+	PD_TRY(find_slots(samples, &references, &graph));
 	add_samples(binary, samples, &graph);
 	if (samples->summary.with_stacks)
 		warn_if_frameless(binary, &graph, &tree);

@@ -74,8 +74,10 @@ static bool add_call(struct builder *builder, const struct pd_instruction *call,
 
 static bool add_jump(struct builder *builder, const struct pd_instruction *jump)
 {
-	if (jump->table)
-		return add_edge(builder, jump->block, builder->code.blocks + jump->table - 1);
+	if (jump->table && !add_edge(builder, jump->block, builder->code.blocks + jump->table - 1))
+		return false;
+	if (jump->table && !builder->code.tables.items[jump->table - 1].is_guess)
+		return true;
 	const struct pd_instruction *target =
 		pd_has_target(jump->kind) ? pd_function_instruction(&builder->code, jump->target)
 					  : NULL;
@@ -121,7 +123,7 @@ static bool add_edges(struct builder *builder)
 }
 
 bool pd_flow_add_function(struct pd_flow_graph *graph, struct pd_code code,
-			  const struct pd_elf *elf)
+			  const struct pd_elf *elf, const struct pd_references *references)
 {
 	assert(code.bytes.size);
 	assert(!graph->functions.count || pd_vec_last(&graph->functions)->end <= code.address);
@@ -131,7 +133,7 @@ bool pd_flow_add_function(struct pd_flow_graph *graph, struct pd_code code,
 					     .first_edge = (uint32_t)graph->edges.count,
 					     .first_call = (uint32_t)graph->calls.count };
 	PD_SCOPED(builder) builder = { .graph = graph, .first_block = function.first_block };
-	if (!pd_function_analyze(&builder.code, code, elf) || !add_blocks(&builder) ||
+	if (!pd_function_analyze(&builder.code, code, elf, references) || !add_blocks(&builder) ||
 	    !add_edges(&builder))
 		return false;
 	function.end_block = (uint32_t)graph->blocks.count;

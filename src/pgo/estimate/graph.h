@@ -2,6 +2,7 @@
 #pragma once
 #include "base/bounds.h"
 #include "object/code/code.h"
+#include "object/elf/reloc.h"
 
 /** The other end of an edge that enters or leaves a function. */
 #define PD_OUTSIDE PD_NONE
@@ -69,7 +70,8 @@ struct pd_flow_graph {
  * next. False when memory runs out.
  */
 PD_MUST_USE bool pd_flow_add_function(struct pd_flow_graph *graph, struct pd_code code,
-				      const struct pd_elf *elf);
+				      const struct pd_elf *elf,
+				      const struct pd_references *references);
 /** Gives the direct calls their callees, once all functions are added. */
 void pd_flow_link(struct pd_flow_graph *graph);
 void pd_flow_graph_deinit(struct pd_flow_graph *graph);

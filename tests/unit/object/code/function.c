@@ -25,7 +25,8 @@ static void check(struct pd_bytes code, struct pd_bytes table, const char *quick
 	assert_blocks(&function, quick);
 	struct image image = { 0 };
 	ck_assert(pd_function_analyze(&function, (struct pd_code){ &arch, code, CODE },
-				      add_section(&image, ".rodata", 0, TABLE, table)));
+				      add_section(&image, ".rodata", 0, TABLE, table),
+				      &(struct pd_references){ 0 }));
 	assert_blocks(&function, thorough);
 	ck_assert_ptr_eq(pd_function_instruction(&function, CODE), function.instructions.items);
 	ck_assert_ptr_null(pd_function_instruction(&function, CODE + 1));
@@ -51,5 +52,26 @@ PD_TEST(a_case_of_a_jump_table_starts_a_block)
 	/* jmp *0x8000(,%rax,8); cltq; cltq; ret, with a case at each cltq */
 	check(BYTES("\xff\x24\xc5\0\x80\0\0\x48\x98\x48\x98\xc3"),
 	      BYTES("\x07\x10\0\0\0\0\0\0\x09\x10\0\0\0\0\0\0"), "0111", "0122");
+}
+END_TEST
+
+PD_TEST(a_table_of_pointers_is_read_from_its_relocations)
+{
+	/* lea 0x8000(%rip), %rcx; jmp *(%rcx,%rax,8); cltq; cltq; ret */
+	const struct pd_bytes code =
+		BYTES("\x48\x8d\x0d\xf9\x6f\0\0\xff\x24\xc1\x48\x98\x48\x98\xc3");
+	struct pd_reference entries[] = { { .place = TABLE, .addend = CODE + 10 },
+					  { .place = TABLE + 8, .addend = CODE + 12 } };
+	static const uint8_t zeros[16];
+	struct pd_arch arch;
+	ck_assert(pd_arch_init(&arch, EM_X86_64));
+	PD_SCOPED(pd_function_code) function = { 0 };
+	struct image image = { 0 };
+	ck_assert(pd_function_analyze(&function, (struct pd_code){ &arch, code, CODE },
+				      add_section(&image, ".data.rel.ro", 0, TABLE,
+						  (struct pd_bytes){ zeros, sizeof(zeros) }),
+				      &(struct pd_references){ entries, PD_COUNT(entries), 0 }));
+	assert_blocks(&function, "00122");
+	ck_assert(!function.tables.items[0].is_guess);
 }
 END_TEST

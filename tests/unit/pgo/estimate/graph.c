@@ -89,9 +89,57 @@ PD_TEST(x86_relative_table)
 		     ">0 0>T 10> 11> T>10 T>11");
 }
 
-PD_TEST(cases_of_an_unreadable_table_are_entered_from_outside)
+PD_TEST(an_unreadable_table_leads_to_what_nothing_else_does)
 {
-	assert_edges(EM_X86_64, BYTES(relative_switch), BYTES("\x10\x90"), ">0 0> 10> 11> ?10 ?11");
+	assert_edges(EM_X86_64, BYTES(relative_switch), BYTES("\x10\x90"),
+		     ">0 0>T 0> 10> 11> T>10 T>11");
+}
+
+PD_TEST(labels_kept_in_the_bytecode_are_guessed)
+{
+	/* jmp *(%rdi); nop; 3: inc %eax; jmp *(%rdi); 7: ret */
+	assert_edges(EM_X86_64, BYTES("\xff\x27\x90\xff\xc0\xff\x27\xc3"), BYTES(""),
+		     ">0 0>T 0> 3>T 3> 7> T>3 T>7");
+	/* br x1; add w0, w0, #1; br x1; ret */
+	assert_edges(EM_AARCH64, WORDS(0xd61f0020, 0x11000400, 0xd61f0020, 0xd65f03c0), BYTES(""),
+		     ">0 0>T 0> 4>T 4> c> T>4 T>c");
+}
+
+PD_TEST(a_tail_call_does_not_lead_to_a_landing_pad)
+{
+	/* push %rbx; pop %rbx; jmp *%rax; 4: ret */
+	assert_edges(EM_X86_64, BYTES("\x53\x5b\xff\xe0\xc3"), BYTES(""), ">0 0> 4> ?4");
+}
+
+/* call 1f; 1: pop %ebx; add $0x7ffb, %ebx, which makes 0x9000 */
+#define FIND_GOT "\xe8\0\0\0\0\x5b\x81\xc3\xfb\x7f\0\0"
+
+PD_TEST(i386_tables_count_from_the_got)
+{
+	/* mov -0x1000(%ebx,%eax,4), %eax; add %ebx, %eax; jmp *%eax; ret; ret */
+	assert_edges(EM_386, BYTES(FIND_GOT "\x8b\x84\x83\0\xf0\xff\xff\x01\xd8\xff\xe0\xc3\xc3"),
+		     BYTES("\x18\x80\xff\xff\x17\x80\xff\xff"), ">0 0>T 17> 18> T>18 T>17");
+	/* add -0x1000(%ebx,%eax,4), %ebx; jmp *%ebx; ret; ret */
+	assert_edges(EM_386, BYTES(FIND_GOT "\x03\x9c\x83\0\xf0\xff\xff\xff\xe3\xc3\xc3"),
+		     BYTES("\x16\x80\xff\xff\x15\x80\xff\xff"), ">0 0>T 15> 16> T>16 T>15");
+	/* A computed goto: jmp *-0x1000(%ebx,%eax,4); ret; ret */
+	assert_edges(EM_386, BYTES(FIND_GOT "\xff\xa4\x83\0\xf0\xff\xff\xc3\xc3"),
+		     BYTES("\x14\x10\0\0\x13\x10\0\0"), ">0 0>T 13> 14> T>14 T>13");
+}
+
+PD_TEST(aarch64_computed_goto_has_pointers_and_no_bound)
+{
+	assert_edges(EM_AARCH64,
+		     WORDS(0x7100001f,	/* 0: cmp w0, #0 */
+			   0x540000c8,	/* 4: b.hi 1c */
+			   0xf0000029,	/* 8: adrp x9, 0x8000 */
+			   0xf8607928,	/* c: ldr x8, [x9, x0, lsl #3] */
+			   0x8b010120,	/* 10: add x0, x9, x1 */
+			   0xd61f0100,	/* 14: br x8 */
+			   0x11000400,	/* 18: add w0, w0, #1 */
+			   0xd65f03c0), /* 1c: ret */
+		     BYTES("\x18\x10\0\0\0\0\0\0\x1c\x10\0\0\0\0\0\0"),
+		     ">0 0>1c 0>8 8>T 18>1c 1c> T>18 T>1c");
 }
 
 PD_TEST(jumps_through_one_table_share_it)

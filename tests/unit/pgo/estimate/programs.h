@@ -16,7 +16,8 @@ static inline void add_code(struct pd_flow_graph *graph, uint16_t machine, uint6
 	ck_assert(pd_arch_init(&arch, machine));
 	struct image image = { 0 };
 	const struct pd_elf *elf = add_section(&image, ".rodata", 0, DATA, data);
-	ck_assert(pd_flow_add_function(graph, (struct pd_code){ &arch, code, address }, elf) &&
+	ck_assert(pd_flow_add_function(graph, (struct pd_code){ &arch, code, address }, elf,
+				       &(struct pd_references){ 0 }) &&
 		  pd_flow_connect(graph));
 	pd_flow_link(graph);
 }
