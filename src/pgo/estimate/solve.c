@@ -235,6 +235,26 @@ static void apply_forces(const struct solver *solver, size_t index)
 	}
 }
 
+/*
+ * Limiting the step can leave a block far below its edges. Its parabola is then so narrow that the
+ * next round would pull the edges down to it, and so on until the whole function is at 0. A jump
+ * table with many cold cases does that. So each block is raised to what its edges carry.
+ */
+static void raise_blocks_to_edges(const struct problem *problem, uint32_t blocks)
+{
+	/* The flows of the blocks' arcs are not needed again in this round, so they hold the sums.
+	 */
+	struct pd_arc *arcs = problem->network.arcs.items;
+	for (uint32_t i = 0; i < blocks; i++)
+		arcs[i].flow = 0;
+	for (size_t i = blocks; i < problem->network.arcs.count; i++) {
+		if (arcs[i].from != PD_GROUND)
+			arcs[arcs[i].from / 2].flow += problem->variables[i].count;
+	}
+	for (uint32_t i = 0; i < blocks; i++)
+		problem->variables[i].count = PD_MAX(problem->variables[i].count, arcs[i].flow);
+}
+
 /* One round of Newton's method for one function. */
 static struct pd_error *take_step(void *context, uint32_t worker, size_t index)
 {
@@ -260,6 +280,7 @@ static struct pd_error *take_step(void *context, uint32_t worker, size_t index)
 		variable->count = PD_MIN(PD_MAX(arcs[i].flow, least), most);
 		variable->pull = variable->stiffness = 0;
 	}
+	raise_blocks_to_edges(problem, blocks);
 	return NULL;
 }
 

@@ -84,6 +84,28 @@ PD_TEST(a_loop_keeps_its_trip_count)
 	assert_near(count_at(&graph, CODE + 0xe) / count_at(&graph, CODE), 100, 0.2);
 }
 
+/* Each handler works, and jumps through the table. Only the first 8 of 80 ever run. */
+PD_TEST(cold_handlers_do_not_pull_an_interpreter_down)
+{
+	static const char handler[] = WORK "\xff\x27"; /* jmp *(%rdi) */
+	enum {
+		SIZE = sizeof(handler) - 1,
+		HANDLERS = 80,
+		HOT = 8
+	};
+	uint8_t code[(1 + HANDLERS) * SIZE];
+	for (size_t i = 0; i <= HANDLERS; i++)
+		memcpy(code + i * SIZE, handler, SIZE);
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_x86(&graph, CODE, (struct pd_bytes){ code, sizeof(code) });
+	for (uint64_t i = 1; i <= HOT; i++)
+		sample_block(&graph, CODE + i * SIZE, 200);
+	assert_ok(pd_flow_solve(&graph, 1));
+	assert_flow(&graph);
+	ck_assert_double_gt(count_at(&graph, CODE + SIZE), 100);
+	ck_assert_double_lt(count_at(&graph, CODE + (HOT + 1) * SIZE), 1);
+}
+
 static double entries_per_call(double callee_samples, bool has_other_callers)
 {
 	PD_SCOPED(pd_flow_graph) graph = { 0 };
