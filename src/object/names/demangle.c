@@ -102,6 +102,19 @@ static bool print_tree(struct demangle_component *tree, int options, struct coll
 }
 
 /*
+ * cplus_demangle_v3_components leaves one of its local variables unset, the one that chooses
+ * between the old and the new mangling of a dependent name ("sr"). Any value but 0 chooses the new,
+ * which is what clang writes. The parser's state is private, so the only way to set it is to fill
+ * the stack that the parser is about to use. The sanitizer would move this array off the stack.
+ */
+__attribute__((noinline, no_sanitize("address"))) static void fill_stack_for_parser(void)
+{
+	volatile uint64_t stack[64];
+	for (size_t i = 0; i < PD_COUNT(stack); i++)
+		stack[i] = UINT64_MAX;
+}
+
+/*
  * Demangles by way of a tree, which can be edited before it is printed. `copy` is a writable,
  * NUL-terminated copy of `name`. libiberty keeps the nodes in one array and makes the root last, so
  * a loop over the array visits them all.
@@ -112,6 +125,7 @@ static bool try_tree(struct pd_bytes name, char *copy, int options, struct colle
 	options |= DMGL_NO_RECURSE_LIMIT;
 	disguise_declarations(copy);
 	errno = 0;
+	fill_stack_for_parser();
 	struct demangle_component *tree = cplus_demangle_v3_components(copy, options, &memory);
 	if (!tree && errno == ENOMEM)
 		collector->sink->error = ENOMEM;
