@@ -12,7 +12,7 @@ _probedump() {
 	fi
 
 	case $option in
-	--format) choices='text tsv json llvm' ;;
+	--format) choices='text tsv json llvm markdown' ;;
 	--color) choices='auto always never' ;;
 	--unmapped) choices='keep delete error' ;;
 	--profile) choices='flat preinlined context folded' ;;
@@ -26,12 +26,12 @@ _probedump() {
 			--set-stat= --add-stat= --remove-stat= --stats-from= --merge-stats --relocate=
 			--probes-from= --pin --repair --drop-deleted --remove-probes --add-index --remove-index
 			--output= --in-place --dry-run --unmapped=
-			--verify --fail-if= --check-profile= --diff=
+			--verify --fail-if= --check-profile= --baseline= --diff=
 			--samples= --mapped-as= --event= --pid= --profile --memprof= --fill-callees
 			--hot --fix-profile= --profile-format= --md5-names --compress --symbol-list --by-lines
 			--update-totals --trim-cold --merge-cold --hot-threshold= --cold-threshold=
 			--preinline-limit= --context-depth= --bolt-profile= --fill-probes
-			--format= --color= --jobs= --quiet --help --usage --version'
+			--format= --limit= --color= --jobs= --quiet --help --usage --version'
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

@@ -68,7 +68,9 @@ _arguments -s -S \
 	'--fill-probes[write the YAML with its probes]' \
 	'--memprof=[list the sites of a MemProf profile]:YAML:_files' \
 	'--fill-callees[write the YAML with its callees]' \
-	'--format=[output format]:format:(text tsv json llvm)' \
+	'--format=[output format]:format:(text tsv json llvm markdown)' \
+	'--limit=[rows of a ranked list]:number or all:' \
+	'--baseline=[compare ratios with an earlier build or report]:binary, directory or JSON:_files' \
 	'--color=[use colour]:when:(auto always never)' \
 	{-j+,--jobs=}'[number of threads]:number:' \
 	{-q,--quiet}'[no accounts, progress or placement warnings]' \

@@ -73,8 +73,11 @@ static struct pd_error *add_rows(struct search *search, struct pd_line_table *li
 		const struct pd_frame call = { frames.count
 						       ? frames.items[frames.count - 1].function
 						       : &unknown,
-					       pd_line_table_path(lines, row->file), row->line,
-					       row->column, row->discriminator };
+					       pd_line_table_path(lines, row->file),
+					       row->line,
+					       row->column,
+					       row->discriminator,
+					       NULL };
 		PD_TRY(add(search,
 			   (struct pd_call_mark){ row->address, row[1].address, call, 0, NULL },
 			   frames.count));

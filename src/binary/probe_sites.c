@@ -61,8 +61,9 @@ static bool set_position(struct finder *finder, struct pd_probe_site *site, stru
 	site->position = frame;
 	struct pd_probe_site *start = site_of(finder, site->guid, 0);
 	if (start && !start->position.line && frame.file.size)
-		start->position = (struct pd_frame){ frame.function, frame.file,
-						     frame.function->first_line, 0, 0 };
+		start->position =
+			(struct pd_frame){ frame.function, frame.file, frame.function->first_line,
+					   .folder = frame.folder };
 	return start;
 }
 

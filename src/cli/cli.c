@@ -9,21 +9,40 @@ void cli_claim(const char **user, const char *option)
 	*user = option;
 }
 
+bool cli_is_one_of_many(const struct cli *cli, const struct cli_input *input)
+{
+	return cli_files_are_many(&cli->files) || (input && input->is_member);
+}
+
+const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct cli_input *input)
+{
+	if (!cli->baseline)
+		return NULL;
+	const bool is_only_result =
+		!strcmp(cli->out.file, PD_TOTAL_NAME) || !cli_is_one_of_many(cli, input);
+	return pd_baseline_find(cli->baseline, cli->out.file, is_only_result);
+}
+
 void cli_begin_report(struct cli *cli, const struct cli_input *input)
 {
 	const struct pd_out *out = &cli->out;
-	if (out->format != PD_TEXT)
+	if (!pd_is_for_people(out))
 		return;
-	if (cli->has_report)
+	const bool is_first = !cli->has_report;
+	if (!is_first)
 		pd_put_char(out->sink, '\n');
 	cli->has_report = true;
-	const bool is_one_of_many = cli_files_are_many(&cli->files) ||
-				    cli_has(cli->args, OPT_TOTAL) || (input && input->is_member);
-	if (!is_one_of_many || !out->file || cli->titled == out->file)
+	if (!out->file || cli->titled == out->file ||
+	    !(cli_is_one_of_many(cli, input) || cli_has(cli->args, OPT_TOTAL)))
 		return;
 	cli->titled = out->file;
+	/* A report on all the files needs a title only to set it apart from those on single ones.
+	 */
+	if (is_first && !strcmp(out->file, PD_TOTAL_NAME))
+		return;
+	pd_begin_heading(out, 4);
 	pd_put_style(out, PD_BOLD);
-	pd_put(out->sink, "== ");
+	pd_put(out->sink, out->format == PD_TEXT ? "== " : "");
 	pd_put_text(out, pd_bytes_of(out->file));
 	pd_put_style(out, PD_PLAIN);
 	pd_put_char(out->sink, '\n');

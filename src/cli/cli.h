@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "pgo/samples/options.h"
 #include "report/listing/printer.h"
+#include "stats/baseline.h"
 
 /** The exit status. */
 enum cli_status {
@@ -50,11 +51,13 @@ struct cli {
 	/* What commands tell each other. */
 	enum pd_stack_use stack_use; /* whether --profile needs the call stacks of --samples */
 	const struct pd_profile *checked_profile; /* of --check-profile, for --hot */
+	const struct pd_baseline *baseline;	  /* of --baseline, or NULL */
 	const char *stdin_user, *output_user; /* who reads standard input, and who writes to -o */
 
 	enum cli_status status;
 	size_t actions;		   /* how many commands work on each FILE */
 	const char *closed_stream; /* a standard stream that was closed at the start, or NULL */
+	bool is_running;	   /* the options have all been accepted, and the work has begun */
 	bool out_of_memory;	   /* then no result can be trusted, and no file is written */
 
 	/* private */
@@ -114,8 +117,14 @@ void cli_raise(struct cli *cli, enum cli_status status);
 /** Prints "probedump: " and an escaped line on standard error, unless --quiet was given. */
 PD_PRINTF(2, 3) void cli_note(struct cli *cli, const char *format, ...);
 
+/** Whether the run has other reports like that on `input`, which is NULL for an archive or a total.
+ */
+bool cli_is_one_of_many(const struct cli *cli, const struct cli_input *input);
+/** What --baseline has of cli->out.file, or NULL without that option. */
+const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct cli_input *input);
+
 /**
- * Call before each report. In text it sets the report apart from the one before and, when there
+ * Call before each report. For people, it sets the report apart from the one before and, when there
  * are several inputs, names the file.
  */
 void cli_begin_report(struct cli *cli, const struct cli_input *input);

@@ -19,7 +19,7 @@ static void summarize(struct cli *cli, const struct cli_input *input, const char
 	if (cli->out.format == PD_JSON && cli->output) {
 		cli_begin_report(cli, input);
 		pd_render_repair(&cli->out, repair);
-		pd_render_staleness(&cli->out, cli->output, remaining, NULL, NULL, NULL);
+		pd_render_staleness(&cli->out, cli->output, remaining, NULL, NULL, NULL, NULL);
 	}
 	cli_note(cli, "%s: renamed %zu function%s", path, repair->names.count,
 		 pd_plural(repair->names.count));

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "binary/unprofiled.h"
+#include "cli/locate_losses.h"
 #include "cli/profile_file.h"
 #include "lookup/filter.h"
 #include "report/gate.h"
@@ -22,8 +23,7 @@ struct gathered {
 	struct pd_filter filter; /* --function, over all the files */
 	size_t files, with_stats, with_functions;
 	uint64_t unprofiled; /* functions for which the compiler found no profile */
-	bool wants_lines;
-	bool is_partial; /* a file could not be read */
+	bool is_partial;     /* a file could not be read */
 };
 
 struct gate {
@@ -36,6 +36,7 @@ struct gate {
 	bool limits_missing;   /* a condition counts those that it no longer has */
 	bool has_run;
 	struct gathered gathered;
+	struct pd_ranking ranking; /* of the builds, if there are many */
 };
 
 static struct pd_error *prepare(struct cli *cli, void *state)
@@ -56,6 +57,9 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 		if (condition->loss != PD_LOSS_COUNT && condition->stats_ratio == PD_RATIO_COUNT &&
 		    !gate->profile_path)
 			cli_bad_usage("--fail-if='%s' needs --check-profile=PROFILE",
+				      condition->text);
+		if (condition->is_change && !cli_has(cli->args, OPT_BASELINE))
+			cli_bad_usage("--fail-if='%s' limits a change, so it needs --baseline=OLD",
 				      condition->text);
 		gate->needs_stats |= !pd_condition_uses_profile(condition, gate->profile_path);
 		gate->limits_staleness |= pd_condition_ignores_missing(condition);
@@ -132,7 +136,7 @@ static void report_outcome(struct cli *cli, const struct pd_outcome *outcome)
 	const bool fails = pd_outcome_fails(outcome);
 	if (fails)
 		cli_raise(cli, CLI_NO);
-	if (cli->out.format == PD_TEXT || cli->out.format == PD_JSON) {
+	if (pd_is_for_people(&cli->out) || cli->out.format == PD_JSON) {
 		pd_render_outcome(&cli->out, outcome);
 	} else if (fails) {
 		PD_SCOPED(pd_sink) text = { 0 };
@@ -177,7 +181,7 @@ static void test_conditions(struct cli *cli, const struct gate *gate,
 		warn_of_missing(cli, gate, misleading_pass, inputs->losses);
 }
 
-static struct pd_error *report_staleness(struct cli *cli, const struct gate *gate,
+static struct pd_error *report_staleness(struct cli *cli, struct gate *gate,
 					 const struct cli_input *input)
 {
 	const struct gathered *gathered = &gate->gathered;
@@ -187,18 +191,19 @@ static struct pd_error *report_staleness(struct cli *cli, const struct gate *gat
 		pd_warn(&cli->reporter,
 			"%s: %zu function%s only a GUID for a name, which clang does not match in a text profile; use the binary profile that the text was made from",
 			gate->profile_path, hashed, hashed == 1 ? " has" : "s have");
+	/* For people, many builds give a row each, unless an option asks about functions. */
+	const bool locates = cli_has(cli->args, OPT_LINE_NUMBERS);
+	if (pd_is_for_people(&cli->out) && cli_files_are_many(&cli->files) &&
+	    !cli_has(cli->args, OPT_TOTAL) && !locates && !filter)
+		return pd_rank_staleness(&gate->ranking, cli->out.file, &gathered->staleness,
+					 cli_baseline(cli, input));
 	PD_SCOPED(pd_losses) losses = { 0 };
-	const bool locates = input && input->source;
 	if (locates)
-		PD_TRY(pd_locate_losses(&gathered->staleness, input->binary, filter, &losses));
-	else if (gathered->wants_lines)
-		pd_warn(&cli->reporter,
-			"%s: -l locates losses in one file at a time, not in an archive or a total",
-			cli->out.file);
+		PD_TRY(cli_locate_losses(cli, input, &gathered->staleness, filter, &losses));
 	cli_begin_report(cli, input);
 	pd_render_staleness(&cli->out, gate->profile_path, &gathered->staleness, filter,
-			    locates ? &losses : NULL,
-			    gathered->with_stats ? &gathered->sums : NULL);
+			    locates ? &losses : NULL, gathered->with_stats ? &gathered->sums : NULL,
+			    cli_baseline(cli, input));
 	return NULL;
 }
 
@@ -214,18 +219,19 @@ static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struc
 		.no_losses =
 			is_partial ? partial : "the build has nothing to check the profile against",
 		.has_profile = gate->profile_path,
+		.baseline = cli_baseline(cli, input),
 	};
 	if (gathered->with_functions && !is_partial) {
 		PD_TRY(pd_staleness_finish(&gathered->staleness));
 		inputs.losses = gathered->staleness.ratios;
 	}
 	/* Text gives the result of the conditions first. JSON gives it after the report. */
-	if (inputs.losses && cli->out.format != PD_TEXT)
+	if (inputs.losses && !pd_is_for_people(&cli->out))
 		PD_TRY(report_staleness(cli, gate, input));
 	if (gate->conditions.count)
 		cli_begin_report(cli, input);
 	test_conditions(cli, gate, &inputs);
-	if (inputs.losses && cli->out.format == PD_TEXT)
+	if (inputs.losses && pd_is_for_people(&cli->out))
 		PD_TRY(report_staleness(cli, gate, input));
 	return NULL;
 }
@@ -241,7 +247,6 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 	gathered->files++;
 	struct pd_error *error = gate->needs_stats ? gather_stats(cli, gate, input->binary) : NULL;
 	gathered->is_partial |= error != NULL;
-	gathered->wants_lines = input->source;
 	/* The report only shows the stats for comparison, so damaged ones do not stop it. */
 	if (!gate->needs_stats)
 		pd_error_destroy(gather_stats(cli, gate, input->binary));
@@ -296,6 +301,11 @@ static struct pd_error *finish(struct cli *cli, void *state)
 	const bool is_partial = cli->status == CLI_TROUBLE;
 	if (cli_has(cli->args, OPT_TOTAL))
 		return conclude_together(cli, gate, is_partial);
+	if (pd_ranking_count(&gate->ranking)) {
+		cli_begin_report(cli, NULL);
+		pd_put_ranking_verdict(&cli->out, &gate->ranking);
+		pd_put_ranking(&cli->out, &gate->ranking);
+	}
 	if (!gate->has_run && !is_partial && gate->conditions.count)
 		return pd_error_create(PD_ERROR_ABSENT,
 				       "--fail-if: there was no ELF file to test; name one");
@@ -308,6 +318,7 @@ static void release(void *state)
 	gathered_deinit(&gate->gathered);
 	pd_profile_deinit(&gate->profile);
 	pd_vec_free(&gate->conditions);
+	pd_ranking_deinit(&gate->ranking);
 }
 
 const struct cli_command cli_gate = {

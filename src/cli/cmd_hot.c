@@ -8,7 +8,8 @@
 
 static struct pd_error *prepare(struct cli *cli, void *limit)
 {
-	*(uint64_t *)limit = cli_count(cli->args, OPT_HOT, "functions", DEFAULT_FUNCTIONS);
+	*(uint64_t *)limit = cli_count(cli->args, OPT_HOT, "functions",
+				       cli->out.limit ? cli->out.limit : DEFAULT_FUNCTIONS);
 	return NULL;
 }
 

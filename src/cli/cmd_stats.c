@@ -1,10 +1,15 @@
 /*
  * --stats shows the sums and ratios of .llvm_stats: for each file, for each of its modules with
- * --per-module, and over all files with --total.
+ * --per-module, and over all files with --total. For people, many files give one row each.
  */
 #include "cli/cli.h"
 #include "report/stats.h"
 #include "stats/lto.h"
+
+struct stats_run {
+	struct pd_stat_sums total;
+	struct pd_ranking ranking;
+};
 
 static void warn_of_non_numbers(struct cli *cli, const struct pd_stats *stats)
 {
@@ -22,19 +27,38 @@ static void warn_of_non_numbers(struct cli *cli, const struct pd_stats *stats)
 			count > 1 ? ", and so are others" : "");
 }
 
-/* `module` counts from 1. With 0, the sums of all modules are shown. */
-static struct pd_error *show(struct cli *cli, const struct pd_stats *stats, size_t module)
+static struct pd_error *show_modules(struct cli *cli, const struct cli_input *input,
+				     const struct pd_stats *stats)
 {
-	PD_SCOPED(pd_stat_sums) sums = { 0 };
-	PD_TRY(pd_stat_sums_add(&sums, stats, module ? module - 1 : 0,
-				module ? module : stats->modules.count));
-	pd_render_stats(&cli->out, &sums, module);
+	cli_begin_report(cli, input);
+	for (size_t module = 0; module < stats->modules.count; module++) {
+		PD_SCOPED(pd_stat_sums) sums = { 0 };
+		PD_TRY(pd_stat_sums_add(&sums, stats, module, module + 1));
+		pd_render_stats(&cli->out, &sums,
+				(struct pd_ratio_context){ .module = module + 1 });
+	}
 	return NULL;
 }
 
-static struct pd_error *run(struct cli *cli, void *total, struct cli_input *input)
+static struct pd_error *show_file(struct cli *cli, struct stats_run *state,
+				  const struct cli_input *input, const struct pd_stats *stats)
 {
-	const bool per_module = cli_has(cli->args, OPT_PER_MODULE);
+	PD_SCOPED(pd_stat_sums) sums = { 0 };
+	PD_TRY(pd_stat_sums_add(&sums, stats, 0, stats->modules.count));
+	const struct pd_ratio_context context = { .baseline = cli_baseline(cli, input) };
+	if (pd_is_for_people(&cli->out) && cli_is_one_of_many(cli, input))
+		return pd_rank_stats(&state->ranking, cli->out.file, &sums, context);
+	/* For people, the total of one file would only repeat its report. */
+	if (pd_is_for_people(&cli->out) && cli_has(cli->args, OPT_TOTAL))
+		return NULL;
+	cli_begin_report(cli, input);
+	pd_render_stats(&cli->out, &sums, context);
+	return NULL;
+}
+
+static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *input)
+{
+	struct stats_run *state = opaque;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(input->binary, &stats));
 	if (!stats->pairs.count)
@@ -43,35 +67,45 @@ static struct pd_error *run(struct cli *cli, void *total, struct cli_input *inpu
 				       cli->out.file);
 	warn_of_non_numbers(cli, stats);
 	pd_warn_double_count(stats, cli->out.file, &cli->reporter);
-	cli_begin_report(cli, input);
-	if (!per_module)
-		PD_TRY(show(cli, stats, 0));
-	for (size_t module = 1; per_module && module <= stats->modules.count; module++)
-		PD_TRY(show(cli, stats, module));
+	PD_TRY(cli_has(cli->args, OPT_PER_MODULE) ? show_modules(cli, input, stats)
+						  : show_file(cli, state, input, stats));
 	return cli_has(cli->args, OPT_TOTAL)
-		       ? pd_stat_sums_add(total, stats, 0, stats->modules.count)
+		       ? pd_stat_sums_add(&state->total, stats, 0, stats->modules.count)
 		       : NULL;
 }
 
-static struct pd_error *finish(struct cli *cli, void *state)
+static struct pd_error *finish(struct cli *cli, void *opaque)
 {
-	const struct pd_stat_sums *total = state;
-	if (!total->modules)
+	struct stats_run *state = opaque;
+	const bool has_rows = pd_ranking_count(&state->ranking);
+	if (!state->total.modules && !has_rows)
 		return NULL;
-	if (cli->status == CLI_TROUBLE)
-		pd_warn(&cli->reporter, "(total): it leaves out what could not be read");
-	cli_begin_report(cli, NULL);
-	pd_render_stats(&cli->out, total, 0);
+	const bool has_total = state->total.modules && cli->status != CLI_TROUBLE;
+	if (has_total || has_rows)
+		cli_begin_report(cli, NULL);
+	if (has_total)
+		pd_render_stats(&cli->out, &state->total,
+				(struct pd_ratio_context){ .baseline = cli_baseline(cli, NULL) });
+	else if (has_rows)
+		pd_put_ranking_verdict(&cli->out, &state->ranking);
+	if (has_rows)
+		pd_put_ranking(&cli->out, &state->ranking);
+	if (state->total.modules && !has_total)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"there is no total, since a file could not be read; mend it or leave it out");
 	return NULL;
 }
 
-static void release(void *total)
+static void release(void *opaque)
 {
-	pd_stat_sums_deinit(total);
+	struct stats_run *state = opaque;
+	pd_stat_sums_deinit(&state->total);
+	pd_ranking_deinit(&state->ranking);
 }
 
 const struct cli_command cli_stats = {
-	.state_size = sizeof(struct pd_stat_sums),
+	.state_size = sizeof(struct stats_run),
 	.run = run,
 	.finish = finish,
 	.release = release,

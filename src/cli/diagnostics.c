@@ -50,6 +50,14 @@ void cli_report(struct cli *cli, struct pd_error *error)
 		note_no_memory(cli);
 	else
 		put_line(cli, "", pd_error_message(error));
+	/* Markdown is posted without standard error, and must not look whole if it is not. */
+	if (cli->out.format == PD_MARKDOWN) {
+		pd_put(cli->out.sink, cli->has_report ? "\n" : "");
+		cli->has_report = true;
+		pd_put_mark(&cli->out, false);
+		pd_put_text(&cli->out, pd_bytes_of(pd_error_message(error)));
+		pd_put_char(cli->out.sink, '\n');
+	}
 	cli_raise(cli, pd_error_kind(error) == PD_ERROR_ABSENT ? CLI_NO : CLI_TROUBLE);
 	pd_error_destroy(error);
 }

@@ -3,7 +3,6 @@
 #include "cli/input_log.h"
 #include "lookup/filter.h"
 #include "object/elf/input.h"
-#include "report/passed_over.h"
 
 /*
  * An archive lacks a section or a function only if every member does, and a directory only if every
@@ -151,10 +150,12 @@ static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
 		.filter = cli->functions.count ? &filter : NULL,
 	};
 	cli->out.file = elf->path;
+	cli->out.build_id = elf->build_id;
 	if (!(input.is_member || input.is_found) || !input.filter || filter.guids.count)
 		run_steps(visit, &input);
 	else
 		run_archive_steps(visit, &input);
+	cli->out.build_id = (struct pd_bytes){ 0 };
 	cli->out.file = cli->titled = NULL;
 	return NULL;
 }
@@ -198,19 +199,6 @@ static bool has_checks(const struct cli_steps *steps)
 	return found;
 }
 
-static void pass_over(struct cli *cli, struct cli_file *file)
-{
-	file->is_passed_over = true;
-	cli->out.file = file->path;
-	if (cli->out.format == PD_TEXT || cli->out.format == PD_JSON) {
-		cli_begin_report(cli, NULL);
-		pd_render_passed_over(&cli->out);
-	} else {
-		cli_note(cli, "%s: " PD_PASSED_OVER, file->path);
-	}
-	cli->out.file = cli->titled = NULL;
-}
-
 static struct pd_error *visit_file(struct visit *visit)
 {
 	struct cli *cli = visit->cli;
@@ -222,7 +210,7 @@ static struct pd_error *visit_file(struct visit *visit)
 		end_archive(visit);
 	if (visit->file->is_found && has_checks(visit->steps) && !visit->was_checked &&
 	    !visit->is_partial)
-		pass_over(cli, visit->file);
+		visit->file->is_passed_over = true;
 	return NULL;
 }
 

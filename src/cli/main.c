@@ -10,10 +10,9 @@
 
 #include "base/parallel.h"
 #include "cli/diagnostics.h"
-#include "cli/files.h"
 #include "cli/input_log.h"
-#include "cli/inputs.h"
 #include "cli/option_rules.h"
+#include "cli/run.h"
 #include "cli/temporary.h"
 
 /* Inputs are mapped, so one that shrinks while it is read gives this signal. */
@@ -51,12 +50,12 @@ static void check_stdio(void)
 	_exit(CLI_TROUBLE);
 }
 
-static bool is_running;
+static const struct cli *running;
 
 /* When libdw's own allocator runs out of memory, it exits with 1, which here means "no". */
 static void check_early_exit(void)
 {
-	if (!is_running)
+	if (!running || !running->is_running)
 		return;
 	cli_temporary_remove();
 	_exit(CLI_TROUBLE);
@@ -104,6 +103,10 @@ static struct pd_error *configure(struct cli *cli)
 	cli->out.short_names = cli_has(args, OPT_SHORT_NAMES);
 	cli->out.demangle = cli_has(args, OPT_DEMANGLE) || cli->out.short_names;
 	cli->out.shows_placement = cli_has(args, OPT_SHOW_PLACEMENT);
+	const char *limit = args->values[OPT_LIMIT];
+	cli->out.limit = limit && !strcasecmp(limit, "all")
+				 ? SIZE_MAX
+				 : cli_count(args, OPT_LIMIT, "rows (or all)", 0);
 	const uint64_t jobs = cli_count(args, OPT_JOBS, "threads", pd_available_jobs());
 	const char *directories = args->values[OPT_DEBUG_DIRECTORY];
 	cli->binary_options = (struct pd_binary_options){
@@ -116,27 +119,6 @@ static struct pd_error *configure(struct cli *cli)
 	pd_vec_each(arg, &args->in_order) {
 		if (arg->id == OPT_FUNCTION && !pd_vec_push(&cli->functions, arg->value))
 			return pd_no_memory();
-	}
-	return NULL;
-}
-
-static struct pd_error *run(struct cli *cli, struct cli_steps *steps)
-{
-	PD_TRY(configure(cli));
-	PD_TRY(cli_find_files(cli));
-	cli_check_file_count(cli->args, cli_files_are_many(&cli->files));
-	PD_TRY(cli_steps_init(steps, cli));
-	is_running = true;
-	cli_input_log_start(cli->output);
-	pd_vec_each(step, steps) {
-		if (step->command->start)
-			PD_TRY(step->command->start(cli, step->state));
-	}
-	PD_TRY(cli_run_files(cli, steps));
-	cli->out.file = cli->args->files.count ? "(total)" : NULL;
-	pd_vec_each(step, steps) {
-		if (step->command->finish && !cli->out.sink->error)
-			cli_report(cli, step->command->finish(cli, step->state));
 	}
 	return NULL;
 }
@@ -155,10 +137,13 @@ int main(int argc, char **argv)
 	cli_args_parse(&args, argc, argv);
 	cli_check_options(&args);
 
-	PD_SCOPED(cli_steps) steps = { 0 };
-	cli_report(&cli, run(&cli, &steps));
+	cli_report(&cli, configure(&cli));
+	cli_input_log_start(cli.output);
+	running = &cli;
+	if (cli.status == CLI_DONE)
+		cli_run(&cli);
+	running = NULL;
 	cli_input_log_stop();
-	is_running = false;
 
 	const int code = pd_sink_flush(&output);
 	if (code == EPIPE)
@@ -166,6 +151,5 @@ int main(int argc, char **argv)
 	else if (code)
 		cli_report(&cli, pd_error_system(code, "standard output"));
 	pd_vec_free(&cli.functions);
-	cli_files_deinit(&cli.files);
 	return (int)cli.status;
 }

@@ -17,7 +17,7 @@ COMMAND(cli_lines, LINE_NUMBERS, "line-numbers", CLI_READING_OPTIONS,
 COMMAND(cli_summary, SUMMARY, "summary", CLI_READING, "Section sizes and counts",
 	.formats = TEXT | TSV | JSON)
 COMMAND(cli_stats, STATS, "stats", CLI_READING, "How stale the profile was: sums and ratios",
-	.formats = TEXT | TSV | JSON, .takes = BIT(TOTAL))
+	.formats = TEXT | TSV | JSON | MARKDOWN, .takes = BIT(TOTAL) | BIT(BASELINE))
 OPTION(PER_MODULE, "per-module", CLI_READING_OPTIONS, "Split --stats by module",
 	.needs = BIT(STATS))
 COMMAND(cli_descriptors, DESCRIPTORS, "descriptors", CLI_READING,
@@ -67,17 +67,22 @@ OPTION(DEBUG_DIRECTORY, "debug-file-directory", CLI_READING_OPTIONS,
 
 /* Checking */
 COMMAND(cli_verify, VERIFY, "verify", CLI_CHECKING, "Exit 1 if the sections contradict the binary",
-	.formats = TEXT | JSON)
+	.formats = TEXT | JSON | MARKDOWN)
 COMMAND(cli_gate, FAIL_IF, "fail-if", CLI_CHECKING,
 	"Exit 1 if CONDITION, such as 'stale-samples>5%', holds or cannot be tested; repeatable",
-	.value = "CONDITION", .formats = TEXT | TSV | JSON | LLVM, .takes = BIT(TOTAL))
+	.value = "CONDITION", .formats = TEXT | TSV | JSON | LLVM | MARKDOWN,
+	.takes = BIT(TOTAL) | BIT(BASELINE))
 COMMAND(cli_gate, CHECK_PROFILE, "check-profile", CLI_CHECKING,
 	"Report the stale and missing functions of a sample profile",
-	.value = "PROFILE", .once = true, .formats = TEXT | JSON,
-	.takes = BIT(FUNCTION) | BIT(TOTAL))
+	.value = "PROFILE", .once = true, .formats = TEXT | TSV | JSON | MARKDOWN,
+	.takes = BIT(FUNCTION) | BIT(TOTAL) | BIT(BASELINE))
+COMMAND(cli_load_baseline, BASELINE, "baseline", CLI_CHECKING,
+	"Compare ratios with a binary, a directory or a report's JSON; allows 'lost-samples>+2%'",
+	.value = "OLD", .once = true,
+	.excludes = BIT(PER_MODULE), .why_excluded = "modules have no names to pair them by")
 COMMAND(cli_diff, DIFF, "diff", CLI_CHECKING,
 	"Compare with an older build; exit 1 if functions or checksums differ",
-	.value = "OLD", .once = true, .formats = TEXT | JSON, .takes = BIT(FUNCTION))
+	.value = "OLD", .once = true, .formats = TEXT | JSON | MARKDOWN, .takes = BIT(FUNCTION))
 
 /* Samples and profiles */
 COMMAND(cli_samples, SAMPLES, "samples", CLI_PROFILES,
@@ -93,7 +98,7 @@ OPTION(PID, "pid", CLI_PROFILES, "Count only the samples of these processes",
 	.value = "LIST", .needs = BIT(SAMPLES))
 COMMAND(cli_hot, HOT, "hot", CLI_PROFILES,
 	"List the N hottest functions of --samples or --check-profile",
-	.value = "N", .is_value_optional = true, .formats = TEXT | JSON, .takes = BIT(SAMPLES),
+	.value = "N", .is_value_optional = true, .formats = TEXT | JSON | MARKDOWN, .takes = BIT(SAMPLES),
 	.needs = BIT(SAMPLES) | BIT(CHECK_PROFILE), .one_file = "the one that ran")
 COMMAND(cli_profile, PROFILE, "profile", CLI_PROFILES,
 	"Write the samples as a profile: flat (default), preinlined, context or folded",
@@ -151,7 +156,8 @@ COMMAND(cli_bolt, FILL_PROBES, "fill-probes", CLI_PROFILES,
 
 /* Editing. An edit sums itself up on standard error, so it can go with a report in any format. */
 #define EDIT(id, name, help, ...)                                                            \
-	COMMAND(cli_edit, id, name, CLI_EDITING, help, .formats = TEXT | TSV | JSON | LLVM,  \
+	COMMAND(cli_edit, id, name, CLI_EDITING, help,                                       \
+		.formats = TEXT | TSV | JSON | LLVM | MARKDOWN,                              \
 		.needs = BIT(OUTPUT) | BIT(IN_PLACE) | BIT(DRY_RUN),                         \
 		.takes = BIT(OUTPUT) | BIT(IN_PLACE) | BIT(DRY_RUN), __VA_ARGS__)
 EDIT(SET_STAT, "set-stat", "Make KEY sum to N, creating it if needed", .value = "KEY=N")
@@ -190,10 +196,11 @@ OPTION(DRY_RUN, "dry-run", CLI_EDITING_OPTIONS, "Print what would change and wri
 	.formats = TEXT | JSON)
 
 /* General */
-OPTION(FORMAT, "format", CLI_GENERAL, "text (default), tsv, json or llvm", .value = "FORMAT",
+OPTION(FORMAT, "format", CLI_GENERAL, "text (default), tsv, json, llvm or markdown", .value = "FORMAT",
 	.choices = CHOICES([PD_TEXT] = "text", [PD_TSV] = "tsv", [PD_JSON] = "json",
-			   [PD_LLVM] = "llvm"))
+			   [PD_LLVM] = "llvm", [PD_MARKDOWN] = "markdown"))
 OPTION(LLVM_FORMAT, "format=llvm", .choice_of = OPT_FORMAT)
+OPTION(LIMIT, "limit", CLI_GENERAL, "How many rows a ranked list shows", .value = "N|all")
 OPTION(COLOR, "color", CLI_GENERAL, "auto (default), always or never", .value = "WHEN",
 	.choices = CHOICES([CLI_AUTO] = "auto", [CLI_ALWAYS] = "always", [CLI_NEVER] = "never"))
 OPTION(JOBS, "jobs", CLI_GENERAL, "Use N threads (default: one a core)", .letter = 'j', .value = "N")

@@ -25,6 +25,7 @@ enum {
 	TSV = 1 << PD_TSV,
 	JSON = 1 << PD_JSON,
 	LLVM = 1 << PD_LLVM,
+	MARKDOWN = 1 << PD_MARKDOWN,
 };
 
 const struct cli_option cli_options[CLI_OPTION_COUNT] = {

@@ -4,7 +4,6 @@
 
 #include "base/bounds.h"
 #include "base/sort.h"
-#include "report/output/row.h"
 #include "report/ratios.h"
 
 /* One key of .llvm_stats, with its sum in each build. A build without a number for it has NULL. */
@@ -39,6 +38,7 @@ static bool next_stat(const struct pd_diff *diff, size_t *next, struct compared_
 
 static void put_verdict(const struct pd_out *out, const struct pd_diff *diff)
 {
+	pd_put_mark(out, !pd_diff_differs(diff));
 	if (pd_diff_differs(diff))
 		pd_say(out,
 		       PD_BAD "The builds differ:" PD_PLAIN
@@ -85,13 +85,15 @@ static void put_change(const struct pd_out *cells, const struct pd_diff *diff,
 	       pd_change_name(change->kind), old ? pd_grouped(old->probes).text : "",
 	       new ? pd_grouped(new->probes).text : "");
 	pd_put_function(cells, pd_change_subject(change)->guid, pd_change_subject(change)->name);
-	if (old && new && change->kind == PD_CHECKSUM_CHANGED)
+	if (old && new && change->kind == PD_CHECKSUM_CHANGED && cells->format == PD_TEXT)
 		put_checksums(cells->sink, old, new);
 	if (old && new && old->shape != new->shape && !change->inlinings)
 		pd_say(cells, "  inlined at other sites");
 	pd_say(cells, "\n");
 
-	const size_t shown = PD_MIN(change->inlinings, PD_MAX_SHOWN_INLINEES);
+	const size_t shown = cells->limit == SIZE_MAX
+				     ? change->inlinings
+				     : PD_MIN(change->inlinings, PD_MAX_SHOWN_INLINEES);
 	for (size_t i = 0; i < shown; i++) {
 		const struct pd_inlining_change *inlinee =
 			&diff->inlinings.items[change->first_inlining + i];
@@ -104,28 +106,40 @@ static void put_change(const struct pd_out *cells, const struct pd_diff *diff,
 		pd_say(cells, "\t\t\t  and %s more\n", pd_grouped(change->inlinings - shown).text);
 }
 
+struct change_order {
+	struct pd_keyed *items;
+	size_t count, capacity;
+};
+
 /*
  * Changes that make a profile stale come before those that keep the checksum. Within each of the
  * two groups, the functions with the most probes come first.
  */
-static void put_largest_changes(const struct pd_out *out, const struct pd_diff *diff)
+static void rank_changes(const struct pd_out *out, const struct pd_diff *diff,
+			 struct change_order *order)
 {
-	PD_FREE_VEC PD_VEC(struct pd_keyed) order = { 0 };
-	const bool has_room = pd_vec_reserve(&order, diff->changes.count);
+	const bool has_room = pd_vec_reserve(order, diff->changes.count);
 	for (uint32_t i = 0; has_room && i < diff->changes.count; i++) {
 		const struct pd_function_change *change = &diff->changes.items[i];
 		const uint64_t probes = PD_MAX(change->old ? change->old->probes : 0,
 					       change->new ? change->new->probes : 0);
 		const uint64_t group = change->kind == PD_CODE_CHANGED ? UINT64_MAX : INT64_MAX;
-		order.items[order.count++] = (struct pd_keyed){ group - probes, i };
+		order->items[order->count++] = (struct pd_keyed){ group - probes, i };
 	}
-	if (!has_room || !pd_vec_sort_by_key(&order))
+	if (!has_room || !pd_vec_sort_by_key(order))
 		out->sink->error = ENOMEM;
+}
+
+static void put_largest_changes(const struct pd_out *out, const struct pd_diff *diff)
+{
+	PD_FREE_VEC struct change_order order = { 0 };
+	rank_changes(out, diff, &order);
 	struct pd_table table = { .out = out,
 				  .align = "lrrl",
 				  .title = "\n",
+				  .caption = "Functions that changed",
 				  .headings = "  change\told probes\tnew probes\tfunction",
-				  .max_rows = PD_MAX_SHOWN_CHANGES };
+				  .max_rows = pd_row_limit(out, PD_MAX_SHOWN_CHANGES) };
 	pd_vec_each(item, &order) {
 		const struct pd_out *cells = pd_table_row(&table);
 		if (cells)
@@ -146,9 +160,12 @@ static void put_compared(struct pd_table *table, struct pd_bytes name, const cha
 static void put_side_by_side(const struct pd_out *out, const struct pd_diff *diff)
 {
 	const struct pd_build *old = diff->old, *new = diff->new;
-	struct pd_table table = {
-		.out = out, .align = "lrr", .title = "\n", .headings = "\told\tnew"
-	};
+	struct pd_table table = { .out = out,
+				  .align = "lrr",
+				  .title = "\n",
+				  .caption = "Totals",
+				  .is_folded = true,
+				  .headings = "\told\tnew" };
 	put_compared(&table, pd_bytes_of("functions"),
 		     pd_grouped(old->inventory.functions.count).text,
 		     pd_grouped(new->inventory.functions.count).text);
@@ -202,14 +219,6 @@ static void put_change_row(const struct pd_out *out, const struct pd_diff *diff,
 	pd_row_end(&row);
 }
 
-static void add_ratio(struct pd_row *row, const char *key, const struct pd_ratio *ratio)
-{
-	pd_field_begin_object(row, key);
-	pd_field_number(row, "numerator", ratio->numerator);
-	pd_field_number(row, "denominator", ratio->denominator);
-	pd_field_end_object(row);
-}
-
 static void put_stat_rows(const struct pd_out *out, const struct pd_diff *diff)
 {
 	struct compared_stat stat;
@@ -227,8 +236,8 @@ static void put_stat_rows(const struct pd_out *out, const struct pd_diff *diff)
 			continue;
 		struct pd_row row = pd_row_begin(out, "diff-ratio");
 		pd_field_string(&row, "name", pd_ratio_name(id));
-		PD_FIELD_IF(!old.unknown, add_ratio, &row, "old", &old);
-		PD_FIELD_IF(!new.unknown, add_ratio, &row, "new", &new);
+		pd_field_ratio(&row, "old", &old);
+		pd_field_ratio(&row, "new", &new);
 		pd_row_end(&row);
 	}
 }
@@ -251,6 +260,7 @@ static void put_verdict_row(const struct pd_out *out, const struct pd_diff *diff
 		pd_field_number(&row, pd_change_name(kind), diff->counts[kind]);
 	pd_field_bool(&row, "differs", pd_diff_differs(diff));
 	pd_field_bool(&row, "numbering_differs", diff->numbering_differs);
+	pd_field_build_id(&row);
 	pd_row_end(&row);
 }
 
@@ -262,8 +272,12 @@ void pd_render_diff(const struct pd_out *out, const struct pd_diff *diff)
 		put_side_by_side(out, diff);
 		return;
 	}
-	pd_vec_each(change, &diff->changes)
-		put_change_row(out, diff, change);
+	PD_FREE_VEC struct change_order order = { 0 };
+	if (out->limit)
+		rank_changes(out, diff, &order);
+	for (size_t i = 0; i < PD_MIN(diff->changes.count, pd_row_limit(out, 0)); i++)
+		put_change_row(out, diff,
+			       &diff->changes.items[order.count ? order.items[i].index : i]);
 	put_stat_rows(out, diff);
 	put_verdict_row(out, diff);
 }

@@ -8,29 +8,50 @@ static const char *severity_of(enum pd_finding_kind kind)
 	return pd_finding_is_error(kind) ? "error" : "warning";
 }
 
+static void put_example(const struct pd_out *out, const struct pd_elf *elf,
+			const struct pd_descriptors *names, const struct pd_example *example)
+{
+	if (example->has_address) {
+		pd_put_styled_address(out, elf, example->address);
+		pd_say(out, ", ");
+	}
+	if (example->index)
+		pd_say(out, "probe %u of ", example->index);
+	if (example->text.size)
+		pd_put_text(out, example->text);
+	else
+		pd_put_function(out, example->guid, pd_name_of(names, example->guid));
+}
+
+/* Starts one of the lines under a finding. */
+static void begin_detail(const struct pd_out *out, const char *label)
+{
+	pd_say(out, "\n  ");
+	pd_begin_item(out);
+	pd_say(out, "%-7s ", label);
+}
+
 static void put_finding(const struct pd_out *out, const struct pd_elf *elf,
 			const struct pd_descriptors *names, enum pd_finding_kind kind,
 			const struct pd_finding *finding)
 {
 	const struct pd_finding_text *text = pd_finding_text(kind);
+	const bool is_text = out->format == PD_TEXT;
+	pd_begin_item(out);
 	pd_say(out, "%s%s" PD_PLAIN ": " PD_BOLD "%s" PD_PLAIN ": %s",
 	       pd_finding_is_error(kind) ? PD_BAD : PD_WARNING, severity_of(kind), text->name,
 	       pd_counted(finding->count, text->unit).text);
 	for (size_t i = 0; i < PD_MIN(finding->count, PD_MAX_EXAMPLES); i++) {
-		const struct pd_example *example = &finding->examples[i];
-		pd_put(out->sink, i ? "\n          " : "\n  where:  ");
-		if (example->has_address) {
-			pd_put_styled_address(out, elf, example->address);
-			pd_say(out, ", ");
-		}
-		if (example->index)
-			pd_say(out, "probe %u of ", example->index);
-		if (example->text.size)
-			pd_put_text(out, example->text);
+		if (i && !is_text)
+			pd_say(out, "; ");
 		else
-			pd_put_function(out, example->guid, pd_name_of(names, example->guid));
+			begin_detail(out, i ? "" : "where:");
+		put_example(out, elf, names, &finding->examples[i]);
 	}
-	pd_say(out, "\n  cause:  %s\n  remedy: %s\n\n", text->cause, text->remedy);
+	begin_detail(out, "cause:");
+	pd_say(out, "%s", text->cause);
+	begin_detail(out, "remedy:");
+	pd_say(out, "%s\n%s", text->remedy, is_text ? "\n" : "");
 }
 
 static void put_finding_row(const struct pd_out *out, const struct pd_elf *elf,
@@ -65,6 +86,7 @@ static void put_finding_row(const struct pd_out *out, const struct pd_elf *elf,
 static void put_verdict(const struct pd_out *out, const struct pd_findings *findings)
 {
 	const uint32_t errors = pd_findings_count(findings, true);
+	pd_put_mark(out, !errors);
 	pd_say(out, "%s" PD_PLAIN ": %s, %s, %s\n", errors ? PD_BAD "failed" : PD_GOOD "passed",
 	       pd_counted(errors, "error").text,
 	       pd_counted(pd_findings_count(findings, false), "warning").text,
@@ -79,6 +101,7 @@ static void put_verdict_row(const struct pd_out *out, const struct pd_findings *
 	pd_field_number(&row, "errors", errors);
 	pd_field_number(&row, "warnings", pd_findings_count(findings, false));
 	pd_field_number(&row, "probes", findings->probes);
+	pd_field_build_id(&row);
 	pd_row_end(&row);
 }
 
@@ -86,10 +109,14 @@ void pd_render_findings(const struct pd_out *out, const struct pd_elf *elf,
 			const struct pd_descriptors *names, const struct pd_findings *findings)
 {
 	const bool is_text = pd_is_for_people(out);
+	/* A terminal shows the end of a report, and a web page its start. */
+	if (out->format == PD_MARKDOWN)
+		put_verdict(out, findings);
 	for (enum pd_finding_kind kind = 0; kind < PD_FINDING_KINDS; kind++) {
 		const struct pd_finding *finding = &findings->by_kind[kind];
 		if (finding->count)
 			(is_text ? put_finding : put_finding_row)(out, elf, names, kind, finding);
 	}
-	(is_text ? put_verdict : put_verdict_row)(out, findings);
+	if (out->format != PD_MARKDOWN)
+		(is_text ? put_verdict : put_verdict_row)(out, findings);
 }

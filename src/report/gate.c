@@ -1,7 +1,19 @@
 #include "report/gate.h"
 
-#include "report/output/row.h"
 #include "report/ratios.h"
+
+static void put_change(const struct pd_out *out, const struct pd_outcome *outcome)
+{
+	const pd_u128 now = outcome->value.numerator, before = outcome->before.numerator;
+	if (outcome->condition->is_percent)
+		pd_say(out, ", %s", pd_ratio_change(&outcome->value, &outcome->before).text);
+	else if (now == before)
+		pd_say(out, ", unchanged");
+	else
+		pd_say(out, ", %s %s from %s", now > before ? "up" : "down",
+		       pd_grouped(now > before ? now - before : before - now).text,
+		       pd_grouped(before).text);
+}
 
 static void put_sentence(const struct pd_out *out, const struct pd_outcome *outcome)
 {
@@ -23,6 +35,8 @@ static void put_sentence(const struct pd_out *out, const struct pd_outcome *outc
 	} else {
 		pd_say(out, " is %s", pd_grouped(value->numerator).text);
 	}
+	if (outcome->condition->is_change)
+		put_change(out, outcome);
 	pd_say(out, ", %s the limit (", pd_outcome_fails(outcome) ? "past" : "within");
 	pd_put_text(out, condition);
 	pd_say(out, ")");
@@ -35,8 +49,11 @@ void pd_describe_outcome(struct pd_sink *sink, const struct pd_outcome *outcome)
 
 static void put_text(const struct pd_out *out, const struct pd_outcome *outcome)
 {
-
-	pd_say(out, "%s" PD_PLAIN "  ", pd_outcome_fails(outcome) ? PD_BAD "FAIL" : PD_GOOD "pass");
+	const bool fails = pd_outcome_fails(outcome);
+	pd_begin_item(out);
+	pd_put_mark(out, !fails);
+	if (out->format == PD_TEXT)
+		pd_say(out, "%s" PD_PLAIN "  ", fails ? PD_BAD "FAIL" : PD_GOOD "pass");
 	put_sentence(out, outcome);
 	if (pd_ratio_note(&outcome->value))
 		pd_say(out, "\n      " PD_FAINT "%s" PD_PLAIN, pd_ratio_note(&outcome->value));
@@ -48,7 +65,7 @@ static void put_rows(const struct pd_out *out, const struct pd_outcome *outcome)
 	const struct pd_ratio *value = &outcome->value;
 	/* A ratio from a profile has been written already, by the report of --check-profile. */
 	if (value->name && !outcome->is_from_profile)
-		pd_put_ratio_row(out, value, 0);
+		pd_put_ratio_row(out, value, (struct pd_ratio_context){ 0 });
 	struct pd_row row = pd_row_begin(out, "gate");
 	pd_field_string(&row, "condition", outcome->condition->text);
 	pd_field_text(&row, "metric", outcome->condition->metric);
@@ -58,6 +75,9 @@ static void put_rows(const struct pd_out *out, const struct pd_outcome *outcome)
 	PD_FIELD_IF(value->has_denominator, pd_field_number, &row, "denominator",
 		    value->denominator);
 	pd_field_string(&row, "unknown", value->unknown);
+	pd_field_build_id(&row);
+	if (outcome->condition->is_change)
+		pd_field_ratio(&row, "baseline", &outcome->before);
 	pd_row_end(&row);
 }
 

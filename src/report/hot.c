@@ -37,9 +37,9 @@ static void put_text(const struct pd_out *out, const struct pd_hot *hot)
 				  .headings = "  share\tsamples\tfunction" };
 	pd_vec_each(function, &hot->functions) {
 		const struct pd_out *cells = pd_table_row(&table);
-		pd_say(cells, "  %s\t%s\t" PD_BOLD,
-		       pd_percent(function->samples, hot->samples).text,
-		       pd_grouped(function->samples).text);
+		pd_say(cells, "  ");
+		pd_put_share(cells, function->samples, hot->samples, hot->functions.items->samples);
+		pd_say(cells, "\t%s\t" PD_BOLD, pd_grouped(function->samples).text);
 		put_name(cells, hot, function->name);
 		pd_put_style(cells, PD_PLAIN);
 		pd_put_source_line(cells, &function->position);
@@ -74,6 +74,7 @@ static void put_rows(const struct pd_out *out, const struct pd_hot *hot)
 	pd_field_number(&row, "samples", hot->samples);
 	pd_field_bool(&row, "is_time", hot->is_time);
 	pd_field_bool(&row, "by_probes", hot->by_probes);
+	pd_field_build_id(&row);
 	pd_row_end(&row);
 	pd_vec_each(function, &hot->functions) {
 		row = pd_row_begin(out, "hot-function");

@@ -102,18 +102,23 @@ static void put_text(const struct pd_out *out, const struct pd_memprof_link *lin
 		  link->missing_call_sites);
 	pd_table_end(&table);
 
+	const size_t limit = pd_row_limit(out, SIZE_MAX);
 	size_t allocations = 0, call_sites = 0;
 	pd_vec_each(allocation, &memprof->allocations) {
 		if (out->sink->error || !is_shown(memprof, allocation->stack, filter))
 			continue;
-		if (!allocations++)
+		if (!allocations)
 			pd_say(out, "\n" PD_BOLD "Allocation sites, by total size" PD_PLAIN "\n");
+		if (allocations++ >= limit)
+			continue;
 		pd_say(out, "  %s in %s\n", pd_counted(allocation->total_size, "byte").text,
 		       pd_counted(allocation->count, "allocation").text);
 		put_calls(out, link, &link->sites[allocation->site]);
 		pd_say(out, "    in          ");
 		put_frames(out, link, allocation->stack);
 	}
+	if (allocations > limit)
+		pd_put_left_out(out, allocations - limit);
 	for (uint32_t i = 0; i < memprof->sites.count && !out->sink->error; i++) {
 		const struct pd_memprof_site *site = &memprof->sites.items[i];
 		if (!site->is_listed || !is_shown(memprof, site->frames, filter))
@@ -193,8 +198,10 @@ static void put_rows(const struct pd_out *out, const struct pd_memprof_link *lin
 	pd_field_number(&row, "missing_call_sites", link->missing_call_sites);
 	pd_row_end(&row);
 
+	size_t listed = 0;
 	pd_vec_each(allocation, &memprof->allocations) {
-		if (out->sink->error || !is_shown(memprof, allocation->stack, filter))
+		if (out->sink->error || !is_shown(memprof, allocation->stack, filter) ||
+		    listed++ >= pd_row_limit(out, SIZE_MAX))
 			continue;
 		row = pd_row_begin(out, "allocation");
 		pd_field_number(&row, "total_size", allocation->total_size);

@@ -2,12 +2,28 @@
 
 #include "report/output/row.h"
 
-void pd_render_passed_over(const struct pd_out *out)
+struct pd_table pd_passed_over_list(const struct pd_out *out)
 {
-	if (pd_is_for_people(out)) {
-		pd_say(out, PD_FAINT PD_PASSED_OVER PD_PLAIN "\n");
+	return (struct pd_table){
+		.out = out,
+		.align = "l",
+		.title = "\nThese files were passed over, having neither probes nor stats:\n",
+		.caption = "Files that were passed over, having neither probes nor stats",
+		.is_folded = true
+	};
+}
+
+void pd_add_passed_over(struct pd_table *list, const char *path)
+{
+	if (pd_is_for_people(list->out)) {
+		const struct pd_out *cells = pd_table_row(list);
+		pd_say(cells, "  ");
+		pd_put_text(cells, pd_bytes_of(path));
+		pd_say(cells, "\n");
 		return;
 	}
-	struct pd_row row = pd_row_begin(out, "passed-over");
+	struct pd_out out = *list->out;
+	out.file = path;
+	struct pd_row row = pd_row_begin(&out, "passed-over");
 	pd_row_end(&row);
 }

@@ -1,7 +1,9 @@
-/* The line by which a check lists a file of a directory that has nothing to check. */
+/* How a check lists the files of a directory that have nothing to check. */
 #pragma once
-#include "report/output/out.h"
+#include "report/output/table.h"
 
 #define PD_PASSED_OVER "passed over: it has neither probes nor stats"
 
-void pd_render_passed_over(const struct pd_out *out);
+/** An empty list. End it with pd_table_end, in any format. */
+struct pd_table pd_passed_over_list(const struct pd_out *out);
+void pd_add_passed_over(struct pd_table *list, const char *path);

@@ -2,7 +2,6 @@
 
 #include "base/bounds.h"
 #include "report/output/position.h"
-#include "report/ratios.h"
 #include "stats/gate.h"
 
 /* What both forms of the report are made from. */
@@ -12,6 +11,7 @@ struct staleness_report {
 	const struct pd_staleness *staleness;
 	const struct pd_filter *filter;
 	const struct pd_losses *losses; /* or NULL */
+	struct pd_ratio_context context;
 	struct pd_ratio stored; /* stale-samples, as clang stored it in the build's .llvm_stats */
 	bool stats_differ;	/* `stored` is not the ratio that the profile gives */
 };
@@ -30,6 +30,18 @@ static struct call_totals total_calls(const struct pd_losses *losses)
 		*(call->now ? &totals.moved_samples : &totals.gone_samples) += call->samples;
 	}
 	return totals;
+}
+
+static pd_u128 all_samples(const struct staleness_report *report)
+{
+	return report->staleness->ratios[PD_LOSS_MISSING_SAMPLES].denominator;
+}
+
+/* The ratio that sums the report up. A profile by lines can only show what is missing. */
+static const struct pd_ratio *lost_samples(const struct pd_staleness *staleness)
+{
+	return &staleness->ratios[staleness->has_checksums ? PD_LOSS_SAMPLES
+							   : PD_LOSS_MISSING_SAMPLES];
 }
 
 static const char *state_of(const struct pd_lost_function *function)
@@ -58,9 +70,12 @@ static void put_lost_function(const struct pd_out *cells, const struct staleness
 			      const struct pd_lost_function *function)
 {
 	const struct pd_rename *rename = &function->rename;
-	pd_say(cells, "  %s\t%s\t%s%s" PD_PLAIN "%s", pd_grouped(function->lost).text,
-	       pd_grouped(function->own).text, function->is_missing ? PD_BAD : PD_WARNING,
-	       state_of(function), function->is_only_inlined ? " inlinee\t" : "\t");
+	pd_say(cells, "  %s\t", pd_grouped(function->lost).text);
+	pd_put_share(cells, function->lost, all_samples(report),
+		     report->staleness->lost_functions.items->lost);
+	pd_say(cells, "\t%s\t%s%s" PD_PLAIN "%s", pd_grouped(function->own).text,
+	       function->is_missing ? PD_BAD : PD_WARNING, state_of(function),
+	       function->is_only_inlined ? " inlinee\t" : "\t");
 	pd_put_function(cells, function->name.guid, function->name.text);
 	if (report->losses)
 		pd_put_source_line(cells, function_position(report, function));
@@ -80,10 +95,11 @@ static void put_lost_function(const struct pd_out *cells, const struct staleness
 static void put_lost_functions(const struct staleness_report *report)
 {
 	struct pd_table table = { .out = report->out,
-				  .align = "rrll",
+				  .align = "rrrll",
 				  .title = "\n",
-				  .headings = "  samples lost\town samples\tstate\tfunction",
-				  .max_rows = PD_MAX_SHOWN_LOSSES };
+				  .caption = "Functions that lose the most",
+				  .headings = "  samples lost\tshare\town samples\tstate\tfunction",
+				  .max_rows = pd_row_limit(report->out, PD_MAX_SHOWN_LOSSES) };
 	pd_vec_each(function, &report->staleness->lost_functions) {
 		if (!pd_filter_has(report->filter, function->name.guid))
 			continue;
@@ -96,21 +112,23 @@ static void put_lost_functions(const struct staleness_report *report)
 
 static void put_source_files(const struct staleness_report *report)
 {
-	const pd_u128 all_samples = report->staleness->ratios[PD_LOSS_SAMPLES].denominator;
 	struct pd_table table = { .out = report->out,
 				  .align = "rrrl",
 				  .title = "\n",
 				  .headings = "  samples lost\tshare\tfunctions\tsource file",
-				  .max_rows = PD_MAX_SHOWN_LOSSES };
+				  .caption = "Source files that lose the most",
+				  .max_rows = pd_row_limit(report->out, PD_MAX_SHOWN_LOSSES) };
 	pd_vec_each(file, &report->losses->files) {
 		const struct pd_out *cells = pd_table_row(&table);
 		if (!cells)
 			continue;
-		pd_say(cells, "  %s\t%s\t%s\t", pd_grouped(file->lost).text,
-		       pd_percent(file->lost, all_samples).text, pd_grouped(file->functions).text);
-		pd_put_text(cells, file->file);
+		pd_say(cells, "  %s\t", pd_grouped(file->lost).text);
+		pd_put_share(cells, file->lost, all_samples(report),
+			     report->losses->files.items->lost);
+		pd_say(cells, "\t%s\t", pd_grouped(file->functions).text);
+		pd_put_source_file(cells, &file->position);
 		pd_put(cells->sink,
-		       file->file.size ? "\n" : "(not in this build, or without DWARF)\n");
+		       file->position.file.size ? "\n" : "(not in this build, or without DWARF)\n");
 	}
 	pd_table_end(&table);
 }
@@ -141,14 +159,17 @@ static void put_calls(const struct staleness_report *report)
 	struct pd_table table = { .out = report->out,
 				  .align = "rll",
 				  .title = "\nCalls that differ in stale functions:\n",
+				  .caption = "Calls that differ in stale functions",
+				  .is_folded = true,
 				  .headings = "  samples\tstate\tcall" };
+	const size_t limit = pd_row_limit(report->out, PD_MAX_SHOWN_LOSSES);
 	size_t functions = 0, in_function = 0;
 	pd_vec_each(call, &losses->calls) {
 		if (call == losses->calls.items || call[-1].function != call->function) {
 			functions++;
 			in_function = 0;
 		}
-		if (functions <= PD_MAX_SHOWN_LOSSES && in_function++ < PD_MAX_SHOWN_CALLS)
+		if (functions <= limit && (in_function++ < PD_MAX_SHOWN_CALLS || limit == SIZE_MAX))
 			put_call(pd_table_row(&table),
 				 &report->staleness->lost_functions.items[call->function], call);
 	}
@@ -187,30 +208,41 @@ static void put_advice(const struct staleness_report *report)
 		       "\nA line-based profile has no checksums, so only missing functions can be found. To find changed\n"
 		       "ones, build with it and -mllvm -persist-profile-staleness, and gate on stale-callsites.\n");
 	if (!staleness->checks_inlinees)
-		pd_say(out, "Inlinees were not checked: the build has no DWARF to name them.\n");
+		pd_say(out, "\nInlinees were not checked: the build has no DWARF to name them.\n");
+}
+
+static void put_verdict(const struct staleness_report *report)
+{
+	const struct pd_out *out = report->out;
+	const struct pd_staleness *staleness = report->staleness;
+	const struct pd_ratio *lost = lost_samples(staleness);
+	pd_say(out, "The build %s " PD_BOLD "%s" PD_PLAIN " of the samples in ",
+	       staleness->has_checksums ? "loses" : "lacks the functions for",
+	       lost->numerator ? pd_ratio_percent(lost).text : "none");
+	pd_put_text(out, pd_bytes_of(report->profile_path));
+	pd_say(out, " (%s, %s-based)", pd_profile_form_name(staleness->form),
+	       staleness->has_checksums ? "probe" : "line");
+	pd_say_change(out, lost, report->context);
+	pd_say(out, ".\n");
 }
 
 static void put_text(const struct staleness_report *report)
 {
 	const struct pd_out *out = report->out;
 	const struct pd_staleness *staleness = report->staleness;
-	pd_say(out, "Profile ");
-	pd_put_text(out, pd_bytes_of(report->profile_path));
-	/* The table of ratios, which is never empty, ends this line. */
-	pd_say(out, " (%s, %s-based)", pd_profile_form_name(staleness->form),
-	       staleness->has_checksums ? "probe" : "line");
-	struct pd_table table = pd_ratio_table(out);
+	put_verdict(report);
+	struct pd_table table = pd_ratio_table(out, report->context);
 	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++) {
 		const struct pd_ratio *ratio = &staleness->ratios[id];
 		if (ratio->has_numerator && !(ratio->unknown && id == PD_LOSS_STALE_INLINEES))
-			pd_add_ratio(&table, ratio);
+			pd_add_ratio(&table, ratio, report->context);
 	}
 	pd_table_end(&table);
-	put_lost_functions(report);
-	if (report->losses) {
+	if (report->losses)
 		put_source_files(report);
+	put_lost_functions(report);
+	if (report->losses)
 		put_calls(report);
-	}
 	put_advice(report);
 }
 
@@ -264,9 +296,11 @@ static void put_call_row(const struct pd_out *out, const struct pd_lost_function
 static void put_loss_rows(const struct pd_out *out, const struct pd_staleness *staleness,
 			  const struct pd_losses *losses)
 {
-	pd_vec_each(file, &losses->files) {
+	for (size_t i = 0; i < PD_MIN(losses->files.count, pd_row_limit(out, 0)); i++) {
+		const struct pd_source_loss *file = &losses->files.items[i];
 		struct pd_row row = pd_row_begin(out, "profile-source");
-		PD_FIELD_IF(file->file.size, pd_field_text, &row, "source", file->file);
+		PD_FIELD_IF(file->position.file.size, pd_field_text, &row, "source",
+			    file->position.file);
 		pd_field_number(&row, "lost_samples", file->lost);
 		pd_field_number(&row, "all_samples",
 				staleness->ratios[PD_LOSS_SAMPLES].denominator);
@@ -286,6 +320,59 @@ static void put_loss_rows(const struct pd_out *out, const struct pd_staleness *s
 	pd_row_end(&row);
 }
 
+static void put_function_rows(const struct staleness_report *report,
+			      void (*put)(const struct staleness_report *,
+					  const struct pd_lost_function *))
+{
+	size_t left = pd_row_limit(report->out, 0);
+	pd_vec_each(function, &report->staleness->lost_functions) {
+		if (left && pd_filter_has(report->filter, function->name.guid)) {
+			put(report, function);
+			left--;
+		}
+	}
+}
+
+static void put_tsv_function(const struct staleness_report *report,
+			     const struct pd_lost_function *function)
+{
+	struct pd_row row = pd_row_begin(report->out, "profile-function");
+	pd_field_string(&row, "state", state_of(function));
+	pd_field_name(&row, "function", function->name.text);
+	pd_field_number(&row, "lost_samples", function->lost);
+	pd_field_number(&row, "all_samples", all_samples(report));
+	pd_field_hex64(&row, "guid", function->name.guid);
+	PD_FIELD_IF(function->rename.evidence, pd_field_name, &row, "rename",
+		    function->rename.name);
+	pd_field_file(&row);
+	if (report->losses)
+		pd_fields_source_line(&row, function_position(report, function));
+	pd_row_end(&row);
+}
+
+/* Ratios and functions share the columns, since each is a name, a part and a whole. */
+static void put_tsv(const struct staleness_report *report)
+{
+	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++) {
+		const struct pd_ratio *ratio = &report->staleness->ratios[id];
+		if (!ratio->has_numerator)
+			continue;
+		struct pd_row row = pd_row_begin(report->out, "ratio");
+		pd_field_string(&row, "kind", "ratio");
+		pd_field_string(&row, "name", ratio->name);
+		pd_field_number(&row, "numerator", ratio->numerator);
+		PD_FIELD_IF(ratio->has_denominator, pd_field_number, &row, "denominator",
+			    ratio->denominator);
+		pd_field_null(&row, "guid");
+		pd_field_null(&row, "rename");
+		pd_field_file(&row);
+		if (report->losses)
+			pd_fields_source_line(&row, &(struct pd_frame){ 0 });
+		pd_row_end(&row);
+	}
+	put_function_rows(report, put_tsv_function);
+}
+
 static void put_rows(const struct staleness_report *report)
 {
 	const struct pd_staleness *staleness = report->staleness;
@@ -295,13 +382,11 @@ static void put_rows(const struct staleness_report *report)
 	pd_field_bool(&row, "has_checksums", staleness->has_checksums);
 	pd_field_bool(&row, "inlinees_checked", staleness->checks_inlinees);
 	pd_field_bool(&row, "stats_differ", report->stats_differ);
+	pd_field_build_id(&row);
 	pd_row_end(&row);
 	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++)
-		pd_put_ratio_row(report->out, &staleness->ratios[id], 0);
-	pd_vec_each(function, &staleness->lost_functions) {
-		if (pd_filter_has(report->filter, function->name.guid))
-			put_function_row(report, function);
-	}
+		pd_put_ratio_row(report->out, &staleness->ratios[id], report->context);
+	put_function_rows(report, put_function_row);
 	if (report->losses)
 		put_loss_rows(report->out, staleness, report->losses);
 }
@@ -314,19 +399,35 @@ static bool ratios_differ(const struct pd_ratio *a, const struct pd_ratio *b)
 
 void pd_render_staleness(const struct pd_out *out, const char *profile_path,
 			 const struct pd_staleness *staleness, const struct pd_filter *filter,
-			 const struct pd_losses *losses, const struct pd_stat_sums *stats)
+			 const struct pd_losses *losses, const struct pd_stat_sums *stats,
+			 const struct pd_baseline_file *baseline)
 {
 	struct staleness_report report = { .out = out,
 					   .profile_path = profile_path,
 					   .staleness = staleness,
 					   .filter = filter,
-					   .losses = losses };
+					   .losses = losses,
+					   .context = { .is_from_profile = true,
+							.baseline = baseline } };
 	if (stats) {
 		report.stored = pd_stat_ratio(stats, PD_STALE_SAMPLES);
 		report.stats_differ =
 			ratios_differ(&report.stored, &staleness->ratios[PD_LOSS_STALE_SAMPLES]);
 	}
-	(pd_is_for_people(out) ? put_text : put_rows)(&report);
+	(pd_is_for_people(out) ? put_text : out->format == PD_TSV ? put_tsv : put_rows)(&report);
+}
+
+struct pd_error *pd_rank_staleness(struct pd_ranking *ranking, const char *path,
+				   const struct pd_staleness *staleness,
+				   const struct pd_baseline_file *baseline)
+{
+	const struct pd_ratio ratios[PD_RANKED_RATIOS] = {
+		*lost_samples(staleness), staleness->ratios[PD_LOSS_STALE_FUNCTIONS],
+		staleness->ratios[PD_LOSS_MISSING_FUNCTIONS]
+	};
+	return pd_ranking_add(
+		ranking, path, ratios,
+		(struct pd_ratio_context){ .is_from_profile = true, .baseline = baseline });
 }
 
 void pd_describe_losses(const struct pd_out *out, struct pd_sink *sink,
@@ -336,9 +437,7 @@ void pd_describe_losses(const struct pd_out *out, struct pd_sink *sink,
 				      .demangle = out->demangle,
 				      .short_names = out->short_names };
 	const size_t count = staleness->lost_functions.count;
-	const struct pd_ratio *ratio =
-		&staleness->ratios[staleness->has_checksums ? PD_LOSS_SAMPLES
-							    : PD_LOSS_MISSING_SAMPLES];
+	const struct pd_ratio *ratio = lost_samples(staleness);
 	pd_put_format(sink, "%s with %s of the samples %s still stale or missing: ",
 		      pd_counted(count, "function").text,
 		      pd_percent(ratio->numerator, ratio->denominator).text,

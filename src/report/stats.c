@@ -1,7 +1,6 @@
 #include "report/stats.h"
 
-#include "report/output/row.h"
-#include "report/ratios.h"
+#include <stdio.h>
 
 /* Starts the row of a key, up to its value. */
 static const struct pd_out *begin_key(struct pd_table *table, struct pd_bytes key)
@@ -13,15 +12,56 @@ static const struct pd_out *begin_key(struct pd_table *table, struct pd_bytes ke
 	return cells;
 }
 
-static void put_text(const struct pd_out *out, const struct pd_stat_sums *sums, size_t module)
+/* It speaks of samples where the stats have them, since those are what the build lost. */
+static void put_verdict(const struct pd_out *out, const struct pd_stat_sums *sums,
+			struct pd_ratio_context context)
 {
-	if (module)
-		pd_say(out, PD_BOLD "%sModule %zu" PD_PLAIN "\n", module > 1 ? "\n" : "", module);
-	else
-		pd_say(out, PD_BOLD "Sums over %s" PD_PLAIN "\n",
-		       pd_counted(sums->modules, "module").text);
+	static const struct {
+		enum pd_ratio_id id;
+		const char *noun;
+	} leads[] = { { PD_STALE_SAMPLES, "sample" },
+		      { PD_STALE_FUNCTIONS, "function" },
+		      { PD_STALE_CALLSITES, "call site" } };
+	for (size_t i = 0; i < PD_COUNT(leads); i++) {
+		const struct pd_ratio ratio = pd_stat_ratio(sums, leads[i].id);
+		if (ratio.unknown)
+			continue;
+		pd_say(out,
+		       "The profile was stale for " PD_BOLD "%s" PD_PLAIN
+		       " of the %s that clang looked at",
+		       ratio.numerator ? pd_ratio_percent(&ratio).text : "none",
+		       pd_counted(ratio.denominator, leads[i].noun).text);
+		pd_say_change(out, &ratio, context);
+		pd_say(out, ".\n");
+		return;
+	}
+	pd_say(out, "These stats do not say how stale the profile was.\n");
+}
 
-	struct pd_table keys = { .out = out, .align = "lrl" };
+/* The ratios of staleness are always listed, and those of recovery only if known. */
+static void put_ratios(const struct pd_out *out, const struct pd_stat_sums *sums,
+		       struct pd_ratio_context context)
+{
+	struct pd_table ratios = pd_ratio_table(out, context);
+	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
+		const struct pd_ratio ratio = pd_stat_ratio(sums, id);
+		if (id <= PD_STALE_CALLSITE_SAMPLES || !ratio.unknown)
+			pd_add_ratio(&ratios, &ratio, context);
+	}
+	pd_table_end(&ratios);
+}
+
+static void put_counters(const struct pd_out *out, const struct pd_stat_sums *sums)
+{
+	char headings[160];
+	snprintf(headings, sizeof(headings), "  counter\tsum over %s",
+		 pd_counted(sums->modules, "module").text);
+	struct pd_table keys = { .out = out,
+				 .align = sums->non_numbers.count ? "lrl" : "lr",
+				 .title = "\n",
+				 .caption = "Counters",
+				 .is_folded = true,
+				 .headings = headings };
 	pd_vec_each(sum, &sums->keys) {
 		if (sum->numbers)
 			pd_say(begin_key(&keys, sum->key), "%s\n", pd_grouped(sum->value).text);
@@ -32,15 +72,17 @@ static void put_text(const struct pd_out *out, const struct pd_stat_sums *sums, 
 		pd_say(cells, "\t" PD_WARNING "not a number" PD_PLAIN "\n");
 	}
 	pd_table_end(&keys);
+}
 
-	/* The ratios of staleness are always listed, and those of recovery only if known. */
-	struct pd_table ratios = pd_ratio_table(out);
-	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
-		const struct pd_ratio ratio = pd_stat_ratio(sums, id);
-		if (id <= PD_STALE_CALLSITE_SAMPLES || !ratio.unknown)
-			pd_add_ratio(&ratios, &ratio);
-	}
-	pd_table_end(&ratios);
+static void put_text(const struct pd_out *out, const struct pd_stat_sums *sums,
+		     struct pd_ratio_context context)
+{
+	if (context.module)
+		pd_say(out, "%s" PD_BOLD "Module %zu" PD_PLAIN ": ", context.module > 1 ? "\n" : "",
+		       context.module);
+	put_verdict(out, sums, context);
+	put_ratios(out, sums, context);
+	put_counters(out, sums);
 }
 
 static void end_stat_row(struct pd_row *row, size_t module)
@@ -48,11 +90,14 @@ static void end_stat_row(struct pd_row *row, size_t module)
 	pd_field_file(row);
 	if (module)
 		pd_field_number(row, "module", module);
+	pd_field_build_id(row);
 	pd_row_end(row);
 }
 
-static void put_rows(const struct pd_out *out, const struct pd_stat_sums *sums, size_t module)
+static void put_rows(const struct pd_out *out, const struct pd_stat_sums *sums,
+		     struct pd_ratio_context context)
 {
+	const size_t module = context.module;
 	pd_vec_each(sum, &sums->keys) {
 		if (!sum->numbers)
 			continue;
@@ -72,11 +117,22 @@ static void put_rows(const struct pd_out *out, const struct pd_stat_sums *sums, 
 	}
 	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
 		const struct pd_ratio ratio = pd_stat_ratio(sums, id);
-		pd_put_ratio_row(out, &ratio, module);
+		pd_put_ratio_row(out, &ratio, context);
 	}
 }
 
-void pd_render_stats(const struct pd_out *out, const struct pd_stat_sums *sums, size_t module)
+void pd_render_stats(const struct pd_out *out, const struct pd_stat_sums *sums,
+		     struct pd_ratio_context context)
 {
-	(pd_is_for_people(out) ? put_text : put_rows)(out, sums, module);
+	(pd_is_for_people(out) ? put_text : put_rows)(out, sums, context);
+}
+
+struct pd_error *pd_rank_stats(struct pd_ranking *ranking, const char *path,
+			       const struct pd_stat_sums *sums, struct pd_ratio_context context)
+{
+	const struct pd_ratio ratios[PD_RANKED_RATIOS] = {
+		pd_stat_ratio(sums, PD_STALE_SAMPLES), pd_stat_ratio(sums, PD_STALE_FUNCTIONS),
+		pd_stat_ratio(sums, PD_STALE_CALLSITES)
+	};
+	return pd_ranking_add(ranking, path, ratios, context);
 }

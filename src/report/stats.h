@@ -1,7 +1,11 @@
-/* The report of --stats: the sum of each key of .llvm_stats, and the ratios that follow. */
+/* The report of --stats: a verdict, the ratios of staleness, and the sum of each key. */
 #pragma once
-#include "report/output/out.h"
-#include "stats/stats.h"
+#include "report/ranking.h"
 
-/** `module` counts from 1, and is 0 if the sums are not those of a single module. */
-void pd_render_stats(const struct pd_out *out, const struct pd_stat_sums *sums, size_t module);
+void pd_render_stats(const struct pd_out *out, const struct pd_stat_sums *sums,
+		     struct pd_ratio_context context);
+
+/** Adds the file's row to the report on many files. */
+PD_MUST_USE struct pd_error *pd_rank_stats(struct pd_ranking *ranking, const char *path,
+					   const struct pd_stat_sums *sums,
+					   struct pd_ratio_context context);

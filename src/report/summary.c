@@ -137,6 +137,8 @@ void pd_render_summary(const struct pd_out *out, const struct pd_summary *summar
 	if (summary->stats)
 		put_count(&report, "stats_modules", "  modules", summary->stats->modules.count);
 	pd_table_end(&report.table);
-	if (out->format == PD_JSON)
-		pd_row_end(&report.json);
+	if (out->format != PD_JSON)
+		return;
+	pd_field_build_id(&report.json);
+	pd_row_end(&report.json);
 }

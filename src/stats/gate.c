@@ -15,6 +15,9 @@ const char *pd_loss_name(enum pd_loss_id id)
 
 static const char *parse_threshold(struct pd_bytes text, struct pd_condition *condition)
 {
+	condition->is_negative = pd_bytes_starts(text, "-");
+	condition->is_change = condition->is_negative || pd_bytes_starts(text, "+");
+	text = pd_bytes_skip(text, condition->is_change);
 	condition->is_percent = text.size && text.data[text.size - 1] == '%';
 	text = pd_bytes_trim(pd_bytes_head(text, text.size - condition->is_percent));
 	condition->scale = condition->is_percent ? 100 : 1;
@@ -124,16 +127,54 @@ static struct pd_ratio measure(const struct pd_condition *condition,
 						 .unknown = inputs->no_sums };
 }
 
-static bool holds_for(const struct pd_condition *condition, const struct pd_ratio *value)
+/* `order` is the sign of the value less the threshold. */
+static bool holds_at(const struct pd_condition *condition, int order)
 {
-	assert(!value->unknown && condition->scale);
-	const int order = pd_compare_fractions(value->numerator,
-					       condition->is_percent ? value->denominator : 1,
-					       condition->limit, condition->scale);
 	return condition->relation == PD_ABOVE	    ? order > 0
 	       : condition->relation == PD_AT_LEAST ? order >= 0
 	       : condition->relation == PD_BELOW    ? order < 0
 						    : order <= 0;
+}
+
+static bool holds_for(const struct pd_condition *condition, const struct pd_ratio *value)
+{
+	assert(!value->unknown && condition->scale);
+	return holds_at(condition,
+			pd_compare_fractions(value->numerator,
+					     condition->is_percent ? value->denominator : 1,
+					     condition->limit, condition->scale));
+}
+
+/*
+ * Compares the change with the threshold. To keep every term positive, the threshold's size is
+ * added to the baseline's value if it is a rise, and to the new value if it is a fall.
+ */
+static void test_change(const struct pd_baseline_file *baseline, struct pd_outcome *outcome)
+{
+	const struct pd_condition *condition = outcome->condition;
+	outcome->before =
+		baseline ? pd_baseline_value(baseline, condition->metric, outcome->is_from_profile)
+			 : (struct pd_ratio){ .unknown = "there is no baseline" };
+	if (!outcome->value.unknown)
+		outcome->value.unknown = outcome->before.unknown;
+	if (outcome->value.unknown)
+		return;
+	const struct pd_ratio *low = condition->is_negative ? &outcome->value : &outcome->before;
+	const struct pd_ratio *high = condition->is_negative ? &outcome->before : &outcome->value;
+	const pd_u128 whole = condition->is_percent ? low->denominator : 1;
+	pd_u128 part, added, sum, denominator;
+	if (!whole || __builtin_mul_overflow(low->numerator, condition->scale, &part) ||
+	    __builtin_mul_overflow(condition->limit, whole, &added) ||
+	    __builtin_add_overflow(part, added, &sum) ||
+	    __builtin_mul_overflow(whole, condition->scale, &denominator) ||
+	    (condition->is_percent && !high->denominator)) {
+		outcome->value.unknown =
+			"its numbers cannot be compared exactly; give the threshold fewer digits";
+		return;
+	}
+	const int order = pd_compare_fractions(
+		high->numerator, condition->is_percent ? high->denominator : 1, sum, denominator);
+	outcome->holds = holds_at(condition, condition->is_negative ? -order : order);
 }
 
 struct pd_outcome pd_condition_test(const struct pd_condition *condition,
@@ -144,7 +185,10 @@ struct pd_outcome pd_condition_test(const struct pd_condition *condition,
 		.value = measure(condition, inputs),
 		.is_from_profile = pd_condition_uses_profile(condition, inputs->has_profile),
 	};
-	outcome.holds = !outcome.value.unknown && holds_for(condition, &outcome.value);
+	if (condition->is_change)
+		test_change(inputs->baseline, &outcome);
+	else
+		outcome.holds = !outcome.value.unknown && holds_for(condition, &outcome.value);
 	return outcome;
 }
 

@@ -4,7 +4,7 @@
  * has measured by checking a profile. The arithmetic is exact: nothing is rounded.
  */
 #pragma once
-#include "stats/stats.h"
+#include "stats/baseline.h"
 
 /** The ratios that --check-profile measures. Those of .llvm_stats are enum pd_ratio_id. */
 enum pd_loss_id {
@@ -33,6 +33,8 @@ struct pd_condition {
 	enum pd_relation relation;
 	pd_u128 limit, scale; /* the threshold is limit / scale: 2.5% is 25 / 1000 */
 	bool is_percent;
+	/* The threshold has a sign, so it limits the change from the baseline: >+2% or <-2%. */
+	bool is_change, is_negative;
 	enum pd_ratio_id stats_ratio; /* PD_RATIO_COUNT if .llvm_stats gives no such ratio */
 	enum pd_loss_id loss;	      /* PD_LOSS_COUNT if checking a profile gives none */
 };
@@ -47,6 +49,7 @@ struct pd_gate_inputs {
 	const char *no_sums, *no_losses;
 	/* A profile was given. It then supplies the metrics that both sources have. */
 	bool has_profile;
+	const struct pd_baseline_file *baseline; /* or NULL */
 };
 
 static inline bool pd_condition_uses_profile(const struct pd_condition *condition, bool has_profile)
@@ -61,6 +64,7 @@ struct pd_outcome {
 	 * the gate fails.
 	 */
 	struct pd_ratio value;
+	struct pd_ratio before; /* the same in the baseline, for a condition on a change */
 	bool is_from_profile;
 	bool holds;
 };

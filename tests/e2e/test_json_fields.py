@@ -9,12 +9,16 @@ import yaml
 from support import craft, functions, probedump, run, sections
 from support.craft import DELETED, DIRECT_CALL, INDIRECT_CALL, TEXT, descriptor, probe, record
 
+WITH_BUILD_ID = {"summary", "stat", "ratio", "gate", "profile", "verification", "diff", "hot"}
+
 
 def rows(*arguments, **options):
-    """{kind: its objects}, without the fields that every object has."""
+    """{kind: its objects}, without the fields that say which file they are about."""
     found = {}
     for item in probedump("--format=json", *arguments, **options).json():
         del item["file"]
+        if item["kind"] in WITH_BUILD_ID:
+            del item["build_id"]
         found.setdefault(item.pop("kind"), []).append(item)
     return found
 

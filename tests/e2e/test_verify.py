@@ -237,7 +237,7 @@ def test_records_that_nothing_tells_apart_are_no_damage(tmp_path):
 
 def test_every_finding_is_in_the_manual_and_in_a_test():
     names = re.findall(r'\] = \{\s*"([a-z-]+)",', (ROOT / "src/verify/findings.c").read_text())
-    manual = (ROOT / "man/probedump.1").read_text().replace("\\-", "-")
+    manual = (ROOT / "man/probedump-check.1").read_text().replace("\\-", "-")
     tests = "".join((ROOT / f"tests/e2e/test_{name}.py").read_text()
                     for name in ["verify", "index"])
     assert len(names) > 20

@@ -17,7 +17,7 @@ static void read_everything(struct pd_binary *binary, const struct pd_out *out)
 	PD_SCOPED(pd_stat_sums) sums = { 0 };
 	if (succeeds(pd_binary_stats(binary, &stats)) &&
 	    succeeds(pd_stat_sums_add(&sums, stats, 0, stats->modules.count)))
-		pd_render_stats(out, &sums, 0);
+		pd_render_stats(out, &sums, (struct pd_ratio_context){ 0 });
 	PD_SCOPED(pd_findings) findings = { 0 };
 	succeeds(pd_verify(binary, &findings));
 	PD_FREE_VEC struct pd_call_marks marks = { 0 };
@@ -55,7 +55,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (pd_bytes_starts((struct pd_bytes){ data, size }, "!<thin>"))
 		return 0;
 	PD_SCOPED(pd_sink) sink = discarding_sink();
-	const struct pd_out out = { &sink, "input", size % 2 ? PD_TEXT : PD_JSON };
+	const struct pd_out out = { .sink = &sink,
+				    .file = "input",
+				    .format = size % 2 ? PD_TEXT : PD_JSON };
 	PD_SCOPED(pd_stat_edits) stats = { .merge = true };
 	succeeds(pd_stat_edits_add(&stats,
 				   (struct pd_stat_edit){ PD_STAT_ADD, pd_bytes_of("Key"), 1 }));

@@ -10,7 +10,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!listing_of(program, &listing))
 		abort();
 	PD_SCOPED(pd_sink) sink = discarding_sink();
-	const struct pd_out out = { &sink, "app", PD_TEXT, .demangle = true, .short_names = true };
+	const struct pd_out out = { .sink = &sink,
+				    .file = "app",
+				    .format = PD_TEXT,
+				    .demangle = true,
+				    .short_names = true };
 	PD_SCOPED(pd_lines) objdump = pd_lines_over("listing", (struct pd_bytes){ data, size });
 	succeeds(pd_render_annotation(&out, &listing, &objdump));
 

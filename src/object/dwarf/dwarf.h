@@ -29,6 +29,7 @@ struct pd_frame {
 	struct pd_bytes file;			  /* empty: unknown */
 	uint32_t line;				  /* 0: no location */
 	uint32_t column, discriminator;
+	const char *folder; /* in which the program was built, or NULL */
 };
 
 /** Outermost first, so the last frame is the instruction's own. */

@@ -155,6 +155,7 @@ static struct pd_frame call_of(const struct pd_unit *unit, struct pd_line_table 
 		.line = scope->call_line,
 		.column = scope->call_column,
 		.discriminator = scope->discriminator,
+		.folder = lines->folder,
 	};
 }
 
@@ -180,8 +181,12 @@ struct pd_frames pd_dwarf_frames(struct pd_dwarf *dwarf, uint64_t address)
 	assert(at == PD_NONE || unit->scopes.items[at].depth <= PD_MAX_INLINE_DEPTH);
 	*frame = (struct pd_frame){ 0 };
 	if (row)
-		*frame = (struct pd_frame){ NULL, pd_line_table_path(lines, row->file), row->line,
-					    row->column, row->discriminator };
+		*frame = (struct pd_frame){ NULL,
+					    pd_line_table_path(lines, row->file),
+					    row->line,
+					    row->column,
+					    row->discriminator,
+					    lines->folder };
 	frame->function = at == PD_NONE ? &unknown_function : unit->scopes.items[at].function;
 	for (; at != PD_NONE && unit->scopes.items[at].parent != PD_NONE;
 	     at = unit->scopes.items[at].parent)

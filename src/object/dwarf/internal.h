@@ -62,6 +62,7 @@ struct pd_dwarf {
 	PD_VEC(struct pd_unit) units;
 	struct pd_intervals by_address; /* from an address to its unit */
 
+	const char *folder; /* in which the units were compiled, or NULL */
 	struct pd_line_input line_input;
 	struct pd_reporter line_reporter; /* leads back to pd_dwarf_report */
 	PD_VEC(struct pd_line_table *) tables;

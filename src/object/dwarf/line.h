@@ -51,6 +51,7 @@ struct pd_line_input {
 struct pd_line_table {
 	PD_VEC(struct pd_line_row) rows;
 	PD_VEC(struct pd_line_sequence) sequences; /* the live ones, in section order */
+	const char *folder; /* for pd_frame.folder; set by the table's owner */
 
 	/* private */
 	struct pd_intervals by_address;

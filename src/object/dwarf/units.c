@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/bounds.h"
+#include "base/paths.h"
 #include "object/dwarf/package.h"
 #include "object/elf/contents.h"
 #include "object/elf/symtab.h"
@@ -211,6 +212,29 @@ static void list_units(struct pd_dwarf *dwarf)
 		report_damage(dwarf, "a unit's header is damaged");
 }
 
+/*
+ * Finds the directory that holds those in which the units were compiled. The first and last units
+ * may be the system's, such as crt1.o. So the search starts from the middle one, and passes over
+ * any that shares no directory with it.
+ */
+static struct pd_error *find_folder(struct pd_dwarf *dwarf)
+{
+	const char *middle =
+		dwarf->units.count ? dwarf->units.items[dwarf->units.count / 2].directory : NULL;
+	if (!middle)
+		return NULL;
+	struct pd_bytes folder = pd_bytes_of(middle);
+	pd_vec_each(unit, &dwarf->units) {
+		const size_t shared =
+			unit->directory
+				? pd_shared_directories(folder, pd_bytes_of(unit->directory))
+				: 0;
+		folder.size = shared ? shared : folder.size;
+	}
+	dwarf->folder = (const char *)pd_arena_copy(&dwarf->arena, folder).data;
+	return dwarf->folder ? NULL : pd_no_memory();
+}
+
 struct pd_error *pd_dwarf_open(struct pd_elf *elf, const struct pd_reporter *reporter,
 			       struct pd_dwarf **ret)
 {
@@ -224,6 +248,7 @@ struct pd_error *pd_dwarf_open(struct pd_elf *elf, const struct pd_reporter *rep
 		pd_dwarf_report(dwarf, begin(dwarf));
 	if (dwarf->handle)
 		list_units(dwarf);
+	PD_TRY(find_folder(dwarf));
 	/* GNU ld points a discarded copy of an inline function at the kept one, the first. */
 	if (!pd_intervals_flatten(&dwarf->by_address, PD_LOWEST_WINS))
 		return pd_no_memory();
@@ -308,7 +333,10 @@ static struct pd_error *read_lines(struct pd_dwarf *dwarf, struct pd_unit *unit)
 		return pd_no_memory();
 	*known = (uint32_t)dwarf->tables.count - 1;
 	unit->lines = table;
-	return pd_line_table_read(&dwarf->line_input, unit->lines_offset, unit->directory, table);
+	struct pd_error *error =
+		pd_line_table_read(&dwarf->line_input, unit->lines_offset, unit->directory, table);
+	table->folder = dwarf->folder;
+	return error;
 }
 
 struct pd_line_table *pd_dwarf_lines(struct pd_dwarf *dwarf, uint32_t index)

@@ -5,7 +5,7 @@
 
 /** A call of a stale function that the build does not have at the same probe. */
 struct pd_mismatched_call {
-	size_t function;	       /* in staleness->lost_functions */
+	uint64_t function;	       /* in staleness->lost_functions */
 	uint32_t index;		       /* of its probe in the profile */
 	struct pd_profile_name callee; /* the most called */
 	pd_u128 samples; /* the call's count, and the totals of what was inlined there */
@@ -18,26 +18,30 @@ struct pd_mismatched_call {
 };
 
 struct pd_source_loss {
-	struct pd_bytes file; /* empty for functions that the build does not locate */
+	struct pd_frame
+		position; /* only its file, which is empty for what the build does not locate */
 	pd_u128 lost;
 	size_t functions;
 };
 
-/** Zero-initialised is empty. It borrows from the binary and the profile. */
+/** Zero-initialised is empty. It borrows from the profile, and not from any binary. */
 struct pd_losses {
 	/* Where each lost function is in the source, under its likely new name if it has one. */
 	PD_VEC(struct pd_frame) positions;
 	PD_VEC(struct pd_mismatched_call) calls; /* by function and index */
 	PD_VEC(struct pd_source_loss) files;	 /* the worst first */
-	bool compares_calls;			 /* false if the build has no call probes */
 
 	/* private */
-	struct pd_probe_sites sites;
+	struct pd_locator *locator;
+	struct pd_arena copies;
 };
 
 /** The profile must have been read whole. Only the functions in `filter` count; it may be NULL. */
-PD_MUST_USE struct pd_error *pd_locate_losses(const struct pd_staleness *staleness,
-					      struct pd_binary *binary,
-					      const struct pd_filter *filter,
-					      struct pd_losses *ret);
+PD_MUST_USE struct pd_error *pd_losses_start(struct pd_losses *losses,
+					     const struct pd_staleness *staleness,
+					     const struct pd_filter *filter);
+/** Looks in one file of the build for the functions that are not located yet. */
+PD_MUST_USE struct pd_error *pd_losses_add(struct pd_losses *losses, struct pd_binary *binary);
+/** Call it once, after adding the last file. */
+PD_MUST_USE struct pd_error *pd_losses_finish(struct pd_losses *losses);
 void pd_losses_deinit(struct pd_losses *losses);

@@ -44,12 +44,12 @@ static void fail_parse(struct pd_yaml *yaml)
 		pd_yaml_fail_memory(yaml);
 	else if (parser->error == YAML_READER_ERROR)
 		pd_yaml_fail(yaml, mark_of_offset(yaml->text, parser->problem_offset),
-			     "%s; the file must be YAML in UTF-8", parser->problem);
+			     "%s; the file must be %s in UTF-8", parser->problem, yaml->language);
 	else
 		pd_yaml_fail(
 			yaml, parser->problem_mark,
-			"not valid YAML: %s%s%s; look for a tab, a wrong indentation or a cut-off file",
-			parser->problem, parser->context ? " " : "",
+			"not valid %s: %s%s%s; look for a tab, a wrong indentation or a cut-off file",
+			yaml->language, parser->problem, parser->context ? " " : "",
 			parser->context ? parser->context : "");
 }
 
@@ -93,18 +93,18 @@ void pd_yaml_advance(struct pd_yaml *yaml)
 	if (!yaml_parser_parse(&yaml->parser, event))
 		fail_parse(yaml);
 	else if (is_opening(event) && yaml->depth == PD_MAX_YAML_DEPTH)
-		pd_yaml_fail(yaml, event->start_mark,
-			     "nesting is deeper than the limit of %d; is this a MemProf profile?",
-			     PD_MAX_YAML_DEPTH);
-	else if (yaml->depth && has_anchor_or_tag(event))
 		pd_yaml_fail(
 			yaml, event->start_mark,
-			"anchors, aliases and tags are not supported, and llvm-profdata reads no aliases either; write the values out");
+			"nesting is deeper than the limit of %d, which no profile or report has",
+			PD_MAX_YAML_DEPTH);
+	else if (yaml->depth && has_anchor_or_tag(event))
+		pd_yaml_fail(yaml, event->start_mark,
+			     "anchors, aliases and tags are not supported; write the values out");
 }
 
 void pd_yaml_init(struct pd_yaml *yaml, const char *path, struct pd_bytes text)
 {
-	*yaml = (struct pd_yaml){ .path = path, .text = text };
+	*yaml = (struct pd_yaml){ .language = "YAML", .path = path, .text = text };
 	if (!yaml_parser_initialize(&yaml->parser)) {
 		pd_yaml_fail_memory(yaml);
 		return;
@@ -139,15 +139,19 @@ struct pd_bytes pd_yaml_text(const struct pd_yaml *yaml)
 	return (struct pd_bytes){ yaml->event.data.scalar.value, yaml->event.data.scalar.length };
 }
 
-bool pd_yaml_enter_list(struct pd_yaml *yaml, const char *what)
+bool pd_yaml_at_null(const struct pd_yaml *yaml)
 {
 	const struct pd_bytes text = pd_yaml_text(yaml);
-	const bool is_list = pd_yaml_at(yaml, YAML_SEQUENCE_START_EVENT);
 	/* In quotes, or after | or >, these are strings. */
-	const bool is_null = pd_yaml_at(yaml, YAML_SCALAR_EVENT) &&
-			     yaml->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-			     (!text.size || pd_bytes_is(text, "~") || pd_bytes_is(text, "null"));
-	if (!is_list && !is_null)
+	return pd_yaml_at(yaml, YAML_SCALAR_EVENT) &&
+	       yaml->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+	       (!text.size || pd_bytes_is(text, "~") || pd_bytes_is(text, "null"));
+}
+
+bool pd_yaml_enter_list(struct pd_yaml *yaml, const char *what)
+{
+	const bool is_list = pd_yaml_at(yaml, YAML_SEQUENCE_START_EVENT);
+	if (!is_list && !pd_yaml_at_null(yaml))
 		pd_yaml_fail(yaml, yaml->event.start_mark,
 			     "%s must be a list; write [ ] around its items, or - before each",
 			     what);

@@ -13,6 +13,7 @@ struct pd_yaml {
 	yaml_event_t event; /* the next one to be read */
 	size_t end;	    /* in characters: the end of the last scalar or bracket read */
 	struct pd_error *error;
+	const char *language; /* for messages: "YAML", unless the caller changes it */
 
 	/* private */
 	yaml_parser_t parser;
@@ -46,6 +47,9 @@ static inline bool pd_yaml_at(const struct pd_yaml *yaml, yaml_event_type_t type
 
 /** The text of the next event; empty if it is no scalar. Valid until the cursor moves. */
 struct pd_bytes pd_yaml_text(const struct pd_yaml *yaml);
+
+/** Whether the next value is null, ~ or left out. */
+bool pd_yaml_at_null(const struct pd_yaml *yaml);
 
 /** Enters a list. False after passing over a null, which is an empty one, and after a failure. */
 bool pd_yaml_enter_list(struct pd_yaml *yaml, const char *what);

@@ -28,8 +28,12 @@ struct pd_frame pd_source_at(struct pd_dwarf *dwarf, uint64_t address)
 	if (!row)
 		return (struct pd_frame){ 0 };
 	struct pd_line_table *lines = pd_dwarf_lines(dwarf, pd_dwarf_unit_at(dwarf, address));
-	return (struct pd_frame){ NULL, pd_line_table_path(lines, row->file), row->line,
-				  row->column, row->discriminator };
+	return (struct pd_frame){ NULL,
+				  pd_line_table_path(lines, row->file),
+				  row->line,
+				  row->column,
+				  row->discriminator,
+				  lines->folder };
 }
 
 uint64_t pd_source_home(const struct pd_source *source, const struct pd_probe_set *set,

@@ -5,6 +5,7 @@
 
 #include "object/names/demangle.h"
 #include "object/names/short_name.h"
+#include "report/output/markdown.h"
 
 void pd_say(const struct pd_out *out, const char *format, ...)
 {
@@ -14,12 +15,34 @@ void pd_say(const struct pd_out *out, const char *format, ...)
 	const int length = vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	assert(length >= 0 && (size_t)length < sizeof(text));
+	if (out->format == PD_MARKDOWN) {
+		pd_markdown_put_prose(out->sink, text);
+		return;
+	}
 	/* A style starts with ESC and ends with 'm'. */
 	const char *rest = text;
 	for (const char *style; !out->color && (style = strchr(rest, '\033'));
 	     rest = strchr(style, 'm') + 1)
 		pd_put_data(out->sink, rest, (size_t)(style - rest));
 	pd_put(out->sink, rest);
+}
+
+void pd_put_mark(const struct pd_out *out, bool passed)
+{
+	if (out->format == PD_MARKDOWN)
+		pd_put(out->sink, passed ? "\u2705 " : "\u274c ");
+}
+
+void pd_begin_item(const struct pd_out *out)
+{
+	if (out->format == PD_MARKDOWN)
+		pd_put(out->sink, "- ");
+}
+
+void pd_begin_heading(const struct pd_out *out, uint32_t level)
+{
+	if (out->format == PD_MARKDOWN)
+		pd_put_format(out->sink, "%.*s ", (int)level, "######");
 }
 
 void pd_put_styled(const struct pd_out *out, const char *style, const char *text)
@@ -31,6 +54,10 @@ void pd_put_styled(const struct pd_out *out, const char *style, const char *text
 
 void pd_put_text(const struct pd_out *out, struct pd_bytes text)
 {
+	if (out->format == PD_MARKDOWN) {
+		pd_markdown_put_code(out->sink, text);
+		return;
+	}
 	/* LLVM's tools escape nothing. The llvm format matches them byte for byte, except on a
 	 * terminal, which would obey control characters in a name. */
 	const bool is_raw = out->format == PD_LLVM && !out->is_terminal;

@@ -5,6 +5,11 @@
 
 /** Writes "(FILE:LINE:COLUMN)" or "(no location)". */
 void pd_put_position(const struct pd_out *out, const struct pd_frame *position);
+/**
+ * Writes the path of the position's file. Markdown is read on other machines, so there it leaves
+ * out the directories that the path shares with the build's folder.
+ */
+void pd_put_source_file(const struct pd_out *out, const struct pd_frame *position);
 /** Writes a faint "  FILE:LINE" to follow a function's name, or nothing if there is no line. */
 void pd_put_source_line(const struct pd_out *out, const struct pd_frame *position);
 /** Writes the fields "source", "line" and "column", which are null where they are unknown. */

@@ -52,6 +52,21 @@ void pd_field_file(struct pd_row *row)
 		pd_field_string(row, "file", row->out->file);
 }
 
+void pd_field_build_id(struct pd_row *row)
+{
+	const struct pd_bytes id = row->out->build_id;
+	if (row->is_tsv)
+		return;
+	if (!id.size) {
+		pd_field_null(row, "build_id");
+		return;
+	}
+	pd_field_begin_string(row, "build_id");
+	for (size_t i = 0; i < id.size; i++)
+		pd_put_hex_digits(row->out->sink, id.data[i], 2);
+	pd_field_end_string(row);
+}
+
 void pd_field_null(struct pd_row *row, const char *key)
 {
 	begin_field(row, key);

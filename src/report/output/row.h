@@ -29,6 +29,8 @@ void pd_row_end(struct pd_row *row);
 
 /** Writes tsv's column for the input file. It does nothing in JSON, which has "file" already. */
 void pd_field_file(struct pd_row *row);
+/** Writes "build_id", that of the input file or null. It does nothing in tsv. */
+void pd_field_build_id(struct pd_row *row);
 void pd_field_null(struct pd_row *row, const char *key);
 void pd_field_bool(struct pd_row *row, const char *key, bool value);
 void pd_field_number(struct pd_row *row, const char *key, pd_u128 value);

@@ -2,7 +2,11 @@
 
 #include <assert.h>
 
+#include "report/output/figures.h"
+#include "report/output/markdown.h"
+
 #define MAX_COLUMNS 16
+#define BAR_WIDTH 10
 /* A cell wider than this does not widen its column: it only shifts the rest of its own line. */
 #define WIDEST_COLUMN 64
 /* A long table is printed in parts, each under the headings, so that it is never held whole. */
@@ -70,9 +74,32 @@ static void put_pending(struct pd_table *table)
 {
 	if (table->pending.error)
 		table->out->sink->error = table->pending.error;
+	else if (table->pending.size && table->out->format == PD_MARKDOWN)
+		pd_markdown_put_table(table->out->sink, pd_sink_bytes(&table->pending),
+				      table->align);
 	else if (table->pending.size)
 		put_columns(table->out->sink, pd_sink_bytes(&table->pending), table->align);
 	table->pending.size = 0;
+}
+
+static void put_title(const struct pd_table *table)
+{
+	struct pd_sink *sink = table->out->sink;
+	if (table->out->format != PD_MARKDOWN)
+		pd_put(sink, table->title ? table->title : "");
+	else if (table->is_folded)
+		pd_put_format(sink, "\n<details><summary>%s</summary>\n", table->caption);
+	else if (table->caption)
+		pd_put_format(sink, "\n**%s**\n", table->caption);
+}
+
+/* A table in Markdown must have a line of headings, if only of empty ones. */
+static void put_headings(struct pd_table *table)
+{
+	if (table->headings)
+		pd_say(&table->cells, PD_BOLD "%s" PD_PLAIN "\n", table->headings);
+	else if (table->out->format == PD_MARKDOWN)
+		pd_say(&table->cells, "\n");
 }
 
 const struct pd_out *pd_table_row(struct pd_table *table)
@@ -80,16 +107,35 @@ const struct pd_out *pd_table_row(struct pd_table *table)
 	const size_t number = table->rows++;
 	if (table->max_rows && number >= table->max_rows)
 		return NULL;
-	if (!number && table->title)
-		pd_put(table->out->sink, table->title);
+	if (!number)
+		put_title(table);
 	if (number % ROWS_PER_PART == 0) {
 		put_pending(table);
 		table->cells = *table->out;
 		table->cells.sink = &table->pending;
-		if (table->headings)
-			pd_say(&table->cells, PD_BOLD "%s" PD_PLAIN "\n", table->headings);
+		put_headings(table);
 	}
 	return &table->cells;
+}
+
+void pd_put_share(const struct pd_out *cells, pd_u128 part, pd_u128 whole, pd_u128 largest)
+{
+	pd_say(cells, "%s", pd_percent(part, whole).text);
+	if (cells->format != PD_MARKDOWN || !whole)
+		return;
+	const double length =
+		part < largest ? BAR_WIDTH * (double)part / (double)largest : BAR_WIDTH;
+	/* A no-break space keeps the bar beside its number, and anything above 0 shows. */
+	pd_put(cells->sink, "\u00a0`");
+	for (uint32_t i = 0; i < BAR_WIDTH; i++)
+		pd_put(cells->sink, part && (!i || i + 0.5 <= length) ? "\u2588" : "\u2591");
+	pd_put_char(cells->sink, '`');
+}
+
+void pd_put_left_out(const struct pd_out *out, size_t rows)
+{
+	pd_say(out, "%s %s more, which --limit=all lists\n",
+	       out->format == PD_MARKDOWN ? "\n\u2026and" : "  and", pd_grouped(rows).text);
 }
 
 void pd_table_end(struct pd_table *table)
@@ -97,6 +143,7 @@ void pd_table_end(struct pd_table *table)
 	put_pending(table);
 	pd_sink_deinit(&table->pending);
 	if (table->max_rows && table->rows > table->max_rows)
-		pd_say(table->out, "  and %zu more, which --format=json lists\n",
-		       table->rows - table->max_rows);
+		pd_put_left_out(table->out, table->rows - table->max_rows);
+	if (table->out->format == PD_MARKDOWN && table->is_folded && table->rows)
+		pd_put(table->out->sink, "\n</details>\n");
 }

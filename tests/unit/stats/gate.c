@@ -99,7 +99,7 @@ PD_TEST(a_threshold_that_has_no_exact_meaning_is_refused)
 {
 	static const char *const cases[][2] = {
 		{ "stale-samples>0.05", "must be whole" },
-		{ "stale-samples>-1", "decimal number" },
+		{ "stale-samples>+-1", "decimal number" },
 		{ "stale-samples>1e3", "decimal number" },
 		{ "stale-samples>1.2.3%", "decimal number" },
 		{ "stale-samples>%", "missing" },

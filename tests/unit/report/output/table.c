@@ -37,7 +37,7 @@ PD_TEST(rows_past_the_limit_are_counted)
 			    "name  count\n"
 			    "a         0\n"
 			    "a         1\n"
-			    "  and 3 more, which --format=json lists\n");
+			    "  and 3 more, which --limit=all lists\n");
 }
 END_TEST
 

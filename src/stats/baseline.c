@@ -1,0 +1,120 @@
+#include "stats/baseline.h"
+
+#include "base/numbering.h"
+#include "base/paths.h"
+#include "object/names/guid.h"
+
+/* Makes lib/libz.so.1.3 into lib/libz.so. */
+static struct pd_bytes without_version(struct pd_bytes path)
+{
+	size_t end = path.size;
+	while (end && (path.data[end - 1] == '.' || (uint8_t)(path.data[end - 1] - '0') <= 9))
+		end--;
+	const size_t suffix = strlen(".so");
+	return end >= suffix && pd_bytes_starts(pd_bytes_skip(path, end - suffix), ".so.")
+		       ? pd_bytes_head(path, end)
+		       : path;
+}
+
+static uint64_t hash_of_name(struct pd_bytes path)
+{
+	struct pd_bytes directory, name;
+	path = without_version(path);
+	return pd_guid(pd_bytes_cut_last(path, '/', &directory, &name) ? name : path);
+}
+
+struct pd_error *pd_baseline_add(struct pd_baseline *baseline, struct pd_bytes path,
+				 struct pd_measure measure)
+{
+	const uint32_t number = pd_vec_find_or_add(
+		&baseline->files, &baseline->by_path, pd_guid(path),
+		(struct pd_baseline_file){ .path = pd_arena_copy(&baseline->text, path) });
+	measure.name = pd_arena_copy(&baseline->text, measure.name);
+	return number != PD_NONE && baseline->files.items[number].path.data && measure.name.data &&
+			       pd_vec_push(&baseline->files.items[number].measures, measure)
+		       ? NULL
+		       : pd_no_memory();
+}
+
+struct pd_error *pd_baseline_finish(struct pd_baseline *baseline)
+{
+	for (uint32_t i = 0; i < baseline->files.count; i++) {
+		const struct pd_keyed entry = { hash_of_name(baseline->files.items[i].path), i };
+		if (!pd_vec_push(&baseline->by_name, entry))
+			return pd_no_memory();
+	}
+	return pd_vec_sort_by_key(&baseline->by_name) ? NULL : pd_no_memory();
+}
+
+void pd_baseline_deinit(struct pd_baseline *baseline)
+{
+	pd_vec_each(file, &baseline->files)
+		pd_vec_free(&file->measures);
+	pd_vec_free(&baseline->files);
+	pd_vec_free(&baseline->by_name);
+	pd_u64map_deinit(&baseline->by_path);
+	pd_arena_deinit(&baseline->text);
+}
+
+static const struct pd_baseline_file *find_by_name(const struct pd_baseline *baseline,
+						   struct pd_bytes path)
+{
+	static const struct pd_baseline_file
+		absent = { .why_none = "the baseline has no file of this name" },
+		ambiguous = { .why_none = "the baseline has several files of this name" };
+	const struct pd_baseline_file *best = &absent;
+	const uint64_t hash = hash_of_name(path);
+	const size_t end = pd_vec_count_up_to(&baseline->by_name, hash);
+	for (size_t i = pd_vec_count_below(&baseline->by_name, hash), best_score = 0; i < end;
+	     i++) {
+		const struct pd_baseline_file *file =
+			&baseline->files.items[baseline->by_name.items[i].index];
+		/* Of two versions of a library in one directory, the same version wins. */
+		const size_t score = 2 * pd_shared_last_components(without_version(path),
+								   without_version(file->path)) +
+				     (pd_shared_last_components(path, file->path) != 0);
+		if (score >= best_score)
+			best = score > best_score ? file : &ambiguous;
+		best_score = PD_MAX(best_score, score);
+	}
+	return best;
+}
+
+const struct pd_baseline_file *pd_baseline_find(const struct pd_baseline *baseline,
+						const char *path, bool is_only_result)
+{
+	static const struct pd_baseline_file no_total = {
+		.why_none = "the baseline has several files and no total; write it with --total"
+	};
+	const uint32_t same = pd_u64map_get(&baseline->by_path, pd_guid(pd_bytes_of(path)));
+	if (same != PD_NONE)
+		return &baseline->files.items[same];
+	if (is_only_result && baseline->files.count == 1)
+		return baseline->files.items;
+	return strcmp(path, PD_TOTAL_NAME) ? find_by_name(baseline, pd_bytes_of(path)) : &no_total;
+}
+
+struct pd_ratio pd_baseline_value(const struct pd_baseline_file *file, struct pd_bytes name,
+				  bool is_from_profile)
+{
+	const struct pd_ratio *found = NULL;
+	pd_vec_each(measure, &file->measures) {
+		const struct pd_ratio *value = &measure->value;
+		if (measure->is_from_profile != is_from_profile ||
+		    !pd_bytes_equal(measure->name, name))
+			continue;
+		if (found && (found->numerator != value->numerator ||
+			      found->denominator != value->denominator))
+			return (struct pd_ratio){
+				.unknown = "the baseline has several values for it"
+			};
+		found = value;
+	}
+	if (found)
+		return *found;
+	return (struct pd_ratio){
+		.unknown = file->why_none    ? file->why_none
+			   : is_from_profile ? "the baseline does not have it from --check-profile"
+					     : "the baseline does not have it from .llvm_stats"
+	};
+}
