@@ -25,7 +25,7 @@ _probedump() {
 			--echo --short-names --show-placement --debug-file= --debug-file-directory=
 			--set-stat= --add-stat= --remove-stat= --stats-from= --merge-stats --relocate=
 			--probes-from= --pin --repair --drop-deleted --remove-probes --add-index --remove-index
-			--output= --in-place --dry-run --unmapped=
+			--output= --in-place --force --dry-run --unmapped=
 			--verify --fail-if= --check-profile= --baseline= --diff=
 			--samples= --mapped-as= --event= --pid= --profile --memprof= --fill-callees
 			--hot --fix-profile= --profile-format= --md5-names --compress --symbol-list --by-lines

@@ -36,6 +36,7 @@ _arguments -s -S \
 	'--remove-index[remove the index]' \
 	{-o+,--output=}'[write here]:file:_files' \
 	'--in-place[replace each file]' \
+	'--force[write although a signature is defeated]' \
 	'--dry-run[only print what would change]' \
 	'--unmapped=[probes that no rule covers]:action:(keep delete error)' \
 	'--verify[check the sections against the binary]' \

@@ -5,7 +5,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "api/check.h"
 #include "api/file.h"
+#include "pgo/perf/overwrite.h"
 
 struct probedump_edit {
 	struct pd_stat_edits stats;
@@ -14,6 +16,7 @@ struct probedump_edit {
 	int map_fd;	/* kept open, to recognize the map's file if it is named as the output */
 	probedump_relocator *relocate;
 	void *context;
+	struct pd_api_conditions conditions;
 };
 
 probedump_error *probedump_edit_create(probedump_edit **edit)
@@ -28,6 +31,7 @@ void probedump_edit_free(probedump_edit *edit)
 		return;
 	pd_stat_edits_deinit(&edit->stats);
 	pd_address_map_deinit(&edit->map);
+	pd_api_conditions_deinit(&edit->conditions);
 	if (edit->map_path)
 		close(edit->map_fd);
 	free(edit->map_path);
@@ -58,6 +62,11 @@ probedump_error *probedump_edit_add_stat(probedump_edit *edit, const char *key, 
 probedump_error *probedump_edit_remove_stat(probedump_edit *edit, const char *key)
 {
 	return edit_stat(edit, PD_STAT_REMOVE, key, 0);
+}
+
+probedump_error *probedump_edit_fail_if(probedump_edit *edit, const char *condition)
+{
+	return pd_api_result(NULL, pd_api_conditions_add(&edit->conditions, condition));
 }
 
 static struct pd_error *require_first_relocation(const probedump_edit *edit)
@@ -109,7 +118,7 @@ struct map_builder {
 
 /*
  * Asks the callback once for each address. An address that does not move gets a rule too, because
- * an empty map would draw a warning.
+ * an empty map would be refused.
  */
 static int add_rule(void *context, const struct probedump_probe *probe)
 {
@@ -151,15 +160,33 @@ static struct pd_error *require_not_input(probedump_file *file, const probedump_
 	return pd_require_not_input(path, inputs, count);
 }
 
-static struct pd_error *emit(probedump_file *file, const struct pd_rewrite *rewrite,
-			     const char *path)
+static struct pd_error *check(probedump_file *file, const probedump_edit *edit, uint32_t flags,
+			      struct pd_atomic_file *output)
 {
+	PD_SCOPED(pd_mapping) result = { 0 };
+	PD_TRY(pd_atomic_file_map(output, &result));
+	struct pd_elf *elf;
+	PD_TRY(pd_elf_open(pd_binary_elf(file->binary)->path, result.bytes, true, &elf));
+	PD_AUTO(pd_binary) *edited = NULL;
+	PD_TRY(pd_binary_create(elf, pd_binary_options(file->binary), &edited));
+	PD_TRY(pd_api_test_conditions(&edit->conditions, edited, output->path));
+	return flags & PROBEDUMP_VERIFY ? pd_api_verify(edited, output->path) : NULL;
+}
+
+static struct pd_error *emit(probedump_file *file, const probedump_edit *edit, uint32_t flags,
+			     const struct pd_rewrite *rewrite, const char *path)
+{
+	const bool is_checked = edit->conditions.count || flags & PROBEDUMP_VERIFY;
 	const bool is_mapped = file->mapping.bytes.data;
 	const mode_t mode = is_mapped ? file->stamp.status.st_mode & ACCESSPERMS : ACCESSPERMS;
-	const struct pd_atomic_options how = { .mode = mode, .reporter = &file->reporter };
+	const struct pd_atomic_options how = { .mode = mode,
+					       .is_held = is_checked,
+					       .reporter = &file->reporter };
 	PD_SCOPED(pd_atomic_file) output = { 0 };
 	PD_TRY(pd_atomic_file_open(path, how, &output));
 	pd_rewrite_emit(rewrite, is_mapped ? file->mapping.fd : -1, &output, NULL);
+	if (is_checked)
+		PD_TRY(check(file, edit, flags, &output));
 	PD_TRY(pd_atomic_file_close(&output));
 	if (is_mapped)
 		PD_TRY(pd_require_unchanged(&file->stamp));
@@ -170,9 +197,10 @@ static struct pd_error *write_edited(probedump_file *file, const probedump_edit 
 				     uint32_t flags, const char *path)
 {
 	if (flags & ~(uint32_t)(PROBEDUMP_PIN | PROBEDUMP_DROP_DELETED | PROBEDUMP_ADD_INDEX |
-				PROBEDUMP_REPAIR))
+				PROBEDUMP_REPAIR | PROBEDUMP_VERIFY | PROBEDUMP_FORCE))
 		return pd_api_misuse("a flag of probedump_write is unknown");
 	PD_TRY(PD_LOCKED(file, require_not_input(file, edit, path)));
+	PD_TRY(pd_require_no_recording(path));
 	PD_SCOPED(pd_address_map) callback_map = { 0 };
 	if (edit->relocate)
 		PD_TRY(map_by_callback(file, edit, &callback_map));
@@ -185,12 +213,13 @@ static struct pd_error *write_edited(probedump_file *file, const probedump_edit 
 		.repair = flags & PROBEDUMP_REPAIR,
 		.drop_deleted = flags & PROBEDUMP_DROP_DELETED,
 		.add_index = flags & PROBEDUMP_ADD_INDEX,
+		.force = flags & PROBEDUMP_FORCE,
 	};
 	/* The plan parses the image for itself, so it needs no lock and look-ups can go on. */
 	PD_SCOPED(pd_edit_plan) plan = { 0 };
 	PD_TRY(pd_plan_edits(pd_binary_elf(file->binary), pd_binary_options(file->binary), &edits,
 			     &plan));
-	return emit(file, &plan.rewrite, path);
+	return emit(file, edit, flags, &plan.rewrite, path);
 }
 
 probedump_error *probedump_write(probedump_file *file, const probedump_edit *edit, uint32_t flags,

@@ -152,6 +152,9 @@ probedump_error *probedump_edit_set_stat(probedump_edit *edit, const char *key, 
 probedump_error *probedump_edit_add_stat(probedump_edit *edit, const char *key, uint64_t amount);
 probedump_error *probedump_edit_remove_stat(probedump_edit *edit, const char *key);
 
+/* The file is not written if a condition, such as "stale-samples>5%", holds for the result. */
+probedump_error *probedump_edit_fail_if(probedump_edit *edit, const char *condition);
+
 /* Gives the new address, the same one, or PROBEDUMP_DELETED_ADDRESS. */
 typedef uint64_t probedump_relocator(void *context, uint64_t address);
 
@@ -165,7 +168,9 @@ enum {
 	PROBEDUMP_PIN = 1,
 	PROBEDUMP_DROP_DELETED = 2,
 	PROBEDUMP_ADD_INDEX = 4,
-	PROBEDUMP_REPAIR = 8 /* pin, even if that deletes probes of code that may still run */
+	PROBEDUMP_REPAIR = 8,  /* pin, even if that deletes probes of code that may still run */
+	PROBEDUMP_VERIFY = 16, /* write only if the result passes the command's --verify */
+	PROBEDUMP_FORCE = 32   /* write although that defeats a signature, a payload or a CRC */
 };
 
 /* Writes a new file, whole or not at all. `edit` may be NULL. `path` may not be an input. */

@@ -4,10 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
-#include <sys/xattr.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/file_attributes.h"
 #include "base/input_file.h"
 
 #define TEMPORARY_PREFIX ".probedump-"
@@ -108,21 +111,28 @@ static int open_directly(const char *target)
 	return open(target, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 }
 
+/* A name beside `target` that this process has not used before. NULL when memory runs out. */
+static char *temporary_name(const char *target)
+{
+	static atomic_uint count;
+	char name[64];
+	snprintf(name, sizeof(name), TEMPORARY_PREFIX "%ld-%u.tmp", (long)getpid(), count++);
+	return beside(target, name);
+}
+
 /* Creates a file beside the target. mkstemp would ignore the umask and the default ACL. */
 static struct pd_error *open_temporary(struct pd_atomic_file *file, mode_t mode)
 {
 	int code = EEXIST;
 	for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS && code == EEXIST; attempt++) {
-		char name[64];
-		snprintf(name, sizeof(name), TEMPORARY_PREFIX "%ld-%d.tmp", (long)getpid(),
-			 attempt);
-		PD_FREE char *temporary = beside(file->target, name);
+		PD_FREE char *temporary = temporary_name(file->target);
 		if (!temporary)
 			return pd_no_memory();
-		file->fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+		file->fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 		code = errno;
 		if (file->fd >= 0) {
 			file->temporary = PD_TAKE(temporary);
+			file->is_open = true;
 			return NULL;
 		}
 	}
@@ -130,6 +140,40 @@ static struct pd_error *open_temporary(struct pd_atomic_file *file, mode_t mode)
 		PD_ERROR_SYSTEM,
 		"%s: cannot create a file in its directory: %s; the directory must exist and be writable",
 		file->path, strerror(code));
+}
+
+static struct pd_error *open_regular(struct pd_atomic_file *file, mode_t mode)
+{
+	struct stat old;
+	if (file->is_in_place)
+		return fstat(file->original, &file->replaced)
+			       ? pd_error_system(errno, "%s", file->path)
+			       : open_temporary(file, 0600);
+	if (stat(file->target, &old))
+		return open_temporary(file, mode);
+	PD_TRY(open_temporary(file, 0600));
+	return pd_keep_access(file->target, &old, file->fd, mode & S_IXUSR);
+}
+
+static struct pd_error *open_direct(struct pd_atomic_file *file, bool is_held)
+{
+	if (file->is_in_place)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: an open descriptor of the input cannot be replaced; give the file's own name",
+			file->path);
+	file->fd = open_directly(file->target);
+	if (file->fd < 0)
+		return pd_error_system(errno, "%s: cannot open it for writing", file->path);
+	file->is_open = true;
+	if (!is_held)
+		return NULL;
+	const int memory = memfd_create("probedump", MFD_CLOEXEC);
+	if (memory < 0)
+		return pd_error_system(errno, "%s: cannot hold the output in memory", file->path);
+	file->destination = file->fd;
+	file->fd = memory;
+	return NULL;
 }
 
 struct pd_error *pd_atomic_file_open(const char *path, struct pd_atomic_options options,
@@ -140,35 +184,22 @@ struct pd_error *pd_atomic_file_open(const char *path, struct pd_atomic_options 
 		.sink = { .drain = drain, .context = ret, .batch = BATCH_BYTES },
 		.path = path,
 		.target = follow_links(path, &is_direct),
-		.original = -1,
+		.original = options.original ? *options.original : -1,
+		.destination = -1,
+		.is_in_place = options.original,
+		.is_forced = options.is_forced,
 		.reporter = options.reporter,
 	};
 	if (!ret->target)
 		return pd_no_memory();
 	if (!*path)
 		return pd_error_create(PD_ERROR_REFUSED, "the output's name is empty; name a file");
-	if (options.original)
-		ret->original = *options.original;
-
-	if (!is_direct) {
-		PD_TRY(open_temporary(ret, ret->original < 0 ? options.mode : 0600));
-	} else if (ret->original >= 0) {
-		return pd_error_create(
-			PD_ERROR_REFUSED,
-			"%s: an open descriptor of the input cannot be replaced; give the file's own name",
-			path);
-	} else {
-		ret->fd = open_directly(ret->target);
-		if (ret->fd < 0)
-			return pd_error_system(errno, "%s: cannot open it for writing", path);
-	}
-	ret->is_open = true;
-	return NULL;
+	return is_direct ? open_direct(ret, options.is_held) : open_regular(ret, options.mode);
 }
 
 bool pd_atomic_file_is_terminal(const struct pd_atomic_file *file)
 {
-	return !file->temporary && isatty(file->fd);
+	return !file->temporary && isatty(file->destination < 0 ? file->fd : file->destination);
 }
 
 static ssize_t copy_through_memory(struct pd_atomic_file *file, int fd, uint64_t offset,
@@ -221,57 +252,6 @@ void pd_atomic_file_zero(struct pd_atomic_file *file, uint64_t size)
 		pd_put_data(&file->sink, zeros, PD_MIN(size, sizeof(zeros)));
 }
 
-static bool is_denied(int code)
-{
-	return code == EPERM || code == EACCES || code == ENOTSUP || code == EINVAL;
-}
-
-static int keep_extended_attributes(const struct pd_atomic_file *file)
-{
-	PD_FREE char *names = malloc(XATTR_LIST_MAX);
-	PD_FREE char *value = malloc(XATTR_SIZE_MAX);
-	if (!names || !value)
-		return ENOMEM;
-	const ssize_t size = flistxattr(file->original, names, XATTR_LIST_MAX);
-	if (size < 0)
-		return errno == ENOTSUP ? 0 : errno;
-	/* The new file may have inherited an ACL from the directory that the original lacks. */
-	fremovexattr(file->fd, "system.posix_acl_access");
-	for (const char *name = names; name < names + size; name += strlen(name) + 1) {
-		const ssize_t length = fgetxattr(file->original, name, value, XATTR_SIZE_MAX);
-		if (length >= 0 && !fsetxattr(file->fd, name, value, (size_t)length, 0))
-			continue;
-		if (!is_denied(errno))
-			return errno;
-		pd_warn(file->reporter,
-			"%s: cannot keep the extended attribute %s: %s; set it again", file->path,
-			name, strerror(errno));
-	}
-	return 0;
-}
-
-/*
- * Gives the new file the original's owner, extended attributes and mode. It does so in that order
- * and after the last write, because writing and chown clear set-ID bits and capabilities.
- */
-static int keep_attributes(const struct pd_atomic_file *file, const struct stat *status)
-{
-	mode_t mode = status->st_mode & ALLPERMS;
-	if (fchown(file->fd, status->st_uid, status->st_gid)) {
-		if (!is_denied(errno))
-			return errno;
-		const bool has_group = !fchown(file->fd, (uid_t)-1, status->st_gid);
-		pd_warn(file->reporter,
-			"%s: cannot keep the owner%s, nor any set-ID bit; restore them with chown and chmod",
-			file->path, has_group ? "" : " and the group");
-		mode &= ACCESSPERMS;
-	}
-	const int code = keep_extended_attributes(file);
-	if (code)
-		return code;
-	return fchmod(file->fd, mode) ? errno : 0;
-}
-
 static void sync_directory(const struct pd_atomic_file *file)
 {
 	char directory[PATH_MAX];
@@ -280,7 +260,7 @@ static void sync_directory(const struct pd_atomic_file *file)
 	const int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return;
-	if (fsync(fd) && !is_denied(errno))
+	if (fsync(fd) && !pd_is_denial(errno))
 		pd_warn(file->reporter,
 			"%s: written, but its directory could not be synced: %s; check the disk",
 			file->path, strerror(errno));
@@ -300,29 +280,47 @@ static struct pd_error *failure(const struct pd_atomic_file *file, const char *s
 			       remedy);
 }
 
+struct pd_error *pd_atomic_file_map(struct pd_atomic_file *file, struct pd_mapping *ret)
+{
+	assert(file->is_open && (file->temporary || file->destination >= 0));
+	if (pd_sink_flush(&file->sink))
+		return failure(file, "write", file->sink.error);
+	return pd_mapping_of_descriptor(file->path, file->fd, ret);
+}
+
 struct pd_error *pd_atomic_file_close(struct pd_atomic_file *file)
 {
 	assert(file->is_open);
+	file->sink.context = file;
 	if (pd_sink_flush(&file->sink))
 		return failure(file, "write", file->sink.error);
-	struct stat original = { 0 };
-	if (file->original >= 0) {
-		const int code =
-			fstat(file->original, &original) ? errno : keep_attributes(file, &original);
-		if (code)
-			return failure(file, "keep its owner, mode and attributes", code);
-	}
+	if (file->destination >= 0)
+		return NULL;
+	pd_sink_deinit(&file->sink);
+	if (file->is_in_place)
+		PD_TRY(pd_keep_attributes(file->original, file->fd, file->path, file->is_forced,
+					  file->reporter));
+	file->original = -1;
 	if (file->temporary && fsync(file->fd))
 		return failure(file, "sync", errno);
 	file->is_open = false;
-	if (close(file->fd))
-		return failure(file, "close", errno);
-	if (original.st_nlink > 1)
-		pd_warn(file->reporter,
-			"%s: %ju other hard link%s to it will keep the old contents; link again to share the edit",
-			file->path, (uintmax_t)original.st_nlink - 1,
-			pd_plural(original.st_nlink - 1));
-	return NULL;
+	return close(file->fd) ? failure(file, "close", errno) : NULL;
+}
+
+static struct pd_error *release_held_bytes(struct pd_atomic_file *file)
+{
+	const int memory = file->fd;
+	file->fd = file->destination;
+	file->destination = -1;
+	pd_atomic_file_copy(file, memory, 0, file->written);
+	close(memory);
+	return pd_atomic_file_close(file);
+}
+
+static bool names_replaced_file(const struct pd_atomic_file *file, const char *path)
+{
+	struct stat status;
+	return !stat(path, &status) && pd_is_same_file(&status, &file->replaced);
 }
 
 struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file)
@@ -330,8 +328,8 @@ struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file)
 	if (file->is_open)
 		PD_TRY(pd_atomic_file_close(file));
 	if (!file->temporary)
-		return NULL;
-	if (file->original >= 0 && !pd_names_file(file->target, file->original))
+		return file->destination < 0 ? NULL : release_held_bytes(file);
+	if (file->is_in_place && !names_replaced_file(file, file->target))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: another program replaced or removed it during the edit; nothing was changed; run again when nothing writes to it",
@@ -343,10 +341,38 @@ struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file)
 	return NULL;
 }
 
+struct pd_error *pd_atomic_file_relink(const struct pd_atomic_file *file, const char *name)
+{
+	if (!names_replaced_file(file, name))
+		return NULL;
+	bool is_direct;
+	PD_FREE char *target = follow_links(name, &is_direct);
+	PD_FREE char *temporary = target ? temporary_name(target) : NULL;
+	if (!temporary)
+		return pd_no_memory();
+	/* A signal between the two steps would leave the temporary name behind. */
+	sigset_t all, earlier;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &earlier);
+	int code = link(file->target, temporary) ? errno : 0;
+	if (!code && rename(temporary, target)) {
+		code = errno;
+		unlink(temporary);
+	}
+	pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+	return code ? pd_error_system(
+			      code,
+			      "%s: it keeps the old contents, since it cannot be linked to the edited %s",
+			      name, file->path)
+		    : NULL;
+}
+
 void pd_atomic_file_deinit(struct pd_atomic_file *file)
 {
 	if (file->is_open)
 		close(file->fd);
+	if (file->is_open && file->destination >= 0)
+		close(file->destination);
 	if (file->temporary)
 		unlink(file->temporary);
 	free(file->temporary);

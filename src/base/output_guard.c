@@ -1,7 +1,10 @@
 #include "base/output_guard.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
+#include "base/atomic_file.h"
 #include "base/input_file.h"
 
 struct pd_error *pd_stamp_input(const char *path, int fd, struct pd_input_stamp *ret)
@@ -24,6 +27,17 @@ struct pd_error *pd_require_not_input(const char *output, const struct pd_input_
 				output, inputs[i].path);
 	}
 	return NULL;
+}
+
+/* pd_open_input would log the file as an input. */
+struct pd_bytes pd_read_output_head(const char *output, struct pd_output_head *room)
+{
+	const int fd = pd_atomic_file_is_direct(output) ? -1 : open(output, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return (struct pd_bytes){ 0 };
+	const ssize_t size = read(fd, room->bytes, sizeof(room->bytes));
+	close(fd);
+	return (struct pd_bytes){ room->bytes, size < 0 ? 0 : (size_t)size };
 }
 
 static bool is_same_time(struct timespec a, struct timespec b)

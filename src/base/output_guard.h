@@ -6,6 +6,7 @@
 #pragma once
 #include <sys/stat.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 /** A file that an output is made from. */
@@ -21,6 +22,13 @@ PD_MUST_USE struct pd_error *pd_stamp_input(const char *path, int fd, struct pd_
 /** Call before opening the output. Fails if `output` names one of the inputs. */
 PD_MUST_USE struct pd_error *
 pd_require_not_input(const char *output, const struct pd_input_stamp *inputs, size_t count);
+
+struct pd_output_head {
+	uint8_t bytes[16];
+};
+
+/** The first bytes of the file that `output` would replace, which tell its kind. May be empty. */
+struct pd_bytes pd_read_output_head(const char *output, struct pd_output_head *room);
 
 /** Call before committing the output. Fails if the input was written to since it was stamped. */
 PD_MUST_USE struct pd_error *pd_require_unchanged(const struct pd_input_stamp *input);

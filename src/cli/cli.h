@@ -3,6 +3,7 @@
  * behind one or more options: a cmd_*.c file, and its rows in option_list.h.
  */
 #pragma once
+#include "base/atomic_file.h"
 #include "binary/probe_tables.h"
 #include "cli/options.h"
 #include "pgo/samples/options.h"
@@ -61,6 +62,9 @@ struct cli {
 	bool out_of_memory;	   /* then no result can be trusted, and no file is written */
 
 	/* private */
+	PD_VEC(struct pd_atomic_file) held_outputs; /* complete, and waiting for the run's end */
+	bool has_closed_output;
+	bool reports_to_stderr; /* because the output takes standard output */
 	bool has_report, progress_shown;
 	const char *titled;	     /* in text, the file that the last report was about */
 	const char *refused_archive; /* the last one, so that its members share one error */
@@ -84,8 +88,8 @@ struct cli_input {
 
 /**
  * A command's hooks, in the order in which they are called. Any may be NULL, and a command that has
- * `run` is an action. An error that a hook returns is reported and sets the exit status (1 for
- * PD_ERROR_ABSENT, else 2). After `start`, it does not stop other commands or files.
+ * `run` or `edit` is an action. An error that a hook returns is reported and sets the exit status
+ * (1 for PD_ERROR_ABSENT, else 2). After `start`, it does not stop other commands or files.
  */
 struct cli_command {
 	size_t state_size; /* of the command's own state, which starts zeroed */
@@ -101,11 +105,25 @@ struct cli_command {
 	void (*detach)(void *state);
 	/* After an archive's last member. `is_partial` means that one could not be read. */
 	struct pd_error *(*end_archive)(struct cli *cli, void *state, bool is_partial);
+	/*
+	 * For each of cli->files, after the reports and before the checks. If `result` is not NULL,
+	 * it maps there what it would write, and the checks' hooks are given that in place of the
+	 * file.
+	 */
+	struct pd_error *(*edit)(struct cli *cli, void *state, const struct cli_file *file,
+				 struct pd_mapping *result);
 	/* After the last input. cli->out.file is "(total)", or NULL if there was no FILE. */
 	struct pd_error *(*finish)(struct cli *cli, void *state);
+	/* Last, and only if the run has not failed: puts edited files in place. */
+	struct pd_error *(*commit)(struct cli *cli, void *state);
 	/* Frees what the state holds. It is called even if `prepare` or `start` failed. */
 	void (*release)(void *state);
 };
+
+static inline bool cli_is_action(const struct cli_command *command)
+{
+	return command->run || command->edit;
+}
 
 /** Sets cli->stdin_user or cli->output_user to `option`. If it is taken, that is bad usage. */
 void cli_claim(const char **user, const char *option);

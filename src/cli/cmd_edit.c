@@ -1,11 +1,10 @@
 /*
  * Every option that edits a binary. They are one command so that they combine into one write, to -o
- * or in place. --dry-run stops after the plan.
+ * or in place. pending_edit.h says how the new files reach their places.
  */
-#include <errno.h>
-
-#include "base/edit_lock.h"
-#include "cli/output.h"
+#include "cli/input_log.h"
+#include "cli/pending_edit.h"
+#include "object/elf/writer/archive.h"
 #include "report/edit.h"
 #include "report/moves.h"
 
@@ -15,6 +14,9 @@ struct edit_request {
 	struct pd_edits edits;
 	struct pd_stat_edits stats;
 	struct pd_address_map map;
+	PD_VEC(struct cli_pending_edit) pending; /* it has room for all files, so none moves */
+	bool is_checked;			 /* checks judge the results */
+	bool has_met_probes;			 /* that can be pinned or indexed */
 };
 
 static bool is_inline_stat_edit(enum cli_option_id id)
@@ -48,9 +50,12 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 		.remove_probes = cli_has(args, OPT_REMOVE_PROBES),
 		.add_index = cli_has(args, OPT_ADD_INDEX),
 		.remove_index = cli_has(args, OPT_REMOVE_INDEX),
+		.force = cli_has(args, OPT_FORCE),
 	};
 	if (cli->output && cli_files_are_many(&cli->files))
 		cli_bad_usage("with -o an edit takes one FILE; to edit several, use --in-place");
+	if (cli->files.has_directory && cli_has(args, OPT_RELOCATE))
+		cli_bad_usage("--relocate takes no directory: name the file that the map is for");
 	if (cli->output)
 		cli_claim(&cli->output_user, "an edit");
 	pd_vec_each(arg, &args->in_order) {
@@ -68,30 +73,27 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 	return NULL;
 }
 
-static struct pd_error *read_stats(struct cli *cli, struct edit_request *state, const char *path)
+static struct pd_error *read_stats(struct edit_request *state, const char *path)
 {
 	PD_SCOPED(pd_lines) lines = { 0 };
 	const size_t before = state->stats.list.count;
 	PD_TRY(pd_lines_open(path, &lines));
 	PD_TRY(pd_stat_edits_read(&state->stats, &lines));
 	if (state->stats.list.count == before)
-		pd_warn(&cli->reporter, "%s: it holds no stats; did the step that writes it fail?",
-			lines.path);
+		return pd_error_create(PD_ERROR_REFUSED,
+				       "%s: it holds no stats; did the step that writes it fail?",
+				       lines.path);
 	return NULL;
 }
 
 static struct pd_error *start(struct cli *cli, void *opaque)
 {
 	struct edit_request *state = opaque;
-	if (cli->output && !cli_has(cli->args, OPT_DRY_RUN) &&
-	    cli_shares_standard_output(cli, cli->output))
-		return pd_error_create(
-			PD_ERROR_REFUSED,
-			"%s: the binary and a report would both go to standard output; name a file with -o",
-			cli->output);
+	if (!pd_vec_reserve(&state->pending, cli->files.count))
+		return pd_no_memory();
 	pd_vec_each(arg, &cli->args->in_order) {
 		if (arg->id == OPT_STATS_FROM)
-			PD_TRY(read_stats(cli, state, arg->value));
+			PD_TRY(read_stats(state, arg->value));
 		else if (is_inline_stat_edit(arg->id))
 			PD_TRY(pd_stat_edits_add(&state->stats, parse_stat(arg)));
 	}
@@ -109,42 +111,8 @@ static struct pd_error *start(struct cli *cli, void *opaque)
 			      &state->edits.original);
 }
 
-/** The file that is being edited, and where the result goes. */
-struct target {
-	struct pd_mapping mapping;
-	struct pd_elf *elf;
-	const char *output; /* NULL in a dry run */
-	bool is_in_place;
-};
-
-static void target_deinit(struct target *target)
-{
-	pd_elf_destroy(target->elf);
-	pd_mapping_deinit(&target->mapping);
-}
-
-static struct pd_error *write_file(struct cli *cli, const struct target *target,
-				   const struct pd_rewrite *rewrite, struct cli_output *output)
-{
-	const int *fd = &target->mapping.fd;
-	struct stat status;
-	if (fstat(*fd, &status))
-		return pd_error_system(errno, "%s", target->elf->path);
-	const struct pd_atomic_options how = { .mode = status.st_mode & ACCESSPERMS,
-					       .original = target->is_in_place ? fd : NULL };
-	PD_TRY(cli_output_open_file(cli, target->output, how, output));
-	if (pd_atomic_file_is_terminal(&output->file))
-		return pd_error_create(
-			PD_ERROR_REFUSED,
-			"%s: a binary would garble the terminal; name a file with -o",
-			target->output);
-	pd_rewrite_emit(rewrite, *fd, &output->file, &cli->reporter);
-	return cli_output_close(output);
-}
-
 /* Says on standard error what the edit changes. A long list of changed stats is cut short. */
-static void summarize(struct cli *cli, const struct cli_input *input,
-		      const struct pd_edit_plan *plan)
+static void summarize(struct cli *cli, const struct pd_edit_plan *plan)
 {
 	PD_SCOPED(pd_sink) lines = { 0 };
 	pd_describe_edit(plan, &lines);
@@ -154,56 +122,188 @@ static void summarize(struct cli *cli, const struct cli_input *input,
 	for (size_t at = 0, number = 0; at < lines.size && !lines.error; number++) {
 		const char *line = (const char *)lines.data + at;
 		if (number < MAX_SUMMARY_LINES || number >= changes)
-			cli_note(cli, "%s: %s", input->path, line);
+			cli_note(cli, "%s: %s", cli->out.file, line);
 		else if (number == MAX_SUMMARY_LINES)
-			cli_note(cli, "%s: and %zu more; --dry-run lists every key", input->path,
+			cli_note(cli, "%s: and %zu more; --dry-run lists every key", cli->out.file,
 				 changes - number);
 		at += strlen(line) + 1;
 	}
 }
 
-static struct pd_error *edit(struct cli *cli, const struct edit_request *state,
-			     const struct cli_input *input)
+static struct pd_error *report(struct cli *cli, const struct pd_edit_plan *plan, bool is_member)
 {
-	PD_SCOPED(target) target = { 0 };
-	if (!cli_has(cli->args, OPT_DRY_RUN))
-		target.output = cli_has(cli->args, OPT_IN_PLACE) ? input->path : cli->output;
-	/* Mapped again, because another edit may have replaced the file since it was opened. */
-	PD_TRY(pd_map_for_edit(input->path, target.output, &target.mapping, &target.is_in_place));
-	PD_TRY(pd_elf_open(input->path, target.mapping.bytes, true, &target.elf));
-	PD_SCOPED(pd_edit_plan) plan = { 0 };
-	PD_TRY(pd_plan_edits(target.elf, &cli->binary_options, &state->edits, &plan));
-	if (cli_has(cli->args, OPT_DRY_RUN)) {
-		pd_progress(&cli->reporter, NULL, 0, 0);
-		cli_begin_report(cli, input);
-		PD_TRY(pd_render_moves(&cli->out, &plan));
-		pd_render_edit(&cli->out, &plan);
-		return NULL;
-	}
-	const bool writes = plan.rewrite.changes || !cli_has(cli->args, OPT_IN_PLACE);
-	PD_SCOPED(cli_output) output = { 0 };
-	if (writes)
-		PD_TRY(write_file(cli, &target, &plan.rewrite, &output));
+	struct pd_error *error = NULL;
 	pd_progress(&cli->reporter, NULL, 0, 0);
-	summarize(cli, input, &plan);
-	if (cli->out.format == PD_JSON && !cli_is_standard_output(target.output))
-		pd_render_edit(&cli->out, &plan);
-	/* Last, so that a failed run never leaves an edited file. */
-	return writes ? cli_output_commit(&output) : NULL;
+	cli->out.file = plan->rewrite.elf->path;
+	if (cli_has(cli->args, OPT_DRY_RUN)) {
+		cli_begin_report(cli, &(struct cli_input){ .is_member = is_member });
+		error = pd_render_moves(&cli->out, plan);
+		if (!error)
+			pd_render_edit(&cli->out, plan);
+	} else {
+		summarize(cli, plan);
+		if (cli->out.format == PD_JSON &&
+		    !(cli->output && cli_is_standard_output(cli->output)))
+			pd_render_edit(&cli->out, plan);
+	}
+	cli->out.file = cli->titled = NULL;
+	return error;
 }
 
-static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *input)
+static bool needs_linked_probes(const struct pd_edits *edits)
 {
-	if (input->is_member)
-		return cli_refuse_archive(cli, input, "edited");
-	struct pd_error *error = edit(cli, opaque, input);
+	return edits->pin || edits->repair || edits->drop_deleted || edits->add_index;
+}
+
+/* A directory may hold objects, and programs without probes. They take only the other edits. */
+static struct pd_edits edits_for(struct edit_request *state, const struct cli_file *file,
+				 const struct pd_elf *elf)
+{
+	struct pd_edits edits = state->edits;
+	if (file->is_found && !edits.original &&
+	    (elf->is_object || !pd_elf_find(elf, PD_PROBE_SECTION, NULL)))
+		edits.pin = edits.repair = edits.drop_deleted = edits.add_index = false;
+	state->has_met_probes |= needs_linked_probes(&edits);
+	return edits;
+}
+
+static struct pd_error *leave_alone(struct cli *cli, struct cli_pending_edit *pending,
+				    const char *why, struct pd_mapping *result)
+{
+	cli_note(cli, "%s: passed over, since %s", pending->file->path, why);
+	return cli_pending_write(cli, pending, &(struct pd_rewrite){ 0 }, result);
+}
+
+static struct pd_error *edit_elf(struct cli *cli, struct edit_request *state,
+				 struct cli_pending_edit *pending, struct pd_mapping *result)
+{
+	PD_AUTO(pd_elf) *elf = NULL;
+	PD_TRY(pd_elf_open(pending->file->path, pending->input.bytes, true, &elf));
+	if (pending->file->is_found && !elf->sections.count)
+		return leave_alone(cli, pending, "it has no sections", result);
+	const struct pd_edits edits = edits_for(state, pending->file, elf);
+	PD_SCOPED(pd_edit_plan) plan = { 0 };
+	PD_TRY(pd_plan_edits(elf, &cli->binary_options, &edits, &plan));
+	PD_TRY(cli_pending_write(cli, pending, &plan.rewrite, result));
+	return report(cli, &plan, false);
+}
+
+/* Each ELF member is edited as if it were a file. The others are copied. */
+static struct pd_error *edit_archive(struct cli *cli, struct edit_request *state,
+				     struct cli_pending_edit *pending, struct pd_input *input,
+				     struct pd_mapping *result)
+{
+	if (input->is_thin)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: a thin archive only names its members; edit those, and run ar again",
+			input->path);
+	input->skips_other_files = true;
+	PD_SCOPED(pd_archive_rewrite) archive = { 0 };
+	for (bool is_first = true;; is_first = false) {
+		PD_AUTO(pd_elf) *elf = NULL;
+		PD_TRY(pd_input_next(input, &elf));
+		if (!elf && is_first)
+			return pd_error_create(
+				PD_ERROR_REFUSED,
+				"%s: no member is an ELF file; if they are bitcode, as -flto makes, edit the linked file",
+				input->path);
+		if (!elf)
+			break;
+		const struct pd_edits edits = edits_for(state, pending->file, elf);
+		PD_SCOPED(pd_edit_plan) plan = { 0 };
+		PD_TRY(pd_plan_edits(elf, &cli->binary_options, &edits, &plan));
+		PD_TRY(pd_archive_replace(&archive, input, &plan.rewrite));
+		PD_TRY(report(cli, &plan, true));
+	}
+	PD_TRY(pd_archive_lay_out(&archive, input));
+	return cli_pending_write(cli, pending, &archive.whole, result);
+}
+
+static struct pd_error *write_pending(struct cli *cli, struct edit_request *state,
+				      const struct cli_file *file, struct cli_pending_edit *pending,
+				      struct pd_mapping *result)
+{
+	PD_TRY(cli_pending_open(cli, file, pending));
+	if (file->is_outside)
+		return leave_alone(cli, pending,
+				   "it leads out of the directory; name it to edit it", result);
+	struct pd_input input = pd_input_over(file->path, pending->input.bytes);
+	struct pd_error *error = input.is_archive
+					 ? edit_archive(cli, state, pending, &input, result)
+					 : edit_elf(cli, state, pending, result);
 	pd_progress(&cli->reporter, NULL, 0, 0);
 	return error;
+}
+
+static struct pd_error *edit(struct cli *cli, void *opaque, const struct cli_file *file,
+			     struct pd_mapping *result)
+{
+	struct edit_request *state = opaque;
+	struct cli_pending_edit *pending = &state->pending.items[state->pending.count++];
+	*pending = (struct cli_pending_edit){ 0 };
+	state->is_checked = result;
+	struct pd_error *error = write_pending(cli, state, file, pending, result);
+	if (error)
+		cli_pending_edit_deinit(pending);
+	/* Two runs that each held one file and waited for another could wait for ever. */
+	if (cli->files.count > 1)
+		pd_mapping_deinit(&pending->input);
+	return error;
+}
+
+static struct pd_error *finish(struct cli *cli, void *opaque)
+{
+	const struct edit_request *state = opaque;
+	if (cli->status != CLI_DONE || !needs_linked_probes(&state->edits) || state->has_met_probes)
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_ABSENT,
+		"no linked file has probes to edit; compile with -g -fpseudo-probe-for-profiling, and edit before llvm-strip");
+}
+
+static struct pd_error *require_current(const struct cli_pending_edit *pending)
+{
+	if (!cli_pending_is_outdated(pending))
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: it changed during the edit, and is left as it is; run again when nothing writes to it",
+		pending->file->path);
+}
+
+/*
+ * With several files, another run may have edited one meanwhile. It is then edited afresh, so that
+ * both edits take effect, unless checks have passed what would no longer be the result.
+ */
+static struct pd_error *commit(struct cli *cli, void *opaque)
+{
+	struct edit_request *state = opaque;
+	const bool may_repeat = cli->files.count > 1 && !state->is_checked;
+	pd_vec_each(pending, &state->pending)
+		PD_TRY(may_repeat ? NULL : require_current(pending));
+	pd_vec_each(pending, &state->pending) {
+		const struct cli_file *file = pending->file;
+		if (cli->files.count > 1)
+			cli_input_log_next_file();
+		PD_TRY(cli_pending_lock(pending));
+		if (may_repeat && cli_pending_is_outdated(pending)) {
+			cli_pending_edit_deinit(pending);
+			PD_TRY(write_pending(cli, state, file, pending, NULL));
+		}
+		PD_TRY(require_current(pending));
+		PD_TRY(cli_pending_commit(cli, pending));
+		cli_pending_edit_deinit(pending);
+	}
+	return NULL;
 }
 
 static void release(void *opaque)
 {
 	struct edit_request *state = opaque;
+	pd_vec_each(pending, &state->pending)
+		cli_pending_edit_deinit(pending);
+	pd_vec_free(&state->pending);
 	pd_stat_edits_deinit(&state->stats);
 	pd_address_map_deinit(&state->map);
 	pd_binary_destroy(state->edits.original);
@@ -213,6 +313,8 @@ const struct cli_command cli_edit = {
 	.state_size = sizeof(struct edit_request),
 	.prepare = prepare,
 	.start = start,
-	.run = run,
+	.edit = edit,
+	.finish = finish,
+	.commit = commit,
 	.release = release,
 };

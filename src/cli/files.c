@@ -11,6 +11,7 @@
 #include <fts.h>
 
 #include "base/atomic_file.h"
+#include "cli/input_log.h"
 #include "object/elf/input.h"
 
 struct search {
@@ -154,6 +155,7 @@ static struct pd_error *add_directory(struct search *search, const char *directo
 struct pd_error *cli_find_files(struct cli *cli)
 {
 	struct search search = { .cli = cli };
+	cli_input_log_pause(true);
 	pd_vec_each(path, &cli->args->files) {
 		struct stat status;
 		const bool exists = !stat(*path, &status);
@@ -163,6 +165,7 @@ struct pd_error *cli_find_files(struct cli *cli)
 					     : add(&search, *path, exists ? &status : NULL,
 						   (struct cli_file){ 0 }));
 	}
+	cli_input_log_pause(false);
 	pd_u64map_deinit(&search.by_inode);
 	return cli->out_of_memory ? pd_no_memory() : NULL;
 }

@@ -58,9 +58,18 @@ void cli_input_log_stop(void)
 	pd_vec_free(&inputs.stamps);
 }
 
+void cli_input_log_pause(bool is_paused)
+{
+	pd_observe_inputs(is_paused ? NULL : log_input);
+}
+
+void cli_input_log_begin_files(void)
+{
+	inputs.of_options = inputs.first_of_file = inputs.stamps.count;
+}
+
 void cli_input_log_next_file(void)
 {
-	inputs.of_options = PD_MIN(inputs.of_options, inputs.stamps.count);
 	while (!inputs.has_output && inputs.stamps.count > inputs.of_options)
 		free((char *)inputs.stamps.items[--inputs.stamps.count].path);
 	inputs.first_of_file = inputs.stamps.count;

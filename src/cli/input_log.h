@@ -9,6 +9,11 @@
 void cli_input_log_start(bool has_output);
 void cli_input_log_stop(void);
 
+/** While the log is paused, files can be looked into without counting as inputs. */
+void cli_input_log_pause(bool is_paused);
+
+/** Call when the files that options name have been read. They count as inputs of every FILE. */
+void cli_input_log_begin_files(void);
 /**
  * Call before each FILE. Files that were read for earlier ones are no longer checked for changes.
  */

@@ -20,11 +20,19 @@ struct absences {
 	size_t count;
 };
 
+/* With an edit, a file is visited twice: as it is given, and as it would be written. */
+enum audience {
+	ALL_STEPS,
+	REPORTS,
+	CHECKS
+};
+
 /* The work on one of cli->files. */
 struct visit {
 	struct cli *cli;
 	struct cli_steps *steps;
 	struct cli_file *file;
+	enum audience audience;
 	struct pd_input input;
 	bool is_partial;  /* a member could not be read */
 	bool was_checked; /* the checks have run on the file, or on a member */
@@ -79,11 +87,20 @@ static bool is_to_be_checked(const struct cli_input *input)
 	       pd_binary_holder(binary, PD_STATS_SECTION);
 }
 
+/* The checks use what -l attaches, but no samples, which could not be read a second time. */
+static bool takes_part(const struct visit *visit, const struct cli_step *step)
+{
+	return visit->audience == ALL_STEPS || step->is_check == (visit->audience == CHECKS) ||
+	       step->command == cli_options[OPT_LINE_NUMBERS].command;
+}
+
 /* Whether `step` is to run on `input`. */
 static bool applies(struct visit *visit, const struct cli_step *step, const struct cli_input *input)
 {
+	if (!step->command->run || !takes_part(visit, step))
+		return false;
 	if (!step->is_check)
-		return step->command->run;
+		return true;
 	const bool is_checked = is_to_be_checked(input);
 	visit->was_checked |= is_checked;
 	return is_checked;
@@ -94,7 +111,7 @@ static void run_steps(struct visit *visit, struct cli_input *input)
 	struct cli *cli = visit->cli;
 	struct pd_error *error = NULL;
 	pd_vec_each(step, visit->steps) {
-		if (!error && step->command->attach)
+		if (!error && step->command->attach && takes_part(visit, step))
 			error = step->command->attach(cli, step->state, input);
 	}
 	pd_vec_each(step, visit->steps) {
@@ -104,7 +121,7 @@ static void run_steps(struct visit *visit, struct cli_input *input)
 	}
 	cli_report(cli, error);
 	pd_vec_each(step, visit->steps) {
-		if (step->command->detach)
+		if (step->command->detach && takes_part(visit, step))
 			step->command->detach(step->state);
 	}
 }
@@ -184,33 +201,52 @@ static void end_archive(struct visit *visit)
 	struct cli *cli = visit->cli;
 	cli->out.file = visit->input.path;
 	pd_vec_each(step, visit->steps) {
-		if (step->command->end_archive && !cli->out.sink->error)
+		if (step->command->end_archive && takes_part(visit, step) && !cli->out.sink->error)
 			cli_report(cli,
 				   step->command->end_archive(cli, step->state, visit->is_partial));
 	}
 	cli->out.file = cli->titled = NULL;
 }
 
-static bool has_checks(const struct cli_steps *steps)
-{
-	bool found = false;
-	pd_vec_each(step, steps)
-		found |= step->is_check;
-	return found;
-}
-
-static struct pd_error *visit_file(struct visit *visit)
+static struct pd_error *read_file(struct visit *visit, struct pd_mapping *edited)
 {
 	struct cli *cli = visit->cli;
 	PD_TRY(absences_init(&visit->of_archive, cli, visit->steps));
-	PD_TRY(pd_input_open(visit->file->path, &visit->input));
+	if (edited)
+		pd_input_take(visit->file->path, edited, &visit->input);
+	else
+		PD_TRY(pd_input_open(visit->file->path, &visit->input));
 	visit->input.skips_other_files = visit->file->is_found;
 	cli_report(cli, visit_members(visit));
 	if (visit->input.is_archive)
 		end_archive(visit);
-	if (visit->file->is_found && has_checks(visit->steps) && !visit->was_checked &&
-	    !visit->is_partial)
+	if (visit->file->is_found && visit->audience != REPORTS &&
+	    cli_steps_have_check(visit->steps) && !visit->was_checked && !visit->is_partial)
 		visit->file->is_passed_over = true;
+	return NULL;
+}
+
+/* Runs some steps on the file or, if it is given, on `edited`. False if it could not be read. */
+static bool visit_file(struct visit visit, enum audience audience, struct pd_mapping *edited)
+{
+	visit.audience = audience;
+	struct pd_error *error = read_file(&visit, edited);
+	const bool is_read = !error && (visit.input.is_archive || !visit.is_partial);
+	cli_report(visit.cli, error);
+	absences_end(&visit.of_archive, visit.cli);
+	pd_input_deinit(&visit.input);
+	return is_read;
+}
+
+static struct pd_error *edit_file(struct visit visit, const struct cli_step *editor)
+{
+	if (cli_steps_have_report(visit.steps) && !visit_file(visit, REPORTS, NULL))
+		return NULL;
+	PD_SCOPED(pd_mapping) edited = { 0 };
+	struct pd_mapping *result = cli_steps_have_check(visit.steps) ? &edited : NULL;
+	PD_TRY(editor->command->edit(visit.cli, editor->state, visit.file, result));
+	if (result)
+		visit_file(visit, CHECKS, result);
 	return NULL;
 }
 
@@ -218,15 +254,18 @@ struct pd_error *cli_run_files(struct cli *cli, struct cli_steps *steps)
 {
 	struct absences of_directories;
 	PD_TRY(absences_init(&of_directories, cli, steps));
+	const struct cli_step *editor = cli_steps_edit(steps);
 	size_t passed_over = 0;
+	cli_input_log_begin_files();
 	pd_vec_each(file, &cli->files) {
 		if (cli->out.sink->error)
 			break;
 		cli_input_log_next_file();
 		struct visit visit = { cli, steps, file, .of_directories = &of_directories };
-		cli_report(cli, visit_file(&visit));
-		absences_end(&visit.of_archive, cli);
-		pd_input_deinit(&visit.input);
+		if (editor)
+			cli_report(cli, edit_file(visit, editor));
+		else
+			visit_file(visit, ALL_STEPS, NULL);
 		passed_over += file->is_passed_over;
 	}
 	absences_end(&of_directories, cli);

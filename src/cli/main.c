@@ -143,6 +143,7 @@ int main(int argc, char **argv)
 	if (cli.status == CLI_DONE)
 		cli_run(&cli);
 	running = NULL;
+	cli_temporary_forget();
 	cli_input_log_stop();
 
 	const int code = pd_sink_flush(&output);

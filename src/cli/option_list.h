@@ -6,7 +6,7 @@
  *	COMMAND(command, ID, ...)	the same, for an option that makes a cli_command run
  *
  * Commands run in the order of this list. Those that write a file come last, so that every input
- * has been read and every report describes FILE as it was given.
+ * has been read. Reports describe FILE as it was given, and checks judge it as it is edited.
  */
 // clang-format off
 
@@ -159,7 +159,7 @@ COMMAND(cli_bolt, FILL_PROBES, "fill-probes", CLI_PROFILES,
 	COMMAND(cli_edit, id, name, CLI_EDITING, help,                                       \
 		.formats = TEXT | TSV | JSON | LLVM | MARKDOWN,                              \
 		.needs = BIT(OUTPUT) | BIT(IN_PLACE) | BIT(DRY_RUN),                         \
-		.takes = BIT(OUTPUT) | BIT(IN_PLACE) | BIT(DRY_RUN), __VA_ARGS__)
+		.takes = BIT(OUTPUT) | BIT(IN_PLACE) | BIT(DRY_RUN) | BIT(FORCE), __VA_ARGS__)
 EDIT(SET_STAT, "set-stat", "Make KEY sum to N, creating it if needed", .value = "KEY=N")
 EDIT(ADD_STAT, "add-stat", "Add N to the sum of KEY", .value = "KEY=N")
 EDIT(REMOVE_STAT, "remove-stat", "Remove KEY from every module", .value = "KEY")
@@ -192,6 +192,8 @@ OPTION(OUTPUT, "output", CLI_EDITING_OPTIONS, "Write the new binary or profile h
 	.letter = 'o', .value = "FILE")
 OPTION(IN_PLACE, "in-place", CLI_EDITING_OPTIONS, "Replace each FILE with its edited version",
 	.excludes = BIT(OUTPUT), .why_excluded = "they name two outputs; choose one")
+OPTION(FORCE, "force", CLI_EDITING_OPTIONS,
+	"Write although that defeats a signature, a payload or a debug file's CRC")
 OPTION(DRY_RUN, "dry-run", CLI_EDITING_OPTIONS, "Print what would change and write nothing",
 	.formats = TEXT | JSON)
 

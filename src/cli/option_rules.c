@@ -11,7 +11,7 @@
 /* An action works on each FILE. Other commands only serve actions, or need no FILE. */
 static bool is_action(enum cli_option_id id)
 {
-	return cli_options[id].command && cli_options[id].command->run;
+	return cli_options[id].command && cli_is_action(cli_options[id].command);
 }
 
 /* The options that obey the shared option `id`. */

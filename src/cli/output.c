@@ -1,12 +1,13 @@
 #include "cli/output.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/input_file.h"
+#include "base/output_guard.h"
 #include "cli/input_log.h"
 #include "cli/temporary.h"
 #include "object/elf/input.h"
+#include "pgo/perf/overwrite.h"
 
 struct pd_error *cli_output_open_file(struct cli *cli, const char *path,
 				      struct pd_atomic_options options, struct cli_output *ret)
@@ -20,20 +21,16 @@ struct pd_error *cli_output_open_file(struct cli *cli, const char *path,
 			path, cli->closed_stream);
 	if (!options.original)
 		PD_TRY(cli_require_not_input(path));
+	PD_TRY(pd_require_no_recording(path));
 	options.reporter = &cli->reporter;
+	options.is_held = cli->actions > 1;
 	return cli_temporary_open(path, options, &ret->file);
 }
 
-/* Whether `path` is an ELF file or an archive. pd_mapping_open would log it as an input. */
 static bool is_binary(const char *path)
 {
-	const int fd = pd_atomic_file_is_direct(path) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	uint8_t head[EI_NIDENT];
-	const ssize_t size = read(fd, head, sizeof(head));
-	close(fd);
-	const struct pd_bytes bytes = { head, size < 0 ? 0 : (size_t)size };
+	struct pd_output_head head;
+	const struct pd_bytes bytes = pd_read_output_head(path, &head);
 	return pd_bytes_starts(bytes, ELFMAG) || pd_input_over(path, bytes).is_archive;
 }
 
@@ -41,13 +38,9 @@ struct pd_error *cli_output_open(struct cli *cli, struct cli_output *ret)
 {
 	*ret = (struct cli_output){ .sink = cli->out.sink, .cli = cli };
 	const char *path = cli->output ? cli->output : "-";
-	if (cli_shares_standard_output(cli, path))
-		pd_warn(&cli->reporter,
-			"what %s writes is mixed with a report on standard output; name a file with -o",
-			cli->output_user);
-	if (!strcmp(path, "-"))
+	if (!strcmp(path, "-") && !cli->reports_to_stderr)
 		return NULL;
-	if (is_binary(path))
+	if (strcmp(path, "-") != 0 && is_binary(path))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: this is a binary, and %s does not write one; give -o another name",
@@ -60,9 +53,10 @@ bool cli_is_standard_output(const char *path)
 	return !strcmp(path, "-") || pd_names_file(path, STDOUT_FILENO);
 }
 
-bool cli_shares_standard_output(const struct cli *cli, const char *path)
+bool cli_shares_standard_output(const struct cli *cli)
 {
-	return cli->actions > 1 && cli_is_standard_output(path) &&
+	return cli->output_user && cli->actions > 1 &&
+	       cli_is_standard_output(cli->output ? cli->output : "-") &&
 	       !pd_names_file("/dev/null", STDOUT_FILENO);
 }
 
@@ -76,6 +70,8 @@ struct pd_error *cli_output_close(struct cli_output *output)
 	if (is_file(output) && !output->is_closed)
 		PD_TRY(pd_atomic_file_close(&output->file));
 	output->is_closed = true;
+	output->cli->has_closed_output |=
+		is_file(output) && (output->file.temporary || output->cli->actions > 1);
 	PD_TRY(cli_require_inputs_unchanged());
 	return output->cli->out_of_memory ? pd_no_memory() : NULL;
 }
@@ -85,16 +81,36 @@ struct pd_error *cli_output_commit(struct cli_output *output)
 	PD_TRY(cli_output_close(output));
 	if (!is_file(output))
 		return NULL;
-	if (output->file.temporary && pd_sink_flush(output->cli->out.sink))
-		return pd_error_create(PD_ERROR_SYSTEM,
-				       "%s: not written, because the report could not be",
-				       output->file.path);
-	return pd_atomic_file_commit(&output->file);
+	if (!pd_vec_push(&output->cli->held_outputs, output->file))
+		return pd_no_memory();
+	output->file = (struct pd_atomic_file){ 0 };
+	return NULL;
 }
 
 void cli_output_deinit(struct cli_output *output)
 {
 	pd_atomic_file_deinit(&output->file);
-	if (is_file(output))
-		cli_temporary_forget();
+}
+
+/* Other commands may have read more files, and taken their time, since this one was closed. */
+struct pd_error *cli_output_put_in_place(struct cli *cli, struct pd_atomic_file *file)
+{
+	if (file->temporary && !file->is_in_place)
+		PD_TRY(cli_require_not_input(file->path));
+	PD_TRY(cli_require_inputs_unchanged());
+	if (pd_sink_flush(cli->out.sink))
+		return pd_error_create(PD_ERROR_SYSTEM,
+				       "%s: not written, because the report could not be",
+				       file->path);
+	return pd_atomic_file_commit(file);
+}
+
+void cli_output_end_run(struct cli *cli)
+{
+	pd_vec_each(file, &cli->held_outputs) {
+		if (cli->status == CLI_DONE)
+			cli_report(cli, cli_output_put_in_place(cli, file));
+		pd_atomic_file_deinit(file);
+	}
+	pd_vec_free(&cli->held_outputs);
 }

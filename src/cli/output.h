@@ -1,6 +1,6 @@
 /*
- * Where a command writes a file: -o FILE, or standard output. A file appears only when committed;
- * an early return or a signal leaves nothing behind. One output may be open at a time.
+ * Where a command writes a file: -o FILE, or standard output. A file appears only at the end of a
+ * run that has not failed; a failed check, an early return or a signal leaves nothing behind.
  * Opening refuses to replace a file that the run has read, and committing refuses if such a file
  * has changed, memory has run out or standard output has failed.
  *
@@ -35,14 +35,22 @@ PD_MUST_USE struct pd_error *cli_output_open_file(struct cli *cli, const char *p
 /** Whether `path` is "-" or another name of standard output. */
 bool cli_is_standard_output(const char *path);
 
-/** Whether what is written to `path` would be mixed with the report of another action. */
-bool cli_shares_standard_output(const struct cli *cli, const char *path);
+/** Whether the run's output goes to standard output, where other actions would print too. */
+bool cli_shares_standard_output(const struct cli *cli);
 
 /**
  * Does all of the commit but the rename. Call it before printing a summary of the output: then the
  * summary is true, and a failure to print it still leaves the target untouched.
  */
 PD_MUST_USE struct pd_error *cli_output_close(struct cli_output *output);
-/** Puts the file in place. If the output is standard output, main reports its failure. */
+/**
+ * Closes the output, and hands it to the run to be put in place at its end. If the output is
+ * standard output, main reports its failure.
+ */
 PD_MUST_USE struct pd_error *cli_output_commit(struct cli_output *output);
 void cli_output_deinit(struct cli_output *output);
+
+/** For the end of a run: makes the last checks on a closed file, and renames it. */
+PD_MUST_USE struct pd_error *cli_output_put_in_place(struct cli *cli, struct pd_atomic_file *file);
+/** Puts the committed outputs in place if the run has not failed, and otherwise removes them. */
+void cli_output_end_run(struct cli *cli);

@@ -1,8 +1,11 @@
 #include "cli/run.h"
 
+#include <unistd.h>
+
 #include "cli/files.h"
 #include "cli/inputs.h"
 #include "cli/option_rules.h"
+#include "cli/output.h"
 #include "report/passed_over.h"
 
 static void list_passed_over(struct cli *cli)
@@ -18,20 +21,57 @@ static void list_passed_over(struct cli *cli)
 	pd_table_end(&list);
 }
 
-static struct pd_error *run_steps(struct cli *cli)
+/* A report in the middle of a profile or a binary would spoil it, so it goes to standard error. */
+static struct pd_error *keep_reports_off_the_output(struct cli *cli, const struct cli_steps *steps,
+						    struct pd_sink *reports)
+{
+	const bool is_binary = cli->output && cli_steps_edit(steps);
+	if (!cli_shares_standard_output(cli) || (is_binary && cli_has(cli->args, OPT_DRY_RUN)))
+		return NULL;
+	if (is_binary && cli_steps_have_report(steps))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: the binary and a report would both go to standard output; name a file with -o",
+			cli->output);
+	cli->reports_to_stderr = true;
+	cli->output = cli->output ? cli->output : "-";
+	pd_sink_deinit(reports);
+	*reports = pd_sink_to_fd(STDERR_FILENO);
+	cli->out.is_terminal = isatty(STDERR_FILENO);
+	cli->out.color &= cli->out.is_terminal;
+	return NULL;
+}
+
+/* A run that fails leaves no file, which the next make would take for a good one. */
+static void commit(struct cli *cli, const struct cli_steps *steps)
+{
+	if (cli->has_closed_output && pd_sink_flush(cli->out.sink))
+		cli_raise(cli, CLI_TROUBLE);
+	if (cli->has_closed_output && cli->status != CLI_DONE)
+		cli_report(cli, pd_error_create(PD_ERROR_ABSENT,
+						"nothing was written, because the run failed"));
+	pd_vec_each(step, steps) {
+		if (step->command->commit && cli->status == CLI_DONE)
+			cli_report(cli, step->command->commit(cli, step->state));
+	}
+	cli_output_end_run(cli);
+}
+
+/* `reports` is the sink that reports end up in, though cli->out.sink may gather them first. */
+static struct pd_error *run_steps(struct cli *cli, struct cli_steps *steps, struct pd_sink *reports)
 {
 	PD_TRY(cli_find_files(cli));
 	cli_check_file_count(cli->args, cli_files_are_many(&cli->files));
-	PD_SCOPED(cli_steps) steps = { 0 };
-	PD_TRY(cli_steps_init(&steps, cli));
+	PD_TRY(cli_steps_init(steps, cli));
+	PD_TRY(keep_reports_off_the_output(cli, steps, reports));
 	cli->is_running = true;
-	pd_vec_each(step, &steps) {
+	pd_vec_each(step, steps) {
 		if (step->command->start)
 			PD_TRY(step->command->start(cli, step->state));
 	}
-	PD_TRY(cli_run_files(cli, &steps));
+	PD_TRY(cli_run_files(cli, steps));
 	cli->out.file = cli->args->files.count ? PD_TOTAL_NAME : NULL;
-	pd_vec_each(step, &steps) {
+	pd_vec_each(step, steps) {
 		if (step->command->finish && !cli->out.sink->error)
 			cli_report(cli, step->command->finish(cli, step->state));
 	}
@@ -60,7 +100,10 @@ void cli_run(struct cli *cli)
 	PD_SCOPED(pd_sink) body = { 0 };
 	if (cli->out.format == PD_MARKDOWN)
 		cli->out.sink = &body;
-	cli_report(cli, run_steps(cli));
+	struct cli_steps steps = { 0 };
+	cli_report(cli, run_steps(cli, &steps, sink));
+	commit(cli, &steps);
+	cli_steps_deinit(&steps);
 	cli->is_running = false;
 	cli_files_deinit(&cli->files);
 	cli->out.sink = sink;

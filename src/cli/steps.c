@@ -21,7 +21,7 @@ struct pd_error *cli_steps_init(struct cli_steps *steps, struct cli *cli)
 		    !(step.state = pd_alloc_array(step.command->state_size, 1)))
 			return pd_no_memory();
 		steps->items[steps->count++] = step;
-		cli->actions += step.command->run != NULL;
+		cli->actions += cli_is_action(step.command);
 		if (step.command->prepare)
 			PD_TRY(step.command->prepare(cli, step.state));
 	}
@@ -36,4 +36,32 @@ void cli_steps_deinit(struct cli_steps *steps)
 		free(step->state);
 	}
 	pd_vec_free(steps);
+}
+
+const struct cli_step *cli_steps_edit(const struct cli_steps *steps)
+{
+	pd_vec_each(step, steps) {
+		if (step->command->edit)
+			return step;
+	}
+	return NULL;
+}
+
+static bool has_reader(const struct cli_steps *steps, bool is_check)
+{
+	pd_vec_each(step, steps) {
+		if (step->command->run && step->is_check == is_check)
+			return true;
+	}
+	return false;
+}
+
+bool cli_steps_have_check(const struct cli_steps *steps)
+{
+	return has_reader(steps, true);
+}
+
+bool cli_steps_have_report(const struct cli_steps *steps)
+{
+	return has_reader(steps, false);
 }

@@ -1,18 +1,26 @@
 #include "cli/temporary.h"
 
-#include <assert.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
-/* A copy of the name, because the handler may run while the original is being freed. */
-static char temporary_path[PATH_MAX];
+#include "base/vec.h"
+
+/*
+ * Copies of the names, because the handler may run while an original is being freed. No name is
+ * used twice, so those of files that are gone can stay. It changes only while signals are blocked.
+ */
+static PD_VEC(char *) names;
 static struct sigaction earlier_actions[NSIG];
+
+void cli_temporary_remove(void)
+{
+	pd_vec_each(name, &names)
+		unlink(*name);
+}
 
 static void remove_and_pass_on(int number)
 {
-	unlink(temporary_path);
+	cli_temporary_remove();
 	sigaction(number, &earlier_actions[number], NULL);
 	raise(number);
 }
@@ -29,9 +37,8 @@ static bool is_guarded(int number)
 	return true;
 }
 
-static void install_handlers(const char *temporary)
+static void install_handlers(void)
 {
-	snprintf(temporary_path, sizeof(temporary_path), "%s", temporary);
 	for (int number = 1; number < NSIG; number++) {
 		if (!is_guarded(number) || sigaction(number, NULL, &earlier_actions[number]))
 			continue;
@@ -46,23 +53,30 @@ static void install_handlers(const char *temporary)
 
 void cli_temporary_forget(void)
 {
-	for (int number = 1; *temporary_path && number < NSIG; number++) {
+	for (int number = 1; names.count && number < NSIG; number++) {
 		if (is_guarded(number))
 			sigaction(number, &earlier_actions[number], NULL);
 	}
-	*temporary_path = '\0';
+	pd_vec_each(name, &names)
+		free(*name);
+	pd_vec_free(&names);
 }
 
-void cli_temporary_remove(void)
+static struct pd_error *remember(const char *temporary)
 {
-	if (*temporary_path)
-		unlink(temporary_path);
+	char *name = strdup(temporary);
+	if (!name || !pd_vec_push(&names, name)) {
+		free(name);
+		return pd_no_memory();
+	}
+	if (names.count == 1)
+		install_handlers();
+	return NULL;
 }
 
 struct pd_error *cli_temporary_open(const char *path, struct pd_atomic_options options,
 				    struct pd_atomic_file *ret)
 {
-	assert(!*temporary_path);
 	if (pd_atomic_file_is_direct(path))
 		return pd_atomic_file_open(path, options, ret);
 
@@ -71,8 +85,8 @@ struct pd_error *cli_temporary_open(const char *path, struct pd_atomic_options o
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &earlier);
 	struct pd_error *error = pd_atomic_file_open(path, options, ret);
-	if (ret->temporary)
-		install_handlers(ret->temporary);
+	if (!error && ret->temporary)
+		error = remember(ret->temporary);
 	pthread_sigmask(SIG_SETMASK, &earlier, NULL);
 	return error;
 }

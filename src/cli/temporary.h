@@ -1,11 +1,11 @@
-/* Removes an output's temporary file if a signal ends the process before the file is committed. */
+/* Removes the outputs' temporary files if a signal ends the process before they are committed. */
 #pragma once
 #include "base/atomic_file.h"
 
-/** pd_atomic_file_open, with handlers for the fatal signals. One file may be open at a time. */
+/** pd_atomic_file_open, with handlers for the fatal signals. */
 PD_MUST_USE struct pd_error *cli_temporary_open(const char *path, struct pd_atomic_options options,
 						struct pd_atomic_file *ret);
-/** Restores the earlier handlers, once the file has been renamed or removed. */
+/** Restores the earlier handlers, once all files have been renamed or removed. */
 void cli_temporary_forget(void);
-/** Removes the file, if there is one, before an exit that runs no scope guards. */
+/** Removes the files before an exit that runs no scope guards. */
 void cli_temporary_remove(void);

@@ -56,19 +56,34 @@ static bool pins_probes(const struct pd_edits *edits)
 	return edits->pin || edits->repair || edits->original;
 }
 
-static void warn_of_map(const struct pd_edit_plan *plan, const struct pd_reporter *reporter)
+static bool has_rule_for_code(const struct pd_address_map *map, const struct pd_elf *elf)
+{
+	pd_vec_each(rule, &map->rules) {
+		if (pd_elf_is_code(pd_elf_section_at(elf, rule->first)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A map may well have rules for code without probes. But if it reaches no code at all, the step
+ * that wrote it has failed or it is for another file, and the probes would stay behind their code.
+ */
+static struct pd_error *check_map(const struct pd_edit_plan *plan,
+				  const struct pd_reporter *reporter)
 {
 	const struct pd_relocated *result = &plan->relocated;
+	const struct pd_address_map *map = plan->edits->map;
 	const char *path = pd_binary_elf(plan->binary)->path;
-	if (plan->edits->map && !plan->edits->map->rules.count)
-		pd_warn(reporter, "%s: the map has no rules; did the step that writes it fail?",
-			plan->edits->map->path);
-	if (plan->edits->map && result->idle_rules)
-		pd_warn(reporter,
-			"%s: %" PRIu64 " rule%s no probe, the first at %s:%" PRIu64
-			"; --probes lists the addresses that have one",
-			path, result->idle_rules, result->idle_rules == 1 ? " matches" : "s match",
-			plan->edits->map->path, result->first_idle_line);
+	if (map && result->idle_rules == map->rules.count && !plan->edits->force &&
+	    (result->counts.kept || result->counts.deleted) &&
+	    !has_rule_for_code(map, pd_binary_elf(plan->binary)))
+		return pd_error_create(
+			PD_ERROR_REFUSED, "%s: %s %s; if it is meant so, add --force", path,
+			map->path,
+			map->rules.count
+				? "has no rule for its code, so it may be for another file or load address"
+				: "has no rules, so the step that writes it may have failed");
 	if (result->counts.outside_code)
 		pd_warn(reporter,
 			"%s: %" PRIu64
@@ -77,6 +92,7 @@ static void warn_of_map(const struct pd_edit_plan *plan, const struct pd_reporte
 			path, result->counts.outside_code,
 			result->counts.outside_code == 1 ? " is" : "es are",
 			result->first_outside_code);
+	return NULL;
 }
 
 static struct pd_error *require_linked(const struct pd_elf *elf)
@@ -133,7 +149,7 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 	}
 	PD_TRY(pd_check_losses(plan->source, &plan->transfer, edits->repair, options->reporter));
 	PD_TRY(pd_relocate(&plan->relocation, options->jobs, options->reporter, &plan->relocated));
-	warn_of_map(plan, options->reporter);
+	PD_TRY(check_map(plan, options->reporter));
 
 	const struct pd_relocation_counts *counts = &plan->relocated.counts;
 	if (!pins_probes(edits) && !counts->moved && !counts->copied && !counts->deleted &&
@@ -171,12 +187,20 @@ static struct pd_error *edit_stats(struct pd_edit_plan *plan)
 			       !pd_binary_holder(plan->binary, PD_STATS_SECTION) &&
 			       pd_binary_holder(edits->original, PD_STATS_SECTION);
 	struct pd_binary *source = plan->restores_stats ? edits->original : plan->binary;
+	PD_AUTO(pd_binary) *with_debug_file = NULL;
+	if (edits->stats && !pd_binary_holder(source, PD_STATS_SECTION)) {
+		/* A new section would hide the stats that strip moved to the debug file. */
+		struct pd_binary_options options = *pd_binary_options(source);
+		options.own_sections_only = false;
+		PD_TRY(reopen(pd_binary_elf(source), &options, &with_debug_file));
+		source = with_debug_file;
+	}
 	if (edits->stats) {
 		const struct pd_stats *stats = NULL;
 		if (pd_binary_holder(source, PD_STATS_SECTION))
 			PD_TRY(pd_binary_stats(source, &stats));
 		PD_TRY(pd_edit_stats(edits->stats, stats, pd_binary_elf(plan->binary)->path,
-				     pd_binary_options(plan->binary)->reporter, &plan->stats));
+				     &plan->stats));
 	}
 	if (plan->stats.differs)
 		return pd_rewrite_set_copy(&plan->rewrite, PD_STATS_SECTION,
@@ -215,7 +239,7 @@ struct pd_error *pd_plan_edits(const struct pd_elf *elf, const struct pd_binary_
 		PD_TRY(edit_probes(ret));
 	PD_TRY(edit_stats(ret));
 	PD_TRY(edit_index(ret));
-	return pd_rewrite_lay_out(&ret->rewrite, options->reporter);
+	return pd_rewrite_lay_out(&ret->rewrite, edits->force, options->reporter);
 }
 
 void pd_edit_plan_deinit(struct pd_edit_plan *plan)

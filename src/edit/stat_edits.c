@@ -16,13 +16,13 @@
 struct result {
 	const struct pd_stat_edit *latest; /* NULL: no edit names it */
 	pd_u128 value;			   /* the new sum or, unless is_reset, what is added */
+	uint64_t rival_line; /* an earlier line of the same file that gave another value, or 0 */
 	bool is_reset, is_removed;
 	bool is_written; /* a pair has taken the value */
 };
 
 struct editor {
 	const char *path;
-	const struct pd_reporter *reporter;
 	/* The sums before the edits, and the set of the keys that the edits name. */
 	struct pd_stat_sums old, named;
 	struct result *results; /* one for each key of `named` */
@@ -66,16 +66,41 @@ static void apply(const struct editor *editor, const struct pd_stat_edit *edit)
 	const bool is_repeat = latest && edit->path && latest->path == edit->path;
 	const bool is_share =
 		is_repeat && edit->action == PD_STAT_SET_SHARE && latest->action == edit->action;
+	uint64_t rival_line = is_repeat ? result->rival_line : 0;
 	if (is_repeat && !is_share && result->value != edit->value)
-		pd_warn(editor->reporter,
-			"%s:%" PRIu64 ": %.*s was also set on line %" PRIu64
-			", and the later value counts; for the sum over several files, list them with --total",
-			edit->path, edit->line, PD_BYTES_ARG(edit->key), latest->line);
+		rival_line = latest->line;
 	if (edit->action != PD_STAT_ADD && !is_share)
 		*result = (struct result){ .is_reset = true };
 	result->value += edit->value;
 	result->is_removed = edit->action == PD_STAT_REMOVE;
 	result->latest = edit;
+	result->rival_line = edit->action == PD_STAT_SET_TOTAL ? 0 : rival_line;
+}
+
+static struct pd_error *require_one_value(const struct result *result)
+{
+	const struct pd_stat_edit *edit = result->latest;
+	if (!edit || !result->rival_line)
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s:%" PRIu64 ": %.*s has another value on line %" PRIu64
+		"; keep one or, for the sum over several files, list them with --total",
+		edit->path, edit->line, PD_BYTES_ARG(edit->key), result->rival_line);
+}
+
+/* A later row of the same file may still settle a conflict, so it is judged when the file ends. */
+static struct pd_error *apply_all(const struct editor *editor, const struct pd_stat_edits *edits)
+{
+	pd_vec_each(edit, &edits->list) {
+		const struct result *result = result_of(editor, edit->key);
+		if (result->latest && result->latest->path != edit->path)
+			PD_TRY(require_one_value(result));
+		apply(editor, edit);
+	}
+	for (size_t i = 0; i < editor->named.keys.count; i++)
+		PD_TRY(require_one_value(&editor->results[i]));
+	return NULL;
 }
 
 static struct pd_error *too_large(const char *path, struct pd_bytes key)
@@ -103,9 +128,6 @@ static struct pd_error *record_change(const struct editor *editor, struct result
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: a value of %.*s is not a number, so nothing can be added to it; use --set-stat",
-			editor->path, PD_BYTES_ARG(key));
-	if (!old && result->is_removed)
-		pd_warn(editor->reporter, "%s: there is no key %.*s to remove; --stats lists them",
 			editor->path, PD_BYTES_ARG(key));
 	if (change.existed != change.exists || change.before != change.after || has_non_numbers)
 		ret->differs = true;
@@ -201,25 +223,24 @@ static struct pd_error *merge(const struct editor *editor, struct pd_edited_stat
 	PD_TRY(sum_up(pd_sink_bytes(&edited->section), editor->path, &after));
 	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
 		if (pd_stat_ratio(&before, id).unknown && !pd_stat_ratio(&after, id).unknown)
-			pd_warn(editor->reporter,
-				"%s: some modules store no total for %s, which merging hides: the ratio was unknown and will read too high; check it before merging",
+			return pd_error_create(
+				PD_ERROR_REFUSED,
+				"%s: some modules store no total for %s, so after merging that unknown ratio would read too high; leave --merge-stats out",
 				editor->path, pd_ratio_name(id));
 	}
 	return NULL;
 }
 
 struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits, const struct pd_stats *stats,
-			       const char *path, const struct pd_reporter *reporter,
-			       struct pd_edited_stats *ret)
+			       const char *path, struct pd_edited_stats *ret)
 {
 	static const struct pd_stats none;
 	stats = stats ? stats : &none;
 	*ret = (struct pd_edited_stats){ .pairs_before = stats->pairs.count };
-	PD_SCOPED(editor) editor = { .path = path, .reporter = reporter };
+	PD_SCOPED(editor) editor = { .path = path };
 	PD_TRY(pd_stat_sums_add(&editor.old, stats, 0, stats->modules.count));
 	PD_TRY(index_keys(&editor, edits));
-	pd_vec_each(edit, &edits->list)
-		apply(&editor, edit);
+	PD_TRY(apply_all(&editor, edits));
 	const size_t named = editor.named.keys.count;
 	for (size_t i = 0; i < named; i++)
 		PD_TRY(record_change(&editor, &editor.results[i], ret));

@@ -8,6 +8,8 @@ enum pd_stat_action {
 	PD_STAT_SET,
 	/* Sets one module's part of the value. Such rows of a key, from one file, add up. */
 	PD_STAT_SET_SHARE,
+	/* Sets the sum over several files, which settles what the rows of those files said. */
+	PD_STAT_SET_TOTAL,
 	PD_STAT_ADD,
 	PD_STAT_REMOVE,
 };
@@ -56,6 +58,5 @@ struct pd_edited_stats {
 /** `stats` is NULL for a file without any. `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits,
 					   const struct pd_stats *stats, const char *path,
-					   const struct pd_reporter *reporter,
 					   struct pd_edited_stats *ret);
 void pd_edited_stats_deinit(struct pd_edited_stats *edited);

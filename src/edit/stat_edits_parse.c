@@ -77,7 +77,7 @@ static const char *unescape(struct pd_bytes text, struct pd_sink *ret)
  * Parses a row of --stats --format=tsv: the key, the value, and optionally the file and the
  * module's number. False if the line is not such a row, though it may still be KEY=N.
  */
-static bool parse_row(struct pd_bytes line, struct pd_stat_edit *ret)
+static bool parse_row(struct pd_bytes line, struct pd_stat_edit *ret, bool *names_file)
 {
 	struct pd_bytes value, file, module;
 	if (!pd_bytes_cut(line, "\t", &ret->key, &line))
@@ -94,8 +94,24 @@ static bool parse_row(struct pd_bytes line, struct pd_stat_edit *ret)
 	if (pd_bytes_cut(line, "\t", &file, &module) &&
 	    pd_parse_decimal(pd_bytes_word(&module), &number))
 		ret->action = PD_STAT_SET_SHARE;
+	else if (pd_bytes_is(pd_bytes_trim(file), "(total)"))
+		ret->action = PD_STAT_SET_TOTAL;
+	*names_file = has_file && pd_bytes_trim(file).size;
 	return pd_parse_number(pd_bytes_trim(value), &ret->value) &&
 	       !(ret->key.size && ret->key.data[ret->key.size - 1] == '=');
+}
+
+/* Whether a row without a file may be the sum that a spreadsheet puts below a column. */
+static bool is_name_of_a_sum(struct pd_bytes key)
+{
+	static const char *const names[] = { "total", "totals", "grand total", "subtotal", "sum" };
+	if (key.size && key.data[key.size - 1] == ':')
+		key.size--;
+	for (size_t i = 0; i < PD_COUNT(names); i++) {
+		if (pd_bytes_is_word(key, names[i]))
+			return true;
+	}
+	return false;
 }
 
 static struct pd_error *read_line(struct pd_stat_edits *edits, const struct pd_lines *lines,
@@ -103,13 +119,16 @@ static struct pd_error *read_line(struct pd_stat_edits *edits, const struct pd_l
 {
 	struct pd_stat_edit edit = { PD_STAT_SET, .path = lines->path, .line = lines->number };
 	const char *why;
-	if (parse_row(line, &edit)) {
+	bool names_file;
+	if (parse_row(line, &edit, &names_file)) {
 		key->size = 0;
 		why = unescape(edit.key, key);
 		if (key->error)
 			return pd_no_memory();
 		edit.key = pd_sink_bytes(key);
 		why = why ? why : check_key(edit.key);
+		if (!why && !names_file && is_name_of_a_sum(edit.key))
+			why = "this looks like a spreadsheet's sum of the rows; delete it or, if it is a stat, write KEY=N";
 	} else {
 		struct pd_bytes text, comment;
 		pd_bytes_cut(line, "#", &text, &comment);

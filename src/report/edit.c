@@ -68,6 +68,11 @@ static void describe_probes(const struct pd_edit_plan *plan, struct pd_sink *sin
 	}
 	if (counts->dropped)
 		pd_put_format(sink, "; %" PRIu64 " dropped from the section", counts->dropped);
+	if (plan->edits->map && plan->relocated.idle_rules)
+		pd_put_format(sink, "; %" PRIu64 " rule%s no probe, the first on line %" PRIu64,
+			      plan->relocated.idle_rules,
+			      plan->relocated.idle_rules == 1 ? " matches" : "s match",
+			      plan->relocated.first_idle_line);
 	if (plan->edits->pin || plan->edits->repair)
 		pd_put(sink, "; pinned to absolute addresses");
 	end_line(sink);

@@ -94,6 +94,11 @@ def test_found_file_with_probes_must_be_testable(stage):
     probedump("--fail-if=Key>111", stage, status=1)
 
 
+def test_file_that_was_passed_over_is_no_input(stage):
+    assert not probedump("--stats", "--format=tsv", stage,
+                         stdout=os.open(stage / "README", os.O_WRONLY)).stderr
+
+
 def test_function_is_sought_in_all_the_files(stage):
     craft.elf(stage / "bin/probed", *PROBES)
     found = probedump("--probes", "--function=f", "--format=json", "bin", cwd=stage)

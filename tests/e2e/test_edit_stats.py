@@ -2,7 +2,7 @@
 import base64
 
 import pytest
-from support import craft, probedump, section_bytes, sections
+from support import craft, probedump, run, section_bytes, sections
 
 MODULES = [("NumStaleProfileFunc", 1), ("TotalProfiledFunc", 8), ("NumStaleProfileFunc", 2),
            ("TotalProfiledFunc", 4)]
@@ -66,7 +66,8 @@ def test_stats_from(program, tmp_path, text):
 
 
 @pytest.mark.parametrize("line", ["B", "B=", "B=-1", "B=1x", "=4", "B=18446744073709551616",
-                                  "key\tvalue", '"B"=1', "B\\q\t1", '"B"\t1', "\x1b[1mB\t1"])
+                                  "key\tvalue", '"B"=1', "B\\q\t1", '"B"\t1', "\x1b[1mB\t1",
+                                  "A=2", "Total\t1\t", "Grand Total\t9", "SUM:\t1"])
 def test_bad_line_is_named_and_nothing_is_written(program, tmp_path, line):
     (tmp_path / "list").write_text(f"A=1\n{line}\n")
     result = probedump("--stats-from=list", program, "-o", "out", cwd=tmp_path, status=2)
@@ -114,7 +115,7 @@ def test_more_than_65280_sections(case, tmp_path):
 
 @pytest.mark.parametrize("arguments", [
     ["--set-stat=A=1"], ["--in-place"], ["-o", "out"], ["--set-stat=A", "--in-place"],
-    ["--set-stat=A=1", "--in-place", "-o", "out"], ["--set-stat=A=1", "-o", "out", "in"],
+    ["--set-stat=A=1", "--in-place", "-o", "out"], ["--set-stat=A=1", "-o", "out", "other"],
     ["--pin", "--remove-probes", "--in-place"], ["--unmapped=delete", "--pin", "--in-place"],
     ["--pin", "--function=f", "--in-place"]], ids=" ".join)
 def test_bad_usage(program, tmp_path, arguments):
@@ -131,9 +132,33 @@ def test_any_key_survives_the_listing_and_its_return(program, tmp_path):
     assert sums_of(program) == {**SUMS, **dict(odd)}
 
 
-def test_key_set_twice_in_a_file_gets_a_warning(program):
-    assert "line 1" in probedump("--stats-from=-", "--in-place", program, input="A=1\nA=2").stderr
-    assert sums_of(program)["A"] == 2
+def test_rows_of_several_files_need_their_total(program, tmp_path):
+    files = [craft.elf(tmp_path / str(n), stats=craft.stats(("Total", n))) for n in [1, 2]]
+    for total, status in [([], 2), (["--total"], 0)]:
+        listing = probedump("--stats", "--format=tsv", *total, *files).stdout
+        result = probedump("--stats-from=-", "--in-place", program, input=listing, status=status)
+        assert "warning" not in result.stderr
+    assert sums_of(program) == {**SUMS, "Total": 3}
+
+
+def test_empty_list_is_refused(program):
+    assert "no stats" in probedump("--stats-from=-", "--in-place", program, input="",
+                                   status=2).stderr
+
+
+def test_merge_does_not_make_an_unknown_ratio_known(tmp_path):
+    by_lines = [("TotalProfiledCallsites", 4), ("MismatchedCallsiteSamples", 9)]
+    path = craft.elf(tmp_path / "in",
+                     stats=craft.stats(("TotalFunctionSamples", 10), *by_lines, *by_lines))
+    assert "too high" in probedump("--merge-stats", "--in-place", path, status=2).stderr
+
+
+def test_stats_in_the_debug_file_are_not_hidden(case, tmp_path):
+    base = case("containers") / "base"
+    run("eu-strip", "-f", "app.debug", "-o", "app", base, cwd=tmp_path)
+    assert not section_bytes(tmp_path / "app", ".llvm_stats")
+    probedump("--set-stat=Key=7", "--in-place", tmp_path / "app")
+    assert sums_of(tmp_path / "app") == {**sums_of(base), "Key": 7} != {"Key": 7}
 
 
 def test_new_key_of_clangs_joins_the_last_module(program):

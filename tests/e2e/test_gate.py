@@ -224,5 +224,6 @@ def test_archive_is_one_build(tmp_path):
         ratios, lost = check(tmp_path / "p", tmp_path / "lib.a", *options)
         assert (ratios["stale-samples"], ratios["missing-samples"]) == ((20, 60), (40, 100))
         assert [item["function"] for item in lost] == listed
+    run("cp", tmp_path / "lib.a", tmp_path / "copy.a")
     assert len(probedump(f"--check-profile={tmp_path}/p", "--format=json",
-                         *[tmp_path / "lib.a"] * 2).json("profile")) == 2
+                         tmp_path / "lib.a", tmp_path / "copy.a").json("profile")) == 2

@@ -93,7 +93,7 @@ def test_unmapped_error(program, tmp_path):
     assert "0x401012" in result.stderr and not (tmp_path / "out").exists()
 
 
-def test_warnings_count_idle_rules_and_addresses_outside_code(program, tmp_path):
+def test_idle_rules_and_addresses_outside_code_are_counted(program, tmp_path):
     warnings = probedump("--relocate=-", program, "-o", tmp_path / "out",
                          input="1 2\n3 4\n401000 900000").stderr
     assert "2 rules match no probe" in warnings and "1 new address is outside" in warnings
@@ -113,7 +113,7 @@ def test_only_repair_deletes_probes_of_live_code(case, tmp_path, edit, script, v
     arguments = edit, case(script, version) / name, "-o", tmp_path / "out"
     assert "--repair" in probedump(*arguments, input="1 2", status=2).stderr
     assert not (tmp_path / "out").exists()
-    assert "--repair deletes" in probedump("--repair", *arguments, input="1 2").stderr
+    assert "--repair deletes" in probedump("--repair", "--force", *arguments, input="1 2").stderr
 
 
 def test_not_even_repair_deletes_every_probe(case, tmp_path):
@@ -189,9 +189,13 @@ def test_output_is_the_same_for_any_jobs(tmp_path):
     assert (tmp_path / "1").read_bytes() == (tmp_path / "7").read_bytes() != path.read_bytes()
 
 
-def test_empty_map_changes_nothing_and_says_so(program, tmp_path):
-    assert "no rules" in probedump("--relocate=-", program, "-o", tmp_path / "out", input="").stderr
-    assert (tmp_path / "out").read_bytes() == program.read_bytes()
+@pytest.mark.parametrize("text, message", [("", "no rules"), ("1000 2000", "another file")])
+@pytest.mark.parametrize("unmapped", ["delete", "keep"])
+def test_map_that_reaches_no_code_needs_force(program, tmp_path, text, message, unmapped):
+    edit = ["--relocate=-", f"--unmapped={unmapped}", program, "-o", tmp_path / "out"]
+    assert message in probedump(*edit, input=text, status=2).stderr
+    probedump(*edit, "--force", input=text)
+    assert ((tmp_path / "out").read_bytes() == program.read_bytes()) == (unmapped == "keep")
 
 
 def test_deleted_probe_stays_deleted_until_it_is_dropped(program, llvm_probes):

@@ -53,6 +53,18 @@ def test_profile_does_not_replace_an_archive(folder):
         refused(folder, "--samples=counts", "--profile", "-o", "lib.a", program)
 
 
+@pytest.mark.parametrize("line", ["--samples=counts --profile", "--pin"])
+def test_no_output_replaces_a_recording(folder, line):
+    (folder / "perf.data").write_bytes(b"PERFILE2" + bytes(96))
+    assert "recording" in refused(folder, *line.split(), "app", "-o", "perf.data").stderr
+
+
+def test_replaced_profile_keeps_its_mode(folder):
+    (folder / "prof").chmod(0o600)
+    probedump("--samples=counts", "--profile", "app", "-o", "prof", cwd=folder, umask=0o022)
+    assert (folder / "prof").stat().st_mode & 0o777 == 0o600
+
+
 def test_report_is_not_appended_to_an_input(folder):
     with open(folder / "counts", "a") as counts:
         assert "standard output" in refused(folder, "--samples=counts", "--profile", "app",

@@ -105,19 +105,50 @@ def test_removed_bytes_before_loaded_ones_are_zeroed(tmp_path):
     path = craft.elf(tmp_path / "in", descriptors=descriptor("secret"),
                      sections=[Section(".late", b"data", flags=ALLOC, address=0x500000)])
     late = [s.offset for s in sections(path) if s.name == ".late"]
-    assert "only zeroed" in probedump("--remove-probes", "--in-place", path).stderr
+    assert not probedump("-q", "--remove-probes", "--in-place", path).stderr
     assert [s.offset for s in sections(path) if s.name == ".late"] == late
     assert b"secret" not in path.read_bytes()
 
 
-@pytest.mark.parametrize("tail, message", [(b"payload", "no longer last"),
-                                           (b"~Module signature appended~\n", "sign the file")])
-def test_what_was_appended_is_kept_with_a_warning(tmp_path, tail, message):
+GROW, SAME_SIZE = "--set-stat=" + "Key" * 99 + "=1", "--set-stat=Key=2"
+
+
+@pytest.mark.parametrize("tail, edit, message", [
+    (b"payload", GROW, "puts bytes after"), (b"payload", "--remove-probes", "moves the data"),
+    (b"~Module signature appended~\n", SAME_SIZE, "signature invalid")])
+def test_edit_that_defeats_what_was_appended_needs_force(tmp_path, tail, edit, message):
+    path = craft.elf(tmp_path / "in", descriptors=descriptor("f"), stats=STATS)
+    path.write_bytes(path.read_bytes() + tail)
+    assert message in refused(path, edit)
+    probedump("--set-stat=Key=1", "--in-place", path)
+    assert message in probedump(edit, "--force", "--in-place", path).stderr
+    assert tail in path.read_bytes()
+
+
+def test_appended_data_that_stays_last_and_in_place(tmp_path):
     path = craft.elf(tmp_path / "in", stats=STATS)
-    before = path.read_bytes() + tail
+    before = path.read_bytes() + b"payload"
     path.write_bytes(before)
-    assert message in probedump("--set-stat=" + "Key" * 99 + "=1", "--in-place", path).stderr
-    assert path.read_bytes()[len(before) - len(tail):len(before)] == tail
+    assert "if they are a signature" in probedump(SAME_SIZE, "--in-place", path).stderr
+    assert path.read_bytes() == before.replace(STATS, craft.stats(("Key", 2)))
+
+
+def test_signature_in_a_section(tmp_path):
+    path = craft.elf(tmp_path / "in", sections=[Section(".sha256_sig", b"signed")])
+    assert "signature invalid" in refused(path, SAME_SIZE)
+    craft.elf(path, sections=[Section(".sha256_sig", bytes(64))])
+    probedump(SAME_SIZE, "--in-place", path)
+
+
+def test_integrity_attribute_is_never_copied(tmp_path):
+    """evmctl --xattr-user writes user.ima, which needs no privilege. Type 3 is a signature."""
+    path = craft.elf(tmp_path / "in")
+    os.setxattr(path, "user.ima", b"\4\4a hash")
+    assert not probedump("-q", SAME_SIZE, "--in-place", path).stderr and not os.listxattr(path)
+    os.setxattr(path, "user.ima", b"\3\2a signature")
+    assert "signature in user.ima" in refused(path, GROW)
+    probedump(GROW, "--force", "--in-place", path)
+    assert not os.listxattr(path)
 
 
 @pytest.mark.parametrize("output, message", [("", "name is empty"), (".", "Is a directory"),
@@ -144,18 +175,25 @@ def test_json_account_stays_out_of_a_piped_binary(tmp_path):
     assert probedump(*edit, "/dev/stdout").raw == (tmp_path / "out").read_bytes()
 
 
-def test_set_id_bit_goes_when_the_owner_cannot_be_kept(tmp_path, fault):
+def test_owner_that_cannot_be_kept(tmp_path, fault):
+    """Only root can give a file away. For others, the file is theirs and chown is not needed."""
     path = craft.elf(tmp_path / "in")
-    path.chmod(0o4755)
-    result = probedump("--set-stat=Key=1", "--in-place", path, env=fault("fchown", errno.EPERM))
-    assert "cannot keep the owner" in result.stderr and path.stat().st_mode & 0o7777 == 0o755
+    env = fault("fchown", errno.EPERM)
+    probedump("--set-stat=Key=1", "--in-place", path, env=env)
+    if os.geteuid() == 0:
+        os.chown(path, 1234, 5678)
+        path.chmod(0o4754)
+        assert "its owner and its set-ID bit" in refused(path, SAME_SIZE, env=env)
+        probedump(SAME_SIZE, "--force", "--in-place", path, env=env)
+        assert path.stat().st_mode & 0o7777 == 0o744
 
 
 def test_extended_attribute_that_cannot_be_kept(tmp_path, fault):
     path = craft.elf(tmp_path / "in")
     os.setxattr(path, "user.origin", b"build")
     assert "No space" in refused(path, "--set-stat=Key=1", env=fault("fsetxattr", errno.ENOSPC))
-    assert "user.origin" in probedump("--set-stat=Key=1", "--in-place", path,
+    assert "user.origin" in refused(path, "--set-stat=Key=1", env=fault("fsetxattr", errno.EPERM))
+    assert "user.origin" in probedump("--set-stat=Key=1", "--force", "--in-place", path,
                                       env=fault("fsetxattr", errno.EPERM)).stderr
 
 

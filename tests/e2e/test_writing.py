@@ -82,17 +82,14 @@ def program(case, tmp_path):
     return tmp_path / "in"
 
 
-def test_trailing_data_stays_with_a_warning(program):
-    payload = b"payload\0~Module signature appended~\n"
-    program.write_bytes(program.read_bytes() + payload)
-    result = probedump(*GROW, "--in-place", program)
-    assert payload in program.read_bytes()
-    assert "warning" in result.stderr
-
-
-def test_editing_a_debug_file_warns_of_its_crc(case, tmp_path):
-    result = probedump("--set-stat=Key=1", case("debug_files") / "full.debug", "-o", tmp_path / "o")
-    assert "CRC" in result.stderr
+@pytest.mark.parametrize("split", ["objcopy --only-keep-debug in debug", "eu-strip -f debug in"])
+def test_debug_file_is_edited_only_by_force(program, tmp_path, split):
+    run(*split.split(), cwd=tmp_path)
+    edit = ["--set-stat=Key=1", "debug", "-o", "out"]
+    assert "CRC" in probedump(*edit, cwd=tmp_path, status=2).stderr
+    probedump(*edit, "--force", cwd=tmp_path)
+    assert other_sections(tmp_path / "out") == other_sections(tmp_path / "debug")
+    assert b"\3Key" in section_bytes(tmp_path / "out", ".llvm_stats")
 
 
 def test_output_may_name_the_input(program, tmp_path):
@@ -136,10 +133,15 @@ def test_new_file_respects_the_umask_and_is_not_setuid(program, tmp_path):
     assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == 0o750
 
 
-def test_archive_is_refused_once(case, tmp_path):
-    run("ar", "rc", tmp_path / "lib.a", *(case("containers") / name for name in ["a.o", "m.o"]))
-    result = probedump("--set-stat=Key=1", "--in-place", tmp_path / "lib.a", status=2)
-    assert len(result.stderr.splitlines()) == 1 and "ar x" in result.stderr
+@pytest.mark.parametrize("old, new", [(0o700, 0o700), (0o640, 0o750), (0o4775, 0o775)], ids=oct)
+def test_replaced_output_keeps_its_readers(program, tmp_path, old, new):
+    output = tmp_path / "out"
+    output.touch()
+    group = 5678 if os.geteuid() == 0 else os.getegid()
+    os.chown(output, -1, group)
+    output.chmod(old)
+    probedump(*GROW, program, "-o", output, umask=0o022)
+    assert (stat.S_IMODE(output.stat().st_mode), output.stat().st_gid) == (new, group)
 
 
 def fail_to_write(program, destination, **options):

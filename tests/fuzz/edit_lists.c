@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	PD_SCOPED(pd_stat_edits) edits = { 0 };
 	PD_SCOPED(pd_edited_stats) edited = { 0 };
 	if (succeeds(pd_stat_edits_read(&edits, &pairs)))
-		succeeds(pd_edit_stats(&edits, NULL, "input", NULL, &edited));
+		succeeds(pd_edit_stats(&edits, NULL, "input", &edited));
 
 	PD_FREE char *typed = strndup((const char *)data, size);
 	struct pd_condition condition;

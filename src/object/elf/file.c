@@ -275,6 +275,13 @@ struct pd_section pd_elf_stored(const struct pd_elf *elf, const struct pd_elf_se
 
 bool pd_elf_is_debug_only(const struct pd_elf *elf)
 {
+	/* eu-strip leaves .text in a debug file if a section such as .pseudo_probe links to it. */
+	static const char *const filled[] = { ".init", ".eh_frame", ".dynamic", ".rodata" };
+	for (size_t i = 0; i < PD_COUNT(filled); i++) {
+		const struct pd_elf_section *section = pd_elf_find(elf, filled[i], NULL);
+		if (section && section->size && section->type == SHT_NOBITS)
+			return true;
+	}
 	bool lacks_code = false;
 	pd_vec_each(section, &elf->sections) {
 		if (pd_elf_is_code(section) && section->type != SHT_NOBITS)

@@ -109,7 +109,7 @@ static inline bool pd_elf_is_code(const struct pd_elf_section *section)
 /** The section's bytes as they are in the file: none for SHT_NOBITS. */
 struct pd_section pd_elf_stored(const struct pd_elf *elf, const struct pd_elf_section *section);
 
-/** Whether the file's code has been left out, as by --only-keep-debug. */
+/** Whether what is loaded has been left out of the file, as by --only-keep-debug. */
 bool pd_elf_is_debug_only(const struct pd_elf *elf);
 
 /** A string table cut after its last NUL, so that every offset in it starts a C string. */

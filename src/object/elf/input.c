@@ -30,13 +30,19 @@ struct pd_input pd_input_over(const char *path, struct pd_bytes image)
 	};
 }
 
+void pd_input_take(const char *path, struct pd_mapping *mapping, struct pd_input *ret)
+{
+	*ret = pd_input_over(path, mapping->bytes);
+	ret->mapping = *mapping;
+	*mapping = (struct pd_mapping){ 0 };
+}
+
 struct pd_error *pd_input_open(const char *path, struct pd_input *ret)
 {
 	*ret = (struct pd_input){ 0 };
 	struct pd_mapping mapping;
 	PD_TRY(pd_mapping_open(path, &mapping));
-	*ret = pd_input_over(path, mapping.bytes);
-	ret->mapping = mapping;
+	pd_input_take(path, &mapping, ret);
 	return NULL;
 }
 
@@ -94,6 +100,11 @@ static const char *read_member(struct pd_input *input, struct member *ret)
 		input->long_names = ret->contents;
 	if (!ret->is_table && !read_name(input, ret))
 		return "a member's name is damaged";
+	if (ret->is_table && !pd_bytes_is(ret->name, "//")) {
+		input->index_name = ret->name;
+		input->index = ret->contents;
+	}
+	input->member_offset = input->offset;
 	input->offset += sizeof(*header) + size + size % 2;
 	return NULL;
 }

@@ -10,15 +10,21 @@ struct pd_input {
 	/* The caller may set this: then what is not ELF is passed over, and is not an error. */
 	bool skips_other_files;
 
+	/* For the writer of archives. */
+	struct pd_bytes image;
+	size_t member_offset, offset;	   /* of the last member's header, and of the next one's */
+	struct pd_bytes index_name, index; /* of symbols; empty until one has been passed */
+
 	/* private */
-	struct pd_bytes image, long_names;
-	size_t offset;
+	struct pd_bytes long_names;
 	bool is_done;
 	struct pd_mapping member; /* of a thin archive */
 };
 
 /** `path` is borrowed. `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_input_open(const char *path, struct pd_input *ret);
+/** Like pd_input_open, for a file that is mapped already. It takes `mapping` over. */
+void pd_input_take(const char *path, struct pd_mapping *mapping, struct pd_input *ret);
 /** Like pd_input_open, for an image that is already in memory. It is borrowed. */
 struct pd_input pd_input_over(const char *path, struct pd_bytes image);
 void pd_input_deinit(struct pd_input *input);

@@ -156,6 +156,54 @@ PD_TEST(a_map_relocates_too)
 }
 END_TEST
 
+static uint64_t leave_the_code(void *context, uint64_t address)
+{
+	(void)context;
+	return address + 0x100000;
+}
+
+PD_TEST(checks_judge_the_result_and_stop_the_write)
+{
+	char path[] = "/tmp/probedump-api-XXXXXX";
+	close(mkstemp(path));
+	unlink(path);
+	probedump_file *file;
+	probedump_edit *edit;
+	assert_done(probedump_open(FILE_PATH, NULL, &file));
+	assert_done(probedump_edit_create(&edit));
+	assert_kind(probedump_edit_fail_if(edit, "Key"), PROBEDUMP_ERROR_REFUSED);
+	assert_kind(probedump_edit_fail_if(edit, "lost-samples>5%"), PROBEDUMP_ERROR_REFUSED);
+	assert_done(probedump_edit_fail_if(edit, "Key>7"));
+	assert_done(probedump_edit_set_stat(edit, "Key", 8));
+	assert_kind(probedump_write(file, edit, 0, path), PROBEDUMP_ERROR_ABSENT);
+	ck_assert(access(path, F_OK));
+	assert_done(probedump_edit_set_stat(edit, "Key", 7));
+	assert_done(probedump_write(file, edit, PROBEDUMP_VERIFY, path));
+	ck_assert(!unlink(path));
+	assert_done(probedump_edit_relocate_by_callback(edit, leave_the_code, NULL));
+	assert_kind(probedump_write(file, edit, PROBEDUMP_VERIFY, path), PROBEDUMP_ERROR_ABSENT);
+	ck_assert(access(path, F_OK));
+	probedump_edit_free(edit);
+	probedump_close(file);
+}
+END_TEST
+
+PD_TEST(a_signature_is_defeated_only_by_force)
+{
+	PD_SCOPED(pd_mapping) image = { 0 };
+	PD_SCOPED(pd_sink) module = { 0 };
+	assert_ok(pd_mapping_open(FILE_PATH, &image));
+	pd_put_bytes(&module, image.bytes);
+	pd_put(&module, "~Module signature appended~\n");
+	probedump_file *file;
+	assert_done(probedump_open_memory(module.data, module.size, NULL, &file));
+	assert_kind(probedump_write(file, NULL, PROBEDUMP_PIN, "/dev/null"),
+		    PROBEDUMP_ERROR_REFUSED);
+	assert_done(probedump_write(file, NULL, PROBEDUMP_PIN | PROBEDUMP_FORCE, "/dev/null"));
+	probedump_close(file);
+}
+END_TEST
+
 PD_TEST(the_map_is_not_overwritten_after_chdir)
 {
 	char path[] = "/tmp/probedump-api-XXXXXX";

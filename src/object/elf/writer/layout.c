@@ -18,7 +18,6 @@
  * zeros.
  */
 #include <assert.h>
-#include <inttypes.h>
 
 #include "object/elf/section_names.h"
 #include "object/elf/writer/state.h"
@@ -32,8 +31,6 @@
 
 /* A longer gap is more than alignment, so no edit of ours left it. */
 #define MAX_PADDING 16
-#define SCAN_STEP ((size_t)1 << 20)
-#define MODULE_SIGNATURE "~Module signature appended~\n"
 
 struct piece {
 	uint64_t offset, end; /* in the input; `end` is excluded */
@@ -71,24 +68,6 @@ static bool is_pgo_section(const struct pd_elf *elf, uint32_t id)
 static bool is_loaded(const struct pd_elf *elf, const struct pd_elf_section *section)
 {
 	return !elf->is_object && (section->flags & SHF_ALLOC);
-}
-
-static bool is_zero(const struct pd_elf *elf, uint64_t offset, uint64_t end)
-{
-	const struct pd_section file = {
-		.data = elf->image.data,
-		.size = elf->image.size,
-		.is_mapped = elf->is_mapped,
-	};
-	for (; offset < end; offset += SCAN_STEP) {
-		const size_t size = PD_MIN(end - offset, SCAN_STEP);
-		const uint8_t *bytes = file.data + offset;
-		if (bytes[0] || memcmp(bytes, bytes + 1, size - 1) != 0)
-			return false;
-		if (size == SCAN_STEP)
-			pd_section_evict(&file, offset, size);
-	}
-	return true;
 }
 
 /* Adds the part of a piece that is inside the file. */
@@ -189,7 +168,7 @@ static size_t find_tail(const struct layout *layout)
 		const bool is_appendable = piece->id == TABLE || piece->id == elf->names_index ||
 					   is_pgo_section(elf, piece->id);
 		if (!layout->rewrite->removes && !(is_appendable && next - piece->end <= padding &&
-						   is_zero(elf, piece->end, next)))
+						   pd_is_zero_range(elf, piece->end, next)))
 			return first;
 		next = piece->offset;
 		first--;
@@ -262,7 +241,7 @@ static bool fits_in_place(struct layout *layout, size_t index)
 	if (end <= piece->end)
 		return true;
 	return piece->id != TABLE && index + 1 < layout->pieces.count && end <= piece[1].offset &&
-	       is_zero(layout->elf, piece->end, piece[1].offset);
+	       pd_is_zero_range(layout->elf, piece->end, piece[1].offset);
 }
 
 static void put_head(struct layout *layout, size_t tail)
@@ -304,7 +283,7 @@ static void put_tail(struct layout *layout, size_t tail)
 		const struct piece *piece = &layout->pieces.items[i];
 		const bool is_unmoved = !rewrite->removes && rewrite->size == layout->read;
 		/* A gap is dropped only if it is all zeros and the pieces are moving anyway. */
-		if (is_unmoved || !is_zero(layout->elf, layout->read, piece->offset))
+		if (is_unmoved || !pd_is_zero_range(layout->elf, layout->read, piece->offset))
 			copy_up_to(layout, piece->offset);
 		/* A section table that ended the file stays last. */
 		if (piece->id == TABLE && piece->end == layout->elf->image.size)
@@ -328,49 +307,8 @@ static void place_empty_sections(struct layout *layout, uint64_t tail_offset)
 	}
 }
 
-/*
- * Warns if the edit disturbs data after the last piece. It was at `offset` and is at `new_offset`.
- */
-static void warn_of_trailing_data(const struct layout *layout, uint64_t offset, uint64_t new_offset,
-				  const struct pd_reporter *reporter)
-{
-	const struct pd_elf *elf = layout->elf;
-	const struct pd_bytes data = pd_bytes_skip(elf->image, offset);
-	const size_t mark = strlen(MODULE_SIGNATURE);
-	const char *effect = NULL;
-	if (data.size >= mark &&
-	    pd_bytes_is(pd_bytes_skip(data, data.size - mark), MODULE_SIGNATURE))
-		effect = "are a signature that the edit makes invalid; sign the file again";
-	else if (new_offset + data.size != layout->rewrite->size)
-		effect =
-			"are kept but are no longer last; if they are a signature or a payload, append it after the edit";
-	else if (new_offset != offset)
-		effect =
-			"are still last but have moved; if they are a signature or a payload, append it after the edit";
-	if (effect && !is_zero(elf, offset, elf->image.size))
-		pd_warn(reporter, "%s: the %zu bytes that were appended to the file %s", elf->path,
-			data.size, effect);
-}
-
-static void warn_of_unreclaimed_bytes(struct layout *layout, size_t tail,
-				      const struct pd_reporter *reporter)
-{
-	uint64_t size = 0;
-	for (size_t i = 0; i < tail; i++) {
-		const struct piece *piece = &layout->pieces.items[i];
-		if (piece->id != FIXED && section_of(layout, piece->id)->edit == PD_REMOVED)
-			size += piece->end - piece->offset;
-	}
-	if (size)
-		pd_warn(reporter,
-			"%s: %" PRIu64
-			" removed bytes lie before loaded ones, which cannot move, and are only zeroed; to shrink the file, remove them before the step that added a segment",
-			layout->elf->path, size);
-}
-
 struct pd_error *pd_rewrite_place(struct pd_rewrite *rewrite, struct pd_bytes header,
-				  struct pd_bytes table, const struct pd_reporter *reporter,
-				  uint64_t *table_offset)
+				  struct pd_bytes table, uint64_t *table_offset)
 {
 	const struct pd_elf *elf = rewrite->elf;
 	PD_SCOPED(layout) layout = {
@@ -393,7 +331,10 @@ struct pd_error *pd_rewrite_place(struct pd_rewrite *rewrite, struct pd_bytes he
 		place_empty_sections(&layout, rewrite->removes ? layout.read
 							       : layout.pieces.items[tail].offset);
 	put_tail(&layout, tail);
-	const uint64_t trailing = layout.read, new_trailing = rewrite->size;
+	if (!pd_is_zero_range(elf, layout.read, elf->image.size)) {
+		rewrite->appended.size = elf->image.size - layout.read;
+		rewrite->appended.has_moved = rewrite->size != layout.read;
+	}
 	copy_up_to(&layout, elf->image.size);
 	append_sections(&layout);
 	append(&layout, TABLE);
@@ -401,7 +342,5 @@ struct pd_error *pd_rewrite_place(struct pd_rewrite *rewrite, struct pd_bytes he
 		return pd_no_memory();
 
 	*table_offset = layout.table.header.sh_offset;
-	warn_of_trailing_data(&layout, trailing, new_trailing, reporter);
-	warn_of_unreclaimed_bytes(&layout, tail, reporter);
 	return NULL;
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "object/elf/contents.h"
+#include "object/elf/writer/seals.h"
 
 /* How many bytes are written between two reports of progress. */
 #define EMIT_STEP ((uint64_t)32 << 20)
@@ -223,8 +224,7 @@ static void encode_header(struct pd_rewrite *rewrite, uint64_t table_offset, siz
 	to_file_order(elf, ELF_T_EHDR, &narrow, ret);
 }
 
-static struct pd_error *lay_out_changes(struct pd_rewrite *rewrite,
-					const struct pd_reporter *reporter)
+static struct pd_error *lay_out_changes(struct pd_rewrite *rewrite)
 {
 	const struct pd_elf *elf = rewrite->elf;
 	if (rewrite->removes)
@@ -241,8 +241,7 @@ static struct pd_error *lay_out_changes(struct pd_rewrite *rewrite,
 
 	uint64_t table_offset = 0;
 	PD_TRY(pd_rewrite_place(rewrite, (struct pd_bytes){ header, header_size },
-				(struct pd_bytes){ table, count * entry_size }, reporter,
-				&table_offset));
+				(struct pd_bytes){ table, count * entry_size }, &table_offset));
 	if (elf->is_32 && rewrite->size > UINT32_MAX)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
@@ -259,7 +258,8 @@ static struct pd_error *lay_out_changes(struct pd_rewrite *rewrite,
 	return NULL;
 }
 
-struct pd_error *pd_rewrite_lay_out(struct pd_rewrite *rewrite, const struct pd_reporter *reporter)
+struct pd_error *pd_rewrite_lay_out(struct pd_rewrite *rewrite, bool is_forced,
+				    const struct pd_reporter *reporter)
 {
 	const struct pd_elf *elf = rewrite->elf;
 	assert(!rewrite->extents.count);
@@ -268,12 +268,8 @@ struct pd_error *pd_rewrite_lay_out(struct pd_rewrite *rewrite, const struct pd_
 		const struct pd_extent whole = { .source = PD_FROM_INPUT, .size = rewrite->size };
 		return pd_vec_push(&rewrite->extents, whole) ? NULL : pd_no_memory();
 	}
-	PD_TRY(lay_out_changes(rewrite, reporter));
-	if (pd_elf_is_debug_only(elf))
-		pd_warn(reporter,
-			"%s: this is a debug file, and the edit changes the CRC that its program's .gnu_debuglink holds; replace the link with objcopy --add-gnu-debuglink",
-			elf->path);
-	return NULL;
+	PD_TRY(lay_out_changes(rewrite));
+	return pd_check_seals(rewrite, is_forced, reporter);
 }
 
 void pd_rewrite_emit(const struct pd_rewrite *rewrite, int fd, struct pd_atomic_file *file,

@@ -10,7 +10,7 @@
  *
  * For example, growing .llvm_stats at the end of a file gives: the new ELF header from memory,
  * everything up to that section from the input, then the new contents and the section table from
- * memory. probedump(1) states the rules that users can rely on.
+ * memory. probedump-edit(1) states the rules that users can rely on.
  */
 #pragma once
 #include "base/atomic_file.h"
@@ -33,11 +33,8 @@ PD_MUST_USE struct pd_error *pd_rewrite_set_copy(struct pd_rewrite *rewrite, con
 /** Removes every section called `name`, with its relocations and any group left empty. */
 PD_MUST_USE struct pd_error *pd_rewrite_remove(struct pd_rewrite *rewrite, const char *name);
 
-/**
- * Call it once, after all changes. It warns of signatures and debug links that the edit
- * invalidates.
- */
-PD_MUST_USE struct pd_error *pd_rewrite_lay_out(struct pd_rewrite *rewrite,
+/** Call it once, after all changes. `is_forced` is that of pd_check_seals. */
+PD_MUST_USE struct pd_error *pd_rewrite_lay_out(struct pd_rewrite *rewrite, bool is_forced,
 						const struct pd_reporter *reporter);
 /**
  * Writes the new file. `fd` is the open input, or -1 if the input is only in memory. A failure is

@@ -1,5 +1,25 @@
 #include "object/elf/writer/state.h"
 
+#define SCAN_STEP ((size_t)1 << 20)
+
+bool pd_is_zero_range(const struct pd_elf *elf, uint64_t offset, uint64_t end)
+{
+	const struct pd_section file = {
+		.data = elf->image.data,
+		.size = elf->image.size,
+		.is_mapped = elf->is_mapped,
+	};
+	for (; offset < end; offset += SCAN_STEP) {
+		const size_t size = PD_MIN(end - offset, SCAN_STEP);
+		const uint8_t *bytes = file.data + offset;
+		if (bytes[0] || memcmp(bytes, bytes + 1, size - 1) != 0)
+			return false;
+		if (size == SCAN_STEP)
+			pd_section_evict(&file, offset, size);
+	}
+	return true;
+}
+
 void pd_rewrite_replace_with(struct pd_rewrite *rewrite, size_t index, struct pd_parts contents)
 {
 	struct pd_new_section *section = &rewrite->sections.items[index];

@@ -43,11 +43,19 @@ struct pd_rewrite {
 	/* Set by pd_rewrite_lay_out. */
 	PD_VEC(struct pd_extent) extents;
 	uint64_t size;
+	/* What follows the input's last section and table, unless that is only zeros. */
+	struct {
+		size_t size;
+		bool has_moved;
+	} appended;
 
 	struct pd_arena arena; /* private */
 };
 
 /* Only for the steps of the writer. */
+
+/** Whether the file has only zeros from `offset` up to `end`. */
+bool pd_is_zero_range(const struct pd_elf *elf, uint64_t offset, uint64_t end);
 
 /** Replaces section `index` with `contents`, which are borrowed. */
 void pd_rewrite_replace_with(struct pd_rewrite *rewrite, size_t index, struct pd_parts contents);
@@ -66,6 +74,4 @@ PD_MUST_USE struct pd_error *pd_rewrite_renumber(struct pd_rewrite *rewrite);
  * of the ELF header and the section table, which the caller fills in afterwards.
  */
 PD_MUST_USE struct pd_error *pd_rewrite_place(struct pd_rewrite *rewrite, struct pd_bytes header,
-					      struct pd_bytes table,
-					      const struct pd_reporter *reporter,
-					      uint64_t *table_offset);
+					      struct pd_bytes table, uint64_t *table_offset);
