@@ -39,11 +39,19 @@ static struct pd_error *fill(struct cli *cli, const struct pd_bolt_link *link)
 	cli_note(cli, "%s: %zu of %zu functions and %zu of %zu blocks have probes", profile->path,
 		 summary.functions, profile->functions.count, summary.blocks,
 		 profile->blocks.count);
+	const size_t unplaced = link->by_verdict[PD_BLOCK_AMBIGUOUS] +
+				link->by_verdict[PD_BLOCK_MISMATCHED] +
+				link->by_verdict[PD_BLOCK_NO_FUNCTION];
+	if (unplaced)
+		cli_note(
+			cli,
+			"%s: left %zu block%s without a certain address as before; the listing marks them",
+			profile->path, unplaced, pd_plural(unplaced));
 	if (summary.uncertain)
-		pd_warn(&cli->reporter,
-			"%s: %zu function%s no probes, since those are only guessed or lack a descriptor; --verify names them",
-			profile->path, summary.uncertain,
-			summary.uncertain == 1 ? " gets" : "s get");
+		cli_note(
+			cli,
+			"%s: left %zu function%s as before, for guessed probes or a missing descriptor; --verify names them",
+			profile->path, summary.uncertain, pd_plural(summary.uncertain));
 	return cli_output_commit(&output);
 }
 

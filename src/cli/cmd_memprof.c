@@ -56,6 +56,11 @@ static void summarize(struct cli *cli, const struct pd_memprof_link *link,
 
 static struct pd_error *fill(struct cli *cli, const struct pd_memprof_link *link)
 {
+	if (link->no_search)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: its calls cannot be read, since %s; to take the callees from the profile's stacks alone, name no FILE",
+			cli->out.file, link->no_search);
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open(cli, &output));
 	struct pd_memprof_fill_summary summary;

@@ -22,11 +22,13 @@ static struct pd_error *no_match(const struct pd_binary *binary, const char *pat
 struct pd_error *pd_filter_add(struct pd_filter *filter, struct pd_binary *binary,
 			       const char *pattern)
 {
-	uint64_t guid;
 	bool is_name;
 	PD_TRY(pd_binary_names_function(binary, pd_guid(pd_bytes_of(pattern)), &is_name));
-	if (!is_name && pd_parse_guid(pd_bytes_of(pattern), &guid))
-		return add(filter, guid);
+	const struct pd_guid_readings readings = pd_parse_guid(pd_bytes_of(pattern));
+	if (!is_name && readings.count) {
+		PD_TRY(add(filter, readings.items[0]));
+		return add(filter, readings.items[readings.count - 1]);
+	}
 	PD_SCOPED(pd_function_names) names = { .binary = binary };
 	struct pd_function_matches matches;
 	PD_TRY(pd_function_names_find(&names, pd_bytes_of(pattern), &matches));
@@ -60,15 +62,14 @@ static struct pd_error *is_used(struct pd_binary *binary, uint64_t guid, bool *r
 
 struct pd_error *pd_filter_check_guid(struct pd_binary *binary, const char *pattern)
 {
-	uint64_t guid;
 	bool is_known;
 	PD_TRY(pd_binary_names_function(binary, pd_guid(pd_bytes_of(pattern)), &is_known));
-	if (is_known || !pd_parse_guid(pd_bytes_of(pattern), &guid))
-		return NULL;
-	PD_TRY(pd_binary_names_function(binary, guid, &is_known));
-	if (!is_known)
-		PD_TRY(is_used(binary, guid, &is_known));
-	return is_known ? NULL : no_match(binary, pattern);
+	const struct pd_guid_readings readings = pd_parse_guid(pd_bytes_of(pattern));
+	for (size_t i = 0; i < readings.count && !is_known; i++)
+		PD_TRY(pd_binary_names_function(binary, readings.items[i], &is_known));
+	for (size_t i = 0; i < readings.count && !is_known; i++)
+		PD_TRY(is_used(binary, readings.items[i], &is_known));
+	return is_known || !readings.count ? NULL : no_match(binary, pattern);
 }
 
 void pd_filter_deinit(struct pd_filter *filter)

@@ -40,11 +40,16 @@ void pd_function_names_deinit(struct pd_function_names *names)
 	pd_sink_deinit(&names->scratch);
 }
 
-bool pd_parse_guid(struct pd_bytes text, uint64_t *ret)
+struct pd_guid_readings pd_parse_guid(struct pd_bytes text)
 {
+	struct pd_guid_readings readings = { 0 };
 	const bool has_prefix = pd_bytes_starts(text, "0x") || pd_bytes_starts(text, "0X");
-	return (text.size == 16 && !has_prefix && pd_parse_hex(text, ret)) ||
-	       pd_parse_number(text, ret);
+	if (text.size == 16 && !has_prefix && pd_parse_hex(text, &readings.items[0]))
+		readings.count++;
+	if (pd_parse_number(text, &readings.items[readings.count]) &&
+	    (!readings.count || readings.items[0] != readings.items[1]))
+		readings.count++;
+	return readings;
 }
 
 static void as_it_is(struct pd_bytes name, struct pd_sink *memory)

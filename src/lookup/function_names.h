@@ -43,5 +43,14 @@ PD_MUST_USE struct pd_error *pd_function_names_find(struct pd_function_names *na
 						    struct pd_function_matches *ret);
 void pd_function_names_deinit(struct pd_function_names *names);
 
-/** A GUID as probedump or LLVM prints one: hexadecimal after 0x or in 16 digits, else decimal. */
-bool pd_parse_guid(struct pd_bytes text, uint64_t *ret);
+/** The GUIDs that a text can stand for: none, one or two. */
+struct pd_guid_readings {
+	uint64_t items[2];
+	size_t count;
+};
+
+/**
+ * A GUID is typed in decimal, as LLVM prints it, or in hexadecimal with 0x or with all 16 digits.
+ * So a text of 16 decimal digits has both readings.
+ */
+struct pd_guid_readings pd_parse_guid(struct pd_bytes text);

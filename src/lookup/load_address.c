@@ -35,23 +35,32 @@ static bool segment_at(const struct pd_elf *elf, uint64_t offset, GElf_Phdr *ret
 	return is_found;
 }
 
-static void warn_if_impossible(const struct pd_elf *elf, const struct pd_load_address *load,
-			       const struct pd_reporter *reporter, uint64_t linked)
+/* A kernel is linked in the upper half of the addresses. It is no PIE, yet KASLR moves it. */
+static bool is_kernel(const struct pd_elf *elf)
+{
+	return pd_elf_code_base(elf) >> (elf->is_32 ? 31 : 63);
+}
+
+static struct pd_error *check_possible(const struct pd_elf *elf, const struct pd_load_address *load,
+				       uint64_t linked)
 {
 	if ((load->address - load->offset) % SMALLEST_PAGE)
-		pd_warn(reporter,
+		return pd_error_create(
+			PD_ERROR_REFUSED,
 			"%s: 0x%" PRIx64
 			" cannot be a load address, since a mapping starts on a page; give the start of the mapping and its file offset, as --load-address=ADDR@OFFSET",
 			elf->path, load->address);
-	else if (elf->header.e_type == ET_EXEC && load->address != linked)
-		pd_warn(reporter,
+	if (elf->header.e_type == ET_EXEC && load->address != linked && !is_kernel(elf))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
 			"%s: 0x%" PRIx64
 			" cannot be its load address, since it is no PIE and always runs where it was linked; leave --load-address out",
 			elf->path, load->address);
+	return NULL;
 }
 
 struct pd_error *pd_load_bias_of(const struct pd_elf *elf, const struct pd_load_address *load,
-				 const struct pd_reporter *reporter, struct pd_load_bias *ret)
+				 struct pd_load_bias *ret)
 {
 	*ret = (struct pd_load_bias){ 0 };
 	if (!load->is_given || elf->is_object)
@@ -66,7 +75,7 @@ struct pd_error *pd_load_bias_of(const struct pd_elf *elf, const struct pd_load_
 	const uint64_t base = pd_elf_image_base(elf);
 	const uint64_t linked =
 		load->has_offset ? segment.p_vaddr - segment.p_offset + load->offset : base;
-	warn_if_impossible(elf, load, reporter, linked);
+	PD_TRY(check_possible(elf, load, linked));
 	/* All segments move by the same amount, so the bias also covers those below this one. */
 	const uint64_t below = PD_MIN(linked - PD_MIN(linked, base), load->address);
 	*ret = (struct pd_load_bias){ load->address - below, linked - below };

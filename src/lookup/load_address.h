@@ -18,10 +18,9 @@ struct pd_load_bias {
 	uint64_t from, to;
 };
 
-/** Refuses an offset that no segment has. Warns of an address where no file can be mapped. */
+/** Refuses an offset that no segment has, and an address where the file cannot be mapped. */
 PD_MUST_USE struct pd_error *pd_load_bias_of(const struct pd_elf *elf,
 					     const struct pd_load_address *load,
-					     const struct pd_reporter *reporter,
 					     struct pd_load_bias *ret);
 
 /**

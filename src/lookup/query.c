@@ -32,8 +32,7 @@ struct pd_error *pd_query_reader_init(struct pd_query_reader *ret, struct pd_bin
 	*ret = (struct pd_query_reader){
 		.binary = binary, .tables = tables, .options = *options, .names.binary = binary
 	};
-	return pd_load_bias_of(pd_binary_elf(binary), &options->load,
-			       pd_binary_options(binary)->reporter, &ret->bias);
+	return pd_load_bias_of(pd_binary_elf(binary), &options->load, &ret->bias);
 }
 
 void pd_query_reader_deinit(struct pd_query_reader *reader)
@@ -90,18 +89,18 @@ static struct pd_error *add_address(const struct request *request, uint64_t addr
 	return add_code(request, (struct pd_range){ address, address });
 }
 
-static void check_load_address(struct pd_query_reader *reader, uint64_t address)
+static struct pd_error *check_load_address(const struct pd_query_reader *reader, uint64_t address)
 {
 	const struct pd_elf *elf = pd_binary_elf(reader->binary);
 	const struct pd_load_address *load = &reader->options.load;
 	uint64_t offset;
-	if (reader->has_warned || !pd_load_address_is_of_code(elf, load, address, &offset))
-		return;
-	reader->has_warned = true;
-	pd_warn(pd_binary_options(reader->binary)->reporter,
+	if (!pd_load_address_is_of_code(elf, load, address, &offset))
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
 		"%s: 0x%" PRIx64
-		" looks like the start of the code's mapping, not of the file's, so answers may be of the wrong function; give --load-address=0x%" PRIx64
-		"@0x%" PRIx64,
+		" looks like the start of the code's mapping, not of the file's, which would give the wrong functions; give --load-address=0x%" PRIx64
+		"@0x%" PRIx64 " or, if it is the file's, add @0",
 		elf->path, load->address, load->address, offset);
 }
 
@@ -116,7 +115,7 @@ static struct pd_error *add_numbers(const struct request *request, struct pd_ran
 			request,
 			"an object file has no addresses yet; give SYMBOL+OFFSET or SECTION+OFFSET");
 	if (reader->options.load.is_given && !is_range)
-		check_load_address(reader, range.first);
+		PD_TRY(check_load_address(reader, range.first));
 	if (range.last < bias.from ||
 	    __builtin_add_overflow(PD_MAX(range.first, bias.from) - bias.from, bias.to,
 				   &range.first))
@@ -302,9 +301,10 @@ static bool parse_numbered(struct pd_bytes text, struct numbered *ret)
 
 static struct pd_error *add_numbered(const struct request *request, const struct numbered *place)
 {
-	struct pd_function_match by_guid = { 0 };
-	struct pd_function_matches matches = { &by_guid,
-					       pd_parse_guid(place->name, &by_guid.guid) };
+	const struct pd_guid_readings readings = pd_parse_guid(place->name);
+	struct pd_function_match by_guid[] = { { .guid = readings.items[0] },
+					       { .guid = readings.items[1] } };
+	struct pd_function_matches matches = { by_guid, readings.count };
 	if (!matches.count && !place->column)
 		PD_TRY(pd_function_names_find(&request->reader->names, place->name, &matches));
 	if (!matches.count)

@@ -51,7 +51,6 @@ struct pd_query_reader {
 	struct pd_probe_tables *tables;
 	struct pd_lookup_options options;
 	struct pd_load_bias bias;
-	bool has_warned; /* of a load address that looks wrong */
 	struct pd_function_names names;
 	struct pd_copies copies;
 	struct pd_source_lines lines;

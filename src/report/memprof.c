@@ -101,6 +101,9 @@ static void put_text(const struct pd_out *out, const struct pd_memprof_link *lin
 	put_total(&table, "call sites", link->call_sites, !link->no_search,
 		  link->missing_call_sites);
 	pd_table_end(&table);
+	if (link->no_search)
+		pd_say(out, "Sites were not looked for in the binary, since %s.\n",
+		       link->no_search);
 
 	const size_t limit = pd_row_limit(out, SIZE_MAX);
 	size_t allocations = 0, call_sites = 0;

@@ -3,7 +3,8 @@ import re
 
 import pytest
 import yaml
-from support import functions, probedump, run
+from support import craft, functions, need, probedump, run
+from support.craft import TEXT, descriptor, probe, record
 
 
 @pytest.fixture(scope="module")
@@ -138,3 +139,81 @@ def test_malformed_yaml_gets_its_place(folder, tmp_path, old, new):
     (tmp_path / "in").write_text((folder / "app.own").read_text().replace(old, new, 1))
     result = fill(tmp_path / "in", folder / "app", status=2)
     assert re.search(r"/in:\d+:\d+: ", result.stderr) and not result.stdout
+
+
+def test_profile_that_is_cut_short_is_refused(folder, tmp_path):
+    text = (folder / "app.yaml").read_text()
+    for size in range(len(text) // 2, len(text) - 2, len(text) // 23):
+        (tmp_path / "in").write_text(text[:size])
+        assert not fill(tmp_path / "in", folder / "app", status=2).stdout
+
+
+def test_no_error_speaks_of_another_format(folder, tmp_path):
+    for tail in ["[" * 99, "[ *alias ]"]:
+        (tmp_path / "in").write_text(f"header: {{ profile-version: 1 }}\nother: {tail}\n")
+        message = fill(tmp_path / "in", folder / "app", status=2).stderr
+        assert "/in:2:" in message and not re.search("MemProf|profdata", message)
+
+
+def aggregate(version, folder, *branches):
+    """perf2bolt's YAML for `app`, in which each (from, to) was taken 100 times."""
+    need(f"perf2bolt-{version}")
+    (folder / "branches").write_text("".join(f"B {a:x} {b:x} 100 0\n" for a, b in branches))
+    run(f"perf2bolt-{version}", "app", "--pa", "-p", "branches", "-o", "app.fdata", "-w", "app.yaml",
+        cwd=folder)
+    return folder / "app.yaml"
+
+
+def branches_of(program, function, mnemonic):
+    listing = run("objdump", f"--disassemble={function}", "--no-show-raw-insn", program).stdout
+    return [(int(a, 16), int(b, 16))
+            for a, b in re.findall(rf"(\w+):\t{mnemonic}\w* +([0-9a-f]+) ", listing)]
+
+
+def compile_app(folder, *sources):
+    need("clang-22", "ld.lld-22")
+    for number, source in enumerate(sources):
+        (folder / f"{number}.c").write_text(source)
+    run("clang-22", "-O1", "-g", "-fpseudo-probe-for-profiling", "-no-pie", "-fuse-ld=lld",
+        "-fno-unique-internal-linkage-names", "-Wl,--emit-relocs,--build-id",
+        *sorted(folder.glob("*.c")), "-o", folder / "app")
+    return folder / "app"
+
+
+def test_variables_count_in_the_number_of_a_local_name(tmp_path):
+    step = 'static __attribute__((noinline)) void step(void) { __asm__ volatile("nop"); }'
+    program = compile_app(
+        tmp_path, "static const int step[] = { 1, 2 }; const int *table(void) { return step; }",
+        "__thread int first = 1; static __thread int step; int *own(void) { return &step; }",
+        step + "int main(void) { step(); }", step + "void other(void) { step(); }")
+    (call,) = branches_of(program, "main", "call")
+    result = probedump(f"--bolt-profile={aggregate(22, tmp_path, call)}", "--format=json", program)
+    assert [int(item["address"], 16) for item in result.json("bolt-function")
+            if item["function"] == "step"] == [call[1]]
+
+
+def test_profile_without_hashes_is_refused(tmp_path):
+    program = compile_app(tmp_path, "volatile int g; int main(void) { while (g) if (g & 1) g++; }")
+    profile = aggregate(16, tmp_path, *branches_of(program, "main", "j"))
+    assert "no hashes" in fill(profile, program, status=2).stderr
+
+
+def test_filling_loses_no_probe_that_the_profile_has(folder, tmp_path):
+    def without_a_hash(name):
+        text = re.sub(r"(- bid: +1\n.*\n) +hash: .*\n", r"\1", (folder / name).read_text())
+        (tmp_path / "in").write_text(text)
+        return tmp_path / "in"
+
+    assert "would be lost" in fill(without_a_hash("app.own"), folder / "app", status=2).stderr
+    assert "without a certain address" in fill(without_a_hash("app.yaml"), folder / "app").stderr
+
+
+def test_tsv_stops_at_a_guess(tmp_path):
+    """Two functions of one name and size have two records, which nothing tells apart."""
+    program = craft.elf(tmp_path / "a", [("f", TEXT, 16), ("f", TEXT + 16, 16)],
+                        record("f", [probe(1)]) + record("f", [probe(2)]), descriptor("f"))
+    (tmp_path / "in").write_text("header: { profile-version: 1 }\n"
+                                 "functions: [ { name: f, blocks: [ { bid: 0 } ] } ]\n")
+    ask = [f"--bolt-profile={tmp_path}/in", "--format=tsv", program]
+    assert "--show-placement" in probedump(*ask, status=2).stderr
+    assert [row[11] for row in probedump(*ask, "--show-placement").tsv()] == ["guess"]

@@ -263,9 +263,34 @@ def test_load_address_takes_a_mapping_as_perf_prints_it(case):
     for wrong, advice in [(base + linked, f"give --load-address={base + linked:#x}@{offset:#x}"),
                           (base + 16, "cannot be a load address")]:
         assert advice in probedump(f"--probes-for-address={asked}", f"--load-address={wrong:x}",
-                                   program, status=1).stderr
+                                   program, status=2).stderr
     assert "no segment" in probedump(f"--probes-for-address={asked}", program,
                                      f"--load-address={base:x}@900000", status=2).stderr
+
+
+def test_only_a_kernel_moves_without_being_a_pie(tmp_path):
+    need("clang-22", "ld.lld-22")
+    (tmp_path / "k.c").write_text("volatile int g; void _text(void) { while (g) g--; }")
+    run("clang-22", "-O2", "-g", "-fpseudo-probe-for-profiling", "-fno-pic", "-mcmodel=kernel",
+        "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables", "-c", "k.c", cwd=tmp_path)
+    for linked, status in [(0xFFFFFFFF81000000, 0), (0x1000000, 2)]:
+        (tmp_path / "k.lds").write_text(f"SECTIONS {{ . = {linked}; .text : {{ *(.text*) }} }}")
+        run("ld.lld-22", "-T", "k.lds", "-e", "_text", "k.o", "-o", "k", cwd=tmp_path)
+        moved = f"{linked + 0x1E000000:#x}"
+        result = probedump(f"--load-address={moved}", f"--probes-for-address={moved}",
+                           "--format=tsv", tmp_path / "k", status=status)
+        assert {row.address for row in result.rows()} == (set() if status else {f"{linked:#x}"})
+        assert "no PIE" in result.stderr if status else not result.stderr
+
+
+@pytest.mark.parametrize("form", ["d", "016x"])
+def test_guid_of_sixteen_decimal_digits_is_read_both_ways(tmp_path, form):
+    name = next(name for name in map("f{}".format, range(99999))
+                if len(text := format(craft.guid(name), form)) == 16 and text.isdigit())
+    text = format(craft.guid(name), form)
+    path = craft.elf(tmp_path / "a", [(name, TEXT, 16)], record(name, [probe(1)]), descriptor(name))
+    assert lookup(f"{text}:1", path) == lookup("0-ffffffff", f"--function={text}",
+                                               path) == f"{name}:1"
 
 
 def test_text_has_headings_and_folds_repeats(tmp_path):

@@ -146,3 +146,24 @@ def test_every_way_to_write_a_call_site(tmp_path, sites, had):
     probedump(f"--memprof={tmp_path}/in", "--fill-callees", "-o", tmp_path / "out")
     (found,) = re.findall(r"CalleeGuids: +\[ (.*) \]", through_llvm(tmp_path / "out", tmp_path))
     assert sorted(found.split(", ")) == ["0x1", *had]
+
+
+@pytest.mark.parametrize("spoil, message", [
+    (lambda text: text.replace("GUID: ", "GUID: \xa0", 1).replace("\xa0 ", "\xa0"), "no-break"),
+    (lambda text: text.replace("CallSites", "\u200bCallSites", 1), "invisible"),
+    (lambda text: text.replace("CallSites", "callsites", 1), "write CallSites"),
+    (lambda text: text[:text.rindex("TotalSize") + 3], "cut|valid"),
+    (lambda text: text[:text.index("\n", text.rindex("TotalSize")) - 1], "cut short")])
+def test_text_that_would_be_misread_is_refused(case, tmp_path, spoil, message):
+    program = case("memprof") / "mem"
+    (tmp_path / "in").write_text(spoil(program.with_suffix(".yaml").read_text()))
+    assert re.search(message, probedump(f"--memprof={tmp_path}/in", program, status=2).stderr)
+
+
+def test_callees_are_not_filled_from_a_file_without_dwarf(case, tmp_path):
+    program = case("memprof") / "mem"
+    run("strip", "-g", program, "-o", tmp_path / "bare")
+    ask = [f"--memprof={program}.yaml", tmp_path / "bare"]
+    assert "no DWARF" in probedump(*ask).stdout
+    result = probedump(*ask, "--fill-callees", status=2)
+    assert "name no FILE" in result.stderr and not result.stdout

@@ -247,6 +247,29 @@ static void put_table(struct filler *filler)
 	pd_put(sink, is_flow ? " ] }" : " ]");
 }
 
+/* The probes that a profile has are replaced, so those that could not be given back would be lost.
+ */
+static struct pd_error *refuse_loss(const struct filler *filler)
+{
+	const struct pd_bolt_link *link = filler->link;
+	const struct pd_bolt_profile *profile = link->profile;
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct pd_bolt_yaml_function *function = &profile->functions.items[i];
+		for (uint32_t at = function->blocks.first; at < function->blocks.end; at++) {
+			const struct pd_bolt_block *block = &profile->blocks.items[at];
+			if (block->probes.first < block->probes.end &&
+			    (filler->trees.records[i] == PD_NONE ||
+			     link->places[at].verdict != PD_BLOCK_PLACED))
+				return pd_error_create(
+					PD_ERROR_REFUSED,
+					"%s: block %u of %.*s has probes that %s cannot give back, so they would be lost; keep this profile, or fill one that has no probes",
+					profile->path, block->id, PD_BYTES_ARG(function->name),
+					link->probes->elf->path);
+		}
+	}
+	return NULL;
+}
+
 struct pd_error *pd_bolt_fill(const struct pd_bolt_link *link, struct pd_sink *sink,
 			      struct pd_bolt_fill_summary *ret)
 {
@@ -254,6 +277,7 @@ struct pd_error *pd_bolt_fill(const struct pd_bolt_link *link, struct pd_sink *s
 	PD_SCOPED(filler) filler = { .link = link };
 	PD_TRY(pd_bolt_trees_find(link, &filler.trees));
 	*ret = (struct pd_bolt_fill_summary){ .uncertain = filler.trees.uncertain };
+	PD_TRY(refuse_loss(&filler));
 	if (!filler.trees.guids.count)
 		return pd_error_create(
 			PD_ERROR_REFUSED,

@@ -2,74 +2,7 @@
 
 #include "base/sink.h"
 #include "edit/bolt_note.h"
-#include "object/names/guid.h"
-
-/* For finding a local symbol's source file, which is the last STT_FILE symbol before it. */
-struct files {
-	struct pd_elf_symtab table;
-	PD_VEC(struct pd_keyed) entries; /* of the STT_FILE symbols */
-	PD_VEC(struct pd_keyed) candidates;
-};
-
-static void files_deinit(struct files *files)
-{
-	pd_vec_free(&files->entries);
-	pd_vec_free(&files->candidates);
-}
-
-static struct pd_error *list_files(const struct pd_symbols *symbols, struct files *files)
-{
-	PD_TRY(pd_elf_symtab(symbols->elf, &files->table));
-	struct pd_elf_symbol entry;
-	for (size_t i = 0; pd_elf_symbol(&files->table, i, &entry); i++) {
-		if (entry.type == STT_FILE &&
-		    !pd_vec_push(&files->entries, (struct pd_keyed){ i, 0 }))
-			return pd_no_memory();
-	}
-	return NULL;
-}
-
-static bool is_of_file(const struct files *files, const struct pd_symbol *symbol,
-		       struct pd_bytes file)
-{
-	const size_t before = pd_vec_count_below(&files->entries, symbol->entry);
-	struct pd_elf_symbol entry;
-	return before &&
-	       pd_elf_symbol(&files->table, files->entries.items[before - 1].key, &entry) &&
-	       pd_bytes_is(file, entry.name);
-}
-
-/*
- * Finds the symbol for one of BOLT's names. "f" is the global f, "f/2" the second local f by
- * address, and "f/a.c/2" the second of those in a.c.
- */
-static struct pd_error *find_symbol(const struct pd_symbols *symbols, struct files *files,
-				    struct pd_bytes name, const struct pd_symbol **ret)
-{
-	const struct pd_bytes plain = pd_bolt_symbol_name(name);
-	struct pd_bytes head, digits, file = { 0 };
-	uint64_t number = 1;
-	pd_bytes_cut(name, "(*", &name, &digits);
-	const bool is_local = pd_bytes_cut_last(name, '/', &head, &digits);
-	if (is_local && !pd_parse_decimal(digits, &number))
-		return NULL;
-	if (is_local)
-		file = pd_bytes_skip(head, plain.size + 1);
-	files->candidates.count = 0;
-	pd_symbols_each(symbol, symbols, pd_guid(plain)) {
-		if ((symbol->binding == STB_LOCAL) == is_local &&
-		    (!file.size || is_of_file(files, symbol, file)) &&
-		    !pd_vec_push(&files->candidates,
-				 (struct pd_keyed){ symbol->address,
-						    (uint32_t)(symbol - symbols->list.items) }))
-			return pd_no_memory();
-	}
-	if (!pd_vec_sort_by_key(&files->candidates))
-		return pd_no_memory();
-	if (number - 1 < files->candidates.count)
-		*ret = pd_symbol_number(symbols, files->candidates.items[number - 1].index);
-	return NULL;
-}
+#include "pgo/bolt/names.h"
 
 /*
  * Compares the build IDs but for their last bit. BOLT flips that in its output, whose samples it
@@ -101,6 +34,23 @@ static struct pd_error *check_build(const struct pd_bolt_profile *profile, const
 		PD_ERROR_REFUSED,
 		"%s: the profile is of build %.*s, and %s is %.*s; name the binary that was profiled, or use --check-profile to compare with a new one",
 		profile->path, PD_BYTES_ARG(id), elf->path, PD_BYTES_ARG(pd_sink_bytes(&own)));
+}
+
+/* Only a function's entry can be placed without a hash. */
+static struct pd_error *check_hashes(const struct pd_bolt_profile *profile)
+{
+	bool needs_hashes = false;
+	pd_vec_each(block, &profile->blocks) {
+		if (block->has_hash)
+			return NULL;
+		needs_hashes |= block->id != 0;
+	}
+	if (!needs_hashes)
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: its blocks have no hashes, without which their addresses are unknown; BOLT 16 writes none, so write the profile with BOLT 17 or later",
+		profile->path);
 }
 
 /* BOLT names the stubs of the PLT, and code without a symbol, itself. */
@@ -140,20 +90,11 @@ static struct pd_error *check_placement(const struct pd_bolt_link *link, struct 
 	const char *path = link->profile->path, *own = pd_binary_elf(binary)->path;
 	const size_t mismatches =
 		link->by_verdict[PD_BLOCK_MISMATCHED] + link->by_verdict[PD_BLOCK_NO_FUNCTION];
-	const size_t ambiguous = link->by_verdict[PD_BLOCK_AMBIGUOUS];
 	if (mismatches && (!has_same_id || mismatches > link->by_verdict[PD_BLOCK_PLACED]))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: %zu of its %zu blocks do not fit the functions of %s; name the binary that was profiled, with its symbols",
 			path, mismatches, link->profile->blocks.count, own);
-	if (mismatches)
-		pd_warn(pd_binary_options(binary)->reporter,
-			"%s: %zu block%s no function or instruction of %s, and no probes", path,
-			mismatches, mismatches == 1 ? " has" : "s have", own);
-	if (ambiguous)
-		pd_warn(pd_binary_options(binary)->reporter,
-			"%s: %zu block%s no certain address, and so no probes: a block's hash gives only 16 bits of its offset",
-			path, ambiguous, ambiguous == 1 ? " has" : "s have");
 	return NULL;
 }
 
@@ -171,17 +112,17 @@ struct pd_error *pd_bolt_link_init(struct pd_bolt_link *ret, const struct pd_bol
 	bool has_same_id = false;
 	struct pd_arch arch;
 	PD_TRY(check_build(profile, elf, &has_same_id));
+	PD_TRY(check_hashes(profile));
 	if (!pd_arch_init(&arch, elf->header.e_machine))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: BOLT's blocks can be placed only in x86 and AArch64 code", elf->path);
 	PD_TRY(pd_binary_probes(binary, &ret->probes));
 	PD_TRY(pd_binary_descriptors(binary, &ret->names));
-	PD_SCOPED(files) files = { 0 };
-	PD_TRY(list_files(ret->probes->symbols, &files));
+	PD_SCOPED(pd_bolt_names) names = { 0 };
+	PD_TRY(pd_bolt_names_load(ret->probes->symbols, &names));
 	for (size_t i = 0; i < profile->functions.count; i++) {
-		PD_TRY(find_symbol(ret->probes->symbols, &files, profile->functions.items[i].name,
-				   &ret->symbols[i]));
+		ret->symbols[i] = pd_bolt_names_find(&names, profile->functions.items[i].name);
 		PD_TRY(place_function(ret, elf, &arch, i));
 	}
 	return check_placement(ret, binary, has_same_id);

@@ -16,7 +16,7 @@ struct pd_bolt_link {
 	size_t by_verdict[PD_BLOCK_VERDICTS];
 };
 
-/** Refuses the profile of another binary, and warns of blocks that cannot be placed. */
+/** Refuses the profile of another binary. A block that cannot be placed gets a verdict. */
 PD_MUST_USE struct pd_error *pd_bolt_link_init(struct pd_bolt_link *ret,
 					       const struct pd_bolt_profile *profile,
 					       struct pd_binary *binary);

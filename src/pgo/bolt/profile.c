@@ -350,9 +350,10 @@ struct pd_error *pd_bolt_read(const char *path, struct pd_bytes image, struct pd
 	pd_yaml_init(&reader.yaml, path, ret->text);
 	pd_yaml_push(&reader.yaml, &ret->numbers, 0);
 	pd_yaml_push(&reader.yaml, &ret->numbers, 1);
-	pd_yaml_advance(&reader.yaml);
+	const bool is_marked = pd_yaml_enter_document(&reader.yaml);
 	read_document(&reader);
-	pd_yaml_advance(&reader.yaml);
+	/* BOLT writes both marks, and a profile that is cut short is still valid YAML. */
+	pd_yaml_leave_document(&reader.yaml, is_marked);
 	if (pd_yaml_at(&reader.yaml, YAML_DOCUMENT_START_EVENT))
 		pd_yaml_fail(&reader.yaml, reader.yaml.event.start_mark,
 			     "a second profile follows the first; join profiles with merge-fdata");

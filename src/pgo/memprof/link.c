@@ -282,12 +282,9 @@ struct pd_error *pd_memprof_link_init(struct pd_memprof_link *ret, const struct 
 	PD_TRY(pd_guid_names_load(binary, &ret->guid_names));
 	PD_TRY(find_calls(ret));
 	PD_TRY(check_fit(ret));
-	if (ret->no_search)
-		pd_warn(pd_binary_options(binary)->reporter,
-			"%s: sites get no source lines, addresses or direct callees, since %s",
-			pd_binary_elf(binary)->path, ret->no_search);
-	else if (memprof->sites.count && !ret->calls.count)
-		pd_warn(pd_binary_options(binary)->reporter,
+	if (!ret->no_search && memprof->sites.count && !ret->calls.count)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
 			"%s: has functions of %s but none of its sites; name the very build that was profiled",
 			pd_binary_elf(binary)->path, memprof->path);
 	return NULL;

@@ -253,9 +253,10 @@ struct pd_error *pd_memprof_read(const char *path, struct pd_bytes image, struct
 	pd_yaml_init(&yaml, path, ret->text);
 	bool has_records = false;
 	while (pd_yaml_at(&yaml, YAML_DOCUMENT_START_EVENT)) {
-		pd_yaml_advance(&yaml);
+		const bool is_marked = pd_yaml_enter_document(&yaml);
 		has_records |= read_document(&yaml, ret, has_records);
-		pd_yaml_advance(&yaml);
+		/* These are also written by hand, without the closing mark, but in whole lines. */
+		pd_yaml_leave_document(&yaml, is_marked && image.data[image.size - 1] != '\n');
 	}
 	if (!has_records)
 		pd_yaml_fail(&yaml, (yaml_mark_t){ 0 },

@@ -77,6 +77,28 @@ static bool has_anchor_or_tag(const yaml_event_t *event)
 	}
 }
 
+/*
+ * Text that was copied from a web page or a word processor may have characters that look like a
+ * space or like nothing. YAML would make them part of a key or a name.
+ */
+static bool has_invisible_character(const struct pd_yaml *yaml)
+{
+	static const char *const characters[] = {
+		"\u00a0", "\u2002", "\u2003", "\u2007", "\u2009",
+		"\u200b", "\u202f", "\u2060", "\u3000", "\ufeff"
+	};
+	const struct pd_bytes text = pd_yaml_text(yaml);
+	if (!text.size || yaml->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+		return false;
+	for (size_t at = 0; at < text.size; at++) {
+		for (size_t i = 0; text.data[at] >= 0xc0 && i < PD_COUNT(characters); i++) {
+			if (pd_bytes_starts(pd_bytes_skip(text, at), characters[i]))
+				return true;
+		}
+	}
+	return false;
+}
+
 void pd_yaml_advance(struct pd_yaml *yaml)
 {
 	yaml_event_t *event = &yaml->event;
@@ -97,6 +119,10 @@ void pd_yaml_advance(struct pd_yaml *yaml)
 			yaml, event->start_mark,
 			"nesting is deeper than the limit of %d, which no profile or report has",
 			PD_MAX_YAML_DEPTH);
+	else if (has_invisible_character(yaml))
+		pd_yaml_fail(
+			yaml, event->start_mark,
+			"there is a no-break space or another invisible character here; put a plain space in its place");
 	else if (yaml->depth && has_anchor_or_tag(event))
 		pd_yaml_fail(yaml, event->start_mark,
 			     "anchors, aliases and tags are not supported; write the values out");
@@ -122,6 +148,25 @@ void pd_yaml_deinit(struct pd_yaml *yaml)
 	yaml_event_delete(&yaml->event);
 	yaml_parser_delete(&yaml->parser);
 	pd_error_destroy(yaml->error);
+}
+
+bool pd_yaml_enter_document(struct pd_yaml *yaml)
+{
+	const bool is_marked = pd_yaml_at(yaml, YAML_DOCUMENT_START_EVENT) &&
+			       !yaml->event.data.document_start.implicit;
+	pd_yaml_advance(yaml);
+	return is_marked;
+}
+
+void pd_yaml_leave_document(struct pd_yaml *yaml, bool needs_mark)
+{
+	const bool lacks_mark = needs_mark && pd_yaml_at(yaml, YAML_DOCUMENT_END_EVENT) &&
+				yaml->event.data.document_end.implicit;
+	pd_yaml_advance(yaml);
+	if (lacks_mark && pd_yaml_at(yaml, YAML_STREAM_END_EVENT))
+		pd_yaml_fail(
+			yaml, mark_of_offset(yaml->text, yaml->text.size),
+			"the file seems to be cut short, since it has no closing line of three dots; copy it again or, if it is whole, add that line");
 }
 
 void pd_yaml_skip(struct pd_yaml *yaml)
@@ -172,9 +217,13 @@ static int take_key(struct pd_yaml *yaml, struct pd_yaml_mapping *mapping)
 {
 	const struct pd_bytes text = pd_yaml_text(yaml);
 	int key = 0;
-	while (mapping->keys[key] && !pd_bytes_is(text, mapping->keys[key]))
+	while (mapping->keys[key] && !pd_bytes_is_word(text, mapping->keys[key]))
 		key++;
 	mapping->key_start = yaml->event.start_mark;
+	/* LLVM's tools would not read it, and passing over it would drop all that is under it. */
+	if (mapping->keys[key] && !pd_bytes_is(text, mapping->keys[key]))
+		pd_yaml_fail(yaml, mapping->key_start, "%.*s is in the wrong letter case; write %s",
+			     PD_BYTES_ARG(text), mapping->keys[key]);
 	pd_yaml_skip(yaml);
 	if (!mapping->keys[key])
 		return -1;

@@ -36,6 +36,12 @@ void pd_yaml_deinit(struct pd_yaml *yaml);
 PD_PRINTF(3, 4) void pd_yaml_fail(struct pd_yaml *yaml, yaml_mark_t at, const char *format, ...);
 void pd_yaml_fail_memory(struct pd_yaml *yaml);
 
+/** Passes the start of a document, and says whether that is marked by a line of "---". */
+bool pd_yaml_enter_document(struct pd_yaml *yaml);
+/** Passes its end. If `needs_mark`, a document that does not end in "..." is taken to be cut short.
+ */
+void pd_yaml_leave_document(struct pd_yaml *yaml, bool needs_mark);
+
 void pd_yaml_advance(struct pd_yaml *yaml);
 /** Passes over one value with all that is in it. */
 void pd_yaml_skip(struct pd_yaml *yaml);
