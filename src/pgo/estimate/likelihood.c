@@ -11,6 +11,9 @@
  * the mean, the block ran 46 times as often as it would have with 10 on all. Its loss is least at
  * 1.8 times.
  *
+ * In a very short block there are too few other instructions to outvote a stall. So one that has
+ * nearly all the samples of its block is also taken to cost more.
+ *
  * A timer's interrupt lets the oldest running instruction finish, and reports the address of the
  * next. The cost that goes with an address is therefore that of the instruction before it.
  */
@@ -20,6 +23,9 @@
 
 /* The cost of a plain instruction. It only sets the unit of the counts. */
 #define PLAIN_COST 0.5
+/* An instruction seems to stall once it has this many times the samples of the rest of its block.
+ */
+#define STALL_DOMINANCE 40
 
 /* The ways in which control can arrive in a block. */
 struct arrivals {
@@ -49,6 +55,13 @@ static double cost_before(const struct pd_flow_model *model,
 	return PLAIN_COST * (instructions[at - 1].work == PD_WORK_LOAD ? model->load_cost : 1);
 }
 
+/* The factor on the cost of an instruction that has `samples`, of the `total` of its block. */
+static double stall_factor(double samples, double total)
+{
+	const double excess = samples / (STALL_DOMINANCE * (total - samples + 1));
+	return PD_MIN(PD_MAX(excess, 1), PD_STALL_COST);
+}
+
 static bool add_term(struct pd_likelihood *likelihood, double weight, double offset)
 {
 	assert(weight > 0 && offset > 0);
@@ -61,11 +74,16 @@ static bool add_block(struct pd_likelihood *likelihood, struct pd_block_likeliho
 		      const struct pd_flow_instruction *instructions, uint32_t size,
 		      struct arrivals arrivals)
 {
+	double total = 0;
+	for (uint32_t i = 0; i < size; i++)
+		total += instructions[i].samples;
 	/* Most instructions have no samples. To save time they share a term, at their mean cost. */
 	double unsampled_weight = 0, unsampled_cost = 0;
 	for (uint32_t i = 0; i < size; i++) {
 		const double samples = instructions[i].samples;
-		const double cost = cost_before(model, instructions, i, arrivals);
+		/* The samples of the first instruction are time that was spent in another block. */
+		const double cost = cost_before(model, instructions, i, arrivals) *
+				    (i ? stall_factor(samples, total) : 1);
 		/*
 		 * The first instruction after a mispredicted branch waits for the pipeline to
 		 * refill, and that time is reported at the second.

@@ -3,6 +3,9 @@
 #include "pgo/estimate/graph.h"
 #include "pgo/estimate/model.h"
 
+/** The most that an instruction is taken to cost, in plain ones, when it seems to stall. */
+#define PD_STALL_COST 4.0
+
 /** Adds weight * log(count + offset) to a block's loss, and so speaks against a high count. */
 struct pd_loss_term {
 	float weight, offset;

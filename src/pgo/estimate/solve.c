@@ -21,6 +21,7 @@
 #include <assert.h>
 
 #include "base/parallel.h"
+#include "pgo/estimate/fallback.h"
 #include "pgo/estimate/likelihood.h"
 #include "pgo/estimate/network.h"
 
@@ -377,6 +378,7 @@ struct pd_error *pd_flow_solve_with(struct pd_flow_graph *graph, const struct pd
 		PD_TRY(pd_parallel_for(jobs, count, take_step, &solver));
 	}
 	store_counts(&solver);
+	pd_flow_restore_lost_samples(graph);
 	return NULL;
 }
 

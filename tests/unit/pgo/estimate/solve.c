@@ -61,6 +61,38 @@ PD_TEST(one_stall_has_a_bounded_say)
 	ck_assert_double_lt(count_with_stall(5e6), 15 * count_with_stall(100));
 }
 
+PD_TEST(a_stall_does_not_decide_a_very_short_block)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	/* Two loops of mov (%rax), %rax; dec %edi; jne. The second misses the cache. */
+	add_x86(&graph, CODE,
+		BYTES("\x48\x8b\x00\xff\xcf\x75\xf9\x48\x8b\x00\xff\xcf\x75\xf9\xc3"));
+	sample_block(&graph, CODE, 100);
+	pd_flow_instruction_at(&graph, CODE + 10)->samples = 10000;
+	assert_ok(pd_flow_solve(&graph, 1));
+	/* It has 33 times the samples. */
+	ck_assert_double_lt(count_at(&graph, CODE + 7), 4 * count_at(&graph, CODE));
+	ck_assert_double_gt(count_at(&graph, CODE + 7), count_at(&graph, CODE));
+}
+
+/* The only edge to the hot block is from a long one that never ran, as if it came by longjmp. */
+PD_TEST(samples_that_the_flow_loses_get_the_simplest_estimate)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_x86(&graph, CODE, BYTES(WORK "\xc3"));
+	/* The last block is inc %eax; jmp CODE */
+	add_x86(&graph, CODE + 0x100,
+		BYTES(WORK WORK WORK WORK WORK WORK WORK WORK
+		      "\xeb\x00\xff\xc0\xe9\x87\xfe\xff\xff"));
+	sample_block(&graph, CODE, 100);
+	sample_block(&graph, CODE + 0x172, 400);
+	assert_ok(pd_flow_solve(&graph, 1));
+	const double ratio = count_at(&graph, CODE + 0x172) / count_at(&graph, CODE);
+	ck_assert(ratio > 2 && ratio < 16);
+	ck_assert_double_lt(count_at(&graph, CODE + 0x100), count_at(&graph, CODE) / 4);
+	assert_near(pd_flow_calls(&graph, graph.calls.items), count_at(&graph, CODE + 0x172), 0.01);
+}
+
 PD_TEST(a_block_without_samples_runs_only_if_flow_needs_it)
 {
 	PD_SCOPED(pd_flow_graph) graph = { 0 };
