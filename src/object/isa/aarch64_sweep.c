@@ -80,7 +80,7 @@ static void follow_table(struct pd_sweep *sweep, uint32_t word, uint64_t address
 		*result = (address & ~0xfffull) + (distance_of_adr(word) << 12);
 	} else if ((word & 0xffc00000) == 0x91000000 && source && !(source & 0xfff)) { /* add */
 		*result = source + field(word, 10, 12);
-	} else if ((word & 0x7fc0001f) == 0x7100001f) { /* cmp */
+	} else if ((word & 0x7fc00000) == 0x71000000) { /* cmp, or subs at -O0 */
 		sweep->compared = field(word, 10, 12);
 	} else if ((word & 0x3f200c00) == 0x38200800 && field(word, 22, 2) && source) { /* ldr */
 		const uint8_t size = (uint8_t)(1u << field(word, 30, 2));
@@ -130,7 +130,8 @@ struct pd_instruction pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes c
 	const uint32_t word = pd_aarch64_word(code.data);
 	if (instruction.kind != PD_INSN_OTHER) {
 		const bool is_bounds_check = (word & 0xff00001f) == 0x54000008; /* b.hi */
-		sweep->length = is_bounds_check ? sweep->compared + 1 : 0;
+		sweep->length = is_bounds_check && sweep->compared ? sweep->compared + 1 : 0;
+		sweep->compared = 0;
 		instruction.slot = sweep->loads[field(word, 5, 5)].slot;
 		return instruction;
 	}

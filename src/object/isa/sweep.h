@@ -42,7 +42,7 @@ struct pd_sweep {
 	uint64_t addresses[32];
 	struct pd_load loads[32];
 	struct pd_jump_table table; /* the one that was last read from, since the last branch */
-	uint32_t compared;	    /* the last constant that a register was compared with */
+	uint32_t compared;	    /* the constant of the last comparison in this block, or 0 */
 	uint64_t return_address;    /* of the last direct call */
 	uint64_t got; /* in i386 code, the GOT's address once the function has worked it out; else 0
 		       */

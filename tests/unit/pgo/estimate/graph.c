@@ -130,7 +130,7 @@ PD_TEST(i386_tables_count_from_the_got)
 PD_TEST(aarch64_computed_goto_has_pointers_and_no_bound)
 {
 	assert_edges(EM_AARCH64,
-		     WORDS(0x7100001f,	/* 0: cmp w0, #0 */
+		     WORDS(0x7100041f,	/* 0: cmp w0, #1 */
 			   0x540000c8,	/* 4: b.hi 1c */
 			   0xf0000029,	/* 8: adrp x9, 0x8000 */
 			   0xf8607928,	/* c: ldr x8, [x9, x0, lsl #3] */
@@ -138,7 +138,7 @@ PD_TEST(aarch64_computed_goto_has_pointers_and_no_bound)
 			   0xd61f0100,	/* 14: br x8 */
 			   0x11000400,	/* 18: add w0, w0, #1 */
 			   0xd65f03c0), /* 1c: ret */
-		     BYTES("\x18\x10\0\0\0\0\0\0\x1c\x10\0\0\0\0\0\0"),
+		     BYTES("\x18\x10\0\0\0\0\0\0\x18\x10\0\0\0\0\0\0\x1c\x10\0\0\0\0\0\0"),
 		     ">0 0>1c 0>8 8>T 18>1c 1c> T>18 T>1c");
 }
 
@@ -152,7 +152,7 @@ PD_TEST(jumps_through_one_table_share_it)
 PD_TEST(aarch64_table_ends_at_its_bound)
 {
 	assert_edges(EM_AARCH64,
-		     WORDS(0x7100041f,	/* 0: cmp w0, #1 */
+		     WORDS(0x71000408,	/* 0: subs w8, w0, #1 */
 			   0x54000128,	/* 4: b.hi 28 */
 			   0xf0000029,	/* 8: adrp x9, 0x8000 */
 			   0x91000529,	/* c: add x9, x9, #1 */
