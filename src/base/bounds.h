@@ -61,6 +61,8 @@
 /* The bytes that are decoded of a PLT stub or a veneer, and the veneers followed from one call. */
 #define PD_MAX_STUB_BYTES 32
 #define PD_MAX_VENEERS 4
+#define PD_MAX_NEEDED_VERSIONS 1024 /* of other files' symbols; any more are not read */
+#define PD_MAX_HIDDEN_CALLS 8	    /* that the estimate puts in between two frames of a stack */
 /* Output blocks that BOLT makes of one input block. A promoted call adds two for each target. */
 #define PD_MAX_BOLT_BLOCK_PARTS 64
 /* Instructions that are searched for the calls that BOLT made of one indirect call. */

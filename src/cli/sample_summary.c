@@ -47,12 +47,11 @@ struct pd_error *cli_summarize_samples(struct cli *cli, struct pd_binary *binary
 			 "%s: left out %" PRIu64
 			 " range%s between branches that cannot follow one another",
 			 title, summary->broken_runs, pd_plural(summary->broken_runs));
-	if (summary->inferred_calls)
+	if (summary->has_open_calls && !summary->with_stacks)
 		cli_note(
 			cli,
-			"%s: the targets of %" PRIu64
-			" indirect call%s are inferred from vtables and counts; perf record -g measures them",
-			title, summary->inferred_calls, pd_plural(summary->inferred_calls));
+			"%s: without call stacks, indirect calls get no targets; perf record -g measures them",
+			title);
 	if (!samples->hits.count && !summary->is_unsymbolized && summary->used < FEW_SAMPLES)
 		cli_note(
 			cli,

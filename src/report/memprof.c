@@ -43,7 +43,7 @@ static void put_frames(const struct pd_out *out, const struct pd_memprof_link *l
 }
 
 static void put_callee(const struct pd_out *out, const struct pd_memprof_link *link,
-		       const struct pd_callee *callee)
+		       const struct pd_memprof_callee *callee)
 {
 	pd_say(out, "    calls       " PD_CALL);
 	pd_put_function(out, callee->guid, pd_memprof_name(link, callee->guid));
@@ -172,7 +172,8 @@ static void add_calls(struct pd_row *row, const struct pd_memprof_link *link,
 
 	pd_field_begin_list(row, "callees");
 	for (uint32_t i = 0; i < site->callees; i++) {
-		const struct pd_callee *callee = &link->callees.items[site->first_callee + i];
+		const struct pd_memprof_callee *callee =
+			&link->callees.items[site->first_callee + i];
 		pd_field_begin_object(row, NULL);
 		pd_fields_function(row, callee->guid, pd_memprof_name(link, callee->guid));
 		pd_field_begin_list(row, "from");

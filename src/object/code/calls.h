@@ -27,7 +27,8 @@ enum pd_call_route {
 	PD_ROUTE_VENEER,   /* a linker's stub that extends a branch's range */
 	PD_ROUTE_PLT,	   /* a stub that jumps through a GOT slot */
 	PD_ROUTE_GOT,	   /* the call itself goes through a GOT slot, as with -fno-plt */
-	PD_ROUTE_THUNK,	   /* a retpoline thunk, which stands for an indirect call */
+	PD_ROUTE_IFUNC,	   /* to the function that a resolver of this file chooses at load time */
+	PD_ROUTE_THUNK,	   /* a retpoline thunk or the like, which stands for an indirect call */
 	PD_ROUTE_INDIRECT, /* through a pointer whose value only a run can tell */
 };
 
@@ -39,13 +40,32 @@ struct pd_callee {
 	 * file's definition of the name, which the loader replaces if another file interposes one.
 	 */
 	const struct pd_symbol *symbol;
+	bool is_in_runtime; /* by its version, it is of the C or C++ runtime library */
 };
+
+/** Whether the file leaves the callee open, so that only a run can tell it. */
+static inline bool pd_is_open(struct pd_callee callee)
+{
+	return !callee.name.size && callee.route != PD_ROUTE_DIRECT;
+}
 
 /** Follows a call or a jump through any stubs to the function that it reaches. */
 struct pd_callee pd_callee_of(const struct pd_linkage *linkage, struct pd_instruction call);
 /** Only the first step of that: the symbol that starts at a direct branch's target, or NULL. */
 const struct pd_symbol *pd_direct_callee(const struct pd_symbols *symbols,
 					 struct pd_instruction call);
+
+/** Whether a symbol is a thunk or a veneer: code that passes a call on, and is never its callee. */
+bool pd_is_stub_name(struct pd_bytes name);
+/** Whether a symbol is a thunk that returns on behalf of the function that jumps to it. */
+bool pd_is_return_thunk(struct pd_bytes name);
+
+/**
+ * The keys of `functions` are their addresses. Sets the value of those that `code` leaves to, by a
+ * jump, to 1. It is quick on code that has no such jump.
+ */
+void pd_mark_tail_callees(const struct pd_linkage *linkage, struct pd_code code,
+			  struct pd_u64map *functions);
 
 /** The relocation of the slot that an indirect x86 branch goes through, or NULL. */
 const struct pd_reference *pd_slot_of_branch(const struct pd_linkage *linkage,

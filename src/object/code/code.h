@@ -45,8 +45,9 @@ static inline struct pd_instruction pd_instruction_at(const struct pd_arch *arch
 	     instruction.size;                                                         \
 	     instruction = pd_code_decode(code, instruction.address + instruction.size))
 
-/** Whether it is part of the procedure linkage table: .plt, .plt.got or .plt.sec. */
+/** Whether it is part of the procedure linkage table: .plt, .plt.got, .plt.sec or .iplt. */
 static inline bool pd_is_plt_section(const struct pd_elf_section *section)
 {
-	return section && pd_bytes_starts(pd_bytes_of(section->name), ".plt");
+	return section && (pd_bytes_starts(pd_bytes_of(section->name), ".plt") ||
+			   pd_bytes_is(pd_bytes_of(section->name), ".iplt"));
 }

@@ -12,6 +12,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/bounds.h"
 #include "object/elf/symtab.h"
 
 enum operation {
@@ -135,8 +136,58 @@ struct pd_error *pd_elf_relocate(struct pd_elf *elf, const struct pd_elf_section
 	return NULL;
 }
 
+/* The versions that a linked file needs of other files' symbols, such as GLIBC_2.34. */
+struct versions {
+	Elf_Data *of_symbols; /* each dynamic symbol's index into `names`; may be NULL */
+	const char *names[PD_MAX_NEEDED_VERSIONS];
+};
+
+static Elf_Data *data_of(const struct pd_elf *elf, const char *name)
+{
+	const struct pd_elf_section *section = pd_elf_find(elf, name, NULL);
+	return section ? elf_getdata(elf_getscn(elf->handle, section->index), NULL) : NULL;
+}
+
+/* The section is a linked list of files, each with a linked list of versions. */
+static void read_versions(const struct pd_elf *elf, struct versions *ret)
+{
+	Elf_Data *needs = data_of(elf, ".gnu.version_r");
+	const struct pd_elf_section *strings = pd_elf_find(elf, ".dynstr", NULL);
+	ret->of_symbols = needs && strings ? data_of(elf, ".gnu.version") : NULL;
+	size_t left = ret->of_symbols ? PD_MAX_NEEDED_VERSIONS : 0;
+	GElf_Verneed file;
+	for (uint64_t at = 0; left && at < INT_MAX && gelf_getverneed(needs, (int)at, &file);
+	     at += file.vn_next ? file.vn_next : INT_MAX) {
+		GElf_Vernaux version;
+		for (uint64_t next = at + file.vn_aux;
+		     --left && next < INT_MAX && gelf_getvernaux(needs, (int)next, &version);
+		     next += version.vna_next ? version.vna_next : INT_MAX) {
+			if (version.vna_other < PD_MAX_NEEDED_VERSIONS)
+				ret->names[version.vna_other] =
+					elf_strptr(elf->handle, strings->index, version.vna_name);
+		}
+	}
+}
+
+static const char *version_of(const struct versions *versions, uint64_t symbol)
+{
+	GElf_Versym index;
+	return symbol < INT_MAX && gelf_getversym(versions->of_symbols, (int)symbol, &index) &&
+			       index < PD_MAX_NEEDED_VERSIONS
+		       ? versions->names[index]
+		       : NULL;
+}
+
+static bool is_irelative(uint16_t machine, uint64_t type)
+{
+	return (machine == EM_X86_64 && type == R_X86_64_IRELATIVE) ||
+	       (machine == EM_386 && type == R_386_IRELATIVE) ||
+	       (machine == EM_AARCH64 && type == R_AARCH64_IRELATIVE);
+}
+
 /* Appends the entries of one relocation section. Their offsets count from `base`. */
 static struct pd_error *add_references(const struct pd_elf_symtab *symbols,
+				       const struct versions *versions,
 				       const struct pd_elf_section *relocations, uint64_t base,
 				       struct pd_references *ret)
 {
@@ -151,15 +202,27 @@ static struct pd_error *add_references(const struct pd_elf_symtab *symbols,
 	for (int i = 0; i < INT_MAX && ret->count < max_count &&
 			read_entry(data, relocations->type == SHT_RELA, i, &entry);
 	     i++) {
-		struct pd_elf_symbol symbol;
-		if (!pd_elf_symbol(symbols, GELF_R_SYM(entry.r_info), &symbol))
+		struct pd_elf_symbol symbol = { .name = "" };
+		if (GELF_R_SYM(entry.r_info) &&
+		    !pd_elf_symbol(symbols, GELF_R_SYM(entry.r_info), &symbol))
 			continue;
 		const char *name = symbol.type == STT_SECTION && symbol.section
 					   ? symbol.section->name
 					   : symbol.name;
-		if (!pd_vec_push(ret,
-				 (struct pd_reference){ base + entry.r_offset, name, symbol.address,
-							entry.r_addend, symbol.section != NULL }))
+		const struct pd_reference reference = {
+			.place = base + entry.r_offset,
+			.name = name,
+			.address = symbol.address,
+			.addend = entry.r_addend,
+			.is_defined = symbol.section,
+			.is_ifunc = symbol.section ? symbol.type == STT_GNU_IFUNC
+						   : is_irelative(elf->header.e_machine,
+								  GELF_R_TYPE(entry.r_info)),
+			.version = symbol.section || !symbol.name[0]
+					   ? NULL
+					   : version_of(versions, GELF_R_SYM(entry.r_info)),
+		};
+		if (!pd_vec_push(ret, reference))
 			return pd_no_memory();
 	}
 	return NULL;
@@ -170,11 +233,15 @@ struct pd_error *pd_elf_references(struct pd_elf *elf, struct pd_references *ret
 	struct pd_elf_symtab symbols;
 	PD_TRY(elf->is_object ? pd_elf_symtab(elf, &symbols)
 			      : pd_elf_symtab_in(elf, pd_elf_find(elf, ".dynsym", NULL), &symbols));
+	struct versions versions = { 0 };
+	if (!elf->is_object)
+		read_versions(elf, &versions);
 	pd_vec_each(section, &elf->sections) {
 		if (!elf->is_object && (section->flags & SHF_ALLOC))
-			PD_TRY(add_references(&symbols, section, 0, ret));
+			PD_TRY(add_references(&symbols, &versions, section, 0, ret));
 		else if (elf->is_object && pd_elf_is_code(section) && section->relocations)
-			PD_TRY(add_references(&symbols, &elf->sections.items[section->relocations],
+			PD_TRY(add_references(&symbols, &versions,
+					      &elf->sections.items[section->relocations],
 					      section->address, ret));
 	}
 	return pd_vec_sort_by_key(ret) ? NULL : pd_no_memory();

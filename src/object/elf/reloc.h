@@ -16,6 +16,8 @@ struct pd_reference {
 	uint64_t address; /* of the symbol, if it is defined */
 	int64_t addend;	  /* 0 for REL, which keeps it at the place */
 	bool is_defined;
+	bool is_ifunc;	     /* it refers to a resolver of this file, whose result is filled in */
+	const char *version; /* that an undefined dynamic symbol must have, or NULL */
 };
 
 struct pd_references {

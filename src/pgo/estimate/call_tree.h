@@ -1,7 +1,6 @@
 /* The sampled call stacks as a calling context tree, checked against the code. */
 #pragma once
-#include "pgo/estimate/graph.h"
-#include "pgo/samples/samples.h"
+#include "pgo/estimate/sightings.h"
 
 /** A function in one calling context. A root stands for a function whose caller is unknown. */
 struct pd_call_node {
@@ -17,17 +16,26 @@ struct pd_block_samples {
 	double samples;
 };
 
+/** Samples in a function of another binary, under the call of the graph that entered it. */
+struct pd_outside_call {
+	uint32_t call, function; /* the function is numbered as in the sightings */
+	double samples;
+};
+
 struct pd_call_tree {
+	const struct pd_sightings *sightings;
 	/* Node n is the root for function n. The others follow, each after its parent. */
 	PD_VEC(struct pd_call_node) nodes;
 	PD_VEC(struct pd_block_samples) block_samples;
+	PD_VEC(struct pd_outside_call) outside_calls;
+	/* For each call of the graph, whether it may have targets that the tree lacks. */
+	bool *has_unknown_targets;
 	double samples, samples_with_caller;
 };
 
-/**
- * Builds the tree from samples->hits and samples->contexts, and sets `has_other_callers` on the
- * graph's functions. The graph must be linked and `ret` zeroed. False when memory runs out.
+/** The graph must be solved, and `ret` zeroed. It borrows `sightings`. False when memory runs out.
  */
-PD_MUST_USE bool pd_call_tree_build(struct pd_flow_graph *graph, const struct pd_samples *samples,
-				    struct pd_call_tree *ret);
+PD_MUST_USE bool pd_call_tree_build(const struct pd_flow_graph *graph,
+				    const struct pd_samples *samples,
+				    const struct pd_sightings *sightings, struct pd_call_tree *ret);
 void pd_call_tree_deinit(struct pd_call_tree *tree);

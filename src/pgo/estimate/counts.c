@@ -3,7 +3,7 @@
  * from an estimate just as it is from branch records.
  *
  * The solver gives a block one count, but a profile with contexts needs one for each calling
- * context. The block's own samples show how to prepare_division it, if there are enough of them;
+ * context. The block's own samples show how to divide it, if there are enough of them;
  * otherwise those of its whole function are the better guide. So the two are blended: of a block
  * with n samples, the part n / (n + 20) is divided as those samples are, and the rest as the
  * function's.
@@ -69,6 +69,7 @@ static bool write_call(struct writer *writer, size_t number, double count, uint3
 				count * target->share, context))
 			return false;
 	}
+	writer->samples->summary.has_open_calls |= !call->target && rest == 1 && count >= 1;
 	const bool is_own = call->callee != PD_NONE || call->is_to_unsampled;
 	return add_branch(writer, call->address, is_own ? call->target : PD_EXTERNAL,
 			  count * PD_MAX(rest, 0), context);
@@ -243,7 +244,6 @@ bool pd_flow_write_counts(const struct pd_flow_graph *graph, const struct pd_cal
 	};
 	if (!writer.entered || !pd_flow_find_targets(graph, tree, &writer.targets))
 		return false;
-	samples->summary.inferred_calls = writer.targets.inferred;
 	return (with_contexts ? write_in_contexts(&writer) : write_flat(&writer)) &&
 	       write_other_entries(&writer);
 }

@@ -2,10 +2,13 @@
  * The steps from timer samples to counts:
  *
  *   graph.c       recovers the control-flow graph of each function that ran;
- *   call_tree.c   checks the sampled call stacks against the calls in that graph;
+ *   callees.c     follows its calls through stubs, to their callees;
+ *   sightings.c   sums up which function comes after which call on the sampled stacks;
  *   likelihood.c  says how well a count would explain the samples of each block;
  *   solve.c       finds the likeliest counts that form a flow through the graph;
- *   targets.c     finds where the indirect calls go;
+ *   routes.c      puts back the calls that those stacks lack;
+ *   call_tree.c   joins the stacks into a tree of calling contexts;
+ *   targets.c     divides each indirect call among its targets in that tree;
  *   counts.c      writes the result in the form that branch records have.
  */
 #include "pgo/estimate/estimate.h"
@@ -14,26 +17,24 @@
 #include <stdio.h>
 
 #include "object/elf/vtables.h"
+#include "pgo/estimate/callees.h"
 #include "pgo/estimate/counts.h"
 #include "pgo/estimate/reach.h"
 #include "pgo/estimate/solve.h"
-#include "pgo/samples/executed.h"
 
 /* With fewer samples, in all or for each sampled block, chance decides much of the profile. */
 #define ENOUGH_SAMPLES_PER_BLOCK 20
 #define ENOUGH_SAMPLES 1000
 
-static bool recover_graph(const struct pd_samples *samples, const struct pd_references *references,
-			  struct pd_flow_graph *graph)
+static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph *graph)
 {
 	const struct pd_code_map *map = &samples->code.map;
-	PD_FREE bool *has_run =
-		pd_executed_regions(samples, PD_HAS_HIT | PD_IS_CALLER | PD_IS_CALLEE);
+	PD_FREE bool *has_run = pd_regions_to_estimate(samples);
 	if (!has_run)
 		return false;
 	for (size_t i = 0; i < map->regions.count; i++) {
 		const struct pd_code_region *region = &map->regions.items[i];
-		if (!has_run[i] || pd_is_plt(region))
+		if (!has_run[i])
 			continue;
 		struct pd_bytes code = pd_region_code(map, region);
 		/* Bytes past the symbol's size are padding, unless a sample fell in them. */
@@ -43,27 +44,20 @@ static bool recover_graph(const struct pd_samples *samples, const struct pd_refe
 			code.size = region->symbol->size;
 		if (!pd_flow_add_function(
 			    graph, (struct pd_code){ &samples->code.arch, code, region->start },
-			    map->elf, references) ||
+			    map->elf, &samples->code.linkage.references) ||
 		    !pd_flow_connect(graph))
 			return false;
 	}
-	pd_flow_link(graph);
-	pd_vec_each(call, &graph->calls) {
-		const struct pd_code_region *region =
-			call->target ? pd_region_at(map, call->target) : NULL;
-		call->is_to_unsampled = call->callee == PD_NONE && region &&
-					region->start == call->target && !pd_is_plt(region);
-	}
+	pd_flow_follow_calls(graph, samples);
 	return true;
 }
 
 /* Gives each function the slot that it has in a vtable, so that virtual calls can be matched. */
-static struct pd_error *find_slots(const struct pd_samples *samples,
-				   const struct pd_references *references,
-				   struct pd_flow_graph *graph)
+static struct pd_error *find_slots(const struct pd_samples *samples, struct pd_flow_graph *graph)
 {
 	PD_SCOPED(pd_u64map) slots = { 0 };
-	PD_TRY(pd_vtable_slots(samples->code.elf, references, samples->code.symbols->elf, &slots));
+	PD_TRY(pd_vtable_slots(samples->code.elf, &samples->code.linkage.references,
+			       samples->code.symbols->elf, &slots));
 	bool is_used[PD_FLOW_SLOTS] = { false };
 	pd_vec_each(function, &graph->functions) {
 		const uint32_t slot = pd_u64map_get(&slots, function->start);
@@ -143,16 +137,17 @@ struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples 
 	if (!samples->hits.count)
 		return NULL;
 	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	PD_SCOPED(pd_sightings) sightings = { 0 };
 	PD_SCOPED(pd_call_tree) tree = { 0 };
-	PD_FREE_VEC struct pd_references references = { 0 };
-	PD_TRY(pd_elf_references(pd_binary_elf(binary), &references));
-	if (!recover_graph(samples, &references, &graph) ||
-	    !pd_call_tree_build(&graph, samples, &tree))
+	if (!recover_graph(samples, &graph))
 		return pd_no_memory();
-	PD_TRY(find_slots(samples, &references, &graph));
+	PD_TRY(find_slots(samples, &graph));
+	PD_TRY(pd_sightings_find(&graph, samples, &sightings));
 	add_samples(binary, samples, &graph);
+	PD_TRY(pd_flow_solve(&graph, pd_binary_options(binary)->jobs));
+	if (!pd_call_tree_build(&graph, samples, &sightings, &tree))
+		return pd_no_memory();
 	if (samples->summary.with_stacks)
 		warn_if_frameless(binary, &graph, &tree);
-	PD_TRY(pd_flow_solve(&graph, pd_binary_options(binary)->jobs));
 	return pd_flow_write_counts(&graph, &tree, with_contexts, samples) ? NULL : pd_no_memory();
 }

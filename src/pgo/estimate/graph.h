@@ -37,6 +37,9 @@ struct pd_flow_edge {
 	double count;
 };
 
+/** The target of a call whose callee is in another binary. */
+#define PD_TARGET_OUTSIDE UINT64_MAX
+
 /** A call, or a jump out of the function. */
 struct pd_flow_call {
 	uint64_t address, target; /* the target is 0 if it is indirect */

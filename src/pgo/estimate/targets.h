@@ -3,16 +3,15 @@
 #include "pgo/estimate/call_tree.h"
 
 struct pd_target {
-	uint64_t call; /* its number in the graph; the key by which targets are sorted */
-	uint32_t function;
-	double share; /* of the call's count; the shares of a call add up to 1 or less */
+	uint64_t call;	   /* its number in the graph; the key by which targets are sorted */
+	uint32_t function; /* numbered as in the sightings, so it may be of another binary */
+	double share;	   /* of the call's count; the shares of a call add up to 1 or less */
 };
 
 /** Sorted by call. */
 struct pd_targets {
 	struct pd_target *items;
 	size_t count, capacity;
-	size_t inferred; /* the number of calls whose targets were guessed, as no stack shows any */
 };
 
 /** The graph must be solved, and `targets` zeroed. False when memory runs out. */

@@ -1,6 +1,5 @@
 #include "pgo/generate/generate.h"
 
-#include "object/names/suffixes.h"
 #include "pgo/profile/preinline.h"
 #include "pgo/samples/tail_calls.h"
 
@@ -14,15 +13,6 @@ struct pd_profgen_options pd_profgen_defaults(void)
 bool pd_profiles_by_probes(struct pd_binary *binary, const struct pd_profgen_options *options)
 {
 	return !options->by_lines && pd_binary_holder(binary, PD_PROBE_SECTION);
-}
-
-const struct pd_symbol *pd_entry_at(const struct pd_samples *samples, uint64_t address)
-{
-	const struct pd_code_region *region = pd_region_at(&samples->code.map, address);
-	const struct pd_symbol *symbol = region && region->start == address ? region->symbol : NULL;
-	const bool is_whole = symbol && symbol->size && !pd_fragment_parent(symbol->name).size &&
-			      !pd_is_coroutine_part(symbol->name);
-	return is_whole ? symbol : NULL;
 }
 
 void pd_raise_to_targets(struct pd_profile *profile)

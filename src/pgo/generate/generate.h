@@ -48,10 +48,6 @@ PD_MUST_USE struct pd_error *pd_generate_by_lines(struct pd_binary *binary,
 						  struct pd_paths *paths);
 
 /**
- * The function whose first byte is at `address`, or NULL. Fragments and coroutine parts are none.
- */
-const struct pd_symbol *pd_entry_at(const struct pd_samples *samples, uint64_t address);
-/**
  * Raises each call site's count to the sum of its targets; like llvm-profgen, not in inlined
  * frames.
  */

@@ -7,9 +7,11 @@
  * is a call: it adds a target to the caller's line, and to the callee's head count.
  */
 #include "base/numbering.h"
+#include "object/names/guid.h"
 #include "pgo/generate/generate.h"
 #include "pgo/generate/names.h"
 #include "pgo/profile/summary.h"
+#include "pgo/samples/branch_callee.h"
 #include "pgo/samples/coverage.h"
 #include "pgo/samples/executed.h"
 #include "probes/format/discriminator.h"
@@ -201,15 +203,29 @@ static struct pd_error *resolve_contexts(struct generator *generator)
 	return NULL;
 }
 
+/*
+ * The profile's name for a callee. Of this binary's functions, only those with DWARF have one; for
+ * the others this returns NO_LOCATION.
+ */
+static uint32_t name_of_callee(struct generator *generator, struct pd_branch_callee callee)
+{
+	const struct pd_bytes name = pd_profiled_name(callee.name);
+	if (!callee.symbol)
+		return name.size ? pd_profile_name(generator->profile, pd_guid(name), name)
+				 : NO_LOCATION;
+	const struct pd_frames entry =
+		pd_dwarf_frames(generator->names.dwarf, callee.symbol->address);
+	return entry.count && entry.items[0].function->name.size
+		       ? pd_dwarf_name(&generator->names, entry, 0, callee.symbol->address)
+		       : NO_LOCATION;
+}
+
 static struct pd_error *count_branch(struct generator *generator, const struct pd_count *branch)
 {
 	struct pd_profile *profile = generator->profile;
-	const struct pd_frames entry = pd_entry_at(generator->samples, branch->to)
-					       ? pd_dwarf_frames(generator->names.dwarf, branch->to)
-					       : (struct pd_frames){ 0 };
-	const bool is_entry = entry.count && entry.items[0].function->name.size;
-	const uint32_t callee =
-		is_entry ? pd_dwarf_name(&generator->names, entry, 0, branch->to) : PD_NONE;
+	const struct pd_branch_callee called = pd_callee_of_branch(generator->samples, branch);
+	const uint32_t callee = name_of_callee(generator, called);
+	const bool is_entry = callee != NO_LOCATION;
 	struct position from = { .path = NO_LOCATION };
 	if (branch->from && (is_entry || profile->has_contexts))
 		from = position_at(generator, generator->callers[branch->context], branch->from);
@@ -227,6 +243,8 @@ static struct pd_error *count_branch(struct generator *generator, const struct p
 	    pd_profile_target(profile, pd_profile_site(profile, caller, from.location), callee,
 			      branch->count) == PD_NONE)
 		return pd_no_memory();
+	if (!called.is_entered)
+		return NULL;
 	/* llvm-profgen puts the head count under the discriminator as it is in DWARF. */
 	from.location.discriminator = from.discriminator;
 	const uint32_t frame = pd_path_frame(

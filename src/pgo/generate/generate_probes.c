@@ -12,6 +12,7 @@
 #include "pgo/generate/checksums.h"
 #include "pgo/generate/generate.h"
 #include "pgo/generate/omissions.h"
+#include "pgo/samples/branch_callee.h"
 #include "pgo/samples/coverage.h"
 #include "pgo/samples/executed.h"
 #include "probes/records/source.h"
@@ -119,16 +120,18 @@ static bool has_probes_at(const struct generator *generator, uint64_t address, u
 }
 
 /*
- * The name of the function that starts at `address`, or empty. A constructor has two symbols, and
+ * The name of the function that a branch calls, or empty. A constructor has two symbols, and
  * folded functions have more. The best is one with probes there, then one with a descriptor, and
  * among equals the last.
  */
-static struct pd_bytes callee_at(const struct generator *generator, uint64_t address)
+static struct pd_bytes callee_of(const struct generator *generator, const struct pd_count *branch)
 {
 	const struct pd_symbols *symbols = generator->samples->code.symbols;
-	const struct pd_symbol *best = pd_entry_at(generator->samples, address);
-	if (!best)
-		return (struct pd_bytes){ 0 };
+	const struct pd_branch_callee callee = pd_callee_of_branch(generator->samples, branch);
+	if (!callee.symbol)
+		return pd_profiled_name(callee.name);
+	const struct pd_symbol *best = callee.symbol;
+	const uint64_t address = best->address;
 	uint32_t best_rank = 1;
 	for (size_t i = pd_vec_count_below(&symbols->by_address, address);
 	     i < symbols->by_address.count && symbols->by_address.items[i].key == address; i++) {
@@ -185,7 +188,7 @@ static struct pd_error *generate_flat(struct generator *generator)
 		const struct pd_probe *call =
 			branch->count ? call_at(generator, branch->from) : NULL;
 		const struct pd_bytes callee =
-			call ? callee_at(generator, branch->to) : (struct pd_bytes){ 0 };
+			call ? callee_of(generator, branch) : (struct pd_bytes){ 0 };
 		if (!callee.size)
 			continue;
 		const uint32_t frame = frame_of(generator, PD_NO_CALLER, call->node, &is_new);
@@ -268,7 +271,7 @@ static bool count_call(struct generator *generator, const struct pd_count *branc
 	pd_profile_add_total(profile, frame, branch->count);
 	if (generator->set.nodes.items[call->node].depth)
 		profile->frames.items[frame].attributes |= PD_PROFILE_WAS_INLINED;
-	const struct pd_bytes callee = callee_at(generator, branch->to);
+	const struct pd_bytes callee = callee_of(generator, branch);
 	return !callee.size || add_target(profile, site, callee, branch->count);
 }
 

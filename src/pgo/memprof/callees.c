@@ -10,7 +10,7 @@
 #include "pgo/memprof/link.h"
 #include "pgo/profile/profile.h"
 
-static struct pd_error *add_callee(struct pd_memprof_link *link, struct pd_callee callee)
+static struct pd_error *add_callee(struct pd_memprof_link *link, struct pd_memprof_callee callee)
 {
 	const uint32_t id = pd_u64map_number(&link->callee_ids, callee.guid);
 	const uint32_t index = pd_u64map_number(&link->callee_by_key, pd_pair(callee.site, id));
@@ -27,7 +27,7 @@ struct pd_error *pd_memprof_link_branch(struct pd_memprof_link *link, uint64_t f
 					uint64_t count)
 {
 	const uint32_t index = pd_u64map_get(&link->call_by_address, from);
-	struct pd_callee callee = { .samples = count, .sources = PD_FROM_SAMPLES };
+	struct pd_memprof_callee callee = { .samples = count, .sources = PD_FROM_SAMPLES };
 	if (index == PD_NONE || !link->calls.items[index].is_indirect ||
 	    !pd_memprof_function_at(link, to, &callee.guid))
 		return NULL;
@@ -41,7 +41,7 @@ static struct pd_error *add_from_stack(struct pd_memprof_link *link, struct pd_m
 	const struct pd_memprof *memprof = link->memprof;
 	const size_t end = (size_t)stack.first + stack.count;
 	for (size_t first = (size_t)stack.first + 1; first < end; first++) {
-		struct pd_callee callee = {
+		struct pd_memprof_callee callee = {
 			.guid = pd_memprof_function_of(memprof, first - 1)->guid,
 			.sources = PD_FROM_STACK,
 		};
@@ -62,8 +62,8 @@ static struct pd_error *gather(struct pd_memprof_link *link)
 	pd_vec_each(entry, &memprof->entries) {
 		for (uint32_t i = 0; i < entry->callee_count; i++) {
 			const uint64_t guid = memprof->callees.items[entry->first_callee + i];
-			PD_TRY(add_callee(
-				link, (struct pd_callee){ guid, 0, entry->site, PD_FROM_PROFILE }));
+			PD_TRY(add_callee(link, (struct pd_memprof_callee){ guid, 0, entry->site,
+									    PD_FROM_PROFILE }));
 		}
 	}
 	pd_vec_each(allocation, &memprof->allocations) {
@@ -71,8 +71,9 @@ static struct pd_error *gather(struct pd_memprof_link *link)
 	}
 	pd_vec_each(call, &link->calls) {
 		if (call->has_target)
-			PD_TRY(add_callee(link, (struct pd_callee){ call->target, 0, call->site,
-								    PD_FROM_DIRECT_CALL }));
+			PD_TRY(add_callee(link,
+					  (struct pd_memprof_callee){ call->target, 0, call->site,
+								      PD_FROM_DIRECT_CALL }));
 	}
 	return NULL;
 }
@@ -92,7 +93,7 @@ static bool knows_all_targets(const struct pd_memprof_link *link, const struct p
  * believed. Several calls can also share a position, as a destructor and the unwinder do at a
  * closing brace: where stacks show which of them ran, the others are left out.
  */
-static void keep_credible(struct pd_memprof_link *link, const struct pd_callee *candidates,
+static void keep_credible(struct pd_memprof_link *link, const struct pd_memprof_callee *candidates,
 			  size_t count, uint32_t *kept)
 {
 	const uint32_t confirmed = PD_FROM_STACK | PD_FROM_DIRECT_CALL;
@@ -115,7 +116,7 @@ static void keep_credible(struct pd_memprof_link *link, const struct pd_callee *
 
 static int by_site_and_guid(const void *left, const void *right)
 {
-	const struct pd_callee *a = left, *b = right;
+	const struct pd_memprof_callee *a = left, *b = right;
 	return a->site != b->site ? PD_COMPARE(a->site, b->site) : PD_COMPARE(a->guid, b->guid);
 }
 

@@ -11,7 +11,7 @@ enum pd_callee_source {
 	PD_FROM_SAMPLES = 8,
 };
 
-struct pd_callee {
+struct pd_memprof_callee {
 	uint64_t guid;
 	uint64_t samples;
 	uint32_t site;
@@ -40,11 +40,11 @@ struct pd_linked_place {
 
 struct pd_memprof_link {
 	const struct pd_memprof *memprof;
-	struct pd_binary *binary;	   /* may be NULL */
-	struct pd_linked_site *sites;	   /* one for each of the profile's */
-	struct pd_linked_place *places;	   /* likewise */
-	PD_VEC(struct pd_site_call) calls; /* by site, then address */
-	PD_VEC(struct pd_callee) callees;  /* by site, then GUID */
+	struct pd_binary *binary;		  /* may be NULL */
+	struct pd_linked_site *sites;		  /* one for each of the profile's */
+	struct pd_linked_place *places;		  /* likewise */
+	PD_VEC(struct pd_site_call) calls;	  /* by site, then address */
+	PD_VEC(struct pd_memprof_callee) callees; /* by site, then GUID */
 
 	/* What the profile has and the binary lacks, and the number of call sites in all. */
 	size_t missing_functions;

@@ -12,8 +12,7 @@ static void mark(const struct pd_code_map *map, bool *has_run, uint64_t address)
 
 bool *pd_executed_regions(const struct pd_samples *samples, uint32_t signs)
 {
-	const struct pd_instructions *code = &samples->code;
-	const struct pd_code_map *map = &code->map;
+	const struct pd_code_map *map = &samples->code.map;
 	bool *has_run = pd_alloc_array(map->regions.count, sizeof(*has_run));
 	if (!has_run)
 		return NULL;
@@ -25,13 +24,8 @@ bool *pd_executed_regions(const struct pd_samples *samples, uint32_t signs)
 	}
 	for (size_t i = 0; (signs & PD_HAS_HIT) && i < samples->hits.count; i++)
 		mark(map, has_run, samples->hits.items[i].address);
-	pd_vec_each(context, &samples->contexts) {
-		if (signs & PD_IS_CALLER)
-			mark(map, has_run, context->call);
-		if ((signs & PD_IS_CALLEE) && context->call != PD_EXTERNAL)
-			mark(map, has_run,
-			     pd_instruction_at(&code->arch, code->elf, context->call).target);
-	}
+	for (size_t i = 0; (signs & PD_IS_CALLER) && i < samples->contexts.count; i++)
+		mark(map, has_run, samples->contexts.items[i].call);
 	return has_run;
 }
 

@@ -11,7 +11,6 @@ enum pd_execution_sign {
 	PD_ENDS_BRANCH = 1 << 1, /* a branch leaves or enters it */
 	PD_HAS_HIT = 1 << 2,	 /* a timer sample fell in it */
 	PD_IS_CALLER = 1 << 3,	 /* it has a call that is on a stack */
-	PD_IS_CALLEE = 1 << 4,	 /* a direct call on a stack leads to it */
 };
 
 /**

@@ -41,6 +41,7 @@ struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instru
 			"%s: it is stripped, so functions are unresolved and the profile would be empty; give the unstripped file with --debug-file",
 			elf->path);
 	PD_TRY(pd_code_map_build(elf, ret->symbols, NULL, &ret->map));
+	PD_TRY(pd_linkage_load(pd_binary_elf(binary), ret->symbols, &ret->linkage));
 	PD_TRY(find_named_stubs(ret));
 	uint64_t end = 0;
 	pd_vec_each(region, &ret->map.regions) {
@@ -64,6 +65,7 @@ struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instru
 void pd_instructions_deinit(struct pd_instructions *code)
 {
 	pd_code_map_deinit(&code->map);
+	pd_linkage_deinit(&code->linkage);
 	pd_vec_free(&code->sections);
 	pd_u64map_deinit(&code->named_stubs);
 	free(code->marks);

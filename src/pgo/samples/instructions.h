@@ -7,6 +7,7 @@
 #pragma once
 #include "binary/binary.h"
 #include "binary/code_map.h"
+#include "object/code/calls.h"
 
 /** The offset that stands for all code that is not this file's own. */
 #define PD_EXTERNAL 0u
@@ -28,6 +29,7 @@ struct pd_instructions {
 	const struct pd_symbols *symbols;
 	struct pd_arch arch;
 	struct pd_code_map map;
+	struct pd_linkage linkage;
 
 	/* private */
 	uint8_t *marks;
@@ -40,6 +42,13 @@ struct pd_instructions {
 PD_MUST_USE struct pd_error *pd_instructions_init(struct pd_binary *binary,
 						  struct pd_instructions *ret);
 void pd_instructions_deinit(struct pd_instructions *code);
+
+/** Whether the region is the PLT, a thunk or a veneer, and so neither a caller nor a callee. */
+static inline bool pd_is_stub(const struct pd_code_region *region)
+{
+	return pd_is_plt(region) || (region->symbol && (pd_is_stub_name(region->symbol->name) ||
+							pd_is_return_thunk(region->symbol->name)));
+}
 
 /** The slow path of pd_mark_at, which decodes the function that holds `offset`. */
 uint8_t pd_mark_slowly(struct pd_instructions *code, uint32_t offset);

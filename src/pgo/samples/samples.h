@@ -74,8 +74,8 @@ struct pd_sample_summary {
 	uint64_t branches, mismatches;
 	uint64_t broken_runs; /* runs between two branches that cannot have followed one another */
 	uint64_t nanoseconds; /* from the first sample to the last; 0 if unknown */
-	uint64_t inferred_calls; /* indirect calls whose targets the estimate had to infer */
-	bool is_unsymbolized;	 /* then `used` and `dropped` count lines, not samples */
+	bool has_open_calls;  /* the estimate has indirect calls that ran, and got no target */
+	bool is_unsymbolized; /* then `used` and `dropped` count lines, not samples */
 };
 
 uint64_t pd_dropped_samples(const struct pd_sample_summary *summary);

@@ -20,12 +20,14 @@ enum {
 struct program {
 	struct pd_flow_graph graph;
 	struct pd_samples samples;
+	struct pd_sightings sightings;
 	struct pd_call_tree tree;
 };
 
 static void program_deinit(struct program *program)
 {
 	pd_flow_graph_deinit(&program->graph);
+	pd_sightings_deinit(&program->sightings);
 	pd_call_tree_deinit(&program->tree);
 	pd_vec_free(&program->samples.hits);
 	pd_vec_free(&program->samples.contexts);
@@ -58,7 +60,9 @@ static void hit(struct program *program, uint64_t call, uint64_t address, uint64
 
 static void write_counts(struct program *program, bool with_contexts)
 {
-	ck_assert(pd_call_tree_build(&program->graph, &program->samples, &program->tree));
+	assert_ok(pd_sightings_find(&program->graph, &program->samples, &program->sightings));
+	ck_assert(pd_call_tree_build(&program->graph, &program->samples, &program->sightings,
+				     &program->tree));
 	ck_assert(pd_flow_write_counts(&program->graph, &program->tree, with_contexts,
 				       &program->samples));
 }
@@ -111,35 +115,47 @@ PD_TEST(targets_share_a_call_by_their_entries_not_their_time)
 	ck_assert(program.graph.functions.items[3].has_other_callers);
 }
 
-PD_TEST(without_stacks_targets_follow_unexplained_entries)
+PD_TEST(without_stacks_an_indirect_call_has_no_target)
 {
 	PD_SCOPED(program) program = { 0 };
 	set_up(&program);
-	program.graph.edges.items[0].count = 0; /* as if the top were a long loop */
-	write_counts(&program, false);
-	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, ONE), 3000);
-	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, PD_EXTERNAL), 1000);
-	ck_assert_uint_eq(program.samples.summary.inferred_calls, 1);
-}
-
-PD_TEST(a_virtual_call_goes_to_the_functions_of_its_slot)
-{
-	PD_SCOPED(program) program = { 0 };
-	set_up(&program);
-	program.graph.blocks.items[0].count = 10;
-	program.graph.calls.items[2].slot = program.graph.functions.items[4].slot = 3;
-	write_counts(&program, false);
-	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, OTHER), 1000);
-	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, ONE), 0);
-}
-
-PD_TEST(entries_that_the_calls_cannot_explain_name_no_target)
-{
-	PD_SCOPED(program) program = { 0 };
-	set_up(&program);
-	program.graph.edges.items[6].count = 900; /* as when qsort calls it */
 	write_counts(&program, false);
 	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, PD_EXTERNAL), 4000);
+	ck_assert(program.samples.summary.has_open_calls);
+}
+
+PD_TEST(a_function_that_a_target_jumps_to_is_no_target)
+{
+	PD_SCOPED(program) program = { 0 };
+	set_up(&program);
+	hit(&program, INDIRECT_CALL, SHARED + BODY, 50);
+	hit(&program, 0, TOP + BODY, 5);
+	hit(&program, 0, WRAPPER, 5); /* without a frame, so in the place of the top */
+	write_counts(&program, false);
+	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, SHARED), 0);
+}
+
+PD_TEST(a_jump_that_seldom_ran_hides_no_target)
+{
+	PD_SCOPED(program) program = { 0 };
+	set_up(&program);
+	program.graph.edges.items[3].count = 1;
+	hit(&program, INDIRECT_CALL, SHARED + BODY, 50);
+	hit(&program, 0, TOP + BODY, 5);
+	hit(&program, 0, WRAPPER, 5);
+	write_counts(&program, false);
+	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, SHARED), 4000);
+}
+
+PD_TEST(known_targets_leave_the_rest_of_a_call_to_unknown_ones)
+{
+	PD_SCOPED(program) program = { 0 };
+	set_up(&program);
+	hit(&program, INDIRECT_CALL, OTHER + BODY, 50);
+	hit(&program, INDIRECT_CALL, PD_EXTERNAL, 50);
+	write_counts(&program, false);
+	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, OTHER), 1000);
+	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, PD_EXTERNAL), 3000);
 }
 
 PD_TEST(contexts_divide_a_count_and_regain_a_tail_call)

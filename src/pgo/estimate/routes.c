@@ -1,0 +1,408 @@
+/*
+ * A stack that perf reads through frame pointers lacks each function that left by a tail call. It
+ * also lacks the call into a function that has no frame at that moment. So where a stack shows the
+ * call C and then the function f, any of these may have happened:
+ *
+ *     f has a frame    C enters f,  or C enters k, which jumps to f
+ *     f has none       C enters g, which calls f,  or g calls k, which jumps to f
+ *
+ * A depth-first search lists such routes. A direct call or jump has one successor. An indirect one
+ * may enter f, or any function with tail calls that the stacks show in the same place.
+ *
+ * Then routes are ruled out: those that put a function into the wrong vtable slot, and those with a
+ * step that ran far too seldom to account for f's entries. If one route is left, it is what
+ * happened. If several are, nothing is concluded, since a wrong target is worse than none.
+ *
+ * A function that ran but has no sample is not in the graph, and may be the k above. That is likely
+ * only if f is entered seldom, so then the whole binary is searched for jumps to f.
+ */
+#include "pgo/estimate/routes.h"
+
+#include <float.h>
+
+#include "base/numbering.h"
+#include "pgo/estimate/callees.h"
+
+/* The estimate of a count is taken to be right within this factor. */
+#define MAX_ERROR 4.0
+/* A function that is entered this often, in the unit of the graph's counts, gets a sample. */
+#define ENTRIES_TO_BE_SAMPLED 4.0
+
+/* In place of a callee. */
+#define INDIRECT (PD_NONE - 1)
+#define ELSEWHERE PD_NONE
+
+/* A call or a jump. Those of the graph come first, under the same numbers. */
+struct site {
+	double count;
+	uint32_t callee, slot;
+	bool is_call;
+	bool is_hidden; /* a stack can lack it: it is made without a frame */
+};
+
+struct function {
+	double entries;
+	double samples[2]; /* of its sightings, without a frame and with one */
+	uint32_t first_site, end_site, slot;
+	bool has_hidden_sites;
+};
+
+struct path {
+	struct pd_step steps[PD_MAX_HIDDEN_CALLS];
+	uint32_t length;
+	uint32_t from;	 /* as in pd_route */
+	double capacity; /* the most times that it can have been taken */
+	bool misfits;	 /* it enters a function through another vtable slot than its own */
+};
+
+/* The routes found so far that either all misfit, or all do not. */
+struct tally {
+	uint32_t count;
+	struct path widest;
+	double capacity_of_others;
+};
+
+struct finder {
+	const struct pd_flow_graph *graph;
+	const struct pd_sightings *sightings;
+	const struct pd_instructions *code;
+	PD_VEC(struct site) sites;
+	PD_VEC(struct function) functions;
+	PD_VEC(struct pd_keyed) framed;	   /* the sightings with a frame, by call */
+	PD_VEC(struct pd_keyed) frameless; /* by caller, functions that may be entered unseen */
+	struct pd_u64map unseen_jumps;	   /* see pd_find_unseen_jumps; empty until needed */
+	uint64_t work_left;
+
+	/* The search for the route of one sighting. */
+	const struct pd_sighting *goal;
+	struct path path;
+	struct tally tallies[2]; /* by `misfits` */
+};
+
+static void finder_deinit(struct finder *finder)
+{
+	pd_vec_free(&finder->sites);
+	pd_vec_free(&finder->functions);
+	pd_vec_free(&finder->framed);
+	pd_vec_free(&finder->frameless);
+	pd_u64map_deinit(&finder->unseen_jumps);
+}
+
+void pd_routes_deinit(struct pd_routes *routes)
+{
+	free(routes->of_sightings);
+	pd_vec_free(&routes->steps);
+}
+
+static bool add_graph(struct finder *finder)
+{
+	const struct pd_flow_graph *graph = finder->graph;
+	for (uint32_t i = 0; i < graph->functions.count; i++) {
+		const struct pd_flow_function *function = &graph->functions.items[i];
+		if (!pd_vec_push(&finder->functions,
+				 (struct function){ .entries = pd_flow_entries(graph, i),
+						    .first_site = function->first_call,
+						    .end_site = function->end_call,
+						    .slot = function->slot }))
+			return false;
+	}
+	pd_vec_each(call, &graph->calls) {
+		const struct site site = {
+			.count = pd_flow_calls(graph, call),
+			.callee = call->target ? call->callee : INDIRECT,
+			.slot = call->slot,
+			.is_call = call->edge == PD_NONE,
+			.is_hidden = !pd_flow_instruction_at(graph, call->address)->has_frame,
+		};
+		finder->functions.items[graph->blocks.items[call->block].function]
+			.has_hidden_sites |= site.is_hidden && site.callee != ELSEWHERE;
+		if (!pd_vec_push(&finder->sites, site))
+			return false;
+	}
+	return true;
+}
+
+static bool is_mostly_frameless(const struct function *function)
+{
+	return function->samples[false] > function->samples[true];
+}
+
+static bool spend(struct finder *finder, uint64_t work)
+{
+	finder->work_left -= PD_MIN(work, finder->work_left);
+	return finder->work_left;
+}
+
+/*
+ * A function without a frame shows under the call to its caller. So any function that shows with a
+ * frame under the same call may be that caller.
+ */
+static bool add_frameless(struct finder *finder, const struct pd_sighting *seen,
+			  struct pd_u64map *known)
+{
+	const size_t first = pd_vec_count_below(&finder->framed, seen->call);
+	const size_t end = pd_vec_count_up_to(&finder->framed, seen->call);
+	for (size_t i = first; i <= end && spend(finder, 1); i++) {
+		const uint32_t caller =
+			i < end ? finder->sightings->list.items[finder->framed.items[i].index]
+					  .function
+			: seen->call == PD_NONE ? ELSEWHERE
+						: finder->sites.items[seen->call].callee;
+		if (caller < INDIRECT &&
+		    pd_vec_find_or_add(&finder->frameless, known, pd_pair(caller, seen->function),
+				       (struct pd_keyed){ caller, seen->function }) == PD_NONE)
+			return false;
+	}
+	return true;
+}
+
+static bool index_sightings(struct finder *finder)
+{
+	const struct pd_sightings *sightings = finder->sightings;
+	for (uint32_t i = 0; i < sightings->list.count; i++) {
+		const struct pd_sighting *seen = &sightings->list.items[i];
+		finder->functions.items[seen->function].samples[seen->has_frame] += seen->samples;
+		if (seen->has_frame &&
+		    !pd_vec_push(&finder->framed, (struct pd_keyed){ seen->call, i }))
+			return false;
+	}
+	if (!pd_vec_sort_by_key(&finder->framed))
+		return false;
+	PD_SCOPED(pd_u64map) known = { 0 };
+	pd_vec_each(seen, &sightings->list) {
+		const struct function *function = &finder->functions.items[seen->function];
+		if (!seen->has_frame && function->has_hidden_sites &&
+		    is_mostly_frameless(function) && !add_frameless(finder, seen, &known))
+			return false;
+	}
+	return pd_vec_sort_by_key(&finder->frameless);
+}
+
+/* How often the function was entered in the way that the sighting shows, going by its samples. */
+static double entries_of(const struct finder *finder, const struct pd_sighting *seen)
+{
+	const struct function *function = &finder->functions.items[seen->function];
+	const double all = function->samples[seen->has_frame];
+	return all > 0 ? function->entries * seen->samples / all : 0;
+}
+
+static void add_to_tally(struct finder *finder, const struct path *path)
+{
+	struct tally *tally = &finder->tallies[path->misfits];
+	const bool is_widest = !tally->count++ || path->capacity > tally->widest.capacity;
+	tally->capacity_of_others += is_widest ? tally->widest.capacity : path->capacity;
+	if (is_widest)
+		tally->widest = *path;
+}
+
+static uint32_t caller_of(const struct finder *finder, uint32_t call)
+{
+	return finder->graph->blocks.items[finder->graph->calls.items[call].block].function;
+}
+
+static void follow_site(struct finder *finder, uint32_t number, uint32_t call);
+
+/*
+ * Extends the path by a step that enters `function` at most `capacity` times, and searches on from
+ * there. `call` is the last call on the path that a stack would show. PD_MAX_HIDDEN_CALLS bounds
+ * the recursion.
+ */
+static void enter(struct finder *finder, struct pd_step step, uint32_t call, double capacity)
+{
+	struct path *path = &finder->path;
+	const struct site *site = &finder->sites.items[step.call];
+	const struct function *function = &finder->functions.items[step.function];
+	const bool is_goal = step.function == finder->goal->function;
+	if ((!is_goal && !function->has_hidden_sites) || path->length == PD_MAX_HIDDEN_CALLS)
+		return;
+	for (uint32_t i = 0; i < path->length; i++) {
+		if (path->steps[i].function == step.function)
+			return;
+	}
+	const double old_capacity = path->capacity;
+	const bool old_misfits = path->misfits;
+	path->steps[path->length++] = step;
+	path->capacity = PD_MIN(path->capacity, PD_MIN(capacity, site->count));
+	path->misfits |= site->callee == INDIRECT && site->slot && site->slot != function->slot;
+	if (is_goal)
+		add_to_tally(finder, path);
+	for (uint32_t i = function->first_site;
+	     !is_goal && i < function->end_site && spend(finder, 1); i++) {
+		const struct site *next = &finder->sites.items[i];
+		if (next->is_hidden && !(next->is_call && finder->goal->has_frame))
+			follow_site(finder, i,
+				    next->is_call && i < finder->graph->calls.count ? i : call);
+	}
+	path->length--;
+	path->capacity = old_capacity;
+	path->misfits = old_misfits;
+}
+
+/* Tries each function that the site may enter. */
+static void follow_site(struct finder *finder, uint32_t number, uint32_t call)
+{
+	const uint32_t callee = finder->sites.items[number].callee, goal = finder->goal->function;
+	if (callee == ELSEWHERE)
+		return;
+	enter(finder, (struct pd_step){ number, callee == INDIRECT ? goal : callee }, call,
+	      DBL_MAX);
+	if (callee != INDIRECT)
+		return;
+	for (size_t i = pd_vec_count_below(&finder->framed, call);
+	     i < finder->framed.count && finder->framed.items[i].key == call && spend(finder, 1);
+	     i++) {
+		const struct pd_sighting *seen =
+			&finder->sightings->list.items[finder->framed.items[i].index];
+		if (seen->function != goal &&
+		    !is_mostly_frameless(&finder->functions.items[seen->function]))
+			enter(finder, (struct pd_step){ number, seen->function }, call,
+			      entries_of(finder, seen));
+	}
+	const uint32_t caller = caller_of(finder, call);
+	for (size_t i = pd_vec_count_below(&finder->frameless, caller);
+	     i < finder->frameless.count && finder->frameless.items[i].key == caller &&
+	     spend(finder, 1);
+	     i++) {
+		if (finder->frameless.items[i].index != goal)
+			enter(finder, (struct pd_step){ number, finder->frameless.items[i].index },
+			      call, DBL_MAX);
+	}
+}
+
+/* Tries each call of `caller` as the one that the stack lacks. */
+static void follow_calls_of(struct finder *finder, uint32_t caller, uint32_t sighting)
+{
+	if (caller >= finder->graph->functions.count)
+		return;
+	const struct function *function = &finder->functions.items[caller];
+	finder->path.from = sighting;
+	for (uint32_t i = function->first_site; i < function->end_site && spend(finder, 1); i++) {
+		if (finder->sites.items[i].is_call)
+			follow_site(finder, i, i);
+	}
+}
+
+static void search(struct finder *finder, const struct pd_sighting *goal)
+{
+	finder->goal = goal;
+	finder->path = (struct path){ .from = PD_NONE, .capacity = DBL_MAX };
+	memset(finder->tallies, 0, sizeof(finder->tallies));
+	if (goal->has_frame) {
+		if (goal->call != PD_NONE)
+			follow_site(finder, goal->call, goal->call);
+		return;
+	}
+	const uint32_t callee =
+		goal->call == PD_NONE ? ELSEWHERE : finder->sites.items[goal->call].callee;
+	bool has_tried_callee = false;
+	for (size_t i = pd_vec_count_below(&finder->framed, goal->call);
+	     i < finder->framed.count && finder->framed.items[i].key == goal->call; i++) {
+		const uint32_t sighting = finder->framed.items[i].index;
+		const uint32_t caller = finder->sightings->list.items[sighting].function;
+		has_tried_callee |= caller == callee;
+		follow_calls_of(finder, caller, sighting);
+	}
+	if (!has_tried_callee)
+		follow_calls_of(finder, callee, PD_NONE);
+}
+
+/* The one route that is not ruled out, or NULL. */
+static const struct path *choose(const struct finder *finder, double entries)
+{
+	const struct tally *tally = &finder->tallies[!finder->tallies[false].count];
+	if (!tally->count || !finder->work_left)
+		return NULL;
+	return tally->count == 1 || MAX_ERROR * tally->capacity_of_others <
+					    PD_MIN(entries, tally->widest.capacity)
+		       ? &tally->widest
+		       : NULL;
+}
+
+static bool calls_other_binary(const struct finder *finder, uint32_t caller)
+{
+	const struct pd_flow_function *function = &finder->graph->functions.items[caller];
+	for (uint32_t i = function->first_call; i < function->end_call; i++) {
+		if (finder->graph->calls.items[i].target == PD_TARGET_OUTSIDE)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whether something that the search cannot see might explain the sighting as well as a route that
+ * has an indirect step.
+ */
+static bool is_in_doubt(const struct finder *finder, const struct path *path, double entries)
+{
+	const struct pd_sighting *goal = finder->goal;
+	const struct site *last = &finder->sites.items[path->steps[path->length - 1].call];
+	const struct function *function = &finder->functions.items[goal->function];
+	const bool is_in_its_slot = last->slot && last->slot == function->slot;
+	/* Code without frames in another binary may have called it, as qsort does. */
+	if (!goal->has_frame && !is_in_its_slot &&
+	    (goal->call == PD_NONE || finder->sightings->leads_elsewhere[goal->call]) &&
+	    calls_other_binary(finder, caller_of(finder, path->steps[0].call)))
+		return true;
+	/* A few samples in a prologue add nothing to what the stacks of the others show. */
+	if (!goal->has_frame && !is_mostly_frameless(function))
+		return true;
+	if (last->callee != INDIRECT || is_in_its_slot || entries >= ENTRIES_TO_BE_SAMPLED)
+		return false;
+	return (path->misfits && function->slot) ||
+	       (goal->function < finder->graph->functions.count &&
+		pd_u64map_get(&finder->unseen_jumps,
+			      finder->graph->functions.items[goal->function].start) == 1);
+}
+
+static bool has_indirect_step(const struct finder *finder, const struct path *path)
+{
+	for (uint32_t i = 0; i < path->length; i++) {
+		if (finder->sites.items[path->steps[i].call].callee == INDIRECT)
+			return true;
+	}
+	return false;
+}
+
+static bool find_route(struct finder *finder, const struct pd_sighting *seen,
+		       struct pd_routes *routes, struct pd_route *ret)
+{
+	*ret = (struct pd_route){ .from = PD_NONE };
+	search(finder, seen);
+	const double entries = entries_of(finder, seen);
+	const struct path *path = choose(finder, entries);
+	if (path && has_indirect_step(finder, path)) {
+		if (entries < ENTRIES_TO_BE_SAMPLED && !finder->unseen_jumps.count &&
+		    !pd_find_unseen_jumps(finder->graph, finder->code, &finder->unseen_jumps))
+			return false;
+		path = is_in_doubt(finder, path, entries) ? NULL : path;
+	}
+	/* A step in another binary is no call of the graph. */
+	for (uint32_t i = 0; path && i < path->length; i++)
+		path = path->steps[i].call < finder->graph->calls.count ? path : NULL;
+	if (!path)
+		return true;
+	const uint32_t first = (uint32_t)routes->steps.count;
+	*ret = (struct pd_route){ first, first + path->length, path->from };
+	for (uint32_t i = 0; i < path->length; i++) {
+		if (!pd_vec_push(&routes->steps, path->steps[i]))
+			return false;
+	}
+	return true;
+}
+
+bool pd_routes_find(const struct pd_flow_graph *graph, const struct pd_sightings *sightings,
+		    const struct pd_instructions *code, struct pd_routes *ret)
+{
+	PD_SCOPED(finder) finder = { .graph = graph,
+				     .sightings = sightings,
+				     .code = code,
+				     .work_left = PD_MAX_TAIL_CALL_STEPS };
+	ret->of_sightings = pd_alloc_array(sightings->list.count, sizeof(*ret->of_sightings));
+	if (!ret->of_sightings || !add_graph(&finder) || !index_sightings(&finder))
+		return false;
+	for (size_t i = 0; i < sightings->list.count; i++) {
+		if (!find_route(&finder, &sightings->list.items[i], ret, &ret->of_sightings[i]))
+			return false;
+	}
+	return true;
+}

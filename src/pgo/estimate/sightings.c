@@ -1,0 +1,171 @@
+#include "pgo/estimate/sightings.h"
+
+#include "base/numbering.h"
+
+/* A stack that was cut short also shows no caller, so a few samples without one prove nothing. */
+#define MIN_SHARE_WITHOUT_CALLER 0.05
+
+void pd_sightings_deinit(struct pd_sightings *sightings)
+{
+	pd_vec_free(&sightings->list);
+	free(sightings->contexts);
+	free(sightings->hits);
+	free(sightings->leads_elsewhere);
+	pd_outside_deinit(&sightings->outside);
+	pd_u64map_deinit(&sightings->by_key);
+}
+
+/* Returns the sighting's number, or PD_NONE when memory runs out. */
+static uint32_t add(struct pd_sightings *sightings, struct pd_sighting seen)
+{
+	const uint32_t number = pd_vec_find_or_add(
+		&sightings->list, &sightings->by_key,
+		pd_pair(seen.call, 2 * seen.function + seen.has_frame),
+		(struct pd_sighting){ seen.call, seen.function, seen.has_frame, 0 });
+	if (number != PD_NONE)
+		sightings->list.items[number].samples += seen.samples;
+	return number;
+}
+
+static uint32_t add_own(struct pd_sightings *sightings, const struct pd_flow_graph *graph,
+			uint32_t context, const struct pd_flow_instruction *at, double samples)
+{
+	return add(sightings, (struct pd_sighting){ sightings->contexts[context].call,
+						    graph->blocks.items[at->block].function,
+						    at->has_frame, samples });
+}
+
+static uint32_t call_at(const struct pd_flow_graph *graph, uint64_t address)
+{
+	const size_t call = pd_vec_count_below(&graph->calls, address);
+	return call < graph->calls.count && graph->calls.items[call].address == address
+		       ? (uint32_t)call
+		       : PD_NONE;
+}
+
+static bool add_contexts(const struct pd_flow_graph *graph, const struct pd_samples *samples,
+			 struct pd_sightings *sightings)
+{
+	struct pd_sighted_call *contexts = sightings->contexts;
+	pd_vec_each(hit, &samples->hits)
+		contexts[hit->context].samples += (double)hit->count;
+	for (size_t i = samples->contexts.count; i-- > 1;)
+		contexts[samples->contexts.items[i].parent].samples += contexts[i].samples;
+	contexts[0].call = PD_NONE;
+	for (size_t i = 1; i < samples->contexts.count; i++) {
+		const struct pd_context *context = &samples->contexts.items[i];
+		contexts[i].call = call_at(graph, context->call);
+		if (contexts[i].call == PD_NONE) {
+			if (contexts[context->parent].call != PD_NONE)
+				sightings->leads_elsewhere[contexts[context->parent].call] = true;
+			continue;
+		}
+		contexts[i].sighting =
+			add_own(sightings, graph, context->parent,
+				pd_flow_instruction_at(graph, context->call), contexts[i].samples);
+		if (contexts[i].sighting == PD_NONE)
+			return false;
+	}
+	return true;
+}
+
+static bool add_hits(const struct pd_flow_graph *graph, const struct pd_samples *samples,
+		     struct pd_sightings *sightings)
+{
+	const struct pd_flow_instruction *at = NULL;
+	for (size_t i = 0; i < samples->hits.count; i++) {
+		const struct pd_hit *hit = &samples->hits.items[i];
+		if (!i || hit->address != hit[-1].address)
+			at = pd_flow_instruction_at(graph, hit->address);
+		sightings->hits[i].sighting = PD_NONE;
+		if (!at) {
+			if (sightings->contexts[hit->context].call != PD_NONE)
+				sightings->leads_elsewhere[sightings->contexts[hit->context].call] =
+					true;
+			continue;
+		}
+		sightings->hits[i] =
+			(struct pd_sighted_hit){ at->block, add_own(sightings, graph, hit->context,
+								    at, (double)hit->count) };
+		if (sightings->hits[i].sighting == PD_NONE)
+			return false;
+	}
+	return true;
+}
+
+static bool may_call_itself(const struct pd_flow_graph *graph, uint32_t number)
+{
+	const struct pd_flow_function *function = &graph->functions.items[number];
+	for (uint32_t i = function->first_call; i < function->end_call; i++) {
+		if (graph->calls.items[i].callee == number || !graph->calls.items[i].target)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * An unwinder that reads tables, such as Linux's ORC, needs no frame pointer and skips no call. It
+ * shows itself where a function without a frame comes right after a direct call to it, which
+ * otherwise takes recursion.
+ */
+static bool skips_no_calls(const struct pd_flow_graph *graph, const struct pd_sightings *sightings)
+{
+	double after_own_call = 0, after_other_call = 0;
+	pd_vec_each(seen, &sightings->list) {
+		if (seen->has_frame || seen->call == PD_NONE ||
+		    seen->function >= graph->functions.count)
+			continue;
+		const uint32_t callee = graph->calls.items[seen->call].callee;
+		if (callee == seen->function)
+			after_own_call += may_call_itself(graph, callee) ? 0 : seen->samples;
+		else if (callee != PD_NONE)
+			after_other_call += seen->samples;
+	}
+	return after_own_call > after_other_call;
+}
+
+/* Finds the functions that are also entered through pointers, or from other binaries. */
+static bool find_other_callers(struct pd_flow_graph *graph, const struct pd_samples *samples,
+			       const struct pd_sightings *sightings)
+{
+	PD_FREE double *framed = pd_alloc_array(graph->functions.count, sizeof(*framed));
+	PD_FREE bool *is_jumped_to = pd_alloc_array(graph->functions.count, sizeof(bool));
+	if (!framed || !is_jumped_to)
+		return false;
+	pd_vec_each(call, &graph->calls) {
+		if (call->edge != PD_NONE && call->callee != PD_NONE)
+			is_jumped_to[call->callee] = true;
+	}
+	pd_vec_each(seen, &sightings->list) {
+		if (seen->has_frame && seen->function < graph->functions.count)
+			framed[seen->function] += seen->samples;
+	}
+	pd_vec_each(seen, &sightings->list) {
+		if (!seen->has_frame || seen->function >= graph->functions.count)
+			continue;
+		graph->functions.items[seen->function].has_other_callers |=
+			seen->call == PD_NONE
+				? samples->summary.with_stacks &&
+					  seen->samples >
+						  MIN_SHARE_WITHOUT_CALLER * framed[seen->function]
+				: !graph->calls.items[seen->call].target &&
+					  !is_jumped_to[seen->function];
+	}
+	return true;
+}
+
+struct pd_error *pd_sightings_find(struct pd_flow_graph *graph, const struct pd_samples *samples,
+				   struct pd_sightings *ret)
+{
+	ret->contexts = pd_alloc_array(samples->contexts.count + 1, sizeof(*ret->contexts));
+	ret->hits = pd_alloc_array(samples->hits.count, sizeof(*ret->hits));
+	ret->leads_elsewhere = pd_alloc_array(graph->calls.count, sizeof(*ret->leads_elsewhere));
+	if (!ret->contexts || !ret->hits || !ret->leads_elsewhere ||
+	    !add_contexts(graph, samples, ret) || !add_hits(graph, samples, ret))
+		return pd_no_memory();
+	if (skips_no_calls(graph, ret)) {
+		pd_vec_each(seen, &ret->list)
+			seen->has_frame = true;
+	}
+	return find_other_callers(graph, samples, ret) ? NULL : pd_no_memory();
+}

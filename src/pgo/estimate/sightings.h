@@ -1,0 +1,48 @@
+/*
+ * What the call stacks show, summed: which function comes after which call. That is not yet who
+ * called whom, since a stack can lack frames; routes.h finds those.
+ */
+#pragma once
+#include "pgo/estimate/outside.h"
+
+/** A function that comes right after one call on some stacks. */
+struct pd_sighting {
+	uint32_t call;	   /* in the graph; PD_NONE if the stack ends, or leaves the binary */
+	uint32_t function; /* those of the graph, and after them those of `outside` */
+	bool has_frame;	   /* if not, the stack lacks the call that entered the function */
+	double samples;	   /* including those of the functions that it called */
+};
+
+/** Where one of samples->contexts has its innermost call. */
+struct pd_sighted_call {
+	uint32_t call;	   /* in the graph, or PD_NONE */
+	uint32_t sighting; /* of the function that makes the call */
+	double samples;	   /* including those of the deeper contexts */
+};
+
+/** Where one of samples->hits is. */
+struct pd_sighted_hit {
+	uint32_t block;
+	uint32_t sighting; /* PD_NONE if it is not in the graph */
+};
+
+struct pd_sightings {
+	PD_VEC(struct pd_sighting) list;
+	struct pd_sighted_call *contexts;
+	struct pd_sighted_hit *hits;
+	/* For each call of the graph, whether code that is not in the list came after it. */
+	bool *leads_elsewhere;
+	struct pd_outside outside;
+
+	/* private */
+	struct pd_u64map by_key;
+};
+
+/**
+ * Also sets `has_other_callers` on the graph's functions. The graph must be linked and `ret`
+ * zeroed; it may be deinitialised even after a failure.
+ */
+PD_MUST_USE struct pd_error *pd_sightings_find(struct pd_flow_graph *graph,
+					       const struct pd_samples *samples,
+					       struct pd_sightings *ret);
+void pd_sightings_deinit(struct pd_sightings *sightings);
