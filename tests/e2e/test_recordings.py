@@ -140,17 +140,21 @@ def test_three_times_the_work_gets_three_times_the_count(folder, tmp_path, progr
     assert counts[f"{prefix}heavy"] / counts[f"{prefix}light"] == pytest.approx(3, rel=0.05)
 
 
-@pytest.mark.parametrize("stacks", [False, True])
-def test_virtual_call_gets_its_targets(folder, steady, stacks):
-    result = profile(folder, steady(stacks=stacks))
+def test_virtual_call_without_stacks_gets_no_target(folder, steady):
+    result = profile(folder, steady())
+    assert all(len(words) == 1 for words in records(result.stdout)["drive"].values())
+    assert "perf record -g" in result.stderr
+
+
+def test_virtual_call_gets_its_targets(folder, steady):
+    result = profile(folder, steady(stacks=True))
     profiled = records(result.stdout)
     ((count, *call),) = [words for words in profiled["drive"].values() if len(words) > 1]
     targets = {name: int(count) for name, count in (word.split(":") for word in call)}
-    # Without stacks the targets are inferred, and one with so small a share is not named.
-    assert list(targets) == ([OFTEN, SELDOM] if stacks else [OFTEN])
+    assert list(targets) == [OFTEN, SELDOM]
     assert targets[OFTEN] / int(count) == pytest.approx(0.9, abs=0.03)
     assert int(profiled[OFTEN]["1"][0]) == pytest.approx(targets[OFTEN], rel=0.1)
-    assert ("are inferred" in result.stderr) == (not stacks)
+    assert "perf record -g" not in result.stderr
 
 
 @pytest.mark.parametrize("program", ["app", "lines"])
@@ -168,7 +172,7 @@ def test_contexts_from_timer_samples(folder, steady, program):
 @pytest.mark.parametrize("program, flag", [
     ("app", "-fpseudo-probe-for-profiling"), ("lines", "-fdebug-info-for-profiling")])
 def test_clang_promotes_the_hot_call(folder, steady, tmp_path, program, flag):
-    profile(folder, steady(program), "-o", tmp_path / "prof", program=program)
+    profile(folder, steady(program, stacks=True), "-o", tmp_path / "prof", program=program)
     report = run("clang++-22", "-O2", "-g", flag, "-DEXTRA=0", "-c", "app.cpp", "-o",
                  tmp_path / "app.o", f"-fprofile-sample-use={tmp_path}/prof", "-Rpass=.*",
                  "-mllvm", "-profile-summary-cutoff-hot=999000", cwd=folder).stderr
