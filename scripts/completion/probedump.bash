@@ -27,7 +27,8 @@ _probedump() {
 			--probes-from= --pin --repair --drop-deleted --remove-probes --add-index --remove-index
 			--output= --in-place --force --dry-run --unmapped=
 			--verify --fail-if= --check-profile= --baseline= --diff=
-			--samples= --mapped-as= --event= --pid= --profile --memprof= --fill-callees
+			--samples= --mapped-as= --event= --pid= --inode= --allow-partial
+			--profile --memprof= --fill-callees
 			--hot --fix-profile= --profile-format= --md5-names --compress --symbol-list --by-lines
 			--update-totals --trim-cold --merge-cold --hot-threshold= --cold-threshold=
 			--preinline-limit= --context-depth= --bolt-profile= --fill-probes

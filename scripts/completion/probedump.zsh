@@ -44,6 +44,8 @@ _arguments -s -S \
 	'--check-profile=[report the stale functions of a profile]:profile:_files' \
 	'--diff=[compare with an older build]:binary:_files' \
 	'*--samples=[count samples]:perf.data or perf script text:_files' \
+	'*--inode=[count only the files that had these inodes]:inodes:' \
+	'--allow-partial[use what is left of a recording that was cut]' \
 	'--mapped-as=[the name that the file ran under]:name:_files' \
 	'--event=[count only this event]:event:' \
 	'*--pid=[count only these processes]:pids:' \

@@ -72,6 +72,7 @@
 #define PD_MAX_SHOWN_CHANGES 20 /* functions that --diff lists */
 #define PD_MAX_SHOWN_INLINEES 4 /* inlined functions under each of those */
 #define PD_MAX_SHOWN_LOSSES 10	/* functions, or source files, that --check-profile lists */
+#define PD_MAX_SHOWN_CHOICES 8	/* events or files of a recording that a message lists */
 #define PD_MAX_SHOWN_CALLS 5	/* calls that differ in each of those functions */
 
 /* Placement does no more work than this. Past it, a record stays a guess or unresolved. */

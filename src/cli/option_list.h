@@ -86,8 +86,9 @@ COMMAND(cli_diff, DIFF, "diff", CLI_CHECKING,
 
 /* Samples and profiles */
 COMMAND(cli_samples, SAMPLES, "samples", CLI_PROFILES,
-	"Count the samples of perf.data, or of perf script's text, on the probes; may be repeated",
-	.value = "FILE", .one_file = "the one that ran; write a kind as --profile=KIND",
+	"Count the samples of perf.data, or of perf script's text; alone, list its binaries; repeatable",
+	.value = "FILE", .formats = TEXT | TSV | JSON, .needs_no_file = true,
+	.one_file = "the one that ran; write a kind as --profile=KIND",
 	.excludes = BIT(LLVM_FORMAT), .why_excluded = "that format has no place for counts")
 OPTION(MAPPED_AS, "mapped-as", CLI_PROFILES,
 	"The name that FILE ran under, for recordings without build IDs",
@@ -96,6 +97,10 @@ OPTION(EVENT, "event", CLI_PROFILES, "Count only the samples of this event",
 	.value = "NAME", .needs = BIT(SAMPLES))
 OPTION(PID, "pid", CLI_PROFILES, "Count only the samples of these processes",
 	.value = "LIST", .needs = BIT(SAMPLES))
+OPTION(INODE, "inode", CLI_PROFILES, "Count only the files that had these inodes, as FILE",
+	.value = "LIST", .needs = BIT(SAMPLES))
+OPTION(ALLOW_PARTIAL, "allow-partial", CLI_PROFILES, "Use what is left of a recording that was cut",
+	.needs = BIT(SAMPLES))
 COMMAND(cli_hot, HOT, "hot", CLI_PROFILES,
 	"List the N hottest functions of --samples or --check-profile",
 	.value = "N", .is_value_optional = true, .formats = TEXT | JSON | MARKDOWN, .takes = BIT(SAMPLES),

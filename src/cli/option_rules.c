@@ -51,7 +51,7 @@ static void check_option(const struct cli_args *args, cli_option_set in_effect,
 	if (option->needs && !(option->needs & args->given))
 		refuse_without(id, option->needs);
 	const cli_option_set takers = takers_of(id);
-	if (takers && !(takers & in_effect))
+	if (takers && !(takers & in_effect) && !(option->command && in_effect & CLI_BIT(id)))
 		refuse_without(id, takers);
 	each_option(other, option->excludes & args->given)
 		cli_bad_usage("--%s cannot go with --%s: %s", option->name, cli_options[other].name,
@@ -99,6 +99,9 @@ void cli_check_options(struct cli_args *args)
 	}
 	if (!has_work)
 		args->given |= CLI_BIT(OPT_SUMMARY);
+	/* --samples serves the actions, and has a report of its own only where there is none. */
+	each_option(id, args->given)
+		replaced |= is_action(id) ? CLI_BIT(OPT_SAMPLES) : 0;
 	const cli_option_set in_effect = args->given & ~replaced;
 
 	each_option(id, args->given)

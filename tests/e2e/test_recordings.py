@@ -251,7 +251,8 @@ def test_cut_or_damaged_recording(folder, steady):
     (start,) = struct.unpack_from("<Q", data, 40)
     mapping, sample = map(len, steady_run(folder / "app").records[:2])
     end = start + mapping + 100 * sample
-    cut = profile(folder, "-", input=data[:end + sample // 2])
+    assert "--allow-partial" in profile(folder, "-", input=data[:end], status=2).stderr
+    cut = profile(folder, "-", "--allow-partial", input=data[:end + sample // 2])
     assert f"cut short at offset {end:#x}; using the 100 samples" in cut.stderr
     assert summary(cut) == (100, 0)
     damaged = data[:start + 6] + b"\2\0" + data[start + 8:]

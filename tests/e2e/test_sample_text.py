@@ -84,8 +84,8 @@ def test_branch_that_was_not_taken_is_left_out(loop):
 
 
 def test_two_events(loop):
-    trace = f"taken:upp:{SAMPLE}missed:upp:{SAMPLE}"
-    assert "taken:upp (1), missed:upp (1)" in profile(loop, trace, status=2).stderr
+    trace = f"taken:upp:{SAMPLE}other:upp:{SAMPLE}"
+    assert "taken:upp (1), other:upp (1)" in profile(loop, trace, status=2).stderr
     assert turns(profile(loop, trace, "--event=taken")) == 2
 
 
@@ -120,7 +120,9 @@ def test_one_mismatch_among_a_million_summed_counts(loop):
 
 
 def test_summed_counts_cut_short(loop):
-    assert "cut short" in profile(loop, f"1\n{TEXT:x}-{TEXT + 2:x}:10\n").stderr
+    text = f"1\n{TEXT:x}-{TEXT + 2:x}:10\n"
+    assert "cut short" in profile(loop, text, status=2).stderr
+    assert turns(profile(loop, text, "--allow-partial")) == 10
 
 
 def test_other_kinds_of_trace_are_named(loop):

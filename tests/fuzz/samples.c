@@ -11,12 +11,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	PD_SCOPED(pd_sink) sink = discarding_sink();
 	for (int with_contexts = 0; with_contexts < 2; with_contexts++) {
 		PD_SCOPED(pd_lines) lines = pd_lines_over("input", (struct pd_bytes){ data, size });
-		PD_AUTO(pd_samples) *samples = NULL;
 		const struct pd_sample_options options = { .stacks = with_contexts
 									     ? PD_ALLOW_STACKS
 									     : PD_IGNORE_STACKS };
-		if (!succeeds(pd_samples_read_from(binary, &lines, &options, &samples)) ||
-		    !succeeds(pd_estimate_counts(binary, samples, with_contexts)))
+		PD_SCOPED(pd_binaries) binaries = { .options = &options,
+						    .binary_options = pd_binary_options(binary) };
+		if (!succeeds(pd_binaries_give_only(&binaries, binary)) ||
+		    !succeeds(pd_samples_read_from(&binaries, &lines)))
+			continue;
+		struct pd_samples *samples = binaries.list.items->samples;
+		if (!succeeds(pd_estimate_counts(binary, samples, with_contexts)))
 			continue;
 		PD_SCOPED(pd_profile) by_probes = { 0 };
 		PD_SCOPED(pd_profile) by_lines = { 0 };

@@ -4,10 +4,23 @@
 #include "base/u64map.h"
 #include "base/vec.h"
 
+/** Which file an mmap event mapped, where several may have had one path. 0 is unknown. */
+struct pd_inode {
+	uint64_t device, number;
+	uint64_t generation; /* tells a file from an earlier one whose number it was given */
+};
+
 struct pd_recorded_name {
 	struct pd_bytes text;
-	struct pd_bytes mapped_id; /* the build ID that its mmap event gave, or empty */
-	struct pd_bytes listed_id; /* the one that the recording's header has for it, or empty */
+
+	/* Of a file. An mmap event gives either a build ID or an inode. */
+	struct pd_bytes mapped_id;
+	struct pd_inode inode;
+	uint32_t bare;		   /* the index of the path alone, without either of them */
+	struct pd_bytes listed_id; /* of a bare path: the build ID in the recording's header */
+
+	/* Of an event in perf.data: the usual name for its type and number, or NULL. */
+	const char *usual_name;
 };
 
 /** Zero-initialised is empty. */
@@ -21,17 +34,13 @@ struct pd_recorded_names {
 	uint32_t recent; /* the last answer, since samples mostly repeat it */
 };
 
-/**
- * The index of a name, which is copied if it is new. One path with two build IDs has two indices.
- * PD_NONE when memory runs out.
- */
-uint32_t pd_intern_with_id(struct pd_recorded_names *names, struct pd_bytes text,
-			   struct pd_bytes mapped_id);
-
-static inline uint32_t pd_intern(struct pd_recorded_names *names, struct pd_bytes text)
-{
-	return pd_intern_with_id(names, text, (struct pd_bytes){ 0 });
-}
+/** The index of a name, which is copied if it is new. PD_NONE when memory runs out. */
+uint32_t pd_intern(struct pd_recorded_names *names, struct pd_bytes text);
+/** Only finds: PD_NONE if the name is new. */
+uint32_t pd_find_name(const struct pd_recorded_names *names, struct pd_bytes text);
+/** Like pd_intern, for a mapped file. One path with two build IDs or inodes has two indices. */
+uint32_t pd_intern_file(struct pd_recorded_names *names, struct pd_bytes path,
+			struct pd_bytes mapped_id, struct pd_inode inode);
 
 /** Sets the listed_id of a path. False when memory runs out. */
 PD_MUST_USE bool pd_list_build_id(struct pd_recorded_names *names, struct pd_bytes path,

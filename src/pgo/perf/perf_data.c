@@ -10,13 +10,13 @@
  */
 #include "pgo/perf/read.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
-#include <unistd.h>
 
-#include "base/sink.h"
 #include "base/sort.h"
-#include "pgo/perf/perf_records.h"
+#include "pgo/perf/perf_samples.h"
 
 #define HEAD_BYTES 16
 #define RECORDS_BETWEEN_PROGRESS 4096
@@ -28,32 +28,27 @@ enum pass {
 	BOTH = CHANGES | SAMPLES
 };
 
-/* In a queue, this comes before the body of each sample. */
-struct queued {
-	uint64_t offset, order;
-	uint16_t misc, size;
-};
-
 struct reader {
 	struct pd_recording *recording;
 	struct pd_perf_header header;
-	struct pd_perf_scratch *scratch;
+	struct pd_sample_emitter emitter;
 	PD_VEC(struct pd_mapping_change) changes; /* that the consumer has not yet seen */
+	PD_VEC(uint64_t) thread_files;		  /* the numbers of data.0, data.1 and so on */
 	uint64_t order; /* the number of the current record, within the pass */
 	uint64_t change_count, sample_count;
 	uint64_t lost_records, lost_samples;
 
 	/* For a pipe. */
 	struct pd_sink queues[2]; /* the samples of the last round, and of this one */
-	/* The latest time in all records so far, and what it was one and two markers ago. */
-	uint64_t newest, newest_of_last_round, newest_emitted;
-	uint64_t late_changes; /* that came after the consumer had seen later samples */
+	/* The latest time in all records so far, and what it was at the last marker. */
+	uint64_t newest, newest_of_last_round;
 };
 
 static void reader_deinit(struct reader *reader)
 {
 	pd_perf_header_deinit(&reader->header);
-	free(reader->scratch);
+	pd_sample_emitter_deinit(&reader->emitter);
+	pd_vec_free(&reader->thread_files);
 	pd_vec_free(&reader->changes);
 	pd_sink_deinit(&reader->queues[0]);
 	pd_sink_deinit(&reader->queues[1]);
@@ -75,33 +70,16 @@ static struct pd_error *emit_changes(struct reader *reader, uint64_t until)
 	return NULL;
 }
 
-static struct pd_error *emit_sample(struct reader *reader, const char *path,
-				    const struct pd_perf_record *record, uint64_t order)
-{
-	struct pd_recording *recording = reader->recording;
-	struct pd_raw_sample sample;
-	PD_TRY(pd_decode_sample(&reader->header, path, record, order, reader->scratch, &sample));
-	recording->malformed += !sample.repeat;
-	return sample.repeat ? recording->consumer.sample(recording->consumer.context, &sample)
-			     : NULL;
-}
-
 /* Emits the previous round, as perf's ordered_events__flush does with OE_FLUSH__ROUND. */
 static struct pd_error *finish_round(struct reader *reader)
 {
-	reader->newest_emitted = reader->newest_of_last_round;
+	PD_TRY(emit_changes(reader, reader->newest_of_last_round));
 	reader->newest_of_last_round = reader->newest;
-	PD_TRY(emit_changes(reader, reader->newest_emitted));
-	struct queued queued;
-	for (size_t at = 0; at < reader->queues[0].size; at += sizeof(queued) + queued.size) {
-		memcpy(&queued, reader->queues[0].data + at, sizeof(queued));
-		const struct pd_perf_record record = {
-			PERF_RECORD_SAMPLE,
-			queued.misc,
-			{ reader->queues[0].data + at + sizeof(queued), queued.size },
-			queued.offset,
-		};
-		PD_TRY(emit_sample(reader, reader->recording->path, &record, queued.order));
+	for (size_t at = 0; at < reader->queues[0].size;) {
+		uint64_t order;
+		const struct pd_perf_record record =
+			pd_stored_record(&reader->queues[0], &at, &order);
+		PD_TRY(pd_emit_samples(&reader->emitter, reader->recording->path, &record, order));
 	}
 	const struct pd_sink emptied = reader->queues[0];
 	reader->queues[0] = reader->queues[1];
@@ -112,14 +90,14 @@ static struct pd_error *finish_round(struct reader *reader)
 
 static struct pd_error *queue_sample(struct reader *reader, const struct pd_perf_record *record)
 {
-	struct pd_raw_sample sample;
-	PD_TRY(pd_decode_sample(&reader->header, reader->recording->path, record, reader->order,
-				reader->scratch, &sample));
-	reader->newest = PD_MAX(reader->newest, sample.time);
-	const struct queued queued = { record->offset, reader->order, record->misc,
-				       (uint16_t)record->body.size };
-	pd_put_data(&reader->queues[1], &queued, sizeof(queued));
-	pd_put_bytes(&reader->queues[1], record->body);
+	if (record->type == PERF_RECORD_SAMPLE) {
+		struct pd_perf_sample sample;
+		PD_TRY(pd_decode_sample(&reader->header, reader->recording->path, record,
+					reader->order, (struct pd_bytes){ 0 },
+					reader->emitter.scratch, &sample));
+		reader->newest = PD_MAX(reader->newest, sample.raw.time);
+	}
+	pd_store_record(&reader->queues[1], record, reader->order);
 	if (reader->queues[1].error)
 		return pd_no_memory();
 	return reader->queues[1].size > PD_MAX_ROUND_BYTES ? finish_round(reader) : NULL;
@@ -138,7 +116,12 @@ static struct pd_error *queue_change(struct reader *reader, const char *path,
 			PD_ERROR_REFUSED,
 			"%s: it has over %u mmap, fork and exec events; record fewer processes, or in parts",
 			path, PD_MAX_PROCESS_EVENTS);
-	reader->late_changes += change.time && change.time < reader->newest_emitted;
+	if (change.time && change.time < pd_latest_sample_time(&reader->emitter, change.pid))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: offset 0x%" PRIx64
+			": an mmap, fork or exec event comes long after samples that it explains, and a pipe cannot be read again; save the recording, and give the file",
+			path, record->offset);
 	reader->newest = PD_MAX(reader->newest, change.time);
 	return pd_vec_push(&reader->changes, change) ? NULL : pd_no_memory();
 }
@@ -157,11 +140,12 @@ static struct pd_error *take_record(struct reader *reader, const char *path, enu
 				    const struct pd_perf_record *record)
 {
 	reader->order++;
-	if (record->type == PERF_RECORD_SAMPLE) {
-		reader->sample_count++;
+	if (record->type == PERF_RECORD_SAMPLE || record->type == PD_RECORD_CALLCHAIN_DEFERRED) {
+		reader->sample_count += record->type == PERF_RECORD_SAMPLE;
 		return pass == CHANGES ? NULL
-		       : pass == BOTH  ? queue_sample(reader, record)
-				       : emit_sample(reader, path, record, reader->order);
+		       : pass == BOTH
+			       ? queue_sample(reader, record)
+			       : pd_emit_samples(&reader->emitter, path, record, reader->order);
 	}
 	if (pass == SAMPLES)
 		return NULL;
@@ -174,18 +158,30 @@ static struct pd_error *take_record(struct reader *reader, const char *path, enu
 					      : queue_change(reader, path, record);
 }
 
-static void warn_of_cut(const struct reader *reader, const struct pd_perf_stream *stream,
-			uint64_t start)
+/*
+ * A file that is shorter than its header says has lost samples since perf wrote it. Where perf was
+ * stopped as it wrote, nothing is lost: the recording only ends early.
+ */
+static struct pd_error *report_cut(const struct reader *reader, const struct pd_perf_stream *stream,
+				   uint64_t start)
 {
+	const bool was_finished = !reader->header.is_unfinished &&
+				  (stream->end != UINT64_MAX || reader->header.is_folder);
 	char share[48] = "";
 	if (stream->end != UINT64_MAX)
 		snprintf(share, sizeof(share), ", %.1f%% of its data",
 			 100.0 * (double)(stream->offset - start) / (double)(stream->end - start));
-	pd_warn(reader->recording->reporter,
+	if (was_finished && !reader->recording->allows_partial)
+		return pd_error_create(PD_ERROR_MALFORMED,
+				       "%s: the recording is cut short at offset 0x%" PRIx64
+				       "%s; " PD_USE_WHAT_IS_LEFT,
+				       stream->source->path, stream->offset, share);
+	pd_warn(reader->recording->remarks,
 		"%s: the recording is cut short at offset 0x%" PRIx64 "; using the %" PRIu64
 		" sample%s before that%s",
 		stream->source->path, stream->offset, reader->sample_count,
 		pd_plural(reader->sample_count), share);
+	return NULL;
 }
 
 static struct pd_error *read_records(struct reader *reader, const struct pd_perf_source *source,
@@ -205,29 +201,64 @@ static struct pd_error *read_records(struct reader *reader, const struct pd_perf
 			pd_progress(reader->recording->reporter, "reading samples", stream.offset,
 				    source->size);
 	}
-	if (pass != CHANGES && (stream.is_cut || (start && reader->header.is_unfinished)))
-		warn_of_cut(reader, &stream, start);
+	const bool is_cut = stream.is_cut || (start && reader->header.is_unfinished);
+	return pass != CHANGES && is_cut ? report_cut(reader, &stream, start) : NULL;
+}
+
+static void close_folder(DIR **folder)
+{
+	if (*folder)
+		closedir(*folder);
+}
+
+/* Lists the N of each file "data.N" beside the file `data`, in order. */
+static struct pd_error *list_thread_files(struct reader *reader, const char *data)
+{
+	struct pd_bytes before, name;
+	if (!pd_bytes_cut_last(pd_bytes_of(data), '/', &before, &name))
+		name = before;
+	PD_FREE char *path = strndup(data, strlen(data) - name.size);
+	if (!path)
+		return pd_no_memory();
+	__attribute__((cleanup(close_folder))) DIR *folder = opendir(*path ? path : ".");
+	if (!folder)
+		return pd_error_system(errno, "%s: cannot list the files beside it", data);
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		struct pd_bytes stem, digits;
+		uint64_t number;
+		if (pd_bytes_cut_last(pd_bytes_of(entry->d_name), '.', &stem, &digits) &&
+		    pd_bytes_equal(stem, name) && pd_parse_decimal(digits, &number) &&
+		    !pd_vec_push(&reader->thread_files, number))
+			return pd_no_memory();
+	}
+	if (!reader->thread_files.count)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: perf record --threads wrote the samples beside it, in data.0 and so on, and those are missing; give the whole directory",
+			data);
+	if (!pd_vec_sort_by_key(&reader->thread_files))
+		return pd_no_memory();
+	const uint64_t last = *pd_vec_last(&reader->thread_files);
+	if (last >= reader->thread_files.count)
+		pd_warn(reader->recording->remarks,
+			"%s: only %zu of the files up to %s.%" PRIu64
+			" are there, so the samples of some CPUs may be missing",
+			reader->recording->path, reader->thread_files.count, data, last);
 	return NULL;
 }
 
-/*
- * perf record --threads writes "data.0" and so on beside "data". They have records but no header.
- */
-static struct pd_error *read_thread_files(struct reader *reader, const char *data, enum pass pass)
+/* The files of perf record --threads have records but no header. */
+static struct pd_error *read_thread_file(struct reader *reader, const char *data, uint64_t number,
+					 enum pass pass)
 {
-	for (uint32_t number = 0;; number++) {
-		PD_SCOPED(pd_sink) path = { 0 };
-		pd_put_format(&path, "%s.%" PRIu32 "%c", data, number, 0);
-		if (path.error)
-			return pd_no_memory();
-		if (number && access((const char *)path.data, F_OK))
-			return NULL;
-		PD_SCOPED(pd_lines) input = { 0 };
-		PD_TRY(pd_lines_open((const char *)path.data, &input));
-		const struct pd_perf_source source = pd_perf_source_of(&input);
-		if (source.size)
-			PD_TRY(read_records(reader, &source, pass, 0, UINT64_MAX));
-	}
+	PD_SCOPED(pd_sink) path = { 0 };
+	pd_put_format(&path, "%s.%" PRIu64 "%c", data, number, 0);
+	if (path.error)
+		return pd_no_memory();
+	PD_SCOPED(pd_lines) input = { 0 };
+	PD_TRY(pd_lines_open((const char *)path.data, &input));
+	const struct pd_perf_source source = pd_perf_source_of(&input);
+	return source.size ? read_records(reader, &source, pass, 0, UINT64_MAX) : NULL;
 }
 
 static struct pd_error *read_pass(struct reader *reader, const struct pd_perf_source *source,
@@ -236,8 +267,8 @@ static struct pd_error *read_pass(struct reader *reader, const struct pd_perf_so
 	reader->order = 0;
 	PD_TRY(read_records(reader, source, pass, reader->header.data_start,
 			    reader->header.data_end));
-	if (reader->header.is_folder)
-		PD_TRY(read_thread_files(reader, source->path, pass));
+	pd_vec_each(number, &reader->thread_files)
+		PD_TRY(read_thread_file(reader, source->path, *number, pass));
 	if (pass == BOTH) {
 		PD_TRY(finish_round(reader));
 		PD_TRY(finish_round(reader));
@@ -245,27 +276,22 @@ static struct pd_error *read_pass(struct reader *reader, const struct pd_perf_so
 	return emit_changes(reader, UINT64_MAX);
 }
 
-static void warn_of_gaps(const struct reader *reader)
+static struct pd_error *report_gaps(const struct reader *reader)
 {
 	const struct pd_recording *recording = reader->recording;
-	if (reader->header.lacks_features)
-		pd_warn(recording->reporter,
-			"%s: %s, so its list of build IDs or of event names is lost; check that this very build ran",
-			recording->path,
-			reader->header.is_unfinished ? "perf did not finish it"
-						     : "its end is cut off");
+	if (reader->header.is_cut && !recording->allows_partial)
+		return pd_error_create(
+			PD_ERROR_MALFORMED,
+			"%s: its end is cut off, with its build IDs or the names of its events; " PD_USE_WHAT_IS_LEFT,
+			recording->path);
 	/* perf 6 reports the same loss in both ways. */
 	const uint64_t lost = PD_MAX(reader->lost_records, reader->lost_samples);
 	if (lost)
-		pd_warn(recording->reporter,
+		pd_warn(recording->remarks,
 			"%s: perf lost %" PRIu64
 			" record%s while recording; lower its -F, or raise its -m",
 			recording->path, lost, pd_plural(lost));
-	if (reader->late_changes)
-		pd_warn(recording->reporter,
-			"%s: %" PRIu64
-			" mmap, fork or exec event%s came too late for earlier samples; save the recording, and give the file",
-			recording->path, reader->late_changes, pd_plural(reader->late_changes));
+	return NULL;
 }
 
 struct pd_error *pd_read_perf_data(struct pd_recording *recording, struct pd_lines *input)
@@ -273,20 +299,20 @@ struct pd_error *pd_read_perf_data(struct pd_recording *recording, struct pd_lin
 	struct pd_bytes head;
 	PD_TRY(pd_lines_peek(input, HEAD_BYTES, &head));
 	PD_SCOPED(pd_perf_source) source = pd_perf_source_of(input);
-	PD_SCOPED(reader) reader = { .recording = recording,
-				     .header.recording = recording,
-				     .scratch = malloc(sizeof(struct pd_perf_scratch)) };
-	if (!reader.scratch)
-		return pd_no_memory();
+	PD_SCOPED(reader) reader = { .recording = recording, .header.recording = recording };
+	PD_TRY(pd_sample_emitter_init(&reader.header, &reader.emitter));
 	PD_TRY(pd_perf_header_read(&reader.header, &source));
 	if (reader.header.is_folder && !input->owns_fd)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: it is one file of those that perf record --threads wrote; name their directory",
 			input->path);
+	if (reader.header.is_folder)
+		PD_TRY(list_thread_files(&reader, source.path));
+	reader.emitter.keeps_times = !source.size;
 	if (source.size)
 		PD_TRY(read_pass(&reader, &source, CHANGES));
 	PD_TRY(read_pass(&reader, &source, source.size ? SAMPLES : BOTH));
-	warn_of_gaps(&reader);
-	return NULL;
+	PD_TRY(pd_emit_waiting_samples(&reader.emitter));
+	return report_gaps(&reader);
 }

@@ -19,8 +19,14 @@ enum feature {
 /* Newer than some systems' <linux/perf_event.h>, or perf's own. */
 #define BRANCH_HW_INDEX (1u << 17)
 #define MISC_BUILD_ID_SIZE (1u << 15)
-#define SAMPLE_ID_ALL_BIT 18
 #define EVENT_UPDATE_NAME 2
+
+/* The bit-fields of perf_event_attr. */
+enum flag {
+	FLAG_INHERIT = 1,
+	FLAG_FREQUENCY = 10,
+	FLAG_SAMPLE_ID_ALL = 18,
+};
 
 static const char too_short[] = "a part of the header is shorter than its contents";
 
@@ -30,10 +36,33 @@ void pd_perf_header_deinit(struct pd_perf_header *header)
 	pd_u64map_deinit(&header->attr_by_id);
 }
 
-static bool name_event(struct pd_perf_header *header, size_t attr, struct pd_bytes name)
+static bool name_event(struct pd_perf_header *header, size_t number, struct pd_bytes name)
 {
-	return (header->attrs.items[attr].event = pd_intern(&header->recording->events, name)) !=
-	       PD_NONE;
+	struct pd_recorded_names *events = &header->recording->events;
+	struct pd_perf_attr *attr = &header->attrs.items[number];
+	const uint32_t event = pd_intern(events, name);
+	if (event == PD_NONE)
+		return false;
+	events->items[event].usual_name = attr->usual_name;
+	attr->event = event;
+	return true;
+}
+
+/* NULL for an event that only some processors have. */
+static const char *usual_name_of(uint32_t type, uint64_t config)
+{
+	static const char *const names[][10] = {
+		[PERF_TYPE_HARDWARE] = { "cycles", "instructions", "cache-references",
+					 "cache-misses", "branches", "branch-misses", "bus-cycles",
+					 "stalled-cycles-frontend", "stalled-cycles-backend",
+					 "ref-cycles" },
+		[PERF_TYPE_SOFTWARE] = { "cpu-clock", "task-clock", "page-faults",
+					 "context-switches", "cpu-migrations", "minor-faults",
+					 "major-faults", "alignment-faults", "emulation-faults" },
+	};
+	/* The upper half tells the kinds of core of a hybrid processor apart. */
+	const uint32_t number = (uint32_t)config;
+	return type < PD_COUNT(names) && number < PD_COUNT(names[0]) ? names[type][number] : NULL;
 }
 
 /*
@@ -41,20 +70,10 @@ static bool name_event(struct pd_perf_header *header, size_t attr, struct pd_byt
  */
 static bool name_by_number(struct pd_perf_header *header, uint32_t type, uint64_t config)
 {
-	static const char *const names[][5] = {
-		[PERF_TYPE_HARDWARE] = { "cycles", "instructions", "cache-references",
-					 "cache-misses", "branches" },
-		[PERF_TYPE_SOFTWARE] = { "cpu-clock", "task-clock", "page-faults",
-					 "context-switches", "cpu-migrations" },
-	};
-	/* The upper half tells the kinds of core of a hybrid processor apart. */
-	const uint32_t number = (uint32_t)config;
-	char name[64];
-	if (type < PD_COUNT(names) && number < PD_COUNT(names[0]))
-		snprintf(name, sizeof(name), "%s", names[type][number]);
-	else
-		snprintf(name, sizeof(name), "type%" PRIu32 "-%#" PRIx64, type, config);
-	return name_event(header, header->attrs.count - 1, pd_bytes_of(name));
+	char numbers[64];
+	snprintf(numbers, sizeof(numbers), "type%" PRIu32 "-%#" PRIx64, type, config);
+	const char *usual = pd_vec_last(&header->attrs)->usual_name = usual_name_of(type, config);
+	return name_event(header, header->attrs.count - 1, pd_bytes_of(usual ? usual : numbers));
 }
 
 static enum pd_branch_use branch_use_of(uint64_t type)
@@ -75,25 +94,35 @@ static uint64_t field_at(const struct pd_section *attr, size_t offset)
 	return pd_cursor_u64(&cur);
 }
 
+/* The bit-fields follow read_format. A big-endian compiler fills them from the top bit. */
+static bool has_flag(const struct pd_section *attr, enum flag flag)
+{
+	const uint64_t flags = field_at(attr, offsetof(struct perf_event_attr, read_format) + 8);
+	return flags >> (attr->big_endian ? 63 - flag : flag) & 1;
+}
+
 static struct pd_error *add_attr(struct pd_perf_header *header, struct pd_bytes bytes,
 				 struct pd_bytes ids)
 {
 	const struct pd_section attr = pd_perf_section(bytes, header->big_endian);
-	/* The bit-fields follow read_format. A big-endian compiler fills them from the top bit. */
-	const uint64_t flags = field_at(&attr, offsetof(struct perf_event_attr, read_format) + 8);
 	const uint64_t branch_type =
 		field_at(&attr, offsetof(struct perf_event_attr, branch_sample_type));
 	const struct pd_perf_attr parsed = {
 		.sample_type = field_at(&attr, offsetof(struct perf_event_attr, sample_type)),
 		.read_format = field_at(&attr, offsetof(struct perf_event_attr, read_format)),
 		.branches = branch_use_of(branch_type),
-		.has_sample_id =
-			flags >> (header->big_endian ? 63 - SAMPLE_ID_ALL_BIT : SAMPLE_ID_ALL_BIT) &
-			1,
+		.period =
+			has_flag(&attr, FLAG_FREQUENCY)
+				? 0
+				: field_at(&attr, offsetof(struct perf_event_attr, sample_period)),
+		.is_inherited = has_flag(&attr, FLAG_INHERIT),
+		.has_sample_id = has_flag(&attr, FLAG_SAMPLE_ID_ALL),
 		.has_branch_index = branch_type & BRANCH_HW_INDEX,
 	};
 	struct pd_recording *recording = header->recording;
 	recording->has_stack_dumps |= (parsed.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+	recording->has_callchains |= (parsed.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+	recording->lacks_pids |= !(parsed.sample_type & PERF_SAMPLE_TID);
 	recording->has_clock = (recording->has_clock || !header->attrs.count) &&
 			       parsed.has_sample_id && (parsed.sample_type & PERF_SAMPLE_TIME);
 	struct pd_cursor cur = pd_cursor_at(&attr, 0);
@@ -295,10 +324,9 @@ static struct pd_error *read_feature(struct pd_perf_header *header,
 	PD_SCOPED(part) part = part_at(&cur);
 	if (entry.data)
 		PD_TRY(load(source, &part));
-	if (!part.data) {
-		header->lacks_features = true;
+	header->is_cut |= !part.data;
+	if (!part.data)
 		return NULL;
-	}
 	const struct pd_section bytes = section_of(header, &part);
 	cur = pd_cursor_at(&bytes, 0);
 	if (!(feature == FEATURE_BUILD_ID ? take_build_ids : take_event_names)(header, &cur))
@@ -323,7 +351,7 @@ static struct pd_error *read_file_header(struct pd_perf_header *header,
 		return pd_perf_damage(source->path, PIPE_HEADER_BYTES + 8 + SECTION_BYTES,
 				      "the data has an impossible place");
 	header->is_folder = bits >> FEATURE_DIR_FORMAT & 1;
-	header->is_unfinished = header->lacks_features = !data.size;
+	header->is_unfinished = !data.size;
 	header->data_start = data.offset;
 	if (header->is_unfinished)
 		return NULL;

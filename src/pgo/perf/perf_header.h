@@ -15,8 +15,11 @@ enum pd_branch_use {
 /** The parts of a perf_event_attr that determine the layout of its event's records. */
 struct pd_perf_attr {
 	uint64_t sample_type, read_format;
-	uint32_t event; /* an index into the recording's events */
+	uint64_t period;	/* of its samples, or 0 if the kernel adjusts it to a frequency */
+	const char *usual_name; /* or NULL */
+	uint32_t event;		/* an index into the recording's events */
 	enum pd_branch_use branches;
+	bool is_inherited;     /* by new threads, each of which has its own count */
 	bool has_sample_id;    /* records other than samples end in a pid, a time and an ID too */
 	bool has_branch_index; /* a word of the hardware's comes before the branches */
 };
@@ -25,9 +28,9 @@ struct pd_perf_attr {
 struct pd_perf_header {
 	struct pd_recording *recording;
 	bool big_endian;
-	bool is_folder;	     /* more records are in data.0, data.1 and so on */
-	bool is_unfinished;  /* perf did not get to write the size of the data */
-	bool lacks_features; /* the file ends before its build IDs and event names */
+	bool is_folder;	    /* more records are in data.0, data.1 and so on */
+	bool is_unfinished; /* perf did not get to write the size of the data */
+	bool is_cut;	    /* the file ends before its build IDs and event names */
 	uint64_t data_start, data_end;
 	PD_VEC(struct pd_perf_attr) attrs;
 	struct pd_u64map attr_by_id; /* from the ID in a record to an index into `attrs` */

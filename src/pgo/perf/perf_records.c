@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 /* Newer than some systems' <linux/perf_event.h>, or perf's own. */
 #define FORMAT_LOST (1u << 4)
@@ -53,29 +54,50 @@ static const struct pd_perf_attr *attr_of_sample(const struct pd_perf_header *he
 	return number == PD_NONE ? NULL : &header->attrs.items[number];
 }
 
-static void skip_counter_values(struct pd_cursor *cur, uint64_t format)
+static void take_counts(struct pd_cursor *cur, uint64_t format, struct pd_perf_sample *sample)
 {
 	const uint64_t count = format & PERF_FORMAT_GROUP ? pd_cursor_u64(cur) : 1;
 	take_array(
 		cur, 1,
 		size_of(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
-	take_array(cur, count, WORD + size_of(format, PERF_FORMAT_ID | FORMAT_LOST));
+	sample->member_size = WORD + size_of(format, PERF_FORMAT_ID | FORMAT_LOST);
+	const struct pd_bytes members = take_array(cur, count, sample->member_size);
+	if (count > 1 && (format & PERF_FORMAT_ID))
+		sample->members = members;
+}
+
+static uint16_t mode_of(const struct pd_perf_record *record)
+{
+	return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 }
 
 /*
- * Reads a call chain, without the markers that say where the kernel's and the user's frames start.
+ * Appends a call chain to `frames`, without the markers that say where the kernel's and the user's
+ * frames start. A chain that the kernel deferred ends in a marker and the cookie.
  */
-static size_t take_frames(struct pd_cursor *cur, uint64_t *frames)
+static void add_frames(struct pd_bytes chain, bool big_endian, uint64_t *frames,
+		       struct pd_perf_sample *sample)
 {
-	const struct pd_bytes chain = take_array(cur, pd_cursor_u64(cur), WORD);
-	size_t count = 0;
+	size_t count = sample->raw.frame_count;
 	for (size_t at = 0; at < chain.size && count < PD_MAX_SAMPLE_FRAMES; at += WORD) {
-		frames[count] = pd_load_u64(chain.data + at, cur->section->big_endian);
-		if (frames[count] == CONTEXT_USER_DEFERRED)
+		frames[count] = pd_load_u64(chain.data + at, big_endian);
+		if (pd_unlikely(frames[count] == CONTEXT_USER_DEFERRED)) {
+			if (at + WORD < chain.size)
+				sample->cookie = pd_load_u64(chain.data + at + WORD, big_endian);
 			break;
+		}
 		count += frames[count] < (uint64_t)PERF_CONTEXT_MAX;
 	}
-	return count;
+	sample->raw.frame_count = count;
+}
+
+/* With --user-callchains, the chain of a sample in the kernel has only the user's frames. */
+static bool lacks_kernel_frames(const struct pd_perf_record *record, struct pd_bytes chain,
+				bool big_endian)
+{
+	const uint64_t first = chain.size ? pd_load_u64(chain.data, big_endian) : 0;
+	return mode_of(record) == PERF_RECORD_MISC_KERNEL &&
+	       (first == (uint64_t)PERF_CONTEXT_USER || first == CONTEXT_USER_DEFERRED);
 }
 
 static size_t take_branches(struct pd_cursor *cur, const struct pd_perf_attr *attr,
@@ -112,60 +134,95 @@ static void make_stack_of_branches(struct pd_perf_scratch *scratch, struct pd_ra
 
 static bool is_of_guest(const struct pd_perf_record *record)
 {
-	const uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+	return mode_of(record) == PERF_RECORD_MISC_GUEST_KERNEL ||
+	       mode_of(record) == PERF_RECORD_MISC_GUEST_USER;
+}
+
+/* Makes the sample's address its first frame, and keeps the branches only if they are all there. */
+static void settle_lists(const struct pd_perf_attr *attr, uint64_t ip,
+			 struct pd_perf_scratch *scratch, struct pd_raw_sample *sample)
+{
+	sample->has_stack = sample->frame_count;
+	sample->frame_count += !sample->has_stack;
+	/*
+	 * The chain of a precise sample may start a few instructions after its address. That is
+	 * where the branch records end too, so with those the chain is kept as it is.
+	 */
+	const bool has_branches = attr->branches == PD_BRANCHES_ALL && sample->branch_count;
+	if (!sample->has_stack || (ip && !has_branches))
+		scratch->frames[0] = ip;
+	if (attr->branches == PD_BRANCHES_STACK)
+		make_stack_of_branches(scratch, sample);
+	if (!has_branches)
+		sample->branch_count = 0;
 }
 
 struct pd_error *pd_decode_sample(const struct pd_perf_header *header, const char *path,
 				  const struct pd_perf_record *record, uint64_t order,
-				  struct pd_perf_scratch *scratch, struct pd_raw_sample *ret)
+				  struct pd_bytes deferred, struct pd_perf_scratch *scratch,
+				  struct pd_perf_sample *ret)
 {
 	if (!header->attrs.count)
 		return pd_perf_damage(path, record->offset, "a sample comes before any event");
 	const struct pd_section body = pd_perf_section(record->body, header->big_endian);
-	const struct pd_perf_attr *attr = attr_of_sample(header, &body);
-	*ret = (struct pd_raw_sample){ .pid = PD_NO_PID,
+	const struct pd_perf_attr *attr = ret->attr = attr_of_sample(header, &body);
+	struct pd_raw_sample *raw = &ret->raw;
+	*raw = (struct pd_raw_sample){ .pid = PD_NO_PID,
 				       .frames = scratch->frames,
 				       .branches = scratch->branches };
+	ret->members.size = ret->cookie = ret->thread = 0;
 	if (!attr)
 		return NULL;
 	const uint64_t type = attr->sample_type;
 	struct pd_cursor cur = pd_cursor_at(&body, size_of(type, PERF_SAMPLE_IDENTIFIER));
 	const uint64_t ip = type & PERF_SAMPLE_IP ? pd_cursor_u64(&cur) : 0;
 	if (type & PERF_SAMPLE_TID) {
-		ret->pid = pd_cursor_u32(&cur);
-		pd_cursor_u32(&cur);
+		raw->pid = pd_cursor_u32(&cur);
+		ret->thread = pd_cursor_u32(&cur);
 	}
 	const uint64_t time = type & PERF_SAMPLE_TIME ? pd_cursor_u64(&cur) : 0;
 	take_array(&cur, 1,
 		   size_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-					 PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD));
+					 PERF_SAMPLE_CPU));
+	raw->period = type & PERF_SAMPLE_PERIOD ? pd_cursor_u64(&cur) : attr->period;
 	if (type & PERF_SAMPLE_READ)
-		skip_counter_values(&cur, attr->read_format);
-	if (type & PERF_SAMPLE_CALLCHAIN)
-		ret->frame_count = take_frames(&cur, scratch->frames);
+		take_counts(&cur, attr->read_format, ret);
+	if (type & PERF_SAMPLE_CALLCHAIN) {
+		const struct pd_bytes chain = take_array(&cur, pd_cursor_u64(&cur), WORD);
+		if (lacks_kernel_frames(record, chain, header->big_endian))
+			scratch->frames[raw->frame_count++] = ip;
+		add_frames(chain, header->big_endian, scratch->frames, ret);
+		if (deferred.size)
+			add_frames(deferred, header->big_endian, scratch->frames, ret);
+	}
 	if (type & PERF_SAMPLE_RAW)
 		take_array(&cur, pd_cursor_u32(&cur), 1);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		ret->branch_count = take_branches(&cur, attr, scratch->branches);
+		raw->branch_count = take_branches(&cur, attr, scratch->branches);
 	if (cur.why)
 		return pd_perf_damage(path, record->offset, too_short);
 
-	ret->repeat = 1;
-	ret->event = attr->event;
-	ret->time = header->recording->has_clock ? time : order;
-	ret->has_stack = ret->frame_count;
-	if (!ret->has_stack)
-		scratch->frames[ret->frame_count++] = ip;
-	if (attr->branches == PD_BRANCHES_STACK)
-		make_stack_of_branches(scratch, ret);
+	raw->repeat = 1;
+	raw->event = attr->event;
+	raw->time = header->recording->has_clock ? time : order;
+	raw->is_precise = record->misc & PERF_RECORD_MISC_EXACT_IP;
+	settle_lists(attr, ip, scratch, raw);
 	header->recording->has_filtered_branches |= attr->branches == PD_BRANCHES_FILTERED;
-	if (attr->branches != PD_BRANCHES_ALL)
-		ret->branch_count = 0;
 	/* A virtual machine's addresses mean nothing among the host's mappings. */
 	if (is_of_guest(record))
-		ret->frame_count = ret->branch_count = ret->has_stack = 0;
+		raw->frame_count = raw->branch_count = raw->has_stack = 0;
 	return NULL;
+}
+
+struct pd_error *pd_decode_deferred(const struct pd_perf_header *header, const char *path,
+				    const struct pd_perf_record *record, uint64_t *cookie,
+				    struct pd_bytes *frames)
+{
+	const struct pd_section body = pd_perf_section(record->body, header->big_endian);
+	struct pd_cursor cur = pd_cursor_at(&body, 0);
+	*cookie = pd_cursor_u64(&cur);
+	*frames = take_array(&cur, pd_cursor_u64(&cur), WORD);
+	return cur.why ? pd_perf_damage(path, record->offset, too_short) : NULL;
 }
 
 /*
@@ -190,6 +247,13 @@ static uint64_t time_of(const struct pd_perf_header *header, struct pd_bytes bod
 	return time == UINT64_MAX ? 0 : time;
 }
 
+static struct pd_inode take_inode(struct pd_cursor *cur)
+{
+	const uint32_t high = pd_cursor_u32(cur), low = pd_cursor_u32(cur);
+	const uint64_t number = pd_cursor_u64(cur);
+	return (struct pd_inode){ makedev(high, low), number, pd_cursor_u64(cur) };
+}
+
 static struct pd_error *decode_mapping(const struct pd_perf_header *header,
 				       const struct pd_perf_record *record, struct pd_cursor *cur,
 				       struct pd_mapping_change *ret, bool *is_change)
@@ -200,11 +264,16 @@ static struct pd_error *decode_mapping(const struct pd_perf_header *header,
 	pd_saturating_add(&ret->end, pd_cursor_u64(cur));
 	ret->offset = pd_cursor_u64(cur);
 	struct pd_bytes id = { 0 };
+	struct pd_inode inode = { 0 };
 	uint32_t protection = 0;
 	if (record->type == PERF_RECORD_MMAP2) {
-		const struct pd_bytes file = take_array(cur, 3, WORD);
-		if (file.size && (record->misc & MISC_MMAP_BUILD_ID))
-			id = pd_bytes_head(pd_bytes_skip(file, 4), file.data[0]);
+		if (record->misc & MISC_MMAP_BUILD_ID) {
+			/* The ID's size, three spare bytes, and the ID. */
+			const struct pd_bytes field = take_array(cur, 3, WORD);
+			id = pd_bytes_head(pd_bytes_skip(field, 4), field.size ? field.data[0] : 0);
+		} else {
+			inode = take_inode(cur);
+		}
 		protection = pd_cursor_u32(cur);
 		pd_cursor_u32(cur);
 	}
@@ -213,7 +282,7 @@ static struct pd_error *decode_mapping(const struct pd_perf_header *header,
 		     !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
 		     (!protection || (protection & PROT_EXEC));
 	if (*is_change)
-		ret->file = pd_intern_with_id(&header->recording->files, path, id);
+		ret->file = pd_intern_file(&header->recording->files, path, id, inode);
 	return ret->file == PD_NONE ? pd_no_memory() : NULL;
 }
 

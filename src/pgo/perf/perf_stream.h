@@ -7,6 +7,7 @@
 
 /** perf's own records, beside the kernel's in <linux/perf_event.h>: enum perf_user_event_type. */
 enum {
+	PD_RECORD_CALLCHAIN_DEFERRED = 22, /* the kernel's, but newer than most headers */
 	PD_RECORD_ATTR = 64,
 	PD_RECORD_TRACING_DATA = 66,
 	PD_RECORD_BUILD_ID = 67,

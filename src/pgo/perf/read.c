@@ -65,7 +65,10 @@ struct pd_error *pd_recording_read(struct pd_recording *recording, struct pd_lin
 {
 	recording->path = input->path;
 	struct stat status;
-	if (!input->at_end && !fstat(input->fd, &status) && S_ISDIR(status.st_mode))
+	const bool is_open = !input->at_end && !fstat(input->fd, &status);
+	if (is_open && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+		recording->written = status.st_mtim;
+	if (is_open && S_ISDIR(status.st_mode))
 		return read_folder(recording);
 	struct pd_bytes head;
 	PD_TRY(pd_lines_peek(input, MAGIC_BYTES, &head));

@@ -4,11 +4,16 @@
  * nothing of the binary that ran, and keep no sample.
  */
 #pragma once
+#include <time.h>
+
 #include "base/error.h"
 #include "pgo/perf/names.h"
 
 /** The command that messages recommend for printing a recording as text. */
-#define PD_PERF_SCRIPT "perf script --show-mmap-events -F pid,event,ip,dso"
+#define PD_PERF_SCRIPT "perf script --show-mmap-events -F pid,period,event,ip,dso"
+/** How a refusal of a recording that has lost a part ends. */
+#define PD_USE_WHAT_IS_LEFT "copy or record it again, or use what is left with --allow-partial"
+#define PD_DECODE_TRACE "decode it with perf inject --itrace=i10000il64 --strip"
 #define PD_KERNEL_PATH "[kernel.kallsyms]"
 #define PD_BUILD_ID_BYTES 20 /* perf cuts a longer build ID to this size */
 
@@ -23,16 +28,17 @@ struct pd_raw_branch {
 
 /** One sample, with the addresses that the process saw. It is valid until the consumer returns. */
 struct pd_raw_sample {
-	uint64_t
-		time; /* nanoseconds if the recording has_clock, otherwise only a sequence number */
+	uint64_t time;	 /* in nanoseconds, or a sequence number unless the recording has_clock */
 	uint64_t repeat; /* how many equal samples this one stands for */
+	uint64_t period; /* how much of its event has passed since the last one; 0 if unknown */
 	uint32_t pid;
 	uint32_t event;		/* an index into the recording's events, or PD_NONE */
 	const uint64_t *frames; /* the sampled instruction, then return addresses outwards */
-	const uint32_t
-		*files; /* per frame, the file that text names or PD_NONE; NULL in perf.data */
+	const uint32_t *files;	/* per frame, the file that text names or PD_NONE; or NULL */
 	size_t frame_count;
-	bool has_stack; /* a call stack was recorded; without one there is at most one frame */
+	bool has_stack;	  /* a call stack was recorded; without one there is at most one frame */
+	bool is_precise;  /* its address is that of the instruction which caused it, not the next */
+	bool is_follower; /* its event was only read, when its group's leader took a sample */
 	const struct pd_raw_branch *branches; /* the taken branches, newest first */
 	size_t branch_count;
 };
@@ -79,10 +85,15 @@ struct pd_recording {
 	/* Set by the caller; the rest starts zeroed. */
 	struct pd_recording_consumer consumer;
 	const struct pd_reporter *reporter;
+	const struct pd_reporter *remarks; /* for what the summary is to say of the recording */
 	uint32_t jobs;
+	bool allows_partial; /* to read what is left of a recording that has lost a part */
 
-	const char *path; /* for messages */
+	const char *path;	 /* for messages */
+	struct timespec written; /* when it was last written to; 0 for a pipe */
 	bool is_text;
+	bool lacks_pids;			/* of perf.data: some samples name no process */
+	bool has_callchains;			/* of perf.data: it was recorded with -g */
 	bool has_clock;				/* the times of samples are real ones */
 	struct pd_recorded_names files, events; /* paths, and names such as "cycles:u" */
 	uint64_t malformed; /* samples that could not be read, and so never reached the consumer */

@@ -89,7 +89,7 @@ struct reader {
 	bool was_indented;
 	uint64_t bare_lines; /* of branches alone, that came right after a line with more */
 
-	struct faulty_lines cut, unknown;
+	struct faulty_lines cut, unknown, bad_events;
 	bool is_unsymbolized;
 	struct pd_unsymbolized_reader unsymbolized;
 };
@@ -216,6 +216,7 @@ static struct pd_error *take_fields(struct reader *reader, const struct pd_scrip
 	struct pd_raw_sample *sample = &reader->draft.sample;
 	sample->pid = fields->pid;
 	sample->time = fields->time;
+	sample->period = fields->period;
 	reader->recording->has_clock |= fields->has_time;
 	if (fields->event.size &&
 	    (sample->event = pd_intern(&reader->recording->events, fields->event)) == PD_NONE)
@@ -333,7 +334,7 @@ static struct pd_error *read_event(struct reader *reader, struct pd_bytes text)
 	PD_TRY(end_sample(reader));
 	PD_TRY(pd_parse_script_record(reader->recording, text, &change, &kind));
 	if (kind != PD_SCRIPT_CHANGE)
-		return kind == PD_SCRIPT_MALFORMED ? note_fault(&reader->unknown, reader->line)
+		return kind == PD_SCRIPT_MALFORMED ? note_fault(&reader->bad_events, reader->line)
 						   : NULL;
 	uint64_t pid;
 	reader->last_pid = change.pid;
@@ -415,7 +416,7 @@ static struct pd_error *read_unsymbolized(struct reader *reader, struct pd_bytes
 	uint64_t count;
 	if (pd_parse_decimal(text, &count))
 		pd_unsymbolized_take_count(&reader->unsymbolized, count, reader->line);
-	else if (pd_is_unsymbolized_line(text))
+	else if (pd_is_unsymbolized_line(text) || pd_is_counted_address(text))
 		return pd_unsymbolized_take(&reader->unsymbolized, reader->recording, text,
 					    reader->line);
 	else
@@ -471,7 +472,7 @@ static struct pd_error *read_batch(struct reader *reader, const struct pd_script
 		} else if (line->has_branches) {
 			reader->is_unsymbolized = false;
 			PD_TRY(read_branches(reader, line, whole, &batch->items.items[item]));
-		} else if ((text = pd_bytes_trim(whole)).size && text.data[0] != '#') {
+		} else if ((text = pd_bytes_trim(whole)).size && !pd_is_script_comment(text)) {
 			PD_TRY(read_line(reader, whole, text));
 		} else {
 			reader->blanks += !text.size;
@@ -493,6 +494,27 @@ static struct pd_error *read_or_fill(void *context, uint32_t worker, size_t task
 		    : read_batch(reader, batch);
 }
 
+/*
+ * Refuses lines that have lost something, and remarks on others. The last line has lost nothing:
+ * perf was stopped as it printed, and the recording only ends early.
+ */
+static struct pd_error *report_faults(const struct reader *reader, struct faulty_lines lines,
+				      const char *what, bool is_loss)
+{
+	const struct pd_recording *recording = reader->recording;
+	if (!lines.count)
+		return NULL;
+	if (is_loss && lines.first != reader->line && !recording->allows_partial)
+		return pd_error_create(
+			PD_ERROR_MALFORMED,
+			"%s:%" PRIu64 ": %s (%" PRIu64 " such line%s); " PD_USE_WHAT_IS_LEFT,
+			recording->path, lines.first, what, lines.count, pd_plural(lines.count));
+	pd_warn(recording->remarks,
+		"%s:%" PRIu64 ": %s; skipped what cannot be read in %" PRIu64 " such line%s",
+		recording->path, lines.first, what, lines.count, pd_plural(lines.count));
+	return NULL;
+}
+
 static struct pd_error *finish(struct reader *reader)
 {
 	const struct pd_recording *recording = reader->recording;
@@ -503,21 +525,12 @@ static struct pd_error *finish(struct reader *reader)
 		note_fault(&reader->unknown, reader->number.line);
 	PD_TRY(end_sample(reader));
 	if (recording->unsymbolized.count)
-		pd_unsymbolized_finish(&reader->unsymbolized, recording, reader->line);
-	if (reader->cut.count)
-		pd_warn(recording->reporter,
-			"%s:%" PRIu64
-			": the line is cut off within a branch; using the branches before the cut, in %" PRIu64
-			" such line%s",
-			recording->path, reader->cut.first, reader->cut.count,
-			pd_plural(reader->cut.count));
-	if (reader->unknown.count)
-		pd_warn(recording->reporter,
-			"%s:%" PRIu64 ": this is neither a sample nor an event; skipped %" PRIu64
-			" such line%s",
-			recording->path, reader->unknown.first, reader->unknown.count,
-			pd_plural(reader->unknown.count));
-	return NULL;
+		PD_TRY(pd_unsymbolized_finish(&reader->unsymbolized, recording, reader->line));
+	PD_TRY(report_faults(reader, reader->cut, "the line is cut off within a branch", true));
+	PD_TRY(report_faults(reader, reader->bad_events,
+			     "this mmap, fork or exec event cannot be read", true));
+	return report_faults(reader, reader->unknown, "this is neither a sample nor an event",
+			     false);
 }
 
 struct pd_error *pd_read_script(struct pd_recording *recording, struct pd_lines *input)

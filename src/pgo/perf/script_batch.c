@@ -1,6 +1,7 @@
 #include "pgo/perf/script_batch.h"
 
 #include "base/bounds.h"
+#include "pgo/perf/script_fields.h"
 
 #define BATCH_BYTES ((uint64_t)2 << 20)
 
@@ -18,7 +19,7 @@ static bool add_line(struct pd_script_batch *batch, struct pd_bytes text,
 	line->has_branches =
 		!line->is_bare_frame && text.size && memchr(text.data, '/', text.size) &&
 		pd_brstack_find(text, &fields, &items) &&
-		!pd_bytes_starts(pd_bytes_trim(fields), "#") && !pd_is_perf_event(fields);
+		!pd_is_script_comment(pd_bytes_trim(fields)) && !pd_is_perf_event(fields);
 	if (line->has_branches) {
 		if (!pd_vec_reserve(&batch->items, PD_MAX_SAMPLE_BRANCHES))
 			return false;

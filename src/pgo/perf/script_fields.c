@@ -11,6 +11,8 @@
  */
 #include "pgo/perf/script_fields.h"
 
+#include <sys/sysmacros.h>
+
 #define ADDRESS_COLUMNS 16
 #define PERIOD_COLUMNS 10
 #define NANOSECOND_DIGITS 9
@@ -112,17 +114,27 @@ static void take_ip(struct pd_bytes rest, struct pd_script_fields *fields)
 	take_file(rest, fields);
 }
 
+/* For the word before the event or the address. A pid is narrower, and comes before the time. */
+static void take_period(struct word word, struct pd_script_fields *fields)
+{
+	uint64_t period;
+	if ((word.columns >= PERIOD_COLUMNS || fields->has_time) && !fields->event.size &&
+	    pd_parse_decimal(word.text, &period))
+		fields->period = period;
+}
+
 struct pd_script_fields pd_parse_script_fields(struct pd_bytes line)
 {
 	struct pd_script_fields fields = { .pid = PD_NO_PID, .heading_pid = PD_NO_PID };
 	struct pd_bytes after_ip = { 0 };
 	bool is_past_pid = false, is_past_ip = false;
-	struct word word;
-	for (size_t number = 0; next_word(&line, &word); number++) {
+	struct word word, previous = { 0 };
+	for (size_t number = 0; next_word(&line, &word); number++, previous = word) {
 		uint64_t address;
 		const bool is_hex = pd_parse_hex(word.text, &address);
 		if (is_hex && word.columns >= ADDRESS_COLUMNS &&
 		    (number || !is_command(word, line))) {
+			take_period(previous, &fields);
 			fields.ip = address;
 			fields.pid = fields.heading_pid;
 			fields.has_ip = fields.is_ip_certain = true;
@@ -134,6 +146,8 @@ struct pd_script_fields pd_parse_script_fields(struct pd_bytes line)
 		if (ends_in(word.text, ':')) {
 			const struct pd_bytes label = pd_bytes_head(word.text, word.text.size - 1);
 			const bool is_time = parse_time(label, &fields.time);
+			if (!is_time)
+				take_period(previous, &fields);
 			fields.has_time |= is_time;
 			fields.event = is_time ? (struct pd_bytes){ 0 } : label;
 			fields.has_ip = fields.starts_with_ip = is_past_ip = false;
@@ -161,6 +175,17 @@ struct pd_script_fields pd_parse_script_fields(struct pd_bytes line)
 	return fields;
 }
 
+bool pd_is_script_comment(struct pd_bytes text)
+{
+	if (!text.size || text.data[0] != '#')
+		return pd_bytes_starts(text, "//");
+	const struct pd_script_fields fields = pd_parse_script_fields(text);
+	if (fields.heading_pid != PD_NO_PID && fields.has_time)
+		return false;
+	/* perf's header has a space after each "#", and numbers that are padded like addresses. */
+	return pd_bytes_starts(text, "# ") || !fields.is_ip_certain;
+}
+
 static struct pd_bytes parse_build_id(struct pd_bytes digits, uint8_t id[PD_BUILD_ID_BYTES])
 {
 	size_t size = 0;
@@ -168,6 +193,21 @@ static struct pd_bytes parse_build_id(struct pd_bytes digits, uint8_t id[PD_BUIL
 			    pd_parse_hex((struct pd_bytes){ digits.data + 2 * size, 2 }, &byte);)
 		id[size++] = (uint8_t)byte;
 	return (struct pd_bytes){ id, size };
+}
+
+/* "MAJOR:MINOR INODE GENERATION", of which the first two are hexadecimal. */
+static struct pd_inode parse_inode(struct pd_bytes text)
+{
+	struct pd_bytes high_digits, low_digits;
+	uint64_t high, low;
+	struct pd_inode inode = { 0 };
+	if (!pd_bytes_cut(pd_bytes_word(&text), ":", &high_digits, &low_digits) ||
+	    !pd_parse_hex(high_digits, &high) || !pd_parse_hex(low_digits, &low) ||
+	    !pd_parse_decimal(pd_bytes_word(&text), &inode.number) ||
+	    !pd_parse_decimal(pd_bytes_word(&text), &inode.generation))
+		return (struct pd_inode){ 0 };
+	inode.device = makedev((uint32_t)high, (uint32_t)low);
+	return inode;
 }
 
 /* "PID/TID: [START(LENGTH) @ OFFSET DEVICE-AND-INODE or <BUILD-ID>]: PERMISSIONS PATH" */
@@ -191,13 +231,10 @@ static struct pd_error *parse_mapping(struct pd_recording *recording, struct pd_
 	if (*kind != PD_SCRIPT_CHANGE)
 		return NULL;
 	uint8_t bytes[PD_BUILD_ID_BYTES];
+	const struct pd_inode inode = parse_inode(detail);
 	pd_bytes_cut(detail, "<", &unused, &detail);
-	const struct pd_bytes id = parse_build_id(detail, bytes);
-	ret->file = pd_intern_with_id(&recording->files, path, id);
-	/* A frame names its file by path alone, so the path itself must lead to the build ID. */
-	return ret->file == PD_NONE || (id.size && !pd_list_build_id(&recording->files, path, id))
-		       ? pd_no_memory()
-		       : NULL;
+	ret->file = pd_intern_file(&recording->files, path, parse_build_id(detail, bytes), inode);
+	return ret->file == PD_NONE ? pd_no_memory() : NULL;
 }
 
 /*

@@ -4,7 +4,7 @@
 
 /** "COMM PID/TID [CPU] TIME: PERIOD EVENT: IP SYMBOL (FILE)", of which any may be missing. */
 struct pd_script_fields {
-	uint64_t time, ip;
+	uint64_t time, period, ip;
 	uint32_t pid; /* or PD_NO_PID */
 	struct pd_bytes event, file;
 	bool has_time, has_ip;
@@ -20,6 +20,12 @@ struct pd_script_fields {
 };
 
 struct pd_script_fields pd_parse_script_fields(struct pd_bytes line);
+
+/**
+ * Whether a trimmed line is a comment, which starts with "//" or "#". But a sample or an event
+ * starts with its thread's name, and that may be "#1 worker".
+ */
+bool pd_is_script_comment(struct pd_bytes text);
 
 /** For "IP SYMBOL (FILE)". False if the line does not start with an address. */
 bool pd_parse_script_frame(struct pd_bytes line, struct pd_script_fields *ret);

@@ -20,6 +20,14 @@ bool pd_is_unsymbolized_line(struct pd_bytes line)
 	       parse_counted(line, &unused);
 }
 
+bool pd_is_counted_address(struct pd_bytes line)
+{
+	struct pd_bytes address, count;
+	uint64_t unused;
+	return pd_bytes_cut(line, ":", &address, &count) && pd_parse_hex(address, &unused) &&
+	       pd_parse_decimal(count, &unused);
+}
+
 static void expect(struct pd_unsymbolized_reader *reader, bool holds, uint64_t line_number)
 {
 	if (!holds && !reader->first_fault)
@@ -28,7 +36,7 @@ static void expect(struct pd_unsymbolized_reader *reader, bool holds, uint64_t l
 
 static bool is_complete(const struct pd_unsymbolized_reader *reader)
 {
-	return !reader->expected && !reader->is_in_runs && !reader->has_open_context;
+	return !reader->expected && (reader->lists > 1 || (!reader->lists && !reader->has_context));
 }
 
 static struct pd_error *add(struct pd_recording *recording, struct pd_unsymbolized_line line)
@@ -55,18 +63,22 @@ struct pd_error *pd_unsymbolized_take(struct pd_unsymbolized_reader *reader,
 				      struct pd_recording *recording, struct pd_bytes line,
 				      uint64_t line_number)
 {
-	struct pd_unsymbolized_line parsed;
-	if (!parse_counted(line, &parsed)) {
+	if (pd_bytes_starts(line, "[")) {
 		expect(reader, is_complete(reader), line_number);
-		*reader = (struct pd_unsymbolized_reader){ .has_open_context = true,
+		*reader = (struct pd_unsymbolized_reader){ .has_context = true,
 							   .first_fault = reader->first_fault };
 		return take_context(recording, line);
 	}
-	expect(reader,
-	       reader->expected && reader->is_in_runs == (parsed.kind == PD_UNSYMBOLIZED_RUN),
-	       line_number);
+	struct pd_unsymbolized_line parsed;
+	const bool is_address = !parse_counted(line, &parsed);
+	const bool is_run = !is_address && parsed.kind == PD_UNSYMBOLIZED_RUN;
+	/* Where texts were joined, a list of runs may follow an empty list of branches. */
+	if (is_run && reader->lists > 2)
+		reader->lists = 1;
+	expect(reader, reader->expected && (reader->lists == 1) == is_run, line_number);
 	reader->expected -= reader->expected != 0;
-	return add(recording, parsed);
+	reader->has_branches |= !is_address && !is_run;
+	return is_address ? NULL : add(recording, parsed);
 }
 
 void pd_unsymbolized_take_count(struct pd_unsymbolized_reader *reader, uint64_t count,
@@ -74,23 +86,27 @@ void pd_unsymbolized_take_count(struct pd_unsymbolized_reader *reader, uint64_t 
 {
 	expect(reader, !reader->expected, line_number);
 	reader->expected = count;
-	reader->is_in_runs = !reader->is_in_runs;
-	reader->has_open_context = false;
+	reader->lists = reader->has_branches ? 1 : reader->lists + 1;
+	reader->has_branches = false;
 }
 
-void pd_unsymbolized_finish(const struct pd_unsymbolized_reader *reader,
-			    const struct pd_recording *recording, uint64_t line_number)
+struct pd_error *pd_unsymbolized_finish(const struct pd_unsymbolized_reader *reader,
+					const struct pd_recording *recording, uint64_t line_number)
 {
-	if (reader->first_fault)
-		pd_warn(recording->reporter,
-			"%s:%" PRIu64
-			": the ranges or branches are not as many as their count says; lines are missing or were added",
-			recording->path, reader->first_fault);
-	else if (!is_complete(reader))
-		pd_warn(recording->reporter,
-			"%s:%" PRIu64
-			": the file is cut short: it ends before %s; using the lines up to there",
-			recording->path, line_number,
-			reader->expected ? "as many lines as its last count says"
-					 : "its count of branches");
+	if (!reader->first_fault && is_complete(reader))
+		return NULL;
+	const char *fault =
+		reader->first_fault
+			? "the ranges or branches are not as many as their count says, so lines are missing or were added"
+		: reader->expected
+			? "the file is cut short: it ends before as many lines as its last count says"
+			: "the file is cut short: it ends before its count of branches";
+	line_number = reader->first_fault ? reader->first_fault : line_number;
+	if (!recording->allows_partial)
+		return pd_error_create(PD_ERROR_MALFORMED,
+				       "%s:%" PRIu64 ": %s; " PD_USE_WHAT_IS_LEFT, recording->path,
+				       line_number, fault);
+	pd_warn(recording->remarks, "%s:%" PRIu64 ": %s; using the lines that are there",
+		recording->path, line_number, fault);
+	return NULL;
 }

@@ -1,22 +1,29 @@
 #include "pgo/samples/counter.h"
 
-#include "object/elf/segments.h"
-#include "pgo/samples/events.h"
 #include "pgo/samples/unsymbolized.h"
+
+/* In place of a reason to drop a sample. */
+#define USED PD_DROP_COUNT
 
 void pd_counter_deinit(struct pd_counter *counter)
 {
 	pd_recording_deinit(&counter->recording);
-	pd_mappings_deinit(&counter->mappings);
-	pd_vec_free(&counter->files);
+	pd_locator_deinit(&counter->locator);
 	pd_vec_free(&counter->events);
+	pd_vec_free(&counter->touched);
 	pd_vec_free(&counter->sample.branches);
 	pd_vec_free(&counter->sample.stack);
+	pd_vec_free(&counter->sample.places);
 }
 
-static struct pd_instructions *code_of(const struct pd_counter *counter)
+void pd_totals_deinit(struct pd_totals *totals)
 {
-	return &counter->sums->samples->code;
+	pd_each_tally(tally, totals)
+	{
+		pd_sums_deinit(&(*tally)->sums);
+		free(*tally);
+	}
+	pd_vec_free(&totals->tallies);
 }
 
 static void drop(struct pd_counter *counter, enum pd_drop_reason reason, uint64_t count)
@@ -24,67 +31,51 @@ static void drop(struct pd_counter *counter, enum pd_drop_reason reason, uint64_
 	pd_saturating_add(&counter->summary.dropped[reason], count);
 }
 
-/*
- * What is known of one of the recording's files, which is identified on first use. NULL without
- * memory.
- */
-static struct pd_counted_file *file_of(struct pd_counter *counter, uint32_t number)
+/* NULL without memory. */
+static struct pd_tally *tally_of(struct pd_totals *totals, uint32_t binary)
 {
-	while (counter->files.count <= number) {
-		if (!pd_vec_push(&counter->files, (struct pd_counted_file){ 0 }))
+	while (totals->tallies.count <= binary) {
+		if (!pd_vec_push(&totals->tallies, NULL))
 			return NULL;
 	}
-	struct pd_counted_file *file = &counter->files.items[number];
-	if (!file->is_identified)
-		file->kind = pd_identify_file(counter->identity, &counter->recording.files, number);
-	file->is_identified = true;
-	return file;
+	struct pd_tally **tally = &totals->tallies.items[binary];
+	if (!*tally && (*tally = calloc(1, sizeof(**tally))))
+		(*tally)->sums = pd_sums_into(totals->binaries->list.items[binary].samples);
+	return *tally && !(*tally)->sums.out_of_memory ? *tally : NULL;
 }
 
-/*
- * KASLR moves the kernel. perf names its mapping "[kernel.kallsyms]SYMBOL", and gives the address
- * that SYMBOL had in place of a file offset. Its distance from the linked address is the slide.
- */
-static struct pd_error *map_kernel(struct pd_counter *counter,
-				   const struct pd_mapping_change *change, struct pd_bytes name,
-				   enum pd_file_kind kind)
+static void touch_slowly(struct pd_counter *counter, uint32_t binary)
 {
-	const struct pd_instructions *code = code_of(counter);
-	struct pd_elf_symtab table;
-	PD_TRY(pd_elf_symtab(code->symbols->elf, &table));
-	uint64_t linked = pd_elf_code_base(code->elf);
-	struct pd_elf_symbol symbol;
-	for (size_t i = 0; name.size && pd_elf_symbol(&table, i, &symbol); i++) {
-		if (symbol.address && pd_bytes_is(name, symbol.name)) {
-			linked = symbol.address;
-			break;
-		}
-	}
-	const uint64_t address = change->offset ? change->offset : change->start;
-	counter->has_unplaced_kernel = !address;
-	return !address || pd_mappings_add_kernel(&counter->mappings, code->elf, address - linked,
-						  kind)
-		       ? NULL
-		       : pd_no_memory();
+	struct pd_tally *tally = tally_of(counter->totals, binary);
+	if (tally && pd_vec_push(&counter->touched, tally))
+		tally->last_sample = counter->totals->samples;
+	else
+		counter->out_of_memory = true;
 }
 
-static struct pd_error *take_change(void *context, const struct pd_mapping_change *change)
+/* Notes that the current sample has an address in a binary, which may be PD_NONE. */
+PD_INLINE void touch(struct pd_counter *counter, uint32_t binary)
 {
-	struct pd_counter *counter = context;
-	counter->mappings.is_text = counter->recording.is_text;
-	enum pd_file_kind kind = PD_FILE_OTHER;
-	if (change->kind == PD_MAPPING_MMAP) {
-		struct pd_counted_file *file = file_of(counter, change->file);
-		if (!file)
-			return pd_no_memory();
-		kind = file->kind;
-		file->is_mapped = true;
-		const struct pd_bytes path = counter->recording.files.items[change->file].text;
-		if (pd_bytes_starts(path, PD_KERNEL_PATH) && kind >= PD_FILE_OTHER_BUILD)
-			return map_kernel(counter, change,
-					  pd_bytes_skip(path, strlen(PD_KERNEL_PATH)), kind);
-	}
-	return pd_mappings_change(&counter->mappings, change, kind) ? NULL : pd_no_memory();
+	const struct pd_totals *totals = counter->totals;
+	if (binary != PD_NONE &&
+	    (binary >= totals->tallies.count || !totals->tallies.items[binary] ||
+	     totals->tallies.items[binary]->last_sample != totals->samples))
+		touch_slowly(counter, binary);
+}
+
+PD_INLINE struct pd_recorded_file *file_of(const struct pd_counter *counter,
+					   struct pd_file_place place)
+{
+	return place.file == PD_NONE ? &counter->binaries->unmapped
+				     : &counter->binaries->files.items[place.file];
+}
+
+PD_INLINE struct pd_file_place place_of_frame(struct pd_counter *counter,
+					      const struct pd_raw_sample *raw, size_t frame)
+{
+	return raw->files && raw->files[frame] != PD_NONE
+		       ? pd_place_of_named_frame(&counter->locator, raw, frame)
+		       : pd_place_at(&counter->locator, raw->frames[frame]);
 }
 
 /*
@@ -100,256 +91,438 @@ PD_INLINE uint32_t instruction_at(struct pd_instructions *code, uint64_t offset,
 	return PD_EXTERNAL;
 }
 
-/*
- * The offset in the binary of a frame whose file the text names, or 0. perf 5.16 to 6.3 prints the
- * frames of a call stack as offsets in their files, and other versions print addresses. A small
- * number at which the process has nothing mapped shows that they are offsets.
- */
-static uint64_t offset_of_named_frame(struct pd_counter *counter, const struct pd_raw_sample *raw,
-				      size_t frame)
+static bool is_kernel_address(uint64_t address)
 {
-	const uint64_t address = raw->frames[frame];
-	const struct pd_counted_file *file = file_of(counter, raw->files[frame]);
-	counter->sums->out_of_memory |= !file;
-	const bool is_file = counter->recording.files.items[raw->files[frame]].text.data[0] == '/';
-	if (!file || !is_file || file->kind == PD_FILE_ANONYMOUS || counter->identity->is_kernel)
-		return pd_mapped_offset(&counter->mappings, address);
-	const bool is_ours = pd_is_the_binary(file->kind);
-	if (raw->has_stack && !counter->has_offset_frames &&
-	    (is_ours ? address < code_of(counter)->size : file->is_mapped && address <= UINT32_MAX))
-		counter->has_offset_frames = !pd_mapping_at(&counter->mappings, address) &&
-					     (is_ours || counter->has_pids);
-	if (!is_ours)
-		return 0;
-	return raw->has_stack && counter->has_offset_frames
-		       ? address
-		       : pd_mapped_offset(&counter->mappings, address);
+	return address > INT64_MAX;
 }
 
 /*
- * Translates the frames into counter->sample.stack. *is_mismatch is that of the innermost frame.
- * The outermost frame goes first, since it is usually libc's and shows whether frames are offsets.
+ * Finds the places of the frames. The outermost frame goes first, since it is usually libc's and
+ * shows whether frames are offsets.
  */
-static bool locate_stack(struct pd_counter *counter, const struct pd_raw_sample *raw,
-			 bool *is_mismatch)
+static bool place_stack(struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
-	struct pd_instructions *code = code_of(counter);
-	counter->sample.stack.count = 0;
-	if (!pd_vec_reserve(&counter->sample.stack, raw->frame_count))
+	struct pd_sample *sample = &counter->sample;
+	sample->stack.count = sample->places.count = 0;
+	if (!pd_vec_reserve(&sample->stack, raw->frame_count) ||
+	    !pd_vec_reserve(&sample->places, raw->frame_count))
 		return false;
-	counter->sample.stack.count = raw->frame_count;
-	for (size_t i = raw->frame_count; i--;) {
-		const bool is_named = raw->files && raw->files[i] != PD_NONE;
-		const uint64_t offset =
-			is_named ? offset_of_named_frame(counter, raw, i)
-				 : pd_mapped_offset(&counter->mappings, raw->frames[i]);
-		/* Some unwinders give an address inside the call in place of the return address. */
-		const bool is_within = i && pd_mark_at(code, offset) == PD_MARK_INSIDE &&
-				       pd_call_before(code, (uint32_t)offset);
-		*is_mismatch = false;
-		counter->sample.stack.items[i] =
-			is_within ? (uint32_t)offset : instruction_at(code, offset, is_mismatch);
-		if (!i && !offset && raw->files && !is_named && raw->has_stack &&
-		    (pd_mark_at(code, raw->frames[0]) & PD_MARK_START) &&
-		    !pd_mapping_at(&counter->mappings, raw->frames[0]))
-			pd_saturating_add(&counter->bare_offsets, raw->repeat);
-	}
+	sample->stack.count = sample->places.count = raw->frame_count;
+	struct pd_file_place *places = sample->places.items;
+	for (size_t i = raw->frame_count; i--;)
+		places[i] = place_of_frame(counter, raw, i);
+	/* After the kernel's frames comes the instruction that it interrupted, which follows no
+	 * call. */
+	size_t user = 0;
+	while (user < raw->frame_count && is_kernel_address(raw->frames[user]))
+		user++;
+	if (user && user < raw->frame_count && file_of(counter, places[user])->counted != PD_NONE)
+		places[user] = PD_NO_PLACE;
+
+	struct pd_samples *only =
+		counter->binaries->given == 1 ? counter->binaries->list.items->samples : NULL;
+	if (only && raw->has_stack && raw->files && raw->files[0] == PD_NONE &&
+	    places[0].file == PD_NONE && (pd_mark_at(&only->code, raw->frames[0]) & PD_MARK_START))
+		pd_saturating_add(&counter->bare_offsets, raw->repeat);
 	return true;
 }
 
-/* Drops a sample that is not in the binary. */
-static void drop_elsewhere(struct pd_counter *counter, const struct pd_raw_sample *raw)
+/*
+ * Translates the places of the stack into offsets in one binary. Returns whether the innermost is
+ * in the binary, but where no instruction starts.
+ */
+static bool locate_stack(struct pd_counter *counter, struct pd_samples *samples)
 {
-	const uint64_t address = raw->branch_count  ? raw->branches[0].to
-				 : raw->frame_count ? raw->frames[0]
-						    : 0;
-	const struct pd_mapped_range *range = pd_mapping_at(&counter->mappings, address);
-	const uint32_t file = raw->files && raw->frame_count ? raw->files[0] : PD_NONE;
-	const bool is_other_build = (range && range->kind == PD_FILE_OTHER_BUILD) ||
-				    (file < counter->files.count &&
-				     counter->files.items[file].kind == PD_FILE_OTHER_BUILD);
-	drop(counter, is_other_build ? PD_DROP_OTHER_BUILD : PD_DROP_ELSEWHERE, raw->repeat);
-}
-
-static void note_in_binary(struct pd_counter *counter, const struct pd_raw_sample *raw)
-{
-	if (raw->event != PD_NONE)
-		pd_saturating_add(&counter->events.items[raw->event].in_binary, raw->repeat);
-	counter->summary.with_stacks += raw->has_stack;
-	counter->first_time = PD_MIN(counter->first_time, raw->time);
-	counter->last_time = PD_MAX(counter->last_time, raw->time);
-}
-
-static void note_used(struct pd_counter *counter, uint32_t place)
-{
-	pd_sums_place(counter->sums, place, counter->sample.repeat);
-	pd_saturating_add(&counter->summary.used, counter->sample.repeat);
-}
-
-/* Counts a sample that has no branch records. */
-static struct pd_error *count_hit(struct pd_counter *counter, const struct pd_raw_sample *raw)
-{
+	struct pd_sample *sample = &counter->sample;
 	bool is_mismatch = false;
-	if (!locate_stack(counter, raw, &is_mismatch))
-		return pd_no_memory();
-	const uint32_t offset = raw->frame_count ? counter->sample.stack.items[0] : PD_EXTERNAL;
-	const uint32_t context = raw->frame_count > 1 && !counter->has_branches && !is_mismatch
-					 ? pd_context_of_stack(counter->sums, &counter->sample)
+	for (size_t i = sample->stack.count; i--;) {
+		const struct pd_file_place place = sample->places.items[i];
+		const struct pd_recorded_file *file = file_of(counter, place);
+		is_mismatch = false;
+		sample->stack.items[i] = PD_EXTERNAL;
+		if (file->counted != samples->number)
+			continue;
+		const uint64_t offset = place.offset + file->shift;
+		/* Some unwinders give an address inside the call in place of the return address. */
+		const bool is_within = i && pd_mark_at(&samples->code, offset) == PD_MARK_INSIDE &&
+				       pd_call_before(&samples->code, (uint32_t)offset);
+		sample->stack.items[i] =
+			is_within ? (uint32_t)offset
+				  : instruction_at(&samples->code, offset, &is_mismatch);
+	}
+	return is_mismatch;
+}
+
+static void note_in_binary(struct pd_tally *tally, const struct pd_raw_sample *raw)
+{
+	struct pd_binary_part *part = &tally->part;
+	part->summary.with_stacks += raw->has_stack;
+	part->first_time = part->last_time ? PD_MIN(part->first_time, raw->time) : raw->time;
+	part->last_time = PD_MAX(part->last_time, raw->time);
+}
+
+static enum pd_drop_reason use(struct pd_tally *tally, const struct pd_sample *sample,
+			       uint32_t offset)
+{
+	pd_sums_place(&tally->sums, offset, sample->repeat);
+	pd_saturating_add(&tally->part.summary.used, sample->repeat);
+	return USED;
+}
+
+/* Counts a sample that has no branch records on one binary, or says why it does not. */
+static enum pd_drop_reason count_hit(struct pd_counter *counter, struct pd_tally *tally,
+				     const struct pd_raw_sample *raw)
+{
+	const struct pd_sample *sample = &counter->sample;
+	const bool has_branches = counter->totals->has_branches;
+	const bool is_mismatch = locate_stack(counter, tally->sums.samples);
+	const uint32_t offset = sample->stack.items[0];
+	const uint32_t context = raw->frame_count > 1 && !has_branches && !is_mismatch
+					 ? pd_context_of_stack(&tally->sums, sample)
 					 : 0;
 	if (offset == PD_EXTERNAL && !is_mismatch) {
-		/* The sample is dropped, but its stack still shows that a call of ours ran. */
+		/* The sample is not in the binary, but its stack shows that a call there ran. */
 		if (context)
-			pd_sums_hit(counter->sums, context, PD_EXTERNAL, raw->repeat);
-		drop_elsewhere(counter, raw);
-		return NULL;
+			pd_sums_hit(&tally->sums, context, PD_EXTERNAL, sample->weight);
+		return PD_DROP_ELSEWHERE;
 	}
-	note_in_binary(counter, raw);
+	note_in_binary(tally, raw);
+	pd_saturating_add(&tally->part.hits, raw->repeat);
 	pd_saturating_add(&counter->hits, raw->repeat);
-	if (counter->has_branches) {
-		drop(counter, PD_DROP_NO_BRANCHES, raw->repeat);
-	} else if (is_mismatch) {
-		drop(counter, PD_DROP_MISMATCH, raw->repeat);
-	} else if (!raw->has_stack && counter->options->stacks == PD_REQUIRE_STACKS) {
-		drop(counter, PD_DROP_NO_STACK, raw->repeat);
-	} else {
-		pd_sums_hit(counter->sums, context, offset, raw->repeat);
-		note_used(counter, offset);
+	if (has_branches)
+		return PD_DROP_NO_BRANCHES;
+	if (is_mismatch) {
+		pd_saturating_add(&tally->part.summary.dropped[PD_DROP_MISMATCH], raw->repeat);
+		return PD_DROP_MISMATCH;
 	}
-	return NULL;
+	if (!raw->has_stack && counter->binaries->options->stacks == PD_REQUIRE_STACKS)
+		return PD_DROP_NO_STACK;
+	pd_sums_hit(&tally->sums, context, offset, sample->weight);
+	if (raw->is_precise ||
+	    (raw->event != PD_NONE && counter->events.items[raw->event].is_precise))
+		pd_saturating_add(&tally->part.summary.precise, raw->repeat);
+	return use(tally, sample, offset);
 }
 
 /* Branch records give exact counts, which cannot be added to hits. The first discards all hits. */
 static void switch_to_branches(struct pd_counter *counter)
 {
-	if (counter->has_branches)
+	struct pd_totals *totals = counter->totals;
+	if (totals->has_branches)
 		return;
-	counter->has_branches = true;
-	pd_sums_forget_hits(counter->sums);
+	totals->has_branches = true;
+	totals->weight = 0;
+	pd_each_tally(tally, totals)
+	{
+		pd_sums_forget_hits(&(*tally)->sums);
+		(*tally)->part.summary = (struct pd_sample_summary){ 0 };
+	}
 	drop(counter, PD_DROP_NO_BRANCHES, counter->summary.used);
 	counter->summary.used = counter->summary.with_stacks = 0;
+}
+
+/* The last range that was met of the binary which is being counted on. */
+struct window {
+	uint64_t start, size;
+	uint64_t bias; /* an address, less this, is an offset in the binary */
+};
+
+/* The offset in the binary, or 0. Another binary that has the address is noted, to be counted on.
+ */
+PD_INLINE uint64_t offset_in(struct pd_counter *counter, uint32_t binary, struct window *window,
+			     uint64_t address)
+{
+	if (pd_likely(address - window->start < window->size))
+		return address - window->bias;
+	const struct pd_file_range *range = pd_range_at(&counter->locator, address);
+	if (range->counted != binary) {
+		touch(counter, range->counted);
+		return 0;
+	}
+	*window = (struct window){ range->start, range->size, range->bias - range->shift };
+	return address - window->bias;
 }
 
 /*
  * Translates the branches that have an end in the binary into counter->sample.branches. Returns how
  * many have an end where no instruction starts.
  */
-static size_t locate_branches(struct pd_counter *counter, const struct pd_raw_sample *raw)
+static size_t locate_branches(struct pd_counter *counter, struct pd_tally *tally,
+			      const struct pd_raw_sample *raw)
 {
-	struct pd_instructions *code = code_of(counter);
+	struct pd_instructions *code = &tally->sums.samples->code;
+	const uint32_t binary = tally->sums.samples->number;
 	struct pd_branch *branches = counter->sample.branches.items;
+	struct window window = { 0 };
 	size_t kept = 0, mismatches = 0, lost = 0;
 	for (size_t i = 0; i < raw->branch_count; i++) {
+		const struct pd_raw_branch *ends = &raw->branches[i];
 		bool is_mismatch = false;
-		const uint64_t from = pd_mapped_offset(&counter->mappings, raw->branches[i].from);
-		const uint64_t to = pd_mapped_offset(&counter->mappings, raw->branches[i].to);
-		const struct pd_branch branch = { instruction_at(code, from, &is_mismatch),
-						  instruction_at(code, to, &is_mismatch) };
-		branches[kept] = branch;
-		kept += branch.from || branch.to;
-		if (pd_unlikely(is_mismatch)) {
-			mismatches++;
-			lost += !branch.from && !branch.to;
+		const uint32_t from = instruction_at(
+			code, offset_in(counter, binary, &window, ends->from), &is_mismatch);
+		const uint32_t to = instruction_at(
+			code, offset_in(counter, binary, &window, ends->to), &is_mismatch);
+		branches[kept].from = from;
+		branches[kept].to = to;
+		if (pd_likely(from && to)) {
+			kept++;
+			continue;
 		}
+		if (from || to)
+			branches[kept++].outside =
+				pd_place_at(&counter->locator, from ? ends->to : ends->from);
+		mismatches += is_mismatch;
+		lost += is_mismatch && !from && !to;
 	}
 	counter->sample.branches.count = kept;
-	pd_saturating_add(&counter->summary.branches,
+	pd_saturating_add(&tally->part.summary.branches,
 			  (uint64_t)PD_MIN((pd_u128)raw->repeat * (kept + lost), UINT64_MAX));
 	return mismatches;
 }
 
-static struct pd_error *count_branches(struct pd_counter *counter, const struct pd_raw_sample *raw)
+static bool is_in_context(const struct pd_counter *counter, const struct pd_raw_sample *raw)
+{
+	return raw->has_stack && counter->binaries->options->stacks != PD_IGNORE_STACKS;
+}
+
+/* Counts a sample that has branch records on one binary, or says why it does not. */
+static enum pd_drop_reason count_branches(struct pd_counter *counter, struct pd_tally *tally,
+					  const struct pd_raw_sample *raw)
 {
 	struct pd_sample *sample = &counter->sample;
-	const enum pd_stack_use stacks = counter->options->stacks;
-	if (!pd_vec_reserve(&sample->branches, raw->branch_count))
-		return pd_no_memory();
-	const size_t mismatches = locate_branches(counter, raw);
+	struct pd_samples *samples = tally->sums.samples;
+	const size_t mismatches = locate_branches(counter, tally, raw);
 	for (size_t i = 0; i < mismatches; i++)
-		pd_saturating_add(&counter->summary.mismatches, raw->repeat);
-	switch_to_branches(counter);
-	if (!sample->branches.count) {
-		if (mismatches)
-			drop(counter, PD_DROP_MISMATCH, raw->repeat);
-		else
-			drop_elsewhere(counter, raw);
-		return NULL;
-	}
-	note_in_binary(counter, raw);
-	const bool in_context = stacks != PD_IGNORE_STACKS && raw->has_stack;
-	bool is_mismatch;
-	if (in_context && !locate_stack(counter, raw, &is_mismatch))
-		return pd_no_memory();
-	if (!in_context && stacks == PD_REQUIRE_STACKS) {
-		drop(counter, PD_DROP_NO_STACK, raw->repeat);
-	} else if (in_context &&
-		   (pd_mark_at(code_of(counter), sample->stack.items[0]) & PD_MARK_FRAMELESS)) {
-		drop(counter, PD_DROP_FRAMELESS, raw->repeat);
+		pd_saturating_add(&tally->part.summary.mismatches, raw->repeat);
+	if (!sample->branches.count)
+		return mismatches ? PD_DROP_MISMATCH : PD_DROP_ELSEWHERE;
+	note_in_binary(tally, raw);
+	if (is_in_context(counter, raw)) {
+		locate_stack(counter, samples);
+		if (pd_mark_at(&samples->code, sample->stack.items[0]) & PD_MARK_FRAMELESS)
+			return PD_DROP_FRAMELESS;
+		pd_count_in_context(&tally->sums, sample);
+	} else if (counter->binaries->options->stacks == PD_REQUIRE_STACKS) {
+		return PD_DROP_NO_STACK;
 	} else {
-		(in_context ? pd_count_in_context : pd_count_flat)(counter->sums, sample);
-		const struct pd_branch newest = sample->branches.items[0];
-		note_used(counter, newest.to ? newest.to : newest.from);
+		pd_count_flat(&tally->sums, sample);
 	}
-	return NULL;
+	const struct pd_branch newest = sample->branches.items[0];
+	return use(tally, sample, newest.to ? newest.to : newest.from);
+}
+
+/*
+ * Finds where the sample was taken, and the binaries that it has addresses in. Of branch records
+ * it finds only the first such binary; counting on that one brings up the others.
+ */
+static bool place_sample(struct pd_counter *counter, const struct pd_raw_sample *raw,
+			 struct pd_file_place *ret)
+{
+	struct pd_sample *sample = &counter->sample;
+	counter->totals->samples++;
+	counter->touched.count = 0;
+	if ((!raw->branch_count || is_in_context(counter, raw)) && !place_stack(counter, raw))
+		return false;
+	if (!raw->branch_count) {
+		*ret = raw->frame_count ? sample->places.items[0] : PD_NO_PLACE;
+		pd_vec_each(place, &sample->places)
+			touch(counter, file_of(counter, *place)->counted);
+		return true;
+	}
+	switch_to_branches(counter);
+	const bool has_address = raw->frame_count && !(raw->files && raw->has_stack);
+	*ret = has_address ? place_of_frame(counter, raw, 0)
+			   : pd_place_at(&counter->locator, raw->branches[0].to);
+	for (size_t i = 0; i < raw->branch_count && !counter->touched.count; i++) {
+		touch(counter, pd_range_at(&counter->locator, raw->branches[i].to)->counted);
+		touch(counter, pd_range_at(&counter->locator, raw->branches[i].from)->counted);
+	}
+	sample->branches.count = 0;
+	return pd_vec_reserve(&sample->branches, raw->branch_count);
+}
+
+/*
+ * Where some samples have no period, all must weigh the same. checks.c makes sure that the others
+ * have had one period then.
+ */
+static uint64_t weight_of(struct pd_totals *totals, const struct pd_raw_sample *raw)
+{
+	if (!raw->period) {
+		totals->lacks_periods = true;
+		totals->ignores_periods |= !totals->greatest_period;
+	} else if (raw->period != totals->greatest_period) {
+		totals->least_period = totals->least_period
+					       ? PD_MIN(totals->least_period, raw->period)
+					       : raw->period;
+		totals->greatest_period = PD_MAX(totals->greatest_period, raw->period);
+	}
+	const uint64_t period = totals->ignores_periods ? 1
+				: raw->period		? raw->period
+							: totals->greatest_period;
+	return (uint64_t)PD_MIN((pd_u128)raw->repeat * period, UINT64_MAX);
+}
+
+static struct pd_error *count_sample(struct pd_counter *counter, const struct pd_raw_sample *raw)
+{
+	struct pd_sample *sample = &counter->sample;
+	pd_locator_enter(&counter->locator, raw);
+	sample->repeat = raw->repeat;
+	sample->weight = weight_of(counter->totals, raw);
+	struct pd_file_place place;
+	if (!place_sample(counter, raw, &place))
+		return pd_no_memory();
+	/* The reasons are in the order of how far a sample got, and the farthest is reported. */
+	enum pd_drop_reason fate = PD_DROP_ELSEWHERE;
+	for (size_t i = 0; i < counter->touched.count; i++) {
+		struct pd_tally *tally = counter->touched.items[i];
+		sample->summary = &tally->part.summary;
+		const enum pd_drop_reason own = raw->branch_count
+							? count_branches(counter, tally, raw)
+							: count_hit(counter, tally, raw);
+		fate = PD_MAX(fate, own);
+		counter->out_of_memory |= tally->sums.out_of_memory;
+	}
+	struct pd_recorded_file *file = file_of(counter, place);
+	file->pid = raw->pid;
+	pd_saturating_add(&file->samples, raw->repeat);
+	pd_saturating_add(&file->weight, sample->weight);
+	const bool is_in_binary = fate != PD_DROP_ELSEWHERE;
+	if (raw->event != PD_NONE &&
+	    (is_in_binary || counter->binaries->options->scope == PD_COUNT_NONE))
+		pd_saturating_add(&counter->events.items[raw->event].in_binary, raw->repeat);
+	counter->summary.with_stacks += is_in_binary && raw->has_stack;
+	if (fate == USED) {
+		pd_saturating_add(&counter->summary.used, raw->repeat);
+		pd_saturating_add(&counter->totals->weight, sample->weight);
+	} else if (is_in_binary) {
+		drop(counter, fate, raw->repeat);
+	} else {
+		pd_saturating_add(&file->left_out, raw->repeat);
+		drop(counter, file->namesake == PD_NONE ? fate : PD_DROP_OTHER_BUILD, raw->repeat);
+	}
+	return counter->out_of_memory ? pd_no_memory() : PD_TAKE(counter->locator.error);
 }
 
 static struct pd_counted_event *event_of(struct pd_counter *counter, uint32_t number)
 {
-	const char *wanted = counter->options->event;
+	const char *wanted = counter->binaries->options->event;
 	while (counter->events.count <= number) {
-		const struct pd_bytes name =
-			counter->recording.events.items[counter->events.count].text;
-		/* --event gives the whole name, or stands for all events of its kind. */
-		const bool is_wanted = !wanted || pd_bytes_is(name, wanted) ||
-				       pd_bytes_is(pd_event_kind(name), wanted);
-		if (!pd_vec_push(&counter->events, (struct pd_counted_event){ 0, 0, is_wanted }))
+		const struct pd_recorded_name *name =
+			&counter->recording.events.items[counter->events.count];
+		const struct pd_counted_event event = {
+			.quantity = pd_event_quantity(
+				name->usual_name ? pd_bytes_of(name->usual_name) : name->text),
+			/* --event gives the whole name, or stands for all events of its kind. */
+			.is_named = wanted && (pd_bytes_is(name->text, wanted) ||
+					       pd_bytes_is(pd_event_kind(name->text), wanted)),
+			.is_precise = counter->recording.is_text && pd_event_is_precise(name->text),
+		};
+		if (!pd_vec_push(&counter->events, event))
 			return NULL;
 	}
 	return &counter->events.items[number];
 }
 
+/*
+ * Without --event, an event must be known to measure time or executions. Branch records are mostly
+ * taken with a processor's own event, though, so with those it must only not be known otherwise.
+ */
+static bool is_wanted(const struct pd_sample_options *options, const struct pd_counted_event *event,
+		      const struct pd_raw_sample *raw)
+{
+	if (options->event)
+		return event && event->is_named;
+	if (!event || options->scope == PD_COUNT_NONE)
+		return true;
+	return event->quantity == PD_QUANTITY_UNKNOWN ? raw->branch_count
+						      : event->quantity != PD_QUANTITY_OTHER;
+}
+
 static struct pd_error *take_sample(void *context, const struct pd_raw_sample *raw)
 {
 	struct pd_counter *counter = context;
-	const struct pd_sample_options *options = counter->options;
-	bool is_wanted = !options->event;
+	const struct pd_sample_options *options = counter->binaries->options;
+	struct pd_counted_event *event = NULL;
 	if (raw->event != PD_NONE) {
-		struct pd_counted_event *event = event_of(counter, raw->event);
-		if (!event)
+		if (!(event = event_of(counter, raw->event)))
 			return pd_no_memory();
 		pd_saturating_add(&event->samples, raw->repeat);
-		is_wanted = event->is_wanted;
 	}
-	counter->has_pids |= raw->pid != PD_NO_PID;
-	if (!is_wanted || (options->pids && pd_u64map_get(options->pids, raw->pid) == PD_NONE)) {
-		drop(counter, is_wanted ? PD_DROP_OTHER_PROCESS : PD_DROP_OTHER_EVENT, raw->repeat);
+	/* A follower is its leader's sample over again, unless it is asked for. */
+	if (raw->is_follower && !(event && event->is_named))
 		return NULL;
-	}
-	counter->mappings.is_text = counter->recording.is_text;
-	pd_mappings_enter(&counter->mappings, raw->pid, counter->recording.is_text ? 0 : raw->time);
-	counter->sample.repeat = raw->repeat;
-	PD_TRY((raw->branch_count ? count_branches : count_hit)(counter, raw));
-	return counter->sums->out_of_memory ? pd_no_memory() : NULL;
+	counter->has_pids |= raw->pid != PD_NO_PID;
+	if (!is_wanted(options, event, raw))
+		drop(counter, PD_DROP_OTHER_EVENT, raw->repeat);
+	else if (options->pids && pd_u64map_get(options->pids, raw->pid) == PD_NONE)
+		drop(counter, PD_DROP_OTHER_PROCESS, raw->repeat);
+	else
+		return count_sample(counter, raw);
+	return NULL;
+}
+
+static struct pd_error *take_change(void *context, const struct pd_mapping_change *change)
+{
+	return pd_locator_change(&((struct pd_counter *)context)->locator, change);
 }
 
 struct pd_error *pd_counter_start(struct pd_counter *counter)
 {
-	counter->recording.consumer =
-		(struct pd_recording_consumer){ take_change, take_sample, counter };
-	counter->sample.summary = &counter->summary;
-	counter->first_time = UINT64_MAX;
-	return pd_mappings_init(code_of(counter)->elf, &counter->mappings);
+	struct pd_binaries *binaries = counter->binaries = counter->totals->binaries;
+	binaries->unmapped.binary = binaries->unmapped.counted = binaries->unmapped.namesake =
+		PD_NONE;
+	counter->recording = (struct pd_recording){
+		.consumer = { take_change, take_sample, counter },
+		.reporter = binaries->binary_options->reporter,
+		.remarks = binaries->options->remarks,
+		.jobs = binaries->binary_options->jobs,
+		.allows_partial = binaries->options->allows_partial,
+	};
+	counter->locator =
+		(struct pd_locator){ .binaries = binaries, .recording = &counter->recording };
+	pd_each_tally(tally, counter->totals)(*tally)->part = (struct pd_binary_part){ 0 };
+	return pd_locator_start(&counter->locator);
+}
+
+static struct pd_error *count_unsymbolized(struct pd_counter *counter)
+{
+	struct pd_totals *totals = counter->totals;
+	if (counter->binaries->given != 1 || !counter->binaries->list.items->samples)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: it is an unsymbolized profile, which does not say what binary it is of; name that one FILE",
+			counter->recording.path);
+	if (totals->greatest_period && !totals->ignores_periods)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: an unsymbolized profile has no periods, so it cannot be weighed against the recordings before it; give it first to take its rate for theirs",
+			counter->recording.path);
+	totals->lacks_periods = totals->ignores_periods = true;
+	switch_to_branches(counter);
+	struct pd_tally *tally = tally_of(totals, 0);
+	if (!tally)
+		return pd_no_memory();
+	struct pd_sample_summary lines = { 0 };
+	pd_count_unsymbolized(&tally->sums, &counter->recording,
+			      counter->binaries->options->stacks != PD_IGNORE_STACKS, &lines);
+	pd_add_summary(&tally->part.summary, &lines);
+	pd_add_summary(&counter->summary, &lines);
+	pd_saturating_add(&totals->weight, lines.used);
+	return tally->sums.out_of_memory ? pd_no_memory() : NULL;
 }
 
 struct pd_error *pd_counter_finish(struct pd_counter *counter)
 {
 	drop(counter, PD_DROP_MALFORMED, counter->recording.malformed);
-	if (counter->recording.has_clock && counter->first_time < counter->last_time)
-		counter->summary.nanoseconds = counter->last_time - counter->first_time;
-	if (counter->recording.unsymbolized.count) {
-		switch_to_branches(counter);
-		pd_count_unsymbolized(counter->sums, &counter->recording,
-				      counter->options->stacks != PD_IGNORE_STACKS,
-				      &counter->summary);
+	if (counter->recording.unsymbolized.count)
+		PD_TRY(count_unsymbolized(counter));
+	pd_each_tally(tally, counter->totals)
+	{
+		struct pd_binary_part *part = &(*tally)->part;
+		if (counter->recording.has_clock)
+			part->summary.nanoseconds = part->last_time - part->first_time;
+		part->summary.has_callchains = counter->recording.has_callchains;
+		pd_saturating_add(&counter->summary.broken_runs, part->summary.broken_runs);
 	}
-	return counter->sums->out_of_memory ? pd_no_memory() : NULL;
+	return pd_locator_finish(&counter->locator);
 }

@@ -1,52 +1,81 @@
 /*
- * The consumer of a recording. It follows the mappings, finds each sample's addresses in the
- * binary, and then either adds the sample to the sums or notes why it was dropped. checks.h decides
- * afterwards whether the result can be trusted.
+ * The consumer of the recordings. It finds each sample's addresses in the counted binaries, and
+ * then either adds the sample to their sums or notes why it was dropped. checks.h decides after
+ * each recording whether the result can be trusted.
+ *
+ * A sample weighs as much as its period, since that is the time or the work that it stands for.
  */
 #pragma once
-#include "pgo/samples/mappings.h"
-#include "pgo/samples/options.h"
+#include "pgo/samples/events.h"
+#include "pgo/samples/locator.h"
 #include "pgo/samples/unwind.h"
 
-struct pd_counted_file {
-	enum pd_file_kind kind;
-	bool is_identified; /* `kind` is valid */
-	bool is_mapped; /* an mmap event named it, and not just a frame or the list of build IDs */
+/** What one recording has for one binary. */
+struct pd_binary_part {
+	struct pd_sample_summary summary; /* of the dropped samples, only those that do not fit */
+	uint64_t hits;			  /* samples in it without branches, even if dropped */
+	uint64_t first_time, last_time;	  /* of the samples in it; both 0 before the first */
+};
+
+/** The counting on one binary. */
+struct pd_tally {
+	struct pd_sums sums;
+	struct pd_binary_part part; /* of the current recording */
+
+	/* private */
+	uint64_t last_sample; /* the number of the last sample that had an address in the binary */
+};
+
+/** What all recordings add up to. Set the first member; the rest starts zeroed. */
+struct pd_totals {
+	struct pd_binaries *binaries;
+	PD_VEC(struct pd_tally *)
+	tallies; /* indexed like the binaries; NULL where none was needed */
+	/* Some recording had branch records, so samples without them are dropped. */
+	bool has_branches;
+	uint64_t weight;			/* of the samples that were used */
+	uint64_t least_period, greatest_period; /* of the samples that have one, or 0 */
+	bool lacks_periods;			/* some sample has none */
+
+	/* private */
+	bool ignores_periods;
+	uint64_t samples; /* numbers them */
 };
 
 struct pd_counted_event {
 	uint64_t samples, in_binary;
-	bool is_wanted;
+	enum pd_quantity quantity;
+	bool is_named; /* by --event */
+	bool is_precise;
 };
 
-/** For one recording. Set the first three members, and call pd_counter_start. */
+/** For one recording. Set the first member, and call pd_counter_start. */
 struct pd_counter {
-	struct pd_sums *sums;
-	const struct pd_sample_options *options;
-	const struct pd_identity *identity;
+	struct pd_totals *totals;
 
+	struct pd_binaries *binaries;
 	struct pd_recording recording;
-	struct pd_mappings mappings;
-	struct pd_sample_summary summary;
-	/* Indexed like the recording's files and events, as far as those have been met. */
-	PD_VEC(struct pd_counted_file) files;
-	PD_VEC(struct pd_counted_event) events;
-	/* This or an earlier recording had branch records, so samples without them are dropped. */
-	bool has_branches;
-	bool has_pids; /* some sample named its process */
-	uint64_t hits; /* samples in the binary without branches, even if dropped */
-	/* Stacks in text whose first frame names no file, and looks like an offset in the binary.
-	 */
+	struct pd_locator locator;
+	struct pd_sample_summary summary;	/* of all binaries */
+	PD_VEC(struct pd_counted_event) events; /* indexed like the recording's, as far as met */
+	bool has_pids;				/* some sample named its process */
+	uint64_t hits; /* samples in the binaries without branches, even if dropped */
+	/* Stacks in text whose first frame names no file, and looks like an offset in a binary. */
 	uint64_t bare_offsets;
-	bool has_offset_frames;	  /* the text prints frames as file offsets, not as addresses */
-	bool has_unplaced_kernel; /* the kernel's address was hidden from perf */
 
-	/* private */
-	struct pd_sample sample;	/* the current one, translated to offsets */
-	uint64_t first_time, last_time; /* of the samples in the binary */
+	/* private: the current sample, and the binaries in which it has an address */
+	struct pd_sample sample;
+	PD_VEC(struct pd_tally *) touched;
+	bool out_of_memory;
 };
 
 /** Makes the counter the consumer of its `recording`, which can then be read. */
 PD_MUST_USE struct pd_error *pd_counter_start(struct pd_counter *counter);
 PD_MUST_USE struct pd_error *pd_counter_finish(struct pd_counter *counter);
 void pd_counter_deinit(struct pd_counter *counter);
+void pd_totals_deinit(struct pd_totals *totals);
+
+/** Declares `tally`, a pointer to a pointer to each one that exists. */
+#define pd_each_tally(tally, totals)           \
+	pd_vec_each(tally, &(totals)->tallies) \
+		if (*tally)

@@ -36,3 +36,54 @@ struct pd_bytes pd_event_kind(struct pd_bytes name)
 		       ? unit
 		       : pd_bytes_head(name, body.size + 1);
 }
+
+static bool starts_with_word(struct pd_bytes name, const char *word)
+{
+	return pd_bytes_is_word(pd_bytes_head(name, strlen(word)), word);
+}
+
+enum pd_quantity pd_event_quantity(struct pd_bytes name)
+{
+	/* A colon is in the name of a tracepoint or a breakpoint. */
+	static const char *const others[] = { "miss",	"misp",	     "fault", "cache",
+					      "tlb",	"stall",     "load",  "store",
+					      "switch", "migration", ":" };
+	static const char *const times[] = {
+		"cycles",    "cpu-cycles", "cpu_cycles",       "ref-cycles",	   "bus-cycles",
+		"cpu-clock", "task-clock", "cpu_clk_unhalted", "ls_not_halted_cyc"
+	};
+	static const char *const executions[] = { "instructions",    "inst_retired",
+						  "branches",	     "branch-instructions",
+						  "br_inst_retired", "br_retired",
+						  "ex_ret_brn",	     "ex_ret_instr" };
+	name = pd_event_kind(name);
+	/* What follows a slash or a comma only sets the event up. */
+	struct pd_bytes terms;
+	pd_bytes_cut(name, "/", &name, &terms);
+	pd_bytes_cut(name, ",", &name, &terms);
+	for (size_t at = 0; at < name.size; at++) {
+		for (size_t i = 0; i < PD_COUNT(others); i++) {
+			/* libpfm's names have a colon too, as in BR_INST_RETIRED:NEAR_TAKEN. */
+			if (starts_with_word(pd_bytes_skip(name, at), others[i]) &&
+			    (name.data[at] != ':' || name.data[0] >= 'a'))
+				return PD_QUANTITY_OTHER;
+		}
+	}
+	for (size_t i = 0; i < PD_COUNT(times); i++) {
+		if (starts_with_word(name, times[i]))
+			return PD_QUANTITY_TIME;
+	}
+	for (size_t i = 0; i < PD_COUNT(executions); i++) {
+		if (starts_with_word(name, executions[i]))
+			return PD_QUANTITY_EXECUTIONS;
+	}
+	return PD_QUANTITY_UNKNOWN;
+}
+
+bool pd_event_is_precise(struct pd_bytes name)
+{
+	struct pd_bytes before, modifiers;
+	return (pd_bytes_cut_last(name, ':', &before, &modifiers) ||
+		pd_bytes_cut_last(name, '/', &before, &modifiers)) &&
+	       are_modifiers(modifiers) && pd_bytes_contains(modifiers, "pp");
+}

@@ -1,102 +1,188 @@
 #include "pgo/samples/identity.h"
 
-#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "object/elf/debug_file.h"
 #include "object/elf/segments.h"
-#include "pgo/perf/recording.h"
 
 #define KERNEL_SPACE_32 0x80000000u
+#define SMALLEST_PAGE ((uint64_t)4 << 10)
+#define LARGEST_PAGE ((uint64_t)64 << 10)
 
-struct pd_error *pd_identity_init(const struct pd_elf *elf, const char *mapped_as,
-				  struct pd_identity *ret)
+struct pd_build_id pd_build_id_of(struct pd_bytes bytes)
 {
-	*ret = (struct pd_identity){
-		.has_full_path = mapped_as && mapped_as[0] == '/',
-		.build_id = pd_bytes_head(pd_elf_build_id(elf), PD_BUILD_ID_BYTES),
-		.is_kernel = pd_elf_code_base(elf) >=
-			     (elf->is_32 ? KERNEL_SPACE_32 : (uint64_t)INT64_MAX),
-	};
-	if (!mapped_as && !(ret->real_path = realpath(elf->path, NULL)) && errno == ENOMEM)
-		return pd_no_memory();
-	ret->names[0] = mapped_as ? mapped_as : elf->path;
-	ret->names[1] = ret->real_path;
-	return NULL;
-}
-
-void pd_identity_deinit(struct pd_identity *identity)
-{
-	free(identity->real_path);
-}
-
-static struct pd_bytes base_name(struct pd_bytes path)
-{
-	struct pd_bytes folder, name;
-	return pd_bytes_cut_last(path, '/', &folder, &name) ? name : path;
-}
-
-static bool has_name(const struct pd_identity *identity, struct pd_bytes path)
-{
-	if (pd_bytes_starts(path, PD_KERNEL_PATH))
-		return identity->is_kernel;
-	struct pd_bytes rest;
-	pd_bytes_cut(path, " (deleted)", &path, &rest);
-	if (identity->has_full_path)
-		return pd_bytes_is(path, identity->names[0]);
-	for (size_t i = 0; i < PD_COUNT(identity->names) && identity->names[i]; i++) {
-		if (pd_bytes_equal(base_name(path), base_name(pd_bytes_of(identity->names[i]))))
-			return true;
+	struct pd_build_id id = { 0 };
+	bytes = pd_bytes_head(bytes, sizeof(id.bytes));
+	for (size_t i = 0; i < bytes.size; i++) {
+		if ((id.bytes[i] = bytes.data[i]))
+			id.size = (uint8_t)bytes.size;
 	}
-	return false;
+	return id;
+}
+
+struct pd_build_id pd_recorded_build_id(const struct pd_recorded_names *files, uint32_t file)
+{
+	const struct pd_recorded_name *name = &files->items[file];
+	const struct pd_build_id mapped = pd_build_id_of(name->mapped_id);
+	if (mapped.size)
+		return mapped;
+	/* The kernel is mapped under its name and a symbol's, and listed under its name alone. */
+	const uint32_t listed = pd_bytes_starts(name->text, PD_KERNEL_PATH)
+					? pd_find_name(files, pd_bytes_of(PD_KERNEL_PATH))
+					: PD_NONE;
+	return pd_build_id_of(files->items[listed == PD_NONE ? name->bare : listed].listed_id);
+}
+
+/* Before 5.11, perf padded a short ID with zeros, so the sizes are not compared. */
+bool pd_is_same_build_id(const struct pd_build_id *a, const struct pd_build_id *b)
+{
+	return a->size && b->size && !memcmp(a->bytes, b->bytes, sizeof(a->bytes));
+}
+
+struct pd_build_id_text pd_build_id_text(const struct pd_build_id *id)
+{
+	struct pd_build_id_text text = { 0 };
+	for (size_t i = 0; i < 2 * (size_t)id->size; i++)
+		text.digits[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
+	return text;
 }
 
 /* As perf's is_anon_memory, with the names that perf script gives such memory. */
-static bool is_anonymous(struct pd_bytes path)
+bool pd_is_anonymous(struct pd_bytes path)
 {
-	static const char *const starts[] = { "//anon", "/anon_hugepage", "/dev/zero", "/memfd:",
-					      "/SYSV",	"[anon",	  "/tmp/perf-" };
+	static const char *const starts[] = { "//anon",	 "/anon_hugepage", "/dev/zero",
+					      "/memfd:", "/SYSV",	   "[anon" };
 	for (size_t i = 0; i < PD_COUNT(starts); i++) {
 		if (pd_bytes_starts(path, starts[i]))
 			return true;
 	}
-	return pd_bytes_contains(path, "/libhugetlbfs.tmp.");
+	return (pd_bytes_starts(path, "/tmp/perf-") && pd_bytes_contains(path, ".map")) ||
+	       pd_bytes_contains(path, "/libhugetlbfs.tmp.");
 }
 
-static bool is_zero(struct pd_bytes bytes)
+bool pd_is_kernel_image(const struct pd_elf *elf)
 {
-	for (size_t i = 0; i < bytes.size; i++) {
-		if (bytes.data[i])
+	return pd_elf_code_base(elf) >= (elf->is_32 ? KERNEL_SPACE_32 : (uint64_t)INT64_MAX);
+}
+
+/* Takes the last name off a path. */
+static struct pd_bytes take_name(struct pd_bytes *path)
+{
+	struct pd_bytes name;
+	if (pd_bytes_cut_last(*path, '/', path, &name))
+		return name;
+	name = *path;
+	path->size = 0;
+	return name;
+}
+
+size_t pd_shared_names(struct pd_bytes recorded, const char *path)
+{
+	struct pd_bytes own = pd_bytes_of(path), unused;
+	pd_bytes_cut(recorded, " (deleted)", &recorded, &unused);
+	size_t count = 0;
+	while (recorded.size && pd_bytes_equal(take_name(&recorded), take_name(&own)))
+		count++;
+	return count;
+}
+
+/*
+ * For a process that ran before it did, perf copies the events from /proc. Those have no
+ * generation, and on an overlay file system they have another device than the kernel's own.
+ */
+bool pd_are_other_inodes(struct pd_inode a, struct pd_inode b)
+{
+	if (!a.number || !b.number)
+		return false;
+	if (a.number != b.number)
+		return true;
+	if (a.generation && b.generation)
+		return a.generation != b.generation;
+	return !a.generation && !b.generation && a.device != b.device;
+}
+
+/* 0 if the file system keeps none. */
+static uint32_t generation_of(const char *path)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return 0;
+	/* The request is declared for a long, but file systems store an int. */
+	uint32_t generation[sizeof(long) / sizeof(uint32_t)] = { 0 };
+	const bool is_known = !ioctl(fd, FS_IOC_GETVERSION, generation);
+	close(fd);
+	return is_known ? generation[0] : 0;
+}
+
+enum pd_inode_check pd_check_inode(const char *path, struct pd_inode inode,
+				   struct timespec recorded_at)
+{
+	struct stat status;
+	if (!inode.number || path[0] != '/' || stat(path, &status) || !S_ISREG(status.st_mode))
+		return PD_INODE_UNKNOWN;
+	const uint32_t generation = inode.generation ? generation_of(path) : 0;
+	const bool has_same_number = status.st_ino == inode.number;
+	const bool has_same_generation = generation && generation == (uint32_t)inode.generation;
+	if (status.st_dev != inode.device && !(has_same_number && has_same_generation))
+		return PD_INODE_UNKNOWN;
+	const struct timespec written = status.st_mtim;
+	const bool is_newer =
+		recorded_at.tv_sec &&
+		(written.tv_sec != recorded_at.tv_sec ? written.tv_sec > recorded_at.tv_sec
+						      : written.tv_nsec > recorded_at.tv_nsec);
+	if (!has_same_number || (generation && !has_same_generation) || is_newer)
+		return PD_INODE_REPLACED;
+	/* A new file often gets the number of the one that it replaces. */
+	return has_same_generation || recorded_at.tv_sec ? PD_INODE_SAME : PD_INODE_UNKNOWN;
+}
+
+bool pd_has_same_code(const struct pd_elf *a, const struct pd_elf *b)
+{
+	pd_vec_each(section, &a->sections) {
+		if (!pd_elf_is_code(section) || !section->size)
+			continue;
+		const struct pd_elf_section *other = pd_elf_same_section(b, section);
+		if (!other)
+			return false;
+		const struct pd_section x = pd_elf_stored(a, section), y = pd_elf_stored(b, other);
+		if (!pd_bytes_equal((struct pd_bytes){ x.data, x.size },
+				    (struct pd_bytes){ y.data, y.size }))
 			return false;
 	}
 	return true;
 }
 
-struct pd_bytes pd_recorded_build_id(const struct pd_recorded_names *files, uint32_t file)
+/*
+ * A program that is not position-independent shows by the mapping's address which segment it is.
+ * Any other file shows it only by the size, which is believed if the offsets fit no segment.
+ */
+uint64_t pd_offset_shift(const struct pd_elf *elf, struct pd_file_mapping mapping)
 {
-	const struct pd_recorded_name *name = &files->items[file];
-	if (!is_zero(name->mapped_id))
-		return name->mapped_id;
-	/* The kernel is mapped under its name and a symbol's, and listed under its name alone. */
-	for (size_t i = 0; pd_bytes_starts(name->text, PD_KERNEL_PATH) && i < files->count; i++) {
-		if (pd_bytes_is(files->items[i].text, PD_KERNEL_PATH) &&
-		    files->items[i].listed_id.size)
-			return files->items[i].listed_id;
+	const uint64_t largest = elf->header.e_machine == EM_AARCH64 ? LARGEST_PAGE : SMALLEST_PAGE;
+	uint64_t shift = 0;
+	GElf_Phdr segment;
+	for (uint32_t i = 0; pd_elf_next_load(elf, &i, &segment);) {
+		if (!(segment.p_flags & PF_X))
+			continue;
+		if (elf->header.e_type == ET_EXEC) {
+			if (mapping.start < segment.p_vaddr + segment.p_filesz &&
+			    segment.p_vaddr < mapping.start + mapping.size)
+				return (mapping.start - mapping.offset) -
+				       (segment.p_vaddr - segment.p_offset);
+			continue;
+		}
+		for (uint64_t page = SMALLEST_PAGE; page <= largest; page *= 4) {
+			const uint64_t first = segment.p_offset & -page;
+			const uint64_t end =
+				(segment.p_offset + segment.p_filesz + page - 1) & -page;
+			if (mapping.offset >= first && mapping.offset + mapping.size <= end)
+				return 0;
+			if (mapping.size == end - first && mapping.offset % page == 0)
+				shift = first - mapping.offset;
+		}
 	}
-	return is_zero(name->listed_id) ? (struct pd_bytes){ 0 } : name->listed_id;
-}
-
-enum pd_file_kind pd_identify_file(const struct pd_identity *identity,
-				   const struct pd_recorded_names *files, uint32_t file)
-{
-	const struct pd_bytes path = files->items[file].text, ours = identity->build_id;
-	if (pd_bytes_starts(path, PD_KERNEL_PATH) && !identity->is_kernel)
-		return PD_FILE_OTHER;
-	const struct pd_bytes id = pd_recorded_build_id(files, file);
-	/* Before 5.11, perf padded a short ID with zeros. */
-	if (ours.size && pd_bytes_equal(pd_bytes_head(id, ours.size), ours) &&
-	    is_zero(pd_bytes_skip(id, ours.size)))
-		return PD_FILE_SAME_ID;
-	if (has_name(identity, path))
-		return ours.size && id.size ? PD_FILE_OTHER_BUILD : PD_FILE_SAME_NAME;
-	return is_anonymous(path) ? PD_FILE_ANONYMOUS : PD_FILE_OTHER;
+	return shift;
 }

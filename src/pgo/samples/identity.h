@@ -1,41 +1,58 @@
-/* Decides whether a file that a recording names is the binary: by build ID, or else by name. */
+/*
+ * The evidence by which a file that a recording names is recognised on this machine: its build ID,
+ * its inode, its name, and the offsets at which it was mapped. binaries.c weighs it.
+ */
 #pragma once
 #include "object/elf/file.h"
-#include "pgo/perf/names.h"
+#include "pgo/perf/recording.h"
 
-/** Ordered from the least like the binary to the most. */
-enum pd_file_kind {
-	PD_FILE_OTHER,
-	PD_FILE_ANONYMOUS,   /* memory without a file, which the binary's code may be copied to */
-	PD_FILE_OTHER_BUILD, /* it has the binary's name and another build ID */
-	PD_FILE_SAME_NAME,   /* it has the binary's name, and one of the two has no build ID */
-	PD_FILE_SAME_ID,
+/** A build ID, as far as perf keeps it. */
+struct pd_build_id {
+	uint8_t size; /* 0 if there is none */
+	uint8_t bytes[PD_BUILD_ID_BYTES];
 };
 
-static inline bool pd_is_the_binary(enum pd_file_kind kind)
-{
-	return kind >= PD_FILE_SAME_NAME;
-}
-
-/** What the binary is recognised by. */
-struct pd_identity {
-	const char *names[2]; /* the paths that it may have run under, or NULL */
-	bool has_full_path; /* --mapped-as gave a whole path; otherwise only base names are compared
-			     */
-	struct pd_bytes build_id;
-	bool is_kernel;
-
-	/* private */
-	char *real_path;
+struct pd_build_id_text {
+	char digits[2 * PD_BUILD_ID_BYTES + 1];
 };
 
-/** `mapped_as` is borrowed, and may be NULL. */
-PD_MUST_USE struct pd_error *pd_identity_init(const struct pd_elf *elf, const char *mapped_as,
-					      struct pd_identity *ret);
-void pd_identity_deinit(struct pd_identity *identity);
+/** An ID of nothing but zeros is none. */
+struct pd_build_id pd_build_id_of(struct pd_bytes bytes);
+/** The ID that the recording has for one of its files, by its mmap event or else by its path. */
+struct pd_build_id pd_recorded_build_id(const struct pd_recorded_names *files, uint32_t file);
+/** False if either is none. */
+bool pd_is_same_build_id(const struct pd_build_id *a, const struct pd_build_id *b);
+struct pd_build_id_text pd_build_id_text(const struct pd_build_id *id);
 
-enum pd_file_kind pd_identify_file(const struct pd_identity *identity,
-				   const struct pd_recorded_names *files, uint32_t file);
+/** Whether the path stands for memory without a file, to which code may have been copied. */
+bool pd_is_anonymous(struct pd_bytes path);
+bool pd_is_kernel_image(const struct pd_elf *elf);
+/** How many names two paths have in common at their ends: 0 if the files' own names differ. */
+size_t pd_shared_names(struct pd_bytes recorded, const char *path);
 
-/** Empty if the recording has none for the file. */
-struct pd_bytes pd_recorded_build_id(const struct pd_recorded_names *files, uint32_t file);
+/** Whether two mmap events of one path are known to have mapped different files. */
+bool pd_are_other_inodes(struct pd_inode a, struct pd_inode b);
+
+enum pd_inode_check {
+	PD_INODE_UNKNOWN, /* as when the recording was made on another machine */
+	PD_INODE_SAME,
+	PD_INODE_REPLACED,
+};
+
+/** Whether `path` still leads to the file that was mapped, unchanged since `recorded_at`. */
+enum pd_inode_check pd_check_inode(const char *path, struct pd_inode inode,
+				   struct timespec recorded_at);
+
+/** Whether both have the same instructions at the same addresses. */
+bool pd_has_same_code(const struct pd_elf *a, const struct pd_elf *b);
+
+/** Where an mmap event put a part of a file. */
+struct pd_file_mapping {
+	uint64_t start, size, offset;
+};
+
+/**
+ * What to add to an offset in the mapped file for the offset of the same code in `elf`. Tools such
+ * as patchelf move the code within a file, and keep its addresses and the build ID.
+ */
+uint64_t pd_offset_shift(const struct pd_elf *elf, struct pd_file_mapping mapping);

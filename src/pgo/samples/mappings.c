@@ -2,54 +2,11 @@
 
 #include "base/numbering.h"
 #include "base/sort.h"
-#include "object/elf/segments.h"
-
-static bool map(struct pd_mappings *mappings, struct pd_address_space **space,
-		struct pd_mapped_range range)
-{
-	if (pd_is_the_binary(range.kind))
-		mappings->binary_end = PD_MAX(mappings->binary_end, range.end);
-	return pd_space_map(&mappings->pool, space, range);
-}
-
-static bool map_segments(struct pd_mappings *mappings, struct pd_address_space **space,
-			 const struct pd_elf *elf, uint64_t slide, enum pd_file_kind kind)
-{
-	GElf_Phdr segment;
-	for (uint32_t i = 0; pd_elf_next_load(elf, &i, &segment);) {
-		const uint64_t start = segment.p_vaddr + slide;
-		const struct pd_mapped_range range = { start, start + segment.p_filesz,
-						       start - segment.p_offset, kind };
-		if ((segment.p_flags & PF_X) && range.start < range.end &&
-		    !map(mappings, space, range))
-			return false;
-	}
-	return true;
-}
-
-struct pd_error *pd_mappings_init(const struct pd_elf *elf, struct pd_mappings *ret)
-{
-	const bool is_fixed = elf->header.e_type == ET_EXEC;
-	*ret = (struct pd_mappings){ .code_start = UINT64_MAX,
-				     .is_program = is_fixed || pd_elf_find(elf, ".interp", NULL) };
-	pd_vec_each(section, &elf->sections) {
-		if (pd_elf_is_code(section)) {
-			ret->code_start = PD_MIN(ret->code_start, section->offset);
-			ret->code_end = PD_MAX(ret->code_end, section->offset + section->size);
-		}
-	}
-	if (!pd_u64map_reserve(&ret->by_pid, 1))
-		return pd_no_memory();
-	ret->pool.seed = ret->by_pid.seed;
-	return !is_fixed || map_segments(ret, &ret->anywhere, elf, 0, PD_FILE_SAME_NAME)
-		       ? NULL
-		       : pd_no_memory();
-}
 
 void pd_mappings_deinit(struct pd_mappings *mappings)
 {
 	pd_vec_each(epochs, &mappings->processes)
-		pd_vec_free(epochs);
+		free(epochs->items);
 	pd_vec_free(&mappings->processes);
 	pd_u64map_deinit(&mappings->by_pid);
 	pd_arena_deinit(&mappings->pool.nodes);
@@ -61,133 +18,122 @@ static struct pd_epochs *epochs_of(const struct pd_mappings *mappings, uint32_t 
 	return number == PD_NONE ? NULL : &mappings->processes.items[number];
 }
 
-static struct pd_epoch latest(const struct pd_mappings *mappings, uint32_t pid)
+/* NULL if the process is unknown. */
+static struct pd_epoch *latest(const struct pd_mappings *mappings, uint32_t pid)
 {
 	const struct pd_epochs *epochs = epochs_of(mappings, pid);
-	return epochs && epochs->count ? *pd_vec_last(epochs) : (struct pd_epoch){ 0 };
+	return epochs && epochs->count ? pd_vec_last(epochs) : NULL;
 }
 
-/* Appends an epoch to a process. It replaces the last one if no time lies between them. */
-static bool begin_epoch(struct pd_mappings *mappings, uint32_t pid, struct pd_epoch epoch)
+struct pd_address_space pd_latest_space(const struct pd_mappings *mappings, uint32_t pid)
 {
-	/* Most processes never map the binary, and need no entry. */
-	if (!epoch.space && !mappings->is_text && !latest(mappings, pid).space)
-		return true;
-	if (!pd_vec_reserve(&mappings->processes, 1))
-		return false;
-	const uint32_t number = pd_u64map_number(&mappings->by_pid, pid);
-	if (number == PD_NONE)
-		return false;
-	if (number == mappings->processes.count)
-		mappings->processes.items[mappings->processes.count++] = (struct pd_epochs){ 0 };
-	struct pd_epochs *epochs = &mappings->processes.items[number];
-	if (epochs->count && epoch.time <= pd_vec_last(epochs)->time)
-		epoch.time = epochs->items[--epochs->count].time;
-	return pd_vec_push(epochs, epoch);
+	const struct pd_epoch *epoch = latest(mappings, pid);
+	return epoch ? epoch->space : (struct pd_address_space){ 0 };
 }
 
 /*
- * To put its code on huge pages, a program copies the code to anonymous memory and moves that over
- * the file's mapping. So anonymous memory that overlaps or touches a mapping of the binary, where
- * the code would be, becomes part of that mapping. A library can be unloaded and its addresses
- * reused, so for a library the memory must lie wholly inside the mapping.
+ * Appends an epoch to a process, and returns it; NULL without memory. It replaces the last one if
+ * no time lies between them. Most processes have one or two, so the list grows from one.
  */
-static void recognise_remapped_code(struct pd_mappings *mappings,
-				    const struct pd_address_space *space,
-				    struct pd_mapped_range *range)
+static struct pd_epoch *begin_epoch(struct pd_mappings *mappings, uint32_t pid,
+				    struct pd_epoch epoch)
 {
-	const struct pd_mapped_range *neighbours[] = {
-		pd_space_overlap(space, range->start, range->end),
-		pd_space_at(space, range->start - 1),
-		pd_space_at(space, range->end),
-	};
-	for (size_t i = 0; i < PD_COUNT(neighbours); i++) {
-		const struct pd_mapped_range *file = neighbours[i];
-		if (!file || !pd_is_the_binary(file->kind) ||
-		    range->end <= file->bias + mappings->code_start ||
-		    range->start >= file->bias + mappings->code_end ||
-		    (!mappings->is_program &&
-		     (range->start < file->start || range->end > file->end)))
-			continue;
-		range->bias = file->bias;
-		range->kind = file->kind;
-		mappings->remapped++;
-		return;
+	const uint32_t number = pd_vec_find_or_add(&mappings->processes, &mappings->by_pid, pid,
+						   (struct pd_epochs){ 0 });
+	if (number == PD_NONE)
+		return NULL;
+	mappings->pool.seed = mappings->pool.seed ? mappings->pool.seed : mappings->by_pid.seed;
+	struct pd_epochs *epochs = &mappings->processes.items[number];
+	if (epochs->count && epoch.time <= pd_vec_last(epochs)->time)
+		epoch.time = epochs->items[--epochs->count].time;
+	if (epochs->count == epochs->capacity) {
+		const uint32_t capacity = PD_MAX(2 * epochs->capacity, 1);
+		struct pd_epoch *items = reallocarray(epochs->items, capacity, sizeof(*items));
+		if (!items)
+			return NULL;
+		epochs->items = items;
+		epochs->capacity = capacity;
 	}
+	epochs->items[epochs->count++] = epoch;
+	return pd_vec_last(epochs);
 }
 
-static void forget_cache(struct pd_mappings *mappings)
+bool pd_mappings_begin(struct pd_mappings *mappings, const struct pd_mapping_change *change)
 {
-	mappings->duration = 0;
-	mappings->recent = (struct pd_mapped_range){ 0 };
+	mappings->until = 0;
+	/* In text, the child of a fork may be a thread, whose process goes on to map more. */
+	struct pd_epoch epoch = { change->time, .is_complete = change->kind == PD_MAPPING_EXEC };
+	struct pd_epoch *parent = epoch.is_complete ? NULL : latest(mappings, change->parent);
+	if (parent)
+		epoch.space = pd_space_share(&mappings->pool, &parent->space);
+	return begin_epoch(mappings, change->pid, epoch);
 }
 
-bool pd_mappings_change(struct pd_mappings *mappings, const struct pd_mapping_change *change,
-			enum pd_file_kind kind)
+/*
+ * Whether the range changes what is at an address that is mapped already. If it only repeats that,
+ * it takes over the earlier time.
+ */
+static bool replaces(struct pd_address_space space, struct pd_mapped_range *range)
 {
-	forget_cache(mappings);
-	struct pd_epoch epoch = { .is_complete = true };
-	if (change->kind != PD_MAPPING_EXEC)
-		epoch = latest(mappings,
-			       change->kind == PD_MAPPING_FORK ? change->parent : change->pid);
-	epoch.time = change->time;
-	if (change->kind == PD_MAPPING_FORK) {
-		/* In text, the child may be a thread, whose process goes on to map more. */
-		epoch.is_complete = false;
-		pd_freeze_spaces(&mappings->pool);
-	}
-	if (change->kind != PD_MAPPING_MMAP)
-		return begin_epoch(mappings, change->pid, epoch);
-
-	struct pd_mapped_range range = { change->start, change->end, change->start - change->offset,
-					 kind };
-	if (pd_is_the_binary(kind) && !map(mappings, &mappings->anywhere, range))
-		return false;
-	if (kind == PD_FILE_ANONYMOUS)
-		recognise_remapped_code(mappings, epoch.space, &range);
-	if (!mappings->is_text) {
-		/* Another file's mapping matters only if it replaces one that we keep. */
-		if (range.kind < PD_FILE_OTHER_BUILD &&
-		    !pd_space_overlap(epoch.space, range.start, range.end))
+	uint64_t since = range->since;
+	pd_each_overlap(old, space, range->start, range->end)
+	{
+		if (old->file != range->file || old->bias != range->bias)
 			return true;
-		pd_freeze_spaces(&mappings->pool);
+		since = PD_MIN(since, old->since);
 	}
-	return map(mappings, &epoch.space, range) && begin_epoch(mappings, change->pid, epoch);
+	range->since = since;
+	return false;
 }
 
-bool pd_mappings_add_kernel(struct pd_mappings *mappings, const struct pd_elf *elf, uint64_t slide,
-			    enum pd_file_kind kind)
+bool pd_mappings_map(struct pd_mappings *mappings, struct pd_mapped_range range)
 {
-	forget_cache(mappings);
-	mappings->anywhere = mappings->kernel = NULL;
-	return map_segments(mappings, &mappings->kernel, elf, slide, kind);
+	mappings->until = 0;
+	if (range.pid == PD_NO_PID) {
+		range.since = 0;
+		return pd_space_map(&mappings->pool, &mappings->kernel, range);
+	}
+	struct pd_epoch *epoch = latest(mappings, range.pid);
+	if (!epoch) {
+		epoch = begin_epoch(mappings, range.pid, (struct pd_epoch){ 0 });
+	} else if (range.since > epoch->time && replaces(epoch->space, &range)) {
+		const struct pd_epoch next = { range.since,
+					       pd_space_share(&mappings->pool, &epoch->space),
+					       epoch->is_complete };
+		epoch = begin_epoch(mappings, range.pid, next);
+	}
+	if (!epoch || !pd_space_map(&mappings->pool, &epoch->space, range))
+		return false;
+	range.since = 0;
+	return !(mappings->is_text || mappings->lacks_pids) ||
+	       pd_space_map(&mappings->pool, &mappings->anywhere, range);
 }
 
-void pd_mappings_enter_slowly(struct pd_mappings *mappings, uint32_t pid, uint64_t time)
+void pd_mappings_enter_slowly(struct pd_mappings *mappings, uint32_t pid)
 {
-	forget_cache(mappings);
 	const struct pd_epochs *epochs = pid == PD_NO_PID ? NULL : epochs_of(mappings, pid);
-	const size_t begun = epochs ? pd_vec_count_up_to(epochs, time) : 0;
+	const size_t begun = epochs ? pd_vec_count_up_to(epochs, mappings->time) : 0;
 	mappings->pid = pid;
 	mappings->epoch = begun ? epochs->items[begun - 1] : (struct pd_epoch){ 0 };
 	mappings->epoch.is_complete |= !mappings->is_text && pid != PD_NO_PID;
-	mappings->duration =
-		(epochs && begun < epochs->count ? epochs->items[begun].time : UINT64_MAX) -
-		mappings->epoch.time;
+	mappings->from = mappings->epoch.time;
+	mappings->until = epochs && begun < epochs->count ? epochs->items[begun].time : UINT64_MAX;
 }
 
-const struct pd_mapped_range *pd_mapping_at(struct pd_mappings *mappings, uint64_t address)
+struct pd_mapping_answer pd_mapping_at(struct pd_mappings *mappings, uint64_t address)
 {
-	const struct pd_address_space *own = mappings->epoch.space;
-	const struct pd_mapped_range *range = pd_space_at(own, address);
-	const bool is_own = range;
-	if (!range)
-		range = pd_space_at(mappings->kernel, address);
-	if (!range && !mappings->epoch.is_complete)
-		range = pd_space_at(mappings->anywhere, address);
-	/* A range may be cached only if none of the process's own mappings hides a part of it. */
-	if (range && pd_is_the_binary(range->kind) &&
-	    (is_own || !pd_space_overlap(own, range->start, range->end)))
-		mappings->recent = *range;
-	return range;
+	const struct pd_address_space spaces[] = { mappings->epoch.space, mappings->kernel,
+						   mappings->anywhere, mappings->linked };
+	const size_t known = 2, count = mappings->epoch.is_complete ? known : PD_COUNT(spaces);
+	for (size_t i = 0; i < count; i++) {
+		const struct pd_mapped_range *range = pd_space_at(spaces[i], address);
+		if (!range || range->since > mappings->time)
+			continue;
+		mappings->from = PD_MAX(mappings->from, range->since);
+		struct pd_mapping_answer answer = { range, i >= known, true };
+		while (i--)
+			answer.is_whole &= !pd_space_overlap(spaces[i], range->start, range->end);
+		return answer;
+	}
+	return (struct pd_mapping_answer){ 0 };
 }

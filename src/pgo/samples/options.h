@@ -1,5 +1,6 @@
 /* Which samples of a recording count, and how. */
 #pragma once
+#include "base/error.h"
 #include "base/u64map.h"
 
 /**
@@ -11,10 +12,22 @@ enum pd_stack_use {
 	PD_REQUIRE_STACKS,
 };
 
-/** Zero-initialised takes every sample. All is borrowed. */
+/** The binaries on which samples are counted. */
+enum pd_sample_scope {
+	PD_COUNT_GIVEN,
+	PD_COUNT_FOUND, /* each that the recordings name, that is found here and that has probes */
+	PD_COUNT_NONE,	/* only the files of the recordings are listed */
+};
+
+/** Zero-initialised takes every sample of the given binaries. All is borrowed. */
 struct pd_sample_options {
+	enum pd_sample_scope scope;
 	enum pd_stack_use stacks;
-	const char *mapped_as;	      /* the name that the binary ran under */
-	const char *event;	      /* count only this event */
-	const struct pd_u64map *pids; /* count only the processes that are its keys */
+	bool by_lines;	       /* so binaries without probes can go with those that have them */
+	bool allows_partial;   /* use what is left of a recording that has lost a part */
+	const char *mapped_as; /* the name that the one binary ran under */
+	const char *event;     /* count only this event */
+	const struct pd_u64map *pids;	   /* count only the processes that are its keys */
+	const struct pd_u64map *inodes;	   /* count only the files whose inodes are its keys */
+	const struct pd_reporter *remarks; /* gets what the summary is to say of the recordings */
 };

@@ -25,6 +25,61 @@ uint64_t pd_dropped_samples(const struct pd_sample_summary *summary)
 	return dropped;
 }
 
+void pd_add_summary(struct pd_sample_summary *total, const struct pd_sample_summary *part)
+{
+	pd_saturating_add(&total->used, part->used);
+	for (enum pd_drop_reason drop = 0; drop < PD_DROP_COUNT; drop++)
+		pd_saturating_add(&total->dropped[drop], part->dropped[drop]);
+	pd_saturating_add(&total->with_stacks, part->with_stacks);
+	pd_saturating_add(&total->branches, part->branches);
+	pd_saturating_add(&total->mismatches, part->mismatches);
+	pd_saturating_add(&total->broken_runs, part->broken_runs);
+	pd_saturating_add(&total->nanoseconds, part->nanoseconds);
+	pd_saturating_add(&total->precise, part->precise);
+	total->has_callchains |= part->has_callchains;
+	total->is_unsymbolized |= part->is_unsymbolized;
+}
+
+static void rescale_counts(struct pd_counts *counts, uint64_t count, uint64_t weight)
+{
+	pd_vec_each(item, counts) {
+		const pd_u128 scaled = ((pd_u128)item->count * count + weight / 2) / weight;
+		item->count = (uint64_t)PD_MIN(scaled, UINT64_MAX);
+	}
+}
+
+/*
+ * Most hits have few samples, so rounding each would lose or invent many. What one leaves over is
+ * carried to the next, which is close by in the code.
+ */
+static void rescale_hits(struct pd_hits *hits, uint64_t count, uint64_t weight)
+{
+	uint64_t carry = 0;
+	size_t kept = 0;
+	bool has_own = false;
+	pd_vec_each(hit, hits) {
+		/* The first hit in the binary is rounded up, so that one always stays. */
+		if (!has_own && hit->address != PD_EXTERNAL)
+			carry = weight - 1;
+		has_own |= hit->address != PD_EXTERNAL;
+		const pd_u128 sum = (pd_u128)hit->count * count + carry;
+		carry = (uint64_t)(sum % weight);
+		hit->count = (uint64_t)PD_MIN(sum / weight, UINT64_MAX);
+		if (hit->count)
+			hits->items[kept++] = *hit;
+	}
+	hits->count = kept;
+}
+
+void pd_samples_rescale(struct pd_samples *samples, uint64_t count, uint64_t weight)
+{
+	if (!weight || count == weight)
+		return;
+	rescale_counts(&samples->runs, count, weight);
+	rescale_counts(&samples->branches, count, weight);
+	rescale_hits(&samples->hits, count, weight);
+}
+
 void pd_samples_destroy(struct pd_samples *samples)
 {
 	if (!samples)

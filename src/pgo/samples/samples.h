@@ -9,7 +9,14 @@
  */
 #pragma once
 #include "base/numbering.h"
+#include "pgo/samples/events.h"
 #include "pgo/samples/instructions.h"
+
+/** An address in any file of the recordings. binaries.h finds its binary and its function. */
+struct pd_file_place {
+	uint32_t file;	 /* an index into the files of pd_binaries, or PD_NONE if it is unknown */
+	uint32_t offset; /* in the file as it was mapped */
+};
 
 /** How often a run or a branch executed. Of a run, `to` is the start of its last instruction. */
 struct pd_count {
@@ -75,16 +82,22 @@ struct pd_sample_summary {
 	uint64_t broken_runs; /* runs between two branches that cannot have followed one another */
 	uint64_t nanoseconds; /* from the first sample to the last; 0 if unknown */
 	bool has_open_calls;  /* the estimate has indirect calls that ran, and got no target */
+	uint64_t precise; /* used hits that have the address of the instruction which caused them */
+	enum pd_quantity quantity;
+	bool has_callchains;  /* perf recorded with -g, even if no sample has a stack */
 	bool is_unsymbolized; /* then `used` and `dropped` count lines, not samples */
 };
 
 uint64_t pd_dropped_samples(const struct pd_sample_summary *summary);
+void pd_add_summary(struct pd_sample_summary *total, const struct pd_sample_summary *part);
 
 /**
  * Samples with branch records give `runs` and `branches`. Other samples give `hits`, from which
  * pgo/estimate works out the runs and branches.
  */
 struct pd_samples {
+	struct pd_binaries *binaries; /* all those of the recordings, which own these samples */
+	uint32_t number;	      /* of this binary in their list */
 	struct pd_instructions code;
 	struct pd_counts runs, branches;
 	struct pd_hits hits;
@@ -96,6 +109,12 @@ struct pd_samples {
 	PD_VEC(struct pd_context) contexts; /* a parent comes before its children */
 	struct pd_sample_summary summary;
 };
+
+/**
+ * Until this, counts are sums of periods. It divides them by the mean period, which is `weight` for
+ * `count` samples, so that they are in samples again.
+ */
+void pd_samples_rescale(struct pd_samples *samples, uint64_t count, uint64_t weight);
 
 void pd_samples_destroy(struct pd_samples *samples);
 PD_DEFINE_AUTO(pd_samples)

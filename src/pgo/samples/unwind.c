@@ -8,7 +8,7 @@ PD_INLINE bool count_run(struct pd_sums *sums, uint32_t context, uint32_t first,
 {
 	if (first == PD_EXTERNAL || last == PD_EXTERNAL)
 		return first == last;
-	if (pd_sums_count(sums, &sums->runs, context, first, last, sample->repeat))
+	if (pd_sums_count(sums, &sums->runs, context, first, last, sample->weight))
 		return true;
 	pd_saturating_add(&sample->summary->broken_runs, sample->repeat);
 	return false;
@@ -19,7 +19,7 @@ PD_INLINE void count_branch(struct pd_sums *sums, uint32_t context, struct pd_br
 {
 	if (branch.to != PD_EXTERNAL &&
 	    !pd_sums_count(sums, &sums->branches, branch.from == PD_EXTERNAL ? 0 : context,
-			   branch.from, branch.to, sample->repeat))
+			   branch.from, branch.to, sample->weight))
 		pd_saturating_add(&sample->summary->mismatches, sample->repeat);
 }
 

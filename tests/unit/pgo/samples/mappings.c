@@ -1,22 +1,16 @@
 #include "pgo/samples/mappings.h"
 #include "unit/unit.h"
 
-#define OURS PD_FILE_SAME_ID
-
-static struct pd_mappings of_library(bool is_text)
-{
-	const struct pd_elf elf = { .path = "dir/app", .header.e_type = ET_DYN };
-	struct pd_mappings mappings;
-	assert_ok(pd_mappings_init(&elf, &mappings));
-	mappings.is_text = is_text;
-	return mappings;
-}
+enum {
+	OTHER,
+	OURS
+};
 
 static void map(struct pd_mappings *mappings, uint32_t pid, uint64_t time, uint64_t start,
-		uint64_t end, uint64_t offset, enum pd_file_kind kind)
+		uint64_t end, uint64_t offset, uint32_t file)
 {
-	const struct pd_mapping_change change = { time, start, end, offset, .pid = pid };
-	ck_assert(pd_mappings_change(mappings, &change, kind));
+	const struct pd_mapped_range range = { start, end, start - offset, time, file, pid };
+	ck_assert(pd_mappings_map(mappings, range));
 }
 
 static void begin(struct pd_mappings *mappings, enum pd_mapping_change_kind kind, uint32_t pid,
@@ -24,35 +18,36 @@ static void begin(struct pd_mappings *mappings, enum pd_mapping_change_kind kind
 {
 	const struct pd_mapping_change change = { time, .pid = pid, .parent = parent,
 						  .kind = kind };
-	ck_assert(pd_mappings_change(mappings, &change, PD_FILE_OTHER));
+	ck_assert(pd_mappings_begin(mappings, &change));
 }
 
 static uint64_t offset_at(struct pd_mappings *mappings, uint32_t pid, uint64_t time,
 			  uint64_t address)
 {
 	pd_mappings_enter(mappings, pid, time);
-	return pd_mapped_offset(mappings, address);
+	const struct pd_mapped_range *range = pd_mapping_at(mappings, address).range;
+	return range && range->file == OURS ? address - range->bias : 0;
 }
 
 PD_TEST(a_later_mapping_replaces_only_what_it_covers)
 {
-	PD_SCOPED(pd_mappings) mappings = of_library(true);
+	PD_SCOPED(pd_mappings) mappings = { .is_text = true };
 	map(&mappings, 7, 0, 0x1000, 0x4000, 0x500, OURS);
-	map(&mappings, 7, 0, 0x2000, 0x3000, 0, PD_FILE_OTHER);
+	map(&mappings, 7, 0, 0x2000, 0x3000, 0, OTHER);
 	ck_assert_uint_eq(offset_at(&mappings, 7, 0, 0x1fff), 0x14ff);
 	ck_assert_uint_eq(offset_at(&mappings, 7, 0, 0x2000), 0);
 	ck_assert_uint_eq(offset_at(&mappings, 7, 0, 0x3000), 0x2500);
 	/* Text has no forks, so a stranger may be a child. */
-	ck_assert_uint_eq(offset_at(&mappings, 8, 0, 0x2000), 0x1500);
+	ck_assert_uint_eq(offset_at(&mappings, 8, 0, 0x3000), 0x2500);
 }
 END_TEST
 
 PD_TEST(a_child_has_what_its_parent_had_until_it_execs)
 {
-	PD_SCOPED(pd_mappings) mappings = of_library(false);
+	PD_SCOPED(pd_mappings) mappings = { 0 };
 	map(&mappings, 7, 10, 0x1000, 0x2000, 0x500, OURS);
 	begin(&mappings, PD_MAPPING_FORK, 8, 7, 20);
-	map(&mappings, 7, 30, 0x1000, 0x2000, 0, PD_FILE_OTHER);
+	map(&mappings, 7, 30, 0x1000, 0x2000, 0, OTHER);
 	begin(&mappings, PD_MAPPING_EXEC, 8, 0, 40);
 	ck_assert_uint_eq(offset_at(&mappings, 8, 39, 0x1001), 0x501);
 	ck_assert_uint_eq(offset_at(&mappings, 8, 40, 0x1001), 0);
@@ -73,7 +68,7 @@ PD_TEST(random_histories_agree_with_a_table_of_pages)
 		PAGES = 24
 	};
 	static uint64_t offsets[STEPS][PIDS][PAGES];
-	PD_SCOPED(pd_mappings) mappings = of_library(false);
+	PD_SCOPED(pd_mappings) mappings = { 0 };
 	for (uint64_t step = 1; step < STEPS; step++) {
 		const uint64_t random = pd_hash_mix(step);
 		const uint32_t pid = random % PIDS, kind = (random >> 8) % 12;
@@ -90,7 +85,7 @@ PD_TEST(random_histories_agree_with_a_table_of_pages)
 			memcpy(pages, offsets[step][parent], sizeof(offsets[0][0]));
 		} else {
 			map(&mappings, pid, step, first << 12, end << 12, step << 12,
-			    kind % 2 ? OURS : PD_FILE_OTHER);
+			    kind % 2 ? OURS : OTHER);
 			for (uint64_t page = first; page < end; page++)
 				pages[page] = kind % 2 ? (step + page - first) << 12 : 0;
 		}

@@ -1,0 +1,28 @@
+/* Says why a recording gave no samples that can be used, and how to get some. */
+#pragma once
+#include "pgo/samples/counter.h"
+
+/** An error that says so, or NULL if it gave some. */
+PD_MUST_USE struct pd_error *pd_explain_no_samples(const struct pd_counter *counter);
+
+/**
+ * Whether such a recording shows that the binaries did not run in it, or not in the chosen samples.
+ * Among several recordings that is harmless. In any other case, samples would be lost.
+ */
+bool pd_has_missed_the_binaries(const struct pd_counter *counter);
+
+/** The error "RECORDING: no sample can be counted on BINARY: ", and the formatted reason. */
+PD_MUST_USE PD_PRINTF(2, 3) struct pd_error *pd_refuse_recording(const struct pd_counter *counter,
+								 const char *format, ...);
+/** The error "RECORDING: WHY; choose with --event among: ", and the events with their samples. */
+PD_MUST_USE struct pd_error *pd_refuse_with_events(const struct pd_counter *counter,
+						   const char *why);
+
+/** The path of the only binary, or words for several. */
+const char *pd_counted_binaries_text(const struct pd_binaries *binaries);
+
+/** Declares `file`, a pointer to each of the table's files that are of the counter's recording. */
+#define pd_each_recorded_file(file, counter)                             \
+	pd_vec_each(file, &(counter)->binaries->files)                   \
+		if ((size_t)(file - (counter)->binaries->files.items) >= \
+		    (counter)->locator.first_file)
