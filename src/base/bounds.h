@@ -82,4 +82,4 @@
 #define PD_MAX_CHAIN_SYMBOLS 32		   /* of one name, that a chained record is tried on */
 #define PD_MAX_BORDER_RECORDS 64	   /* that are examined where a chain may end */
 #define PD_MAX_DEAD_BODIES 64		   /* of one name in DWARF; with more, one counts as live */
-#define PD_MAX_DEAD_COMPARISONS (1u << 20) /* of unresolved records with unprobed code */
+#define PD_MAX_DEAD_COMPARISONS (1u << 22) /* steps in fitting unresolved records to code */

@@ -262,7 +262,8 @@ static struct pd_error *scan_or_read_tables(void *context, uint32_t worker, size
 void pd_binary_warn_of_placement(struct pd_binary *binary, const struct pd_probe_totals *totals)
 {
 	if (!binary->options.quiet_placement && !binary->warned_of_placement)
-		pd_warn_of_placement(totals, binary->elf->path, binary->options.reporter);
+		pd_warn_of_placement(totals, binary->dead.is_dead ? &binary->dead : NULL,
+				     binary->elf->path, binary->options.reporter);
 	binary->warned_of_placement = true;
 }
 
@@ -313,6 +314,8 @@ static struct pd_error *load_probes(struct pd_binary *binary)
 
 	PD_TRY(pd_place_records(probes, evidence_of(binary), options->jobs));
 	PD_TRY(pd_spans_build(probes, options->jobs));
+	if (probes->totals.unresolved && !options->quiet_placement)
+		PD_TRY(pd_dead_records_find(probes, evidence_of(binary), &binary->dead));
 	pd_binary_warn_of_placement(binary, &probes->totals);
 	binary->probes = PD_TAKE(probes);
 	return NULL;

@@ -1,11 +1,6 @@
 #include "binary/debug_info.h"
 
-/* Even with -g, clang has no debug info for helpers such as __clang_call_terminate. */
-static bool is_made_by_compiler(struct pd_bytes name)
-{
-	return pd_bytes_starts(name, "__") || pd_bytes_starts(name, "_ZT") ||
-	       pd_bytes_starts(name, "_GLOBAL__");
-}
+#include "probes/place/nameless_code.h"
 
 struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 						    struct pd_record_numbers *ret)
@@ -27,7 +22,7 @@ struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 		const uint64_t address = probes->places[i].base + (uint64_t)record->low;
 		const struct pd_symbol *symbol = pd_symbol_at(probes->symbols, address);
 		if (!descriptor || descriptor->has_rival ||
-		    is_made_by_compiler(descriptor->desc.name) ||
+		    pd_is_compiler_helper(descriptor->desc.name) ||
 		    !pd_checksum_calls(descriptor->desc.checksum) || !symbol || !symbol->size ||
 		    pd_is_past_end(probes, i, address))
 			continue;

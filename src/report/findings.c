@@ -33,14 +33,15 @@ static void begin_detail(const struct pd_out *out, const char *label)
 
 static void put_finding(const struct pd_out *out, const struct pd_elf *elf,
 			const struct pd_descriptors *names, enum pd_finding_kind kind,
-			const struct pd_finding *finding)
+			const struct pd_findings *findings)
 {
-	const struct pd_finding_text *text = pd_finding_text(kind);
+	const struct pd_finding *finding = &findings->by_kind[kind];
+	const struct pd_finding_text text = pd_finding_text(findings, kind);
 	const bool is_text = out->format == PD_TEXT;
 	pd_begin_item(out);
 	pd_say(out, "%s%s" PD_PLAIN ": " PD_BOLD "%s" PD_PLAIN ": %s",
-	       pd_finding_is_error(kind) ? PD_BAD : PD_WARNING, severity_of(kind), text->name,
-	       pd_counted(finding->count, text->unit).text);
+	       pd_finding_is_error(kind) ? PD_BAD : PD_WARNING, severity_of(kind), text.name,
+	       pd_counted(finding->count, text.unit).text);
 	for (size_t i = 0; i < PD_MIN(finding->count, PD_MAX_EXAMPLES); i++) {
 		if (i && !is_text)
 			pd_say(out, "; ");
@@ -49,22 +50,23 @@ static void put_finding(const struct pd_out *out, const struct pd_elf *elf,
 		put_example(out, elf, names, &finding->examples[i]);
 	}
 	begin_detail(out, "cause:");
-	pd_say(out, "%s", text->cause);
+	pd_say(out, "%s", text.cause);
 	begin_detail(out, "remedy:");
-	pd_say(out, "%s\n%s", text->remedy, is_text ? "\n" : "");
+	pd_say(out, "%s\n%s", text.remedy, is_text ? "\n" : "");
 }
 
 static void put_finding_row(const struct pd_out *out, const struct pd_elf *elf,
 			    const struct pd_descriptors *names, enum pd_finding_kind kind,
-			    const struct pd_finding *finding)
+			    const struct pd_findings *findings)
 {
-	const struct pd_finding_text *text = pd_finding_text(kind);
+	const struct pd_finding *finding = &findings->by_kind[kind];
+	const struct pd_finding_text text = pd_finding_text(findings, kind);
 	struct pd_row row = pd_row_begin(out, "finding");
-	pd_field_string(&row, "name", text->name);
+	pd_field_string(&row, "name", text.name);
 	pd_field_string(&row, "severity", severity_of(kind));
 	pd_field_number(&row, "count", finding->count);
-	pd_field_string(&row, "cause", text->cause);
-	pd_field_string(&row, "remedy", text->remedy);
+	pd_field_string(&row, "cause", text.cause);
+	pd_field_string(&row, "remedy", text.remedy);
 	pd_field_begin_list(&row, "examples");
 	for (size_t i = 0; i < PD_MIN(finding->count, PD_MAX_EXAMPLES); i++) {
 		const struct pd_example *example = &finding->examples[i];
@@ -113,9 +115,8 @@ void pd_render_findings(const struct pd_out *out, const struct pd_elf *elf,
 	if (out->format == PD_MARKDOWN)
 		put_verdict(out, findings);
 	for (enum pd_finding_kind kind = 0; kind < PD_FINDING_KINDS; kind++) {
-		const struct pd_finding *finding = &findings->by_kind[kind];
-		if (finding->count)
-			(is_text ? put_finding : put_finding_row)(out, elf, names, kind, finding);
+		if (findings->by_kind[kind].count)
+			(is_text ? put_finding : put_finding_row)(out, elf, names, kind, findings);
 	}
 	if (out->format != PD_MARKDOWN)
 		(is_text ? put_verdict : put_verdict_row)(out, findings);

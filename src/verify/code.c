@@ -3,14 +3,8 @@
 #include "object/code/boundaries.h"
 #include "object/elf/producer.h"
 #include "probes/format/discriminator.h"
+#include "probes/place/code_fit.h"
 #include "verify/verify.h"
-
-/*
- * LLVM's X86AsmPrinter::LowerKCFI_CHECK emits perhaps a load, then a mov and an add, and then the
- * bytes of `je 1f; ud2; 1:`.
- */
-#define KCFI_INSTRUCTIONS 3
-#define KCFI_TRAP "\x74\x02\x0f\x0b"
 
 struct code_check {
 	struct pd_arch arch;
@@ -27,34 +21,6 @@ static void code_check_deinit(struct code_check *check)
 	pd_code_map_deinit(&check->map);
 	pd_probe_set_deinit(&check->set);
 	pd_boundaries_deinit(&check->sweep);
-}
-
-/* The first instruction from `address` that is not a no-op which aligns a branch. */
-static struct pd_instruction skip_padding(struct pd_code code, uint64_t address)
-{
-	struct pd_instruction instruction = pd_code_decode(code, address);
-	while (instruction.is_nop && instruction.address - address < PD_MAX_BRANCH_PADDING)
-		instruction = pd_code_decode(code, instruction.address + instruction.size);
-	return instruction;
-}
-
-/*
- * The instruction that a call probe at `address` stands for. The assembler may put padding between
- * the probe and its call, and -fsanitize=kcfi a check of the callee's type.
- */
-static struct pd_instruction probed_call(struct pd_code code, uint64_t address)
-{
-	const struct pd_instruction first = skip_padding(code, address);
-	struct pd_instruction next = first;
-	for (int i = 0;
-	     pd_arch_is_x86(code.arch) && i < KCFI_INSTRUCTIONS && next.kind == PD_INSN_OTHER;
-	     i++) {
-		next = skip_padding(code, next.address + next.size);
-		if (pd_bytes_starts(pd_bytes_skip(code.bytes, next.address - code.address),
-				    KCFI_TRAP))
-			return skip_padding(code, next.address + strlen(KCFI_TRAP));
-	}
-	return first;
 }
 
 /*
@@ -79,7 +45,7 @@ static bool dwarf_disagrees(const struct code_check *check, struct pd_slice here
 static enum pd_finding_kind check_call(const struct code_check *check, struct pd_slice here,
 				       uint64_t address)
 {
-	const enum pd_instruction_kind kind = probed_call(check->sweep.code, address).kind;
+	const enum pd_instruction_kind kind = pd_probed_call(check->sweep.code, address).kind;
 	if (kind == PD_INSN_INVALID)
 		return PD_FOUND_UNDECODABLE;
 	if (!pd_is_call(kind) && !pd_is_jump(kind))

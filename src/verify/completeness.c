@@ -183,8 +183,9 @@ static enum origin origin_of(struct completeness *check, const struct pd_symbol 
 	 * The descriptor is explained if the name has a record elsewhere, as an overridden body or
 	 * a clone does, or if this code may have come from another function or object.
 	 */
-	if (has(&check->recorded, guid) || has_alias(check->probes->symbols, symbol) ||
-	    symbol->binding == STB_WEAK)
+	const bool is_deleted = has(&check->deleted, guid);
+	if ((has(&check->recorded, guid) && !is_deleted) ||
+	    has_alias(check->probes->symbols, symbol) || symbol->binding == STB_WEAK)
 		return WITHOUT_PROBES;
 	const bool has_one_definition =
 		pd_bytes_is(symbol->name, "main") || pd_unique_suffix(symbol->name).size;
@@ -199,8 +200,6 @@ static enum pd_finding_kind finding_of_unprobed(struct completeness *check,
 						const struct pd_symbol *symbol,
 						const struct pd_desc *desc)
 {
-	if (has(&check->deleted, desc->guid))
-		return PD_FOUND_UNPROBED;
 	const enum origin origin = origin_of(check, symbol, desc->guid);
 	if (origin == WITHOUT_PROBES)
 		return PD_FOUND_NOTHING;
@@ -242,8 +241,7 @@ static struct pd_error *find_lost_probes(struct completeness *check)
 			(struct pd_example){
 				.guid = guid, .address = symbol->address, .has_address = true });
 	}
-	/* --pin deletes the probes of a few functions that it cannot tell apart, but not of most.
-	 */
+	/* A few deleted records may be of overridden functions, but not most. */
 	const struct pd_probe_totals *totals = &check->probes->totals;
 	if (deleted > kept || totals->deleted == totals->probes)
 		pd_findings_add(check->findings, PD_FOUND_MOSTLY_DELETED,

@@ -10,7 +10,9 @@ enum pd_finding_kind {
 	PD_FOUND_MISLOADED,
 	PD_FOUND_STRIPPED,
 	PD_FOUND_LOST_SYMBOL,
+	PD_FOUND_AMBIGUOUS,
 	PD_FOUND_BAD_OFFSETS,
+	PD_FOUND_RELAXED,
 	PD_FOUND_OUTSIDE_CODE,
 	PD_FOUND_OUTSIDE_FUNCTION,
 	PD_FOUND_MID_INSTRUCTION,
@@ -26,7 +28,6 @@ enum pd_finding_kind {
 	PD_FOUND_DEAD_RECORD,
 	PD_FOUND_UNCERTAIN,
 	PD_FOUND_NEEDS_PIN,
-	PD_FOUND_PAST_END,
 	PD_FOUND_DELETED,
 	PD_FOUND_NO_DESCRIPTOR,
 	PD_FOUND_SEVERAL_CHECKSUMS,
@@ -44,8 +45,6 @@ struct pd_finding_text {
 	const char *unit; /* what is counted */
 	const char *cause, *remedy;
 };
-
-const struct pd_finding_text *pd_finding_text(enum pd_finding_kind kind);
 
 static inline bool pd_finding_is_error(enum pd_finding_kind kind)
 {
@@ -67,11 +66,16 @@ struct pd_findings {
 		struct pd_example examples[PD_MAX_EXAMPLES]; /* the first ones */
 	} by_kind[PD_FINDING_KINDS];
 	uint64_t probes; /* how many were checked */
+	bool is_after_bolt;
 
 	/* private */
 	struct pd_arena text;
 	bool lacks_memory;
 };
+
+/** The cause and the remedy speak of BOLT only if it rewrote the file. */
+struct pd_finding_text pd_finding_text(const struct pd_findings *findings,
+				       enum pd_finding_kind kind);
 
 /** The example's text is copied. PD_FOUND_NOTHING adds nothing. */
 void pd_findings_add(struct pd_findings *findings, enum pd_finding_kind kind,

@@ -14,7 +14,10 @@ struct record_check {
 	const struct pd_dead_records *dead;
 	struct pd_findings *findings;
 	struct pd_probed_code *probed;
-	bool has_symtab;
+	/* The file's own symbols, if those of `probes` are from a debug file that does not count.
+	 */
+	struct pd_symbols *own_symbols;
+	bool lacks_symbols;   /* those of `probes` are incomplete */
 	bool has_old_records; /* see may_be_in_caller */
 	struct pd_probe_set set;
 	struct pd_u64map undescribed;	  /* GUIDs already reported to have no descriptor */
@@ -24,10 +27,25 @@ struct record_check {
 
 static void record_check_deinit(struct record_check *check)
 {
+	pd_symbols_destroy(check->own_symbols);
 	pd_probe_set_deinit(&check->set);
 	pd_u64map_deinit(&check->undescribed);
 	pd_u64map_deinit(&check->in_own_function);
 	pd_vec_free(&check->foreign);
+}
+
+/* Whether the table has a symbol of the same name and address. */
+static bool has_symbol(const struct pd_symbols *symbols, const struct pd_symbol *symbol)
+{
+	if (symbol == pd_symbol_named(symbols, symbol->guid))
+		return true;
+	size_t position = pd_vec_count_below(&symbols->by_address, symbol->address), tried = 0;
+	for (const struct pd_symbol *alias;
+	     (alias = pd_next_alias(symbols, symbol->address, &position));) {
+		if (alias->guid == symbol->guid || tried++ == PD_MAX_ALIASES)
+			return true;
+	}
+	return false;
 }
 
 /* What there is to report about the way that the record was placed. */
@@ -37,10 +55,14 @@ static enum pd_finding_kind finding_of_verdict(const struct record_check *check,
 	const struct pd_place *place = &probes->places[record];
 	const struct pd_symbol *symbol = pd_symbol_number(probes->symbols, place->symbol);
 	const uint64_t key = probes->records.items[record].key;
-	if (place->is_relative && !check->has_symtab)
+	const struct pd_symbols *counted =
+		check->own_symbols ? check->own_symbols : probes->symbols;
+	if (place->is_relative && counted->is_stripped)
 		return PD_FOUND_STRIPPED;
 	if (pd_record_is_dead(check->dead, record))
 		return PD_FOUND_DEAD_RECORD;
+	if (place->is_relative && symbol && !has_symbol(counted, symbol))
+		return PD_FOUND_LOST_SYMBOL;
 	switch ((enum pd_reason)place->reason) {
 	case PD_NO_REASON:
 		return place->is_relative && symbol && !probes->elf->is_object &&
@@ -49,11 +71,16 @@ static enum pd_finding_kind finding_of_verdict(const struct record_check *check,
 			       ? PD_FOUND_NEEDS_PIN
 			       : PD_FOUND_NOTHING;
 	case PD_NO_SYMBOL:
+	case PD_OVERRIDDEN:
 		return PD_FOUND_LOST_SYMBOL;
 	case PD_TOO_LARGE:
 	case PD_SPLIT:
 	case PD_NOT_CODE:
 		return PD_FOUND_BAD_OFFSETS;
+	case PD_AMBIGUOUS:
+		return PD_FOUND_AMBIGUOUS;
+	case PD_RELAXED:
+		return PD_FOUND_RELAXED;
 	default:
 		return PD_FOUND_UNCERTAIN;
 	}
@@ -137,8 +164,6 @@ static struct pd_error *check_addresses(struct record_check *check, uint32_t num
 	size_t counts[LOCATIONS] = { 0 };
 	pd_vec_each(probe, &check->set.probes) {
 		const struct pd_example example = pd_probe_example(&check->set, probe);
-		if (probe->placement == PD_DELETED)
-			pd_findings_add(check->findings, PD_FOUND_DELETED, example);
 		if (probe->placement != PD_EXACT)
 			continue;
 		const enum location where =
@@ -149,10 +174,8 @@ static struct pd_error *check_addresses(struct record_check *check, uint32_t num
 		if (own && own != last_added && !is_inlined)
 			PD_TRY(add_to(&check->probed->starts, own->address));
 		last_added = own;
-		if (where == PAST_END)
-			pd_findings_add(check->findings, PD_FOUND_PAST_END, example);
-		else if (where == IN_NO_FUNCTION &&
-			 !pd_elf_is_code(pd_elf_section_at(probes->elf, probe->address)))
+		if (where == IN_NO_FUNCTION &&
+		    !pd_elf_is_code(pd_elf_section_at(probes->elf, probe->address)))
 			pd_findings_add(check->findings, PD_FOUND_OUTSIDE_CODE, example);
 	}
 	if (!counts[IN_OWN_FUNCTION])
@@ -184,6 +207,20 @@ static struct pd_error *check_foreign_records(struct record_check *check)
 	return NULL;
 }
 
+/* Where symbols show what code is there, the check of completeness judges deleted probes. */
+static void check_deletion(struct record_check *check)
+{
+	if (!check->lacks_symbols)
+		return;
+	pd_vec_each(probe, &check->set.probes) {
+		if (probe->placement != PD_DELETED)
+			return;
+	}
+	pd_vec_each(probe, &check->set.probes)
+		pd_findings_add(check->findings, PD_FOUND_DELETED,
+				pd_probe_example(&check->set, probe));
+}
+
 static struct pd_error *check_descriptors(struct record_check *check)
 {
 	pd_vec_each(node, &check->set.nodes) {
@@ -206,11 +243,12 @@ struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_pro
 		.names = pd_binary_names(binary),
 		.findings = findings,
 		.probed = probed,
-		.has_symtab = pd_binary_options(binary)->debug_file
-				      ? !probes->symbols->is_stripped
-				      : pd_elf_find(pd_binary_elf(binary), ".symtab", NULL) != NULL,
+		.lacks_symbols = pd_symbols_are_incomplete(probes->symbols),
 		.has_old_records = pd_some_clang_lacks(&producer, PD_CLANG_RELATIVE_RECORDS),
 	};
+	if (probes->totals.relative && probes->symbols->elf != pd_binary_elf(binary) &&
+	    !pd_debug_file_counts(binary))
+		PD_TRY(pd_symbols_load(pd_binary_elf(binary), &check.own_symbols));
 	PD_TRY(pd_binary_dead_records(binary, &check.dead));
 	for (uint32_t number = 0; number < probes->records.count; number++) {
 		const struct pd_record *record = &probes->records.items[number];
@@ -223,7 +261,9 @@ struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_pro
 			PD_TRY(add_to(&probed->reported, record->key));
 		pd_probe_set_clear(&check.set);
 		PD_TRY(pd_probe_set_decode(&check.set, probes, number));
-		PD_TRY(check_descriptors(&check));
+		if (check.names->list.count)
+			PD_TRY(check_descriptors(&check));
+		check_deletion(&check);
 		PD_TRY(check_addresses(&check, number));
 	}
 	return check_foreign_records(&check);

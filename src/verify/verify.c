@@ -2,6 +2,7 @@
 
 #include "binary/debug_info.h"
 #include "binary/indexing.h"
+#include "object/elf/producer.h"
 #include "object/elf/segments.h"
 #include "object/names/guid.h"
 
@@ -20,14 +21,10 @@ static struct pd_error *note_damage(struct pd_findings *findings, struct pd_erro
 	return NULL;
 }
 
-/*
- * A section that is only in a debug file counts only if the user named that file, because the next
- * profile will be made from this one.
- */
 static bool has_section(struct pd_binary *binary, const char *name)
 {
 	const struct pd_elf *holder = pd_binary_holder(binary, name);
-	return holder == pd_binary_elf(binary) || (holder && pd_binary_options(binary)->debug_file);
+	return holder == pd_binary_elf(binary) || (holder && pd_debug_file_counts(binary));
 }
 
 static struct pd_error *verify_descriptors(struct pd_binary *binary, struct pd_findings *findings)
@@ -68,6 +65,8 @@ static struct pd_error *verify_probes(struct pd_binary *binary, struct pd_findin
 		add_text(findings, PD_FOUND_NO_PROBES, pd_bytes_of(PD_PROBE_SECTION));
 		return NULL;
 	}
+	if (!has_section(binary, PD_DESC_SECTION))
+		add_text(findings, PD_FOUND_NO_PROBES, pd_bytes_of(PD_DESC_SECTION));
 	PD_SCOPED(pd_probed_code) probed = { 0 };
 	PD_TRY(pd_verify_records(binary, probes, findings, &probed));
 	PD_TRY(pd_verify_completeness(binary, probes, &probed, findings));
@@ -114,7 +113,7 @@ static struct pd_error *verify_sections(struct pd_binary *binary, struct pd_find
 		PD_TRY(verify_stats(binary, findings));
 	if (has_section(binary, PD_PROBE_SECTION))
 		return verify_probes(binary, findings);
-	/* A build with a line-based profile has_section stats and nothing else. */
+	/* A build with a line-based profile has stats and nothing else. */
 	if (has_section(binary, PD_DESC_SECTION) || !has_section(binary, PD_STATS_SECTION))
 		add_text(findings, PD_FOUND_NO_PROBES, pd_bytes_of(PD_PROBE_SECTION));
 	return NULL;
@@ -122,6 +121,7 @@ static struct pd_error *verify_sections(struct pd_binary *binary, struct pd_find
 
 struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *findings)
 {
+	findings->is_after_bolt = pd_producer_of(pd_binary_elf(binary)).is_bolt;
 	PD_TRY(verify_sections(binary, findings));
 	return findings->lacks_memory ? pd_no_memory() : NULL;
 }

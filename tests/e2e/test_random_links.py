@@ -13,7 +13,7 @@ def identities(probes):
     return Counter((probe.guid, probe.index) for probe in probes)
 
 
-def faults_of(program, truth, totals):
+def faults_of(program, truth, commands, totals):
     stored = identities(probe for record in records(program) for probe in record.probes)
     if not stored:
         return
@@ -29,8 +29,11 @@ def faults_of(program, truth, totals):
     if identities(truth.elements()) - stored:
         totals["links that lost records"] += 1
         return
-    verdict = probedump("--verify", program, status=(0, 1))
-    if verdict.status:
+    verdict = probedump("--verify", "--format=json", program, status=(0, 1))
+    errors = {item["name"] for item in verdict.json("finding") if item["severity"] == "error"}
+    totals.update(f"links that fail for {name}" for name in errors)
+    # Without DWARF, a function that was collected may be one of the unprobed ones, renamed.
+    if errors - {"ambiguous", *["lost-symbol"] * ("--gc-sections" in commands)}:
         yield f"a healthy link fails --verify:\n{verdict.stdout}"
 
 
@@ -43,7 +46,7 @@ def test_no_probe_is_wrong_and_unflagged(tmp_path):
         if made:
             program, truth, commands = made
             faults += [f"seed {seed}:\n{commands}\n{fault}"
-                       for fault in faults_of(program, truth, totals)]
+                       for fault in faults_of(program, truth, commands, totals)]
     print(f"\n{dict(totals)}")
     assert not faults, "\n\n".join(faults)
     assert totals["links"] >= SEEDS * 0.7 and totals["guessed"] < totals["top_level_records"] * 0.1

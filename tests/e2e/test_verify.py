@@ -42,7 +42,7 @@ def test_clean_files_pass_also_when_pinned(case, tmp_path, script, versions, nam
     pinned = [shutil.copy(program, tmp_path / f"{number}-{program.name}")
               for number, program in enumerate(programs)
               if program.suffix != ".o" and program.name != "line"]
-    probedump("--pin", "--in-place", *pinned)
+    probedump("--pin", "--in-place", "--force", *pinned)
     objects = probedump("--verify", "--format=json", *programs, *pinned).json()
     assert [item["file"] for item in objects if item.get("passed")] == [
         str(path) for path in programs + pinned]
@@ -58,6 +58,7 @@ def test_clean_files_pass_also_when_pinned(case, tmp_path, script, versions, nam
     ("containers", 16, "gnu-strip-x", "lost-symbol"),
     ("containers", 22, "gnu-strip-x", "lost-symbol"),
     ("debug_files", 22, "stripped-linked", "stripped"), ("split_cold", 19, "cold", "bad-offsets"),
+    ("cross_targets", 19, "riscv64", "relaxed-offsets"),
     ("bolt_pipeline", 22, "fs.bolt", "malformed-section"),
     ("bolt_pipeline", 19, "app.bolt", "not-a-call"),
     ("bolt_pipeline", 22, "app.bolt", "not-a-call"),
@@ -79,12 +80,13 @@ ONE_CALL = 1 << 48 | 0xFFFFFFFF  # the checksum of one block with one call
     ([probe(1, address=TEXT), probe(2, 17)], {}, {"outside-function": 1}, 1),
     ([probe(1, address=TEXT + 17)], {}, {"outside-function": 1}, 1),
     ([probe(1, address=0x900000)], {}, {"outside-code": 1}, 1),
-    ([probe(1), probe(2, 13)], {}, {"past-end": 1}, 0),
-    ([probe(1, address=TEXT), probe(2, address=DELETED)], {}, {"deleted": 1}, 0),
+    ([probe(1), probe(2, 13)], {}, {}, 0),
+    ([probe(1, address=TEXT), probe(2, address=DELETED)], {}, {}, 0),
     ([probe(1, address=DELETED)], {},
-     {"deleted": 1, "mostly-deleted": 1, "unprobed-function": 1}, 1),
+     {"mostly-deleted": 1, "unprobed-function": 1}, 1),
     ([], {}, {"no-probes": 1}, 1),
     ([probe(1)], {"descriptors": descriptor("f", ONE_CALL)}, {"no-debug-info": 1}, 0),
+    ([probe(1)], {"descriptors": None}, {"no-probes": 1}, 1),
     ([probe(1)], {"descriptors": descriptor("g")}, {"no-descriptor": 1}, 0),
     ([probe(1)], {"descriptors": NAMES + descriptor("f", 2)}, {"several-checksums": 1}, 0),
     ([probe(1)], {"descriptors": NAMES + descriptor("h", key=5)}, {"wrong-name": 1}, 1),
@@ -193,8 +195,8 @@ def test_doubled_section(case, tmp_path, version, name):
 
 
 def test_map_with_the_wrong_base(case, tmp_path):
-    probedump("--relocate=-", "--unmapped=delete", case("builds") / "shared", "-o", tmp_path / "a",
-              input="400000-500000 600000")
+    probedump("--relocate=-", "--unmapped=delete", "--force", case("builds") / "shared",
+              "-o", tmp_path / "a", input="400000-500000 600000")
     assert "mostly-deleted" in findings(tmp_path / "a", 1)
 
 
@@ -228,11 +230,45 @@ def test_what_healthy_tools_leave_is_a_warning(case, script, version, name, find
     assert finding in findings(case(script, version) / name, 0)
 
 
-def test_records_that_nothing_tells_apart_are_no_damage(tmp_path):
-    twins = [("f", TEXT + at, 16, craft.LOCAL) for at in (0, 16, 32)]
+@pytest.mark.parametrize("functions, finding, status", [(2, "uncertain", 0), (1, "ambiguous", 1)])
+def test_records_that_nothing_tells_apart(tmp_path, functions, finding, status):
+    twins = [("f", TEXT + 16 * number, 16, craft.LOCAL) for number in reversed(range(functions))]
     path = craft.elf(tmp_path / "a", twins, record("f", [probe(1)]) + record("f", [probe(1, 1)]),
                      descriptor("f") * 2)
-    assert "uncertain" in findings(path, 0)
+    assert finding in findings(path, status)
+    assert "--pin" not in probedump("--verify", path, status=status).stdout
+
+
+def test_loss_that_repair_accepted_is_still_reported(case, tmp_path):
+    probedump("--repair", case("containers") / "gnu-strip-x", "-o", tmp_path / "nameless")
+    assert "deleted" in findings(tmp_path / "nameless", 0)
+    probedump("--repair", case("split_cold", 19) / "cold", "-o", tmp_path / "split")
+    assert "lost-probes" in findings(tmp_path / "split", 1)
+
+
+def test_bolt_is_blamed_only_where_it_ran(case, tmp_path):
+    stray = one_function(tmp_path / "a", CODE, [probe(1, address=TEXT + 1),
+                                                probe(2, -1, type=DIRECT_CALL)])
+    assert "BOLT" not in probedump("--verify", stray, status=1).stdout
+    assert "BOLT" in probedump("--verify", case("bolt_pipeline") / "app.bolt", status=1).stdout
+
+
+@pytest.mark.parametrize("strip", ["--strip-all", "--discard-all"])
+def test_debug_file_counts_if_it_or_its_folder_is_named(case, tmp_path, strip):
+    base = case("containers") / "base"
+    run("objcopy", "--only-keep-debug", base, "debug", cwd=tmp_path)
+    run("objcopy", "-g", strip, "--add-gnu-debuglink=debug", base, "app", cwd=tmp_path)
+    probedump("--verify", "app", cwd=tmp_path, status=1)
+    for option in "--debug-file=debug", "--debug-file-directory=.":
+        probedump("--verify", option, "app", cwd=tmp_path)
+
+
+def test_resolver_of_clones_needs_no_debug_info(tmp_path):
+    run("clang-22", "-O2", "-g", "-fpseudo-probe-for-profiling", "-xc", "-", "-o", tmp_path / "a",
+        input="""volatile int g;
+        __attribute__((target_clones("avx2", "default"))) void step(int x) { if (x) g += x; }
+        int main(void) { step(g); }""")
+    assert findings(tmp_path / "a", 0) == {}
 
 
 def test_every_finding_is_in_the_manual_and_in_a_test():

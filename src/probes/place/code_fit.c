@@ -16,6 +16,13 @@
 #include "probes/format/discriminator.h"
 #include "probes/place/pairing.h"
 
+/*
+ * LLVM's X86AsmPrinter::LowerKCFI_CHECK emits perhaps a load, then a mov and an add, and then the
+ * bytes of `je 1f; ud2; 1:`.
+ */
+#define KCFI_INSTRUCTIONS 3
+#define KCFI_TRAP "\x74\x02\x0f\x0b"
+
 void pd_code_shape_deinit(struct pd_code_shape *shape)
 {
 	pd_function_code_deinit(&shape->code);
@@ -114,4 +121,66 @@ uint8_t pd_code_mismatches(struct pd_code_shape *shape, const struct pd_probe *p
 		(uint64_t)unprobed_blocks + misplaced_calls +
 		(has_call_probes ? (uint64_t)unprobed_calls + shape->lacks_debug_info : 0);
 	return (uint8_t)PD_MIN(mismatches, PD_IMPOSSIBLE - 1);
+}
+
+/* The first instruction from `address` that is not a no-op which aligns a branch. */
+static struct pd_instruction skip_padding(struct pd_code code, uint64_t address)
+{
+	struct pd_instruction instruction = pd_code_decode(code, address);
+	while (instruction.is_nop && instruction.address - address < PD_MAX_BRANCH_PADDING)
+		instruction = pd_code_decode(code, instruction.address + instruction.size);
+	return instruction;
+}
+
+struct pd_instruction pd_probed_call(struct pd_code code, uint64_t address)
+{
+	const struct pd_instruction first = skip_padding(code, address);
+	struct pd_instruction next = first;
+	for (int i = 0;
+	     pd_arch_is_x86(code.arch) && i < KCFI_INSTRUCTIONS && next.kind == PD_INSN_OTHER;
+	     i++) {
+		next = skip_padding(code, next.address + next.size);
+		if (pd_bytes_starts(pd_bytes_skip(code.bytes, next.address - code.address),
+				    KCFI_TRAP))
+			return skip_padding(code, next.address + strlen(KCFI_TRAP));
+	}
+	return first;
+}
+
+struct pd_error *pd_record_offsets(const struct pd_probes *probes, size_t record,
+				   struct pd_probe_set *ret)
+{
+	pd_probe_set_clear(ret);
+	PD_TRY(pd_probe_set_decode(ret, probes, record));
+	return pd_vec_sort_by_key(&ret->probes) ? NULL : pd_no_memory();
+}
+
+bool pd_probes_can_start_at(const struct pd_elf *elf, struct pd_range room,
+			    const struct pd_probe_set *offsets, uint64_t *work)
+{
+	const uint64_t size = room.last - room.first + 1;
+	if (offsets->probes.count && pd_vec_last(&offsets->probes)->address > size)
+		return false;
+	struct pd_arch arch;
+	if (!pd_arch_init(&arch, elf->header.e_machine))
+		return true;
+	const struct pd_code code = pd_code_in(&arch, elf, room.first, size);
+	uint64_t at = 0;
+	pd_vec_each(probe, &offsets->probes) {
+		for (++*work; at < probe->address; ++*work) {
+			const struct pd_instruction instruction =
+				pd_code_decode(code, room.first + at);
+			if (instruction.kind == PD_INSN_INVALID)
+				return true;
+			at += instruction.size;
+		}
+		if (at != probe->address)
+			return false;
+		if (probe->type == PD_BLOCK)
+			continue;
+		const enum pd_instruction_kind kind = pd_probed_call(code, room.first + at).kind;
+		if (kind == PD_INSN_OTHER || kind == PD_INSN_RETURN)
+			return false;
+	}
+	return true;
 }

@@ -36,3 +36,21 @@ void pd_code_shape_deinit(struct pd_code_shape *shape);
  */
 uint8_t pd_code_mismatches(struct pd_code_shape *shape, const struct pd_probe *probes,
 			   size_t count);
+
+/**
+ * The instruction that a call probe at `address` stands for. The assembler may put padding between
+ * the probe and its call, and -fsanitize=kcfi a check of the callee's type.
+ */
+struct pd_instruction pd_probed_call(struct pd_code code, uint64_t address);
+
+/** Replaces the set with the probes of an unresolved record, by ascending offset. */
+PD_MUST_USE struct pd_error *pd_record_offsets(const struct pd_probes *probes, size_t record,
+					       struct pd_probe_set *ret);
+
+/**
+ * Whether a function with those probes can start where `room` does, and end anywhere in it. That is
+ * so unless a probe would be outside it or inside an instruction, or a call probe on no call. Adds
+ * the number of steps taken to *work.
+ */
+bool pd_probes_can_start_at(const struct pd_elf *elf, struct pd_range room,
+			    const struct pd_probe_set *offsets, uint64_t *work);

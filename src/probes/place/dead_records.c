@@ -1,224 +1,252 @@
 /*
  * Tells which unresolved records are harmless. A record without a symbol is either dead, because
  * the linker removed its function, or live, because the function was only renamed or stripped of
- * its symbol. Samples of a live one would be lost, so profiles refuse such a file.
+ * its symbol. Edits, profiles, warnings and --verify all take the answer from here.
  *
- * A record is first taken for dead if the symbol table is complete and DWARF shows no code left
- * under its name. Then, where the linker would have dropped the record together with its code, it
- * is taken for live after all if it fits some code that has neither probes nor DWARF.
+ * A record is live unless the file shows that its function is nowhere. The function would have to
+ * be in unclaimed code (unclaimed_code.h), or have been folded into an identical one. So it is live
+ * if DWARF has unclaimed code under its name, if its probes fit unclaimed code of which DWARF says
+ * nothing, or if a placed record has the same shape and a name may be missing there.
+ *
+ * For example, gold keeps the record of an unused function `f` after --gc-sections. Every byte of
+ * code then belongs to the C runtime or to a function with a record, so `f` is dead. After
+ * `strip -x`, a static `g` has no symbol either, but its probes fit the gap that it leaves.
  */
-#include "object/names/guid.h"
+#include "base/bounds.h"
+#include "base/numbering.h"
 #include "probes/place/code_fit.h"
-#include "probes/place/pairing.h"
-#include "probes/place/place.h"
 #include "probes/place/resolver.h"
-#include "probes/records/spans.h"
+#include "probes/place/unclaimed_code.h"
 
 struct finder {
 	const struct pd_probes *probes;
 	struct pd_place_evidence evidence;
-	struct pd_bodies bodies; /* every function in DWARF */
-	struct pd_ranges gaps;	 /* the code that no symbol covers */
-	uint64_t largest_gap;
-	uint64_t comparisons; /* a measure of the work done on fitting records to code */
-	uint8_t *is_dead;     /* the result */
+	bool lacks_symbols;
+	/* The toolchain keeps the records of code that it removes or folds. */
+	bool keeps_dead_records;
+	struct pd_unclaimed_code unclaimed;
+	struct pd_u64map
+		shared_shapes; /* of the records whose code may be another function's too */
 	struct pd_probe_set set;
-	struct pd_code_shape shape;
-	struct pd_record_list found;
+	uint64_t work;
 };
 
 static void finder_deinit(struct finder *finder)
 {
-	pd_vec_free(&finder->bodies);
-	pd_vec_free(&finder->gaps);
-	free(finder->is_dead);
+	pd_unclaimed_code_deinit(&finder->unclaimed);
+	pd_u64map_deinit(&finder->shared_shapes);
 	pd_probe_set_deinit(&finder->set);
-	pd_code_shape_deinit(&finder->shape);
-	pd_vec_free(&finder->found);
 }
 
 /*
- * Whether symbols were stripped. A program with the C runtime's start-up code, which .init_array
- * shows, always has local functions, so if it has none then `strip -x` removed them.
+ * The C runtime's start-up code, which .init_array shows, has local functions. Every mode of strip
+ * that removes symbols removes those: the one in .init, or all.
  */
-static bool lost_symbols(const struct pd_symbols *symbols)
+bool pd_symbols_are_incomplete(const struct pd_symbols *symbols)
 {
 	if (symbols->is_stripped)
 		return true;
+	if (symbols->elf->is_object || !pd_elf_find(symbols->elf, ".init_array", NULL))
+		return false;
+	const struct pd_elf_section *init = pd_elf_find(symbols->elf, ".init", NULL);
+	bool has_local = false, has_init = !init || !init->size;
 	pd_vec_each(symbol, &symbols->list) {
-		if (symbol->binding == STB_LOCAL)
-			return false;
+		has_local |= symbol->binding == STB_LOCAL && symbol->visibility == STV_DEFAULT;
+		has_init |= init && symbol->section == init->index;
 	}
-	return pd_elf_find(symbols->elf, ".init_array", NULL);
+	return !has_local || !has_init;
 }
 
-/*
- * Whether `symbol`, whose code DWARF calls `key`, is that function under a new name. It is not if
- * it has a descriptor of its own: `mold -r` can leave the DWARF of removed code on another
- * function.
- */
-static bool is_renamed_to(const struct finder *finder, uint64_t key, const struct pd_symbol *symbol)
+/* Functions with the same code have records that agree in these. */
+static uint64_t shape_of(const struct pd_record *record)
 {
-	const struct pd_descriptors *descriptors = finder->evidence.descriptors;
-	return symbol->guid != key && pd_guid(pd_fragment_parent(symbol->name)) != key &&
-	       !(descriptors && pd_descriptor_of(descriptors, symbol->guid));
+	return pd_hash_mix(pd_pair(record->direct_calls, record->indirect_calls)) +
+	       pd_pair((uint32_t)record->low, (uint32_t)record->high);
 }
 
-/*
- * Of the functions that DWARF has under a name, how many have no symbol, and how many a new name.
- */
+/* Whether the names differ in just one byte, as those of a constructor's variants do. */
+static bool are_variants(struct pd_bytes a, struct pd_bytes b)
+{
+	size_t differences = 0;
+	for (size_t i = 0; a.size == b.size && i < a.size; i++)
+		differences += a.data[i] != b.data[i];
+	return differences == 1 && pd_bytes_starts(a, "_Z");
+}
+
+/* Whether the symbol has an alias that may be the new name of a function folded into it. */
+static bool has_unknown_alias(const struct finder *finder, const struct pd_symbol *symbol)
+{
+	const struct pd_symbols *symbols = finder->probes->symbols;
+	const struct pd_descriptors *descriptors = finder->evidence.descriptors;
+	size_t position = pd_vec_count_below(&symbols->by_address, symbol->address), tried = 0;
+	for (const struct pd_symbol *alias;
+	     (alias = pd_next_alias(symbols, symbol->address, &position));) {
+		if (tried++ == PD_MAX_ALIASES_SEARCHED)
+			break;
+		if (alias != symbol && alias->size && !alias->has_version &&
+		    !(descriptors && pd_descriptor_of(descriptors, alias->guid)) &&
+		    !pd_has_suffix(alias->name) && !are_variants(alias->name, symbol->name))
+			return true;
+	}
+	return false;
+}
+
+static struct pd_error *find_shared_shapes(struct finder *finder)
+{
+	const struct pd_probes *probes = finder->probes;
+	for (size_t i = 0; finder->keeps_dead_records && i < probes->records.count; i++) {
+		const struct pd_symbol *symbol =
+			pd_symbol_number(probes->symbols, probes->places[i].symbol);
+		if (symbol && pd_record_placement(probes, i) != PD_UNRESOLVED &&
+		    (finder->lacks_symbols || has_unknown_alias(finder, symbol)) &&
+		    pd_u64map_number(&finder->shared_shapes, shape_of(&probes->records.items[i])) ==
+			    PD_NONE)
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
+/* Of the unclaimed functions that DWARF has under a name, how many have no symbol or a new one. */
 struct bodies_left {
 	size_t nameless, renamed;
 };
 
-static struct bodies_left count_bodies(const struct finder *finder, uint64_t key)
+static struct bodies_left count_bodies(const struct finder *finder, uint64_t guid)
 {
-	const struct pd_bodies *bodies = &finder->bodies;
+	const struct pd_bodies *bodies = &finder->unclaimed.bodies;
 	struct bodies_left left = { 0 };
-	for (size_t i = pd_vec_count_below(bodies, key);
-	     i < bodies->count && bodies->items[i].guid == key &&
+	for (size_t i = pd_vec_count_below(bodies, guid);
+	     i < bodies->count && bodies->items[i].guid == guid &&
 	     left.nameless + left.renamed < PD_MAX_DEAD_BODIES;
 	     i++) {
-		const struct pd_symbol *symbol =
+		const bool has_symbol =
 			pd_symbol_at(finder->probes->symbols, bodies->items[i].address);
-		left.nameless += !symbol;
-		left.renamed += symbol && is_renamed_to(finder, key, symbol);
+		left.nameless += !has_symbol;
+		left.renamed += has_symbol;
 	}
 	return left;
 }
 
 /*
- * Whether code of this name is left that can run. If fewer nameless bodies are left than functions
- * were compiled, they are overridden weak functions whose replacement --gc-sections removed.
+ * Whether DWARF has code of this name that can run. If no symbol is missing and fewer nameless
+ * bodies are left than functions were compiled, they are overridden weak functions whose
+ * replacement --gc-sections removed.
  */
-static bool has_live_body(const struct finder *finder, uint64_t key)
+static bool has_live_body(const struct finder *finder, uint64_t guid)
 {
-	const struct bodies_left left = count_bodies(finder, key);
+	const struct bodies_left left = count_bodies(finder, guid);
 	const struct pd_descriptors *descriptors = finder->evidence.descriptors;
 	return left.renamed || left.nameless == PD_MAX_DEAD_BODIES ||
-	       (left.nameless &&
-		(!descriptors || left.nameless >= pd_functions_compiled(descriptors, key)));
-}
-
-static struct pd_error *read_evidence(struct finder *finder)
-{
-	struct pd_range all = { 0, UINT64_MAX };
-	PD_TRY(pd_bodies_find(finder->evidence.dwarf, &(struct pd_ranges){ &all, 1, 1 },
-			      &finder->bodies));
-	PD_TRY(pd_gaps_find(finder->evidence.code, finder->probes->symbols, NULL, &finder->gaps));
-	pd_vec_each(gap, &finder->gaps)
-		finder->largest_gap = PD_MAX(finder->largest_gap, gap->last - gap->first + 1);
-	return NULL;
-}
-
-static bool is_start_up_code(const struct pd_symbol *symbol)
-{
-	return !symbol->size || pd_bytes_is(symbol->name, "_start") ||
-	       pd_bytes_is(symbol->name, "_dl_relocate_static_pie") ||
-	       pd_bytes_starts(symbol->name, "__libc_");
-}
-
-/* If `code` has neither probes nor DWARF, marks each symbol-less record that fits it as live. */
-static struct pd_error *revive_fitting(struct finder *finder, struct pd_range code)
-{
-	const struct pd_probes *probes = finder->probes;
-	struct pd_dwarf *dwarf;
-	PD_TRY(pd_lazy_dwarf_get(finder->evidence.dwarf, &dwarf));
-	finder->found.count = 0;
-	PD_TRY(pd_spans_find(probes, &code, 1, &finder->found));
-	if (finder->found.count || pd_dwarf_unit_at(dwarf, code.first) != PD_NONE ||
-	    finder->comparisons > PD_MAX_DEAD_COMPARISONS)
-		return NULL;
-	PD_TRY(pd_code_shape_read(&finder->shape, finder->evidence.code, NULL, code.first,
-				  code.last - code.first + 1));
-	finder->comparisons += probes->unplaced.count + finder->shape.size / 64;
-	pd_vec_each(record, &probes->unplaced) {
-		const struct pd_record *counts = &probes->records.items[*record];
-		if (probes->places[*record].reason != PD_NO_SYMBOL || !finder->is_dead[*record] ||
-		    counts->guid != counts->key || pd_record_min_size(counts) > finder->shape.size)
-			continue;
-		/* A record with calls was compiled with -g, so its code would have DWARF. */
-		if (pd_record_has_calls(counts) && pd_dwarf_unit_count(dwarf))
-			continue;
-		pd_probe_set_clear(&finder->set);
-		PD_TRY(pd_probe_set_decode(&finder->set, probes, *record));
-		finder->comparisons += counts->probes / 16;
-		finder->is_dead[*record] =
-			pd_code_mismatches(&finder->shape, finder->set.probes.items,
-					   finder->set.probes.count) == PD_IMPOSSIBLE;
-	}
-	return NULL;
+	       (left.nameless && (finder->lacks_symbols || !descriptors ||
+				  left.nameless >= pd_functions_compiled(descriptors, guid)));
 }
 
 /*
- * For a linker that drops a record together with its code, unless `ld -r` has joined it to others.
- * A record that is still there may then be of a renamed function, so it is tried on every function
- * and gap. If that takes too much work, all such records count as live.
+ * Whether the record's function can be at `start`, for all that DWARF says. If all probed code has
+ * DWARF, so has a function with call probes. If the symbols seem complete too, and dead records are
+ * to be expected, then objects that have no probed function are taken to have been built without
+ * probes. That keeps a static library from being searched for each function that the linker
+ * removed.
  */
-static struct pd_error *revive_renamed(struct finder *finder)
+static bool dwarf_allows(const struct finder *finder, const struct pd_record *record,
+			 const struct pd_unclaimed_start *start)
 {
-	const struct pd_probes *probes = finder->probes;
-	pd_vec_each(symbol, &probes->symbols->list) {
-		const uint64_t end = symbol->address + symbol->size;
-		if (!is_start_up_code(symbol) && end > symbol->address)
-			PD_TRY(revive_fitting(finder,
-					      (struct pd_range){ symbol->address, end - 1 }));
-	}
-	/* With other kinds of unresolved records, a gap may just be an overridden function. */
-	if (probes->totals.unresolved == probes->totals.by_reason[PD_NO_SYMBOL]) {
-		pd_vec_each(gap, &finder->gaps)
-			PD_TRY(revive_fitting(finder, *gap));
-	}
-	pd_vec_each(record, &probes->unplaced) {
-		if (finder->comparisons > PD_MAX_DEAD_COMPARISONS &&
-		    probes->places[*record].reason == PD_NO_SYMBOL)
-			finder->is_dead[*record] = false;
+	if (!finder->unclaimed.is_all_in_dwarf || start->is_in_probed_unit)
+		return true;
+	if (!start->is_in_unit && pd_record_has_calls(record))
+		return false;
+	return finder->lacks_symbols || !finder->keeps_dead_records;
+}
+
+/* If this takes too much work, the answer is yes. */
+static struct pd_error *fits_unclaimed_code(struct finder *finder, uint32_t number, bool *ret)
+{
+	const struct pd_unclaimed_code *unclaimed = &finder->unclaimed;
+	const struct pd_record *record = &finder->probes->records.items[number];
+	*ret = unclaimed->has_more_starts || record->has_absolute;
+	if (!*ret && unclaimed->starts.count)
+		PD_TRY(pd_record_offsets(finder->probes, number, &finder->set));
+	for (size_t i = 0; !*ret && i < unclaimed->starts.count; i++) {
+		const struct pd_unclaimed_start *start = &unclaimed->starts.items[i];
+		const struct pd_range code = { start->address, start->address + start->room - 1 };
+		*ret = finder->work++ > PD_MAX_DEAD_COMPARISONS ||
+		       (dwarf_allows(finder, record, start) &&
+			pd_probes_can_start_at(finder->evidence.code, code, &finder->set,
+					       &finder->work));
 	}
 	return NULL;
 }
 
-/* The first judgement, from the record's reason and from DWARF. */
-static bool seems_dead(const struct finder *finder, uint32_t number, bool has_all_symbols)
+/* Whether the record's function may be in the file under no name, or under another. */
+static struct pd_error *may_be_elsewhere(struct finder *finder, uint32_t number, bool *ret)
 {
 	const struct pd_record *record = &finder->probes->records.items[number];
-	switch ((enum pd_reason)finder->probes->places[number].reason) {
-	case PD_NO_SYMBOL:
-		return has_all_symbols && !has_live_body(finder, record->key);
-	/*
-	 * It is dead if it is of an overridden weak function, whose code remains without a symbol.
-	 */
-	case PD_TOO_LARGE:
-		return count_bodies(finder, record->key).nameless ||
-		       (has_all_symbols && pd_record_min_size(record) <= finder->largest_gap);
-	case PD_OVERRIDDEN:
-	case PD_DISCARDED:
-		return true;
-	default:
+	/* DWARF knows a clone, or a function that ThinLTO promoted, by the record's own name. */
+	*ret = has_live_body(finder, record->key) || has_live_body(finder, record->guid) ||
+	       pd_u64map_get(&finder->shared_shapes, shape_of(record)) != PD_NONE;
+	return *ret ? NULL : fits_unclaimed_code(finder, number, ret);
+}
+
+/* The records for which the code must be searched. The others are settled by their reason. */
+static bool needs_search(const struct finder *finder, enum pd_reason reason)
+{
+	if (finder->probes->symbols->is_stripped)
 		return false;
-	}
+	/* A linker that drops a record together with its code kept this one for a reason. */
+	if (reason == PD_NO_SYMBOL)
+		return !finder->lacks_symbols || finder->keeps_dead_records;
+	/* The record that lost to a namesake may be of a static function without its symbol. */
+	if (reason == PD_OVERRIDDEN)
+		return finder->lacks_symbols;
+	return reason == PD_TOO_LARGE && !finder->lacks_symbols;
+}
+
+static struct pd_error *is_live(struct finder *finder, uint32_t number, bool *ret)
+{
+	const struct pd_record *record = &finder->probes->records.items[number];
+	const enum pd_reason reason = finder->probes->places[number].reason;
+	if (!needs_search(finder, reason))
+		*ret = reason != PD_DISCARDED && (reason != PD_OVERRIDDEN || finder->lacks_symbols);
+	/* It is dead if it is of an overridden weak function, whose code stays without a symbol. */
+	else if (reason == PD_TOO_LARGE)
+		*ret = !count_bodies(finder, record->key).nameless &&
+		       pd_record_min_size(record) > finder->unclaimed.largest_gap;
+	else
+		return may_be_elsewhere(finder, number, ret);
+	return NULL;
 }
 
 struct pd_error *pd_dead_records_find(const struct pd_probes *probes,
 				      struct pd_place_evidence evidence,
 				      struct pd_dead_records *ret)
 {
-	const uint64_t *by_reason = probes->totals.by_reason;
-	PD_SCOPED(finder) finder = { .probes = probes,
-				     .evidence = evidence,
-				     .is_dead = pd_alloc_array(probes->records.count, 1) };
-	if (!finder.is_dead)
+	PD_FREE uint8_t *is_dead = pd_alloc_array(probes->records.count, 1);
+	if (!is_dead)
 		return pd_no_memory();
-	const bool has_all_symbols = !lost_symbols(probes->symbols);
-	const bool may_be_collected = by_reason[PD_NO_SYMBOL] && has_all_symbols;
-	if (may_be_collected || by_reason[PD_TOO_LARGE])
-		PD_TRY(read_evidence(&finder));
-	pd_vec_each(record, &probes->unplaced)
-		finder.is_dead[*record] = seems_dead(&finder, *record, has_all_symbols);
 	const struct pd_producer producer = pd_producer_of(probes->elf);
-	const bool keeps_dead_records =
-		producer.ignores_link_order || !pd_every_clang_has(&producer, PD_CLANG_LINK_ORDER);
-	if (may_be_collected && (!keeps_dead_records || !probes->spans.count))
-		PD_TRY(revive_renamed(&finder));
-	ret->is_dead = PD_TAKE(finder.is_dead);
+	PD_SCOPED(finder) finder = {
+		.probes = probes,
+		.evidence = evidence,
+		.lacks_symbols =
+			probes->totals.unresolved && pd_symbols_are_incomplete(probes->symbols),
+		.keeps_dead_records = producer.ignores_link_order ||
+				      !pd_every_clang_has(&producer, PD_CLANG_LINK_ORDER),
+	};
+	bool searches = false;
+	for (enum pd_reason reason = PD_NO_SYMBOL; reason < PD_REASON_COUNT; reason++)
+		searches |= probes->totals.by_reason[reason] && needs_search(&finder, reason);
+	if (searches) {
+		PD_TRY(pd_unclaimed_code_find(probes, evidence, finder.lacks_symbols,
+					      &finder.unclaimed));
+		PD_TRY(find_shared_shapes(&finder));
+	}
+	memset(ret->by_reason, 0, sizeof(ret->by_reason));
+	pd_vec_each(record, &probes->unplaced) {
+		bool lives;
+		PD_TRY(is_live(&finder, *record, &lives));
+		is_dead[*record] = !lives;
+		ret->by_reason[probes->places[*record].reason] += !lives;
+	}
+	ret->is_dead = PD_TAKE(is_dead);
 	return NULL;
 }

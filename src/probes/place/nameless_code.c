@@ -4,7 +4,6 @@
 #include "object/code/code.h"
 #include "object/names/guid.h"
 
-#define FUNCTION_ALIGNMENT 16
 #define LOOK_AHEAD 16
 
 /* Whether the byte is 0, or occurs in the no-ops and traps that pad the space between functions. */
@@ -23,8 +22,8 @@ static bool is_filler(uint16_t machine, uint8_t byte)
 static bool holds_code(const struct pd_elf *elf, struct pd_range gap, bool reads_padding)
 {
 	const bool could_be_padding =
-		gap.first % FUNCTION_ALIGNMENT &&
-		gap.first / FUNCTION_ALIGNMENT == gap.last / FUNCTION_ALIGNMENT;
+		gap.first % PD_FUNCTION_ALIGNMENT &&
+		gap.first / PD_FUNCTION_ALIGNMENT == gap.last / PD_FUNCTION_ALIGNMENT;
 	if (could_be_padding && !reads_padding)
 		return false;
 	struct pd_arch arch;
@@ -156,4 +155,12 @@ struct pd_error *pd_bodies_find(struct pd_lazy_dwarf *lazy, const struct pd_rang
 		}
 	}
 	return pd_vec_sort_by_key(ret) ? NULL : pd_no_memory();
+}
+
+/* No name in the source has a dot, so f.resolver and asan.module_ctor are the compiler's. */
+bool pd_is_compiler_helper(struct pd_bytes name)
+{
+	return pd_bytes_starts(name, "__") || pd_bytes_starts(name, "_ZT") ||
+	       pd_bytes_starts(name, "_GLOBAL__") ||
+	       pd_has_suffix(pd_unique_stem(pd_profiled_name(name)));
 }

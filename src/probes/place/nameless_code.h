@@ -3,6 +3,8 @@
 #include "object/dwarf/lazy.h"
 #include "probes/records/probe_set.h"
 
+#define PD_FUNCTION_ALIGNMENT 16
+
 /**
  * Lists the gaps between symbols that hold more than padding. `code` is the file that has the
  * instructions. If `is_probed`, which has an entry for each symbol, is not NULL, only the gaps next
@@ -28,3 +30,6 @@ struct pd_bodies {
  */
 PD_MUST_USE struct pd_error *pd_bodies_find(struct pd_lazy_dwarf *dwarf,
 					    const struct pd_ranges *ranges, struct pd_bodies *ret);
+
+/** Whether it names a function such as __clang_call_terminate, which has no DWARF even with -g. */
+bool pd_is_compiler_helper(struct pd_bytes name);

@@ -18,19 +18,13 @@ struct pd_place_evidence {
 PD_MUST_USE struct pd_error *pd_place_records(struct pd_probes *probes,
 					      struct pd_place_evidence evidence, uint32_t jobs);
 
-/** Gives one warning for all unresolved records and one for all guessed ones, with the reasons. */
-void pd_warn_of_placement(const struct pd_probe_totals *totals, const char *path,
-			  const struct pd_reporter *reporter);
-
 /** A record is dead if it is unresolved and its code never runs, so that no sample is lost. */
 struct pd_dead_records {
-	uint8_t *is_dead; /* one for each record */
+	uint8_t *is_dead;		     /* one for each record */
+	uint64_t by_reason[PD_REASON_COUNT]; /* how many are */
 };
 
-/**
- * This may read all of DWARF, so it is no part of pd_place_records, which every look-up runs. The
- * caller frees ret->is_dead.
- */
+/** Where the file cannot tell, a record is live. The caller frees ret->is_dead. */
 PD_MUST_USE struct pd_error *pd_dead_records_find(const struct pd_probes *probes,
 						  struct pd_place_evidence evidence,
 						  struct pd_dead_records *ret);
@@ -39,3 +33,13 @@ static inline bool pd_record_is_dead(const struct pd_dead_records *dead, size_t 
 {
 	return dead->is_dead[record];
 }
+
+/** Whether the table shows that some or all symbols were stripped. Single ones can go unseen. */
+bool pd_symbols_are_incomplete(const struct pd_symbols *symbols);
+
+/**
+ * Gives one warning for all unresolved records that are not dead and one for all guessed ones, with
+ * the reasons. `dead` is NULL if only the totals are known, as from the index.
+ */
+void pd_warn_of_placement(const struct pd_probe_totals *totals, const struct pd_dead_records *dead,
+			  const char *path, const struct pd_reporter *reporter);

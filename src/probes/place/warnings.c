@@ -5,19 +5,21 @@
 #include "probes/place/place.h"
 
 /* Warns of the records with this placement. If they have several reasons, each gets its count. */
-static void warn_of(const struct pd_probe_totals *totals, const char *path,
-		    const struct pd_reporter *reporter, enum pd_placement placement)
+static void warn_of(const uint64_t *by_reason, const char *path, const struct pd_reporter *reporter,
+		    enum pd_placement placement)
 {
-	const uint64_t count = placement == PD_GUESS ? totals->guessed : totals->unresolved;
+	uint64_t count = 0;
+	for (enum pd_reason reason = PD_NO_REASON; reason < PD_REASON_COUNT; reason++)
+		count += pd_reason_placement(reason) == placement ? by_reason[reason] : 0;
 	if (!count)
 		return;
 	PD_SCOPED(pd_sink) causes = { 0 };
 	for (enum pd_reason reason = PD_NO_REASON; reason < PD_REASON_COUNT; reason++) {
-		if (!totals->by_reason[reason] || pd_reason_placement(reason) != placement)
+		if (!by_reason[reason] || pd_reason_placement(reason) != placement)
 			continue;
-		if (totals->by_reason[reason] != count)
+		if (by_reason[reason] != count)
 			pd_put_format(&causes, "%s[%" PRIu64 "] ", causes.size ? ". " : "",
-				      totals->by_reason[reason]);
+				      by_reason[reason]);
 		pd_put(&causes, pd_reason_advice(reason));
 	}
 	pd_warn(reporter, "%s: " PD_PROBE_SECTION ": %" PRIu64 " record%s %s: %.*s", path, count,
@@ -26,9 +28,14 @@ static void warn_of(const struct pd_probe_totals *totals, const char *path,
 		causes.data ? (const char *)causes.data : "");
 }
 
-void pd_warn_of_placement(const struct pd_probe_totals *totals, const char *path,
-			  const struct pd_reporter *reporter)
+void pd_warn_of_placement(const struct pd_probe_totals *totals, const struct pd_dead_records *dead,
+			  const char *path, const struct pd_reporter *reporter)
 {
-	warn_of(totals, path, reporter, PD_UNRESOLVED);
-	warn_of(totals, path, reporter, PD_GUESS);
+	uint64_t live[PD_REASON_COUNT];
+	for (enum pd_reason reason = PD_NO_REASON; reason < PD_REASON_COUNT; reason++)
+		live[reason] = totals->by_reason[reason] - (dead ? dead->by_reason[reason] : 0);
+	if (!dead)
+		live[PD_OVERRIDDEN] = live[PD_DISCARDED] = 0;
+	warn_of(live, path, reporter, PD_UNRESOLVED);
+	warn_of(live, path, reporter, PD_GUESS);
 }

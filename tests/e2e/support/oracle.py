@@ -8,7 +8,7 @@ from .program import probedump
 
 Probe = namedtuple("Probe", "address guid index")
 # `key` is the GUID of the symbol that the record is relative to, or None if it is absolute.
-Record = namedtuple("Record", "key probes")
+Record = namedtuple("Record", "key probes calls")
 
 
 class Reader:
@@ -17,7 +17,7 @@ class Reader:
         self.address_size = 4 * identity[4]
         self.order = "little" if identity[5] == 1 else "big"
         self.data, self.at = section_bytes(path, ".pseudo_probe"), 0
-        self.key, self.address = None, 0
+        self.key, self.address, self.calls = None, 0, []
 
     def fixed(self, size):
         self.at += size
@@ -45,6 +45,8 @@ class Reader:
                 self.key, self.address = None, self.fixed(self.address_size)
             if flags & craft.HAS_DISCRIMINATOR:
                 self.leb()
+            if flags & 0x0F:
+                self.calls.append(Probe(self.address, guid, index))
             yield Probe(self.address, guid, index)
         for _ in range(children):
             self.leb()
@@ -58,8 +60,9 @@ def records(path, relative=()):
         guid = int.from_bytes(reader.data[reader.at:reader.at + 8], reader.order)
         if not found or found[-1].key is not None or guid in map(craft.guid, relative):
             reader.key, reader.address = guid, 0
+        reader.calls = []
         probes = list(reader.node())
-        found.append(Record(reader.key, probes))
+        found.append(Record(reader.key, probes, reader.calls))
     return found
 
 
