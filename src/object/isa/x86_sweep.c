@@ -189,7 +189,9 @@ struct pd_instruction pd_x86_sweep(struct pd_sweep *sweep, struct pd_bytes code,
 	follow_loads(sweep, &decoded);
 	struct pd_instruction instruction = pd_x86_describe(&decoded.instruction, address);
 	instruction.work = work_of(&decoded);
-	instruction.pops = instruction.work == PD_WORK_PUSH_POP &&
+	const bool finds_got =
+		sweep->arch.machine == EM_386 && !sweep->got && address == sweep->return_address;
+	instruction.pops = instruction.work == PD_WORK_PUSH_POP && !finds_got &&
 			   decoded.instruction.mnemonic != ZYDIS_MNEMONIC_PUSH;
 	instruction.frame = frame_change_of(&decoded);
 	instruction.slot = load_of(sweep, &decoded.operands[0]).slot;

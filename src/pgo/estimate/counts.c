@@ -107,6 +107,7 @@ static bool write_flat(struct writer *writer)
 struct division {
 	/* The tree's block_samples, summed for each block, each node and each function. */
 	double *block_samples, *node_samples, *function_samples;
+	double *written;    /* for each block, the share of its count that did not round to 0 */
 	uint32_t *contexts; /* for each node, its number in samples->contexts */
 	/* The blocks of each function, by the count that rest_of() leaves them, largest first. */
 	PD_VEC(struct pd_keyed) by_rest;
@@ -117,6 +118,7 @@ static void division_deinit(struct division *division)
 	free(division->block_samples);
 	free(division->node_samples);
 	free(division->function_samples);
+	free(division->written);
 	free(division->contexts);
 	pd_vec_free(&division->by_rest);
 }
@@ -134,9 +136,10 @@ static bool prepare_division(const struct writer *writer, struct division *ret)
 	ret->block_samples = pd_alloc_array(graph->blocks.count, sizeof(double));
 	ret->node_samples = pd_alloc_array(tree->nodes.count, sizeof(double));
 	ret->function_samples = pd_alloc_array(graph->functions.count, sizeof(double));
+	ret->written = pd_alloc_array(graph->blocks.count, sizeof(double));
 	ret->contexts = pd_alloc_array(tree->nodes.count, sizeof(uint32_t));
-	if (!ret->block_samples || !ret->node_samples || !ret->function_samples || !ret->contexts ||
-	    !pd_vec_reserve(&ret->by_rest, graph->blocks.count))
+	if (!ret->block_samples || !ret->node_samples || !ret->function_samples || !ret->written ||
+	    !ret->contexts || !pd_vec_reserve(&ret->by_rest, graph->blocks.count))
 		return false;
 	pd_vec_each(seen, &tree->block_samples) {
 		ret->block_samples[seen->block] += seen->samples;
@@ -178,6 +181,30 @@ static bool add_contexts(const struct writer *writer, struct division *division)
 	return true;
 }
 
+static bool write_share(struct writer *writer, const struct division *division, uint32_t block,
+			double share, size_t node)
+{
+	if (rounded(writer->graph->blocks.items[block].count * share))
+		division->written[block] += share;
+	return write_block(writer, block, share, division->contexts[node]);
+}
+
+/*
+ * A recursion can have so many contexts that each one's share of a hot block rounds to 0. Together
+ * they are written as if the function's caller were unknown, which is what becomes of cold
+ * contexts.
+ */
+static bool write_rounded_away(struct writer *writer, const struct division *division)
+{
+	for (uint32_t i = 0; i < writer->graph->blocks.count; i++) {
+		const double share = 1 - division->written[i];
+		if (writer->graph->blocks.items[i].count * share >= 1 &&
+		    !write_block(writer, i, share, 0))
+			return false;
+	}
+	return true;
+}
+
 /*
  * Writes a node's part of what rest_of() leaves of each block. It stops at the first block that
  * rounds to 0, since the later ones are smaller. Without that, the time would grow as the size of a
@@ -194,7 +221,7 @@ static bool write_rest(struct writer *writer, const struct division *division, s
 		const double share = part * rest_of(division, block);
 		if (!rounded(graph->blocks.items[block].count * share))
 			break;
-		if (!write_block(writer, block, share, division->contexts[node]))
+		if (!write_share(writer, division, block, share, node))
 			return false;
 	}
 	return true;
@@ -208,14 +235,14 @@ static bool write_in_contexts(struct writer *writer)
 	pd_vec_each(seen, &writer->tree->block_samples) {
 		const double share =
 			seen->samples / (division.block_samples[seen->block] + BLEND_SAMPLES);
-		if (!write_block(writer, seen->block, share, division.contexts[seen->node]))
+		if (!write_share(writer, &division, seen->block, share, seen->node))
 			return false;
 	}
 	for (size_t i = 0; i < writer->tree->nodes.count; i++) {
 		if (!write_rest(writer, &division, i))
 			return false;
 	}
-	return true;
+	return write_rounded_away(writer, &division);
 }
 
 /*

@@ -4,8 +4,10 @@
  *   graph.c       recovers the control-flow graph of each function that ran;
  *   callees.c     follows its calls through stubs, to their callees;
  *   sightings.c   sums up which function comes after which call on the sampled stacks;
+ *   callers.c     notes who else may call each function, and which calls the stacks show;
  *   likelihood.c  says how well a count would explain the samples of each block;
  *   solve.c       finds the likeliest counts that form a flow through the graph;
+ *   fallback.c    restores the samples of any function that this flow has lost;
  *   routes.c      puts back the calls that those stacks lack;
  *   call_tree.c   joins the stacks into a tree of calling contexts;
  *   targets.c     divides each indirect call among its targets in that tree;
@@ -18,6 +20,7 @@
 
 #include "object/elf/vtables.h"
 #include "pgo/estimate/callees.h"
+#include "pgo/estimate/callers.h"
 #include "pgo/estimate/counts.h"
 #include "pgo/estimate/reach.h"
 #include "pgo/estimate/solve.h"
@@ -143,6 +146,7 @@ struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples 
 		return pd_no_memory();
 	PD_TRY(find_slots(samples, &graph));
 	PD_TRY(pd_sightings_find(&graph, samples, &sightings));
+	pd_flow_describe_callers(&graph, samples, &sightings);
 	add_samples(binary, samples, &graph);
 	PD_TRY(pd_flow_solve(&graph, pd_binary_options(binary)->jobs));
 	if (!pd_call_tree_build(&graph, samples, &sightings, &tree))

@@ -47,6 +47,7 @@ struct pd_flow_call {
 	uint32_t edge;	      /* by which a jump leaves the function; PD_NONE for a call */
 	uint32_t callee;      /* the function that starts at the target, or PD_NONE */
 	uint32_t slot;	      /* the vtable slot that an indirect call seems to use, or 0 */
+	double stack_samples; /* those of its callee whose stacks show this call */
 	bool is_to_unsampled; /* to a function of this file that is not in the graph */
 };
 
@@ -55,7 +56,10 @@ struct pd_flow_function {
 	uint32_t first_block, end_block;
 	uint32_t first_edge, end_edge; /* the first edge leads from outside to the entry */
 	uint32_t first_call, end_call;
-	uint32_t slot;		/* the vtable slot that holds it, or 0 */
+	uint32_t slot;	      /* the vtable slot that holds it, or 0 */
+	double stack_samples; /* those, with its callees', that were taken while it had its frame */
+	bool is_recursive;    /* it calls itself */
+	bool is_exported;     /* another binary may call it by its name */
 	bool has_other_callers; /* call stacks show it entered by other than a direct call */
 };
 

@@ -27,6 +27,9 @@
  */
 #define STALL_DOMINANCE 40
 
+/* A block of up to this many instructions can be hot without a sample, if it ends in a call. */
+#define MAX_UNSEEN_BLOCK 6
+
 /* The ways in which control can arrive in a block. */
 struct arrivals {
 	bool by_conditional; /* after a conditional branch, whether taken or not */
@@ -113,6 +116,32 @@ static bool add_block(struct pd_likelihood *likelihood, struct pd_block_likeliho
 	return true;
 }
 
+/*
+ * Whether the block is a short one, without samples, in which the function calls itself. The time
+ * of the call is reported in the callee, and that of the return in the next block, so the lack of
+ * samples says nothing. Taken as evidence, it would give one such call the counts of all the
+ * others.
+ */
+static bool is_unseen_recursion(const struct pd_flow_graph *graph,
+				const struct pd_flow_block *block)
+{
+	const struct pd_flow_function *function = &graph->functions.items[block->function];
+	if (!function->is_recursive || function->has_other_callers || !block->size ||
+	    block->size > MAX_UNSEEN_BLOCK)
+		return false;
+	const struct pd_flow_instruction *first = &graph->instructions.items[block->first];
+	bool recurses = false;
+	for (const struct pd_flow_instruction *at = first; at < first + block->size; at++) {
+		if (at->samples > 0)
+			return false;
+		if (at->kind == PD_INSN_CALL)
+			recurses |=
+				graph->calls.items[pd_vec_count_below(&graph->calls, at->address)]
+					.callee == block->function;
+	}
+	return recurses;
+}
+
 bool pd_likelihood_build(const struct pd_flow_graph *graph, const struct pd_flow_function *function,
 			 const struct pd_flow_model *model, struct pd_likelihood *ret)
 {
@@ -130,7 +159,9 @@ bool pd_likelihood_build(const struct pd_flow_graph *graph, const struct pd_flow
 		const struct pd_flow_block *block = &graph->blocks.items[function->first_block + i];
 		if (!add_block(ret, &ret->blocks[i], model,
 			       &graph->instructions.items[block->first],
-			       block->is_padding ? 0 : block->size, arrivals[i]))
+			       block->is_padding || is_unseen_recursion(graph, block) ? 0
+										      : block->size,
+			       arrivals[i]))
 			return false;
 	}
 	return true;

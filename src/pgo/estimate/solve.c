@@ -43,13 +43,22 @@
  */
 #define MAX_ENTRIES_PER_CALL 3.0
 #define MAX_ENTRIES_PER_VIRTUAL_CALL 30.0
+/*
+ * But the calls may also be too few because they are in short blocks that got no samples. So unless
+ * there is a sign of other callers, the constraint keeps this part of its weight.
+ */
+#define MIN_CALL_WEIGHT 0.1
+
+/* How strongly a call that is on the stacks is kept from a count near 0. */
+#define STACK_WEIGHT 2.0
+/* With this many samples under it, a call has half of that weight. */
+#define STACK_SAMPLES 5.0
 
 /* The count of a block or an edge. */
 struct variable {
 	double count;
 	float prior; /* adds -prior * log(count) to the loss */
-	/* What the second constraint adds in this round to the slope (negated) and the curvature.
-	 */
+	/* What the calls add in this round to the slope (negated) and to the curvature. */
 	float pull, stiffness;
 };
 
@@ -211,6 +220,23 @@ static void fit_parabola(const struct variable *variable, const struct pd_loss_t
 }
 
 /*
+ * A call under which its callee has a third of its samples made about a third of the entries. Time
+ * for each call varies with the caller, so the count is only raised towards half of that.
+ */
+static void apply_stacks(const struct solver *solver, const struct pd_flow_call *call,
+			 struct variable *variable)
+{
+	const double least = solver->balances[call->callee].entries * call->stack_samples /
+			     solver->graph->functions.items[call->callee].stack_samples / 2;
+	if (variable->count >= least)
+		return;
+	const double weight =
+		STACK_WEIGHT * call->stack_samples / (call->stack_samples + STACK_SAMPLES);
+	variable->pull += (float)(weight * (1 - variable->count / least));
+	variable->stiffness += (float)weight;
+}
+
+/*
  * Passes the forces of the balances on to one function's variables. Its entry edge and each of its
  * calls take the share of the force that they have of their side of the balance.
  */
@@ -233,6 +259,8 @@ static void apply_forces(const struct solver *solver, size_t index)
 		const double share = variable->count / (callee->calls + CALL_SLACK);
 		variable->pull += (float)(callee->force * share);
 		variable->stiffness += (float)(callee->stiffness * share);
+		if (call->stack_samples > 0)
+			apply_stacks(solver, call, variable);
 	}
 }
 
@@ -307,6 +335,28 @@ static void sum_balances(const struct solver *solver)
 	}
 }
 
+/* Whether it is known to be called through pointers or from other binaries too. */
+static bool has_other_entries(const struct pd_flow_function *function)
+{
+	return function->has_other_callers || function->slot;
+}
+
+/* How strongly the two sides of balance number `index` are held equal. */
+static double weight_of(const struct solver *solver, size_t index, double entries_per_call)
+{
+	const size_t functions = solver->graph->functions.count;
+	/* Slot 0 is for plain function pointers; only the later ones are virtual. */
+	const double most = index > functions ? MAX_ENTRIES_PER_VIRTUAL_CALL : MAX_ENTRIES_PER_CALL;
+	const double fade = PD_MIN(most / entries_per_call, 1);
+	if (index >= functions)
+		return fade * fade * solver->model->indirect_call_weight;
+	const struct pd_flow_function *function = &solver->graph->functions.items[index];
+	const bool may_fade =
+		has_other_entries(function) || (function->is_exported && !function->is_recursive);
+	return PD_MAX(fade * fade, may_fade ? 0 : MIN_CALL_WEIGHT) *
+	       solver->model->direct_call_weight;
+}
+
 /* Compares entries with calls, and sets the forces for the next round. */
 static void update_multipliers(const struct solver *solver)
 {
@@ -317,27 +367,18 @@ static void update_multipliers(const struct solver *solver)
 		struct balance *balance = &solver->balances[i];
 		if (balance->calls == 0 || balance->entries == 0)
 			continue;
-		/* Slot 0 is for plain function pointers; only the later ones are virtual. */
-		const bool is_indirect = i >= functions, is_virtual = i > functions;
 		const double calls = balance->calls + CALL_SLACK;
 		const double entries = balance->entries + CALL_SLACK;
-		const double most =
-			is_virtual ? MAX_ENTRIES_PER_VIRTUAL_CALL : MAX_ENTRIES_PER_CALL;
-		const double fade = PD_MIN(most * calls / entries, 1);
-		const double weight = fade * fade *
-				      (is_indirect ? solver->model->indirect_call_weight
-						   : solver->model->direct_call_weight);
+		const double weight = weight_of(solver, i, entries / calls);
 		const double gap = (entries - calls) / PD_MAX(entries, calls);
 		balance->multiplier = (balance->multiplier + weight * gap) * MULTIPLIER_DECAY;
 		balance->force = balance->multiplier + weight * gap;
-		if (is_indirect) {
+		if (i >= functions) {
 			/* The calls may go to another binary, so they may exceed the entries. */
 			balance->multiplier = PD_MAX(balance->multiplier, 0);
 			balance->force = PD_MAX(balance->force, 0);
-		} else if (graph->functions.items[i].has_other_callers ||
-			   graph->functions.items[i].slot) {
-			/* It is also called through pointers, so the entries may exceed the calls.
-			 */
+		} else if (has_other_entries(&graph->functions.items[i])) {
+			/* The entries may exceed the calls. */
 			balance->multiplier = PD_MIN(balance->multiplier, 0);
 			balance->force = PD_MIN(balance->force, 0);
 		}

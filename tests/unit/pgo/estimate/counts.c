@@ -171,6 +171,23 @@ PD_TEST(contexts_divide_a_count_and_regain_a_tail_call)
 	ck_assert_uint_eq(runs(&program, 0, 0, ONE), 3000);
 }
 
+PD_TEST(shares_that_round_to_0_are_kept_without_a_context)
+{
+	PD_SCOPED(program) program = { 0 };
+	add_x86(&program.graph, CODE, BYTES(ENTER "\xe8\xf7\xff\xff\xff" LEAVE));
+	program.graph.blocks.items[0].count = 2;
+	struct pd_samples *samples = &program.samples;
+	ck_assert(pd_vec_push(&samples->contexts, (struct pd_context){ 0 }));
+	for (uint32_t depth = 1; depth <= 1000; depth++) {
+		ck_assert(pd_vec_push(&samples->contexts,
+				      (struct pd_context){ CODE + BODY, depth - 1 }));
+		ck_assert(pd_vec_push(&samples->hits, (struct pd_hit){ CODE + BODY, 1, depth }));
+	}
+	write_counts(&program, true);
+	ck_assert_uint_eq(runs(&program, 0, 0, CODE), 200);
+	ck_assert_uint_eq(calls(&program, CODE + BODY, CODE), 200);
+}
+
 PD_TEST(a_stack_that_no_call_explains_is_cut)
 {
 	PD_SCOPED(program) program = { 0 };

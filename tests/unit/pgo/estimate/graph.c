@@ -127,6 +127,11 @@ PD_TEST(i386_tables_count_from_the_got)
 		     BYTES("\x14\x10\0\0\x13\x10\0\0"), ">0 0>T 13> 14> T>14 T>13");
 }
 
+PD_TEST(finding_the_got_is_no_epilogue)
+{
+	assert_edges(EM_386, BYTES(FIND_GOT "\xff\xe0\xc3"), BYTES(""), ">0 0>T 0> e> T>e");
+}
+
 PD_TEST(aarch64_computed_goto_has_pointers_and_no_bound)
 {
 	assert_edges(EM_AARCH64,

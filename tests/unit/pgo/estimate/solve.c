@@ -146,6 +146,7 @@ static double entries_per_call(double callee_samples, bool has_other_callers)
 	sample_block(&graph, CODE, 100);
 	sample_block(&graph, CODE + 0x100, callee_samples);
 	graph.functions.items[1].has_other_callers = has_other_callers;
+	graph.functions.items[1].is_exported = true;
 	assert_ok(pd_flow_solve(&graph, 2));
 	return pd_flow_entries(&graph, 1) / count_at(&graph, CODE);
 }
@@ -161,6 +162,40 @@ PD_TEST(other_callers_add_entries)
 {
 	assert_near(entries_per_call(300, true), 3, 0.2);
 	assert_near(entries_per_call(10000, false), 100, 0.2);
+}
+
+/* A walk over a tree: each of two blocks of one instruction, without samples, makes half the calls.
+ */
+static void add_tree_walk(struct pd_flow_graph *graph)
+{
+	add_x86(graph, CODE,
+		BYTES(WORK "\x74\x05\xe8\xeb\xff\xff\xff" WORK "\x74\x05\xe8\xd6\xff\xff\xff" WORK
+			   "\xc3"));
+	for (uint64_t offset = 0; offset <= 42; offset += 21)
+		sample_block(graph, CODE + offset, 100);
+}
+
+PD_TEST(recursive_calls_without_samples_share_the_entries)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_tree_walk(&graph);
+	graph.functions.items[0].is_recursive = true;
+	assert_ok(pd_flow_solve(&graph, 1));
+	pd_vec_each(call, &graph.calls)
+		assert_near(pd_flow_calls(&graph, call) / pd_flow_entries(&graph, 0), 0.5, 0.2);
+}
+
+PD_TEST(a_call_on_the_stacks_has_a_count)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_tree_walk(&graph);
+	graph.functions.items[0].has_other_callers = true;
+	graph.functions.items[0].stack_samples = 2000;
+	graph.calls.items[1].stack_samples = 1000;
+	assert_ok(pd_flow_solve(&graph, 1));
+	ck_assert_double_lt(pd_flow_calls(&graph, &graph.calls.items[0]), 1);
+	ck_assert_double_gt(pd_flow_calls(&graph, &graph.calls.items[1]),
+			    pd_flow_entries(&graph, 0) / 8);
 }
 
 /* Jumps to anywhere, calls to itself, and samples that follow no flow at all. */
