@@ -77,12 +77,8 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 		return cli_refuse_archive(cli, input, "profiled");
 	PD_SCOPED(pd_memprof_link) link = { 0 };
 	PD_TRY(pd_memprof_link_init(&link, &heap->memprof, input->binary));
-	for (size_t i = 0; input->samples && i < input->samples->branches.count; i++) {
-		const struct pd_count *branch = &input->samples->branches.items[i];
-		if (branch->count)
-			PD_TRY(pd_memprof_link_branch(&link, branch->from, branch->to,
-						      branch->count));
-	}
+	if (input->samples)
+		PD_TRY(pd_memprof_link_samples(&link, input->samples));
 	PD_TRY(pd_memprof_link_callees(&link));
 	if (cli_has(cli->args, OPT_FILL_CALLEES))
 		return fill(cli, &link);

@@ -41,6 +41,7 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 			 : cli_has(args, OPT_FOLDED)			   ? PD_ALLOW_STACKS
 									   : PD_IGNORE_STACKS;
 	options->with_contexts = cli->stack_use != PD_IGNORE_STACKS;
+	options->is_folded = cli_has(args, OPT_FOLDED);
 	options->by_lines = cli_has(args, OPT_BY_LINES);
 	options->trims_cold = cli_has(args, OPT_TRIM_COLD);
 	options->sums_totals = cli_has(args, OPT_UPDATE_TOTALS);

@@ -1,10 +1,12 @@
 /* llvm-profgen's later passes: from the counts of contexts to the profile that a build reads. */
 #include "pgo/generate/generate.h"
 
+#include "object/names/guid.h"
 #include "object/names/suffixes.h"
 #include "pgo/generate/sizes.h"
 #include "pgo/profile/preinline.h"
 #include "pgo/profile/rewrite.h"
+#include "pgo/samples/executed.h"
 
 /*
  * In millionths. To the pre-inliner, the hottest counts are those that make up a tenth of all
@@ -47,11 +49,46 @@ static struct pd_error *reshape(struct pd_binary *binary, const struct pd_sample
 	return options->preinlines ? pd_profile_nest(profile) : NULL;
 }
 
-static struct pd_error *list_symbols(const struct pd_symbols *symbols, struct pd_profile *profile)
+/*
+ * Finds the GUIDs of the functions that ran and yet have no counts, for want of probes or DWARF. In
+ * the symbol list, they would tell the compiler that they are cold.
+ */
+static bool find_uncounted(const struct pd_samples *samples, const struct pd_profile *profile,
+			   struct pd_u64map *ret)
+{
+	const struct pd_instructions *code = &samples->code;
+	PD_FREE bool *has_run = pd_executed_regions(samples, PD_STARTS_RUN | PD_HAS_HIT);
+	PD_FREE bool *is_counted = pd_alloc_array(profile->names.count, sizeof(*is_counted));
+	if (!has_run || !is_counted)
+		return false;
+	pd_vec_each(frame, &profile->frames)
+		is_counted[frame->name] |= frame->is_listed && frame->first_site != PD_NONE;
+	for (size_t i = 0; i < code->map.regions.count; i++) {
+		if (!has_run[i])
+			continue;
+		const uint64_t start = code->map.regions.items[i].start;
+		size_t position = pd_vec_count_below(&code->symbols->by_address, start);
+		for (const struct pd_symbol *alias;
+		     (alias = pd_next_alias(code->symbols, start, &position));) {
+			const uint64_t guid = pd_guid(pd_source_name(alias->name));
+			const uint32_t name = pd_profile_find_name(profile, guid);
+			if ((name == PD_NONE || !is_counted[name]) &&
+			    pd_u64map_number(ret, guid) == PD_NONE)
+				return false;
+		}
+	}
+	return true;
+}
+
+static struct pd_error *list_symbols(const struct pd_symbols *symbols,
+				     const struct pd_u64map *uncounted, struct pd_profile *profile)
 {
 	pd_vec_each(symbol, &symbols->list) {
+		const struct pd_bytes name = pd_profiled_name(symbol->name);
+		const uint64_t guid = name.size == symbol->name.size ? symbol->guid : pd_guid(name);
 		if (symbol->size && !pd_fragment_parent(symbol->name).size &&
-		    !pd_profile_add_symbol(profile, pd_profiled_name(symbol->name)))
+		    pd_u64map_get(uncounted, guid) == PD_NONE &&
+		    !pd_profile_add_symbol(profile, name))
 			return pd_no_memory();
 	}
 	return NULL;
@@ -61,9 +98,13 @@ struct pd_error *pd_profile_finish(struct pd_binary *binary, const struct pd_sam
 				   const struct pd_profgen_options *options,
 				   struct pd_profile *profile)
 {
+	PD_SCOPED(pd_u64map) uncounted = { 0 };
+	if (options->lists_symbols && !find_uncounted(samples, profile, &uncounted))
+		return pd_no_memory();
 	if (options->sums_totals)
 		pd_profile_sum_totals(profile);
 	if (options->preinlines || options->trims_cold || options->merged_depth)
 		PD_TRY(reshape(binary, samples, options, profile));
-	return options->lists_symbols ? list_symbols(samples->code.symbols, profile) : NULL;
+	return options->lists_symbols ? list_symbols(samples->code.symbols, &uncounted, profile)
+				      : NULL;
 }

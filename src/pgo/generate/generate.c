@@ -58,7 +58,7 @@ static struct pd_error *count(struct pd_binary *binary, struct pd_samples *sampl
 									      : PD_NONE,
 	};
 	if (!pd_profiles_by_probes(binary, options))
-		return pd_generate_by_lines(binary, samples, &paths);
+		return pd_generate_by_lines(binary, samples, !options->is_folded, &paths);
 	if (options->preinlines)
 		PD_TRY(pd_infer_tail_calls(samples, pd_binary_options(binary)->reporter));
 	return pd_generate_by_probes(binary, samples, &paths);

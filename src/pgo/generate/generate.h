@@ -20,6 +20,7 @@ struct pd_profgen_options {
 	bool with_contexts;
 	bool preinlines; /* needs contexts; also infers tail calls and compresses recursion */
 	bool by_lines;	 /* even if there are probes */
+	bool is_folded;	 /* only the names of the frames will be written */
 	bool trims_cold, sums_totals, lists_symbols;
 	uint32_t max_callers;  /* in a context; 0 for any number */
 	uint32_t merged_depth; /* the frames that cold contexts are cut to; 0 leaves them whole */
@@ -45,7 +46,7 @@ PD_MUST_USE struct pd_error *pd_generate_by_probes(struct pd_binary *binary,
 						   struct pd_paths *paths);
 PD_MUST_USE struct pd_error *pd_generate_by_lines(struct pd_binary *binary,
 						  const struct pd_samples *samples,
-						  struct pd_paths *paths);
+						  bool needs_lines, struct pd_paths *paths);
 
 /**
  * Raises each call site's count to the sum of its targets; like llvm-profgen, not in inlined

@@ -31,7 +31,9 @@ struct generator {
 	struct pd_paths *paths;
 	const struct pd_samples *samples;
 	struct pd_dwarf_names names;
-	uint32_t *callers; /* for each context, its path */
+	bool needs_lines;	  /* the profile is for a compiler */
+	struct pd_bytes left_out; /* a function whose lines cannot be numbered; or empty */
+	uint32_t *callers;	  /* for each context, its path */
 	PD_VEC(struct tally) tallies;
 	struct pd_u64map by_instruction;
 };
@@ -71,10 +73,26 @@ static uint32_t path_through(struct generator *generator, struct position call)
 		       : pd_path_extend(generator->paths, call.path, call.name, call.location);
 }
 
+/*
+ * With lines that are counted from the wrong place, the compiler would take all of a function for
+ * cold. Left out, it is only unknown.
+ */
+static struct pd_frames frames_at(struct generator *generator, uint64_t address)
+{
+	struct pd_dwarf *dwarf = generator->names.dwarf;
+	const struct pd_frames frames = pd_dwarf_frames(dwarf, address);
+	const struct pd_dwarf_function *function = frames.count ? frames.items[0].function : NULL;
+	if (!generator->needs_lines || !function || !function->name.size ||
+	    !pd_lacks_first_line(dwarf, function, address))
+		return frames;
+	generator->left_out = function->name;
+	return (struct pd_frames){ 0 };
+}
+
 /* The position of an instruction in a function that was reached through the path `caller`. */
 static struct position position_at(struct generator *generator, uint32_t caller, uint64_t address)
 {
-	const struct pd_frames frames = pd_dwarf_frames(generator->names.dwarf, address);
+	const struct pd_frames frames = frames_at(generator, address);
 	struct position position = { .path = NO_LOCATION };
 	for (size_t i = 0; i < frames.count && frames.items[i].function->name.size; i++)
 		position = (struct position){ i ? path_through(generator, position) : caller,
@@ -213,8 +231,7 @@ static uint32_t name_of_callee(struct generator *generator, struct pd_branch_cal
 	if (!callee.symbol)
 		return name.size ? pd_profile_name(generator->profile, pd_guid(name), name)
 				 : NO_LOCATION;
-	const struct pd_frames entry =
-		pd_dwarf_frames(generator->names.dwarf, callee.symbol->address);
+	const struct pd_frames entry = frames_at(generator, callee.symbol->address);
 	return entry.count && entry.items[0].function->name.size
 		       ? pd_dwarf_name(&generator->names, entry, 0, callee.symbol->address)
 		       : NO_LOCATION;
@@ -277,15 +294,38 @@ static struct pd_error *infer_calls(struct pd_profile *profile)
 	return NULL;
 }
 
+/* It is refused unless most of the samples are in other functions. */
+static struct pd_error *report_left_out(struct pd_binary *binary, struct generator *generator)
+{
+	uint64_t kept = 0, left_out = 0;
+	const struct pd_bytes example = generator->left_out;
+	pd_vec_each(place, &generator->samples->places) {
+		generator->left_out.size = 0;
+		if (frames_at(generator, place->address).count)
+			pd_saturating_add(&kept, place->count);
+		else if (generator->left_out.size)
+			pd_saturating_add(&left_out, place->count);
+	}
+	PD_AUTO(pd_error) *error = pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: DWARF has no first line for functions such as %.*s, so they cannot be profiled; compile them with -g or -fdebug-info-for-profiling",
+		pd_binary_elf(binary)->path, PD_BYTES_ARG(example));
+	if (left_out >= kept)
+		return PD_TAKE(error);
+	pd_warn(pd_binary_options(binary)->reporter, "%s", pd_error_message(error));
+	return NULL;
+}
+
 struct pd_error *pd_generate_by_lines(struct pd_binary *binary, const struct pd_samples *samples,
-				      struct pd_paths *paths)
+				      bool needs_lines, struct pd_paths *paths)
 {
 	struct pd_profile *profile = paths->profile;
 	PD_SCOPED(generator) generator = {
 		.profile = profile,
 		.paths = paths,
 		.samples = samples,
-		.names = { .profile = profile, .map = &samples->code.map },
+		.needs_lines = needs_lines,
+		.names = { .profile = profile, .code = &samples->code },
 	};
 	PD_TRY(pd_binary_dwarf(binary, &generator.names.dwarf));
 	PD_TRY(resolve_contexts(&generator));
@@ -297,9 +337,6 @@ struct pd_error *pd_generate_by_lines(struct pd_binary *binary, const struct pd_
 	if (profile->has_contexts)
 		PD_TRY(infer_calls(profile));
 	pd_raise_to_targets(profile);
-	if (generator.names.undeclared.size)
-		pd_warn(pd_binary_options(binary)->reporter,
-			"%s: DWARF has no first line for functions such as %.*s, so the compiler will not find their lines in this profile; compile with -g or -fdebug-info-for-profiling",
-			pd_binary_elf(binary)->path, PD_BYTES_ARG(generator.names.undeclared));
-	return pd_dwarf_failure(generator.names.dwarf);
+	PD_TRY(pd_dwarf_failure(generator.names.dwarf));
+	return generator.left_out.size ? report_left_out(binary, &generator) : NULL;
 }

@@ -9,6 +9,7 @@
 #include "base/numbering.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
+#include "pgo/generate/call_probes.h"
 #include "pgo/generate/checksums.h"
 #include "pgo/generate/generate.h"
 #include "pgo/generate/omissions.h"
@@ -305,8 +306,9 @@ static struct pd_error *generate_contexts(struct generator *generator)
 	return NULL;
 }
 
-static struct pd_error *select_probes(struct generator *generator, uint32_t jobs)
+static struct pd_error *select_probes(struct generator *generator, struct pd_binary *binary)
 {
+	const uint32_t jobs = pd_binary_options(binary)->jobs;
 	const struct pd_samples *samples = generator->samples;
 	PD_TRY(pd_profiled_code(samples, &generator->functions));
 	PD_FREE_VEC struct pd_ranges wanted = { 0 };
@@ -323,8 +325,10 @@ static struct pd_error *select_probes(struct generator *generator, uint32_t jobs
 	pd_vec_each(context, &samples->contexts)
 		wanted.items[wanted.count++] = (struct pd_range){ context->call, context->call };
 	PD_TRY(pd_ranges_merge(&wanted));
-	return pd_probe_set_select(&generator->set, generator->probes,
-				   (struct pd_selection){ wanted.items, wanted.count, NULL, jobs });
+	PD_TRY(pd_probe_set_select(
+		&generator->set, generator->probes,
+		(struct pd_selection){ wanted.items, wanted.count, NULL, jobs }));
+	return pd_add_call_probes(binary, &samples->code, &wanted, &generator->set);
 }
 
 struct pd_error *pd_generate_by_probes(struct pd_binary *binary, const struct pd_samples *samples,
@@ -334,7 +338,7 @@ struct pd_error *pd_generate_by_probes(struct pd_binary *binary, const struct pd
 	PD_SCOPED(generator) generator = { .profile = profile, .paths = paths, .samples = samples };
 	PD_TRY(pd_binary_probes(binary, &generator.probes));
 	PD_TRY(pd_binary_descriptors(binary, &generator.names));
-	PD_TRY(select_probes(&generator, pd_binary_options(binary)->jobs));
+	PD_TRY(select_probes(&generator, binary));
 	PD_TRY(pd_find_omissions(binary, samples, &generator.set, &generator.is_omitted));
 	PD_TRY(profile->has_contexts ? generate_contexts(&generator) : generate_flat(&generator));
 	return pd_assign_checksums(binary, &generator.set, profile);

@@ -112,7 +112,7 @@ static struct pd_error *add_records(struct pd_profile *sizes, const struct pd_pr
 struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_samples *samples,
 				      bool by_probes, struct pd_profile *ret)
 {
-	PD_SCOPED(pd_dwarf_names) names = { .profile = ret, .map = &samples->code.map };
+	PD_SCOPED(pd_dwarf_names) names = { .profile = ret, .code = &samples->code };
 	PD_FREE_VEC struct pd_ranges functions = { 0 };
 	ret->has_contexts = true;
 	PD_TRY(pd_binary_dwarf(binary, &names.dwarf));

@@ -224,7 +224,7 @@ static bool find_spot(struct hit_counter *counter, const struct pd_code_region *
 static bool count_hit(struct hit_counter *counter, const struct pd_hit *hit)
 {
 	struct pd_hot *hot = counter->hot;
-	const struct pd_code_region *region = pd_region_at(counter->names.map, hit->address);
+	const struct pd_code_region *region = pd_region_at(&counter->names.code->map, hit->address);
 	if (!region || !region->symbol) {
 		hot->samples += region ? hit->count : 0;
 		return true;
@@ -242,7 +242,7 @@ static struct pd_error *count_time(const struct pd_samples *samples, struct pd_b
 	PD_SCOPED(hit_counter) counter = { .hot = hot,
 					   .descriptors = pd_binary_names(binary),
 					   .names = { .profile = &hot->names,
-						      .map = &samples->code.map } };
+						      .code = &samples->code } };
 	PD_TRY(pd_binary_dwarf(binary, &counter.names.dwarf));
 	if (hot->by_probes) {
 		const struct pd_probes *probes;
@@ -250,7 +250,7 @@ static struct pd_error *count_time(const struct pd_samples *samples, struct pd_b
 		PD_TRY(pd_binary_probes(binary, &probes));
 		pd_vec_each(hit, &samples->hits) {
 			const struct pd_code_region *region =
-				pd_region_at(counter.names.map, hit->address);
+				pd_region_at(&samples->code.map, hit->address);
 			if (region &&
 			    !pd_vec_push(&ranges, (struct pd_range){ region->start, hit->address }))
 				return pd_no_memory();

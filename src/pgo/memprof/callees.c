@@ -9,6 +9,7 @@
 #include "base/numbering.h"
 #include "pgo/memprof/link.h"
 #include "pgo/profile/profile.h"
+#include "pgo/samples/branch_callee.h"
 
 static struct pd_error *add_callee(struct pd_memprof_link *link, struct pd_memprof_callee callee)
 {
@@ -23,16 +24,22 @@ static struct pd_error *add_callee(struct pd_memprof_link *link, struct pd_mempr
 	return NULL;
 }
 
-struct pd_error *pd_memprof_link_branch(struct pd_memprof_link *link, uint64_t from, uint64_t to,
-					uint64_t count)
+struct pd_error *pd_memprof_link_samples(struct pd_memprof_link *link,
+					 const struct pd_samples *samples)
 {
-	const uint32_t index = pd_u64map_get(&link->call_by_address, from);
-	struct pd_memprof_callee callee = { .samples = count, .sources = PD_FROM_SAMPLES };
-	if (index == PD_NONE || !link->calls.items[index].is_indirect ||
-	    !pd_memprof_function_at(link, to, &callee.guid))
-		return NULL;
-	callee.site = link->calls.items[index].site;
-	return add_callee(link, callee);
+	pd_vec_each(branch, &samples->branches) {
+		const uint32_t index = pd_u64map_get(&link->call_by_address, branch->from);
+		if (index == PD_NONE || !link->calls.items[index].is_indirect || !branch->count)
+			continue;
+		const struct pd_branch_callee called = pd_callee_of_branch(samples, branch);
+		struct pd_memprof_callee callee = { .samples = branch->count,
+						    .site = link->calls.items[index].site,
+						    .sources = PD_FROM_SAMPLES };
+		PD_TRY(pd_memprof_identify(link, called.symbol, called.name, &callee.guid));
+		if (callee.guid)
+			PD_TRY(add_callee(link, callee));
+	}
+	return NULL;
 }
 
 /* Wherever a site's frames occur in a stack, the next frame inwards is in one of its callees. */
@@ -88,13 +95,55 @@ static bool knows_all_targets(const struct pd_memprof_link *link, const struct p
 }
 
 /*
+ * Maps to 1 the GUID of each function that only a stack shows under an indirect call, and that the
+ * binary also reaches by a tail call. The real callee may be the function with that tail call.
+ */
+static bool find_tail_callees(const struct pd_memprof_link *link, struct pd_u64map *ret)
+{
+	const struct pd_linkage *linkage = &link->linkage;
+	pd_vec_each(callee, &link->callees) {
+		const struct pd_linked_site *site = &link->sites[callee->site];
+		if (callee->sources == PD_FROM_STACK && site->calls &&
+		    !knows_all_targets(link, site) && !pd_u64map_at(ret, callee->guid))
+			return false;
+	}
+	if (!ret->count || !linkage->symbols)
+		return true;
+	PD_SCOPED(pd_u64map) functions = { 0 };
+	PD_FREE_VEC PD_VEC(struct pd_keyed) entries = { 0 };
+	pd_vec_each(symbol, &linkage->symbols->list) {
+		const uint32_t entry = pd_u64map_get(&link->function_by_entry, symbol->address);
+		if (entry != PD_NONE && pd_u64map_find(ret, link->entry_guids.items[entry])->used &&
+		    !(pd_u64map_at(&functions, symbol->address) &&
+		      pd_vec_push(&entries, (struct pd_keyed){ symbol->address, entry })))
+			return false;
+	}
+	uint64_t end = 0;
+	pd_vec_each(start, &linkage->symbols->by_address) {
+		const struct pd_symbol *symbol = &linkage->symbols->list.items[start->index];
+		if (symbol->address < end || pd_is_stub_name(symbol->name))
+			continue;
+		end = symbol->address + symbol->size;
+		pd_mark_tail_callees(
+			linkage,
+			pd_code_in(&linkage->arch, linkage->elf, symbol->address, symbol->size),
+			&functions);
+	}
+	pd_vec_each(entry, &entries) {
+		if (pd_u64map_get(&functions, entry->key) == 1)
+			pd_u64map_find(ret, link->entry_guids.items[entry->index])->value = 1;
+	}
+	return true;
+}
+
+/*
  * Moves the credible ones of a site's `candidates` to link->callees at `*kept`. A tail call leaves
  * no frame, so a stack can show a callee's callee: where the code names every target, the code is
  * believed. Several calls can also share a position, as a destructor and the unwinder do at a
  * closing brace: where stacks show which of them ran, the others are left out.
  */
 static void keep_credible(struct pd_memprof_link *link, const struct pd_memprof_callee *candidates,
-			  size_t count, uint32_t *kept)
+			  size_t count, const struct pd_u64map *tail_callees, uint32_t *kept)
 {
 	const uint32_t confirmed = PD_FROM_STACK | PD_FROM_DIRECT_CALL;
 	struct pd_linked_site *site = &link->sites[candidates->site];
@@ -106,7 +155,9 @@ static void keep_credible(struct pd_memprof_link *link, const struct pd_memprof_
 	site->first_callee = *kept;
 	for (size_t i = 0; i < count; i++) {
 		const uint32_t sources = candidates[i].sources;
-		if (sources == PD_FROM_STACK && is_known)
+		if (sources == PD_FROM_STACK &&
+		    (is_known ||
+		     (site->calls && pd_u64map_get(tail_callees, candidates[i].guid) == 1)))
 			link->tail_calls++;
 		else if (sources != PD_FROM_DIRECT_CALL || !has_confirmed)
 			link->callees.items[(*kept)++] = candidates[i];
@@ -123,13 +174,16 @@ static int by_site_and_guid(const void *left, const void *right)
 struct pd_error *pd_memprof_link_callees(struct pd_memprof_link *link)
 {
 	PD_TRY(gather(link));
+	PD_SCOPED(pd_u64map) tail_callees = { 0 };
+	if (!find_tail_callees(link, &tail_callees))
+		return pd_no_memory();
 	pd_vec_sort(&link->callees, by_site_and_guid);
 	uint32_t kept = 0;
 	for (size_t first = 0, end = 0; first < link->callees.count; first = end) {
 		while (end < link->callees.count &&
 		       link->callees.items[end].site == link->callees.items[first].site)
 			end++;
-		keep_credible(link, &link->callees.items[first], end - first, &kept);
+		keep_credible(link, &link->callees.items[first], end - first, &tail_callees, &kept);
 	}
 	link->callees.count = kept;
 	return NULL;

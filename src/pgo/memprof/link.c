@@ -6,7 +6,6 @@
 #include "pgo/memprof/link.h"
 
 #include "base/numbering.h"
-#include "object/code/code.h"
 #include "object/dwarf/dwarf.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
@@ -32,6 +31,9 @@ void pd_memprof_link_deinit(struct pd_memprof_link *link)
 	pd_vec_free(&link->callees);
 	pd_vec_free(&link->entry_guids);
 	pd_guid_names_deinit(&link->guid_names);
+	pd_linkage_deinit(&link->linkage);
+	pd_vec_free(&link->imports);
+	pd_u64map_deinit(&link->import_by_guid);
 	pd_u64map_deinit(&link->function_by_entry);
 	pd_u64map_deinit(&link->call_by_address);
 	pd_u64map_deinit(&link->callee_ids);
@@ -44,16 +46,25 @@ struct pd_bytes pd_memprof_name(const struct pd_memprof_link *link, uint64_t gui
 	const struct pd_bytes name = pd_guid_names_get(&link->guid_names, guid);
 	if (name.size)
 		return name;
+	const uint32_t import = pd_u64map_get(&link->import_by_guid, guid);
+	if (import != PD_NONE)
+		return link->imports.items[import];
 	const uint32_t function = pd_memprof_find_function(link->memprof, guid);
 	return function == PD_NONE ? name : link->memprof->functions.items[function].name;
 }
 
-bool pd_memprof_function_at(const struct pd_memprof_link *link, uint64_t address, uint64_t *ret)
+struct pd_error *pd_memprof_identify(struct pd_memprof_link *link, const struct pd_symbol *symbol,
+				     struct pd_bytes name, uint64_t *ret)
 {
-	const uint32_t index = pd_u64map_get(&link->function_by_entry, address);
-	if (index != PD_NONE)
-		*ret = link->entry_guids.items[index];
-	return index != PD_NONE;
+	const uint32_t index =
+		symbol ? pd_u64map_get(&link->function_by_entry, symbol->address) : PD_NONE;
+	*ret = index == PD_NONE ? 0 : link->entry_guids.items[index];
+	if (symbol || !name.size)
+		return NULL;
+	*ret = pd_guid(pd_unpromoted_name(name));
+	return pd_vec_find_or_add(&link->imports, &link->import_by_guid, *ret, name) == PD_NONE
+		       ? pd_no_memory()
+		       : NULL;
 }
 
 /** Records the function that starts at `address`, unless one is known there already. */
@@ -135,11 +146,20 @@ static struct pd_error *add_if_at_site(struct search *search,
 	struct pd_memprof_link *link = search->link;
 	struct pd_site_call call = { .address = address,
 				     .is_indirect = !pd_has_target(instruction.kind) };
-	call.has_target = !call.is_indirect && !pd_binary_elf(link->binary)->is_object &&
-			  pd_memprof_function_at(link, instruction.target, &call.target);
 	/* Of the direct jumps, only one to another function is a call. */
-	if (!pd_is_call(instruction.kind) && !call.is_indirect &&
-	    (!call.has_target || instruction.target == definition->ranges[0].start))
+	const struct pd_interval *entry = &definition->ranges[0];
+	const bool is_direct_jump = pd_is_direct_jump(instruction.kind);
+	if (is_direct_jump && instruction.target >= entry->start && instruction.target < entry->end)
+		return NULL;
+	if (!pd_binary_elf(link->binary)->is_object) {
+		const struct pd_callee callee = pd_callee_of(&link->linkage, instruction);
+		if (pd_is_return_thunk(callee.name))
+			return NULL;
+		call.is_indirect = pd_is_open(callee);
+		PD_TRY(pd_memprof_identify(link, callee.symbol, callee.name, &call.target));
+		call.has_target = call.target;
+	}
+	if (is_direct_jump && !call.is_indirect && !call.has_target)
 		return NULL;
 	/* The instrumentation's own calls borrow the position of the code that they watch. */
 	if (call.has_target && pd_bytes_starts(pd_memprof_name(link, call.target), "__memprof_"))
@@ -231,6 +251,10 @@ static struct pd_error *find_calls(struct pd_memprof_link *link)
 		link->no_search = "its instructions are not x86 or AArch64";
 	if (link->no_search)
 		return NULL;
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_binary_symbols(link->binary, &symbols));
+	if (!pd_binary_elf(link->binary)->is_object)
+		PD_TRY(pd_linkage_load(pd_binary_elf(link->binary), symbols, &link->linkage));
 	PD_TRY(find_entries(link, search.dwarf));
 	for (uint32_t unit = 0; unit < pd_dwarf_unit_count(search.dwarf); unit++)
 		PD_TRY(pd_dwarf_each_definition(search.dwarf, unit, sweep, &search));

@@ -1,7 +1,9 @@
 /* A MemProf profile joined to a binary: names, source lines, call instructions and callees. */
 #pragma once
 #include "binary/guid_names.h"
+#include "object/code/calls.h"
 #include "pgo/memprof/memprof.h"
+#include "pgo/samples/samples.h"
 
 /** Where the knowledge of a callee comes from, as bits. */
 enum pd_callee_source {
@@ -54,6 +56,9 @@ struct pd_memprof_link {
 
 	/* private */
 	struct pd_guid_names guid_names;
+	struct pd_linkage linkage; /* loaded unless `no_search` is set, or there is no binary */
+	PD_VEC(struct pd_bytes) imports; /* the names of callees in other binaries */
+	struct pd_u64map import_by_guid;
 	struct pd_u64map function_by_entry, call_by_address, callee_ids, callee_by_key;
 	PD_VEC(uint64_t) entry_guids;
 };
@@ -67,13 +72,18 @@ PD_MUST_USE struct pd_error *pd_memprof_link_init(struct pd_memprof_link *ret,
 						  struct pd_binary *binary);
 void pd_memprof_link_deinit(struct pd_memprof_link *link);
 
-/** A sampled branch. It counts if it goes from a site's indirect call to a function's entry. */
-PD_MUST_USE struct pd_error *pd_memprof_link_branch(struct pd_memprof_link *link, uint64_t from,
-						    uint64_t to, uint64_t count);
-/** Decides on the callees. Call it once, after the last pd_memprof_link_branch. */
+/** Adds the targets that samples show for the sites' indirect calls. Borrows their names. */
+PD_MUST_USE struct pd_error *pd_memprof_link_samples(struct pd_memprof_link *link,
+						     const struct pd_samples *samples);
+/** Decides on the callees. Call it once, after any pd_memprof_link_samples. */
 PD_MUST_USE struct pd_error *pd_memprof_link_callees(struct pd_memprof_link *link);
 
 /** The function's name in the binary, or else in the profile. Empty if neither has it. */
 struct pd_bytes pd_memprof_name(const struct pd_memprof_link *link, uint64_t guid);
-/** The GUID of the function that starts at `address`. False if none does. */
-bool pd_memprof_function_at(const struct pd_memprof_link *link, uint64_t address, uint64_t *ret);
+/**
+ * Sets *ret to the GUID of a callee, which is `symbol` or else is called `name` in another binary;
+ * or to 0 if it has neither.
+ */
+PD_MUST_USE struct pd_error *pd_memprof_identify(struct pd_memprof_link *link,
+						 const struct pd_symbol *symbol,
+						 struct pd_bytes name, uint64_t *ret);

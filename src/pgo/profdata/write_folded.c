@@ -28,6 +28,17 @@ static struct pd_error *merge_sites(const struct pd_profile *profile, struct pd_
 	return NULL;
 }
 
+/* A semicolon, as in Rust's [u8; 4], would end the frame. It becomes a colon. */
+static void put_frame(struct pd_sink *sink, struct pd_bytes name)
+{
+	for (bool goes_on = true; goes_on;) {
+		struct pd_bytes part;
+		goes_on = pd_bytes_cut(name, ";", &part, &name);
+		pd_put_escaped(sink, part, PD_ESCAPE_TEXT);
+		pd_put(sink, goes_on ? ":" : "");
+	}
+}
+
 struct pd_error *pd_profile_write_folded(const struct pd_profile *profile, bool demangle,
 					 struct pd_sink *sink)
 {
@@ -47,8 +58,7 @@ struct pd_error *pd_profile_write_folded(const struct pd_profile *profile, bool 
 			readable.size = 0;
 			if (demangle)
 				pd_demangle_short(name, &readable);
-			pd_put_escaped(sink, readable.size ? pd_sink_bytes(&readable) : name,
-				       PD_ESCAPE_TEXT);
+			put_frame(sink, readable.size ? pd_sink_bytes(&readable) : name);
 			pd_put(sink, i ? ";" : "");
 		}
 		pd_put_labelled(sink, " ", merged.frames.items[*record].total);
