@@ -104,12 +104,13 @@ def test_text_says_which_flag_it_loses(case):
 @pytest.fixture
 def profiled(tmp_path, lbrtrace):
     """profiled(KIND, COMPILER, ARGUMENT..., NAME=TEXT...) builds, traces and profiles a program."""
-    def build(kind, *command, **sources):
+    def build(kind, *command, status=0, **sources):
         for name, text in sources.items():
             (tmp_path / name.replace("_", ".")).write_text(text)
         run(*command, "-no-pie", "-o", "app", cwd=tmp_path)
         run(lbrtrace, "-g", "-p", "3", "-o", "trace", "./app", cwd=tmp_path)
-        return probedump("--samples=trace", f"--profile={kind}", "app", cwd=tmp_path)
+        return probedump("--samples=trace", f"--profile={kind}", "app", cwd=tmp_path,
+                         status=status)
     return build
 
 
@@ -218,11 +219,44 @@ def test_caller_without_dwarf_cuts_the_context(profiled, tmp_path):
         "context", "clang-22", "-O2", "-g", "strong.c", "main.o", **HOOKS).stdout, re.M)
 
 
-def test_line_tables_alone_give_the_symbols_name_and_a_warning(profiled, tmp_path):
+def test_line_tables_alone_give_stacks_but_no_profile(profiled, tmp_path):
+    command = ["clang-22", "-O2", "-gline-tables-only", "-funique-internal-linkage-names", "a.c"]
     result = profiled(
-        "flat", "clang-22", "-O2", "-gline-tables-only", "-funique-internal-linkage-names", "a.c",
+        "folded", *command,
         a_c="volatile int g; static void step(int x) { g -= x; }\n"
             "static __attribute__((noinline)) void work(int x) { step(x); }\n"
             "int main(void) { for (int i = 0; i < 99; i++) work(i); }")
     (name,) = (name for name in functions(tmp_path / "app") if name.startswith("_ZL4work"))
-    assert f"\n{name}:" in "\n" + result.stdout and "-fdebug-info-for-profiling" in result.stderr
+    assert f"{name};step" in result.stdout
+    assert "-fdebug-info-for-profiling" in profiled("flat", *command, status=2).stderr
+
+
+def test_gccs_internal_functions_have_their_symbols_names(profiled, tmp_path):
+    result = profiled("flat", "g++", "-O2", "-g", "a.cc", a_cc="""volatile int g; namespace {
+        struct D { __attribute__((noipa)) static void f() { g += 1; } };
+        struct E { __attribute__((noipa)) static void f() { g += 2; } }; }
+        int main() { auto both = [] { D::f(); E::f(); }; for (int i = 0; i < 99; i++) both(); }""")
+    assert set(re.findall(r"^(\S+?):", result.stdout, re.M)) == {"main"} | {
+        name for name in functions(tmp_path / "app") if name.endswith("1fEv")}
+    assert "-g" not in result.stderr
+
+
+def test_folded_frame_has_no_semicolon(profiled, tmp_path):
+    profiled("flat", "clang-22", "-O1", "-g", PROBES, "a.c", a_c="""volatile int g;
+        void f(int) __asm__("_RNvXs_Cs1234_5crateAhj4_NtB4_5Trait3run");
+        __attribute__((noinline)) void f(int n) { for (int i = 0; i < n; i++) g += i; }
+        int main(void) { f(99); }""")
+    assert "main;<[u8: 4] as crate::Trait>::run " in probedump(
+        "--samples=trace", "--profile=folded", "-C", "app", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("flag", [PROBES, "-fdebug-info-for-profiling"])
+def test_symbol_list_lacks_what_ran_and_could_not_be_counted(profiled, tmp_path, flag):
+    (tmp_path / "strong.c").write_text(HOOKS["strong_c"] + "void never(void) { g = 0; }")
+    run("clang-22", "-O2", "-c", "strong.c", cwd=tmp_path)
+    profiled("flat", "clang-22", "-O2", "-g", flag, "main.c", "strong.o", main_c=HOOKS["main_c"])
+    probedump("--samples=trace", "--profile", BINARY, "--symbol-list", "app", "-o", "prof",
+              cwd=tmp_path)
+    listed = run("llvm-profdata-22", "show", "--sample", "--show-prof-sym-list", "prof",
+                 cwd=tmp_path).stdout.split("Dump profile symbol list")[1].split()
+    assert {"main", "never", "hook"} & set(listed) == {"main", "never"}
