@@ -89,11 +89,6 @@ static struct pd_error *add_rows(struct search *search, struct pd_line_table *li
 static struct pd_error *none(const struct pd_binary *binary, const struct pd_dwarf *dwarf)
 {
 	const char *path = pd_binary_elf(binary)->path;
-	if (pd_dwarf_is_damaged(dwarf))
-		return pd_error_create(
-			PD_ERROR_MALFORMED,
-			"%s: its DWARF is too damaged to give any discriminator; build it again",
-			path);
 	if (!pd_dwarf_unit_count(dwarf))
 		return pd_error_create(
 			PD_ERROR_ABSENT,
@@ -127,6 +122,7 @@ struct pd_error *pd_call_marks_find(struct pd_binary *binary, const struct pd_fi
 		pd_vec_each(sequence, &lines->sequences)
 			PD_TRY(add_rows(&search, lines, sequence));
 	}
+	PD_TRY(pd_dwarf_require_whole(dwarf));
 	if (!search.saw_any)
 		return none(binary, dwarf);
 	return pd_vec_sort_by_key(ret) ? NULL : pd_no_memory();

@@ -74,5 +74,6 @@ struct pd_error *pd_guid_names_load(struct pd_binary *binary, struct pd_guid_nam
 		PD_TRY(pd_dwarf_each_inlined(dwarf, unit, add_inlined, &loader));
 		names->has_inlinees = true;
 	}
-	return NULL;
+	/* Without descriptors, a function that DWARF failed to name would seem not to exist. */
+	return pd_binary_names(binary)->list.count ? NULL : pd_dwarf_require_whole(dwarf);
 }

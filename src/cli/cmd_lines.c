@@ -2,9 +2,16 @@
 #include "cli/cli.h"
 #include "probes/records/source.h"
 
+struct lines {
+	struct cli *cli;
+	struct pd_source source;
+};
+
 static struct pd_error *attach(struct cli *cli, void *state, struct cli_input *input)
 {
-	struct pd_source *source = state;
+	struct lines *lines = state;
+	struct pd_source *source = &lines->source;
+	lines->cli = cli;
 	PD_TRY(pd_binary_dwarf(input->binary, &source->dwarf));
 	if (!pd_dwarf_unit_count(source->dwarf) && !pd_dwarf_is_damaged(source->dwarf) &&
 	    pd_binary_holder(input->binary, PD_PROBE_SECTION))
@@ -15,15 +22,18 @@ static struct pd_error *attach(struct cli *cli, void *state, struct cli_input *i
 	return NULL;
 }
 
+/* DWARF is read as the reports need it, so only now is it known whether they met damage. */
 static void detach(void *state)
 {
-	struct pd_source *source = state;
-	pd_source_deinit(source);
-	*source = (struct pd_source){ 0 };
+	struct lines *lines = state;
+	if (lines->source.dwarf && pd_dwarf_is_damaged(lines->source.dwarf))
+		cli_report(lines->cli, pd_dwarf_require_whole(lines->source.dwarf));
+	pd_source_deinit(&lines->source);
+	*lines = (struct lines){ 0 };
 }
 
 const struct cli_command cli_lines = {
-	.state_size = sizeof(struct pd_source),
+	.state_size = sizeof(struct lines),
 	.attach = attach,
 	.detach = detach,
 };

@@ -97,7 +97,7 @@ struct pd_error *pd_source_lines_load(struct pd_source_lines *lines, struct pd_d
 	lines->code.count = lines->paths.count = lines->paths_by_name.count = 0;
 	for (uint32_t unit = 0; unit < pd_dwarf_unit_count(dwarf); unit++)
 		PD_TRY(add_table(lines, pd_dwarf_lines(dwarf, unit)));
-	PD_TRY(pd_dwarf_failure(dwarf));
+	PD_TRY(pd_dwarf_require_whole(dwarf));
 	lines->is_loaded =
 		pd_vec_sort_by_key(&lines->code) && pd_vec_sort_by_key(&lines->paths_by_name);
 	return lines->is_loaded ? NULL : pd_no_memory();

@@ -1,6 +1,7 @@
 #!/bin/bash
 # One C++ program with each form of DWARF. Outputs: v4 and v5; with clang 22 also v2, v3, dwarf64,
-# zlib, gc (dead sequences), split (.dwo), packed, packed4 and packed5 (.dwp) and v5.o.
+# zlib, gc (dead sequences), split (.dwo), packed, packed4 and packed5 (.dwp) and v5.o; and, of two
+# units each, two, zdebug, form, expressions, zstd-dwo, split4, split-form and split-inlining.
 source "$(dirname "$0")/lib.sh"
 
 sample words.cpp
@@ -35,3 +36,19 @@ for version in 4 5; do
 	llvm-dwp-22 -e packed$version -o packed$version.dwp
 	rm first.dwo second.dwo
 done
+
+# two_units NAME FLAG...
+two_units() {
+	clang -O2 -g "$P" "${@:2}" -c app.c -o "$1-1.o"
+	clang -O2 -g "$P" "${@:2}" -Dmain=second -c app.c -o "$1-2.o"
+	objcopy --keep-global-symbol=second "$1-2.o"
+	clang "$1"-[12].o -o "$1"
+}
+two_units two
+objcopy --compress-debug-sections=zlib-gnu two zdebug
+two_units form -mllvm -minimize-addr-in-v5=Form
+two_units expressions -mllvm -minimize-addr-in-v5=Expressions
+two_units zstd-dwo -gsplit-dwarf -gz=zstd
+two_units split4 -gsplit-dwarf -gdwarf-4
+two_units split-form -gsplit-dwarf -mllvm -minimize-addr-in-v5=Form
+two_units split-inlining -gsplit-dwarf -gdwarf-4 -fsplit-dwarf-inlining

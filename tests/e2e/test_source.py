@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import pytest
-from support import craft, probedump, run, sections
+from support import craft, functions, need, probedump, run, sections
 from support.craft import TEXT, descriptor, probe, record
 
 COMPILERS = [(version, name) for version in [14, 16, 19, 22] for name in ["v4", "v5"]]
@@ -35,7 +35,8 @@ def test_lines_are_llvm_symbolizers(case, version, name):
 
 
 @pytest.mark.parametrize("version, name", [
-    (14, "v4"), (22, "v5"), (22, "split"), (22, "packed"), (22, "packed4"), (22, "packed5")])
+    (14, "v4"), (22, "v5"), (22, "split"), (22, "packed"), (22, "packed4"), (22, "packed5"),
+    (22, "two")])
 def test_inlined_calls_are_llvm_symbolizers(case, version, name):
     """Where a probe's instruction is of its own inlined copy, which need not be so."""
     program = case("dwarf", version) / name
@@ -52,6 +53,55 @@ def test_inlined_calls_are_llvm_symbolizers(case, version, name):
             assert [(site["line"], site["column"]) for site in item["inlined_at"]] == [
                 (frame["Line"], frame["Column"]) for frame in callers]
     assert compared
+
+
+@pytest.mark.parametrize("name", ["zdebug", "form", "expressions", "zstd-dwo", "split4",
+                                  "split-form", "split-inlining"])
+def test_each_encoding_of_dwarf_gives_the_same_answers(case, name):
+    def answers(program):
+        result = probedump("--probes", "-l", "--discriminators", "--format=json", program)
+        assert not result.stderr
+        return [{**item, "file": None} for item in result.json()]
+    assert answers(case("dwarf") / name) == answers(case("dwarf") / "two")
+
+
+def test_what_is_made_from_dwarf_needs_its_split_units(tmp_path):
+    """A .dwo file of another build is as good as none."""
+    need("clang-22")
+    for body in ["g = 1", "int other = g; g = other + 1"]:
+        (tmp_path / "a.c").write_text(f"volatile int g; int main(void) {{ {body}; }}")
+        run("clang-22", "-O2", "-g", "-gsplit-dwarf", "-fpseudo-probe-for-profiling", "-c", "a.c",
+            cwd=tmp_path)
+        if body == "g = 1":
+            run("clang-22", "-no-pie", "a.o", "-o", "app", cwd=tmp_path)
+    main = functions(tmp_path / "app")["main"].address
+    (tmp_path / "counts").write_text(f"1\n{main:x}-{main:x}:10\n0\n")
+    for action in [["--discriminators"], ["--samples=counts", "--profile", "--by-lines"]]:
+        result = probedump(*action, "app", cwd=tmp_path, status=2)
+        assert "a.dwo" in result.stderr and not result.stdout
+    assert all(item["line"] for item in located(tmp_path / "app"))
+
+
+@pytest.mark.parametrize("target", ["x86_64", "i386"])
+def test_compact_relocations_read_as_ordinary_ones(tmp_path, target):
+    need("clang-22")
+    (tmp_path / "a.c").write_text("""
+        void far(int); static volatile int table[99];
+        static __attribute__((noinline)) void near(int x) { table[98] = x; far(x); table[3]++; }
+        void f(int x) { near(x); __asm__(".fill 300, 1, 0x90"); near(x + 1); far(table[0]); }""")
+
+    def answers(*flags):
+        run("clang-22", f"--target={target}-linux", "-O2", "-g", "-fpseudo-probe-for-profiling",
+            "-ffunction-sections", *flags, "-c", "a.c", cwd=tmp_path)
+        result = probedump("--disassemble", "--discriminators", "-l", "--format=json", "a.o",
+                           cwd=tmp_path)
+        # On i386, ordinary relocations leave the addend in the instruction.
+        return [{**item, "bytes": None, "text": None, "symbol": item.get("symbol", "").split("+")[0]}
+                for item in result.json()]
+
+    compact = answers("-Wa,--crel,--allow-experimental-crel")
+    assert any(section.name.startswith(".crel") for section in sections(tmp_path / "a.o"))
+    assert compact == answers() and "far" in [item.get("symbol") for item in compact]
 
 
 def test_object_has_the_lines_of_its_program(case):
@@ -80,16 +130,17 @@ def test_without_debug_information_nothing_is_dropped(case):
 
 
 @pytest.mark.parametrize("section", [".debug_line", ".debug_info", ".debug_abbrev"])
-def test_bad_dwarf_costs_only_the_lines(case, tmp_path, section):
+def test_bad_dwarf_fails_only_what_needs_it(case, tmp_path, section):
     program = case("dwarf") / "v3"
     image = bytearray(program.read_bytes())
     (header,) = [found for found in sections(program) if found.name == section]
     image[header.offset + 4:header.offset + header.size] = b"\xff" * (header.size - 4)
     (tmp_path / "a.out").write_bytes(image)
-    result = probedump("--probes", "-l", "--format=json", tmp_path / "a.out")
+    result = probedump("--probes", "-l", "--format=json", tmp_path / "a.out", status=2)
     assert [item["address"] for item in result.json()] == [
         item["address"] for item in located(program)]
-    assert "warning" in result.stderr
+    assert "damaged" in result.stderr
+    assert not probedump("--probes", tmp_path / "a.out").stderr
 
 
 def is_probe_value(value):

@@ -66,6 +66,11 @@ bool pd_dwarf_is_damaged(const struct pd_dwarf *dwarf);
  */
 PD_MUST_USE struct pd_error *pd_dwarf_failure(const struct pd_dwarf *dwarf);
 /**
+ * Like pd_dwarf_failure, and also an error if a query met damage or a split unit that is not here.
+ * Ask this for a result that is made from DWARF, and cannot show what it lacks.
+ */
+PD_MUST_USE struct pd_error *pd_dwarf_require_whole(const struct pd_dwarf *dwarf);
+/**
  * Takes over an error that a caller cannot return. Damage becomes a warning. `error` may be NULL.
  */
 void pd_dwarf_report(struct pd_dwarf *dwarf, struct pd_error *error);

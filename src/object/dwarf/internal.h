@@ -37,7 +37,7 @@ struct pd_unit {
 	bool is_skeleton, has_scopes;
 	uint64_t lines_offset;
 	/*
-	 * For a unit from a .dwp, the skeleton's DW_AT_low_pc. libdw does not know that skeleton,
+	 * For a split unit, the skeleton's DW_AT_low_pc. libdw does not know that skeleton,
 	 * so this is added to the unit's range lists here.
 	 */
 	uint64_t base;
@@ -55,8 +55,8 @@ struct pd_dwarf {
 	const struct pd_reporter *reporter;
 	struct pd_memory_elf image;
 	Dwarf *handle;
-	struct pd_package *package; /* NULL until a split unit is needed */
-	uint32_t warnings;	    /* of damage, including those that were not shown */
+	struct pd_split *split; /* NULL until a split unit is needed */
+	uint32_t warnings;	/* of damage, including those that were not shown */
 	bool missed_split_unit, lacks_memory;
 
 	PD_VEC(struct pd_unit) units;
@@ -78,10 +78,16 @@ struct pd_dwarf {
 /** The contents of a debug section, or empty ones if the file lacks it. */
 PD_MUST_USE struct pd_error *pd_dwarf_section(struct pd_elf *elf, const char *name,
 					      struct pd_section *ret);
-/** Gives these sections to libdw. `image` is to be deinitialised even after a failure. */
-PD_MUST_USE struct pd_error *pd_dwarf_begin(const struct pd_elf *elf,
-					    const struct pd_section *sections, size_t count,
+/**
+ * Gives these sections of `elf` to libdw. The first two are the DIEs and their abbreviations, which
+ * may be replaced by copies. `image` is to be deinitialised even after a failure.
+ */
+PD_MUST_USE struct pd_error *pd_dwarf_begin(struct pd_dwarf *dwarf, const struct pd_elf *elf,
+					    struct pd_section *sections, size_t count,
 					    struct pd_memory_elf *image, Dwarf **ret);
+
+/** The path of the .dwo file that a skeleton names, or NULL. */
+const char *pd_dwo_name(Dwarf_Die *die);
 
 /** libdw's last error, at an offset in a section or at `die`. */
 PD_MUST_USE struct pd_error *pd_dwarf_error(const struct pd_elf *elf, const char *section,

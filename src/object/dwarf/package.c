@@ -11,48 +11,25 @@
 #include "object/dwarf/package.h"
 
 #include <dwarf.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/mapping.h"
-#include "object/elf/contents.h"
+#include "object/dwarf/internal.h"
 
-/*
- * The sections of one unit. Those before INDEXED_PARTS are sliced by the index, and those before
- * PACKED_PARTS are in the package.
- */
-enum part {
-	INFO,
-	ABBREVIATIONS,
-	STRING_OFFSETS,
-	RANGE_LISTS,
-	INDEXED_PARTS,
-	STRINGS = INDEXED_PARTS,
-	PACKED_PARTS,
-	ADDRESSES = PACKED_PARTS, /* these two are in the program itself */
-	RANGES,
-	PARTS
-};
-
-static const char *const part_names[PARTS] = {
+static const char *const part_names[PD_UNIT_PARTS] = {
 	".debug_info.dwo", ".debug_abbrev.dwo", ".debug_str_offsets.dwo", ".debug_rnglists.dwo",
 	".debug_str.dwo",  ".debug_addr.dwo",	".debug_ranges.dwo",
 };
 
-static const uint32_t column_ids[INDEXED_PARTS] = { DW_SECT_INFO, DW_SECT_ABBREV,
-						    DW_SECT_STR_OFFSETS, DW_SECT_RNGLISTS };
+static const uint32_t column_ids[PD_INDEXED_PARTS] = { DW_SECT_INFO, DW_SECT_ABBREV,
+						       DW_SECT_STR_OFFSETS, DW_SECT_RNGLISTS };
 
 #define INDEX_HEADER_BYTES 16
-
-struct opened_unit {
-	struct pd_memory_elf image;
-	Dwarf *handle;
-};
 
 struct pd_package {
 	struct pd_mapping mapping;
 	struct pd_elf *elf;
-	struct pd_section index, parts[PACKED_PARTS];
+	struct pd_section index, parts[PD_PACKED_PARTS];
 	/*
 	 * The index is GNU's version 2, from before DWARF 5. There, column 8 is macros, not range
 	 * lists.
@@ -60,18 +37,12 @@ struct pd_package {
 	bool is_gnu;
 	uint32_t columns, rows, slots;
 	struct pd_u64map row_by_id;
-	PD_VEC(struct opened_unit) opened;
 };
 
 void pd_package_destroy(struct pd_package *package)
 {
 	if (!package)
 		return;
-	pd_vec_each(unit, &package->opened) {
-		dwarf_end(unit->handle);
-		pd_memory_elf_deinit(&unit->image);
-	}
-	pd_vec_free(&package->opened);
 	pd_u64map_deinit(&package->row_by_id);
 	pd_elf_destroy(package->elf);
 	pd_mapping_deinit(&package->mapping);
@@ -108,32 +79,28 @@ static struct pd_error *read_index(struct pd_package *package)
 static struct pd_error *load(struct pd_package *package, const char *path)
 {
 	PD_TRY(pd_mapping_open(path, &package->mapping));
+	/* A program with thousands of .dwo files would run out of descriptors. */
+	close(package->mapping.fd);
+	package->mapping.fd = -1;
 	PD_TRY(pd_elf_open(path, package->mapping.bytes, true, &package->elf));
-	for (size_t i = 0; i < PACKED_PARTS; i++)
+	for (size_t i = 0; i < PD_PACKED_PARTS; i++)
 		PD_TRY(pd_dwarf_section(package->elf, part_names[i], &package->parts[i]));
-	package->parts[STRINGS].size = pd_elf_strings(package->parts[STRINGS]).size;
+	package->parts[PD_PART_STRINGS].size = pd_elf_strings(package->parts[PD_PART_STRINGS]).size;
 	PD_TRY(pd_dwarf_section(package->elf, ".debug_cu_index", &package->index));
-	return read_index(package);
+	return package->index.size ? read_index(package) : NULL;
 }
 
-/* Opens FILE.dwp or, for app.debug, also app.dwp. If there is none, the package stays empty. */
-static struct pd_error *open_package(struct pd_dwarf *dwarf)
+struct pd_error *pd_package_open(const char *path, struct pd_package **ret)
 {
-	dwarf->package = calloc(1, sizeof(*dwarf->package));
-	if (!dwarf->package)
-		return pd_no_memory();
-	struct pd_bytes stems[2] = { pd_bytes_of(dwarf->elf->path) }, extension;
-	pd_bytes_cut_last(stems[0], '.', &stems[1], &extension);
-	for (size_t i = 0; i <= pd_bytes_is(extension, "debug"); i++) {
-		PD_FREE char *path = NULL;
-		if (asprintf(&path, "%.*s.dwp", PD_BYTES_ARG(stems[i])) < 0) {
-			path = NULL;
-			return pd_no_memory();
-		}
-		if (!access(path, F_OK))
-			return load(dwarf->package, path);
-	}
+	PD_AUTO(pd_package) *package = calloc(1, sizeof(*package));
+	PD_TRY(package ? load(package, path) : pd_no_memory());
+	*ret = PD_TAKE(package);
 	return NULL;
+}
+
+const struct pd_elf *pd_package_elf(const struct pd_package *package)
+{
+	return package->elf;
 }
 
 /* Points `parts` at the slices of the package's sections that belong to the unit in `row`. */
@@ -149,7 +116,8 @@ static struct pd_error *slice_parts(const struct pd_package *package, uint32_t r
 	for (uint32_t column = 0; column < package->columns; column++) {
 		const uint32_t id = pd_cursor_u32(&ids);
 		const uint64_t offset = pd_cursor_u32(&offsets), size = pd_cursor_u32(&sizes);
-		for (size_t i = 0; i < (package->is_gnu ? RANGE_LISTS : INDEXED_PARTS); i++) {
+		for (size_t i = 0; i < (package->is_gnu ? PD_PART_RANGE_LISTS : PD_INDEXED_PARTS);
+		     i++) {
 			if (id != column_ids[i] || !size)
 				continue;
 			if (offset + size > package->parts[i].size)
@@ -159,63 +127,18 @@ static struct pd_error *slice_parts(const struct pd_package *package, uint32_t r
 			parts[i].size = size;
 		}
 	}
-	parts[STRINGS] = package->parts[STRINGS];
+	parts[PD_PART_STRINGS] = package->parts[PD_PART_STRINGS];
 	return NULL;
 }
 
-/*
- * Points `ret` at the unit's entries in a section of the program itself. The skeleton says where
- * they start, in either of the two attributes `bases`.
- */
-static struct pd_error *slice_program_section(struct pd_dwarf *dwarf, Dwarf_Die *skeleton,
-					      const char *name, const uint32_t bases[2],
-					      struct pd_section *ret)
+struct pd_error *pd_package_parts(const struct pd_package *package, uint64_t id,
+				  struct pd_section ret[PD_UNIT_PARTS])
 {
-	struct pd_section whole;
-	PD_TRY(pd_dwarf_section(dwarf->elf, name, &whole));
-	Dwarf_Attribute attribute;
-	Dwarf_Word base = 0;
-	if (dwarf_attr(skeleton, bases[0], &attribute) ||
-	    dwarf_attr(skeleton, bases[1], &attribute))
-		dwarf_formudata(&attribute, &base);
-	if (base < whole.size) {
-		ret->data = whole.data + base;
-		ret->size = whole.size - base;
+	for (size_t i = 0; i < PD_UNIT_PARTS; i++) {
+		ret[i] = (struct pd_section){ .name = part_names[i] };
+		if (i < PD_PACKED_PARTS && !package->index.size)
+			ret[i] = package->parts[i];
 	}
-	return NULL;
-}
-
-struct pd_error *pd_package_follow(struct pd_dwarf *dwarf, struct pd_unit *unit)
-{
-	if (!dwarf->package)
-		PD_TRY(open_package(dwarf));
-	struct pd_package *package = dwarf->package;
-	uint64_t id = 0;
-	dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
 	const uint32_t row = pd_u64map_get(&package->row_by_id, id);
-	if (row == PD_NONE)
-		return pd_error_create(PD_ERROR_ABSENT, "%s: no such unit", dwarf->elf->path);
-
-	struct pd_section parts[PARTS];
-	for (size_t i = 0; i < PARTS; i++)
-		parts[i] = (struct pd_section){ .name = part_names[i] };
-	PD_TRY(slice_parts(package, row, parts));
-	PD_TRY(slice_program_section(dwarf, &unit->die, ".debug_addr",
-				     (uint32_t[]){ DW_AT_addr_base, DW_AT_GNU_addr_base },
-				     &parts[ADDRESSES]));
-	PD_TRY(slice_program_section(dwarf, &unit->die, ".debug_ranges",
-				     (uint32_t[]){ DW_AT_GNU_ranges_base, DW_AT_GNU_ranges_base },
-				     &parts[RANGES]));
-	if (!pd_vec_push(&package->opened, (struct opened_unit){ 0 }))
-		return pd_no_memory();
-	struct opened_unit *opened = pd_vec_last(&package->opened);
-	PD_TRY(pd_dwarf_begin(package->elf, parts, PARTS, &opened->image, &opened->handle));
-
-	Dwarf_CU *split = NULL;
-	Dwarf_Die die = { 0 };
-	if (dwarf_get_units(opened->handle, NULL, &split, NULL, NULL, &die, NULL) || !die.cu)
-		return pd_dwarf_error(package->elf, part_names[INFO], 0);
-	dwarf_lowpc(&unit->die, &unit->base);
-	unit->die = die;
-	return NULL;
+	return row == PD_NONE ? NULL : slice_parts(package, row, ret);
 }

@@ -8,7 +8,7 @@
 #include <errno.h>
 
 #include "base/bounds.h"
-#include "object/dwarf/package.h"
+#include "object/dwarf/split.h"
 
 /* A DIE whose children are being walked. */
 struct level {
@@ -147,37 +147,18 @@ static struct pd_error *walk_unit(struct pd_dwarf *dwarf, uint32_t index)
 	return pd_intervals_flatten(&unit->by_address, PD_LOWEST_WINS) ? NULL : pd_no_memory();
 }
 
-/*
- * Replaces a skeleton unit's DIE by that of its split unit, from the .dwp or else a .dwo file. If
- * neither has it, this warns, once for the file.
+/* Replaces a skeleton's DIE by that of its split unit. One that is absent is warned of once a file.
  */
 static void follow_skeleton(struct pd_dwarf *dwarf, struct pd_unit *unit)
 {
-	struct pd_error *error = pd_package_follow(dwarf, unit);
-	if (!error)
-		return;
-	if (pd_error_kind(error) == PD_ERROR_ABSENT)
-		pd_error_destroy(error);
-	else
-		pd_dwarf_report(dwarf, error);
-	errno = 0;
-	Dwarf_Die split;
-	if (!dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.cu) {
-		unit->die = split;
+	PD_AUTO(pd_error) *error = pd_split_follow(dwarf, unit);
+	if (!error || pd_error_kind(error) != PD_ERROR_ABSENT) {
+		pd_dwarf_report(dwarf, PD_TAKE(error));
 		return;
 	}
-	if (errno == ENOMEM)
-		pd_dwarf_report(dwarf, pd_no_memory());
-	if (dwarf->missed_split_unit || dwarf->lacks_memory)
-		return;
+	if (!dwarf->missed_split_unit)
+		pd_warn(dwarf->reporter, "%s", pd_error_message(error));
 	dwarf->missed_split_unit = true;
-	Dwarf_Attribute attribute;
-	const char *name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &attribute));
-	if (!name)
-		name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &attribute));
-	pd_warn(dwarf->reporter,
-		"%s: cannot read the split DWARF in %s, so its lines come without functions and inlined calls; put this build's .dwp beside the file, or its .dwo files where they were compiled",
-		dwarf->elf->path, name ? name : "a .dwo file");
 }
 
 struct pd_unit *pd_dwarf_scopes(struct pd_dwarf *dwarf, uint32_t index)

@@ -5,7 +5,8 @@
 
 #include "base/bounds.h"
 #include "base/paths.h"
-#include "object/dwarf/package.h"
+#include "object/dwarf/offset_addresses.h"
+#include "object/dwarf/split.h"
 #include "object/elf/contents.h"
 #include "object/elf/symtab.h"
 
@@ -48,6 +49,19 @@ struct pd_error *pd_dwarf_failure(const struct pd_dwarf *dwarf)
 	return dwarf && dwarf->lacks_memory ? pd_no_memory() : NULL;
 }
 
+struct pd_error *pd_dwarf_require_whole(const struct pd_dwarf *dwarf)
+{
+	PD_TRY(pd_dwarf_failure(dwarf));
+	if (!dwarf->warnings && !dwarf->missed_split_unit)
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: the result would be incomplete, since part of the DWARF is %s",
+		dwarf->elf->path,
+		dwarf->warnings ? "damaged; build it again, or give a sound copy with --debug-file"
+				: "in .dwo files or a .dwp that were not found; put them in place");
+}
+
 struct pd_error *pd_dwarf_error(const struct pd_elf *elf, const char *section, uint64_t offset)
 {
 	/* libdw's error codes are private, and it overwrites the one for lack of memory. */
@@ -71,10 +85,21 @@ static bool is_live(const struct pd_elf *elf, uint64_t address)
 	return pd_elf_is_code(pd_elf_section_at(elf, address));
 }
 
+static struct pd_error *add_range(const struct pd_dwarf *dwarf, struct pd_interval range,
+				  struct pd_intervals *ranges)
+{
+	return range.start < range.end && is_live(dwarf->elf, range.start) &&
+			       !pd_vec_push(ranges, range)
+		       ? pd_no_memory()
+		       : NULL;
+}
+
 struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, const struct pd_unit *unit,
 				 Dwarf_Die *die, uint32_t value, struct pd_intervals *ranges)
 {
 	Dwarf_Addr base, start, end;
+	if (pd_offset_address_range(die, &start, &end))
+		return add_range(dwarf, (struct pd_interval){ start, end, value }, ranges);
 	ptrdiff_t next = 0;
 	const bool may_lack_base = unit->base && dwarf_hasattr(die, DW_AT_ranges);
 	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
@@ -82,24 +107,32 @@ struct pd_error *pd_dwarf_ranges(const struct pd_dwarf *dwarf, const struct pd_u
 			start += unit->base;
 			end += unit->base;
 		}
-		if (start < end && is_live(dwarf->elf, start) &&
-		    !pd_vec_push(ranges, (struct pd_interval){ start, end, value }))
-			return pd_no_memory();
+		PD_TRY(add_range(dwarf, (struct pd_interval){ start, end, value }, ranges));
 	}
 	return next < 0 ? pd_dwarf_die_error(dwarf, die) : NULL;
 }
 
 /*
- * An object may have more sections of this name, in groups. They hold type units and are skipped.
+ * There may be more sections of this name, which hold type units: in groups in an object, and
+ * before the one that is wanted in GCC's .dwo files.
  */
 struct pd_error *pd_dwarf_section(struct pd_elf *elf, const char *name, struct pd_section *ret)
 {
-	*ret = (struct pd_section){ .path = elf->path, .name = name };
-	pd_elf_each(section, elf, name) {
-		if (!(section->flags & SHF_GROUP))
-			return pd_elf_contents(elf, section, ret);
-	}
+	const struct pd_elf_section *wanted = NULL;
+	pd_elf_each(section, elf, name)
+		wanted = section->flags & SHF_GROUP ? wanted : section;
+	*ret = (struct pd_section){ .path = elf->path };
+	if (wanted)
+		PD_TRY(pd_elf_contents(elf, wanted, ret));
+	ret->name = name; /* which for .zdebug_info is the name that libdw needs */
 	return NULL;
+}
+
+const char *pd_dwo_name(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_formstring(dwarf_attr(die, DW_AT_dwo_name, &attribute));
+	return name ? name : dwarf_formstring(dwarf_attr(die, DW_AT_GNU_dwo_name, &attribute));
 }
 
 /* Reads a string section up to its last NUL, because libdw would read past the end to find one. */
@@ -110,9 +143,11 @@ static struct pd_error *read_strings(struct pd_elf *elf, const char *name, struc
 	return NULL;
 }
 
-struct pd_error *pd_dwarf_begin(const struct pd_elf *elf, const struct pd_section *sections,
-				size_t count, struct pd_memory_elf *image, Dwarf **ret)
+struct pd_error *pd_dwarf_begin(struct pd_dwarf *dwarf, const struct pd_elf *elf,
+				struct pd_section *sections, size_t count,
+				struct pd_memory_elf *image, Dwarf **ret)
 {
+	PD_TRY(pd_spell_out_offset_addresses(elf, &dwarf->arena, &sections[0], &sections[1]));
 	PD_TRY(pd_memory_elf_open(elf, sections, count, image));
 	*ret = dwarf_begin_elf(image->handle, DWARF_C_READ, NULL);
 	struct pd_error *error = *ret ? NULL : pd_dwarf_error(elf, sections[0].name, 0);
@@ -124,11 +159,12 @@ struct pd_error *pd_dwarf_begin(const struct pd_elf *elf, const struct pd_sectio
 static struct pd_error *begin(struct pd_dwarf *dwarf)
 {
 	static const char *const others[] = {
-		".debug_abbrev",   ".debug_addr",	 ".debug_ranges",
-		".debug_rnglists", ".debug_str_offsets", ".gnu_debugaltlink",
+		".debug_addr",	      ".debug_ranges",	   ".debug_rnglists",
+		".debug_str_offsets", ".gnu_debugaltlink",
 	};
 	enum {
 		INFO,
+		ABBREVIATIONS,
 		LINES,
 		STRINGS,
 		LINE_STRINGS,
@@ -138,6 +174,7 @@ static struct pd_error *begin(struct pd_dwarf *dwarf)
 	PD_TRY(pd_dwarf_section(dwarf->elf, ".debug_info", &sections[INFO]));
 	if (!sections[INFO].size)
 		return NULL;
+	PD_TRY(pd_dwarf_section(dwarf->elf, ".debug_abbrev", &sections[ABBREVIATIONS]));
 	PD_TRY(pd_dwarf_section(dwarf->elf, ".debug_line", &sections[LINES]));
 	PD_TRY(read_strings(dwarf->elf, ".debug_str", &sections[STRINGS]));
 	PD_TRY(read_strings(dwarf->elf, ".debug_line_str", &sections[LINE_STRINGS]));
@@ -153,7 +190,7 @@ static struct pd_error *begin(struct pd_dwarf *dwarf)
 		.elf = dwarf->elf,
 		.reporter = &dwarf->line_reporter,
 	};
-	return pd_dwarf_begin(dwarf->elf, sections, PD_COUNT(sections), &dwarf->image,
+	return pd_dwarf_begin(dwarf, dwarf->elf, sections, PD_COUNT(sections), &dwarf->image,
 			      &dwarf->handle);
 }
 
@@ -203,8 +240,11 @@ static void list_units(struct pd_dwarf *dwarf)
 			break;
 		if (!die.cu)
 			report_damage(dwarf, "a unit of an unknown version or type");
-		else if (type == DW_UT_compile || type == DW_UT_skeleton)
-			pd_dwarf_report(dwarf, add_unit(dwarf, &die, type == DW_UT_skeleton));
+		/* libdw takes a skeleton of DWARF 4 for a split unit if -fsplit-dwarf-inlining
+		 * filled it. */
+		else if (type == DW_UT_compile || type == DW_UT_skeleton ||
+			 type == DW_UT_split_compile)
+			pd_dwarf_report(dwarf, add_unit(dwarf, &die, type != DW_UT_compile));
 	}
 	if (errno == ENOMEM)
 		pd_dwarf_report(dwarf, pd_no_memory());
@@ -272,10 +312,10 @@ void pd_dwarf_destroy(struct pd_dwarf *dwarf)
 	pd_vec_free(&dwarf->frames);
 	pd_u64map_deinit(&dwarf->table_by_offset);
 	pd_u64map_deinit(&dwarf->function_by_die);
-	pd_arena_deinit(&dwarf->arena);
-	pd_package_destroy(dwarf->package);
+	pd_split_destroy(dwarf->split);
 	dwarf_end(dwarf->handle);
 	pd_memory_elf_deinit(&dwarf->image);
+	pd_arena_deinit(&dwarf->arena);
 	free(dwarf);
 }
 

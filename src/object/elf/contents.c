@@ -30,6 +30,25 @@ static struct pd_error *decompress(const struct pd_section *stored, uint8_t **re
 			  (struct pd_bytes){ cur.pos, pd_cursor_left(&cur) }, *ret_size, ret);
 }
 
+static bool is_zdebug(const struct pd_elf_section *section)
+{
+	return pd_bytes_starts(pd_bytes_of(section->name), ".zdebug_");
+}
+
+/* Reads a .zdebug_ section: "ZLIB", the size in 8 big-endian bytes, and the data. */
+static struct pd_error *decompress_zdebug(struct pd_section stored, uint8_t **ret, size_t *ret_size)
+{
+	stored.big_endian = true;
+	struct pd_cursor cur = pd_cursor_at(&stored, 0);
+	static const char why[] = "the section does not start with ZLIB, as its name says";
+	if (!pd_bytes_is(pd_cursor_bytes(&cur, strlen("ZLIB"), why), "ZLIB"))
+		return pd_section_error(&stored, 0, why);
+	*ret_size = pd_cursor_u64(&cur);
+	PD_TRY(pd_cursor_error(&cur));
+	return pd_inflate(&stored, PD_ZLIB, (struct pd_bytes){ cur.pos, pd_cursor_left(&cur) },
+			  *ret_size, ret);
+}
+
 /* Makes a decompressed and relocated copy, and keeps it in section->owned. */
 static struct pd_error *load_contents(struct pd_elf *elf, struct pd_elf_section *section,
 				      struct pd_section contents)
@@ -37,6 +56,8 @@ static struct pd_error *load_contents(struct pd_elf *elf, struct pd_elf_section 
 	PD_FREE uint8_t *bytes = NULL;
 	if (section->flags & SHF_COMPRESSED) {
 		PD_TRY(decompress(&contents, &bytes, &contents.size));
+	} else if (is_zdebug(section)) {
+		PD_TRY(decompress_zdebug(contents, &bytes, &contents.size));
 	} else {
 		bytes = malloc(contents.size);
 		if (!bytes)
@@ -57,7 +78,7 @@ struct pd_error *pd_elf_contents(struct pd_elf *elf, const struct pd_elf_section
 {
 	*ret = pd_elf_stored(elf, section);
 	if (!ret->size || (section->flags & SHF_ALLOC) ||
-	    (!(section->flags & SHF_COMPRESSED) && !section->relocations))
+	    (!(section->flags & SHF_COMPRESSED) && !is_zdebug(section) && !section->relocations))
 		return NULL;
 	if (!section->owned)
 		PD_TRY(load_contents(elf, &elf->sections.items[section->index], *ret));

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "object/elf/identify.h"
 
@@ -237,8 +238,8 @@ void pd_elf_destroy(struct pd_elf *elf)
 	free(elf);
 }
 
-const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *name,
-					 const struct pd_elf_section *after)
+static const struct pd_elf_section *find_exactly(const struct pd_elf *elf, const char *name,
+						 const struct pd_elf_section *after)
 {
 	for (uint32_t i = after ? after->same_hash : pd_u64map_get(&elf->by_name, hash_name(name));
 	     i && i != PD_NONE; i = elf->sections.items[i].same_hash) {
@@ -246,6 +247,17 @@ const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *n
 			return &elf->sections.items[i];
 	}
 	return NULL;
+}
+
+const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *name,
+					 const struct pd_elf_section *after)
+{
+	const struct pd_elf_section *found = find_exactly(elf, after ? after->name : name, after);
+	if (found || after || !pd_bytes_starts(pd_bytes_of(name), ".debug_"))
+		return found;
+	char compressed[HASHED_NAME_BYTES];
+	snprintf(compressed, sizeof(compressed), ".z%s", name + 1);
+	return find_exactly(elf, compressed, NULL);
 }
 
 const struct pd_elf_section *pd_elf_section_at(const struct pd_elf *elf, uint64_t address)

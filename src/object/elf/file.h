@@ -7,7 +7,7 @@
 #include "base/u64map.h"
 #include "base/vec.h"
 
-/** LLVM's compact relocations, which are recognised so that they are refused, not ignored. */
+/** LLVM's compact relocations. */
 #define PD_SHT_CREL 0x40000014u
 
 struct pd_elf_section {
@@ -20,7 +20,7 @@ struct pd_elf_section {
 	uint64_t address;
 	uint64_t offset, size, flags;
 	uint32_t index, type, link, info;
-	uint32_t relocations; /* in an object, the REL or RELA section for this one, or 0 */
+	uint32_t relocations; /* in an object, the section of relocations for this one, or 0 */
 	uint32_t same_hash;   /* private: the next section whose name has the same hash, or 0 */
 
 	/* private: contents that had to be decompressed or relocated */
@@ -66,7 +66,7 @@ PD_MUST_USE struct pd_error *pd_elf_overlay(struct pd_elf *elf, const char *name
 
 /**
  * The first section called `name`, or NULL. To get the next one, pass the previous result as
- * `after`.
+ * `after`. A file that lacks .debug_x gives .zdebug_x, which is its older, compressed form.
  */
 const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *name,
 					 const struct pd_elf_section *after);

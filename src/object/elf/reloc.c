@@ -13,6 +13,7 @@
 #include <limits.h>
 
 #include "base/bounds.h"
+#include "object/elf/reloc_entries.h"
 #include "object/elf/symtab.h"
 
 enum operation {
@@ -63,17 +64,6 @@ static const struct kind *find_kind(uint16_t machine, uint64_t type)
 	return type ? NULL : &none;
 }
 
-static bool read_entry(Elf_Data *data, bool has_addend, int index, GElf_Rela *ret)
-{
-	if (has_addend)
-		return gelf_getrela(data, index, ret);
-	GElf_Rel entry;
-	if (!gelf_getrel(data, index, &entry))
-		return false;
-	*ret = (GElf_Rela){ entry.r_offset, entry.r_info, 0 };
-	return true;
-}
-
 /* Sets the field to `value`, plus what it held if `keeps_old`. */
 static void patch(uint8_t *field, size_t size, bool big_endian, bool keeps_old, uint64_t value)
 {
@@ -104,15 +94,9 @@ struct pd_error *pd_elf_relocate(struct pd_elf *elf, const struct pd_elf_section
 				 const struct pd_section *target, uint8_t *bytes)
 {
 	PD_TRY(load_symbols(elf));
-	Elf_Data *data = elf_getdata(elf_getscn(elf->handle, relocations->index), NULL);
-	if (!data || relocations->type == PD_SHT_CREL || (relocations->flags & SHF_COMPRESSED))
-		return pd_section_error(
-			target, 0,
-			"its relocations are damaged, compressed or CREL; read the linked file");
-
-	const bool has_addend = relocations->type == SHT_RELA;
-	GElf_Rela entry;
-	for (int i = 0; i < INT_MAX && read_entry(data, has_addend, i, &entry); i++) {
+	struct pd_reloc_entries entries;
+	PD_TRY(pd_reloc_entries_open(elf, relocations, &entries));
+	for (GElf_Rela entry; pd_reloc_entries_next(&entries, &entry);) {
 		const struct kind *kind =
 			find_kind(elf->header.e_machine, GELF_R_TYPE(entry.r_info));
 		if (!kind)
@@ -130,10 +114,10 @@ struct pd_error *pd_elf_relocate(struct pd_elf *elf, const struct pd_elf_section
 				"a relocation lies outside the section or names no symbol");
 		const uint64_t value = symbol.address + (uint64_t)entry.r_addend;
 		patch(bytes + entry.r_offset, kind->size, elf->big_endian,
-		      !has_addend || kind->operation != STORE,
+		      !entries.has_addends || kind->operation != STORE,
 		      kind->operation == SUBTRACT ? -value : value);
 	}
-	return NULL;
+	return pd_reloc_entries_error(&entries);
 }
 
 /* The versions that a linked file needs of other files' symbols, such as GLIBC_2.34. */
@@ -191,17 +175,14 @@ static struct pd_error *add_references(const struct pd_elf_symtab *symbols,
 				       const struct pd_elf_section *relocations, uint64_t base,
 				       struct pd_references *ret)
 {
-	if ((relocations->type != SHT_REL && relocations->type != SHT_RELA) ||
-	    (relocations->flags & SHF_COMPRESSED))
+	if (!pd_elf_is_relocations(relocations))
 		return NULL;
 	const struct pd_elf *elf = symbols->elf;
-	Elf_Data *data = elf_getdata(elf_getscn(elf->handle, relocations->index), NULL);
+	struct pd_reloc_entries entries;
+	PD_TRY(pd_reloc_entries_open(elf, relocations, &entries));
 	/* Sections can overlap, so their sizes alone do not bound the list. */
-	const size_t max_count = elf->image.size / sizeof(Elf32_Rel);
-	GElf_Rela entry;
-	for (int i = 0; i < INT_MAX && ret->count < max_count &&
-			read_entry(data, relocations->type == SHT_RELA, i, &entry);
-	     i++) {
+	const size_t max_count = elf->image.size / 2;
+	for (GElf_Rela entry; ret->count < max_count && pd_reloc_entries_next(&entries, &entry);) {
 		struct pd_elf_symbol symbol = { .name = "" };
 		if (GELF_R_SYM(entry.r_info) &&
 		    !pd_elf_symbol(symbols, GELF_R_SYM(entry.r_info), &symbol))
@@ -225,7 +206,7 @@ static struct pd_error *add_references(const struct pd_elf_symtab *symbols,
 		if (!pd_vec_push(ret, reference))
 			return pd_no_memory();
 	}
-	return NULL;
+	return pd_reloc_entries_error(&entries);
 }
 
 struct pd_error *pd_elf_references(struct pd_elf *elf, struct pd_references *ret)

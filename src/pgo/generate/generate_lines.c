@@ -337,6 +337,6 @@ struct pd_error *pd_generate_by_lines(struct pd_binary *binary, const struct pd_
 	if (profile->has_contexts)
 		PD_TRY(infer_calls(profile));
 	pd_raise_to_targets(profile);
-	PD_TRY(pd_dwarf_failure(generator.names.dwarf));
+	PD_TRY(pd_dwarf_require_whole(generator.names.dwarf));
 	return generator.left_out.size ? report_left_out(binary, &generator) : NULL;
 }

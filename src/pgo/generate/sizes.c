@@ -127,7 +127,7 @@ struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_
 				return pd_no_memory();
 		}
 	}
-	PD_TRY(pd_dwarf_failure(names.dwarf));
+	PD_TRY(by_probes ? pd_dwarf_failure(names.dwarf) : pd_dwarf_require_whole(names.dwarf));
 	if (!by_probes)
 		return NULL;
 	const struct pd_probes *probes;

@@ -258,6 +258,7 @@ static struct pd_error *find_calls(struct pd_memprof_link *link)
 	PD_TRY(find_entries(link, search.dwarf));
 	for (uint32_t unit = 0; unit < pd_dwarf_unit_count(search.dwarf); unit++)
 		PD_TRY(pd_dwarf_each_definition(search.dwarf, unit, sweep, &search));
+	PD_TRY(pd_dwarf_require_whole(search.dwarf));
 	PD_TRY(index_calls(link));
 	return find_probes(link);
 }
