@@ -23,13 +23,13 @@ _probedump() {
 			--decode-discriminator= --encode-discriminator= --disassemble --annotate
 			--function= --demangle --line-numbers --per-module --total --nearest --load-address=
 			--echo --short-names --show-placement --debug-file= --debug-file-directory=
-			--set-stat= --add-stat= --remove-stat= --stats-from= --merge-stats --relocate=
+			--set-stat= --add-stat= --remove-stat= --stats-from= --merge-stats --store-check --relocate=
 			--probes-from= --pin --repair --drop-deleted --remove-probes --add-index --remove-index
 			--output= --in-place --force --dry-run --unmapped=
 			--verify --fail-if= --check-profile= --baseline= --diff=
 			--samples= --mapped-as= --event= --pid= --inode= --allow-partial
 			--profile --memprof= --fill-callees
-			--hot --fix-profile= --profile-format= --md5-names --compress --symbol-list --by-lines
+			--hot --fix-profile= --rename= --profile-format= --md5-names --compress --symbol-list --by-lines
 			--update-totals --trim-cold --merge-cold --hot-threshold= --cold-threshold=
 			--preinline-limit= --context-depth= --bolt-profile= --fill-probes
 			--format= --limit= --color= --jobs= --quiet --help --usage --version'

@@ -25,6 +25,7 @@ _arguments -s -S \
 	'*--add-stat=[add N to a key]:KEY=N:' \
 	'*--remove-stat=[remove a key]:key:' \
 	'*--stats-from=[set the stats in a file]:file:_files' \
+	'--store-check[keep the result of --check-profile in the stats]' \
 	'--merge-stats[keep one pair a key]' \
 	'--relocate=[move, copy and delete probes]:map:_files' \
 	'--probes-from=[take the probes of the original]:binary:_files' \
@@ -54,6 +55,7 @@ _arguments -s -S \
 	'--short-names[demangle, without parameters]' \
 	'--show-placement[mark guesses in tsv and llvm too]' \
 	'--hot=-[the hottest functions]::number:' \
+	'*--rename=[with --fix-profile, also make this rename]:OLD=NEW:' \
 	'--fix-profile=[give a profile the new names]:profile:_files' \
 	'--profile-format=[the form of a profile]:form:(text extbinary)' \
 	'--md5-names[store GUIDs for names]' \

@@ -1,10 +1,12 @@
 /* The library's view of .llvm_stats: the sum of each key, and the ratios. */
 #include "api/file.h"
+#include "stats/lto.h"
 
 static struct pd_error *sum_stats(probedump_file *file, struct pd_stat_sums *sums)
 {
 	const struct pd_stats *stats;
 	PD_TRY(PD_LOCKED(file, pd_binary_stats(file->binary, &stats)));
+	PD_TRY(pd_require_counted_once(stats, pd_binary_elf(file->binary)->path));
 	return pd_stat_sums_add(sums, stats, 0, stats->modules.count);
 }
 

@@ -32,6 +32,7 @@
 #define PD_MAX_MANGLED_BYTES 8192 /* libiberty keeps a name's parts on the stack */
 #define PD_MAX_NAMED_MISSES 5
 #define PD_MAX_DWARF_WARNINGS 3
+#define PD_MAX_RENAME_ROUNDS 8	    /* of --fix-profile, in which one rename bears out the next */
 #define PD_MAX_RENAME_CANDIDATES 16 /* small functions share checksums by the thousand */
 #define PD_MAX_CALL_PAIRS \
 	(1u << 24) /* of a stale function: its calls in the profile times those in the build */

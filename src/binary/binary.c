@@ -5,6 +5,7 @@
 #include "object/elf/input.h"
 #include "probes/records/scan.h"
 #include "probes/records/spans.h"
+#include "stats/lto.h"
 
 #define PROBE_FLAGS "-g -fpseudo-probe-for-profiling"
 #define STATS_FLAGS \
@@ -362,6 +363,7 @@ struct pd_error *pd_binary_stats(struct pd_binary *binary, const struct pd_stats
 		PD_FREE_VEC struct contents sections = { 0 };
 		PD_TRY(gather(binary, PD_STATS_SECTION, STATS_FLAGS, &sections));
 		PD_TRY(pd_stats_load(sections.items, sections.count, &binary->stats));
+		pd_drop_lto_repeats(binary->stats);
 	}
 	*ret = binary->stats;
 	return NULL;

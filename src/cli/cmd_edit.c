@@ -4,6 +4,7 @@
  */
 #include "cli/input_log.h"
 #include "cli/pending_edit.h"
+#include "cli/store_check.h"
 #include "object/elf/writer/archive.h"
 #include "report/edit.h"
 #include "report/moves.h"
@@ -13,6 +14,8 @@
 struct edit_request {
 	struct pd_edits edits;
 	struct pd_stat_edits stats;
+	size_t common_stats; /* how many of those edits are for all files; the check's follow */
+	struct cli_stored_check check;
 	struct pd_address_map map;
 	PD_VEC(struct cli_pending_edit) pending; /* it has room for all files, so none moves */
 	bool is_checked;			 /* checks judge the results */
@@ -56,6 +59,8 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 		cli_bad_usage("with -o an edit takes one FILE; to edit several, use --in-place");
 	if (cli->files.has_directory && cli_has(args, OPT_RELOCATE))
 		cli_bad_usage("--relocate takes no directory: name the file that the map is for");
+	if (cli_has(args, OPT_STORE_CHECK) && !cli_has(args, OPT_CHECK_PROFILE))
+		cli_bad_usage("--store-check needs --check-profile");
 	if (cli->output)
 		cli_claim(&cli->output_user, "an edit");
 	pd_vec_each(arg, &args->in_order) {
@@ -63,7 +68,7 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 		if (is_inline_stat_edit(arg->id))
 			parse_stat(arg);
 		if (is_inline_stat_edit(arg->id) || arg->id == OPT_STATS_FROM ||
-		    arg->id == OPT_MERGE_STATS)
+		    arg->id == OPT_MERGE_STATS || arg->id == OPT_STORE_CHECK)
 			state->edits.stats = &state->stats;
 		if ((arg->id == OPT_RELOCATE || arg->id == OPT_STATS_FROM) &&
 		    !strcmp(arg->value, "-"))
@@ -97,6 +102,9 @@ static struct pd_error *start(struct cli *cli, void *opaque)
 		else if (is_inline_stat_edit(arg->id))
 			PD_TRY(pd_stat_edits_add(&state->stats, parse_stat(arg)));
 	}
+	state->common_stats = state->stats.list.count;
+	if (cli_has(cli->args, OPT_STORE_CHECK))
+		PD_TRY(cli_stored_check_init(cli, &state->check));
 	if (cli_has(cli->args, OPT_RELOCATE)) {
 		PD_SCOPED(pd_lines) lines = { 0 };
 		PD_TRY(pd_lines_open(cli->args->values[OPT_RELOCATE], &lines));
@@ -167,6 +175,17 @@ static struct pd_edits edits_for(struct edit_request *state, const struct cli_fi
 	return edits;
 }
 
+/* With --store-check, gives the file or its ELF member of that number its share of the result. */
+static struct pd_error *add_check(const struct cli *cli, struct edit_request *state,
+				  const struct cli_file *file, size_t member)
+{
+	if (!cli_has(cli->args, OPT_STORE_CHECK))
+		return NULL;
+	state->stats.list.count = state->common_stats;
+	return cli_stored_check_edits(&state->check, (size_t)(file - cli->files.items), member,
+				      &state->stats);
+}
+
 static struct pd_error *leave_alone(struct cli *cli, struct cli_pending_edit *pending,
 				    const char *why, struct pd_mapping *result)
 {
@@ -181,6 +200,7 @@ static struct pd_error *edit_elf(struct cli *cli, struct edit_request *state,
 	PD_TRY(pd_elf_open(pending->file->path, pending->input.bytes, true, &elf));
 	if (pending->file->is_found && !elf->sections.count)
 		return leave_alone(cli, pending, "it has no sections", result);
+	PD_TRY(add_check(cli, state, pending->file, 0));
 	const struct pd_edits edits = edits_for(state, pending->file, elf);
 	PD_SCOPED(pd_edit_plan) plan = { 0 };
 	PD_TRY(pd_plan_edits(elf, &cli->binary_options, &edits, &plan));
@@ -200,16 +220,17 @@ static struct pd_error *edit_archive(struct cli *cli, struct edit_request *state
 			input->path);
 	input->skips_other_files = true;
 	PD_SCOPED(pd_archive_rewrite) archive = { 0 };
-	for (bool is_first = true;; is_first = false) {
+	for (size_t member = 0;; member++) {
 		PD_AUTO(pd_elf) *elf = NULL;
 		PD_TRY(pd_input_next(input, &elf));
-		if (!elf && is_first)
+		if (!elf && !member)
 			return pd_error_create(
 				PD_ERROR_REFUSED,
 				"%s: no member is an ELF file; if they are bitcode, as -flto makes, edit the linked file",
 				input->path);
 		if (!elf)
 			break;
+		PD_TRY(add_check(cli, state, pending->file, member));
 		const struct pd_edits edits = edits_for(state, pending->file, elf);
 		PD_SCOPED(pd_edit_plan) plan = { 0 };
 		PD_TRY(pd_plan_edits(elf, &cli->binary_options, &edits, &plan));
@@ -305,6 +326,7 @@ static void release(void *opaque)
 		cli_pending_edit_deinit(pending);
 	pd_vec_free(&state->pending);
 	pd_stat_edits_deinit(&state->stats);
+	cli_stored_check_deinit(&state->check);
 	pd_address_map_deinit(&state->map);
 	pd_binary_destroy(state->edits.original);
 }

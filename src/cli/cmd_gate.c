@@ -1,12 +1,9 @@
 /*
  * --check-profile reports how much of a sample profile still fits FILE, and --fail-if tests
- * conditions on that or on .llvm_stats. Each file is a build of its own, but an archive that is
- * checked against a profile counts as one, and so do all the files under --total.
+ * conditions on that or on .llvm_stats. Each file is a build of its own, and so is each archive,
+ * whose members count together as they would once linked. Under --total all files are one build.
  */
-#include <inttypes.h>
-
-#include "binary/unprofiled.h"
-#include "cli/locate_losses.h"
+#include "cli/build.h"
 #include "cli/profile_file.h"
 #include "lookup/filter.h"
 #include "report/gate.h"
@@ -16,26 +13,34 @@
 #define NO_STATS \
 	"there is no .llvm_stats; compile with clang 16 or later, -fprofile-sample-use and -mllvm -persist-profile-staleness, or give --check-profile"
 
-/** What is known of one build: a file, an archive that a profile is checked against, or --total. */
+/** What is known of one build. */
 struct gathered {
 	struct pd_stat_sums sums;
 	struct pd_staleness staleness;
-	struct pd_filter filter; /* --function, over all the files */
-	size_t files, with_stats, with_functions;
-	uint64_t unprofiled; /* functions for which the compiler found no profile */
-	bool is_partial;     /* a file could not be read */
+	struct pd_filter filter;    /* --function, over all the files */
+	PD_VEC(const char *) paths; /* of its files and archives */
+	bool has_stats, has_functions;
+	/* Why its sums or its losses would leave out one of the files; or NULL. */
+	const char *no_sums, *no_losses;
+};
+
+/** What the last of those paths has. An archive has what any of its members has. */
+struct last_path {
+	struct pd_stat_sums sums;
+	bool has_stats, has_functions;
+	struct pd_error *no_functions; /* why its first ELF file has none */
 };
 
 struct gate {
 	PD_VEC(struct pd_condition) conditions;
 	const char *profile_path;
 	struct pd_profile profile;
-	bool is_text;	       /* the profile is in the text format */
-	bool needs_stats;      /* a condition is tested on .llvm_stats */
-	bool limits_staleness; /* a condition counts only functions that the build still has */
-	bool limits_missing;   /* a condition counts those that it no longer has */
+	bool is_total;
+	bool needs_stats;    /* a condition is tested on .llvm_stats */
+	bool compares_calls; /* to find renames, which only some reports depend on */
 	bool has_run;
 	struct gathered gathered;
+	struct last_path last;
 	struct pd_ranking ranking; /* of the builds, if there are many */
 };
 
@@ -43,6 +48,10 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 {
 	struct gate *gate = state;
 	gate->profile_path = cli->args->values[OPT_CHECK_PROFILE];
+	gate->is_total = cli_has(cli->args, OPT_TOTAL) ||
+			 (cli_has(cli->args, OPT_STORE_CHECK) && cli_files_are_many(&cli->files));
+	gate->compares_calls =
+		cli_has(cli->args, OPT_LINE_NUMBERS) || cli_has(cli->args, OPT_STORE_CHECK);
 	pd_vec_each(arg, &cli->args->in_order) {
 		if (arg->id != OPT_FAIL_IF)
 			continue;
@@ -54,17 +63,11 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 			return pd_no_memory();
 	}
 	pd_vec_each(condition, &gate->conditions) {
-		if (condition->loss != PD_LOSS_COUNT && condition->stats_ratio == PD_RATIO_COUNT &&
-		    !gate->profile_path)
-			cli_bad_usage("--fail-if='%s' needs --check-profile=PROFILE",
-				      condition->text);
 		if (condition->is_change && !cli_has(cli->args, OPT_BASELINE))
 			cli_bad_usage("--fail-if='%s' limits a change, so it needs --baseline=OLD",
 				      condition->text);
 		gate->needs_stats |= !pd_condition_uses_profile(condition, gate->profile_path);
-		gate->limits_staleness |= pd_condition_ignores_missing(condition);
-		gate->limits_missing |= condition->loss >= PD_LOSS_MISSING_FUNCTIONS &&
-					condition->loss != PD_LOSS_COUNT;
+		gate->compares_calls |= condition->loss == PD_LOSS_STALE_SAMPLES;
 	}
 	return NULL;
 }
@@ -75,12 +78,18 @@ static struct pd_error *start(struct cli *cli, void *state)
 	if (!gate->profile_path)
 		return NULL;
 	cli->checked_profile = &gate->profile;
-	/* --hot and -l look inside the functions; the check alone needs only their totals. */
-	const bool needs_bodies =
-		cli_has(cli->args, OPT_HOT) || cli_has(cli->args, OPT_LINE_NUMBERS);
+	/* The check alone needs only the functions' totals. */
+	const bool needs_bodies = cli_has(cli->args, OPT_HOT) || gate->compares_calls;
 	return cli_read_profile(gate->profile_path,
 				needs_bodies ? PD_PROFILE_WHOLE : PD_PROFILE_OUTLINE, true,
-				&gate->profile, &gate->is_text);
+				&gate->profile);
+}
+
+static void last_path_deinit(struct last_path *last)
+{
+	pd_stat_sums_deinit(&last->sums);
+	pd_error_destroy(last->no_functions);
+	*last = (struct last_path){ 0 };
 }
 
 static void gathered_deinit(struct gathered *gathered)
@@ -88,6 +97,7 @@ static void gathered_deinit(struct gathered *gathered)
 	pd_stat_sums_deinit(&gathered->sums);
 	pd_staleness_deinit(&gathered->staleness);
 	pd_filter_deinit(&gathered->filter);
+	pd_vec_free(&gathered->paths);
 	*gathered = (struct gathered){ 0 };
 }
 
@@ -98,36 +108,72 @@ static struct pd_error *gather_stats(struct cli *cli, struct gate *gate, struct 
 		return NULL;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(binary, &stats));
-	if (gate->needs_stats)
-		pd_warn_double_count(stats, pd_binary_elf(binary)->path, &cli->reporter);
-	uint64_t unprofiled = 0;
-	if (gate->limits_staleness && !gate->profile_path)
-		PD_TRY(pd_count_unprofiled(binary, &unprofiled));
-	gathered->unprofiled += unprofiled;
-	gathered->with_stats++;
+	PD_TRY(pd_require_counted_once(stats, pd_binary_elf(binary)->path));
+	if (gate->needs_stats && stats->repeats && !cli_has(cli->args, OPT_STATS))
+		cli_note(cli, "%s: " PD_LEFT_OUT_REPEATS, cli->out.file, stats->repeats,
+			 pd_plural(stats->repeats));
+	gathered->has_stats = gate->last.has_stats = true;
+	if (gate->profile_path)
+		PD_TRY(pd_staleness_add_stats(&gathered->staleness, stats));
+	if (gate->is_total && gate->needs_stats)
+		PD_TRY(pd_stat_sums_add(&gate->last.sums, stats, 0, stats->modules.count));
 	return pd_stat_sums_add(&gathered->sums, stats, 0, stats->modules.count);
 }
 
 static struct pd_error *gather_functions(struct cli *cli, struct gate *gate,
-					 struct pd_binary *binary, bool is_one_of_many)
+					 const struct cli_input *input)
 {
 	struct gathered *gathered = &gate->gathered;
-	if (!gathered->staleness.matches) {
-		PD_TRY(pd_staleness_init(&gathered->staleness, &gate->profile));
-		if (gate->is_text)
-			pd_staleness_set_text(&gathered->staleness);
-	}
 	pd_vec_each(pattern, &cli->functions) {
-		PD_AUTO(pd_error) *miss = pd_filter_add(&gathered->filter, binary, *pattern);
+		PD_AUTO(pd_error) *miss = pd_filter_add(&gathered->filter, input->binary, *pattern);
 		if (miss && pd_error_kind(miss) != PD_ERROR_ABSENT)
 			return PD_TAKE(miss);
 	}
-	PD_AUTO(pd_error) *error = pd_staleness_add(&gathered->staleness, binary, is_one_of_many);
-	gathered->with_functions += !error;
-	/* Among a program's objects, one from an assembler is no reason to fail. */
-	if (error && is_one_of_many && pd_error_kind(error) == PD_ERROR_ABSENT)
-		return NULL;
-	return PD_TAKE(error);
+	PD_AUTO(pd_error) *error = pd_staleness_add(&gathered->staleness, input->binary,
+						    gate->is_total || input->is_member);
+	if (error && pd_error_kind(error) != PD_ERROR_ABSENT)
+		return PD_TAKE(error);
+	if (!error)
+		gathered->has_functions = gate->last.has_functions = true;
+	else if (!gate->last.no_functions)
+		gate->last.no_functions = PD_TAKE(error);
+	return NULL;
+}
+
+/* Why the last path does not store a ratio that a condition tests; or NULL. */
+static const char *why_not_stored(const struct gate *gate)
+{
+	if (!gate->last.has_stats)
+		return NO_STATS;
+	pd_vec_each(condition, &gate->conditions) {
+		/* A file without a key, or whose clang recovers nothing, rightly adds nothing. */
+		if (pd_condition_uses_profile(condition, gate->profile_path) ||
+		    (condition->loss == PD_LOSS_COUNT &&
+		     condition->stats_ratio > PD_STALE_CALLSITE_SAMPLES))
+			continue;
+		const struct pd_ratio value = pd_condition_measure(condition, &gate->last.sums);
+		if (!value.has_numerator)
+			return value.unknown;
+	}
+	return NULL;
+}
+
+/* A file that cannot be tested alone must not pass by being in a total with others. */
+static void end_path(struct cli *cli, struct gate *gate)
+{
+	if (gate->profile_path && !gate->last.has_functions && gate->last.no_functions) {
+		cli_report(cli, PD_TAKE(gate->last.no_functions));
+		gate->gathered.no_losses =
+			gate->is_total ? "a file has nothing to check the profile against"
+				       : "the build has nothing to check the profile against";
+	}
+	const char *why = gate->is_total && gate->needs_stats ? why_not_stored(gate) : NULL;
+	if (why && !gate->gathered.no_sums)
+		gate->gathered.no_sums = "one of the files does not store it";
+	if (why)
+		cli_report(cli, pd_error_create(PD_ERROR_ABSENT, "%s: cannot be in the total: %s",
+						*pd_vec_last(&gate->gathered.paths), why));
+	last_path_deinit(&gate->last);
 }
 
 /* Beside another action's tsv or llvm output, a failure is a message and a pass is silent. */
@@ -146,161 +192,161 @@ static void report_outcome(struct cli *cli, const struct pd_outcome *outcome)
 	}
 }
 
-/*
- * Clang counts staleness only among the functions that it finds in the profile by name, so a limit
- * on staleness can pass although renamed functions lost all their samples.
- */
-static void warn_of_missing(struct cli *cli, const struct gate *gate,
-			    const struct pd_condition *passed, bool has_losses)
+static void warn_of_misnamed(struct cli *cli, const struct gate *gate)
 {
-	const uint64_t unprofiled = gate->gathered.unprofiled;
-	if (unprofiled)
-		pd_warn(&cli->reporter,
-			"%s: %s passes, but clang's stats leave out the samples of renamed functions, and of static ones compiled by another path, and %" PRIu64
-			" function%s here found no profile; add --check-profile=PROFILE --fail-if='lost-samples>N%%'",
-			cli->out.file, passed->text, unprofiled, pd_plural(unprofiled));
-	else if (has_losses)
-		pd_warn(&cli->reporter,
-			"%s: %s passes only because it leaves out the functions that the build no longer has; add --fail-if='lost-samples>N%%'",
-			cli->out.file, passed->text);
+	const size_t count = gate->gathered.staleness.misnamed;
+	if (count)
+		pd_warn(&cli->reporter, "%s: clang will not find %zu function%s in it, since %s",
+			gate->profile_path, count, pd_plural(count),
+			gate->profile.origin.format == PD_PROFILE_TEXT
+				? "it matches no GUID in text; convert it with --fix-profile --profile-format=extbinary"
+				: "it lacks the flag for unique names, as LLVM's --use-md5 leaves it; --fix-profile sets the flag");
 }
 
-static void test_conditions(struct cli *cli, const struct gate *gate,
-			    const struct pd_gate_inputs *inputs)
+static struct pd_error *locate_losses(const struct pd_staleness *staleness,
+				      const struct pd_binary_list *files,
+				      const struct pd_filter *filter, struct pd_losses *ret)
 {
-	const struct pd_condition *misleading_pass = NULL;
-	pd_vec_each(condition, &gate->conditions) {
-		const struct pd_outcome outcome = pd_condition_test(condition, inputs);
-		report_outcome(cli, &outcome);
-		if (!misleading_pass && !pd_outcome_fails(&outcome) &&
-		    pd_condition_ignores_missing(condition) &&
-		    (!inputs->losses || pd_condition_holds_with_missing(condition, inputs->losses)))
-			misleading_pass = condition;
-	}
-	if (misleading_pass && !gate->limits_missing)
-		warn_of_missing(cli, gate, misleading_pass, inputs->losses);
+	PD_TRY(pd_losses_start(ret, staleness, filter));
+	pd_vec_each(binary, files)
+		PD_TRY(pd_losses_add(ret, *binary));
+	return pd_losses_finish(ret);
 }
 
 static struct pd_error *report_staleness(struct cli *cli, struct gate *gate,
-					 const struct cli_input *input)
+					 const struct cli_input *input,
+					 const struct pd_binary_list *files)
 {
 	const struct gathered *gathered = &gate->gathered;
 	const struct pd_filter *filter = cli->functions.count ? &gathered->filter : NULL;
-	const size_t hashed = gathered->staleness.hashed_names;
-	if (hashed)
-		pd_warn(&cli->reporter,
-			"%s: %zu function%s only a GUID for a name, which clang does not match in a text profile; use the binary profile that the text was made from",
-			gate->profile_path, hashed, hashed == 1 ? " has" : "s have");
+	warn_of_misnamed(cli, gate);
 	/* For people, many builds give a row each, unless an option asks about functions. */
 	const bool locates = cli_has(cli->args, OPT_LINE_NUMBERS);
-	if (pd_is_for_people(&cli->out) && cli_files_are_many(&cli->files) &&
-	    !cli_has(cli->args, OPT_TOTAL) && !locates && !filter)
+	if (pd_is_for_people(&cli->out) && cli_files_are_many(&cli->files) && !gate->is_total &&
+	    !locates && !filter)
 		return pd_rank_staleness(&gate->ranking, cli->out.file, &gathered->staleness,
 					 cli_baseline(cli, input));
 	PD_SCOPED(pd_losses) losses = { 0 };
 	if (locates)
-		PD_TRY(cli_locate_losses(cli, input, &gathered->staleness, filter, &losses));
+		PD_TRY(locate_losses(&gathered->staleness, files, filter, &losses));
 	cli_begin_report(cli, input);
 	pd_render_staleness(&cli->out, gate->profile_path, &gathered->staleness, filter,
-			    locates ? &losses : NULL, gathered->with_stats ? &gathered->sums : NULL,
+			    locates ? &losses : NULL, gathered->has_stats ? &gathered->sums : NULL,
 			    cli_baseline(cli, input));
 	return NULL;
 }
 
-/* Reports on the build that has been gathered. `input` is NULL for an archive and for --total. */
-static struct pd_error *conclude(struct cli *cli, struct gate *gate, const struct cli_input *input)
+/* The files of an archive or a total are closed by now, so they are opened again if needed. */
+static struct pd_error *reopen(struct cli *cli, const struct gate *gate, struct cli_build *ret)
 {
-	static const char partial[] = "a file could not be read";
+	if (!cli_has(cli->args, OPT_LINE_NUMBERS) &&
+	    !(gate->compares_calls && pd_staleness_has_missing(&gate->gathered.staleness)))
+		return NULL;
+	pd_vec_each(path, &gate->gathered.paths)
+		PD_TRY(cli_build_add(ret, cli, *path));
+	return NULL;
+}
+
+/* Reports on the build that has been gathered. `input` is NULL for an archive and for --total. */
+static struct pd_error *report(struct cli *cli, struct gate *gate, struct cli_input *input)
+{
 	struct gathered *gathered = &gate->gathered;
-	const bool is_partial = gathered->is_partial;
 	struct pd_gate_inputs inputs = {
-		.sums = gathered->with_stats && !is_partial ? &gathered->sums : NULL,
-		.no_sums = is_partial ? partial : NO_STATS,
-		.no_losses =
-			is_partial ? partial : "the build has nothing to check the profile against",
+		.sums = gathered->has_stats && !gathered->no_sums ? &gathered->sums : NULL,
+		.no_sums = gathered->no_sums ? gathered->no_sums : NO_STATS,
+		.no_losses = gathered->no_losses ? gathered->no_losses : "there is no file",
 		.has_profile = gate->profile_path,
 		.baseline = cli_baseline(cli, input),
 	};
-	if (gathered->with_functions && !is_partial) {
-		PD_TRY(pd_staleness_finish(&gathered->staleness));
+	PD_SCOPED(cli_build) reopened = { 0 };
+	const struct pd_binary_list *files =
+		input ? &(struct pd_binary_list){ &input->binary, 1, 1 } : &reopened.binaries;
+	if (gathered->has_functions && !gathered->no_losses) {
+		PD_TRY(cli_require_whole_profile(gate->profile_path, &gathered->staleness));
+		PD_TRY(input ? NULL : reopen(cli, gate, &reopened));
+		PD_TRY(pd_staleness_finish(&gathered->staleness,
+					   gate->compares_calls ? files : NULL));
 		inputs.losses = gathered->staleness.ratios;
+		inputs.renamed = gathered->staleness.renamed;
 	}
 	/* Text gives the result of the conditions first. JSON gives it after the report. */
 	if (inputs.losses && !pd_is_for_people(&cli->out))
-		PD_TRY(report_staleness(cli, gate, input));
+		PD_TRY(report_staleness(cli, gate, input, files));
 	if (gate->conditions.count)
 		cli_begin_report(cli, input);
-	test_conditions(cli, gate, &inputs);
+	pd_vec_each(condition, &gate->conditions) {
+		const struct pd_outcome outcome = pd_condition_test(condition, &inputs);
+		report_outcome(cli, &outcome);
+	}
 	if (inputs.losses && pd_is_for_people(&cli->out))
-		PD_TRY(report_staleness(cli, gate, input));
+		PD_TRY(report_staleness(cli, gate, input, files));
 	return NULL;
+}
+
+static struct pd_error *conclude(struct cli *cli, struct gate *gate, struct cli_input *input)
+{
+	struct pd_error *error = report(cli, gate, input);
+	gathered_deinit(&gate->gathered);
+	return error;
+}
+
+static void mark_unreadable(struct gathered *gathered)
+{
+	gathered->no_sums = gathered->no_losses = "a file could not be read";
+}
+
+static struct pd_error *gather(struct cli *cli, struct gate *gate, const struct cli_input *input)
+{
+	struct gathered *gathered = &gate->gathered;
+	if ((!gathered->paths.count || *pd_vec_last(&gathered->paths) != input->path) &&
+	    !pd_vec_push(&gathered->paths, input->path))
+		return pd_no_memory();
+	if (gate->profile_path && !gathered->staleness.matches)
+		PD_TRY(pd_staleness_init(&gathered->staleness, &gate->profile));
+	/* Unless a condition tests the stats, damaged ones do not stop the report. */
+	PD_AUTO(pd_error) *error = gather_stats(cli, gate, input->binary);
+	if (error && (gate->needs_stats || pd_error_is_no_memory(error)))
+		return PD_TAKE(error);
+	return gate->profile_path ? gather_functions(cli, gate, input) : NULL;
 }
 
 static struct pd_error *run(struct cli *cli, void *state, struct cli_input *input)
 {
 	struct gate *gate = state;
-	struct gathered *gathered = &gate->gathered;
-	/* By itself, each member of an archive would lack the functions of all the others. */
-	const bool is_one_of_many =
-		cli_has(cli->args, OPT_TOTAL) || (input->is_member && gate->profile_path);
 	gate->has_run = true;
-	gathered->files++;
-	struct pd_error *error = gate->needs_stats ? gather_stats(cli, gate, input->binary) : NULL;
-	gathered->is_partial |= error != NULL;
-	/* The report only shows the stats for comparison, so damaged ones do not stop it. */
-	if (!gate->needs_stats)
-		pd_error_destroy(gather_stats(cli, gate, input->binary));
-	if (!error && gate->profile_path) {
-		struct pd_error *failure =
-			gather_functions(cli, gate, input->binary, is_one_of_many);
-		gathered->is_partial |= failure && is_one_of_many;
-		cli_report(cli, failure);
-	}
-	if (is_one_of_many)
-		return error;
-	error = error ? error : conclude(cli, gate, input);
-	gathered_deinit(gathered);
-	return error;
-}
-
-static void warn_left_out(struct cli *cli, size_t files, size_t counted, const char *what)
-{
-	if (counted && counted < files)
-		pd_warn(&cli->reporter, "%s: left out %zu of %zu files for having no %s",
-			cli->out.file, files - counted, files, what);
-}
-
-static struct pd_error *conclude_together(struct cli *cli, struct gate *gate, bool is_partial)
-{
-	struct gathered *gathered = &gate->gathered;
-	gathered->is_partial |= is_partial;
-	if (gate->needs_stats)
-		warn_left_out(cli, gathered->files, gathered->with_stats, PD_STATS_SECTION);
-	warn_left_out(cli, gathered->files, gathered->with_functions, "functions to check");
-	struct pd_error *error = conclude(cli, gate, NULL);
-	if (!error && gate->profile_path && !gathered->with_functions && !gathered->is_partial)
-		error = pd_error_create(
-			PD_ERROR_ABSENT,
-			"%s: no file has functions to check the profile against; compile with -fpseudo-probe-for-profiling, and do not strip",
-			cli->out.file);
-	gathered_deinit(gathered);
-	return error;
+	struct pd_error *error = gather(cli, gate, input);
+	const bool is_read = !error;
+	if (!is_read)
+		mark_unreadable(&gate->gathered);
+	cli_report(cli, error);
+	if (input->is_member)
+		return NULL;
+	if (is_read)
+		end_path(cli, gate);
+	last_path_deinit(&gate->last);
+	return gate->is_total ? NULL : conclude(cli, gate, input);
 }
 
 static struct pd_error *end_archive(struct cli *cli, void *state, bool is_partial)
 {
 	struct gate *gate = state;
-	return !cli_has(cli->args, OPT_TOTAL) && gate->gathered.files
-		       ? conclude_together(cli, gate, is_partial)
-		       : NULL;
+	const struct gathered *gathered = &gate->gathered;
+	if (!gathered->paths.count || *pd_vec_last(&gathered->paths) != cli->out.file)
+		return NULL;
+	if (is_partial)
+		mark_unreadable(&gate->gathered);
+	end_path(cli, gate);
+	return gate->is_total ? NULL : conclude(cli, gate, NULL);
 }
 
 static struct pd_error *finish(struct cli *cli, void *state)
 {
 	struct gate *gate = state;
 	const bool is_partial = cli->status == CLI_TROUBLE;
-	if (cli_has(cli->args, OPT_TOTAL))
-		return conclude_together(cli, gate, is_partial);
+	if (is_partial)
+		mark_unreadable(&gate->gathered);
+	if (gate->is_total)
+		return conclude(cli, gate, NULL);
 	if (pd_ranking_count(&gate->ranking)) {
 		cli_begin_report(cli, NULL);
 		pd_put_ranking_verdict(&cli->out, &gate->ranking);
@@ -316,6 +362,7 @@ static void release(void *state)
 {
 	struct gate *gate = state;
 	gathered_deinit(&gate->gathered);
+	last_path_deinit(&gate->last);
 	pd_profile_deinit(&gate->profile);
 	pd_vec_free(&gate->conditions);
 	pd_ranking_deinit(&gate->ranking);

@@ -66,7 +66,11 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 				       "%s: " PD_STATS_SECTION " is empty; --set-stat adds a key",
 				       cli->out.file);
 	warn_of_non_numbers(cli, stats);
-	pd_warn_double_count(stats, cli->out.file, &cli->reporter);
+	if (!cli_has(cli->args, OPT_PER_MODULE) || cli_has(cli->args, OPT_TOTAL))
+		PD_TRY(pd_require_counted_once(stats, cli->out.file));
+	if (stats->repeats)
+		cli_note(cli, "%s: " PD_LEFT_OUT_REPEATS, cli->out.file, stats->repeats,
+			 pd_plural(stats->repeats));
 	PD_TRY(cli_has(cli->args, OPT_PER_MODULE) ? show_modules(cli, input, stats)
 						  : show_file(cli, state, input, stats));
 	return cli_has(cli->args, OPT_TOTAL)

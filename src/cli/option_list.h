@@ -110,10 +110,11 @@ COMMAND(cli_profile, PROFILE, "profile", CLI_PROFILES,
 	.value = "KIND", .is_value_optional = true,
 	.choices = CHOICES("flat", "preinlined", "context", "folded"),
 	.needs = BIT(SAMPLES), .takes = BIT(SAMPLES) | BIT(OUTPUT) | BIT(PROFILE_FORMAT))
+#define BINARY_ONLY (BIT(MD5_NAMES) | BIT(COMPRESS) | BIT(SYMBOL_LIST))
 OPTION(PREINLINED, "profile=preinlined", .choice_of = OPT_PROFILE)
 OPTION(CONTEXT, "profile=context", .choice_of = OPT_PROFILE)
 OPTION(FOLDED, "profile=folded", .choice_of = OPT_PROFILE,
-	.excludes = BIT(EXTBINARY), .why_excluded = "folded stacks are text for flame graphs")
+	.excludes = BIT(EXTBINARY) | BINARY_ONLY, .why_excluded = "folded stacks are text for flame graphs")
 OPTION(BY_LINES, "by-lines", CLI_PROFILE_OPTIONS, "Count source lines, though FILE has probes",
 	.needs = BIT(PROFILE))
 OPTION(TRIM_COLD, "trim-cold", CLI_PROFILE_OPTIONS, "Leave cold functions and contexts out",
@@ -130,20 +131,25 @@ OPTION(CONTEXT_DEPTH, "context-depth", CLI_PROFILE_OPTIONS, "Keep the N nearest 
 	.value = "N", .needs = BIT(PREINLINED) | BIT(CONTEXT) | BIT(FOLDED))
 OPTION(UPDATE_TOTALS, "update-totals", CLI_PROFILE_OPTIONS, "Make each total the sum of its lines",
 	.needs = BIT(PROFILE))
-OPTION(PROFILE_FORMAT, "profile-format", CLI_PROFILE_OPTIONS, "text (default) or extbinary",
+OPTION(PROFILE_FORMAT, "profile-format", CLI_PROFILE_OPTIONS, "text or extbinary (default: what loses nothing)",
 	.value = "FORM", .choices = CHOICES("text", "extbinary"))
+OPTION(TEXT_PROFILE, "profile-format=text", .choice_of = OPT_PROFILE_FORMAT,
+	.excludes = BINARY_ONLY, .why_excluded = "only extbinary can hold that")
+#undef BINARY_ONLY
 OPTION(EXTBINARY, "profile-format=extbinary", .choice_of = OPT_PROFILE_FORMAT)
 OPTION(MD5_NAMES, "md5-names", CLI_PROFILE_OPTIONS, "In extbinary, store GUIDs for names",
-	.needs = BIT(EXTBINARY))
+	.needs = BIT(PROFILE) | BIT(FIX_PROFILE))
 OPTION(COMPRESS, "compress", CLI_PROFILE_OPTIONS, "In extbinary, compress the sections",
-	.needs = BIT(EXTBINARY))
+	.needs = BIT(PROFILE) | BIT(FIX_PROFILE))
 OPTION(SYMBOL_LIST, "symbol-list", CLI_PROFILE_OPTIONS, "List all functions, to tell cold from new",
-	.needs = BIT(EXTBINARY),
+	.needs = BIT(PROFILE) | BIT(FIX_PROFILE),
 	.excludes = BIT(FIX_PROFILE), .why_excluded = "it keeps the list that the profile has")
 COMMAND(cli_fix_profile, FIX_PROFILE, "fix-profile", CLI_PROFILES,
 	"Write PROFILE with renamed functions under their new names",
 	.value = "PROFILE", .once = true, .formats = TEXT | JSON,
-	.takes = BIT(OUTPUT) | BIT(PROFILE_FORMAT), .one_file = "the one that the profile is to fit")
+	.takes = BIT(OUTPUT) | BIT(PROFILE_FORMAT))
+OPTION(RENAME, "rename", CLI_PROFILES, "With --fix-profile: also make this rename; repeatable",
+	.value = "OLD=NEW", .needs = BIT(FIX_PROFILE))
 COMMAND(cli_memprof, MEMPROF, "memprof", CLI_PROFILES,
 	"List a MemProf profile's sites with names and source lines",
 	.value = "YAML", .once = true, .formats = TEXT | JSON, .takes = BIT(FUNCTION) | BIT(SAMPLES))
@@ -171,6 +177,7 @@ EDIT(REMOVE_STAT, "remove-stat", "Remove KEY from every module", .value = "KEY")
 EDIT(STATS_FROM, "stats-from", "Set the stats in FILE: lines of KEY=N, or the tsv of --stats",
 	.value = "FILE")
 EDIT(MERGE_STATS, "merge-stats", "Keep one pair a key, holding the sum")
+EDIT(STORE_CHECK, "store-check", "Keep the result of --check-profile in the stats")
 EDIT(RELOCATE, "relocate",
 	"Move, copy and delete probes by lines of OLD[-END] NEW[,NEW...] or OLD[-END] deleted",
 	.value = "MAP", .once = true,

@@ -139,7 +139,7 @@ static void mark_choices(struct cli_args *args)
 	for (enum cli_option_id id = 0; id < CLI_OPTION_COUNT; id++) {
 		const char *equals = strchr(cli_options[id].name, '=');
 		const enum cli_option_id parent = cli_options[id].choice_of;
-		if (equals &&
+		if (equals && cli_has(args, parent) &&
 		    !strcmp(equals + 1, cli_options[parent].choices[cli_choice(args, parent)]))
 			args->given |= CLI_BIT(id);
 	}

@@ -25,8 +25,7 @@ static void put_sentence(const struct pd_out *out, const struct pd_outcome *outc
 		return;
 	}
 	pd_put_text(out, outcome->condition->metric);
-	/* Only a ratio has a name. The sum of a key is just a numerator. */
-	if (value->name) {
+	if (outcome->condition->is_percent) {
 		pd_say(out, " is %s (", pd_ratio_percent(value).text);
 		pd_put_decimal128(out->sink, value->numerator);
 		pd_say(out, "/");
@@ -34,7 +33,11 @@ static void put_sentence(const struct pd_out *out, const struct pd_outcome *outc
 		pd_say(out, ")");
 	} else {
 		pd_say(out, " is %s", pd_grouped(value->numerator).text);
+		if (value->has_denominator)
+			pd_say(out, " (of %s)", pd_grouped(value->denominator).text);
 	}
+	if (outcome->renamed)
+		pd_say(out, " with the %s of renamed functions", pd_grouped(outcome->renamed).text);
 	if (outcome->condition->is_change)
 		put_change(out, outcome);
 	pd_say(out, ", %s the limit (", pd_outcome_fails(outcome) ? "past" : "within");
@@ -63,8 +66,11 @@ static void put_text(const struct pd_out *out, const struct pd_outcome *outcome)
 static void put_rows(const struct pd_out *out, const struct pd_outcome *outcome)
 {
 	const struct pd_ratio *value = &outcome->value;
-	/* A ratio from a profile has been written already, by the report of --check-profile. */
-	if (value->name && !outcome->is_from_profile)
+	/*
+	 * A ratio from a profile has been written already, by the report of --check-profile. With
+	 * renamed functions, the value is no longer the ratio of that name.
+	 */
+	if (value->name && !outcome->is_from_profile && !outcome->renamed)
 		pd_put_ratio_row(out, value, (struct pd_ratio_context){ 0 });
 	struct pd_row row = pd_row_begin(out, "gate");
 	pd_field_string(&row, "condition", outcome->condition->text);
@@ -78,6 +84,8 @@ static void put_rows(const struct pd_out *out, const struct pd_outcome *outcome)
 	pd_field_build_id(&row);
 	if (outcome->condition->is_change)
 		pd_field_ratio(&row, "baseline", &outcome->before);
+	if (outcome->renamed)
+		pd_field_number(&row, "renamed_samples", outcome->renamed);
 	pd_row_end(&row);
 }
 

@@ -79,12 +79,13 @@ static void put_lost_function(const struct pd_out *cells, const struct staleness
 	pd_put_function(cells, function->name.guid, function->name.text);
 	if (report->losses)
 		pd_put_source_line(cells, function_position(report, function));
+	static const char *const evidence[] = { [PD_SAME_STEM] = "another .__uniq. number",
+						[PD_SAME_CHECKSUM] = "same checksum",
+						[PD_SAME_CALL] = "called in its place" };
 	if (rename->evidence) {
 		pd_say(cells, "; perhaps renamed to ");
 		pd_put_name(cells, rename->name);
-		pd_say(cells, " (%s",
-		       rename->evidence == PD_SAME_STEM ? "another .__uniq. number"
-							: "same checksum");
+		pd_say(cells, " (%s", evidence[rename->evidence]);
 		if (rename->candidates > 1)
 			pd_say(cells, ", 1 of %s", pd_grouped(rename->candidates).text);
 		pd_say(cells, ")");
@@ -186,11 +187,19 @@ static void put_advice(const struct staleness_report *report)
 {
 	const struct pd_staleness *staleness = report->staleness;
 	const struct pd_out *out = report->out;
+	if (staleness->recovered)
+		pd_say(out,
+		       "\nClang recovered %s samples of renamed functions, so the ratios do not count them as lost.\n",
+		       pd_grouped(staleness->recovered).text);
+	if (staleness->recovered_but_listed)
+		pd_say(out,
+		       "Its stats do not say of which functions, so the lists still have %s of them.\n",
+		       pd_grouped(staleness->recovered_but_listed).text);
 	if (report->stats_differ)
 		pd_say(out,
 		       "\nThe build's own stats give stale-samples as %s (%s of %s).\n"
 		       "They differ because clang counts a function once in each module that compiles it, where the linker\n"
-		       "keeps one copy or none, or else because the build used another profile.\n",
+		       "keeps one copy or none, and counts those that it recovered; or else the build used another profile.\n",
 		       pd_ratio_percent(&report->stored).text,
 		       pd_grouped(report->stored.numerator).text,
 		       pd_grouped(report->stored.denominator).text);
@@ -207,8 +216,6 @@ static void put_advice(const struct staleness_report *report)
 		pd_say(out,
 		       "\nA line-based profile has no checksums, so only missing functions can be found. To find changed\n"
 		       "ones, build with it and -mllvm -persist-profile-staleness, and gate on stale-callsites.\n");
-	if (!staleness->checks_inlinees)
-		pd_say(out, "\nInlinees were not checked: the build has no DWARF to name them.\n");
 }
 
 static void put_verdict(const struct staleness_report *report)
@@ -216,6 +223,12 @@ static void put_verdict(const struct staleness_report *report)
 	const struct pd_out *out = report->out;
 	const struct pd_staleness *staleness = report->staleness;
 	const struct pd_ratio *lost = lost_samples(staleness);
+	if (lost->unknown) {
+		pd_say(out, "It is unknown how much the build loses of the samples in ");
+		pd_put_text(out, pd_bytes_of(report->profile_path));
+		pd_say(out, ".\n");
+		return;
+	}
 	pd_say(out, "The build %s " PD_BOLD "%s" PD_PLAIN " of the samples in ",
 	       staleness->has_checksums ? "loses" : "lacks the functions for",
 	       lost->numerator ? pd_ratio_percent(lost).text : "none");
@@ -382,6 +395,7 @@ static void put_rows(const struct staleness_report *report)
 	pd_field_bool(&row, "has_checksums", staleness->has_checksums);
 	pd_field_bool(&row, "inlinees_checked", staleness->checks_inlinees);
 	pd_field_bool(&row, "stats_differ", report->stats_differ);
+	pd_field_number(&row, "recovered_samples", staleness->recovered);
 	pd_field_build_id(&row);
 	pd_row_end(&row);
 	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++)
@@ -428,44 +442,4 @@ struct pd_error *pd_rank_staleness(struct pd_ranking *ranking, const char *path,
 	return pd_ranking_add(
 		ranking, path, ratios,
 		(struct pd_ratio_context){ .is_from_profile = true, .baseline = baseline });
-}
-
-void pd_describe_losses(const struct pd_out *out, struct pd_sink *sink,
-			const struct pd_staleness *staleness)
-{
-	const struct pd_out plain = { .sink = sink,
-				      .demangle = out->demangle,
-				      .short_names = out->short_names };
-	const size_t count = staleness->lost_functions.count;
-	const struct pd_ratio *ratio = lost_samples(staleness);
-	pd_put_format(sink, "%s with %s of the samples %s still stale or missing: ",
-		      pd_counted(count, "function").text,
-		      pd_percent(ratio->numerator, ratio->denominator).text,
-		      count == 1 ? "is" : "are");
-	for (size_t i = 0; i < PD_MIN(count, PD_MAX_EXAMPLES); i++) {
-		const struct pd_lost_function *function = &staleness->lost_functions.items[i];
-		pd_put(sink, i ? ", " : "");
-		pd_put_function(&plain, function->name.guid, function->name.text);
-		pd_put_format(sink, " (%s", state_of(function));
-		if (function->rename.evidence) {
-			pd_put(sink, "; perhaps renamed to ");
-			pd_put_name(&plain, function->rename.name);
-		}
-		pd_put_char(sink, ')');
-	}
-	if (count > PD_MAX_EXAMPLES)
-		pd_put(sink, " and others");
-}
-
-void pd_render_repair(const struct pd_out *out, const struct pd_repair *repair)
-{
-	pd_vec_each(name, &repair->names) {
-		struct pd_row row = pd_row_begin(out, "profile-rename");
-		pd_field_name(&row, "function", name->from);
-		pd_field_name(&row, "new_name", name->to);
-		pd_field_string(
-			&row, "evidence",
-			pd_rename_evidence_name(name->is_moved ? PD_SAME_STEM : PD_SAME_CHECKSUM));
-		pd_row_end(&row);
-	}
 }

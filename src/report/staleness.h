@@ -1,7 +1,6 @@
-/* The reports of --check-profile and --fix-profile: which of a profile's samples a build loses. */
+/* The report of --check-profile: which of a profile's samples a build loses. */
 #pragma once
 #include "pgo/staleness/losses.h"
-#include "pgo/staleness/repair.h"
 #include "report/ranking.h"
 
 /**
@@ -17,9 +16,3 @@ void pd_render_staleness(const struct pd_out *out, const char *profile_path,
 PD_MUST_USE struct pd_error *pd_rank_staleness(struct pd_ranking *ranking, const char *path,
 					       const struct pd_staleness *staleness,
 					       const struct pd_baseline_file *baseline);
-/** Writes one sentence to `sink` for use in a message. `out` only says how to show names. */
-void pd_describe_losses(const struct pd_out *out, struct pd_sink *sink,
-			const struct pd_staleness *staleness);
-
-/** Writes a row for each function that was renamed. There is no form for people. */
-void pd_render_repair(const struct pd_out *out, const struct pd_repair *repair);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "stats/check.h"
+
 /* Starts the row of a key, up to its value. */
 static const struct pd_out *begin_key(struct pd_table *table, struct pd_bytes key)
 {
@@ -22,6 +24,15 @@ static void put_verdict(const struct pd_out *out, const struct pd_stat_sums *sum
 	} leads[] = { { PD_STALE_SAMPLES, "sample" },
 		      { PD_STALE_FUNCTIONS, "function" },
 		      { PD_STALE_CALLSITES, "call site" } };
+	const struct pd_ratio lost = pd_stored_ratio(sums, PD_LOSS_SAMPLES);
+	if (!lost.unknown) {
+		pd_say(out, "The build lost " PD_BOLD "%s" PD_PLAIN " of the profile's %s",
+		       lost.numerator ? pd_ratio_percent(&lost).text : "none",
+		       pd_counted(lost.denominator, "sample").text);
+		pd_say_change(out, &lost, context);
+		pd_say(out, ".\n");
+		return;
+	}
 	for (size_t i = 0; i < PD_COUNT(leads); i++) {
 		const struct pd_ratio ratio = pd_stat_ratio(sums, leads[i].id);
 		if (ratio.unknown)
@@ -44,8 +55,13 @@ static void put_ratios(const struct pd_out *out, const struct pd_stat_sums *sums
 {
 	struct pd_table ratios = pd_ratio_table(out, context);
 	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
-		const struct pd_ratio ratio = pd_stat_ratio(sums, id);
+		const struct pd_ratio ratio = pd_reported_ratio(sums, id);
 		if (id <= PD_STALE_CALLSITE_SAMPLES || !ratio.unknown)
+			pd_add_ratio(&ratios, &ratio, context);
+	}
+	for (enum pd_loss_id id = PD_FIRST_UNSHARED_LOSS; id < PD_LOSS_COUNT; id++) {
+		const struct pd_ratio ratio = pd_stored_ratio(sums, id);
+		if (!ratio.unknown)
 			pd_add_ratio(&ratios, &ratio, context);
 	}
 	pd_table_end(&ratios);
@@ -116,7 +132,11 @@ static void put_rows(const struct pd_out *out, const struct pd_stat_sums *sums,
 		end_stat_row(&row, module);
 	}
 	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
-		const struct pd_ratio ratio = pd_stat_ratio(sums, id);
+		const struct pd_ratio ratio = pd_reported_ratio(sums, id);
+		pd_put_ratio_row(out, &ratio, context);
+	}
+	for (enum pd_loss_id id = PD_FIRST_UNSHARED_LOSS; id < PD_LOSS_COUNT; id++) {
+		const struct pd_ratio ratio = pd_stored_ratio(sums, id);
 		pd_put_ratio_row(out, &ratio, context);
 	}
 }
@@ -131,8 +151,8 @@ struct pd_error *pd_rank_stats(struct pd_ranking *ranking, const char *path,
 			       const struct pd_stat_sums *sums, struct pd_ratio_context context)
 {
 	const struct pd_ratio ratios[PD_RANKED_RATIOS] = {
-		pd_stat_ratio(sums, PD_STALE_SAMPLES), pd_stat_ratio(sums, PD_STALE_FUNCTIONS),
-		pd_stat_ratio(sums, PD_STALE_CALLSITES)
+		pd_reported_ratio(sums, PD_STALE_SAMPLES),
+		pd_reported_ratio(sums, PD_STALE_FUNCTIONS), pd_stat_ratio(sums, PD_STALE_CALLSITES)
 	};
 	return pd_ranking_add(ranking, path, ratios, context);
 }

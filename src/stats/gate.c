@@ -4,15 +4,6 @@
 
 #include "base/bounds.h"
 
-const char *pd_loss_name(enum pd_loss_id id)
-{
-	static const char *const names[PD_LOSS_COUNT] = {
-		"stale-functions",   "stale-samples",	"stale-inlinees",
-		"missing-functions", "missing-samples", "lost-samples",
-	};
-	return names[id];
-}
-
 static const char *parse_threshold(struct pd_bytes text, struct pd_condition *condition)
 {
 	condition->is_negative = pd_bytes_starts(text, "-");
@@ -74,7 +65,7 @@ const char *pd_condition_parse(const char *text, struct pd_condition *ret)
 		return why;
 	find_metric(ret);
 	if (ret->is_percent && ret->stats_ratio == PD_RATIO_COUNT && ret->loss == PD_LOSS_COUNT)
-		return "only a ratio takes %: stale-functions, stale-samples, stale-callsites, stale-callsite-samples, missing-functions, missing-samples or another that probedump(1) lists";
+		return "only a ratio takes %: stale-functions, stale-samples, stale-callsites, stale-callsite-samples, missing-functions, missing-samples or another that probedump-check(1) lists";
 	return NULL;
 }
 
@@ -112,6 +103,15 @@ static struct pd_ratio sum_of_key(const struct pd_stat_sums *sums, struct pd_byt
 	return (struct pd_ratio){ .numerator = sum->value, .has_numerator = true };
 }
 
+struct pd_ratio pd_condition_measure(const struct pd_condition *condition,
+				     const struct pd_stat_sums *sums)
+{
+	if (condition->stats_ratio != PD_RATIO_COUNT)
+		return pd_reported_ratio(sums, condition->stats_ratio);
+	return condition->loss != PD_LOSS_COUNT ? pd_stored_ratio(sums, condition->loss)
+						: sum_of_key(sums, condition->metric);
+}
+
 static struct pd_ratio measure(const struct pd_condition *condition,
 			       const struct pd_gate_inputs *inputs)
 {
@@ -119,12 +119,55 @@ static struct pd_ratio measure(const struct pd_condition *condition,
 		return inputs->losses ? inputs->losses[condition->loss]
 				      : (struct pd_ratio){ .name = pd_loss_name(condition->loss),
 							   .unknown = inputs->no_losses };
+	if (inputs->sums)
+		return pd_condition_measure(condition, inputs->sums);
 	if (condition->stats_ratio == PD_RATIO_COUNT)
-		return inputs->sums ? sum_of_key(inputs->sums, condition->metric)
-				    : (struct pd_ratio){ .unknown = inputs->no_sums };
-	return inputs->sums ? pd_stat_ratio(inputs->sums, condition->stats_ratio)
-			    : (struct pd_ratio){ .name = pd_ratio_name(condition->stats_ratio),
-						 .unknown = inputs->no_sums };
+		return (struct pd_ratio){ .name = pd_loss_name(condition->loss),
+					  .unknown = inputs->no_sums };
+	return (struct pd_ratio){ .name = pd_ratio_name(condition->stats_ratio),
+				  .unknown = inputs->no_sums };
+}
+
+/* A baseline does not say what was renamed, but new renames are among the samples newly missing. */
+static struct pd_fraction renamed_since(const struct pd_gate_inputs *inputs, bool is_from_profile,
+					struct pd_fraction renamed)
+{
+	const struct pd_ratio now =
+		is_from_profile ? inputs->losses[PD_LOSS_MISSING_SAMPLES]
+				: pd_stored_ratio(inputs->sums, PD_LOSS_MISSING_SAMPLES);
+	const struct pd_ratio before =
+		pd_baseline_value(inputs->baseline, pd_bytes_of(now.name), is_from_profile);
+	const pd_u128 rise = now.numerator - PD_MIN(now.numerator, before.numerator);
+	return (struct pd_fraction){ PD_MIN(renamed.part, rise), PD_MIN(renamed.whole, rise) };
+}
+
+/*
+ * Clang counts stale samples only in the functions that it finds by name, so a build whose hot
+ * functions were all renamed would pass. Where a check of the profile found those, they count too.
+ */
+static void count_renamed(struct pd_outcome *outcome, const struct pd_gate_inputs *inputs)
+{
+	struct pd_ratio *value = &outcome->value;
+	if (!value->has_numerator || !value->has_denominator)
+		return;
+	struct pd_fraction renamed = inputs->renamed;
+	if (!outcome->is_from_profile) {
+		const struct pd_ratio stored = pd_stored_ratio(inputs->sums, PD_LOSS_COUNT);
+		renamed = (struct pd_fraction){ stored.numerator, stored.denominator };
+		if (!renamed.part)
+			return;
+		/* Clang's total has the records that it recovered, which would count twice. */
+		const struct pd_ratio found = pd_stored_ratio(inputs->sums, PD_LOSS_STALE_SAMPLES);
+		if (found.has_numerator && !outcome->condition->is_change)
+			*value = found;
+	}
+	if (outcome->condition->is_change && inputs->baseline)
+		renamed = renamed_since(inputs, outcome->is_from_profile, renamed);
+	outcome->renamed = renamed.part;
+	value->numerator += renamed.part;
+	value->denominator += renamed.whole;
+	if (value->denominator)
+		value->unknown = NULL;
 }
 
 /* `order` is the sign of the value less the threshold. */
@@ -185,32 +228,11 @@ struct pd_outcome pd_condition_test(const struct pd_condition *condition,
 		.value = measure(condition, inputs),
 		.is_from_profile = pd_condition_uses_profile(condition, inputs->has_profile),
 	};
+	if (condition->loss == PD_LOSS_STALE_SAMPLES)
+		count_renamed(&outcome, inputs);
 	if (condition->is_change)
 		test_change(inputs->baseline, &outcome);
 	else
 		outcome.holds = !outcome.value.unknown && holds_for(condition, &outcome.value);
 	return outcome;
-}
-
-bool pd_condition_ignores_missing(const struct pd_condition *condition)
-{
-	return (condition->relation == PD_ABOVE || condition->relation == PD_AT_LEAST) &&
-	       (condition->stats_ratio <= PD_STALE_CALLSITE_SAMPLES ||
-		condition->loss <= PD_LOSS_STALE_INLINEES);
-}
-
-bool pd_condition_holds_with_missing(const struct pd_condition *condition,
-				     const struct pd_ratio *losses)
-{
-	const bool counts_samples = condition->stats_ratio == PD_STALE_SAMPLES ||
-				    condition->stats_ratio == PD_STALE_CALLSITE_SAMPLES;
-	struct pd_ratio lost =
-		losses[counts_samples ? PD_LOSS_MISSING_SAMPLES : PD_LOSS_MISSING_FUNCTIONS];
-	if (lost.unknown || !lost.numerator)
-		return false;
-	if (counts_samples && !losses[PD_LOSS_SAMPLES].unknown)
-		lost = losses[PD_LOSS_SAMPLES];
-	else if (!counts_samples)
-		lost.numerator += losses[PD_LOSS_STALE_FUNCTIONS].numerator;
-	return holds_for(condition, &lost);
 }

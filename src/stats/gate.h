@@ -5,20 +5,7 @@
  */
 #pragma once
 #include "stats/baseline.h"
-
-/** The ratios that --check-profile measures. Those of .llvm_stats are enum pd_ratio_id. */
-enum pd_loss_id {
-	PD_LOSS_STALE_FUNCTIONS,
-	PD_LOSS_STALE_SAMPLES,
-	PD_LOSS_STALE_INLINEES,
-	PD_LOSS_MISSING_FUNCTIONS,
-	PD_LOSS_MISSING_SAMPLES,
-	PD_LOSS_SAMPLES, /* stale or missing */
-	PD_LOSS_COUNT,
-};
-
-/** The name that a condition uses: "lost-samples". */
-const char *pd_loss_name(enum pd_loss_id id);
+#include "stats/check.h"
 
 enum pd_relation {
 	PD_ABOVE,
@@ -46,6 +33,7 @@ PD_MUST_USE const char *pd_condition_parse(const char *text, struct pd_condition
 struct pd_gate_inputs {
 	const struct pd_stat_sums *sums;
 	const struct pd_ratio *losses; /* indexed by enum pd_loss_id */
+	struct pd_fraction renamed;    /* with `losses`; see struct pd_check_counts */
 	const char *no_sums, *no_losses;
 	/* A profile was given. It then supplies the metrics that both sources have. */
 	bool has_profile;
@@ -57,6 +45,10 @@ static inline bool pd_condition_uses_profile(const struct pd_condition *conditio
 	return has_profile && condition->loss != PD_LOSS_COUNT;
 }
 
+/** The condition's metric, as .llvm_stats has it. */
+struct pd_ratio pd_condition_measure(const struct pd_condition *condition,
+				     const struct pd_stat_sums *sums);
+
 struct pd_outcome {
 	const struct pd_condition *condition;
 	/*
@@ -65,6 +57,7 @@ struct pd_outcome {
 	 */
 	struct pd_ratio value;
 	struct pd_ratio before; /* the same in the baseline, for a condition on a change */
+	pd_u128 renamed;	/* of stale-samples: how many in `value` are of renamed functions */
 	bool is_from_profile;
 	bool holds;
 };
@@ -76,15 +69,6 @@ static inline bool pd_outcome_fails(const struct pd_outcome *outcome)
 {
 	return outcome->holds || outcome->value.unknown;
 }
-
-/**
- * Whether the condition is an upper limit on staleness. Those ratios leave out the functions that
- * the build no longer has, so such a condition can pass although much of the profile is lost.
- */
-bool pd_condition_ignores_missing(const struct pd_condition *condition);
-/** Whether such a condition would hold if missing functions were counted as stale. */
-bool pd_condition_holds_with_missing(const struct pd_condition *condition,
-				     const struct pd_ratio *losses);
 
 /** The sign of a/b - c/d. Neither b nor d is 0. */
 int pd_compare_fractions(pd_u128 a, pd_u128 b, pd_u128 c, pd_u128 d);

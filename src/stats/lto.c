@@ -2,71 +2,134 @@
  * With LTO, -persist-profile-staleness can reach both the compiler and the linker. Each module is
  * then counted twice, and nothing in the section says so. The modules' samples give it away:
  *
- *   ThinLTO    10 10 25 25    each module is followed by a copy of itself
+ *   ThinLTO    10 10 25 24    each module is followed by its copy
  *   full LTO   10 25 35       one more module holds the sum of the others
+ *
+ * A copy differs a little where a function was inlined away before the link, so it is enough that
+ * half of them are exact. If objects without LTO are mixed in, the others cannot be told from
+ * those.
  */
 #include "stats/lto.h"
 
-enum double_count {
-	COUNTED_ONCE,
-	TWICE_BY_THINLTO,  /* at least half of the modules with samples are in equal pairs */
-	TWICE_BY_FULL_LTO, /* one module has as many samples as two or more others together */
+struct module {
+	const struct pd_stat_pair *pairs;
+	size_t count;	 /* of the pairs up to the last of clang's; edits add theirs after that */
+	pd_u128 samples; /* counts of functions and call sites are too often equal by chance */
+	bool is_of_clang_16; /* whose link also counts the functions that a module imports */
 };
 
-/* Only samples are compared. Counts of functions and call sites are often equal by chance. */
-static pd_u128 samples_of(const struct pd_stats *stats, size_t module)
+/* It has no samples unless it counts call sites, as every module that clang wrote does. */
+static struct module module_at(const struct pd_stats *stats, size_t index)
 {
-	pd_u128 sum = 0;
-	for (size_t i = stats->modules.items[module]; i < pd_stats_module_end(stats, module); i++) {
-		struct pd_bytes before, after;
-		if (pd_bytes_cut(stats->pairs.items[i].key, "Samples", &before, &after))
-			sum += stats->pairs.items[i].value;
+	const size_t start = stats->modules.items[index];
+	struct module module = { .pairs = &stats->pairs.items[start] };
+	bool is_clangs = false;
+	for (size_t i = 0; i < pd_stats_module_end(stats, index) - start; i++) {
+		const struct pd_stat_pair *pair = &module.pairs[i];
+		if (!pd_stat_rank(pair->key))
+			continue;
+		module.count = i + 1;
+		module.samples += pd_bytes_contains(pair->key, "Samples") ? pair->value : 0;
+		module.is_of_clang_16 |= pd_bytes_is(pair->key, "TotalCallsiteSamples");
+		is_clangs |= pd_bytes_is(pair->key, "TotalProfiledCallsites");
 	}
-	return sum;
+	module.samples = is_clangs ? module.samples : 0;
+	return module;
 }
 
-static bool repeats_previous(const struct pd_stats *stats, size_t module)
+static bool is_exact_copy(struct module a, struct module b)
 {
-	const size_t start = stats->modules.items[module];
-	const size_t size = start - stats->modules.items[module - 1];
-	if (pd_stats_module_end(stats, module) - start != size)
-		return false;
-	for (size_t i = start; i < start + size; i++) {
-		const struct pd_stat_pair *a = &stats->pairs.items[i], *b = a - size;
-		if (!pd_bytes_equal(a->key, b->key) || a->value != b->value)
+	bool is_same = a.samples && a.count == b.count;
+	for (size_t i = 0; is_same && i < a.count; i++)
+		is_same = pd_bytes_equal(a.pairs[i].key, b.pairs[i].key) &&
+			  a.pairs[i].value == b.pairs[i].value;
+	return is_same;
+}
+
+/* Whether every second module is a copy of the one before it. */
+static bool is_doubled_by_thinlto(const struct pd_stats *stats)
+{
+	size_t sampled = 0, exact = 0;
+	for (size_t i = 0; i + 1 < stats->modules.count; i += 2) {
+		const struct module a = module_at(stats, i), b = module_at(stats, i + 1);
+		if (a.samples > 2 * b.samples || (b.samples > 2 * a.samples && !b.is_of_clang_16))
 			return false;
+		sampled += a.samples != 0;
+		exact += is_exact_copy(a, b);
 	}
-	return true;
+	return stats->modules.count % 2 == 0 && exact && 2 * exact >= sampled;
 }
 
-static enum double_count find_double_count(const struct pd_stats *stats)
+/* Whether half of the modules with samples are in equal pairs. One such pair may be chance. */
+static bool has_many_copies(const struct pd_stats *stats)
 {
-	size_t sampled = 0, paired = 0;
-	pd_u128 all = 0, largest = 0;
-	bool is_unpaired = false; /* the previous module has samples, and is not a copy */
-	for (size_t module = 0; module < stats->modules.count; module++) {
-		const pd_u128 samples = samples_of(stats, module);
-		const bool is_copy = is_unpaired && repeats_previous(stats, module);
-		paired += is_copy ? 2 : 0;
+	size_t sampled = 0, pairs = 0;
+	struct module previous = { 0 };
+	pd_u128 last_pair = 0;
+	for (size_t i = 0; i < stats->modules.count; i++) {
+		const struct module module = module_at(stats, i);
+		sampled += module.samples != 0;
+		if (is_exact_copy(previous, module) && module.samples != last_pair) {
+			pairs++;
+			last_pair = module.samples;
+		}
+		previous = module;
+	}
+	return pairs > 1 && 4 * pairs >= sampled;
+}
+
+/* Whether the last module has as many samples as two or more others together. */
+static bool ends_in_merged_module(const struct pd_stats *stats)
+{
+	size_t sampled = 0;
+	pd_u128 before = 0;
+	for (size_t i = 0; i + 1 < stats->modules.count; i++) {
+		const pd_u128 samples = module_at(stats, i).samples;
 		sampled += samples != 0;
-		is_unpaired = samples && !is_copy;
-		all += samples;
-		largest = PD_MAX(largest, samples);
+		before += samples;
 	}
-	if (paired && paired * 2 >= sampled)
-		return TWICE_BY_THINLTO;
-	return sampled > 2 && largest * 2 == all ? TWICE_BY_FULL_LTO : COUNTED_ONCE;
+	return sampled > 1 && module_at(stats, stats->modules.count - 1).samples == before;
 }
 
-void pd_warn_double_count(const struct pd_stats *stats, const char *path,
-			  const struct pd_reporter *reporter)
+/* Drops every `step`th module from `first` on. Keys that edits added there go to the one before. */
+static void drop_modules(struct pd_stats *stats, size_t first, size_t step)
 {
-	const enum double_count found = find_double_count(stats);
-	if (found == COUNTED_ONCE)
-		return;
-	pd_warn(reporter,
-		"%s: .llvm_stats: modules look counted twice by LTO (%s), which doubles the sums; give -persist-profile-staleness to the compiler only, not to the linker",
-		path,
-		found == TWICE_BY_THINLTO ? "they come in identical pairs"
-					  : "one is the sum of the others");
+	size_t pairs = 0, modules = 0;
+	for (size_t i = 0; i < stats->modules.count; i++) {
+		const size_t start = stats->modules.items[i], end = pd_stats_module_end(stats, i);
+		const bool is_repeat = i >= first && (i - first) % step == 0;
+		if (!is_repeat)
+			stats->modules.items[modules++] = pairs;
+		for (size_t at = start; at < end; at++) {
+			if (!is_repeat || !pd_stat_rank(stats->pairs.items[at].key))
+				stats->pairs.items[pairs++] = stats->pairs.items[at];
+		}
+	}
+	stats->pairs.count = pairs;
+	stats->modules.count = modules;
+}
+
+void pd_drop_lto_repeats(struct pd_stats *stats)
+{
+	const size_t count = stats->modules.count;
+	if (is_doubled_by_thinlto(stats)) {
+		drop_modules(stats, 1, 2);
+		stats->repeats = count / 2;
+	} else if (has_many_copies(stats)) {
+		stats->has_repeats_left = true;
+	} else if (ends_in_merged_module(stats)) {
+		drop_modules(stats, count - 1, 1);
+		stats->repeats = count - 1;
+	}
+}
+
+struct pd_error *pd_require_counted_once(const struct pd_stats *stats, const char *path)
+{
+	if (!stats->has_repeats_left)
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: LTO counted some modules of " PD_STATS_SECTION
+		" twice and others once, so the sums are wrong; give -persist-profile-staleness to the compiler only and not to the linker, or use --check-profile",
+		path);
 }

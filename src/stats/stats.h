@@ -10,6 +10,8 @@ struct pd_stats {
 	PD_VEC(struct pd_stat_pair) pairs; /* in section order; they borrow the sections' bytes */
 	/* The index of each module's first pair. Boundaries are inferred: nothing marks them. */
 	PD_VEC(size_t) modules;
+	size_t repeats;	       /* modules whose second count, by an LTO link, is left out */
+	bool has_repeats_left; /* there are such counts, but not all can be told apart */
 };
 
 PD_MUST_USE struct pd_error *pd_stats_load(const struct pd_section *sections, size_t count,

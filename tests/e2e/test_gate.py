@@ -16,7 +16,7 @@ def with_stats(path, *pairs):
     ("stale-functions>12%", 1), ("stale-functions>12.5%", 0), ("stale-functions>=12.5%", 1),
     ("stale-functions<12.5%", 0), ("stale-functions <= 12.5 %", 1), ("TotalProfiledFunc<8", 0),
     ("TotalProfiledFunc>7", 1), ("stale-samples>99%", 1), ("Absent>0", 1),
-    ("stale-functions", 2), ("stale-functions>x", 2), (">1", 2), ("missing-samples>1%", 2)])
+    ("stale-functions", 2), ("stale-functions>x", 2), (">1", 2), ("missing-samples>1%", 1)])
 def test_conditions(tmp_path, condition, status):
     result = probedump(f"--fail-if={condition}", with_stats(tmp_path / "a", *EIGHTH), status=status)
     assert condition in result.stdout + result.stderr
@@ -47,10 +47,23 @@ def test_total_sums_both_generations_of_keys(tmp_path):
     probedump("--fail-if=stale-functions>30%", "--total", *files, tmp_path / "absent", status=2)
 
 
-@pytest.mark.parametrize("name, is_twice", [("stale-thinlto-twice", True), ("stale-flat", False)])
-def test_double_counting_by_lto(case, name, is_twice):
-    result = probedump("--fail-if=stale-samples>99%", case("profile_loop") / "changed" / name)
-    assert ("twice" in result.stderr) == is_twice
+def test_modules_that_lto_counted_twice_count_once(case):
+    folder = case("profile_loop") / "changed"
+    (stale, functions), (_, samples) = reported(folder / "stale-thinlto.log")
+    sums = probedump("--stats", "--format=tsv", folder / "stale-thinlto-twice").values()
+    assert (sums["TotalProfiledFunc"], sums["TotalFunctionSamples"]) == (functions, samples)
+    probedump(f"--fail-if=stale-functions>{stale}", folder / "stale-thinlto-twice")
+
+
+@pytest.mark.parametrize("samples, total", [
+    ([10, 10, 25, 24, 7, 7], 42), ([10, 25, 35], 35), ([10, 10, 25], 45), ([10, 25, 30], 65),
+    ([90, 10, 10, 25, 25], None)], ids=["thin", "full", "chance", "no-lto", "mixed"])
+def test_repeats_of_lto_are_dropped_or_refused(tmp_path, samples, total):
+    program = with_stats(tmp_path / "a", *(
+        pair for count in samples
+        for pair in [("TotalFunctionSamples", count), ("TotalProfiledCallsites", 1)]))
+    result = probedump("--stats", "--format=tsv", program, status=0 if total else 2)
+    assert result.values().get("TotalFunctionSamples") == total
 
 
 def check(profile, *arguments):
@@ -91,7 +104,9 @@ def test_reports_the_loss_that_clang_omits(case, tmp_path, form, name):
     ratios, lost = check(converted(folder / f"{name}.prof", form, tmp_path),
                          folder / "changed/app")
     assert reported(folder / f"changed/stale-{name}.log")[0][0] == 0
-    assert ratios == check(folder / f"{name}.prof", folder / "changed/app")[0]
+    # With MD5 names the static functions are lost too.
+    assert (ratios == check(folder / f"{name}.prof",
+                            folder / "changed/app")[0]) == ("--use-md5" not in form)
     edited = re.findall(r"\b(?:work|leaf)\]:(\d+):", (folder / "cs-raw.prof").read_text())
     assert ratios["stale-functions"][0] == 2
     assert ratios["lost-samples"][0] >= sum(map(int, edited)) > 0
@@ -187,24 +202,48 @@ def profile_of(path, *functions):
     return f"--check-profile={path}"
 
 
-@pytest.mark.parametrize("profiled, warns", [(1, True), (2, False)])
-def test_stats_cannot_see_a_function_that_lost_its_name(tmp_path, profiled, warns):
-    names = ["main", "_ZL1fv.__uniq.2"]
-    program = craft.elf(
-        tmp_path / "a", [(name, TEXT + 16 * i, 16) for i, name in enumerate(names)],
-        descriptors=b"".join(map(descriptor, [*names, "only_inlined"])),
-        stats=craft.stats(("NumStaleProfileFunc", 0), ("TotalProfiledFunc", profiled)))
-    assert ("--check-profile" in probedump("--fail-if=stale-functions>5%", program).stderr) == warns
-    assert not probedump("--fail-if=TotalProfiledFunc>5", program).stderr
+@pytest.mark.parametrize("now, status", [("g", 0), ("f.__uniq.2", 1)], ids=["deleted", "moved"])
+def test_stale_samples_has_renamed_functions_and_not_deleted_ones(tmp_path, now, status):
+    option = profile_of(tmp_path / "p", ("main", 40), ("f.__uniq.1", 60))
+    program = craft.elf(tmp_path / "a", descriptors=descriptor("main") + descriptor(now))
+    result = probedump(option, "--fail-if=stale-samples>5%", "--format=json", program,
+                       status=status)
+    (gate,) = result.json("gate")
+    assert (gate["value"], gate["denominator"]) == ((60, 100) if status else (0, 40))
+    assert not result.stderr
 
 
-@pytest.mark.parametrize("others, lost, warns", [
-    ([], 50, True), ([], 1, False), (["--fail-if=lost-samples>60%"], 50, False)])
-def test_staleness_gate_that_passes_by_leaving_missing_functions_out(tmp_path, others, lost, warns):
-    option = profile_of(tmp_path / "p", ("main", 100 - lost), ("gone", lost))
-    result = probedump(option, "--fail-if=stale-samples>5%", *others,
-                       craft.elf(tmp_path / "a", descriptors=descriptor("main")))
-    assert ("lost-samples" in result.stderr) == warns
+def test_a_count_is_shown_as_a_count(tmp_path):
+    assert "stale-functions is 1 (of 8)" in probedump(
+        "--fail-if=stale-functions>0", with_stats(tmp_path / "a", *EIGHTH), status=1).stdout
+
+
+@pytest.mark.parametrize("stats", [None, craft.stats(("TotalProfiledCallsites", 3))])
+def test_a_file_that_cannot_be_tested_fails_the_total(tmp_path, stats):
+    files = with_stats(tmp_path / "a", *EIGHTH), craft.elf(tmp_path / "b", stats=stats)
+    result = probedump("--fail-if=stale-functions>50%", "--total", *files, status=1)
+    assert f"{files[1]}: " in result.stderr and "pass" not in result.stdout
+    # As members of an archive they count as they would once linked.
+    cold = with_stats(tmp_path / "c", ("NumStaleProfileFunc", 0), ("TotalProfiledFunc", 0))
+    run("ar", "rcS", tmp_path / "lib.a", *files, cold)
+    assert "1/8" in probedump("--fail-if=stale-functions>50%", tmp_path / "lib.a").stdout
+
+
+def test_a_file_without_descriptors_fails_the_total_of_a_profile(tmp_path):
+    files = craft.elf(tmp_path / "a", descriptors=descriptor("main")), craft.elf(tmp_path / "b")
+    result = probedump(profile_of(tmp_path / "p", ("main", 9)), "--total",
+                       "--fail-if=lost-samples>5%", *files, status=1)
+    assert f"{files[1]}: " in result.stderr and "cannot be tested" in result.stdout
+
+
+def test_text_profile_that_was_cut_is_refused(case, tmp_path):
+    folder = case("profile_loop")
+    text = (folder / "flat.prof").read_bytes()
+    end = text.index(b"\n", text.index(b"\n !CFGChecksum", len(text) // 2) + 1)
+    for size in [end - 1, end - 9, text.rindex(b"\n", 0, end) - 1, text.rindex(b"\n", 0, end) + 1]:
+        (tmp_path / "p").write_bytes(text[:size])
+        for action in "--check-profile=p", "--fix-profile=p":
+            probedump(action, folder / "app", cwd=tmp_path, status=2)
 
 
 def test_clang_matches_no_guid_in_a_text_profile(tmp_path):

@@ -207,7 +207,8 @@ def stale(tmp_path):
 def test_check_profile(stale, tmp_path):
     found = rows("--check-profile=p", stale, cwd=tmp_path)
     assert found["profile"] == [{"profile": "p", "form": "flat", "has_checksums": True,
-                                 "inlinees_checked": True, "stats_differ": True}]
+                                 "inlinees_checked": True, "stats_differ": True,
+                                 "recovered_samples": 0}]
     assert found["profile-function"] == [
         {**named("f"), "state": "stale", "lost_samples": 30, "own_samples": 30,
          "only_inlined": False, "profile_checksum": hex64(6), "build_checksum": hex64(7),
@@ -219,7 +220,7 @@ def test_check_profile(stale, tmp_path):
 
 def test_renames(stale, tmp_path):
     assert rows("--fix-profile=p", stale, "-o", "out", cwd=tmp_path)["profile-rename"] == [
-        {"function": "s.__uniq.1", "new_name": "s.__uniq.2", "evidence": "unique-suffix"}]
+        {**named("s.__uniq.1"), "new_name": "s.__uniq.2", "evidence": "unique-suffix"}]
 
 
 def test_moved_calls(case, llvm_probes):

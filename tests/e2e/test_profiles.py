@@ -96,9 +96,14 @@ def test_clang_builds_the_same_code(case, tmp_path, version, name, kind):
     assert ours.stderr == theirs.stderr and not re.match(r"\([1-9]", ours.stderr)
 
 
-def test_text_says_which_flag_it_loses(case):
+def test_what_text_would_lose_is_written_as_extbinary_or_refused(case, tmp_path):
     program = case("traces") / "app-fs-lines"
-    assert "extbinary" in probedump(f"--samples={program}.lbr", "--profile", program).stderr
+    arguments = f"--samples={program}.lbr", "--profile", program
+    for options in [], ["--profile-format=text", "-o", tmp_path / "p"]:
+        assert "extbinary" in probedump(*arguments, *options, status=2).stderr
+    probedump(*arguments, "-o", tmp_path / "p")
+    assert "fs-discriminator" in run("llvm-profdata-22", "show", "--sample",
+                                     "--show-sec-info-only", tmp_path / "p").stdout
 
 
 @pytest.fixture

@@ -31,7 +31,9 @@ def with_stats(path, *pairs):
 @pytest.mark.parametrize("version, name", BUILDS)
 def test_ratios_are_the_sums_of_the_compilers_report(case, version, name):
     folder = case("stats", version)
-    report = (folder / f"{name}.txt").read_text()
+    # An LTO link reports each module again, and that second count is left out.
+    counted_once = "thin_compile_only" if name in ["thin", "full"] else name
+    report = (folder / f"{counted_once}.txt").read_text()
     expected = {ratio: reported(report, pattern) for ratio, pattern in REPORTED.items()
                 if re.search(pattern, report)}
     if name == "line" and version > 16:  # printed, but not stored

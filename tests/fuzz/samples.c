@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		struct pd_profgen_options shape = pd_profgen_defaults();
 		shape.with_contexts = shape.preinlines = with_contexts;
 		if (succeeds(pd_profile_generate(binary, samples, &shape, &by_probes)))
-			succeeds(pd_profile_write_binary(&by_probes, "profile", NULL, &sink));
+			succeeds(pd_profile_write_binary(&by_probes, "profile", &sink));
 		shape.preinlines = false;
 		shape.by_lines = true;
 		if (succeeds(pd_profile_generate(binary, samples, &shape, &by_lines)))

@@ -3,6 +3,9 @@
 #include "base/error.h"
 #include "pgo/profile/profile.h"
 
+#define PD_UNTERMINATED_PROFILE \
+	"the last line has no newline, so the profile may be cut short; make or copy it again or, if it is whole, add the newline"
+
 enum pd_profile_detail {
 	PD_PROFILE_WHOLE,
 	/* Frames only. Body lines and call targets, the bulk, are checked but not kept. */

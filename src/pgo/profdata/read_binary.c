@@ -13,7 +13,8 @@
 #include "pgo/profdata/read.h"
 
 #define REMEDY "the profile is damaged or cut short, so make or copy it again"
-#define CONVERT "convert it with `llvm-profdata merge --sample --text` of the LLVM that wrote it"
+#define CONVERT \
+	"convert it with the LLVM that wrote it, by `llvm-profdata merge --sample --extbinary` and no other option"
 
 struct reader {
 	struct pd_cursor cur;
@@ -72,10 +73,14 @@ static void read_names(struct reader *reader)
 {
 	struct pd_cursor *cur = &reader->cur;
 	reader->names.count = 0;
-	for (uint64_t left = pd_cursor_uleb(cur); has_more(cur, &left);) {
+	/* An indexed table is three search trees of MD5 values, which are numbered as one list. */
+	uint64_t left = 0;
+	for (int part = reader->flags & PD_NAMES_ARE_INDEXED ? 3 : 1; part--;)
+		pd_saturating_add(&left, pd_cursor_uleb(cur));
+	while (has_more(cur, &left)) {
 		struct pd_bytes text = { 0 };
 		uint64_t guid;
-		if (reader->flags & PD_NAMES_ARE_FIXED)
+		if (reader->flags & (PD_NAMES_ARE_FIXED | PD_NAMES_ARE_INDEXED))
 			guid = pd_cursor_u64(cur);
 		else if (reader->flags & PD_NAMES_ARE_MD5)
 			guid = pd_cursor_uleb(cur);
@@ -236,8 +241,13 @@ static void read_metadata(struct reader *reader)
 
 static void read_symbols(struct reader *reader)
 {
-	while (pd_cursor_left(&reader->cur)) {
-		if (!pd_profile_add_symbol(reader->profile, pd_cursor_string(&reader->cur)))
+	struct pd_cursor *cur = &reader->cur;
+	if (reader->flags & PD_SYMBOLS_ARE_MD5 &&
+	    !pd_profile_keep_hashed_symbols(reader->profile,
+					    pd_cursor_bytes(cur, pd_cursor_left(cur), NULL)))
+		is_usable(reader, PD_NONE);
+	while (pd_cursor_left(cur)) {
+		if (!pd_profile_add_symbol(reader->profile, pd_cursor_string(cur)))
 			is_usable(reader, PD_NONE);
 	}
 }
@@ -267,11 +277,13 @@ static const struct section_reader {
 		  PD_SUMMARY_IS_PREINLINED | PD_SUMMARY_HAS_VTABLES,
 	  NULL, NULL, NULL },
 	{ PD_SEC_OFFSETS, UINT64_MAX, NULL, NULL, NULL },
-	{ PD_SEC_NAMES, PD_NAMES_ARE_MD5 | PD_NAMES_ARE_FIXED | PD_NAMES_ARE_UNIQUE, "NameTable",
-	  "NameTable(decompressed)", read_names },
+	{ PD_SEC_NAMES,
+	  PD_NAMES_ARE_MD5 | PD_NAMES_ARE_FIXED | PD_NAMES_ARE_UNIQUE | PD_NAMES_ARE_INDEXED,
+	  "NameTable", "NameTable(decompressed)", read_names },
 	{ PD_SEC_CONTEXTS, 0, "CSNameTable", "CSNameTable(decompressed)", read_contexts },
 	{ PD_SEC_BODIES, 0, "LBRProfile", "LBRProfile(decompressed)", read_bodies },
-	{ PD_SEC_SYMBOLS, 0, "ProfileSymbolList", "ProfileSymbolList(decompressed)", read_symbols },
+	{ PD_SEC_SYMBOLS, PD_SYMBOLS_ARE_MD5, "ProfileSymbolList",
+	  "ProfileSymbolList(decompressed)", read_symbols },
 	{ PD_SEC_METADATA, PD_METADATA_HAS_CHECKSUMS | PD_METADATA_HAS_ATTRIBUTES, "FuncMetadata",
 	  "FuncMetadata(decompressed)", read_metadata },
 };
@@ -316,15 +328,32 @@ static void take_flags(struct reader *reader, uint64_t type, uint64_t flags)
 		own->is_flow_sensitive = flags & PD_SUMMARY_IS_FLOW_SENSITIVE;
 		own->is_preinlined = flags & PD_SUMMARY_IS_PREINLINED;
 	} else if (type == PD_SEC_NAMES) {
-		own->has_md5_names = flags & (PD_NAMES_ARE_MD5 | PD_NAMES_ARE_FIXED);
+		own->has_md5_names =
+			flags & (PD_NAMES_ARE_MD5 | PD_NAMES_ARE_FIXED | PD_NAMES_ARE_INDEXED);
 		own->has_unique_names = flags & PD_NAMES_ARE_UNIQUE;
 	}
+}
+
+/*
+ * LLVM 14 changed the format and kept its version. Before that, contexts had no table of their own,
+ * and no flags said what the metadata holds.
+ */
+static bool is_of_llvm_13(const struct reader *reader, uint64_t type)
+{
+	if (type == PD_SEC_METADATA)
+		return !(reader->flags & ~COMMON_FLAGS);
+	return type == PD_SEC_BODIES && reader->profile->has_contexts && !reader->contexts.count;
 }
 
 /* What a newer LLVM added is passed over, unless the records cannot be read without it. */
 static struct pd_error *take_section(struct reader *reader, uint64_t type, const char *path,
 				     struct pd_bytes bytes)
 {
+	if (is_of_llvm_13(reader, type))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: the profile is in the binary format of LLVM 13 or earlier, which later versions of clang do not read; convert it with that LLVM's `llvm-profdata merge --sample --text`",
+			path);
 	const struct section_reader *kind = NULL;
 	for (size_t i = 0; i < PD_COUNT(section_readers); i++) {
 		if (section_readers[i].type == type)
@@ -401,5 +430,7 @@ struct pd_error *pd_profile_read_binary(const char *path, struct pd_bytes image,
 				       "%s: the sample profile has version %" PRIu64
 				       ", and only 103 and 104 are known; " CONVERT,
 				       path, version);
+	profile->origin.format = is_extensible ? PD_PROFILE_EXTBINARY : PD_PROFILE_PLAIN_BINARY;
+	profile->origin.version = version;
 	return is_extensible ? read_sections(&reader, &file) : read_plain(&reader);
 }

@@ -15,6 +15,7 @@ struct reader {
 	/* A line indented by N belongs to open[N - 1]. */
 	uint32_t open[PD_MAX_INLINE_DEPTH + 1];
 	size_t depth;
+	size_t records, records_with_checksum; /* those before the one that is open */
 };
 
 static struct pd_error *expected(const struct reader *reader, const char *what)
@@ -100,6 +101,11 @@ static struct pd_error *read_context(struct reader *reader, struct pd_bytes text
 	}
 }
 
+static const struct pd_profile_frame *open_record(const struct reader *reader)
+{
+	return &reader->profile->frames.items[reader->open[0]];
+}
+
 static struct pd_error *read_header(struct reader *reader, struct pd_bytes text)
 {
 	uint64_t total, head;
@@ -113,6 +119,10 @@ static struct pd_error *read_header(struct reader *reader, struct pd_bytes text)
 	if (index == PD_NONE)
 		return pd_no_memory();
 
+	if (reader->depth) {
+		reader->records++;
+		reader->records_with_checksum += open_record(reader)->has_checksum;
+	}
 	struct pd_profile_frame *frame = &reader->profile->frames.items[index];
 	frame->is_listed = true;
 	pd_saturating_add(&frame->total, total);
@@ -238,6 +248,34 @@ static struct pd_error *read_line(struct reader *reader)
 	return text.data[0] == '!' ? read_metadata(reader, text) : read_site(reader, text);
 }
 
+/*
+ * A last line without a newline is as an editor may leave it, or else the file was cut there, and
+ * a number that lost digits still reads as a number. So such a line must be one that ends a record.
+ * Attributes have one digit. Whether a checksum is whole, the build can tell.
+ */
+static struct pd_error *check_unterminated_line(struct reader *reader)
+{
+	const struct pd_bytes line = reader->line;
+	if (pd_bytes_starts(pd_bytes_trim(line), "#") || pd_bytes_starts(line, " !Attributes:") ||
+	    pd_bytes_is(line, " !Flat"))
+		return NULL;
+	if (pd_bytes_starts(line, " !CFGChecksum:") && open_record(reader)->checksum) {
+		reader->profile->origin.unterminated_checksum = open_record(reader)->checksum;
+		return NULL;
+	}
+	return pd_lines_error(&reader->lines, PD_UNTERMINATED_PROFILE);
+}
+
+static struct pd_error *check_end(struct reader *reader)
+{
+	if (reader->records && reader->records_with_checksum == reader->records &&
+	    !open_record(reader)->has_checksum)
+		return pd_lines_error(
+			&reader->lines,
+			"the last function has no !CFGChecksum, and all others have; the profile is cut short, so make or copy it again");
+	return NULL;
+}
+
 struct pd_error *pd_profile_read_text(const char *path, struct pd_bytes image,
 				      enum pd_profile_detail detail, struct pd_profile *profile)
 {
@@ -247,10 +285,14 @@ struct pd_error *pd_profile_read_text(const char *path, struct pd_bytes image,
 		.keeps_bodies = detail == PD_PROFILE_WHOLE,
 	};
 	struct pd_error *error = NULL;
-	while (!error && pd_lines_next(&reader.lines, &reader.line))
+	profile->origin.format = PD_PROFILE_TEXT;
+	while (!error && pd_lines_next(&reader.lines, &reader.line)) {
 		error = read_line(&reader);
-	if (!error)
-		error = pd_lines_finish(&reader.lines);
+		if (!error && !reader.lines.was_terminated)
+			error = check_unterminated_line(&reader);
+	}
+	error = error ? error : pd_lines_finish(&reader.lines);
+	error = error ? error : check_end(&reader);
 	pd_lines_deinit(&reader.lines);
 	return error;
 }

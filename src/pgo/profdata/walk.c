@@ -69,12 +69,3 @@ uint8_t *pd_name_uses(const struct pd_profile *profile)
 	}
 	return PD_TAKE(uses);
 }
-
-void pd_warn_of_unknown_parts(const struct pd_profile *profile, const char *path,
-			      const struct pd_reporter *reporter)
-{
-	if (profile->flags.has_unknown_parts)
-		pd_warn(reporter,
-			"%s: the profile has sections or flags of a newer LLVM, which are left out",
-			path);
-}

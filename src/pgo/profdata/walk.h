@@ -1,6 +1,5 @@
 /* What the writers share: going through a record and its inlinees, and which names are in use. */
 #pragma once
-#include "base/error.h"
 #include "pgo/profile/order.h"
 
 /** A depth-first walk of a record. Start it with `frame` set to the record, and the rest zeroed. */
@@ -28,7 +27,3 @@ enum {
 
 /** For each name, its uses in what is written; to be freed. NULL when memory runs out. */
 uint8_t *pd_name_uses(const struct pd_profile *profile);
-
-/** Warns if the profile was read from a file with parts that a pd_profile cannot hold. */
-void pd_warn_of_unknown_parts(const struct pd_profile *profile, const char *path,
-			      const struct pd_reporter *reporter);

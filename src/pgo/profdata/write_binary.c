@@ -265,7 +265,13 @@ static int compare_symbols(const void *left, const void *right)
 
 static void put_symbols(struct writer *writer)
 {
-	struct pd_sink *sink = add_section(writer, PD_SEC_SYMBOLS, 0);
+	const struct pd_bytes hashed = writer->profile->origin.hashed_symbols;
+	struct pd_sink *sink =
+		add_section(writer, PD_SEC_SYMBOLS, flag_if(hashed.size, PD_SYMBOLS_ARE_MD5));
+	if (hashed.size) {
+		pd_put_bytes(sink, hashed);
+		return;
+	}
 	pd_vec_each(symbol, &writer->profile->symbols) {
 		if (symbol != writer->profile->symbols.items && pd_bytes_equal(symbol[-1], *symbol))
 			continue;
@@ -324,8 +330,10 @@ static struct pd_error *put_file(struct writer *writer, struct pd_sink *sink)
 			return pd_no_memory();
 	}
 	uint8_t start[2 * PD_LONGEST_LEB];
-	const uint8_t *end =
-		pd_store_uleb(pd_store_uleb(start, PD_EXTBINARY_MAGIC), PD_EXTBINARY_VERSION);
+	const struct pd_profile_origin *origin = &writer->profile->origin;
+	const uint64_t version =
+		origin->hashed_symbols.size ? origin->version : PD_EXTBINARY_VERSION;
+	const uint8_t *end = pd_store_uleb(pd_store_uleb(start, PD_EXTBINARY_MAGIC), version);
 	pd_put_data(sink, start, (size_t)(end - start));
 	put_u64(sink, writer->count);
 	uint64_t offset = (uint64_t)(end - start) + (1 + 4 * writer->count) * sizeof(uint64_t);
@@ -363,7 +371,7 @@ static struct pd_error *choose_features(struct writer *writer, const char *path)
 }
 
 struct pd_error *pd_profile_write_binary(struct pd_profile *profile, const char *path,
-					 const struct pd_reporter *reporter, struct pd_sink *sink)
+					 struct pd_sink *sink)
 {
 	PD_SCOPED(writer) writer = {
 		.profile = profile,
@@ -377,7 +385,6 @@ struct pd_error *pd_profile_write_binary(struct pd_profile *profile, const char 
 		return pd_no_memory();
 	pd_vec_sort(&profile->symbols, compare_symbols);
 	PD_TRY(choose_features(&writer, path));
-	pd_warn_of_unknown_parts(profile, path, reporter);
 	PD_TRY(put_summary(&writer));
 	PD_TRY(put_names(&writer, path));
 	if (!put_contexts(&writer))

@@ -124,6 +124,8 @@ static bool is_misread(struct pd_bytes name, uint8_t uses, bool has_contexts)
 {
 	const uint8_t first = name.data[0];
 	struct pd_bytes part;
+	if (has_byte(name, '\n') || has_byte(name, '\r') || has_byte(name, '\0'))
+		return true;
 	if (uses & PD_NAMES_RECORD &&
 	    (has_contexts ? has_byte(name, ':') || pd_bytes_cut(name, " @ ", &part, &part)
 			  : first == '#' || first == '['))
@@ -131,68 +133,65 @@ static bool is_misread(struct pd_bytes name, uint8_t uses, bool has_contexts)
 	return first == ' ' || (uses & PD_NAMES_INLINEE && first >= '0' && first <= '9');
 }
 
-static struct pd_error *check_names(const struct pd_profile *profile, const char *path,
-				    const struct pd_reporter *reporter)
+static struct pd_error *check_names(const struct pd_profile *profile, const char *path)
 {
 	PD_FREE uint8_t *uses = pd_name_uses(profile);
 	if (!uses)
 		return pd_no_memory();
-	struct pd_bytes misread = { 0 };
-	bool has_guids = false;
 	for (size_t i = 0; i < profile->names.count; i++) {
 		const struct pd_bytes name = profile->names.items[i].text;
-		has_guids |= uses[i] && !name.size;
-		if (!uses[i] || !name.size)
-			continue;
-		if (has_byte(name, '\n') || has_byte(name, '\r') || has_byte(name, '\0'))
+		if (uses[i] && !name.size)
 			return pd_error_create(
 				PD_ERROR_REFUSED,
-				"%s: a profile in text cannot hold the name \"%.*s\"; " USE_BINARY,
-				path, PD_BYTES_ARG(name));
-		if (is_misread(name, uses[i], profile->has_contexts))
-			misread = name;
+				"%s: the profile has MD5 names, which clang does not match in text; " USE_BINARY,
+				path);
+		if (uses[i] && is_misread(name, uses[i], profile->has_contexts))
+			return pd_error_create(
+				PD_ERROR_REFUSED,
+				"%s: text cannot hold the name \"%.*s\"; " USE_BINARY, path,
+				PD_BYTES_ARG(name));
 	}
-	if (misread.size)
-		pd_warn(reporter, "%s: LLVM misreads the name \"%.*s\" in text; " USE_BINARY, path,
-			PD_BYTES_ARG(misread));
-	if (has_guids)
-		pd_warn(reporter,
-			"%s: the profile has MD5 names, which clang does not match in text; " USE_BINARY,
-			path);
 	return NULL;
 }
 
-static void warn_of_flags(const struct pd_profile *profile, const char *path,
-			  const struct pd_reporter *reporter)
+/*
+ * A reader of text takes a profile for pre-inlined when it meets the attribute. Without that, clang
+ * chooses among the inlinees or contexts by itself.
+ */
+static bool hides_preinlining(const struct pd_profile *profile)
 {
-	/* A reader of text takes a profile for pre-inlined when it meets the attribute. */
-	bool shows_preinlining = false;
-	pd_vec_each(frame, &profile->frames)
-		shows_preinlining |=
-			frame->is_listed && frame->attributes & PD_PROFILE_SHOULD_INLINE;
+	bool has_choices = false;
+	pd_vec_each(frame, &profile->frames) {
+		if (frame->is_listed && frame->attributes & PD_PROFILE_SHOULD_INLINE)
+			return false;
+		has_choices |= frame->is_listed && frame->link != PD_PROFILE_ROOT;
+	}
+	return profile->flags.is_preinlined && has_choices;
+}
+
+struct pd_error *pd_profile_require_fits_text(const struct pd_profile *profile, const char *path)
+{
 	const struct {
 		bool is_lost;
 		const char *what;
 	} losses[] = {
 		{ profile->flags.is_flow_sensitive, "say that the profile is flow-sensitive" },
 		{ profile->flags.is_partial, "say that the profile is partial" },
-		{ profile->flags.is_preinlined && !shows_preinlining,
-		  "say that a profile without inlinees is pre-inlined" },
-		{ profile->symbols.count != 0, "hold the symbol list" },
+		{ hides_preinlining(profile), "say that the pre-inliner chose to inline nothing" },
+		{ profile->symbols.count || profile->origin.hashed_symbols.size,
+		  "hold the symbol list" },
 	};
 	for (size_t i = 0; i < PD_COUNT(losses); i++) {
 		if (losses[i].is_lost)
-			pd_warn(reporter, "%s: text cannot %s; " USE_BINARY, path, losses[i].what);
+			return pd_error_create(PD_ERROR_REFUSED, "%s: text cannot %s; " USE_BINARY,
+					       path, losses[i].what);
 	}
-	pd_warn_of_unknown_parts(profile, path, reporter);
+	return check_names(profile, path);
 }
 
-struct pd_error *pd_profile_write_text(struct pd_profile *profile, const char *path,
-				       const struct pd_reporter *reporter, enum pd_escape escape,
+struct pd_error *pd_profile_write_text(struct pd_profile *profile, enum pd_escape escape,
 				       struct pd_sink *sink)
 {
-	PD_TRY(check_names(profile, path, reporter));
-	warn_of_flags(profile, path, reporter);
 	PD_SCOPED(writer) writer = { .profile = profile, .sink = sink, .escape = escape };
 	if (!pd_profile_sort(profile, &writer.order))
 		return pd_no_memory();

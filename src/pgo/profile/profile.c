@@ -218,6 +218,12 @@ bool pd_profile_add_symbol(struct pd_profile *profile, struct pd_bytes name)
 	return name.data && pd_vec_push(&profile->symbols, name);
 }
 
+bool pd_profile_keep_hashed_symbols(struct pd_profile *profile, struct pd_bytes list)
+{
+	profile->origin.hashed_symbols = pd_arena_copy(&profile->text, list);
+	return profile->origin.hashed_symbols.data;
+}
+
 void pd_profile_add_total(struct pd_profile *profile, uint32_t number, uint64_t count)
 {
 	while (number != PD_NONE) {

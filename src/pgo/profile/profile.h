@@ -85,6 +85,23 @@ struct pd_profile_flags {
 	bool has_unknown_parts; /* the file that was read had more than this tree holds */
 };
 
+enum pd_profile_format {
+	PD_PROFILE_GENERATED, /* it was not read from one of LLVM's files */
+	PD_PROFILE_TEXT,
+	PD_PROFILE_PLAIN_BINARY,
+	PD_PROFILE_EXTBINARY,
+};
+
+/** The file that a profile was read from. Clang matches names differently in each format. */
+struct pd_profile_origin {
+	enum pd_profile_format format;
+	uint64_t version; /* of a binary format */
+	/* A symbol list of MD5 values, as the file has it. It is only written out again. */
+	struct pd_bytes hashed_symbols;
+	/* If text ends in a checksum with no newline, which may have lost digits: that; or 0. */
+	uint64_t unterminated_checksum;
+};
+
 /** Zero-initialised is empty. Adding to it moves the arrays: keep indices, not pointers. */
 struct pd_profile {
 	PD_VEC(struct pd_profile_name) names;
@@ -93,6 +110,7 @@ struct pd_profile {
 	PD_VEC(struct pd_profile_target) targets;
 	bool has_contexts; /* its records are written "[a:1 @ b]", and "[a]" for a root */
 	struct pd_profile_flags flags;
+	struct pd_profile_origin origin;
 	PD_VEC(struct pd_bytes) symbols; /* the symbol list: all functions of the sampled binary */
 
 	/* private */
@@ -131,6 +149,15 @@ typedef uint32_t pd_target_adder(struct pd_profile *profile, uint32_t site, uint
 
 /** Appends a copy of `name` to the symbol list. False when memory runs out. */
 PD_MUST_USE bool pd_profile_add_symbol(struct pd_profile *profile, struct pd_bytes name);
+
+/** Sets origin.hashed_symbols to a copy of `list`. False when memory runs out. */
+PD_MUST_USE bool pd_profile_keep_hashed_symbols(struct pd_profile *profile, struct pd_bytes list);
+
+/** Whether clang cuts ".__uniq.N" off its own names before it looks them up in this profile. */
+static inline bool pd_profile_ignores_unique_suffixes(const struct pd_profile *profile)
+{
+	return profile->origin.format == PD_PROFILE_EXTBINARY && !profile->flags.has_unique_names;
+}
 
 /** Marks the frame as listed and adds to its total, and likewise for those it is inlined into. */
 void pd_profile_add_total(struct pd_profile *profile, uint32_t number, uint64_t count);

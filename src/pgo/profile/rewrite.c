@@ -143,6 +143,7 @@ static bool rebuild_start(struct rebuild *rebuild, struct pd_profile *profile)
 		.names = old->names,
 		.has_contexts = old->has_contexts,
 		.flags = old->flags,
+		.origin = old->origin,
 		.symbols = old->symbols,
 		.by_guid = old->by_guid,
 		.text = old->text,

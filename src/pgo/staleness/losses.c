@@ -82,11 +82,6 @@ static const struct pd_probe_site *copy_site(struct pd_losses *losses,
 	return detach_position(losses, &copy->position) ? copy : NULL;
 }
 
-static uint64_t guid_in_build(const struct pd_lost_function *function)
-{
-	return function->rename.evidence ? pd_guid(function->rename.name) : function->name.guid;
-}
-
 static void add_callee(struct call *call, uint32_t name, uint64_t count)
 {
 	if (call->callee == PD_NONE || count > call->callee_count) {
@@ -161,7 +156,7 @@ static bool align_calls(struct pd_locator *locator, const struct call *calls, si
 	const size_t function = calls->key >> 32;
 	struct pd_losses *losses = locator->losses;
 	const struct pd_slice own = pd_probe_sites_of(
-		&locator->sites, locator->staleness->lost_functions.items[function].name.guid);
+		&locator->sites, locator->staleness->lost_functions.items[function].build_guid);
 	locator->built.count = 0;
 	for (size_t i = own.first; i < own.end; i++) {
 		const struct pd_probe_site *site = &locator->sites.list.items[i];
@@ -227,11 +222,11 @@ struct pd_error *pd_losses_start(struct pd_losses *losses, const struct pd_stale
 		const struct pd_lost_function *function = &staleness->lost_functions.items[i];
 		if (!pd_vec_push(&losses->positions, (struct pd_frame){ 0 }))
 			return pd_no_memory();
-		if (!pd_filter_has(filter, function->name.guid))
+		if (!function->build_guid || !pd_filter_has(filter, function->name.guid))
 			continue;
 		uint32_t *slot = pd_u64map_at(&locator->stale, function->name.guid);
 		if (!slot ||
-		    pd_u64map_number(&locator->wanted.guids, guid_in_build(function)) == PD_NONE)
+		    pd_u64map_number(&locator->wanted.guids, function->build_guid) == PD_NONE)
 			return pd_no_memory();
 		*slot = function->is_missing ? PD_NONE : i;
 	}
@@ -242,7 +237,7 @@ struct pd_error *pd_losses_start(struct pd_losses *losses, const struct pd_stale
 static bool is_other_function(const struct pd_descriptors *names,
 			      const struct pd_lost_function *function)
 {
-	const struct pd_descriptor *descriptor = pd_descriptor_of(names, function->name.guid);
+	const struct pd_descriptor *descriptor = pd_descriptor_of(names, function->build_guid);
 	return !function->is_missing && descriptor && !descriptor->has_rival &&
 	       descriptor->desc.checksum != function->build_checksum;
 }
@@ -257,7 +252,7 @@ struct pd_error *pd_losses_add(struct pd_losses *losses, struct pd_binary *binar
 		const struct pd_lost_function *function =
 			&locator->staleness->lost_functions.items[i];
 		const struct pd_slice own =
-			pd_probe_sites_of(&locator->sites, guid_in_build(function));
+			pd_probe_sites_of(&locator->sites, function->build_guid);
 		if (locator->is_located[i] || own.first == own.end ||
 		    is_other_function(pd_binary_names(binary), function))
 			continue;
@@ -279,8 +274,33 @@ static int worst_first(const void *left, const void *right)
 				  : pd_bytes_compare(a->position.file, b->position.file);
 }
 
+/*
+ * A checksum alone is shared by too many functions to blame a source file for. So a function that
+ * has no better evidence of its new name is located only in a file that is known to have changed.
+ */
+static bool forget_doubtful_positions(struct pd_losses *losses)
+{
+	const struct pd_lost_function *functions = losses->locator->staleness->lost_functions.items;
+	PD_SCOPED(pd_u64map) changed = { 0 };
+	for (size_t i = 0; i < losses->positions.count; i++) {
+		if (!functions[i].is_missing &&
+		    pd_u64map_number(&changed, pd_guid(losses->positions.items[i].file)) == PD_NONE)
+			return false;
+	}
+	for (size_t i = 0; i < losses->positions.count; i++) {
+		const struct pd_rename *rename = &functions[i].rename;
+		struct pd_frame *position = &losses->positions.items[i];
+		if (rename->evidence == PD_SAME_CHECKSUM && !rename->is_corroborated &&
+		    pd_u64map_get(&changed, pd_guid(position->file)) == PD_NONE)
+			*position = (struct pd_frame){ 0 };
+	}
+	return true;
+}
+
 struct pd_error *pd_losses_finish(struct pd_losses *losses)
 {
+	if (!forget_doubtful_positions(losses))
+		return pd_no_memory();
 	const struct pd_locator *locator = losses->locator;
 	PD_SCOPED(pd_u64map) by_file = { 0 };
 	for (size_t i = 0; i < losses->positions.count; i++) {

@@ -26,7 +26,7 @@ struct pd_source_loss {
 
 /** Zero-initialised is empty. It borrows from the profile, and not from any binary. */
 struct pd_losses {
-	/* Where each lost function is in the source, under its likely new name if it has one. */
+	/* Where each lost function is in the source, under its new name if that is trusted. */
 	PD_VEC(struct pd_frame) positions;
 	PD_VEC(struct pd_mismatched_call) calls; /* by function and index */
 	PD_VEC(struct pd_source_loss) files;	 /* the worst first */

@@ -15,8 +15,9 @@
  * It was renamed in the source. That is certain if an unchanged caller now calls the new name in
  * place of the old, and the new function alone has the old checksum, which is not a trivial one.
  *
- * Where neither is certain, the answer is a guess among the functions that have no profile: one
- * with the same stem, or else the one with the same checksum whose name is most alike.
+ * Where neither is certain, the answer is a guess among the functions that have no profile: the one
+ * that an unchanged caller calls instead, or one with the same stem, or else the one with the same
+ * checksum whose name is most alike.
  */
 #include "pgo/staleness/renames.h"
 
@@ -27,8 +28,6 @@
 #include "base/sink.h"
 #include "binary/probe_sites.h"
 #include "lookup/filter.h"
-#include "object/names/guid.h"
-#include "object/names/suffixes.h"
 
 /* A link holds an index on the other side: PD_NONE if it has none, and this if it has several. */
 #define SEVERAL (PD_NONE - 1)
@@ -37,6 +36,7 @@ struct pd_old_function {
 	uint64_t checksum; /* 0 if unknown */
 	uint32_t file;	   /* PD_NONE if the name has no suffix */
 	uint32_t link;
+	bool is_in_use;
 	bool has_samples; /* it is more than a call target */
 };
 
@@ -60,14 +60,43 @@ void pd_renames_deinit(struct pd_renames *renames)
 	pd_u64map_deinit(&renames->by_suffix);
 	pd_vec_free(&renames->by_stem);
 	pd_vec_free(&renames->by_checksum);
+	pd_u64map_deinit(&renames->sole_with_checksum);
 	pd_arena_deinit(&renames->text);
 }
 
 const char *pd_rename_evidence_name(enum pd_rename_evidence evidence)
 {
-	return evidence == PD_SAME_STEM	      ? "unique-suffix"
-	       : evidence == PD_SAME_CHECKSUM ? "same-checksum"
-					      : NULL;
+	static const char *const names[] = { [PD_SAME_STEM] = "unique-suffix",
+					     [PD_SAME_CHECKSUM] = "same-checksum",
+					     [PD_SAME_CALL] = "same-call",
+					     [PD_ASKED_FOR] = "asked-for" };
+	return names[evidence];
+}
+
+static const struct {
+	const char *name, *doubt;
+} verdicts[] = {
+	[PD_RENAME_UNCONFIRMED] = { "unconfirmed",
+				    "no unchanged function calls it directly in place of the old one" },
+	[PD_RENAME_AMBIGUOUS] = { "ambiguous", "the evidence fits other functions too" },
+	[PD_RENAME_NOT_MOVED] = { "not-moved", "its source file has not moved as a whole" },
+	[PD_RENAME_TRIVIAL] = { "trivial",
+				"it has no branch, and all such functions have like checksums" },
+	[PD_RENAME_EDITED] = { "edited", "no checksum shows that it is the same code" },
+	[PD_RENAME_NEEDS_CALLS] = { "calls-not-compared", "calls were not compared" },
+	[PD_RENAME_CERTAIN] = { "certain", "it ends a long chain of renames, so run this again" },
+};
+
+const char *pd_rename_verdict_name(enum pd_rename_verdict verdict)
+{
+	return verdicts[verdict].name;
+}
+
+const char *pd_rename_doubt(const struct pd_rename *rename)
+{
+	if (rename->evidence == PD_SAME_STEM && rename->verdict == PD_RENAME_UNCONFIRMED)
+		return "no unchanged function and no call shows where its source file went";
+	return verdicts[rename->verdict].doubt;
 }
 
 struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_desc function, bool copy)
@@ -140,30 +169,42 @@ static uint64_t stem_key(struct pd_bytes name, uint64_t guid)
 	return stem.size == name.size ? guid : pd_guid(stem);
 }
 
+/* A profile keeps a name after its last use, as when it was renamed. Such a name is no evidence. */
 static bool index_profile(struct pd_renames *renames)
 {
 	const struct pd_profile *profile = renames->profile;
 	struct pd_old_function *olds = renames->olds =
 		pd_alloc_array(profile->names.count, sizeof(*olds));
-	for (size_t i = 0; olds && i < profile->names.count; i++) {
-		olds[i].file = olds[i].link = PD_NONE;
-		if (!add_file(renames, profile->names.items[i].text, false, &olds[i].file))
-			return false;
-	}
-	for (size_t i = 0; olds && i < profile->frames.count; i++) {
-		const struct pd_profile_frame *frame = &profile->frames.items[i];
+	if (!olds)
+		return false;
+	pd_vec_each(frame, &profile->frames) {
+		olds[frame->name].is_in_use = true;
 		olds[frame->name].has_samples |= frame->is_listed;
 		if (frame->has_checksum)
 			olds[frame->name].checksum = frame->checksum;
 	}
-	return olds;
+	pd_vec_each(target, &profile->targets)
+		olds[target->name].is_in_use = true;
+	for (size_t i = 0; i < profile->names.count; i++) {
+		olds[i].file = olds[i].link = PD_NONE;
+		if (olds[i].is_in_use &&
+		    !add_file(renames, profile->names.items[i].text, false, &olds[i].file))
+			return false;
+	}
+	return true;
+}
+
+bool pd_renames_is_in_use(const struct pd_renames *renames, uint32_t name)
+{
+	return renames->olds[name].is_in_use;
 }
 
 static bool index_build(struct pd_renames *renames)
 {
 	for (uint32_t i = 0; i < renames->news.count; i++) {
 		const struct pd_desc *new = &renames->news.items[i].desc;
-		if (!add_file(renames, new->name, true, &renames->news.items[i].file))
+		if (!add_file(renames, new->name, true, &renames->news.items[i].file) ||
+		    !add_link_at(&renames->sole_with_checksum, new->checksum, i))
 			return false;
 		const uint32_t old = pd_profile_find_name(renames->profile, new->guid);
 		if (old != PD_NONE && renames->olds[old].has_samples)
@@ -205,24 +246,23 @@ static bool link_by_stems(struct pd_renames *renames)
 	return true;
 }
 
-/* Weighs a call that went to `old` in the profile, and goes to the GUID `callee` in the build. */
-static void link_callee(struct pd_renames *renames, const struct pd_u64map *by_checksum,
-			uint32_t old, uint64_t callee)
+static bool have_one_stem(struct pd_bytes a, struct pd_bytes b)
 {
-	const struct pd_profile_name *name = &renames->profile->names.items[old];
-	const uint32_t new = pd_u64map_get(&renames->by_guid, callee);
-	if (new == PD_NONE || pd_profile_find_name(renames->profile, callee) != PD_NONE ||
-	    pd_u64map_get(&renames->by_guid, name->guid) != PD_NONE)
+	return pd_bytes_equal(pd_unique_stem(a), pd_unique_stem(b));
+}
+
+/* Weighs a call that went to `old` in the profile, and goes to the GUID `callee` in the build. */
+static void link_callee(struct pd_renames *renames, uint32_t old, uint64_t callee)
+{
+	const uint32_t new = pd_renames_position(renames, callee);
+	if (new == PD_NONE || pd_profile_find_name(renames->profile, callee) != PD_NONE)
 		return;
 	struct pd_old_function *from = &renames->olds[old];
 	struct pd_new_function *to = &renames->news.items[new];
-	if (pd_bytes_equal(pd_unique_stem(name->text), pd_unique_stem(to->desc.name))) {
+	add_link(&from->link, new);
+	add_link(&to->link, old);
+	if (have_one_stem(renames->profile->names.items[old].text, to->desc.name))
 		link_files(renames, from->file, to->file);
-	} else if (!pd_checksum_has_one_block(from->checksum) &&
-		   pd_u64map_get(by_checksum, from->checksum) == new) {
-		add_link(&from->link, new);
-		add_link(&to->link, old);
-	}
 }
 
 static bool is_unchanged(const struct pd_renames *renames, const struct pd_profile_frame *frame)
@@ -233,45 +273,79 @@ static bool is_unchanged(const struct pd_renames *renames, const struct pd_profi
 	       frame->checksum == renames->news.items[new].desc.checksum;
 }
 
-/* In a function that has not changed, a direct call is taken to reach the same code as before. */
-static struct pd_error *link_by_calls(struct pd_renames *renames, struct pd_binary *binary)
+/* A call in the profile, from a function that is unchanged to one that the build lacks. */
+struct orphaned_call {
+	uint64_t caller;
+	uint32_t index;	 /* of its probe */
+	uint32_t callee; /* one of the profile's names */
+};
+
+struct orphaned_calls {
+	PD_VEC(struct orphaned_call) list;
+	struct pd_filter callers;
+};
+
+static void orphaned_calls_deinit(struct orphaned_calls *calls)
+{
+	pd_vec_free(&calls->list);
+	pd_filter_deinit(&calls->callers);
+}
+
+static bool add_if_orphaned(const struct pd_renames *renames, const struct pd_profile_site *site,
+			    uint32_t callee, struct orphaned_calls *calls)
 {
 	const struct pd_profile *profile = renames->profile;
-	PD_SCOPED(pd_u64map) by_checksum = { 0 };
-	for (uint32_t i = 0; i < renames->news.count; i++) {
-		if (!add_link_at(&by_checksum, renames->news.items[i].desc.checksum, i))
-			return pd_no_memory();
-	}
-	PD_SCOPED(pd_filter) callers = { 0 };
-	pd_vec_each(frame, &profile->frames) {
-		if (is_unchanged(renames, frame) &&
-		    pd_u64map_number(&callers.guids, profile->names.items[frame->name].guid) ==
-			    PD_NONE)
-			return pd_no_memory();
-	}
-	PD_SCOPED(pd_probe_sites) sites = { 0 };
-	PD_TRY(pd_probe_sites_find(binary, &callers, &sites));
+	if (pd_renames_position(renames, profile->names.items[callee].guid) != PD_NONE ||
+	    !is_unchanged(renames, &profile->frames.items[site->frame]))
+		return true;
+	const struct orphaned_call call = { pd_profile_name_of(profile, site->frame)->guid,
+					    site->location.offset, callee };
+	return pd_vec_push(&calls->list, call) &&
+	       pd_u64map_number(&calls->callers.guids, call.caller) != PD_NONE;
+}
+
+static bool find_orphaned_calls(const struct pd_renames *renames, struct orphaned_calls *calls)
+{
+	const struct pd_profile *profile = renames->profile;
+	bool succeeded = true;
 	pd_vec_each(site, &profile->sites) {
-		const struct pd_probe_site *call =
-			pd_probe_site_at(&sites, pd_profile_name_of(profile, site->frame)->guid,
-					 site->location.offset);
-		if (!call || !call->has_callee || call->is_indirect ||
-		    !is_unchanged(renames, &profile->frames.items[site->frame]))
-			continue;
 		pd_profile_each(target, &profile->targets, site->first_target)
-			link_callee(renames, &by_checksum, target->name, call->callee);
+			succeeded &= add_if_orphaned(renames, site, target->name, calls);
 		pd_profile_each(child, &profile->frames, site->first_child)
-			link_callee(renames, &by_checksum, child->name, call->callee);
+			succeeded &= add_if_orphaned(renames, site, child->name, calls);
+	}
+	return succeeded;
+}
+
+/* In a function that has not changed, a direct call is taken to reach the same code as before. */
+static struct pd_error *link_by_calls(struct pd_renames *renames,
+				      const struct orphaned_calls *calls, struct pd_binary *binary)
+{
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_binary_symbols(binary, &symbols));
+	if (symbols->is_stripped || !pd_binary_holder(binary, PD_PROBE_SECTION))
+		return NULL;
+	PD_SCOPED(pd_probe_sites) sites = { 0 };
+	PD_TRY(pd_probe_sites_find(binary, &calls->callers, &sites));
+	pd_vec_each(call, &calls->list) {
+		const struct pd_probe_site *now =
+			pd_probe_site_at(&sites, call->caller, call->index);
+		if (now && now->has_callee && !now->is_indirect)
+			link_callee(renames, call->callee, now->callee);
 	}
 	return NULL;
 }
 
-struct pd_error *pd_renames_match(struct pd_renames *renames, struct pd_binary *binary)
+struct pd_error *pd_renames_match(struct pd_renames *renames, const struct pd_binary_list *files)
 {
-	if (!index_profile(renames) || !index_build(renames) || !link_by_stems(renames))
+	PD_SCOPED(orphaned_calls) calls = { 0 };
+	if (!index_profile(renames) || !index_build(renames) || !link_by_stems(renames) ||
+	    (files && !find_orphaned_calls(renames, &calls)))
 		return pd_no_memory();
-	renames->has_compared_calls = binary;
-	return binary ? link_by_calls(renames, binary) : NULL;
+	renames->has_compared_calls = files;
+	for (size_t i = 0; files && calls.list.count && i < files->count; i++)
+		PD_TRY(link_by_calls(renames, &calls, files->items[i]));
+	return NULL;
 }
 
 /* Whether it is certain that the file moved, which takes the links of both sides to be unique. */
@@ -300,6 +374,7 @@ static struct pd_rename guess_by_stem(const struct pd_renames *renames, struct p
 		if (i == first || new->checksum == checksum)
 			best.name = new->name;
 		best.evidence = PD_SAME_STEM;
+		best.is_corroborated = true;
 	}
 	return best;
 }
@@ -316,65 +391,109 @@ static size_t similarity(struct pd_bytes a, struct pd_bytes b)
 	return start + end;
 }
 
-/* Of several functions with the checksum, it takes the most similar name, and none in a tie. */
+/* Why a checksum does not single out a function of the build; PD_RENAME_CERTAIN if it does. */
+static enum pd_rename_verdict verdict_on_checksum(const struct pd_renames *renames,
+						  uint64_t checksum)
+{
+	if (pd_checksum_has_one_block(checksum))
+		return PD_RENAME_TRIVIAL;
+	return is_unique(pd_u64map_get(&renames->sole_with_checksum, checksum))
+		       ? PD_RENAME_CERTAIN
+		       : PD_RENAME_AMBIGUOUS;
+}
+
+/*
+ * Of several functions with the checksum, it takes the most similar name. It takes none in a tie,
+ * or if the names share less than half of the old one.
+ */
 static struct pd_rename guess_by_checksum(const struct pd_renames *renames, struct pd_bytes old,
 					  uint64_t checksum)
 {
 	const size_t first = pd_vec_count_below(&renames->by_checksum, checksum);
 	const size_t count = pd_vec_count_up_to(&renames->by_checksum, checksum) - first;
-	const enum pd_rename_verdict verdict =
-		!old.size			      ? PD_RENAME_UNNAMED
-		: pd_checksum_has_one_block(checksum) ? PD_RENAME_TRIVIAL
-		: count > 1			      ? PD_RENAME_AMBIGUOUS
-		: renames->has_compared_calls	      ? PD_RENAME_UNCONFIRMED
-						      : PD_RENAME_NEEDS_CALLS;
-	struct pd_rename best = { 0 };
+	struct pd_rename guess = { .evidence = PD_SAME_CHECKSUM,
+				   .verdict = verdict_on_checksum(renames, checksum),
+				   .candidates = count };
+	guess.is_likely = guess.verdict == PD_RENAME_CERTAIN;
+	if (guess.is_likely)
+		guess.verdict =
+			renames->has_compared_calls ? PD_RENAME_UNCONFIRMED : PD_RENAME_NEEDS_CALLS;
 	size_t best_score = 0;
+	old = pd_unique_stem(old);
 	for (size_t i = first; count <= PD_MAX_RENAME_CANDIDATES && i < first + count; i++) {
 		const struct pd_bytes name =
 			renames->news.items[renames->by_checksum.items[i].index].desc.name;
-		const size_t score = similarity(pd_unique_stem(name), pd_unique_stem(old));
-		if (i == first || score > best_score)
-			best = (struct pd_rename){ name, PD_SAME_CHECKSUM, verdict, count };
-		else if (score == best_score)
-			best = (struct pd_rename){ 0 };
+		const size_t score = similarity(pd_unique_stem(name), old);
+		if (i == first || score >= best_score)
+			guess.name =
+				i == first || score > best_score ? name : (struct pd_bytes){ 0 };
 		best_score = PD_MAX(best_score, score);
 	}
-	return best;
+	return guess.name.size && (count == 1 || 2 * best_score >= old.size)
+		       ? guess
+		       : (struct pd_rename){ 0 };
 }
 
-struct pd_error *pd_renames_find(struct pd_renames *renames, struct pd_profile_name old,
+/* `old` is linked to one function, which unchanged callers call in its place. */
+static struct pd_rename rename_by_call(const struct pd_renames *renames,
+				       const struct pd_old_function *old)
+{
+	const struct pd_new_function *new = &renames->news.items[old->link];
+	const bool is_same = old->checksum && old->checksum == new->desc.checksum;
+	return (struct pd_rename){
+		.name = new->desc.name,
+		.evidence = is_same ? PD_SAME_CHECKSUM : PD_SAME_CALL,
+		.verdict = !is_same		  ? PD_RENAME_EDITED
+			   : is_unique(new->link) ? verdict_on_checksum(renames, old->checksum)
+						  : PD_RENAME_AMBIGUOUS,
+		.candidates = 1,
+		.is_corroborated = true,
+	};
+}
+
+/* The build need not have this name: clang looks it up before it optimises the function away. */
+static struct pd_error *name_in_moved_file(struct pd_renames *renames, struct pd_bytes old,
+					   uint32_t file, struct pd_rename *ret)
+{
+	PD_SCOPED(pd_sink) name = { 0 };
+	pd_put_bytes(&name, pd_unique_stem(old));
+	pd_put_bytes(&name, renames->files.items[renames->files.items[file].link].suffix);
+	ret->name = pd_arena_copy(&renames->text, pd_sink_bytes(&name));
+	ret->evidence = PD_SAME_STEM;
+	ret->candidates = PD_MAX(ret->candidates, 1);
+	return name.error || !ret->name.data ? pd_no_memory() : NULL;
+}
+
+struct pd_error *pd_renames_find(struct pd_renames *renames, struct pd_profile_name name,
 				 struct pd_rename *ret)
 {
+	static const struct pd_old_function only_in_symbol_list = { .link = PD_NONE };
 	assert(renames->olds);
 	*ret = (struct pd_rename){ 0 };
-	if (pd_u64map_get(&renames->by_guid, old.guid) != PD_NONE)
+	if (pd_renames_position(renames, name.guid) != PD_NONE)
 		return NULL;
-	const uint32_t index = pd_profile_find_name(renames->profile, old.guid);
-	const uint64_t checksum = index == PD_NONE ? 0 : renames->olds[index].checksum;
-	const uint32_t link = index == PD_NONE ? PD_NONE : renames->olds[index].link;
-	if (old.text.size && is_unique(link) && is_unique(renames->news.items[link].link)) {
-		*ret = (struct pd_rename){ renames->news.items[link].desc.name, PD_SAME_CHECKSUM,
-					   PD_RENAME_CERTAIN, 1 };
-		return NULL;
-	}
-
+	const uint32_t index = pd_profile_find_name(renames->profile, name.guid);
+	const struct pd_old_function *old =
+		index == PD_NONE ? &only_in_symbol_list : &renames->olds[index];
+	const struct pd_rename called =
+		is_unique(old->link) ? rename_by_call(renames, old) : (struct pd_rename){ 0 };
 	const uint32_t file =
-		pd_u64map_get(&renames->by_suffix, pd_guid(pd_unique_suffix(old.text)));
-	if (old.text.size)
-		*ret = guess_by_stem(renames, old, checksum);
+		pd_u64map_get(&renames->by_suffix, pd_guid(pd_unique_suffix(name.text)));
+	if (name.text.size)
+		*ret = guess_by_stem(renames, name, old->checksum);
 	ret->verdict = verdict_on_move(renames, file);
-	if (ret->verdict != PD_RENAME_CERTAIN) {
-		if (!ret->evidence && checksum)
-			*ret = guess_by_checksum(renames, old.text, checksum);
-		return NULL;
-	}
-	/* The build need not have this name: clang looks it up before it optimises the function
-	 * away. */
-	PD_SCOPED(pd_sink) name = { 0 };
-	pd_put_bytes(&name, pd_unique_stem(old.text));
-	pd_put_bytes(&name, renames->files.items[renames->files.items[file].link].suffix);
-	*ret = (struct pd_rename){ pd_arena_copy(&renames->text, pd_sink_bytes(&name)),
-				   PD_SAME_STEM, PD_RENAME_CERTAIN, PD_MAX(ret->candidates, 1) };
-	return name.error || !ret->name.data ? pd_no_memory() : NULL;
+
+	const bool has_other_stem = called.evidence && !have_one_stem(name.text, called.name);
+	if (called.verdict == PD_RENAME_CERTAIN || (has_other_stem && !ret->evidence))
+		*ret = called;
+	else if (ret->verdict == PD_RENAME_CERTAIN)
+		PD_TRY(name_in_moved_file(renames, name.text, file, ret));
+	else if (called.evidence && !has_other_stem)
+		ret->name = called.name;
+	else if (!ret->evidence && old->checksum)
+		*ret = guess_by_checksum(renames, name.text, old->checksum);
+	if (ret->evidence && have_one_stem(name.text, ret->name))
+		ret->evidence = PD_SAME_STEM;
+	ret->is_likely |= ret->is_corroborated;
+	return NULL;
 }

@@ -5,13 +5,14 @@
  */
 #pragma once
 #include "base/sort.h"
-#include "binary/binary.h"
-#include "pgo/profile/profile.h"
+#include "pgo/staleness/build.h"
 
 enum pd_rename_evidence {
 	PD_NO_RENAME,
 	PD_SAME_STEM, /* the names differ only in their ".__uniq." suffix */
 	PD_SAME_CHECKSUM,
+	PD_SAME_CALL, /* an unchanged caller calls it instead, and its checksum is another */
+	PD_ASKED_FOR, /* by the user */
 };
 
 /** Whether a rename is certain or, if it is not, why. */
@@ -20,7 +21,7 @@ enum pd_rename_verdict {
 	PD_RENAME_AMBIGUOUS,   /* the evidence fits several functions or source files */
 	PD_RENAME_NOT_MOVED,   /* one of the suffixes is absent, or is in use on both sides */
 	PD_RENAME_TRIVIAL,     /* the checksum is of a single block, as many functions have */
-	PD_RENAME_UNNAMED,     /* the profile has only the GUID of the old name */
+	PD_RENAME_EDITED,      /* the checksums differ */
 	PD_RENAME_NEEDS_CALLS, /* only calls can confirm it, and they were not compared */
 	PD_RENAME_CERTAIN,
 };
@@ -30,6 +31,10 @@ struct pd_rename {
 	enum pd_rename_evidence evidence;
 	enum pd_rename_verdict verdict;
 	size_t candidates; /* how many functions the evidence fits */
+	/* More than a checksum points to it: the stem of its name, or a call. */
+	bool is_corroborated;
+	/* It is corroborated, or has a checksum with branches that no other function has. */
+	bool is_likely;
 };
 
 /** The functions of a profile and of a build. Set `profile`; the rest starts zeroed. */
@@ -42,6 +47,7 @@ struct pd_renames {
 	PD_VEC(struct pd_source_file) files;	      /* one for each suffix, on either side */
 	struct pd_u64map by_guid, by_suffix;	      /* into `news` and `files` */
 	PD_VEC(struct pd_keyed) by_stem, by_checksum; /* the `news` that have no profile */
+	struct pd_u64map sole_with_checksum;	      /* a link into `news` for each checksum */
 	struct pd_arena text;
 	bool has_compared_calls;
 };
@@ -51,14 +57,33 @@ struct pd_renames {
 PD_MUST_USE struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_desc function,
 					    bool copy);
 /**
- * Weighs the evidence. Call it once, after the last pd_renames_add. If `binary` is not NULL, its
+ * Weighs the evidence. Call it once, after the last pd_renames_add. If `files` is not NULL, their
  * calls are compared with the profile's as well, which is slower and needs the whole profile.
  */
-PD_MUST_USE struct pd_error *pd_renames_match(struct pd_renames *renames, struct pd_binary *binary);
+PD_MUST_USE struct pd_error *pd_renames_match(struct pd_renames *renames,
+					      const struct pd_binary_list *files);
 /** What became of `old`, which is one of the profile's names or an item of its symbol list. */
 PD_MUST_USE struct pd_error *pd_renames_find(struct pd_renames *renames, struct pd_profile_name old,
 					     struct pd_rename *ret);
 void pd_renames_deinit(struct pd_renames *renames);
 
+/** After pd_renames_match: whether a frame or a call target has this one of the profile's names. */
+bool pd_renames_is_in_use(const struct pd_renames *renames, uint32_t name);
+
+/** How many different functions were added before this one; PD_NONE if the build lacks it. */
+static inline uint32_t pd_renames_position(const struct pd_renames *renames, uint64_t guid)
+{
+	return pd_u64map_get(&renames->by_guid, guid);
+}
+
+static inline size_t pd_renames_count(const struct pd_renames *renames)
+{
+	return renames->news.count;
+}
+
 /** The name in JSON: "same-checksum". NULL for PD_NO_RENAME. */
 const char *pd_rename_evidence_name(enum pd_rename_evidence evidence);
+/** The name in JSON: "ambiguous". */
+const char *pd_rename_verdict_name(enum pd_rename_verdict verdict);
+/** A clause that says why the rename is not certain. */
+const char *pd_rename_doubt(const struct pd_rename *rename);

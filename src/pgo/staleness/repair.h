@@ -3,19 +3,33 @@
 #include "pgo/staleness/renames.h"
 
 struct pd_repaired_name {
-	struct pd_bytes from, to; /* valid as long as the profile, the binary and the pd_repair */
-	bool is_moved;		  /* only its .__uniq. suffix changed */
+	struct pd_profile_name from;
+	struct pd_bytes to;
+	enum pd_rename_evidence evidence;
 };
 
-/** Zero-initialised is empty. */
+struct pd_repaired_names {
+	struct pd_repaired_name *items;
+	size_t count, capacity;
+};
+
+/** Zero-initialised is empty. Its names are valid as long as it, the profile and the files are. */
 struct pd_repair {
-	PD_VEC(struct pd_repaired_name) names;
+	/* The renames that were made. The caller starts it with those that the user asks for. */
+	struct pd_repaired_names names;
+	/* The profile lacked the flag without which clang does not find its static functions. */
+	bool sets_unique_flag;
+	/* Clang finds some functions only because it lacks that flag, which text cannot say. */
+	bool needs_no_unique_flag;
+	struct pd_renames renames; /* for asking what became of the functions still missing */
 
 	/* private */
-	struct pd_renames renames;
+	PD_VEC(struct pd_desc) functions;
+	struct pd_arena text;
 };
 
-/** The profile must have been read with PD_PROFILE_WHOLE. */
-PD_MUST_USE struct pd_error *pd_repair_profile(struct pd_profile *profile, struct pd_binary *binary,
-					       struct pd_repair *ret);
+/** The profile must have been read from `path` with PD_PROFILE_WHOLE. */
+PD_MUST_USE struct pd_error *pd_repair_profile(struct pd_profile *profile, const char *path,
+					       const struct pd_binary_list *files,
+					       struct pd_repair *repair);
 void pd_repair_deinit(struct pd_repair *repair);

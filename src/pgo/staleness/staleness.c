@@ -1,42 +1,12 @@
 /*
- * Predicts how much of a profile clang will discard, without compiling. The build's descriptors are
- * first joined to the profile's names. One pass over the frames, parents first, then compares
- * checksums. The samples of a lost frame include those of its inlinees, so they are counted at the
- * outermost lost frame only:
- *
- *   main:100       matches
- *    2: parse:60   stale     60 are lost here
- *     1: next:20   missing   20 count as missing, but are not lost again
- *
- * The stale ratios imitate clang's stats, which count a function once in each module that defines
- * it. The missing and lost ratios count each record once.
+ * Joins the functions of a build to the names of a profile, as clang would, and then has count.c
+ * count the losses and recovered.c take off what clang recovered.
  */
 #include "pgo/staleness/staleness.h"
 
-#include <assert.h>
-
 #include "base/numbering.h"
 #include "binary/guid_names.h"
-
-/** What the build and the profile say of one function. */
-struct pd_name_match {
-	struct pd_bytes name; /* in the build, if the profile has only its GUID */
-	uint64_t checksum;    /* of its first descriptor */
-	/* How many descriptors it has: one for each module that defines it. */
-	uint32_t copies;
-	uint32_t lost_function; /* its index in lost_functions plus 1, or 0 */
-	bool is_profiled, is_top_level, is_inlined;
-	bool is_stale, is_stale_inlined;
-};
-
-/** What a frame passes on to the frames inlined into it. */
-struct frame_state {
-	uint64_t own; /* its total, less those of its inlinees */
-	/* In how many modules this frame and all those around it have matching checksums. */
-	uint32_t matching_modules;
-	bool is_counted, is_lost;
-	bool is_in_missing, is_in_lost; /* it, or a frame around it, is missing or lost */
-};
+#include "pgo/staleness/match.h"
 
 const char *pd_profile_form_name(enum pd_profile_form form)
 {
@@ -45,7 +15,11 @@ const char *pd_profile_form_name(enum pd_profile_form form)
 
 struct pd_error *pd_staleness_init(struct pd_staleness *ret, const struct pd_profile *profile)
 {
+	const uint64_t last_checksum = profile->origin.unterminated_checksum;
 	*ret = (struct pd_staleness){
+		/* The low half of a single block's checksum is all ones, which a cut would spoil.
+		 */
+		.is_end_in_doubt = last_checksum && (uint32_t)last_checksum != UINT32_MAX,
 		.profile = profile,
 		.renames.profile = profile,
 		.matches = pd_alloc_array(profile->names.count, sizeof(*ret->matches)),
@@ -64,18 +38,12 @@ struct pd_error *pd_staleness_init(struct pd_staleness *ret, const struct pd_pro
 	return NULL;
 }
 
-void pd_staleness_set_text(struct pd_staleness *staleness)
-{
-	const struct pd_profile *profile = staleness->profile;
-	staleness->is_text = true;
-	for (size_t i = 0; i < profile->names.count; i++)
-		staleness->hashed_names +=
-			staleness->matches[i].is_profiled && !profile->names.items[i].text.size;
-}
-
 void pd_staleness_deinit(struct pd_staleness *staleness)
 {
 	pd_vec_free(&staleness->lost_functions);
+	pd_vec_free(&staleness->shares);
+	pd_vec_free(&staleness->file_ends);
+	pd_vec_free(&staleness->recoveries);
 	free(staleness->matches);
 	pd_u64map_deinit(&staleness->checksum_ids);
 	pd_u64map_deinit(&staleness->copies_by_checksum);
@@ -84,24 +52,51 @@ void pd_staleness_deinit(struct pd_staleness *staleness)
 	*staleness = (struct pd_staleness){ 0 };
 }
 
+/* The match of a function that has samples, with its name filled in from the build; or NULL. */
+static struct pd_error *find_match(struct pd_staleness *staleness, uint64_t guid,
+				   struct pd_desc function, struct pd_name_match **ret)
+{
+	const uint32_t name = pd_profile_find_name(staleness->profile, guid);
+	*ret = name != PD_NONE && staleness->matches[name].is_profiled ? &staleness->matches[name]
+								       : NULL;
+	if (!*ret || (*ret)->build_guid)
+		return NULL;
+	(*ret)->build_guid = function.guid;
+	(*ret)->file = (uint32_t)staleness->file_ends.count;
+	if (staleness->profile->names.items[name].text.size)
+		return NULL;
+	(*ret)->name = pd_arena_copy(&staleness->text, function.name);
+	return (*ret)->name.data ? NULL : pd_no_memory();
+}
+
+static void mark_misnamed(struct pd_staleness *staleness, struct pd_name_match *match)
+{
+	staleness->misnamed += !match->is_misnamed;
+	match->is_misnamed = true;
+}
+
 static struct pd_error *add_function(struct pd_staleness *staleness, struct pd_desc function,
 				     bool copy)
 {
-	PD_TRY(pd_renames_add(&staleness->renames, function, copy));
-	const uint32_t name = pd_profile_find_name(staleness->profile, function.guid);
-	if (name == PD_NONE || !staleness->matches[name].is_profiled)
-		return NULL;
-
-	struct pd_name_match *match = &staleness->matches[name];
-	const bool is_hashed = !staleness->profile->names.items[name].text.size;
-	if (!match->name.data && is_hashed) {
-		match->name = pd_arena_copy(&staleness->text, function.name);
-		if (!match->name.data)
-			return pd_no_memory();
+	const struct pd_profile *profile = staleness->profile;
+	const struct pd_desc sought = pd_as_clang_seeks(profile, function);
+	staleness->is_end_in_doubt &= function.checksum != profile->origin.unterminated_checksum;
+	PD_TRY(pd_renames_add(&staleness->renames, sought, copy));
+	struct pd_name_match *match;
+	if (sought.guid != function.guid) {
+		PD_TRY(find_match(staleness, function.guid, function, &match));
+		if (match)
+			mark_misnamed(staleness, match);
 	}
-	/* Clang's reader of text takes the GUID's digits for a name, which no function has. */
-	if (is_hashed && staleness->is_text)
+	PD_TRY(find_match(staleness, sought.guid, function, &match));
+	if (!match)
 		return NULL;
+	const uint32_t name = (uint32_t)(match - staleness->matches);
+	/* Clang's reader of text takes a GUID's digits for a name, which no function has. */
+	if (profile->origin.format == PD_PROFILE_TEXT && !profile->names.items[name].text.size) {
+		mark_misnamed(staleness, match);
+		return NULL;
+	}
 	if (!match->copies++)
 		match->checksum = function.checksum;
 	const uint32_t id = pd_u64map_number(&staleness->checksum_ids, function.checksum);
@@ -134,11 +129,9 @@ static struct pd_error *add_names(struct pd_staleness *staleness, struct pd_bina
 	return NULL;
 }
 
-struct pd_error *pd_staleness_add(struct pd_staleness *staleness, struct pd_binary *binary,
-				  bool copy)
+static struct pd_error *add_descriptors(struct pd_staleness *staleness, struct pd_binary *binary,
+					bool copy)
 {
-	if (!staleness->has_checksums)
-		return add_names(staleness, binary, copy);
 	const struct pd_descriptors *names;
 	PD_TRY(pd_binary_descriptors(binary, &names));
 	staleness->checks_inlinees = true;
@@ -148,156 +141,97 @@ struct pd_error *pd_staleness_add(struct pd_staleness *staleness, struct pd_bina
 	return NULL;
 }
 
-/** How many of the function's descriptors have the frame's checksum. */
-static uint32_t matching_copies(const struct pd_staleness *staleness,
-				const struct pd_profile_frame *frame)
+struct pd_error *pd_staleness_add(struct pd_staleness *staleness, struct pd_binary *binary,
+				  bool copy)
 {
-	const uint32_t id = pd_u64map_get(&staleness->checksum_ids, frame->checksum);
-	const uint32_t copies =
-		pd_u64map_get(&staleness->copies_by_checksum, pd_pair(frame->name, id));
-	return copies == PD_NONE ? 0 : copies;
-}
-
-/* Adds to a ratio's numerator and denominator. */
-static void count(struct pd_staleness *staleness, enum pd_loss_id id, pd_u128 part, pd_u128 whole)
-{
-	staleness->ratios[id].numerator += part;
-	staleness->ratios[id].denominator += whole;
-}
-
-static struct frame_state count_top_level(struct pd_staleness *staleness,
-					  const struct pd_profile_frame *frame, uint32_t matching)
-{
-	uint32_t copies = staleness->matches[frame->name].copies;
-	if (staleness->form == PD_FORM_CONTEXT) {
-		copies = PD_MIN(copies, 1);
-		matching = PD_MIN(matching, 1);
-	} else {
-		count(staleness, PD_LOSS_STALE_FUNCTIONS, copies - matching, copies);
-	}
-	const pd_u128 total = frame->total;
-	count(staleness, PD_LOSS_STALE_SAMPLES, total * (copies - matching), total * copies);
-	count(staleness, PD_LOSS_MISSING_SAMPLES, 0, total);
-	count(staleness, PD_LOSS_SAMPLES, 0, total);
-	return (struct frame_state){ .matching_modules = matching };
-}
-
-static struct frame_state count_inlined(struct pd_staleness *staleness,
-					const struct pd_profile_frame *frame, uint32_t matching,
-					const struct frame_state *parent)
-{
-	if (!matching && staleness->matches[frame->name].copies)
-		count(staleness, PD_LOSS_STALE_SAMPLES,
-		      (pd_u128)frame->total * parent->matching_modules, 0);
-	return (struct frame_state){
-		.matching_modules = matching ? parent->matching_modules : 0,
-		.is_in_missing = parent->is_in_missing,
-		.is_in_lost = parent->is_in_lost,
-	};
-}
-
-static struct pd_lost_function *lost_function_of(struct pd_staleness *staleness,
-						 const struct pd_profile_frame *frame)
-{
-	struct pd_name_match *match = &staleness->matches[frame->name];
-	if (!match->lost_function) {
-		const struct pd_lost_function function = {
-			.name = staleness->profile->names.items[frame->name],
-			.profile_checksum = frame->checksum,
-			.build_checksum = match->checksum,
-			.is_missing = !match->copies,
-		};
-		if (!pd_vec_push(&staleness->lost_functions, function))
-			return NULL;
-		if (match->name.size)
-			pd_vec_last(&staleness->lost_functions)->name.text = match->name;
-		match->lost_function = (uint32_t)staleness->lost_functions.count;
-	}
-	return &staleness->lost_functions.items[match->lost_function - 1];
-}
-
-static struct pd_error *count_frame(struct pd_staleness *staleness, uint32_t index,
-				    struct frame_state *states)
-{
-	const struct pd_profile_frame *frame = &staleness->profile->frames.items[index];
-	struct pd_name_match *match = &staleness->matches[frame->name];
-	struct frame_state *state = &states[index];
-	const uint32_t matching = matching_copies(staleness, frame);
-	const bool is_inlined = frame->link == PD_PROFILE_INLINED;
-	if (is_inlined) {
-		assert(frame->parent < index);
-		struct frame_state *parent = &states[frame->parent];
-		if (!parent->is_counted || !staleness->checks_inlinees)
-			return NULL;
-		parent->own -= PD_MIN(parent->own, frame->total);
-		*state = count_inlined(staleness, frame, matching, parent);
-	} else {
-		*state = count_top_level(staleness, frame, matching);
-	}
-	state->is_counted = true;
-	state->own = frame->total;
-	match->is_inlined |= is_inlined;
-	match->is_top_level |= !is_inlined;
-	if (matching)
-		return NULL;
-
-	struct pd_lost_function *function = lost_function_of(staleness, frame);
-	if (!function)
+	if (!pd_vec_reserve(&staleness->file_ends, 1) ||
+	    !pd_vec_push(&staleness->shares, (struct pd_check_counts){ 0 }))
 		return pd_no_memory();
-	match->is_stale |= !function->is_missing;
-	match->is_stale_inlined |= is_inlined && !function->is_missing;
-	if (!state->is_in_lost) {
-		function->lost += frame->total;
-		count(staleness, PD_LOSS_SAMPLES, frame->total, 0);
-	}
-	if (function->is_missing && !state->is_in_missing)
-		count(staleness, PD_LOSS_MISSING_SAMPLES, frame->total, 0);
-	state->is_in_missing |= function->is_missing;
-	state->is_lost = state->is_in_lost = true;
-	return NULL;
+	struct pd_error *error = staleness->has_checksums ? add_descriptors(staleness, binary, copy)
+							  : add_names(staleness, binary, copy);
+	staleness->file_ends.items[staleness->file_ends.count++] =
+		pd_renames_count(&staleness->renames);
+	return error;
 }
 
-static struct pd_error *count_frames(struct pd_staleness *staleness)
+static bool is_absent(const struct pd_name_match *match)
 {
-	const struct pd_profile *profile = staleness->profile;
-	PD_FREE struct frame_state *states = pd_alloc_array(profile->frames.count, sizeof(*states));
-	if (!states)
-		return pd_no_memory();
-	for (uint32_t i = 0; i < profile->frames.count; i++) {
-		if (profile->frames.items[i].is_listed)
-			PD_TRY(count_frame(staleness, i, states));
+	return match->is_profiled && !match->copies && !match->is_misnamed;
+}
+
+bool pd_staleness_has_missing(const struct pd_staleness *staleness)
+{
+	for (size_t i = 0; i < staleness->profile->names.count; i++) {
+		if (is_absent(&staleness->matches[i]))
+			return true;
 	}
-	for (uint32_t i = 0; i < profile->frames.count; i++) {
-		if (states[i].is_lost)
-			lost_function_of(staleness, &profile->frames.items[i])->own +=
-				states[i].own;
+	return false;
+}
+
+static struct pd_error *find_file_with_most_samples(const struct pd_staleness *staleness,
+						    uint32_t *ret)
+{
+	PD_FREE pd_u128 *samples = pd_alloc_array(staleness->shares.count, sizeof(*samples));
+	if (!samples)
+		return pd_no_memory();
+	*ret = 0;
+	pd_vec_each(frame, &staleness->profile->frames) {
+		const struct pd_name_match *match = &staleness->matches[frame->name];
+		if (!pd_is_record(frame) || is_absent(match))
+			continue;
+		samples[match->file] += frame->total;
+		*ret = samples[match->file] > samples[*ret] ? match->file : *ret;
 	}
 	return NULL;
 }
 
-/* An inlinee of a flat profile is part of its caller; in the other forms it is a context. */
-static void count_function(struct pd_staleness *staleness, const struct pd_name_match *match)
+/* Finds the new name of each missing function, and the file in whose share it counts. */
+static struct pd_error *follow_missing(struct pd_staleness *staleness,
+				       const struct pd_binary_list *files)
 {
-	const bool exists = match->copies;
-	const bool is_context = match->is_inlined && staleness->form != PD_FORM_FLAT;
-	if (match->lost_function)
-		staleness->lost_functions.items[match->lost_function - 1].is_only_inlined =
-			!match->is_top_level;
-	if (match->is_inlined)
-		count(staleness, PD_LOSS_STALE_INLINEES, match->is_stale_inlined, exists);
-	if (!match->is_top_level && !is_context)
-		return;
-	count(staleness, PD_LOSS_MISSING_FUNCTIONS, !exists, 1);
-	if (staleness->form == PD_FORM_CONTEXT || !match->is_top_level)
-		count(staleness, PD_LOSS_STALE_FUNCTIONS, match->is_stale, exists);
+	uint32_t largest_file = 0;
+	PD_TRY(find_file_with_most_samples(staleness, &largest_file));
+	PD_TRY(pd_renames_match(&staleness->renames, files));
+	for (size_t i = 0; i < staleness->profile->names.count; i++) {
+		struct pd_name_match *match = &staleness->matches[i];
+		if (!is_absent(match))
+			continue;
+		struct pd_rename rename;
+		PD_TRY(pd_renames_find(&staleness->renames, staleness->profile->names.items[i],
+				       &rename));
+		match->file = largest_file;
+		if (!rename.evidence)
+			continue;
+		match->rename = pd_arena_alloc(&staleness->text, sizeof(rename));
+		if (!match->rename)
+			return pd_no_memory();
+		*match->rename = rename;
+		match->build_guid = pd_guid(rename.name);
+		const uint32_t position =
+			pd_renames_position(&staleness->renames, match->build_guid);
+		if (rename.is_likely && position != PD_NONE)
+			match->file = (uint32_t)pd_vec_count_up_to(&staleness->file_ends, position);
+	}
+	return NULL;
+}
+
+static bool has_inlinees(const struct pd_profile *profile)
+{
+	pd_vec_each(frame, &profile->frames) {
+		if (frame->link == PD_PROFILE_INLINED)
+			return true;
+	}
+	return false;
 }
 
 static const char *why_unknown(const struct pd_staleness *staleness, enum pd_loss_id id)
 {
+	if (!staleness->checks_inlinees && has_inlinees(staleness->profile))
+		return "the build has no DWARF to name its inlined functions; check the file from before stripping, or give --debug-file";
 	if (staleness->ratios[id].denominator)
 		return NULL;
-	if (id <= PD_LOSS_STALE_SAMPLES && staleness->hashed_names)
-		return "the profile is text with GUIDs for names, and clang matches none of those";
+	if (id <= PD_LOSS_STALE_SAMPLES && staleness->misnamed)
+		return "clang matches none of the names in a profile of this format";
 	if (id == PD_LOSS_STALE_INLINEES)
 		return "the profile has no inlined function that the build has";
 	if (id <= PD_LOSS_STALE_SAMPLES && !staleness->ratios[PD_LOSS_STALE_FUNCTIONS].denominator)
@@ -305,39 +239,26 @@ static const char *why_unknown(const struct pd_staleness *staleness, enum pd_los
 	return "the profile has no samples to count";
 }
 
-static void name_ratios(struct pd_staleness *staleness)
+static void sum_shares(struct pd_staleness *staleness)
 {
+	pd_vec_each(share, &staleness->shares) {
+		staleness->renamed.part += share->renamed.part;
+		staleness->renamed.whole += share->renamed.whole;
+	}
 	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++) {
 		struct pd_ratio *ratio = &staleness->ratios[id];
-		if (staleness->has_checksums || id == PD_LOSS_MISSING_FUNCTIONS ||
-		    id == PD_LOSS_MISSING_SAMPLES) {
-			ratio->has_numerator = ratio->has_denominator = true;
-			ratio->unknown = why_unknown(staleness, id);
-		} else {
-			*ratio = (struct pd_ratio){
-				.unknown = "a line-based profile has no checksums to compare"
-			};
-		}
 		ratio->name = pd_loss_name(id);
-	}
-}
-
-/*
- * Calls are not compared: the profile may have been read without them, and the build may be many
- * files.
- */
-static struct pd_error *find_renames(struct pd_staleness *staleness)
-{
-	bool is_matched = false;
-	pd_vec_each(function, &staleness->lost_functions) {
-		if (!function->is_missing)
+		if (!staleness->has_checksums && !pd_loss_is_known_by_lines(id)) {
+			ratio->unknown = "a line-based profile has no checksums to compare";
 			continue;
-		if (!is_matched)
-			PD_TRY(pd_renames_match(&staleness->renames, NULL));
-		is_matched = true;
-		PD_TRY(pd_renames_find(&staleness->renames, function->name, &function->rename));
+		}
+		pd_vec_each(share, &staleness->shares) {
+			ratio->numerator += share->of[id].part;
+			ratio->denominator += share->of[id].whole;
+		}
+		ratio->has_numerator = ratio->has_denominator = true;
+		ratio->unknown = why_unknown(staleness, id);
 	}
-	return NULL;
 }
 
 static int worst_first(const void *left, const void *right)
@@ -349,13 +270,14 @@ static int worst_first(const void *left, const void *right)
 				: PD_COMPARE(a->name.guid, b->name.guid);
 }
 
-struct pd_error *pd_staleness_finish(struct pd_staleness *staleness)
+struct pd_error *pd_staleness_finish(struct pd_staleness *staleness,
+				     const struct pd_binary_list *files)
 {
-	PD_TRY(count_frames(staleness));
-	for (size_t i = 0; i < staleness->profile->names.count; i++)
-		count_function(staleness, &staleness->matches[i]);
-	name_ratios(staleness);
-	PD_TRY(find_renames(staleness));
+	if (pd_staleness_has_missing(staleness))
+		PD_TRY(follow_missing(staleness, files));
+	PD_TRY(pd_count_losses(staleness));
+	PD_TRY(pd_discount_recovered(staleness));
+	sum_shares(staleness);
 	pd_vec_sort(&staleness->lost_functions, worst_first);
 	return NULL;
 }

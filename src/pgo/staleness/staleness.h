@@ -1,13 +1,11 @@
 /*
  * --check-profile: how much of a sample profile a build can still use. A profiled function is stale
  * if the build has it with another checksum, and missing if the build lacks it. Either way its
- * samples are lost. probedump(1) gives the counting rules.
+ * samples are lost. probedump-check(1) gives the counting rules.
  */
 #pragma once
-#include "binary/binary.h"
-#include "pgo/profile/profile.h"
 #include "pgo/staleness/renames.h"
-#include "stats/gate.h"
+#include "stats/check.h"
 
 enum pd_profile_form {
 	PD_FORM_FLAT,	 /* one record for each function */
@@ -21,6 +19,7 @@ struct pd_lost_function {
 	pd_u128 lost; /* its records' totals, except inside another lost function's record */
 	pd_u128 own;  /* the samples in its own lines, wherever its records are */
 	uint64_t profile_checksum, build_checksum;
+	uint64_t build_guid; /* of the function that it is or may have become; or 0 */
 	struct pd_rename rename;
 	bool is_missing;
 	bool is_only_inlined; /* it has no top-level record */
@@ -30,27 +29,39 @@ struct pd_staleness {
 	const struct pd_profile *profile;
 	enum pd_profile_form form;
 	bool has_checksums;
-	/* Functions of a text profile that have a GUID for a name. Clang matches none of them. */
-	size_t hashed_names;
+	/*
+	 * Functions that the build has, and that clang does not find because of the profile's
+	 * format. They count as missing.
+	 */
+	size_t misnamed;
 	bool checks_inlinees; /* false if the build names only functions that have a symbol */
 
 	/* Set by pd_staleness_finish. */
 	struct pd_ratio ratios[PD_LOSS_COUNT];
+	struct pd_fraction renamed; /* see struct pd_check_counts */
+	/* Samples of renamed functions that clang matched by itself. No ratio has them as lost. */
+	pd_u128 recovered;
+	pd_u128 recovered_but_listed; /* those of them whose functions are not known */
 	PD_VEC(struct pd_lost_function) lost_functions; /* the most samples lost first */
+	/*
+	 * The counts by the file that has the function, one for each call of pd_staleness_add. The
+	 * functions that no file has go to the file with the most samples.
+	 */
+	PD_VEC(struct pd_check_counts) shares;
 
 	/* private */
 	struct pd_name_match *matches; /* one for each of the profile's names */
 	struct pd_u64map checksum_ids, copies_by_checksum;
 	struct pd_renames renames;
+	PD_VEC(uint64_t) file_ends; /* how many functions `renames` had after each file */
+	PD_VEC(struct pd_recovery) recoveries;
 	struct pd_arena text;
-	bool is_text;
+	bool is_end_in_doubt; /* no function has the checksum that the profile's text ends in */
 };
 
 /** `profile` is borrowed. `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_staleness_init(struct pd_staleness *ret,
 					       const struct pd_profile *profile);
-/** Says that the profile was read from text. Call it before adding the first file. */
-void pd_staleness_set_text(struct pd_staleness *staleness);
 void pd_staleness_deinit(struct pd_staleness *staleness);
 
 /**
@@ -59,7 +70,22 @@ void pd_staleness_deinit(struct pd_staleness *staleness);
  */
 PD_MUST_USE struct pd_error *pd_staleness_add(struct pd_staleness *staleness,
 					      struct pd_binary *binary, bool copy);
-/** Computes the ratios and the lost functions. Call it once, after adding the last file. */
-PD_MUST_USE struct pd_error *pd_staleness_finish(struct pd_staleness *staleness);
+/** Adds what clang says it recovered in a file that it compiled with this profile. */
+PD_MUST_USE struct pd_error *pd_staleness_add_stats(struct pd_staleness *staleness,
+						    const struct pd_stats *stats);
+/** Whether the files that were added lack any of the profile's functions. */
+bool pd_staleness_has_missing(const struct pd_staleness *staleness);
+/** Whether they bear out that the profile, if it is text without a final newline, is whole. */
+static inline bool pd_staleness_confirms_end(const struct pd_staleness *staleness)
+{
+	return !staleness->is_end_in_doubt;
+}
+
+/**
+ * Computes the ratios and the lost functions. Call it once, after adding the last file. If `files`
+ * is not NULL, their calls are searched for renames as well, which needs the whole profile.
+ */
+PD_MUST_USE struct pd_error *pd_staleness_finish(struct pd_staleness *staleness,
+						 const struct pd_binary_list *files);
 
 const char *pd_profile_form_name(enum pd_profile_form form);

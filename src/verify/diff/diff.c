@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "object/elf/producer.h"
-#include "stats/lto.h"
 
 const char *pd_change_name(enum pd_function_change_kind kind)
 {
@@ -33,8 +32,9 @@ static struct pd_error *open_build(struct pd_build *build)
 		return NULL;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(binary, &stats));
-	pd_warn_double_count(stats, pd_binary_elf(binary)->path,
-			     pd_binary_options(binary)->reporter);
+	/* The functions can still be compared, so wrong stats are only left out. */
+	if (stats->has_repeats_left)
+		return NULL;
 	return pd_stat_sums_add(&build->sums, stats, 0, stats->modules.count);
 }
 

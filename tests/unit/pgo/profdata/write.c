@@ -18,7 +18,7 @@ PD_TEST(nothing_is_lost_on_the_way_through_the_binary_form)
 			  pd_profile_add_symbol(&profile, BYTES("y")) &&
 			  pd_profile_add_symbol(&profile, BYTES("z")));
 		PD_SCOPED(pd_sink) file = { 0 };
-		assert_ok(pd_profile_write_binary(&profile, "p", NULL, &file));
+		assert_ok(pd_profile_write_binary(&profile, "p", &file));
 		PD_SCOPED(pd_profile) again = { 0 };
 		assert_ok(pd_profile_read("p", pd_sink_bytes(&file), PD_PROFILE_WHOLE, &again));
 		assert_profile(&again, texts[i / 2]);
@@ -39,7 +39,7 @@ PD_TEST(what_a_newer_llvm_adds_is_refused_only_if_the_records_depend_on_it)
 	};
 	PD_SCOPED(pd_profile) profile = profile_of("a:1:1\n");
 	PD_SCOPED(pd_sink) file = { 0 };
-	assert_ok(pd_profile_write_binary(&profile, "p", NULL, &file));
+	assert_ok(pd_profile_write_binary(&profile, "p", &file));
 	file.data[VERSION] = 104;
 	file.data[TABLE + LAST_FLAG] = 1;
 	assert_ok(pd_profile_read("p", pd_sink_bytes(&file), PD_PROFILE_WHOLE, &profile));
@@ -53,26 +53,23 @@ PD_TEST(what_a_newer_llvm_adds_is_refused_only_if_the_records_depend_on_it)
 }
 END_TEST
 
-static void keep(void *sink, const char *message)
+PD_TEST(text_is_refused_where_it_would_lose_something)
 {
-	pd_put_format(sink, "%s\n", message);
-}
-
-PD_TEST(text_says_what_it_cannot_hold)
-{
-	PD_SCOPED(pd_sink) warnings = { 0 };
-	PD_SCOPED(pd_sink) text = { 0 };
-	const struct pd_reporter reporter = { .warn = keep, .context = &warnings };
 	PD_SCOPED(pd_profile) profile = profile_of("[a::b:1 @ 77]:1:1\n");
+	assert_fails(pd_profile_require_fits_text(&profile, "p"), "cannot hold the name \"a::b\"");
+	profile.flags.is_preinlined = true;
+	assert_fails(pd_profile_require_fits_text(&profile, "p"), "pre-inliner");
 	profile.flags.is_flow_sensitive = true;
-	assert_ok(pd_profile_write_text(&profile, "p", &reporter, PD_ESCAPE_NONE, &text));
-	assert_wrote(
-		&warnings,
-		"p: LLVM misreads the name \"a::b\" in text; use --profile-format=extbinary\n"
-		"p: the profile has MD5 names, which clang does not match in text; use --profile-format=extbinary\n"
-		"p: text cannot say that the profile is flow-sensitive; use --profile-format=extbinary\n");
-	pd_profile_name(&profile, 77, BYTES("two\nlines"));
-	assert_fails(pd_profile_write_text(&profile, "p", NULL, PD_ESCAPE_NONE, &text),
-		     "cannot hold the name");
+	assert_fails(pd_profile_require_fits_text(&profile, "p"), "flow-sensitive");
+
+	PD_SCOPED(pd_profile) hashed = profile_of("77:1:1\n");
+	assert_fails(pd_profile_require_fits_text(&hashed, "p"), "MD5 names");
+	pd_profile_name(&hashed, 77, BYTES("two\nlines"));
+	assert_fails(pd_profile_require_fits_text(&hashed, "p"), "cannot hold the name");
+
+	/* With nothing to inline, the pre-inliner's flag makes no difference to clang. */
+	PD_SCOPED(pd_profile) flat = profile_of("a:1:1\n");
+	flat.flags.is_preinlined = true;
+	assert_ok(pd_profile_require_fits_text(&flat, "p"));
 }
 END_TEST

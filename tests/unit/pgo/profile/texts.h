@@ -11,9 +11,9 @@ static inline struct pd_profile profile_of(const char *text)
 	return profile;
 }
 
-#define assert_profile(profile, expected)                                                     \
-	do {                                                                                  \
-		PD_SCOPED(pd_sink) sink_ = { 0 };                                             \
-		assert_ok(pd_profile_write_text(profile, "p", NULL, PD_ESCAPE_NONE, &sink_)); \
-		assert_wrote(&sink_, expected);                                               \
+#define assert_profile(profile, expected)                                          \
+	do {                                                                       \
+		PD_SCOPED(pd_sink) sink_ = { 0 };                                  \
+		assert_ok(pd_profile_write_text(profile, PD_ESCAPE_NONE, &sink_)); \
+		assert_wrote(&sink_, expected);                                    \
 	} while (0)

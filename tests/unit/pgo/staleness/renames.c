@@ -53,6 +53,8 @@ static const struct {
 	  "get",
 	  "get2",
 	  PD_RENAME_AMBIGUOUS },
+	/* Of several with a common checksum, none has a name like the old one. */
+	{ RECORD("gone", 5), { { "get", 5 }, { "set", 5 } }, "gone", "", PD_RENAME_UNCONFIRMED },
 	/* A function that has a profile of its own is no candidate. */
 	{ RECORD("f", 5) RECORD("g", 5), { { "g", 5 } }, "f", "", PD_RENAME_UNCONFIRMED },
 };

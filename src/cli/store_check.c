@@ -1,0 +1,108 @@
+#include "cli/store_check.h"
+
+#include "cli/build.h"
+#include "cli/input_log.h"
+#include "pgo/staleness/staleness.h"
+
+struct cli_check_share {
+	struct pd_check_counts counts;
+	bool has_functions; /* otherwise the file is no part of the check, and gets no keys */
+};
+
+static struct pd_error *open_files(struct cli *cli, struct cli_stored_check *check,
+				   struct cli_build *build)
+{
+	pd_vec_each(file, &cli->files) {
+		if (!pd_vec_push(&check->first_shares, build->binaries.count))
+			return pd_no_memory();
+		PD_TRY(cli_build_add(build, cli, file->path));
+	}
+	return NULL;
+}
+
+static struct pd_error *add_binary(struct cli_stored_check *check, struct pd_staleness *staleness,
+				   struct pd_binary *binary)
+{
+	PD_AUTO(pd_error) *error = pd_staleness_add(staleness, binary, false);
+	if (error && pd_error_kind(error) != PD_ERROR_ABSENT)
+		return PD_TAKE(error);
+	if (!pd_vec_push(&check->shares, (struct cli_check_share){ .has_functions = !error }))
+		return pd_no_memory();
+	if (!pd_binary_holder(binary, PD_STATS_SECTION))
+		return NULL;
+	const struct pd_stats *stats;
+	PD_TRY(pd_binary_stats(binary, &stats));
+	return pd_staleness_add_stats(staleness, stats);
+}
+
+static struct pd_error *check_files(struct cli *cli, struct cli_stored_check *ret)
+{
+	PD_SCOPED(cli_build) build = { 0 };
+	PD_SCOPED(pd_staleness) staleness = { 0 };
+	PD_TRY(open_files(cli, ret, &build));
+	PD_TRY(pd_staleness_init(&staleness, cli->checked_profile));
+	pd_vec_each(binary, &build.binaries)
+		PD_TRY(add_binary(ret, &staleness, *binary));
+	if (!build.binaries.count)
+		return NULL;
+	PD_TRY(pd_staleness_finish(&staleness, &build.binaries));
+	const struct pd_ratio *missing = &staleness.ratios[PD_LOSS_MISSING_SAMPLES];
+	if (missing->unknown && missing->denominator && !staleness.has_checksums)
+		return pd_error_create(PD_ERROR_ABSENT, "the check is not stored, since %s",
+				       missing->unknown);
+	ret->has_checksums = staleness.has_checksums;
+	for (size_t i = 0; i < ret->shares.count; i++)
+		ret->shares.items[i].counts = staleness.shares.items[i];
+	return NULL;
+}
+
+/* The files are about to be replaced, so they must not count as inputs that have to stay as they
+ * are. */
+struct pd_error *cli_stored_check_init(struct cli *cli, struct cli_stored_check *ret)
+{
+	cli_input_log_pause(true);
+	struct pd_error *error = check_files(cli, ret);
+	cli_input_log_pause(false);
+	return error;
+}
+
+void cli_stored_check_deinit(struct cli_stored_check *check)
+{
+	pd_vec_free(&check->shares);
+	pd_vec_free(&check->first_shares);
+}
+
+static struct pd_error *set(struct pd_stat_edits *edits, const char *key, pd_u128 value)
+{
+	if (value > UINT64_MAX)
+		return pd_error_create(PD_ERROR_REFUSED,
+				       "%s would pass 2^64 - 1; scale the profile's counts down",
+				       key);
+	return pd_stat_edits_add(edits, (struct pd_stat_edit){ .action = PD_STAT_SET,
+							       .key = pd_bytes_of(key),
+							       .value = (uint64_t)value });
+}
+
+struct pd_error *cli_stored_check_edits(const struct cli_stored_check *check, size_t file,
+					size_t member, struct pd_stat_edits *edits)
+{
+	const size_t index = check->first_shares.items[file] + member;
+	if (index >= check->shares.count || !check->shares.items[index].has_functions)
+		return NULL;
+	const struct pd_check_counts *counts = &check->shares.items[index].counts;
+	for (enum pd_loss_id id = 0; id <= PD_LOSS_COUNT; id++) {
+		const struct pd_check_keys keys = pd_check_keys(id);
+		const struct pd_fraction value =
+			id < PD_LOSS_COUNT ? counts->of[id] : counts->renamed;
+		/* What an earlier check stored must not be mixed with this one. */
+		if (!check->has_checksums && !pd_loss_is_known_by_lines(id)) {
+			PD_TRY(pd_stat_edits_add(
+				edits, (struct pd_stat_edit){ .action = PD_STAT_REMOVE,
+							      .key = pd_bytes_of(keys.part) }));
+			continue;
+		}
+		PD_TRY(set(edits, keys.part, value.part));
+		PD_TRY(set(edits, keys.whole, value.whole));
+	}
+	return NULL;
+}
