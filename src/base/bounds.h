@@ -66,6 +66,7 @@
 #define PD_MAX_HIDDEN_CALLS 8	    /* that the estimate puts in between two frames of a stack */
 /* Output blocks that BOLT makes of one input block. A promoted call adds two for each target. */
 #define PD_MAX_BOLT_BLOCK_PARTS 64
+#define PD_MAX_RENAMED_SYMBOLS 64 /* that are found again by their code after BOLT */
 /* Instructions that are searched for the calls that BOLT made of one indirect call. */
 #define PD_MAX_PROMOTION_STEPS 65536
 

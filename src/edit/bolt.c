@@ -4,23 +4,27 @@
  * BOLT's note is keyed by output addresses, and gives only offsets into input functions, not which
  * functions those are. The symbols supply that link:
  * 1. The note's fragments are grouped into functions, by the address of their hot part.
- * 2. Each symbol of the original is paired with the output's symbol of the same name.
+ * 2. Each symbol of the original is paired with the output's symbol for it (bolt_symbols.c).
  * 3. The fragments at that symbol's address translate the function (bolt_function.c).
  *
  * For example, f is at 1000 in the original and at 8000 in the output, and the cold fragment at
  * 9000 belongs to 8000 and has the entry "in 20, out 0". The block at 1020 then went to 9000.
  *
  * A function that is not in the note either stayed in place or was folded into an identical one.
- * The probes of a function that has no counterpart, or whose entries do not fit it, are deleted.
+ * The probes of a function that has no counterpart, or whose entries do not fit it, cannot be
+ * traced. They are counted, so that the edit can be refused, and deleted.
  */
 #include "edit/bolt.h"
 
 #include "edit/bolt_note.h"
+#include "edit/bolt_symbols.h"
 #include "object/elf/contents.h"
+#include "probes/records/spans.h"
 
 struct pairing {
 	const struct pd_symbols *before, *after; /* of `original` and of `file` */
 	const struct pd_elf *original, *file;
+	const struct pd_probes *probes; /* of `original` */
 	struct pd_transfer *transfer;
 	struct pd_arch arch;
 	struct pd_bolt_note note;
@@ -98,41 +102,6 @@ static struct pd_error *group_fragments(struct pairing *pairing)
 	return pairing->uses && pd_vec_sort_by_key(&pairing->parts) ? NULL : pd_no_memory();
 }
 
-static size_t count_named(const struct pd_symbols *symbols, uint64_t guid)
-{
-	size_t count = 0;
-	pd_symbols_each(symbol, symbols, guid)
-		count++;
-	return count;
-}
-
-/*
- * Pairs the symbols by name. BOLT keeps their order, so the nth symbol of a name goes with the nth.
- * If the two files have different numbers of them, none of that name is paired.
- */
-static struct pd_error *pair_symbols(struct pairing *pairing)
-{
-	const struct pd_symbols *before = pairing->before, *after = pairing->after;
-	pairing->counterparts =
-		pd_alloc_array(before->list.count, sizeof(const struct pd_symbol *));
-	if (!pairing->counterparts)
-		return pd_no_memory();
-	pd_vec_each(first, &before->list) {
-		if (first != pd_symbol_named(before, first->guid))
-			continue;
-		const bool is_paired =
-			count_named(before, first->guid) == count_named(after, first->guid);
-		const struct pd_symbol *counterpart =
-			is_paired ? pd_symbol_named(after, first->guid) : NULL;
-		pd_symbols_each(symbol, before, first->guid) {
-			pairing->counterparts[symbol - before->list.items] = counterpart;
-			counterpart = counterpart ? pd_symbol_number(after, counterpart->same_name)
-						  : NULL;
-		}
-	}
-	return NULL;
-}
-
 /* Adds a fragment's entries to those of the current function. */
 static struct pd_error *add_entries(struct pairing *pairing,
 				    const struct pd_bolt_fragment *fragment)
@@ -184,18 +153,90 @@ static struct pd_error *move_whole(struct pairing *pairing, const struct pd_symb
 	return pd_address_map_add(&pairing->transfer->calls, rule, target);
 }
 
+/* Deletes the probes of a function that cannot be found in the output. */
+static struct pd_error *lose_track(struct pairing *pairing, const struct pd_symbol *symbol)
+{
+	const struct pd_probes *probes = pairing->probes;
+	const struct pd_range code = { symbol->address, symbol->address + symbol->size - 1 };
+	PD_FREE_VEC struct pd_record_list records = { 0 };
+	PD_TRY(pd_spans_find(probes, &code, 1, &records));
+	bool has_probes = false;
+	pd_vec_each(record, &records)
+		has_probes |= !pd_is_past_end(probes, record->key, symbol->address);
+	if (has_probes && !pairing->transfer->untraced++)
+		pairing->transfer->first_untraced = symbol->name;
+	return move_whole(pairing, symbol, NULL);
+}
+
+/* The positions in `parts` of the function whose hot part is at `address`. */
+static struct pd_slice parts_at(const struct pairing *pairing, uint64_t address)
+{
+	return (struct pd_slice){ pd_vec_count_below(&pairing->parts, address),
+				  pd_vec_count_up_to(&pairing->parts, address) };
+}
+
+/* Joins the code of `symbol` with the entries of `parts`. The result lasts until the next call. */
+static struct pd_error *read_function(struct pairing *pairing, const struct pd_symbol *symbol,
+				      struct pd_slice parts, struct pd_rewritten_function *ret)
+{
+	pairing->entries.count = 0;
+	for (size_t i = parts.first; i < parts.end; i++)
+		PD_TRY(add_entries(pairing,
+				   &pairing->note.fragments.items[pairing->parts.items[i].index]));
+	pd_vec_sort(&pairing->entries, compare_entries);
+	*ret = (struct pd_rewritten_function){
+		pd_code_in(&pairing->arch, pairing->original, symbol->address, symbol->size),
+		pairing->file,
+		pairing->entries.items,
+		pairing->entries.count,
+	};
+	return NULL;
+}
+
+/* A pd_code_test. */
+static struct pd_error *can_become(void *context, const struct pd_symbol *before,
+				   const struct pd_symbol *after, bool *ret)
+{
+	const struct pd_slice parts = parts_at(context, after->address);
+	*ret = before->address == after->address;
+	if (*ret || parts.first == parts.end)
+		return NULL;
+	struct pd_rewritten_function function;
+	PD_TRY(read_function(context, before, parts, &function));
+	*ret = !before->size || pd_rewritten_function_fits(&function);
+	return NULL;
+}
+
+/*
+ * Without --emit-relocs, BOLT rewrites a function in its old place. If it then cannot write the new
+ * code, it keeps the old, but its note and its symbols describe the new all the same.
+ */
+static bool is_untouched(const struct pairing *pairing, const struct pd_symbol *symbol,
+			 const struct pd_symbol *counterpart)
+{
+	const struct pd_bytes code =
+		pd_bytes_head(pd_code_at(pairing->original, symbol->address), symbol->size);
+	return counterpart->address == symbol->address && code.size == symbol->size &&
+	       pd_bytes_equal(code, pd_bytes_head(pd_code_at(pairing->file, symbol->address),
+						  symbol->size));
+}
+
 /* Adds the rules for one function of the original, whose symbol in the output is `counterpart`. */
 static struct pd_error *translate(struct pairing *pairing, const struct pd_symbol *symbol,
 				  const struct pd_symbol *counterpart)
 {
-	const size_t first = pd_vec_count_below(&pairing->parts, counterpart->address);
-	const size_t end = pd_vec_count_up_to(&pairing->parts, counterpart->address);
-	if (first == end) {
+	const struct pd_slice parts = parts_at(pairing, counterpart->address);
+	if (is_untouched(pairing, symbol, counterpart)) {
+		if (parts.first < parts.end)
+			pairing->uses[parts.first]++;
+		return NULL;
+	}
+	if (parts.first == parts.end) {
 		const bool has_same_size = counterpart->size == symbol->size;
 		if (counterpart->address != symbol->address) {
 			pairing->transfer->folded++;
-			return move_whole(pairing, symbol,
-					  has_same_size ? &counterpart->address : NULL);
+			return has_same_size ? move_whole(pairing, symbol, &counterpart->address)
+					     : lose_track(pairing, symbol);
 		}
 		return has_same_size
 			       ? NULL
@@ -205,24 +246,15 @@ static struct pd_error *translate(struct pairing *pairing, const struct pd_symbo
 					 symbol->name);
 	}
 
-	pairing->entries.count = 0;
-	for (size_t i = first; i < end; i++)
-		PD_TRY(add_entries(pairing,
-				   &pairing->note.fragments.items[pairing->parts.items[i].index]));
-	pd_vec_sort(&pairing->entries, compare_entries);
-	const struct pd_rewritten_function function = {
-		pd_code_in(&pairing->arch, pairing->original, symbol->address, symbol->size),
-		pairing->file,
-		pairing->entries.items,
-		pairing->entries.count,
-	};
+	struct pd_rewritten_function function;
+	PD_TRY(read_function(pairing, symbol, parts, &function));
 	/*
 	 * Of functions that were folded together, the note describes only the one that was kept.
 	 * Its instructions may have other lengths than this one's.
 	 */
 	if (function.input.bytes.size != symbol->size || !pd_rewritten_function_fits(&function))
-		return move_whole(pairing, symbol, NULL);
-	if (pairing->uses[first]++)
+		return lose_track(pairing, symbol);
+	if (pairing->uses[parts.first]++)
 		pairing->transfer->folded++;
 	else
 		pairing->transfer->rewritten++;
@@ -249,7 +281,7 @@ static struct pd_error *translate_all(struct pairing *pairing)
 			continue;
 		covered = address + symbol->size;
 		PD_TRY(counterpart ? translate(pairing, symbol, counterpart)
-				   : move_whole(pairing, symbol, NULL));
+				   : lose_track(pairing, symbol));
 	}
 	return NULL;
 }
@@ -258,9 +290,11 @@ static struct pd_error *translate_all(struct pairing *pairing)
 static struct pd_error *check_all_used(const struct pairing *pairing)
 {
 	const struct pd_symbols *before = pairing->before;
+	bool has_pair = false;
 	pd_vec_each(symbol, &before->list) {
 		const struct pd_symbol *counterpart =
 			pairing->counterparts[symbol - before->list.items];
+		has_pair |= counterpart != NULL;
 		const size_t part =
 			counterpart ? pd_vec_count_below(&pairing->parts, counterpart->address)
 				    : SIZE_MAX;
@@ -270,10 +304,9 @@ static struct pd_error *check_all_used(const struct pairing *pairing)
 						"BOLT's note does not fit the instructions of ",
 						symbol->name);
 	}
-	if (pairing->parts.count && !pairing->transfer->rewritten)
+	if (pairing->parts.count && !has_pair)
 		return pd_not_made_from(pairing->original, pairing->file,
-					"none of the functions that BOLT rewrote is in both",
-					(struct pd_bytes){ 0 });
+					"no function has a symbol in both", (struct pd_bytes){ 0 });
 	return NULL;
 }
 
@@ -284,7 +317,7 @@ static struct pd_error *symbols_of(struct pd_binary *binary, const struct pd_sym
 		return NULL;
 	return pd_error_create(
 		PD_ERROR_REFUSED,
-		"%s: it is stripped, and BOLT's note can only be followed through symbols; use --probes-from before strip",
+		"%s: it is stripped, and BOLT's note can only be followed through symbols; use --probes-from before strip, or name the debug file of BOLT's output with --debug-file",
 		pd_binary_elf(binary)->path);
 }
 
@@ -300,13 +333,19 @@ struct pd_error *pd_bolt_maps(struct pd_binary *original, struct pd_binary *file
 			"%s: BOLT's note is followed for x86 and AArch64 only; give a map with --relocate",
 			pairing.file->path);
 	struct pd_section section;
-	PD_TRY(pd_elf_contents(pd_binary_elf(file), pd_elf_find(pairing.file, PD_BAT_SECTION, NULL),
-			       &section));
+	struct pd_elf *holder = pd_binary_holder(file, PD_BAT_SECTION);
+	PD_TRY(pd_elf_contents(holder, pd_elf_find(holder, PD_BAT_SECTION, NULL), &section));
 	PD_TRY(pd_bolt_note_read(&section, &pairing.note));
 	PD_TRY(symbols_of(original, &pairing.before));
 	PD_TRY(symbols_of(file, &pairing.after));
 	PD_TRY(group_fragments(&pairing));
-	PD_TRY(pair_symbols(&pairing));
+	PD_TRY(pd_binary_probes(original, &pairing.probes));
+	pairing.counterparts =
+		pd_alloc_array(pairing.before->list.count, sizeof(const struct pd_symbol *));
+	if (!pairing.counterparts)
+		return pd_no_memory();
+	PD_TRY(pd_pair_symbols(pairing.before, pairing.after, can_become, &pairing,
+			       pairing.counterparts));
 	PD_TRY(translate_all(&pairing));
 	PD_TRY(check_all_used(&pairing));
 	PD_TRY(pd_address_map_finish(&ret->blocks));

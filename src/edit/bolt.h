@@ -7,7 +7,7 @@
 #include "edit/transfer_map.h"
 #include "object/code/code.h"
 
-/** Pairs the two files' functions by their symbols, and translates each. */
+/** Pairs the two files' functions and translates each. `file` or its debug file has the note. */
 PD_MUST_USE struct pd_error *pd_bolt_maps(struct pd_binary *original, struct pd_binary *file,
 					  struct pd_transfer *ret);
 

@@ -152,8 +152,11 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 	PD_TRY(check_map(plan, options->reporter));
 
 	const struct pd_relocation_counts *counts = &plan->relocated.counts;
-	if (!pins_probes(edits) && !counts->moved && !counts->copied && !counts->deleted &&
-	    !counts->dropped)
+	/* BOLT's addresses are absolute already, and --verify knows by their form to doubt them. */
+	const bool must_pin = pins_probes(edits) &&
+			      (edits->original || counts->unplaced || counts->lost_discriminators ||
+			       !pd_probes_are_bolts(plan->relocation.probes));
+	if (!must_pin && !counts->moved && !counts->copied && !counts->deleted && !counts->dropped)
 		return NULL;
 	if (elf->is_32)
 		pd_warn(options->reporter,

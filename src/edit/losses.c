@@ -64,7 +64,7 @@ struct pd_error *pd_check_losses(struct pd_binary *source, const struct pd_trans
 	PD_AUTO(pd_error) *error = pd_error_create(
 		PD_ERROR_REFUSED,
 		"%s: the probes of %" PRIu64
-		" function%s, such as %.*s, cannot be followed through BOLT, since its output has no matching symbol; keep all symbols until after BOLT, and name the debug file of its output with --debug-file%s",
+		" function%s, such as %.*s, cannot be followed through BOLT, since no symbol of its output matches; keep all symbols until after BOLT, and name the debug file of its output with --debug-file%s",
 		pd_binary_elf(source)->path, transfer->untraced, pd_plural(transfer->untraced),
 		PD_BYTES_ARG(transfer->first_untraced), accepts_loss ? "" : ACCEPT_THE_LOSS);
 	if (!accepts_loss || pd_error_is_no_memory(error))

@@ -45,7 +45,7 @@ static struct pd_error *check_same_code(const struct pd_elf *original, struct pd
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: BOLT rewrote it, and there is no " PD_BAT_SECTION
-			" to say where the code went; run BOLT with --enable-bat and strip only afterwards, or give a map with --relocate",
+			" to say where the code went; run BOLT with --enable-bat and, if strip removed the note, name the debug file with --debug-file",
 			file->path);
 	return pd_error_create(
 		PD_ERROR_REFUSED,
@@ -79,6 +79,6 @@ struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *
 
 	/* BOLT refuses its own output, so if it wrote the original, only strip can have run since.
 	 */
-	ret->is_bolt = pd_elf_find(after, PD_BAT_SECTION, NULL) && !pd_producer_of(before).is_bolt;
+	ret->is_bolt = pd_binary_holder(file, PD_BAT_SECTION) && !pd_producer_of(before).is_bolt;
 	return ret->is_bolt ? pd_bolt_maps(original, file, ret) : check_same_code(before, after);
 }

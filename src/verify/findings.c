@@ -50,6 +50,10 @@ static const struct pd_finding_text texts[PD_FINDING_KINDS] = {
 	[PD_FOUND_WRONG_DISCRIMINATOR] = { "wrong-discriminator", "probe",
 					   "DWARF names another call at the address: " STALE_ADDRESS,
 					   CORRECT_ADDRESS },
+	[PD_FOUND_UNCHECKED_BOLT] = { "unchecked-after-bolt", "function",
+				      "BOLT misplaces the probes of constructors and destructors and drops those of some other functions, and too few symbols are left to rule that out for this one",
+				      AFTER_BOLT
+				      "; or verify before strip, or with the debug file" },
 	[PD_FOUND_WRONG_NAME] = { "wrong-name", "descriptor",
 				  "the name does not hash to the GUID, so the section was edited or damaged",
 				  "build the file again" },

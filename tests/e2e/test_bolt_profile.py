@@ -217,3 +217,26 @@ def test_tsv_stops_at_a_guess(tmp_path):
     ask = [f"--bolt-profile={tmp_path}/in", "--format=tsv", program]
     assert "--show-placement" in probedump(*ask, status=2).stderr
     assert [row[11] for row in probedump(*ask, "--show-placement").tsv()] == ["guess"]
+
+
+@pytest.mark.parametrize("entry, stale", [
+    ("blk: [ 2 ], ids: [ 1 ]", 1000), ("blx: 2, id: 1", 1000), ("call: [ 4 ], id: 1", 1000),
+    ("blx: 6, blk: [ 70 ], icall: [ 4 ], ids: [ 1 ]", 4000)])
+def test_probes_in_the_keys_of_bolt_21(tmp_path, entry, stale):
+    program = craft.elf(tmp_path / "a", [("f", TEXT, 16)],
+                        record("f", [probe(1)], [(5, record("g", [probe(2, 1)]))]),
+                        descriptor("f", 7) + descriptor("g", 8))
+    (tmp_path / "p.yaml").write_text(f"""---
+header: {{ profile-version: 1 }}
+functions:
+  - name: f
+    blocks:
+      - {{ bid: 0, insns: 1, exec: 1, probes: [ {{ blx: 1 }} ] }}
+      - {{ bid: 1, insns: 1, exec: 1000, probes: [ {{ {entry} }} ] }}
+    inline_tree: [ {{ }}, {{ g: 1, cs: 5 }} ]
+pseudo_probe_desc: {{ gs: [ {craft.guid("f")}, {craft.guid("g")} ], gh: [ 0, 1 ], hs: [ 7, 9 ] }}
+...
+""")
+    assert f"{stale}/{stale + 1}" in probedump(
+        f"--check-profile={tmp_path}/p.yaml", "--fail-if=stale-samples>5%", program,
+        status=1).stdout

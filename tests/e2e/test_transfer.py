@@ -145,3 +145,22 @@ def test_bolts_output_that_was_changed_again(case, tmp_path, change, message):
 def test_original_for_another_machine(case):
     assert "machines differ" in probedump("--probes-from=aarch64", "s390x", "--dry-run",
                                           cwd=case("cross_targets"), status=2).stderr
+
+
+@pytest.mark.parametrize("change", [
+    "--strip-all --add-gnu-debuglink=debug", "--prefix-symbols=p_",
+    "--redefine-sym=work=labor --redefine-sym=main=start"])
+def test_bolts_output_after_strip_or_a_rename(case, llvm_probes, tmp_path, change):
+    program = case("bolt_pipeline") / "app.layout"
+    run("llvm-objcopy-22", "--only-keep-debug", program, "debug", cwd=tmp_path)
+    run("llvm-objcopy-22", *change.split(), program, "in", cwd=tmp_path)
+    probedump(f"--probes-from={program.with_suffix('')}", "--verify", "--in-place", tmp_path / "in")
+    assert decoded(llvm_probes, tmp_path / "in") == decoded(llvm_probes, program)
+
+
+def test_function_without_a_symbol_in_bolts_output_is_not_dropped_in_silence(case, tmp_path):
+    folder = case("bolt_pipeline")
+    run("llvm-objcopy-22", "-N", "work", folder / "app.layout", tmp_path / "in")
+    arguments = f"--probes-from={folder}/app", "--in-place", tmp_path / "in"
+    assert "such as work" in probedump(*arguments, status=2).stderr
+    assert "warning" in probedump("--repair", *arguments).stderr

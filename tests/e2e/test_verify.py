@@ -278,3 +278,12 @@ def test_every_finding_is_in_the_manual_and_in_a_test():
                     for name in ["verify", "index"])
     assert len(names) > 20
     assert [name for name in names if name not in manual or f'"{name}"' not in tests] == []
+
+
+@pytest.mark.parametrize("pins", [False, True])
+def test_strip_does_not_hide_what_bolt_misplaced(case, tmp_path, pins):
+    path = shutil.copy(case("bolt_constructors") / "ctor.bolt", tmp_path)
+    if pins:
+        probedump("--pin", "--in-place", path)
+    run("llvm-strip-22", "--strip-all-gnu", path)
+    assert "unchecked-after-bolt" in findings(path, 1)

@@ -36,7 +36,10 @@ static const char *why_mismatched(const struct pd_elf *binary, const struct pd_e
 {
 	const struct pd_bytes id = binary->build_id;
 	const struct pd_bytes debug_id = debug->build_id;
-	if (id.size || debug_id.size) {
+	/* In the debug file of BOLT's output, llvm-objcopy overwrites the build ID with zeros. */
+	const bool has_lost_id = !debug_id.size && pd_elf_find(debug, ".note.gnu.build-id", NULL) &&
+				 pd_elf_find(debug, ".note.bolt_info", NULL);
+	if ((id.size || debug_id.size) && !has_lost_id) {
 		if (!pd_bytes_equal(id, debug_id))
 			return "their build IDs differ";
 	} else {

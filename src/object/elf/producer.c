@@ -43,7 +43,8 @@ struct pd_producer pd_producer_of(struct pd_elf *elf)
 	return (struct pd_producer){
 		.clangs = pd_clangs_named(comment),
 		.is_bolt = pd_elf_find(elf, ".note.bolt_info", NULL) ||
-			   pd_elf_find(elf, ".bolt.org.text", NULL),
+			   pd_elf_find(elf, ".bolt.org.text", NULL) ||
+			   pd_elf_find(elf, ".bolt.org.eh_frame", NULL),
 		.ignores_link_order = is_gold_or_mold,
 		.has_symbols_in_link_order = is_gold_or_mold || mentions(comment, "Linker: "),
 	};

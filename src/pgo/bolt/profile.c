@@ -15,7 +15,8 @@ struct edge {
 struct reader {
 	struct pd_yaml yaml;
 	struct pd_bolt_profile *profile;
-	PD_VEC(struct edge) edges; /* of one function */
+	PD_VEC(struct edge) edges;	/* of one function */
+	struct pd_bolt_numbers indices; /* of one entry of probes */
 	/* One more than the highest indices used so far, to be checked once their lists are read.
 	 */
 	uint32_t highest_node, highest_function;
@@ -26,6 +27,7 @@ static void reader_deinit(struct reader *reader)
 {
 	pd_yaml_deinit(&reader->yaml);
 	pd_vec_free(&reader->edges);
+	pd_vec_free(&reader->indices);
 }
 
 static uint32_t read_u32(struct reader *reader)
@@ -106,16 +108,49 @@ static void read_edge(struct reader *reader)
 	pd_yaml_push(&reader->yaml, &reader->edges, edge);
 }
 
+/*
+ * BOLT 22 lists block probes in `blk` and nodes in `ids`. BOLT 21 also has `blx`, a mask of the
+ * probes 1 to 64, `id` for a single node, and lists of call probes, which run as often as the
+ * block.
+ */
 static void read_probes(struct reader *reader)
 {
-	static const char *const keys[] = { "blk", "ids", NULL };
+	enum {
+		NODES,
+		NODE,
+		MASK
+	};
+	static const char *const keys[] = { "ids", "id", "blx", "blk", "call", "icall", NULL };
 	struct pd_yaml_mapping mapping = { .what = "a block's probes", .keys = keys };
 	struct pd_bolt_numbers *numbers = &reader->profile->numbers;
 	/* The defaults, probe 1 and node 0, are the first two numbers. */
 	struct pd_bolt_probes probes = { { 1, 2 }, { 0, 1 } };
-	for (int key; (key = pd_yaml_next_key(&reader->yaml, &mapping)) >= 0;)
-		*(key ? &probes.nodes : &probes.indices) =
-			read_numbers(reader, numbers, UINT32_MAX - 1);
+	bool has_indices = false;
+	reader->indices.count = 0;
+	for (int key; (key = pd_yaml_next_key(&reader->yaml, &mapping)) >= 0;) {
+		has_indices |= key >= MASK;
+		if (key == NODES) {
+			probes.nodes = read_numbers(reader, numbers, UINT32_MAX - 1);
+		} else if (key == NODE) {
+			probes.nodes.first = (uint32_t)numbers->count;
+			pd_yaml_push(&reader->yaml, numbers,
+				     pd_yaml_number(&reader->yaml, UINT32_MAX - 1));
+			probes.nodes.end = (uint32_t)numbers->count;
+		} else if (key == MASK) {
+			for (uint64_t mask = pd_yaml_number(&reader->yaml, UINT64_MAX); mask;
+			     mask &= mask - 1)
+				pd_yaml_push(&reader->yaml, &reader->indices,
+					     (uint64_t)__builtin_ctzll(mask) + 1);
+		} else {
+			read_numbers(reader, &reader->indices, UINT32_MAX - 1);
+		}
+	}
+	if (has_indices) {
+		probes.indices.first = (uint32_t)numbers->count;
+		pd_vec_each(index, &reader->indices)
+			pd_yaml_push(&reader->yaml, numbers, *index);
+		probes.indices.end = (uint32_t)numbers->count;
+	}
 	pd_bolt_each(node, numbers, probes.nodes)
 		reader->highest_node = PD_MAX(reader->highest_node, (uint32_t)*node + 1);
 	if ((uint64_t)(probes.nodes.end - probes.nodes.first) *

@@ -20,6 +20,7 @@
 #include "object/names/guid.h"
 #include "probes/place/code_fit.h"
 #include "probes/place/pairing.h"
+#include "probes/place/place.h"
 #include "probes/place/resolver.h"
 
 /* Linkers resolve a reference to discarded code to 0, plus its offset in that code. */
@@ -397,4 +398,15 @@ struct pd_error *pd_place_chains(const struct pd_resolver *resolver,
 				 end < section->end_record && places[end].is_relative));
 	}
 	return NULL;
+}
+
+bool pd_probes_are_bolts(const struct pd_probes *probes)
+{
+	if (probes->totals.relative || !pd_producer_of(probes->elf).is_bolt)
+		return false;
+	pd_vec_each(record, &probes->records) {
+		if (record->probes && record->anchor == PD_ANCHOR_IMPLIED)
+			return true;
+	}
+	return false;
 }

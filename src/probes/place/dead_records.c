@@ -52,7 +52,9 @@ bool pd_symbols_are_incomplete(const struct pd_symbols *symbols)
 	bool has_local = false, has_init = !init || !init->size;
 	pd_vec_each(symbol, &symbols->list) {
 		has_local |= symbol->binding == STB_LOCAL && symbol->visibility == STV_DEFAULT;
-		has_init |= init && symbol->section == init->index;
+		/* BOLT can move it to another section. */
+		has_init |= (init && symbol->section == init->index) ||
+			    pd_bytes_is(symbol->name, "_init");
 	}
 	return !has_local || !has_init;
 }

@@ -43,3 +43,6 @@ bool pd_symbols_are_incomplete(const struct pd_symbols *symbols);
  */
 void pd_warn_of_placement(const struct pd_probe_totals *totals, const struct pd_dead_records *dead,
 			  const char *path, const struct pd_reporter *reporter);
+
+/** Whether the probes are as BOLT wrote them: chained from record to record, unlike an edit's. */
+bool pd_probes_are_bolts(const struct pd_probes *probes);
