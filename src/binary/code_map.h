@@ -48,6 +48,17 @@ static inline bool pd_is_plt(const struct pd_code_region *region)
 	return pd_is_plt_section(region->section);
 }
 
+/**
+ * The region's symbol, unless `address` is past its size: what follows a function may be another
+ * whose symbol was stripped.
+ */
+static inline const struct pd_symbol *pd_function_in(const struct pd_code_region *region,
+						     uint64_t address)
+{
+	const struct pd_symbol *symbol = region->symbol;
+	return symbol && (!symbol->size || address - region->start < symbol->size) ? symbol : NULL;
+}
+
 static inline struct pd_bytes pd_region_code(const struct pd_code_map *map,
 					     const struct pd_code_region *region)
 {

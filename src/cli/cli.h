@@ -51,6 +51,9 @@ struct cli {
 
 	/* What commands tell each other. */
 	enum pd_stack_use stack_use; /* whether --profile needs the call stacks of --samples */
+	/* Of --samples with no FILE or with several: --profile and --hot then work on them at the
+	 * end. */
+	struct pd_binaries *sampled;
 	const struct pd_profile *checked_profile; /* of --check-profile, for --hot */
 	const struct pd_baseline *baseline;	  /* of --baseline, or NULL */
 	const char *stdin_user, *output_user; /* who reads standard input, and who writes to -o */

@@ -1,5 +1,5 @@
 /* --profile writes the samples as a sample profile for clang, or as folded stacks. */
-#include <assert.h>
+#include <unistd.h>
 
 #include "cli/output.h"
 #include "cli/profile_file.h"
@@ -30,10 +30,23 @@ static struct pd_threshold parse_threshold(const char *option, const char *text)
 	return threshold;
 }
 
+/* The kind is optional, so with a space before it, it would be taken for a FILE. */
+static void refuse_kind_as_file(const struct cli_args *args)
+{
+	pd_vec_each(path, &args->files) {
+		for (const char *const *kind = cli_options[OPT_PROFILE].choices; *kind; kind++) {
+			if (!strcmp(*path, *kind) && access(*path, F_OK))
+				cli_bad_usage("%s is no file; write a kind as --profile=%s", *path,
+					      *kind);
+		}
+	}
+}
+
 static struct pd_error *prepare(struct cli *cli, void *state)
 {
 	const struct cli_args *args = cli->args;
 	struct pd_profgen_options *options = state;
+	refuse_kind_as_file(args);
 	cli_claim(&cli->output_user, "--profile");
 	*options = pd_profgen_defaults();
 	options->preinlines = cli_has(args, OPT_PREINLINED);
@@ -62,21 +75,37 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 	return NULL;
 }
 
-static struct pd_error *run(struct cli *cli, void *options, struct cli_input *input)
+static struct pd_error *write_profile(struct cli *cli, struct pd_profile *profile)
 {
-	assert(input->samples); /* by the option's `needs` */
-	PD_SCOPED(pd_profile) profile = { 0 };
-	PD_TRY(pd_profile_generate(input->binary, input->samples, options, &profile));
 	if (!cli_has(cli->args, OPT_FOLDED))
-		return cli_write_profile(cli, &profile);
+		return cli_write_profile(cli, profile);
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open(cli, &output));
-	PD_TRY(pd_profile_write_folded(&profile, cli->out.demangle, output.sink));
+	PD_TRY(pd_profile_write_folded(profile, cli->out.demangle, output.sink));
 	return cli_output_commit(&output);
+}
+
+static struct pd_error *run(struct cli *cli, void *options, struct cli_input *input)
+{
+	if (!input->samples)
+		return NULL;
+	PD_SCOPED(pd_profile) profile = { 0 };
+	PD_TRY(pd_profile_generate(input->samples, options, &profile));
+	return write_profile(cli, &profile);
+}
+
+static struct pd_error *finish(struct cli *cli, void *options)
+{
+	if (!cli->sampled)
+		return NULL;
+	PD_SCOPED(pd_profile) profile = { 0 };
+	PD_TRY(pd_profile_generate_all(cli->sampled, options, &profile));
+	return write_profile(cli, &profile);
 }
 
 const struct cli_command cli_profile = {
 	.state_size = sizeof(struct pd_profgen_options),
 	.prepare = prepare,
 	.run = run,
+	.finish = finish,
 };

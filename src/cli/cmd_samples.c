@@ -16,6 +16,7 @@ struct recordings {
 	struct pd_sample_options options;
 	struct pd_u64map pids, inodes;
 	struct pd_binaries binaries;
+	bool is_attached; /* `binaries` borrows the current input */
 	struct pd_coverage coverage;
 
 	/* What the reader has to say of the recordings waits for the end of the summary. */
@@ -56,10 +57,15 @@ static const char *name_in(const struct cli_args *args, enum cli_option_id id)
 	return args->values[id];
 }
 
+static bool has_one_file(const struct cli *cli)
+{
+	return cli->files.count == 1 && !cli_files_are_many(&cli->files);
+}
+
 /* Only a profile and --hot can be of several binaries, or of those that are found. */
 static void check_file_count(const struct cli *cli)
 {
-	if (cli->files.count == 1 && !cli_files_are_many(&cli->files))
+	if (has_one_file(cli))
 		return;
 	for (enum cli_option_id id = 0; id < CLI_OPTION_COUNT; id++) {
 		const bool needs_one =
@@ -154,16 +160,31 @@ static struct pd_error *list_files(struct cli *cli, struct recordings *state)
 	return print_remarks(cli, state);
 }
 
-static struct pd_error *start(struct cli *cli, void *state)
+/* One FILE is left to `attach`, since other actions may want its counts. */
+static struct pd_error *start(struct cli *cli, void *opaque)
 {
+	struct recordings *state = opaque;
 	begin(cli, state);
-	return cli->actions ? NULL : list_files(cli, state);
+	if (!cli->actions)
+		return list_files(cli, state);
+	if (has_one_file(cli))
+		return NULL;
+	state->options.scope = cli->args->files.count ? PD_COUNT_GIVEN : PD_COUNT_FOUND;
+	pd_vec_each(file, &cli->files)
+		PD_TRY(pd_binaries_give(&state->binaries, file->path, !file->is_found));
+	pd_binaries_choose(&state->binaries);
+	PD_TRY(count(cli, state));
+	cli->sampled = &state->binaries;
+	return NULL;
 }
 
 static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *input)
 {
 	struct recordings *state = opaque;
+	if (cli->sampled)
+		return NULL;
 	begin(cli, state);
+	state->is_attached = true;
 	PD_TRY(pd_binaries_give_only(&state->binaries, input->binary));
 	PD_TRY(count(cli, state));
 	input->samples = state->binaries.list.items->samples;
@@ -175,7 +196,8 @@ static struct pd_error *attach(struct cli *cli, void *opaque, struct cli_input *
 static void detach(void *opaque)
 {
 	struct recordings *state = opaque;
-	pd_binaries_deinit(&state->binaries);
+	if (state->is_attached)
+		pd_binaries_deinit(&state->binaries);
 	pd_coverage_deinit(&state->coverage);
 }
 

@@ -88,7 +88,6 @@ COMMAND(cli_diff, DIFF, "diff", CLI_CHECKING,
 COMMAND(cli_samples, SAMPLES, "samples", CLI_PROFILES,
 	"Count the samples of perf.data, or of perf script's text; alone, list its binaries; repeatable",
 	.value = "FILE", .formats = TEXT | TSV | JSON, .needs_no_file = true,
-	.one_file = "the one that ran; write a kind as --profile=KIND",
 	.excludes = BIT(LLVM_FORMAT), .why_excluded = "that format has no place for counts")
 OPTION(MAPPED_AS, "mapped-as", CLI_PROFILES,
 	"The name that FILE ran under, for recordings without build IDs",
@@ -104,12 +103,13 @@ OPTION(ALLOW_PARTIAL, "allow-partial", CLI_PROFILES, "Use what is left of a reco
 COMMAND(cli_hot, HOT, "hot", CLI_PROFILES,
 	"List the N hottest functions of --samples or --check-profile",
 	.value = "N", .is_value_optional = true, .formats = TEXT | JSON | MARKDOWN, .takes = BIT(SAMPLES),
-	.needs = BIT(SAMPLES) | BIT(CHECK_PROFILE), .one_file = "the one that ran")
+	.needs = BIT(SAMPLES) | BIT(CHECK_PROFILE), .needs_no_file = true)
 COMMAND(cli_profile, PROFILE, "profile", CLI_PROFILES,
 	"Write the samples as a profile: flat (default), preinlined, context or folded",
 	.value = "KIND", .is_value_optional = true,
 	.choices = CHOICES("flat", "preinlined", "context", "folded"),
-	.needs = BIT(SAMPLES), .takes = BIT(SAMPLES) | BIT(OUTPUT) | BIT(PROFILE_FORMAT))
+	.needs = BIT(SAMPLES), .takes = BIT(SAMPLES) | BIT(OUTPUT) | BIT(PROFILE_FORMAT),
+	.needs_no_file = true)
 #define BINARY_ONLY (BIT(MD5_NAMES) | BIT(COMPRESS) | BIT(SYMBOL_LIST))
 OPTION(PREINLINED, "profile=preinlined", .choice_of = OPT_PROFILE)
 OPTION(CONTEXT, "profile=context", .choice_of = OPT_PROFILE)

@@ -96,8 +96,7 @@ struct pd_error *cli_summarize_samples(struct cli *cli, const char *title,
 		 summary->is_unsymbolized ? "summed line" : "sample", pd_plural(summary->used),
 		 pd_dropped_samples(summary));
 	bool has_open_calls = false, has_hits = false, has_callchains = summary->with_stacks;
-	pd_each_sampled(entry, binaries)
-	{
+	pd_each_sampled(entry, binaries) {
 		PD_TRY(note_binary(cli, title, binaries, entry));
 		has_open_calls |= entry->samples->summary.has_open_calls;
 		has_hits |= entry->samples->hits.count != 0;

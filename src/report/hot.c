@@ -27,11 +27,16 @@ static void put_spot(const struct pd_out *cells, const struct pd_hot *hot,
 
 static void put_text(const struct pd_out *out, const struct pd_hot *hot)
 {
-	if (hot->is_time)
+	if (hot->event) {
+		pd_say(out, "Where the event ");
+		pd_put_text(out, pd_bytes_of(hot->event));
+		pd_say(out, " occurred: %s\n", pd_counted(hot->samples, "sample").text);
+	} else if (hot->is_time) {
 		pd_say(out, "Where the time went: %s\n", pd_counted(hot->samples, "sample").text);
-	else
+	} else {
 		pd_say(out, "What ran most: a count of %s over all %s\n",
 		       pd_grouped(hot->samples).text, hot->by_probes ? "probes" : "code");
+	}
 	struct pd_table table = { .out = out,
 				  .align = "rrl",
 				  .headings = "  share\tsamples\tfunction" };
@@ -42,6 +47,11 @@ static void put_text(const struct pd_out *out, const struct pd_hot *hot)
 		pd_say(cells, "\t%s\t" PD_BOLD, pd_grouped(function->samples).text);
 		put_name(cells, hot, function->name);
 		pd_put_style(cells, PD_PLAIN);
+		if (function->binary) {
+			const char *slash = strrchr(function->binary, '/');
+			pd_say(cells, " in ");
+			pd_put_text(cells, pd_bytes_of(slash ? slash + 1 : function->binary));
+		}
 		pd_put_source_line(cells, &function->position);
 		pd_say(cells, "\n");
 		for (size_t i = 0; i < function->spot_count; i++)
@@ -74,6 +84,7 @@ static void put_rows(const struct pd_out *out, const struct pd_hot *hot)
 	pd_field_number(&row, "samples", hot->samples);
 	pd_field_bool(&row, "is_time", hot->is_time);
 	pd_field_bool(&row, "by_probes", hot->by_probes);
+	pd_field_string(&row, "event", hot->event);
 	pd_field_build_id(&row);
 	pd_row_end(&row);
 	pd_vec_each(function, &hot->functions) {
@@ -82,6 +93,7 @@ static void put_rows(const struct pd_out *out, const struct pd_hot *hot)
 		pd_field_number(&row, "samples", function->samples);
 		pd_field_number(&row, "all_samples", hot->samples);
 		pd_fields_source_line(&row, &function->position);
+		pd_field_string(&row, "binary", function->binary ? function->binary : out->file);
 		pd_field_begin_list(&row, "probes");
 		for (size_t i = 0; i < function->spot_count; i++)
 			add_spot(&row, hot, &function->spots[i]);

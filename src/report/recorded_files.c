@@ -22,7 +22,7 @@ static const struct pd_sampled_binary *binary_of(const struct pd_file_listing *l
 static const char *found_text(const struct pd_recorded_file *file)
 {
 	if (file->binary != PD_NONE)
-		return "yes";
+		return file->evidence < PD_FILE_LISTED_ID ? "by name" : "yes";
 	return file->evidence == PD_FILE_OTHER_BUILD   ? "other build"
 	       : file->evidence == PD_FILE_UNCHECKABLE ? "unknown"
 						       : "no";
@@ -89,6 +89,8 @@ static void put_rows(const struct pd_out *out, const struct pd_file_listing *lis
 			    file->inode.number);
 		pd_field_string(&row, "found", binary ? binary->path : NULL);
 		PD_FIELD_IF(binary, pd_field_bool, &row, "has_probes", binary->has_probes);
+		PD_FIELD_IF(binary, pd_field_bool, &row, "is_proven",
+			    file->evidence >= PD_FILE_LISTED_ID);
 		pd_row_end(&row);
 	}
 }

@@ -244,9 +244,9 @@ def test_hot(stale, tmp_path):
     nowhere = {"source": None, "line": None, "column": None}
     (tmp_path / "p").write_text("f:30:1\n 1: 20\n 2.3: 10\n !CFGChecksum: 7\n")
     found = rows("--check-profile=p", "--hot", stale, cwd=tmp_path)
-    assert found["hot"] == [{"samples": 30, "is_time": False, "by_probes": True}]
+    assert found["hot"] == [{"samples": 30, "is_time": False, "by_probes": True, "event": None}]
     assert found["hot-function"] == [{
-        **named("f"), "samples": 30, "all_samples": 30, **nowhere, "probes": [
+        **named("f"), "samples": 30, "all_samples": 30, **nowhere, "binary": str(stale), "probes": [
             {**named("f"), "index": index, "discriminator": discriminator, "samples": samples,
              "all_samples": 30, **nowhere}
             for index, discriminator, samples in [(1, 0, 20), (2, 3, 10)]]}]

@@ -26,11 +26,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		PD_SCOPED(pd_profile) by_lines = { 0 };
 		struct pd_profgen_options shape = pd_profgen_defaults();
 		shape.with_contexts = shape.preinlines = with_contexts;
-		if (succeeds(pd_profile_generate(binary, samples, &shape, &by_probes)))
+		if (succeeds(pd_profile_generate(samples, &shape, &by_probes)))
 			succeeds(pd_profile_write_binary(&by_probes, "profile", &sink));
 		shape.preinlines = false;
 		shape.by_lines = true;
-		if (succeeds(pd_profile_generate(binary, samples, &shape, &by_lines)))
+		if (succeeds(pd_profile_generate(samples, &shape, &by_lines)))
 			succeeds(pd_profile_write_folded(&by_lines, true, &sink));
 	}
 	return 0;

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..corpus import PROBE_FLAGS, ROOT, run
 from ..job import Bench, Result, job
+from ..pgo.program import Program
 
 MB = 1_000_000
 UNPROCESSED = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--trim-cold-profile=0",
@@ -165,3 +166,17 @@ def memory_of_a_longer_trace(bench: Bench, _: Path) -> Result:
     short, long = (bench.ours(f"--samples={trace(bench, 'context', size * MB)}",
                               "--profile=context", words(bench)) for size in (25, 250))
     return Result(long, short, "a tenth of the trace", memory_divisor=0.9)
+
+
+@job("four-binaries", ["small"])
+def one_profile_of_four_binaries(bench: Bench, _: Path) -> Result:
+    """Timer samples with call stacks, two fifths of them in the hottest program."""
+    hottest, *others = (Program(bench.corpus, name).probed
+                        for name in ["script", "json", "xml", "btree"])
+    samples = bench.corpus.make("four.data", lambda output: run(
+        "perf", "record", "-q", "-N", "-g", "-e", "cpu-clock:u", "-F", "20000", "-o", output,
+        "sh", "-c", 'for program in "$0" "$0" "$@"; do for seed in 1 2; do '
+        'timeout 2.5 "$program" 99999 $seed > /dev/null; done; done; true', hottest, *others))
+    alone, together = (bench.ours(f"--samples={samples}", "--profile", hottest, *more)
+                       for more in [[], others])
+    return Result(together, alone, "the hottest alone", speedup=1 / 1.5)

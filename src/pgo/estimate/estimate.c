@@ -24,10 +24,12 @@
 #include "pgo/estimate/counts.h"
 #include "pgo/estimate/reach.h"
 #include "pgo/estimate/solve.h"
+#include "pgo/samples/binaries.h"
 
 /* With fewer samples, in all or for each sampled block, chance decides much of the profile. */
 #define ENOUGH_SAMPLES_PER_BLOCK 20
 #define ENOUGH_SAMPLES 1000
+#define MINOR_BINARY_RATIO 4
 
 static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph *graph)
 {
@@ -101,22 +103,38 @@ static void warn_if_few(struct pd_binary *binary, const struct pd_samples *sampl
 		length);
 }
 
+/*
+ * The model is that of a timer, which reports the instruction after the one that took the time. A
+ * precise sample has the instruction itself, so it moves on by one: from a block's last to its
+ * first.
+ */
+static struct pd_flow_instruction *as_timer_reports(struct pd_flow_graph *graph,
+						    struct pd_flow_instruction *instruction)
+{
+	const struct pd_flow_block *block = &graph->blocks.items[instruction->block];
+	struct pd_flow_instruction *first = &graph->instructions.items[block->first];
+	return instruction + 1 < first + block->size ? instruction + 1 : first;
+}
+
 static void add_samples(struct pd_binary *binary, const struct pd_samples *samples,
 			struct pd_flow_graph *graph)
 {
 	uint64_t count = 0, blocks = 0;
 	uint32_t last_block = PD_NONE;
+	const bool is_precise = samples->summary.precise > samples->summary.used / 2;
 	pd_vec_each(hit, &samples->hits) {
 		struct pd_flow_instruction *instruction =
 			pd_flow_instruction_at(graph, hit->address);
 		if (!instruction)
 			continue;
-		instruction->samples += (double)hit->count;
+		(is_precise ? as_timer_reports(graph, instruction) : instruction)->samples +=
+			(double)hit->count;
 		pd_saturating_add(&count, hit->count);
 		blocks += instruction->block != last_block;
 		last_block = instruction->block;
 	}
-	if (count)
+	/* A binary that took little of the time has few samples however long the recording is. */
+	if (count && samples->summary.used >= samples->binaries->summary.used / MINOR_BINARY_RATIO)
 		warn_if_few(binary, samples, count, blocks);
 }
 

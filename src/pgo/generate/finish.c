@@ -19,8 +19,46 @@ static uint64_t count_of(struct pd_threshold limit, const struct pd_profile_summ
 	return limit.is_given ? limit.count : pd_summary_count_at(summary, limit.cutoff);
 }
 
+/* Adds the sizes that `sizes` lacks. A function is about as large in one binary as in another. */
+static bool add_sizes(struct pd_profile *sizes, const struct pd_profile *more)
+{
+	PD_FREE uint32_t *copies = pd_alloc_array(more->frames.count, sizeof(*copies));
+	for (uint32_t i = 0; copies && i < more->frames.count; i++) {
+		const struct pd_profile_frame *frame = &more->frames.items[i];
+		const uint32_t name = pd_profile_name(sizes, pd_profile_name_of(more, i)->guid,
+						      (struct pd_bytes){ 0 });
+		copies[i] =
+			frame->parent == PD_NONE
+				? pd_profile_root(sizes, name)
+				: pd_profile_child(
+					  sizes,
+					  pd_profile_site(sizes, copies[frame->parent],
+							  more->sites.items[frame->site].location),
+					  name, PD_PROFILE_CALLED);
+		if (copies[i] == PD_NONE)
+			return false;
+		if (frame->is_listed && !sizes->frames.items[copies[i]].is_listed)
+			pd_profile_add_total(sizes, copies[i], frame->total);
+	}
+	return copies;
+}
+
+static struct pd_error *measure(struct pd_samples *const *list, size_t count,
+				const struct pd_profgen_options *options, struct pd_profile *sizes)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct pd_binary *binary = pd_binary_of(list[i]);
+		PD_SCOPED(pd_profile) more = { 0 };
+		PD_TRY(pd_measure_functions(binary, list[i], pd_profiles_by_probes(binary, options),
+					    i ? &more : sizes));
+		if (!add_sizes(sizes, &more))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
 /* Runs the passes that need the hot and cold thresholds, in llvm-profgen's order. */
-static struct pd_error *reshape(struct pd_binary *binary, const struct pd_samples *samples,
+static struct pd_error *reshape(struct pd_samples *const *list, size_t count,
 				const struct pd_profgen_options *options,
 				struct pd_profile *profile)
 {
@@ -35,8 +73,7 @@ static struct pd_error *reshape(struct pd_binary *binary, const struct pd_sample
 			cold, pd_summary_count_at(&summary, HOTTEST_CUTOFF), options->inline_bytes
 		};
 		PD_SCOPED(pd_profile) sizes = { 0 };
-		PD_TRY(pd_measure_functions(binary, samples, pd_profiles_by_probes(binary, options),
-					    &sizes));
+		PD_TRY(measure(list, count, options, &sizes));
 		PD_TRY(pd_preinline(profile, &sizes, rules));
 		profile->flags.is_preinlined = true;
 	}
@@ -94,17 +131,20 @@ static struct pd_error *list_symbols(const struct pd_symbols *symbols,
 	return NULL;
 }
 
-struct pd_error *pd_profile_finish(struct pd_binary *binary, const struct pd_samples *samples,
+struct pd_error *pd_profile_finish(struct pd_samples *const *list, size_t count,
 				   const struct pd_profgen_options *options,
 				   struct pd_profile *profile)
 {
 	PD_SCOPED(pd_u64map) uncounted = { 0 };
-	if (options->lists_symbols && !find_uncounted(samples, profile, &uncounted))
-		return pd_no_memory();
+	for (size_t i = 0; options->lists_symbols && i < count; i++) {
+		if (!find_uncounted(list[i], profile, &uncounted))
+			return pd_no_memory();
+	}
 	if (options->sums_totals)
 		pd_profile_sum_totals(profile);
 	if (options->preinlines || options->trims_cold || options->merged_depth)
-		PD_TRY(reshape(binary, samples, options, profile));
-	return options->lists_symbols ? list_symbols(samples->code.symbols, &uncounted, profile)
-				      : NULL;
+		PD_TRY(reshape(list, count, options, profile));
+	for (size_t i = 0; options->lists_symbols && i < count; i++)
+		PD_TRY(list_symbols(list[i]->code.symbols, &uncounted, profile));
+	return NULL;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 #include "pgo/generate/paths.h"
-#include "pgo/samples/samples.h"
+#include "pgo/samples/binaries.h"
 
 /** The count from which code is hot, or up to which it is cold. */
 struct pd_threshold {
@@ -34,10 +34,14 @@ struct pd_profgen_options pd_profgen_defaults(void);
 bool pd_profiles_by_probes(struct pd_binary *binary, const struct pd_profgen_options *options);
 
 /** `ret` starts zeroed. The contexts of `samples` may gain frames. */
-PD_MUST_USE struct pd_error *pd_profile_generate(struct pd_binary *binary,
-						 struct pd_samples *samples,
+PD_MUST_USE struct pd_error *pd_profile_generate(struct pd_samples *samples,
 						 const struct pd_profgen_options *options,
 						 struct pd_profile *ret);
+
+/** The same for all the binaries that have samples, as one profile. */
+PD_MUST_USE struct pd_error *pd_profile_generate_all(const struct pd_binaries *binaries,
+						     const struct pd_profgen_options *options,
+						     struct pd_profile *ret);
 
 /* The rest is shared by the files of this folder. The two ways of counting fill paths->profile. */
 
@@ -53,8 +57,10 @@ PD_MUST_USE struct pd_error *pd_generate_by_lines(struct pd_binary *binary,
  * frames.
  */
 void pd_raise_to_targets(struct pd_profile *profile);
-/** llvm-profgen's later passes: pre-inlines, trims, merges and nests, as far as `options` ask. */
-PD_MUST_USE struct pd_error *pd_profile_finish(struct pd_binary *binary,
-					       const struct pd_samples *samples,
+/**
+ * llvm-profgen's later passes: pre-inlines, trims, merges and nests, as far as `options` ask. The
+ * profile is that of the `count` binaries whose samples are listed.
+ */
+PD_MUST_USE struct pd_error *pd_profile_finish(struct pd_samples *const *list, size_t count,
 					       const struct pd_profgen_options *options,
 					       struct pd_profile *profile);

@@ -33,7 +33,7 @@ struct generator {
 	struct pd_dwarf_names names;
 	bool needs_lines;	  /* the profile is for a compiler */
 	struct pd_bytes left_out; /* a function whose lines cannot be numbered; or empty */
-	uint32_t *callers;	  /* for each context, its path */
+	uint32_t *callers;	  /* paths->of_contexts */
 	PD_VEC(struct tally) tallies;
 	struct pd_u64map by_instruction;
 };
@@ -43,7 +43,6 @@ static void generator_deinit(struct generator *generator)
 	pd_dwarf_names_deinit(&generator->names);
 	pd_vec_free(&generator->tallies);
 	pd_u64map_deinit(&generator->by_instruction);
-	free(generator->callers);
 }
 
 static struct pd_profile_location location_of(const struct generator *generator,
@@ -204,7 +203,8 @@ static struct pd_error *count_in_contexts(struct generator *generator)
 static struct pd_error *resolve_contexts(struct generator *generator)
 {
 	const struct pd_samples *samples = generator->samples;
-	generator->callers = pd_alloc_array(samples->contexts.count, sizeof(*generator->callers));
+	generator->callers = generator->paths->of_contexts =
+		pd_alloc_array(samples->contexts.count, sizeof(*generator->callers));
 	if (!generator->callers)
 		return pd_no_memory();
 	for (size_t i = 0; i < samples->contexts.count; i++) {

@@ -30,7 +30,7 @@ struct generator {
 	struct pd_probe_set set;	 /* their probes, and those of every call */
 	bool *is_omitted;		 /* for each node of the set; see omissions.h */
 	PD_VEC(struct pd_keyed) by_node; /* indices of the set's probes, sorted by node */
-	uint32_t *callers;		 /* for each context, its path */
+	uint32_t *callers;		 /* paths->of_contexts */
 	struct pd_u64map frames;	 /* from a path and a node to the profile's frame */
 };
 
@@ -41,7 +41,6 @@ static void generator_deinit(struct generator *generator)
 	pd_vec_free(&generator->by_node);
 	pd_u64map_deinit(&generator->frames);
 	free(generator->is_omitted);
-	free(generator->callers);
 }
 
 static struct pd_profile_location location_of(const struct pd_probe *probe)
@@ -207,7 +206,8 @@ static struct pd_error *generate_flat(struct generator *generator)
 static struct pd_error *resolve_contexts(struct generator *generator)
 {
 	const struct pd_samples *samples = generator->samples;
-	generator->callers = pd_alloc_array(samples->contexts.count, sizeof(*generator->callers));
+	generator->callers = generator->paths->of_contexts =
+		pd_alloc_array(samples->contexts.count, sizeof(*generator->callers));
 	for (size_t i = 0; generator->callers && i < samples->contexts.count; i++) {
 		const struct pd_context *context = &samples->contexts.items[i];
 		const struct pd_probe *call =

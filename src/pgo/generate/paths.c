@@ -15,6 +15,7 @@ struct pd_path {
 
 void pd_paths_deinit(struct pd_paths *paths)
 {
+	free(paths->of_contexts);
 	pd_vec_free(&paths->calls);
 	pd_vec_free(&paths->list);
 	pd_u64map_deinit(&paths->by_location);
@@ -106,12 +107,17 @@ static uint32_t site_of(struct pd_paths *paths, uint32_t path)
 	return site;
 }
 
-uint32_t pd_path_frame(struct pd_paths *paths, uint32_t path, uint32_t name)
+uint32_t pd_path_site(struct pd_paths *paths, uint32_t path)
 {
 	if (!rewrites(paths) || path == PD_NO_CALLER || path == PD_NONE)
-		return frame_under(paths->profile, path, name);
+		return path;
 	uint32_t *site = &paths->list.items[path].site;
 	if (*site == PD_NONE)
 		*site = site_of(paths, path);
-	return frame_under(paths->profile, *site, name);
+	return *site;
+}
+
+uint32_t pd_path_frame(struct pd_paths *paths, uint32_t path, uint32_t name)
+{
+	return frame_under(paths->profile, pd_path_site(paths, path), name);
 }

@@ -16,6 +16,8 @@ struct pd_paths {
 	bool compresses_recursion;
 	uint32_t max_callers; /* PD_NONE: any number */
 
+	uint32_t *of_contexts; /* once samples are counted: the path of each of their contexts */
+
 	/* private */
 	PD_VEC(struct pd_call) calls;
 	PD_VEC(struct pd_path) list;
@@ -31,6 +33,8 @@ void pd_paths_deinit(struct pd_paths *paths);
 /** `path`, then a call at `location` in the function `name`. */
 uint32_t pd_path_extend(struct pd_paths *paths, uint32_t path, uint32_t name,
 			struct pd_profile_location location);
+/** The profile's site for the last call of `path`, which is not empty. */
+uint32_t pd_path_site(struct pd_paths *paths, uint32_t path);
 /** The profile's frame for the function `name` at the end of `path`. */
 uint32_t pd_path_frame(struct pd_paths *paths, uint32_t path, uint32_t name);
 

@@ -7,6 +7,7 @@
 #include "object/names/suffixes.h"
 #include "pgo/generate/generate.h"
 #include "pgo/generate/names.h"
+#include "pgo/samples/unprobed.h"
 #include "probes/records/source.h"
 
 void pd_hot_deinit(struct pd_hot *hot)
@@ -63,8 +64,9 @@ static int compare_spots(const void *left, const void *right)
 static int compare_functions(const void *left, const void *right)
 {
 	const struct pd_hot_function *a = left, *b = right;
-	return a->samples != b->samples ? PD_COMPARE(b->samples, a->samples)
-					: PD_COMPARE(a->name, b->name);
+	return a->samples != b->samples		  ? PD_COMPARE(b->samples, a->samples)
+	       : a->name != b->name || !a->binary ? PD_COMPARE(a->name, b->name)
+						  : strcmp(a->binary, b->binary);
 }
 
 static void rank(struct pd_hot *hot, size_t limit)
@@ -225,7 +227,7 @@ static bool count_hit(struct hit_counter *counter, const struct pd_hit *hit)
 {
 	struct pd_hot *hot = counter->hot;
 	const struct pd_code_region *region = pd_region_at(&counter->names.code->map, hit->address);
-	if (!region || !region->symbol) {
+	if (!region || !pd_function_in(region, hit->address)) {
 		hot->samples += region ? hit->count : 0;
 		return true;
 	}
@@ -275,12 +277,64 @@ struct pd_error *pd_hot_of_samples(struct pd_samples *samples, struct pd_binary 
 	const struct pd_profgen_options options = pd_profgen_defaults();
 	if (!samples->hits.count) {
 		PD_SCOPED(pd_profile) profile = { 0 };
-		PD_TRY(pd_profile_generate(binary, samples, &options, &profile));
+		PD_TRY(pd_profile_generate(samples, &options, &profile));
 		return pd_hot_of_profile(&profile, binary, limit, ret);
 	}
-	ret->is_time = true;
+	ret->is_time = samples->summary.quantity == PD_QUANTITY_TIME;
+	ret->event = ret->is_time ? NULL : samples->binaries->event;
 	ret->by_probes = pd_profiles_by_probes(binary, &options);
 	PD_TRY(count_time(samples, binary, ret));
 	rank(ret, limit);
 	return locate(ret, binary, NULL);
+}
+
+static bool copy_name(struct pd_hot *hot, const struct pd_hot *part, uint32_t *name)
+{
+	const struct pd_profile_name *old = &part->names.names.items[*name];
+	return (*name = pd_profile_name(&hot->names, old->guid, old->text)) != PD_NONE;
+}
+
+/* Adds the list of one binary to that of all. */
+static bool add_part(struct pd_hot *hot, struct pd_hot *part, const char *binary)
+{
+	hot->samples += part->samples;
+	hot->spot_samples += part->spot_samples;
+	hot->by_probes = part->by_probes;
+	hot->is_time = part->is_time;
+	hot->event = part->event;
+	pd_vec_each(function, &part->functions) {
+		function->binary = binary;
+		bool succeeded = copy_name(hot, part, &function->name);
+		for (size_t i = 0; i < function->spot_count; i++) {
+			function->spots[i].function = function->name;
+			succeeded &= copy_name(hot, part, &function->spots[i].name);
+		}
+		if (!succeeded || !pd_vec_push(&hot->functions, *function))
+			return false;
+	}
+	return true;
+}
+
+struct pd_error *pd_hot_of_binaries(const struct pd_binaries *binaries, size_t limit,
+				    struct pd_hot *ret)
+{
+	for (size_t i = 0; i < binaries->list.count; i++) {
+		struct pd_samples *samples = binaries->list.items[i].samples;
+		if (!samples || !samples->summary.used)
+			continue;
+		/* Branch records in code without probes give no counts, as the summary has said. */
+		struct pd_unprobed unprobed = { 0 };
+		if (!samples->hits.count)
+			PD_TRY(pd_find_unprobed(pd_binary_of(samples), samples, &unprobed));
+		if (!samples->hits.count &&
+		    (!samples->runs.count || unprobed.samples == samples->summary.used))
+			continue;
+		PD_SCOPED(pd_hot) part = { 0 };
+		PD_TRY(pd_hot_of_samples(samples, pd_binary_of(samples), limit, &part));
+		if (!add_part(ret, &part, binaries->list.items[i].path))
+			return pd_no_memory();
+	}
+	pd_vec_sort(&ret->functions, compare_functions);
+	ret->functions.count = PD_MIN(ret->functions.count, limit);
+	return NULL;
 }

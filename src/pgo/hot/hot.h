@@ -3,7 +3,7 @@
  */
 #pragma once
 #include "pgo/profile/profile.h"
-#include "pgo/samples/samples.h"
+#include "pgo/samples/binaries.h"
 
 #define PD_HOT_SPOTS 3 /* of a function */
 
@@ -24,6 +24,7 @@ struct pd_hot_spot {
 };
 
 struct pd_hot_function {
+	const char *binary; /* its path, if the list is of several; else NULL */
 	uint32_t name;
 	pd_u128 samples;
 	struct pd_frame position;
@@ -39,7 +40,8 @@ struct pd_hot {
 	/* The samples of all spots. In a line-based profile that is not the functions' total. */
 	pd_u128 spot_samples;
 	bool by_probes;
-	bool is_time; /* samples say where time went, and not how often code ran */
+	bool is_time;	   /* samples say where time went, and not how often code ran */
+	const char *event; /* if they say where some other event occurred, its name; else NULL */
 
 	/* private */
 	PD_VEC(struct pd_hot_spot) spots;
@@ -52,4 +54,8 @@ PD_MUST_USE struct pd_error *pd_hot_of_profile(const struct pd_profile *profile,
 					       struct pd_hot *ret);
 PD_MUST_USE struct pd_error *pd_hot_of_samples(struct pd_samples *samples, struct pd_binary *binary,
 					       size_t limit, struct pd_hot *ret);
+/** The same for all the binaries that have samples. A function has an entry for each that it is in.
+ */
+PD_MUST_USE struct pd_error *pd_hot_of_binaries(const struct pd_binaries *binaries, size_t limit,
+						struct pd_hot *ret);
 void pd_hot_deinit(struct pd_hot *hot);

@@ -15,6 +15,7 @@ void pd_binaries_deinit(struct pd_binaries *binaries)
 	}
 	pd_vec_free(&binaries->list);
 	pd_vec_free(&binaries->files);
+	pd_stacks_deinit(&binaries->stacks);
 	pd_arena_deinit(&binaries->text);
 	*binaries = (struct pd_binaries){ 0 };
 }
@@ -59,14 +60,14 @@ static struct pd_error *start_counting(struct pd_binaries *binaries, uint32_t nu
 	if (entry->samples)
 		return NULL;
 	PD_TRY(open_entry(binaries, entry));
-	if (entry->has_probes)
-		PD_TRY(pd_require_live_records_placed(entry->binary));
 	PD_AUTO(pd_samples) *samples = calloc(1, sizeof(*samples));
 	if (!samples)
 		return pd_no_memory();
 	samples->binaries = binaries;
 	samples->number = number;
 	PD_TRY(pd_instructions_init(entry->binary, &samples->code));
+	if (entry->has_probes)
+		PD_TRY(pd_require_live_records_placed(entry->binary));
 	entry->samples = PD_TAKE(samples);
 	return NULL;
 }
@@ -243,7 +244,7 @@ static struct pd_error *match_by_name(struct pd_binaries *binaries, struct pd_re
 	enum pd_file_evidence evidence = PD_FILE_SAME_NAME;
 	if (file->build_id.size && entry->build_id.size && !is_id_in_doubt)
 		evidence = PD_FILE_OTHER_BUILD;
-	else if (inode != PD_INODE_UNKNOWN && is_at_its_path)
+	else if (inode >= PD_INODE_SAME && is_at_its_path)
 		evidence = inode == PD_INODE_SAME ? PD_FILE_SAME_INODE : PD_FILE_REPLACED;
 	else if (inode == PD_INODE_SAME)
 		PD_TRY(compare_with_original(binaries, file, entry, &evidence));
@@ -254,7 +255,7 @@ static struct pd_error *match_by_name(struct pd_binaries *binaries, struct pd_re
 	return NULL;
 }
 
-/* Ties the file to the binary at `path`, which is known to be the one that ran. */
+/* Ties the file to the binary at `path`. */
 static struct pd_error *tie_found(struct pd_binaries *binaries, struct pd_recorded_file *file,
 				  const char *path, enum pd_file_evidence evidence)
 {
@@ -278,12 +279,15 @@ static struct pd_error *seek(struct pd_binaries *binaries, struct pd_recorded_fi
 	file->is_sought = true;
 	if (!is_open || file->is_anonymous)
 		return NULL;
-	const bool is_there =
-		pd_check_inode(file->path, file->inode, file->recorded_at) == PD_INODE_SAME;
 	if (!file->build_id.size) {
-		if (!is_there && file->path[0] == '/')
+		const enum pd_inode_check inode =
+			pd_check_inode(file->path, file->inode, file->recorded_at);
+		if (file->path[0] == '/')
 			file->evidence = PD_FILE_UNCHECKABLE;
-		return is_there ? tie_found(binaries, file, file->path, PD_FILE_SAME_INODE) : NULL;
+		if (inode != PD_INODE_SAME && inode != PD_INODE_PLAUSIBLE)
+			return NULL;
+		return tie_found(binaries, file, file->path,
+				 inode == PD_INODE_SAME ? PD_FILE_SAME_INODE : PD_FILE_SAME_NAME);
 	}
 	PD_TRY(match_by_id(binaries, file, binaries->list.count));
 	if (file->binary != PD_NONE)

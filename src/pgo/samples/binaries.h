@@ -9,7 +9,7 @@
 #pragma once
 #include "pgo/samples/identity.h"
 #include "pgo/samples/options.h"
-#include "pgo/samples/samples.h"
+#include "pgo/samples/stacks.h"
 
 /** What ties a file to a binary, from the weakest evidence to the strongest, or why nothing does.
  */
@@ -80,8 +80,9 @@ struct pd_binaries {
 	size_t given;
 	struct pd_sample_summary summary; /* of all; a sample in several binaries is one sample */
 	struct pd_recorded_file
-		unmapped;  /* has the samples at addresses where nothing was mapped */
-	const char *event; /* that was counted, or NULL if the recordings name none */
+		unmapped;	 /* has the samples at addresses where nothing was mapped */
+	struct pd_stacks stacks; /* empty unless contexts are wanted of several binaries */
+	const char *event;	 /* that was counted, or NULL if the recordings name none */
 
 	/* private */
 	struct pd_arena text;
@@ -123,6 +124,11 @@ struct pd_located {
  */
 PD_MUST_USE struct pd_error *pd_binaries_locate(struct pd_binaries *binaries,
 						struct pd_file_place place, struct pd_located *ret);
+
+static inline struct pd_binary *pd_binary_of(const struct pd_samples *samples)
+{
+	return samples->binaries->list.items[samples->number].binary;
+}
 
 /** Declares `item`, a pointer to each binary that has samples which were used. */
 #define pd_each_sampled(item, binaries)      \

@@ -31,8 +31,7 @@ static const struct pd_recorded_file *bare_of(const struct pd_counter *counter,
 static enum pd_file_evidence weakest_evidence(const struct pd_counter *counter, uint32_t binary)
 {
 	enum pd_file_evidence weakest = PD_FILE_NOT_FOUND;
-	pd_each_recorded_file(file, counter)
-	{
+	pd_each_recorded_file(file, counter) {
 		if (file->counted == binary && (!weakest || file->evidence < weakest))
 			weakest = file->evidence;
 	}
@@ -45,8 +44,7 @@ static struct pd_error *refuse_inodes(const struct pd_counter *counter,
 {
 	PD_SCOPED(pd_sink) list = { 0 };
 	size_t shown = 0;
-	pd_each_recorded_file(other, counter)
-	{
+	pd_each_recorded_file(other, counter) {
 		if (other->bare != file->bare || !other->mapping.size ||
 		    shown == PD_MAX_SHOWN_CHOICES)
 			continue;
@@ -89,8 +87,7 @@ static struct pd_error *refuse_other_builds(const struct pd_counter *counter)
 	PD_FREE bool *has_run = pd_alloc_array(counter->binaries->list.count, sizeof(*has_run));
 	if (!has_run)
 		return pd_no_memory();
-	pd_each_recorded_file(file, counter)
-	{
+	pd_each_recorded_file(file, counter) {
 		if (file->counted == PD_NONE)
 			continue;
 		has_run[file->counted] = true;
@@ -100,8 +97,7 @@ static struct pd_error *refuse_other_builds(const struct pd_counter *counter)
 		    !pd_is_same_build_id(&file->build_id, id))
 			return refuse_other_build(counter, file, file->counted);
 	}
-	pd_each_recorded_file(file, counter)
-	{
+	pd_each_recorded_file(file, counter) {
 		if (file->namesake != PD_NONE && !has_run[file->namesake] &&
 		    (file->samples || !counter->summary.used))
 			return refuse_other_build(counter, file, file->namesake);
@@ -136,8 +132,7 @@ static struct pd_error *refuse_doubtful_files(const struct pd_counter *counter)
 		pd_alloc_array(counter->binaries->list.count, sizeof(void *));
 	if (!weakest)
 		return pd_no_memory();
-	pd_each_recorded_file(file, counter)
-	{
+	pd_each_recorded_file(file, counter) {
 		if (file->counted == PD_NONE || !file->samples)
 			continue;
 		if (file->evidence < PD_FILE_CHOSEN && bare_of(counter, file)->has_several_inodes &&
@@ -222,8 +217,7 @@ static bool is_proven_build(const struct pd_counter *counter, uint32_t binary)
 
 static struct pd_error *refuse_mismatches(const struct pd_counter *counter)
 {
-	pd_each_tally(tally, counter->totals)
-	{
+	pd_each_tally(tally, counter->totals) {
 		const uint32_t binary = (*tally)->sums.samples->number;
 		const struct mismatches mismatches = mismatches_of(counter, &(*tally)->part);
 		if (is_over_limit(mismatches.count, mismatches.among) &&
@@ -285,7 +279,8 @@ static void remark_on_binary(const struct pd_counter *counter, const struct pd_t
 void pd_remark_on_samples(const struct pd_counter *counter)
 {
 	const struct pd_recording *recording = &counter->recording;
-	pd_each_tally(tally, counter->totals) remark_on_binary(counter, *tally);
+	pd_each_tally(tally, counter->totals)
+		remark_on_binary(counter, *tally);
 	if (counter->locator.remapped)
 		pd_warn(recording->remarks,
 			"%s: anonymous memory took the place of code, as for huge pages; its samples are counted as that code's",

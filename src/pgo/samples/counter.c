@@ -18,8 +18,7 @@ void pd_counter_deinit(struct pd_counter *counter)
 
 void pd_totals_deinit(struct pd_totals *totals)
 {
-	pd_each_tally(tally, totals)
-	{
+	pd_each_tally(tally, totals) {
 		pd_sums_deinit(&(*tally)->sums);
 		free(*tally);
 	}
@@ -212,8 +211,8 @@ static void switch_to_branches(struct pd_counter *counter)
 		return;
 	totals->has_branches = true;
 	totals->weight = 0;
-	pd_each_tally(tally, totals)
-	{
+	pd_stacks_deinit(&counter->binaries->stacks);
+	pd_each_tally(tally, totals) {
 		pd_sums_forget_hits(&(*tally)->sums);
 		(*tally)->part.summary = (struct pd_sample_summary){ 0 };
 	}
@@ -362,6 +361,63 @@ static uint64_t weight_of(struct pd_totals *totals, const struct pd_raw_sample *
 	return (uint64_t)PD_MIN((pd_u128)raw->repeat * period, UINT64_MAX);
 }
 
+/* Adds the current sample's stack to those across all binaries. */
+static bool add_stack(struct pd_counter *counter)
+{
+	const struct pd_sample *sample = &counter->sample;
+	uint32_t parent = PD_NONE;
+	for (size_t i = sample->places.count; i--;) {
+		const struct pd_recorded_file *file = file_of(counter, sample->places.items[i]);
+		const uint32_t offset = (uint32_t)(sample->places.items[i].offset + file->shift);
+		struct pd_stack_node node = { parent, file->counted, PD_EXTERNAL, i != 0,
+					      sample->weight };
+		if (file->counted != PD_NONE) {
+			struct pd_instructions *code =
+				&counter->binaries->list.items[file->counted].samples->code;
+			bool is_mismatch = false;
+			node.offset = i ? pd_call_before(code, offset)
+					: instruction_at(code, offset, &is_mismatch);
+		}
+		parent = PD_NONE;
+		if (node.offset != PD_EXTERNAL &&
+		    (parent = pd_stacks_add(&counter->binaries->stacks, node)) == PD_NONE)
+			return false;
+	}
+	return true;
+}
+
+/* Only samples of the kind that is counted show how the counts divide among the stacks. */
+static bool keeps_stack(const struct pd_counter *counter, const struct pd_raw_sample *raw)
+{
+	const struct pd_binaries *binaries = counter->binaries;
+	return binaries->options->stacks != PD_IGNORE_STACKS && binaries->given != 1 &&
+	       (raw->branch_count ? raw->has_stack : !counter->totals->has_branches);
+}
+
+/* Enters what became of a sample in the summary, and under its file and its event. */
+static void account_for(struct pd_counter *counter, const struct pd_raw_sample *raw,
+			struct pd_recorded_file *file, enum pd_drop_reason fate)
+{
+	const uint64_t weight = counter->sample.weight;
+	file->pid = raw->pid;
+	pd_saturating_add(&file->samples, raw->repeat);
+	pd_saturating_add(&file->weight, weight);
+	const bool is_in_binary = fate != PD_DROP_ELSEWHERE;
+	if (raw->event != PD_NONE &&
+	    (is_in_binary || counter->binaries->options->scope == PD_COUNT_NONE))
+		pd_saturating_add(&counter->events.items[raw->event].in_binary, raw->repeat);
+	counter->summary.with_stacks += is_in_binary && raw->has_stack;
+	if (fate == USED) {
+		pd_saturating_add(&counter->summary.used, raw->repeat);
+		pd_saturating_add(&counter->totals->weight, weight);
+	} else if (is_in_binary) {
+		drop(counter, fate, raw->repeat);
+	} else {
+		pd_saturating_add(&file->left_out, raw->repeat);
+		drop(counter, file->namesake == PD_NONE ? fate : PD_DROP_OTHER_BUILD, raw->repeat);
+	}
+}
+
 static struct pd_error *count_sample(struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
 	struct pd_sample *sample = &counter->sample;
@@ -382,24 +438,9 @@ static struct pd_error *count_sample(struct pd_counter *counter, const struct pd
 		fate = PD_MAX(fate, own);
 		counter->out_of_memory |= tally->sums.out_of_memory;
 	}
-	struct pd_recorded_file *file = file_of(counter, place);
-	file->pid = raw->pid;
-	pd_saturating_add(&file->samples, raw->repeat);
-	pd_saturating_add(&file->weight, sample->weight);
-	const bool is_in_binary = fate != PD_DROP_ELSEWHERE;
-	if (raw->event != PD_NONE &&
-	    (is_in_binary || counter->binaries->options->scope == PD_COUNT_NONE))
-		pd_saturating_add(&counter->events.items[raw->event].in_binary, raw->repeat);
-	counter->summary.with_stacks += is_in_binary && raw->has_stack;
-	if (fate == USED) {
-		pd_saturating_add(&counter->summary.used, raw->repeat);
-		pd_saturating_add(&counter->totals->weight, sample->weight);
-	} else if (is_in_binary) {
-		drop(counter, fate, raw->repeat);
-	} else {
-		pd_saturating_add(&file->left_out, raw->repeat);
-		drop(counter, file->namesake == PD_NONE ? fate : PD_DROP_OTHER_BUILD, raw->repeat);
-	}
+	if (keeps_stack(counter, raw) && (fate == USED || fate == PD_DROP_ELSEWHERE))
+		counter->out_of_memory |= !add_stack(counter);
+	account_for(counter, raw, file_of(counter, place), fate);
 	return counter->out_of_memory ? pd_no_memory() : PD_TAKE(counter->locator.error);
 }
 
@@ -480,7 +521,8 @@ struct pd_error *pd_counter_start(struct pd_counter *counter)
 	};
 	counter->locator =
 		(struct pd_locator){ .binaries = binaries, .recording = &counter->recording };
-	pd_each_tally(tally, counter->totals)(*tally)->part = (struct pd_binary_part){ 0 };
+	pd_each_tally(tally, counter->totals)
+		(*tally)->part = (struct pd_binary_part){ 0 };
 	return pd_locator_start(&counter->locator);
 }
 
@@ -516,8 +558,7 @@ struct pd_error *pd_counter_finish(struct pd_counter *counter)
 	drop(counter, PD_DROP_MALFORMED, counter->recording.malformed);
 	if (counter->recording.unsymbolized.count)
 		PD_TRY(count_unsymbolized(counter));
-	pd_each_tally(tally, counter->totals)
-	{
+	pd_each_tally(tally, counter->totals) {
 		struct pd_binary_part *part = &(*tally)->part;
 		if (counter->recording.has_clock)
 			part->summary.nanoseconds = part->last_time - part->first_time;

@@ -121,18 +121,23 @@ enum pd_inode_check pd_check_inode(const char *path, struct pd_inode inode,
 				   struct timespec recorded_at)
 {
 	struct stat status;
-	if (!inode.number || path[0] != '/' || stat(path, &status) || !S_ISREG(status.st_mode))
-		return PD_INODE_UNKNOWN;
-	const uint32_t generation = inode.generation ? generation_of(path) : 0;
-	const bool has_same_number = status.st_ino == inode.number;
-	const bool has_same_generation = generation && generation == (uint32_t)inode.generation;
-	if (status.st_dev != inode.device && !(has_same_number && has_same_generation))
+	if (path[0] != '/' || stat(path, &status) || !S_ISREG(status.st_mode))
 		return PD_INODE_UNKNOWN;
 	const struct timespec written = status.st_mtim;
 	const bool is_newer =
 		recorded_at.tv_sec &&
 		(written.tv_sec != recorded_at.tv_sec ? written.tv_sec > recorded_at.tv_sec
 						      : written.tv_nsec > recorded_at.tv_nsec);
+	const uint32_t generation = inode.generation ? generation_of(path) : 0;
+	const bool has_same_number = status.st_ino == inode.number;
+	const bool has_same_generation = generation && generation == (uint32_t)inode.generation;
+	/* On an overlay or a btrfs subvolume, stat gives another device than the kernel records. */
+	if (!inode.number ||
+	    (status.st_dev != inode.device && !(has_same_number && has_same_generation)))
+		return recorded_at.tv_sec && !is_newer && !generation &&
+				       (has_same_number || !inode.number)
+			       ? PD_INODE_PLAUSIBLE
+			       : PD_INODE_UNKNOWN;
 	if (!has_same_number || (generation && !has_same_generation) || is_newer)
 		return PD_INODE_REPLACED;
 	/* A new file often gets the number of the one that it replaces. */

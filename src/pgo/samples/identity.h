@@ -34,7 +34,8 @@ size_t pd_shared_names(struct pd_bytes recorded, const char *path);
 bool pd_are_other_inodes(struct pd_inode a, struct pd_inode b);
 
 enum pd_inode_check {
-	PD_INODE_UNKNOWN, /* as when the recording was made on another machine */
+	PD_INODE_UNKNOWN,   /* as when the recording was made on another machine */
+	PD_INODE_PLAUSIBLE, /* the file is older than the recording, and has no other number */
 	PD_INODE_SAME,
 	PD_INODE_REPLACED,
 };

@@ -170,8 +170,7 @@ static void recognise_remapped_code(struct pd_locator *locator, struct pd_mapped
 /* Notes where another process has other code, which matters to samples that name no process. */
 static bool note_contests(struct pd_locator *locator, struct pd_mapped_range range)
 {
-	pd_each_overlap(old, locator->mappings.anywhere, range.start, range.end)
-	{
+	pd_each_overlap(old, locator->mappings.anywhere, range.start, range.end) {
 		if (old->pid == range.pid || old->file == range.file ||
 		    counted_on(locator, old->file) == counted_on(locator, range.file))
 			continue;

@@ -76,8 +76,7 @@ bool pd_mappings_begin(struct pd_mappings *mappings, const struct pd_mapping_cha
 static bool replaces(struct pd_address_space space, struct pd_mapped_range *range)
 {
 	uint64_t since = range->since;
-	pd_each_overlap(old, space, range->start, range->end)
-	{
+	pd_each_overlap(old, space, range->start, range->end) {
 		if (old->file != range->file || old->bias != range->bias)
 			return true;
 		since = PD_MIN(since, old->since);

@@ -70,8 +70,7 @@ static struct pd_error *explain_no_mappings(const struct pd_counter *counter)
 static struct pd_error *require_mapping(const struct pd_counter *counter)
 {
 	const char *first = NULL, *program = NULL, *unchosen = NULL;
-	pd_each_recorded_file(file, counter)
-	{
+	pd_each_recorded_file(file, counter) {
 		if (file->counted != PD_NONE)
 			return NULL;
 		first = !first && file->mapping.size ? file->path : first;

@@ -97,8 +97,7 @@ static struct pd_error *finish(struct reader *reader)
 			"some samples have no period, and are taken to have that of the others; " PD_PERF_SCRIPT
 			" prints it");
 	bool has_runs = false;
-	pd_each_tally(tally, totals)
-	{
+	pd_each_tally(tally, totals) {
 		struct pd_samples *samples = (*tally)->sums.samples;
 		PD_TRY(pd_sums_finish(&(*tally)->sums));
 		pd_samples_rescale(samples, binaries->summary.used, totals->weight);
