@@ -15,6 +15,7 @@
 #include "base/bounds.h"
 #include "object/isa/sweep.h"
 #include "object/isa/x86.h"
+#include "object/names/guid.h"
 
 struct pd_error *pd_linkage_load(struct pd_elf *elf, const struct pd_symbols *symbols,
 				 struct pd_linkage *ret)
@@ -224,10 +225,12 @@ static uint32_t *tail_callee(const struct pd_linkage *linkage, struct pd_code co
 {
 	if (!pd_is_jump(jump.kind) || jump.target - code.address < code.bytes.size)
 		return NULL;
-	const struct pd_symbol *callee = pd_callee_of(linkage, jump).symbol;
-	struct pd_u64map_slot *slot =
-		callee && functions->count ? pd_u64map_find(functions, callee->address) : NULL;
-	return slot && slot->used ? &slot->value : NULL;
+	const struct pd_callee callee = pd_callee_of(linkage, jump);
+	if (!callee.name.size || callee.is_in_runtime || !functions->count)
+		return NULL;
+	struct pd_u64map_slot *slot = pd_u64map_find(
+		functions, callee.symbol ? callee.symbol->address : pd_guid(callee.name));
+	return slot->used ? &slot->value : NULL;
 }
 
 /*
@@ -255,5 +258,20 @@ void pd_mark_tail_callees(const struct pd_linkage *linkage, struct pd_code code,
 		uint32_t *is_jumped_to = tail_callee(linkage, code, instruction, functions);
 		if (is_jumped_to)
 			*is_jumped_to = 1;
+	}
+}
+
+void pd_mark_all_tail_callees(const struct pd_linkage *linkage, struct pd_u64map *functions)
+{
+	uint64_t end = 0;
+	pd_vec_each(start, &linkage->symbols->by_address) {
+		const struct pd_symbol *symbol = &linkage->symbols->list.items[start->index];
+		if (symbol->address < end || pd_is_stub_name(symbol->name))
+			continue;
+		end = symbol->address + symbol->size;
+		pd_mark_tail_callees(
+			linkage,
+			pd_code_in(&linkage->arch, linkage->elf, symbol->address, symbol->size),
+			functions);
 	}
 }

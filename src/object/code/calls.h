@@ -61,11 +61,15 @@ bool pd_is_stub_name(struct pd_bytes name);
 bool pd_is_return_thunk(struct pd_bytes name);
 
 /**
- * The keys of `functions` are their addresses. Sets the value of those that `code` leaves to, by a
- * jump, to 1. It is quick on code that has no such jump.
+ * The keys of `functions` are their addresses or, for those of other files, their names' GUIDs.
+ * Sets the value of those that `code` leaves to, by a jump, to 1. It is quick on code that has no
+ * such jump.
  */
 void pd_mark_tail_callees(const struct pd_linkage *linkage, struct pd_code code,
 			  struct pd_u64map *functions);
+
+/** The same for the code of all the file's functions. */
+void pd_mark_all_tail_callees(const struct pd_linkage *linkage, struct pd_u64map *functions);
 
 /** The relocation of the slot that an indirect x86 branch goes through, or NULL. */
 const struct pd_reference *pd_slot_of_branch(const struct pd_linkage *linkage,

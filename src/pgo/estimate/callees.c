@@ -3,11 +3,6 @@
 #include "base/numbering.h"
 #include "pgo/samples/executed.h"
 
-static struct pd_callee callee_at(const struct pd_instructions *code, uint64_t call)
-{
-	return pd_callee_of(&code->linkage, pd_instruction_at(&code->arch, code->elf, call));
-}
-
 /* The loader may bind a name to another file's function, even if this file defines it. */
 static bool can_be_interposed(struct pd_callee callee)
 {
@@ -37,7 +32,7 @@ static bool mark_callees(const struct pd_samples *samples, bool *has_run)
 		if (*went_on == true || *went_on == goes_on[i])
 			continue;
 		*went_on = goes_on[i];
-		const struct pd_callee callee = callee_at(&samples->code, call);
+		const struct pd_callee callee = pd_callee_at(&samples->code, call);
 		const struct pd_code_region *region =
 			callee.symbol ? pd_region_at(map, callee.symbol->address) : NULL;
 		if (region && (goes_on[i] || !can_be_interposed(callee)))
@@ -61,7 +56,7 @@ void pd_flow_follow_calls(struct pd_flow_graph *graph, const struct pd_samples *
 {
 	const struct pd_instructions *code = &samples->code;
 	pd_vec_each(call, &graph->calls) {
-		const struct pd_callee callee = callee_at(code, call->address);
+		const struct pd_callee callee = pd_callee_at(code, call->address);
 		if (callee.route != PD_ROUTE_DIRECT)
 			call->target = callee.symbol	    ? callee.symbol->address
 				       : pd_is_open(callee) ? 0
@@ -75,20 +70,27 @@ void pd_flow_follow_calls(struct pd_flow_graph *graph, const struct pd_samples *
 		call->is_to_unsampled &= call->callee == PD_NONE;
 }
 
-bool pd_find_unseen_jumps(const struct pd_flow_graph *graph, const struct pd_instructions *code,
-			  struct pd_u64map *ret)
+void pd_flow_interpose(struct pd_flow_graph *graph, const struct pd_instructions *code,
+		       const bool *is_interposed)
 {
-	pd_vec_each(function, &graph->functions) {
-		if (!pd_u64map_at(ret, function->start))
-			return false;
+	pd_vec_each(call, &graph->calls) {
+		if (call->callee != PD_NONE && is_interposed[call->callee] &&
+		    can_be_interposed(pd_callee_at(code, call->address))) {
+			call->callee = PD_NONE;
+			call->target = PD_TARGET_OUTSIDE;
+		}
 	}
+}
+
+void pd_mark_unseen_jumps(const struct pd_flow_graph *graph, const struct pd_instructions *code,
+			  struct pd_u64map *functions)
+{
 	pd_vec_each(region, &code->map.regions) {
 		if (!pd_is_stub(region) && !pd_flow_instruction_at(graph, region->start))
 			pd_mark_tail_callees(&code->linkage,
 					     (struct pd_code){ &code->arch,
 							       pd_region_code(&code->map, region),
 							       region->start },
-					     ret);
+					     functions);
 	}
-	return true;
 }

@@ -15,9 +15,10 @@ bool *pd_regions_to_estimate(const struct pd_samples *samples);
  */
 void pd_flow_follow_calls(struct pd_flow_graph *graph, const struct pd_samples *samples);
 
-/**
- * Maps the start of each function of the graph to 1 if a function that is not in the graph jumps to
- * it. False when memory runs out.
- */
-PD_MUST_USE bool pd_find_unseen_jumps(const struct pd_flow_graph *graph,
-				      const struct pd_instructions *code, struct pd_u64map *ret);
+/** Makes the calls that reach a function of the graph by its name leave the binary instead. */
+void pd_flow_interpose(struct pd_flow_graph *graph, const struct pd_instructions *code,
+		       const bool *is_interposed);
+
+/** Does pd_mark_tail_callees for the code that is not in the graph. */
+void pd_mark_unseen_jumps(const struct pd_flow_graph *graph, const struct pd_instructions *code,
+			  struct pd_u64map *functions);

@@ -44,10 +44,9 @@ static uint64_t rounded(double count)
 	return (uint64_t)PD_MIN(count * SCALE + 0.5, 0x1p62);
 }
 
-static bool add_branch(struct writer *writer, uint64_t from, uint64_t to, double count,
-		       uint32_t context)
+static bool add_branch(struct writer *writer, struct pd_count branch, double count)
 {
-	const struct pd_count branch = { from, to, rounded(count), context };
+	branch.count = rounded(count);
 	return !branch.count || pd_vec_push(&writer->samples->branches, branch);
 }
 
@@ -62,17 +61,23 @@ static bool write_call(struct writer *writer, size_t number, double count, uint3
 	double rest = 1;
 	for (size_t i = pd_vec_count_below(&writer->targets, number); i < end; i++) {
 		const struct pd_target *target = &writer->targets.items[i];
-		writer->entered[target->function] += count * target->share;
+		struct pd_count branch = { .from = call->address, .context = context };
+		if (target->function < graph->functions.count) {
+			branch.to = graph->functions.items[target->function].start;
+			writer->entered[target->function] += count * target->share;
+		} else {
+			branch.callee = target->function - (uint32_t)graph->functions.count + 1;
+		}
 		rest -= target->share;
-		if (!add_branch(writer, call->address,
-				graph->functions.items[target->function].start,
-				count * target->share, context))
+		if (!add_branch(writer, branch, count * target->share))
 			return false;
 	}
 	writer->samples->summary.has_open_calls |= !call->target && rest == 1 && count >= 1;
 	const bool is_own = call->callee != PD_NONE || call->is_to_unsampled;
-	return add_branch(writer, call->address, is_own ? call->target : PD_EXTERNAL,
-			  count * PD_MAX(rest, 0), context);
+	const struct pd_count branch = { .from = call->address,
+					 .to = is_own ? call->target : PD_EXTERNAL,
+					 .context = context };
+	return add_branch(writer, branch, count * PD_MAX(rest, 0));
 }
 
 /* Writes `share` of the count of a block, and of the calls that it makes. */
@@ -84,7 +89,7 @@ static bool write_block(struct writer *writer, uint32_t number, double share, ui
 		return true;
 	const struct pd_flow_instruction *first = &graph->instructions.items[block->first];
 	const struct pd_count run = { first->address, first[block->size - 1].address,
-				      rounded(block->count * share), context };
+				      rounded(block->count * share), context, 0 };
 	for (size_t i = pd_vec_count_below(&graph->calls, run.from);
 	     i < graph->calls.count && graph->calls.items[i].block == number; i++) {
 		if (!write_call(writer, i, pd_flow_calls(graph, &graph->calls.items[i]) * share,
@@ -254,7 +259,10 @@ static bool write_other_entries(struct writer *writer)
 	const struct pd_flow_graph *graph = writer->graph;
 	for (uint32_t i = 0; i < graph->functions.count; i++) {
 		const double rest = pd_flow_other_entries(graph, i, writer->entered[i]);
-		if (!add_branch(writer, PD_EXTERNAL, graph->functions.items[i].start, rest, 0))
+		if (!add_branch(writer,
+				(struct pd_count){ .from = PD_EXTERNAL,
+						   .to = graph->functions.items[i].start },
+				rest))
 			return false;
 	}
 	return true;
@@ -271,6 +279,10 @@ bool pd_flow_write_counts(const struct pd_flow_graph *graph, const struct pd_cal
 	};
 	if (!writer.entered || !pd_flow_find_targets(graph, tree, &writer.targets))
 		return false;
+	pd_vec_each(function, &tree->sightings->outside.functions) {
+		if (!pd_vec_push(&samples->outside_callees, function->symbol->name))
+			return false;
+	}
 	return (with_contexts ? write_in_contexts(&writer) : write_flat(&writer)) &&
 	       write_other_entries(&writer);
 }

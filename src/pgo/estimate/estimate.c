@@ -3,6 +3,7 @@
  *
  *   graph.c       recovers the control-flow graph of each function that ran;
  *   callees.c     follows its calls through stubs, to their callees;
+ *   outside.c     decodes the functions of other binaries that it was seen to call;
  *   sightings.c   sums up which function comes after which call on the sampled stacks;
  *   callers.c     notes who else may call each function, and which calls the stacks show;
  *   likelihood.c  says how well a count would explain the samples of each block;

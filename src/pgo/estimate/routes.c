@@ -21,12 +21,11 @@
 #include <float.h>
 
 #include "base/numbering.h"
+#include "object/names/guid.h"
 #include "pgo/estimate/callees.h"
 
 /* The estimate of a count is taken to be right within this factor. */
 #define MAX_ERROR 4.0
-/* A function that is entered this often, in the unit of the graph's counts, gets a sample. */
-#define ENTRIES_TO_BE_SAMPLED 4.0
 
 /* In place of a callee. */
 #define INDIRECT (PD_NONE - 1)
@@ -44,6 +43,7 @@ struct function {
 	double entries;
 	double samples[2]; /* of its sightings, without a frame and with one */
 	uint32_t first_site, end_site, slot;
+	uint64_t key; /* for pd_mark_tail_callees */
 	bool has_hidden_sites;
 };
 
@@ -70,7 +70,7 @@ struct finder {
 	PD_VEC(struct function) functions;
 	PD_VEC(struct pd_keyed) framed;	   /* the sightings with a frame, by call */
 	PD_VEC(struct pd_keyed) frameless; /* by caller, functions that may be entered unseen */
-	struct pd_u64map unseen_jumps;	   /* see pd_find_unseen_jumps; empty until needed */
+	struct pd_u64map unseen_jumps;	   /* see pd_mark_tail_callees; empty until needed */
 	uint64_t work_left;
 
 	/* The search for the route of one sighting. */
@@ -103,7 +103,8 @@ static bool add_graph(struct finder *finder)
 				 (struct function){ .entries = pd_flow_entries(graph, i),
 						    .first_site = function->first_call,
 						    .end_site = function->end_call,
-						    .slot = function->slot }))
+						    .slot = function->slot,
+						    .key = function->start }))
 			return false;
 	}
 	pd_vec_each(call, &graph->calls) {
@@ -114,12 +115,71 @@ static bool add_graph(struct finder *finder)
 			.is_call = call->edge == PD_NONE,
 			.is_hidden = !pd_flow_instruction_at(graph, call->address)->has_frame,
 		};
-		finder->functions.items[graph->blocks.items[call->block].function]
-			.has_hidden_sites |= site.is_hidden && site.callee != ELSEWHERE;
 		if (!pd_vec_push(&finder->sites, site))
 			return false;
 	}
 	return true;
+}
+
+/* The number of the function that a call by this name enters, or ELSEWHERE. */
+static uint32_t function_named(const struct finder *finder, const struct pd_u64map *outside,
+			       struct pd_bytes name)
+{
+	const struct pd_flow_graph *graph = finder->graph;
+	const uint64_t guid = pd_guid(name);
+	const uint32_t number = pd_u64map_get(outside, guid);
+	const struct pd_symbol *own = pd_symbol_named(finder->code->symbols, guid);
+	const struct pd_flow_instruction *at =
+		own && number == PD_NONE ? pd_flow_instruction_at(graph, own->address) : NULL;
+	return at ? graph->blocks.items[at->block].function : number;
+}
+
+/* Adds the functions of other binaries. Calls between binaries are linked by name. */
+static bool add_outside(struct finder *finder)
+{
+	const struct pd_outside *outside = &finder->sightings->outside;
+	const uint32_t calls = (uint32_t)finder->graph->calls.count;
+	PD_SCOPED(pd_u64map) by_name = { 0 };
+	pd_vec_each(function, &outside->functions) {
+		uint32_t *number = pd_u64map_at(&by_name, function->symbol->guid);
+		if (!number ||
+		    !pd_vec_push(&finder->functions,
+				 (struct function){ .entries = function->entries,
+						    .first_site = calls + function->first_jump,
+						    .end_site = calls + function->end_jump,
+						    .slot = function->slot,
+						    .key = function->symbol->guid }))
+			return false;
+		*number = (uint32_t)finder->functions.count - 1;
+	}
+	for (uint32_t i = 0; by_name.count && i < calls; i++) {
+		const struct pd_flow_call *call = &finder->graph->calls.items[i];
+		if (call->target == PD_TARGET_OUTSIDE)
+			finder->sites.items[i].callee = pd_u64map_get(
+				&by_name, pd_guid(pd_callee_at(finder->code, call->address).name));
+	}
+	pd_vec_each(jump, &outside->jumps) {
+		const struct site site = {
+			.count = DBL_MAX,
+			.callee = jump->callee.size ? function_named(finder, &by_name, jump->callee)
+						    : INDIRECT,
+			.slot = jump->slot,
+			.is_call = jump->is_call,
+			.is_hidden = true,
+		};
+		if (!pd_vec_push(&finder->sites, site))
+			return false;
+	}
+	return true;
+}
+
+static void find_hidden_sites(struct finder *finder)
+{
+	pd_vec_each(function, &finder->functions) {
+		for (uint32_t i = function->first_site; i < function->end_site; i++)
+			function->has_hidden_sites |= finder->sites.items[i].is_hidden &&
+						      finder->sites.items[i].callee != ELSEWHERE;
+	}
 }
 
 static bool is_mostly_frameless(const struct function *function)
@@ -159,6 +219,7 @@ static bool add_frameless(struct finder *finder, const struct pd_sighting *seen,
 static bool index_sightings(struct finder *finder)
 {
 	const struct pd_sightings *sightings = finder->sightings;
+	find_hidden_sites(finder);
 	for (uint32_t i = 0; i < sightings->list.count; i++) {
 		const struct pd_sighting *seen = &sightings->list.items[i];
 		finder->functions.items[seen->function].samples[seen->has_frame] += seen->samples;
@@ -346,12 +407,23 @@ static bool is_in_doubt(const struct finder *finder, const struct path *path, do
 	/* A few samples in a prologue add nothing to what the stacks of the others show. */
 	if (!goal->has_frame && !is_mostly_frameless(function))
 		return true;
-	if (last->callee != INDIRECT || is_in_its_slot || entries >= ENTRIES_TO_BE_SAMPLED)
+	if (last->callee != INDIRECT || is_in_its_slot || entries >= PD_ENTRIES_TO_BE_SAMPLED)
 		return false;
+	const size_t own = finder->graph->functions.count;
 	return (path->misfits && function->slot) ||
-	       (goal->function < finder->graph->functions.count &&
-		pd_u64map_get(&finder->unseen_jumps,
-			      finder->graph->functions.items[goal->function].start) == 1);
+	       pd_u64map_get(&finder->unseen_jumps, function->key) == 1 ||
+	       (goal->function >= own &&
+		finder->sightings->outside.functions.items[goal->function - own].is_jumped_to);
+}
+
+static bool find_unseen_jumps(struct finder *finder)
+{
+	pd_vec_each(function, &finder->functions) {
+		if (!pd_u64map_at(&finder->unseen_jumps, function->key))
+			return false;
+	}
+	pd_mark_unseen_jumps(finder->graph, finder->code, &finder->unseen_jumps);
+	return true;
 }
 
 static bool has_indirect_step(const struct finder *finder, const struct path *path)
@@ -371,8 +443,8 @@ static bool find_route(struct finder *finder, const struct pd_sighting *seen,
 	const double entries = entries_of(finder, seen);
 	const struct path *path = choose(finder, entries);
 	if (path && has_indirect_step(finder, path)) {
-		if (entries < ENTRIES_TO_BE_SAMPLED && !finder->unseen_jumps.count &&
-		    !pd_find_unseen_jumps(finder->graph, finder->code, &finder->unseen_jumps))
+		if (entries < PD_ENTRIES_TO_BE_SAMPLED && !finder->unseen_jumps.count &&
+		    !find_unseen_jumps(finder))
 			return false;
 		path = is_in_doubt(finder, path, entries) ? NULL : path;
 	}
@@ -398,7 +470,8 @@ bool pd_routes_find(const struct pd_flow_graph *graph, const struct pd_sightings
 				     .code = code,
 				     .work_left = PD_MAX_TAIL_CALL_STEPS };
 	ret->of_sightings = pd_alloc_array(sightings->list.count, sizeof(*ret->of_sightings));
-	if (!ret->of_sightings || !add_graph(&finder) || !index_sightings(&finder))
+	if (!ret->of_sightings || !add_graph(&finder) || !add_outside(&finder) ||
+	    !index_sightings(&finder))
 		return false;
 	for (size_t i = 0; i < sightings->list.count; i++) {
 		if (!find_route(&finder, &sightings->list.items[i], ret, &ret->of_sightings[i]))

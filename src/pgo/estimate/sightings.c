@@ -1,6 +1,7 @@
 #include "pgo/estimate/sightings.h"
 
 #include "base/numbering.h"
+#include "pgo/estimate/callees.h"
 
 /* A stack that was cut short also shows no caller, so a few samples without one prove nothing. */
 #define MIN_SHARE_WITHOUT_CALLER 0.05
@@ -55,11 +56,8 @@ static bool add_contexts(const struct pd_flow_graph *graph, const struct pd_samp
 	for (size_t i = 1; i < samples->contexts.count; i++) {
 		const struct pd_context *context = &samples->contexts.items[i];
 		contexts[i].call = call_at(graph, context->call);
-		if (contexts[i].call == PD_NONE) {
-			if (contexts[context->parent].call != PD_NONE)
-				sightings->leads_elsewhere[contexts[context->parent].call] = true;
+		if (contexts[i].call == PD_NONE)
 			continue;
-		}
 		contexts[i].sighting =
 			add_own(sightings, graph, context->parent,
 				pd_flow_instruction_at(graph, context->call), contexts[i].samples);
@@ -78,12 +76,8 @@ static bool add_hits(const struct pd_flow_graph *graph, const struct pd_samples 
 		if (!i || hit->address != hit[-1].address)
 			at = pd_flow_instruction_at(graph, hit->address);
 		sightings->hits[i].sighting = PD_NONE;
-		if (!at) {
-			if (sightings->contexts[hit->context].call != PD_NONE)
-				sightings->leads_elsewhere[sightings->contexts[hit->context].call] =
-					true;
+		if (!at)
 			continue;
-		}
 		sightings->hits[i] =
 			(struct pd_sighted_hit){ at->block, add_own(sightings, graph, hit->context,
 								    at, (double)hit->count) };
@@ -91,6 +85,39 @@ static bool add_hits(const struct pd_flow_graph *graph, const struct pd_samples 
 			return false;
 	}
 	return true;
+}
+
+/*
+ * If a call of one of the graph's functions is followed by another binary's function of the same
+ * name, the loader has bound the name to that one.
+ */
+static bool add_outside_frames(struct pd_flow_graph *graph, const struct pd_samples *samples,
+			       struct pd_sightings *sightings)
+{
+	const struct pd_outside *outside = &sightings->outside;
+	PD_FREE bool *is_interposed = pd_alloc_array(graph->functions.count, sizeof(bool));
+	for (size_t i = 0; is_interposed && i < samples->outside_frames.count; i++) {
+		const struct pd_outside_frame *frame = &samples->outside_frames.items[i];
+		const struct pd_outside_place place = outside->frames[i];
+		const uint32_t call = call_at(graph, frame->call);
+		if (call == PD_NONE)
+			continue;
+		sightings->leads_elsewhere[call] |= place.function == PD_NONE;
+		if (place.function == PD_NONE)
+			continue;
+		const uint32_t function = (uint32_t)graph->functions.count + place.function;
+		if (add(sightings, (struct pd_sighting){ call, function, place.has_frame,
+							 frame->samples }) == PD_NONE)
+			return false;
+		const uint32_t callee = graph->calls.items[call].callee;
+		if (callee != PD_NONE && !is_interposed[callee])
+			is_interposed[callee] = pd_bytes_equal(
+				pd_callee_at(&samples->code, frame->call).name,
+				outside->functions.items[place.function].symbol->name);
+	}
+	if (is_interposed)
+		pd_flow_interpose(graph, &samples->code, is_interposed);
+	return is_interposed;
 }
 
 static bool may_call_itself(const struct pd_flow_graph *graph, uint32_t number)
@@ -160,8 +187,10 @@ struct pd_error *pd_sightings_find(struct pd_flow_graph *graph, const struct pd_
 	ret->contexts = pd_alloc_array(samples->contexts.count + 1, sizeof(*ret->contexts));
 	ret->hits = pd_alloc_array(samples->hits.count, sizeof(*ret->hits));
 	ret->leads_elsewhere = pd_alloc_array(graph->calls.count, sizeof(*ret->leads_elsewhere));
+	PD_TRY(pd_outside_find(samples, &ret->outside));
 	if (!ret->contexts || !ret->hits || !ret->leads_elsewhere ||
-	    !add_contexts(graph, samples, ret) || !add_hits(graph, samples, ret))
+	    !add_contexts(graph, samples, ret) || !add_hits(graph, samples, ret) ||
+	    !add_outside_frames(graph, samples, ret))
 		return pd_no_memory();
 	if (skips_no_calls(graph, ret)) {
 		pd_vec_each(seen, &ret->list)

@@ -118,17 +118,7 @@ static bool find_tail_callees(const struct pd_memprof_link *link, struct pd_u64m
 		      pd_vec_push(&entries, (struct pd_keyed){ symbol->address, entry })))
 			return false;
 	}
-	uint64_t end = 0;
-	pd_vec_each(start, &linkage->symbols->by_address) {
-		const struct pd_symbol *symbol = &linkage->symbols->list.items[start->index];
-		if (symbol->address < end || pd_is_stub_name(symbol->name))
-			continue;
-		end = symbol->address + symbol->size;
-		pd_mark_tail_callees(
-			linkage,
-			pd_code_in(&linkage->arch, linkage->elf, symbol->address, symbol->size),
-			&functions);
-	}
+	pd_mark_all_tail_callees(linkage, &functions);
 	pd_vec_each(entry, &entries) {
 		if (pd_u64map_get(&functions, entry->key) == 1)
 			pd_u64map_find(ret, link->entry_guids.items[entry->index])->value = 1;

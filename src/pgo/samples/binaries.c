@@ -39,6 +39,7 @@ static struct pd_error *describe(struct pd_binaries *binaries, struct pd_binary 
 		.is_kernel = pd_is_kernel_image(elf),
 		.has_probes = pd_binary_holder(binary, PD_PROBE_SECTION),
 		.has_dwarf = pd_binary_holder(binary, ".debug_info"),
+		.is_stripped = !pd_elf_find(elf, ".symtab", NULL),
 	};
 	return entry.path && entry.real_path && pd_vec_push(&binaries->list, entry)
 		       ? NULL

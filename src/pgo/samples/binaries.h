@@ -61,6 +61,7 @@ struct pd_sampled_binary {
 	struct pd_build_id build_id;
 	bool is_given, is_named; /* by the user, and not just by its directory */
 	bool is_kernel, has_probes, has_dwarf;
+	bool is_stripped; /* the file itself has no symbol table */
 	bool is_counted;
 	struct pd_binary *binary;   /* NULL until it is needed */
 	struct pd_samples *samples; /* NULL until a file is tied to it, and unless it is_counted */

@@ -2,9 +2,11 @@
 
 #include "object/names/suffixes.h"
 
-static bool is_whole_function(struct pd_bytes name)
+bool pd_can_be_callee(const struct pd_symbol *symbol)
 {
-	return !pd_fragment_parent(name).size && !pd_is_coroutine_part(name);
+	const struct pd_bytes name = symbol->name;
+	return symbol->size && !pd_fragment_parent(name).size && !pd_is_coroutine_part(name) &&
+	       !pd_is_stub_name(name) && !pd_is_return_thunk(name);
 }
 
 static struct pd_branch_callee own_callee(const struct pd_instructions *code, uint64_t address,
@@ -12,7 +14,7 @@ static struct pd_branch_callee own_callee(const struct pd_instructions *code, ui
 {
 	const struct pd_code_region *region = pd_region_at(&code->map, address);
 	const struct pd_symbol *symbol = region && region->start == address ? region->symbol : NULL;
-	return symbol && symbol->size && is_whole_function(symbol->name) && !pd_is_stub(region)
+	return symbol && pd_can_be_callee(symbol) && !pd_is_plt(region)
 		       ? (struct pd_branch_callee){ symbol, symbol->name, is_entered }
 		       : (struct pd_branch_callee){ 0 };
 }
@@ -21,12 +23,15 @@ struct pd_branch_callee pd_callee_of_branch(const struct pd_samples *samples,
 					    const struct pd_count *branch)
 {
 	const struct pd_instructions *code = &samples->code;
+	if (branch->callee)
+		return (struct pd_branch_callee){
+			.name = samples->outside_callees.items[branch->callee - 1]
+		};
 	const struct pd_code_region *region =
 		branch->to == PD_EXTERNAL ? NULL : pd_region_at(&code->map, branch->to);
 	if (region && (branch->from == PD_EXTERNAL || !pd_is_stub(region)))
 		return own_callee(code, branch->to, true);
-	const struct pd_callee callee = pd_callee_of(
-		&code->linkage, pd_instruction_at(&code->arch, code->elf, branch->from));
+	const struct pd_callee callee = pd_callee_at(code, branch->from);
 	if (callee.symbol)
 		return own_callee(code, callee.symbol->address, false);
 	return (struct pd_branch_callee){ .name = callee.is_in_runtime ? (struct pd_bytes){ 0 }

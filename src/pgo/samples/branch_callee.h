@@ -9,10 +9,12 @@ struct pd_branch_callee {
 	bool is_entered;		/* `symbol` is known to have run, and was not interposed */
 };
 
+/** A fragment, a part of a coroutine and a stub cannot. */
+bool pd_can_be_callee(const struct pd_symbol *symbol);
+
 /**
- * A fragment, a part of a coroutine and a stub are no callees. Nor is a function of the C or C++
- * runtime: the compiler picks its name only after it has read the profile, as puts for printf, and
- * would take the call for a stale one.
+ * A function of the C or C++ runtime is not named: the compiler picks its name only after it has
+ * read the profile, as puts for printf, and would take the call for a stale one.
  */
 struct pd_branch_callee pd_callee_of_branch(const struct pd_samples *samples,
 					    const struct pd_count *branch);

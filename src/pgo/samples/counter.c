@@ -179,6 +179,8 @@ static enum pd_drop_reason count_hit(struct pd_counter *counter, struct pd_tally
 	const uint32_t context = raw->frame_count > 1 && !has_branches && !is_mismatch
 					 ? pd_context_of_stack(&tally->sums, sample)
 					 : 0;
+	if (context)
+		pd_note_outside_frames(&tally->sums, sample);
 	if (offset == PD_EXTERNAL && !is_mismatch) {
 		/* The sample is not in the binary, but its stack shows that a call there ran. */
 		if (context)

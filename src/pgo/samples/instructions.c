@@ -104,9 +104,12 @@ static void decode_region(struct pd_instructions *code, const struct pd_code_reg
 	if (is_plt)
 		return;
 	const bool is_function = region->symbol && region->symbol->size;
+	const bool passes_on =
+		pd_is_plt(region) || (region->symbol && pd_is_stub_name(region->symbol->name));
 	pd_code_each(instruction, bytes) {
 		uint8_t *mark = marks + (instruction.address - region->start);
-		*mark = (uint8_t)(PD_MARK_START | instruction.kind);
+		*mark = (uint8_t)(PD_MARK_START | instruction.kind |
+				  (passes_on ? PD_MARK_PASSES_ON : 0));
 		if (instruction.kind == PD_INSN_RETURN)
 			*previous |= PD_MARK_FRAMELESS;
 		if (instruction.kind == PD_INSN_RETURN || (is_function && previous == marks))

@@ -12,13 +12,14 @@
 /** The offset that stands for all code that is not this file's own. */
 #define PD_EXTERNAL 0u
 
-/* A mark is one of the first four, or PD_MARK_START with a kind and perhaps PD_MARK_FRAMELESS. */
+/* A mark is one of the first four, or PD_MARK_START with a kind and perhaps flags. */
 enum {
 	PD_MARK_UNKNOWN, /* not yet decoded */
 	PD_MARK_NOT_CODE,
 	PD_MARK_STUB,		  /* the PLT counts as part of the library that it leads to */
 	PD_MARK_INSIDE,		  /* a byte of an instruction other than its first */
 	PD_MARK_KIND = 0x07,	  /* the bits that hold an enum pd_instruction_kind */
+	PD_MARK_PASSES_ON = 0x20, /* in a thunk, a veneer, or a PLT that counts as own code */
 	PD_MARK_FRAMELESS = 0x40, /* in a prologue or epilogue, where a call stack is unreliable */
 	PD_MARK_START = 0x80,	  /* the first byte of an instruction */
 };
@@ -42,6 +43,12 @@ struct pd_instructions {
 PD_MUST_USE struct pd_error *pd_instructions_init(struct pd_binary *binary,
 						  struct pd_instructions *ret);
 void pd_instructions_deinit(struct pd_instructions *code);
+
+/** Where the call or jump at `address` goes. */
+static inline struct pd_callee pd_callee_at(const struct pd_instructions *code, uint64_t address)
+{
+	return pd_callee_of(&code->linkage, pd_instruction_at(&code->arch, code->elf, address));
+}
 
 /** Whether the region is the PLT, a thunk or a veneer, and so neither a caller nor a callee. */
 static inline bool pd_is_stub(const struct pd_code_region *region)

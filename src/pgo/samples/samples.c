@@ -78,6 +78,8 @@ void pd_samples_rescale(struct pd_samples *samples, uint64_t count, uint64_t wei
 	rescale_counts(&samples->runs, count, weight);
 	rescale_counts(&samples->branches, count, weight);
 	rescale_hits(&samples->hits, count, weight);
+	pd_vec_each(frame, &samples->outside_frames)
+		frame->samples *= (double)count / (double)weight;
 }
 
 void pd_samples_destroy(struct pd_samples *samples)
@@ -90,5 +92,7 @@ void pd_samples_destroy(struct pd_samples *samples)
 	pd_vec_free(&samples->hits);
 	pd_vec_free(&samples->places);
 	pd_vec_free(&samples->contexts);
+	pd_vec_free(&samples->outside_frames);
+	pd_vec_free(&samples->outside_callees);
 	free(samples);
 }

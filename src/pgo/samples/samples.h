@@ -23,6 +23,8 @@ struct pd_count {
 	uint64_t from, to; /* addresses, or PD_EXTERNAL for a place outside the binary */
 	uint64_t count;
 	uint32_t context;
+	uint32_t
+		callee; /* of a branch to PD_EXTERNAL: 0, or 1 plus an index of `outside_callees` */
 };
 
 struct pd_counts {
@@ -54,6 +56,14 @@ struct pd_hits {
 struct pd_context {
 	uint64_t call; /* the address of the call instruction */
 	uint32_t parent;
+};
+
+/** A place outside the binary that comes right after one of its calls on the stacks of hits. */
+struct pd_outside_frame {
+	uint64_t call;
+	struct pd_file_place place; /* the sampled instruction, or the last byte of a call */
+	double samples;
+	bool is_innermost;
 };
 
 /** Why a sample was not counted. pd_drop_reason_text describes each. */
@@ -107,6 +117,8 @@ struct pd_samples {
 	 */
 	struct pd_hits places;
 	PD_VEC(struct pd_context) contexts; /* a parent comes before its children */
+	PD_VEC(struct pd_outside_frame) outside_frames;
+	PD_VEC(struct pd_bytes) outside_callees; /* names that `binaries` owns */
 	struct pd_sample_summary summary;
 };
 

@@ -1,5 +1,8 @@
 #include "pgo/samples/sums.h"
 
+#include "pgo/samples/branch_callee.h"
+#include "pgo/samples/other_binaries.h"
+
 struct pd_sums pd_sums_into(struct pd_samples *samples)
 {
 	return (struct pd_sums){
@@ -22,27 +25,36 @@ static void forget_keys(struct pd_sums *sums)
 	pd_u64map_deinit(&sums->by_call);
 	pd_u64map_deinit(&sums->by_hit);
 	pd_u64map_deinit(&sums->by_place);
-	sums->by_call = sums->by_hit = sums->by_place = (struct pd_u64map){ 0 };
+	pd_u64map_deinit(&sums->by_outside_frame);
+	sums->by_call = sums->by_hit = sums->by_place = sums->by_outside_frame =
+		(struct pd_u64map){ 0 };
 }
 
 void pd_sums_deinit(struct pd_sums *sums)
 {
 	table_deinit(&sums->runs);
 	table_deinit(&sums->branches);
+	pd_vec_free(&sums->outside);
+	pd_u64map_deinit(&sums->by_outside);
 	forget_keys(sums);
 }
 
-/* Whether the instruction at `from` is a branch and, if it is a direct one, leads to `to`. */
+/*
+ * Whether the instruction at `from` is a branch and, if it is a direct one, leads to `to`, perhaps
+ * by way of stubs. Linux replaces the call of a thunk by a call of the callee itself.
+ */
 static bool can_branch(const struct pd_instructions *code, uint32_t from, uint32_t to)
 {
-	if (from == PD_EXTERNAL)
+	if (from == PD_EXTERNAL || to == PD_EXTERNAL || to >= code->size)
 		return true;
-	const uint64_t address = pd_address_of_offset(code, from);
 	const struct pd_instruction instruction =
-		pd_instruction_at(&code->arch, code->elf, address);
-	return pd_has_target(instruction.kind)
-		       ? instruction.target == pd_address_of_offset(code, to)
-		       : instruction.kind != PD_INSN_OTHER;
+		pd_instruction_at(&code->arch, code->elf, pd_address_of_offset(code, from));
+	const uint64_t address = pd_address_of_offset(code, to);
+	if (!pd_has_target(instruction.kind) || instruction.target == address)
+		return instruction.kind != PD_INSN_OTHER;
+	const struct pd_callee callee = pd_callee_of(&code->linkage, instruction);
+	return pd_is_open(callee) || (callee.symbol && callee.symbol->address == address) ||
+	       (callee.route != PD_ROUTE_DIRECT && (code->marks[to] & PD_MARK_PASSES_ON));
 }
 
 static struct pd_ends *add_ends(struct pd_sums *sums, struct pd_count_table *table, uint32_t from,
@@ -92,7 +104,7 @@ bool pd_sums_count_slowly(struct pd_sums *sums, struct pd_count_table *table, ui
 	if (ends && !ends->is_possible)
 		return false;
 	if (ends && (ends->context == context ||
-		     enter_context(table, ends, (struct pd_count){ from, to, 0, context })))
+		     enter_context(table, ends, (struct pd_count){ from, to, 0, context, 0 })))
 		pd_saturating_add(&table->counts->items[ends->count].count, count);
 	else
 		sums->out_of_memory = true;
@@ -134,11 +146,36 @@ void pd_sums_place(struct pd_sums *sums, uint32_t offset, uint64_t count)
 	sums->out_of_memory |= !add_hit(&sums->samples->places, &sums->by_place, 0, offset, count);
 }
 
+uint32_t pd_sums_outside(struct pd_sums *sums, struct pd_file_place place)
+{
+	if (place.file == PD_NONE)
+		return PD_EXTERNAL;
+	const uint32_t number = pd_vec_find_or_add(&sums->outside, &sums->by_outside,
+						   pd_pair(place.file, place.offset), place);
+	const uint32_t first = sums->samples->code.size;
+	sums->out_of_memory |= number >= PD_NONE - first;
+	return sums->out_of_memory ? PD_EXTERNAL : first + number;
+}
+
+void pd_sums_outside_frame(struct pd_sums *sums, struct pd_outside_frame frame)
+{
+	struct pd_samples *samples = sums->samples;
+	const double added = frame.samples;
+	frame.samples = 0;
+	const uint32_t number = pd_vec_find_or_add(
+		&samples->outside_frames, &sums->by_outside_frame,
+		pd_pair((uint32_t)frame.call, pd_sums_outside(sums, frame.place)), frame);
+	if (number == PD_NONE)
+		sums->out_of_memory = true;
+	else
+		samples->outside_frames.items[number].samples += added;
+}
+
 void pd_sums_forget_hits(struct pd_sums *sums)
 {
 	struct pd_samples *samples = sums->samples;
 	forget_keys(sums);
-	samples->hits.count = samples->places.count = 0;
+	samples->hits.count = samples->places.count = samples->outside_frames.count = 0;
 	samples->contexts.count = PD_MIN(samples->contexts.count, 1);
 }
 
@@ -148,6 +185,39 @@ static void finish_counts(const struct pd_instructions *code, struct pd_counts *
 		count->from = pd_address_of_offset(code, (uint32_t)count->from);
 		count->to = pd_address_of_offset(code, (uint32_t)count->to);
 	}
+}
+
+/* Gives a branch to a numbered place the name of the function that starts there, if it has one. */
+static struct pd_error *name_callee(const struct pd_sums *sums, struct pd_count *branch)
+{
+	struct pd_samples *samples = sums->samples;
+	struct pd_located callee;
+	PD_TRY(pd_locate_other_function(
+		samples, sums->outside.items[branch->to - samples->code.size], &callee));
+	branch->to = PD_EXTERNAL;
+	if (!callee.function || callee.function->address != callee.address)
+		return NULL;
+	branch->callee = (uint32_t)samples->outside_callees.count + 1;
+	return pd_vec_push(&samples->outside_callees, callee.function->name) ? NULL
+									     : pd_no_memory();
+}
+
+/* As in llvm-profgen, a branch out of the binary is left out, unless here its callee is known. */
+static struct pd_error *finish_branches(const struct pd_sums *sums)
+{
+	struct pd_samples *samples = sums->samples;
+	pd_vec_each(branch, &samples->branches) {
+		if (branch->to >= samples->code.size)
+			PD_TRY(name_callee(sums, branch));
+	}
+	finish_counts(&samples->code, &samples->branches);
+	size_t kept = 0;
+	pd_vec_each(branch, &samples->branches) {
+		if (branch->to != PD_EXTERNAL || pd_callee_of_branch(samples, branch).name.size)
+			samples->branches.items[kept++] = *branch;
+	}
+	samples->branches.count = kept;
+	return NULL;
 }
 
 static bool finish_hits(const struct pd_instructions *code, struct pd_hits *hits)
@@ -163,7 +233,9 @@ struct pd_error *pd_sums_finish(struct pd_sums *sums)
 {
 	struct pd_samples *samples = sums->samples;
 	finish_counts(&samples->code, &samples->runs);
-	finish_counts(&samples->code, &samples->branches);
+	PD_TRY(finish_branches(sums));
+	pd_vec_each(frame, &samples->outside_frames)
+		frame->call = pd_address_of_offset(&samples->code, (uint32_t)frame->call);
 	pd_vec_each(context, &samples->contexts)
 		context->call = pd_address_of_offset(&samples->code, (uint32_t)context->call);
 	return !sums->out_of_memory && finish_hits(&samples->code, &samples->hits) &&

@@ -28,7 +28,9 @@ struct pd_count_table {
 struct pd_sums {
 	struct pd_samples *samples;
 	struct pd_count_table runs, branches;
-	struct pd_u64map by_call, by_hit, by_place;
+	struct pd_u64map by_call, by_hit, by_place, by_outside_frame;
+	PD_VEC(struct pd_file_place) outside; /* see pd_sums_outside */
+	struct pd_u64map by_outside;
 	bool out_of_memory;
 };
 
@@ -55,8 +57,16 @@ uint32_t pd_sums_context(struct pd_sums *sums, uint32_t parent, uint32_t call);
 void pd_sums_hit(struct pd_sums *sums, uint32_t context, uint32_t offset, uint64_t count);
 void pd_sums_place(struct pd_sums *sums, uint32_t offset, uint64_t count);
 
+/** A number for a place in another file, which lies past all offsets and can end a branch. */
+uint32_t pd_sums_outside(struct pd_sums *sums, struct pd_file_place place);
+/** The frame's `call` is an offset. */
+void pd_sums_outside_frame(struct pd_sums *sums, struct pd_outside_frame frame);
+
 /** Forgets the hits, with their places and contexts. No run or branch may have been counted. */
 void pd_sums_forget_hits(struct pd_sums *sums);
 
-/** Turns offsets into addresses, and sorts. Nothing can be added after it. */
+/**
+ * Turns offsets into addresses, names the callees in other binaries, and sorts. Nothing can be
+ * added after it.
+ */
 PD_MUST_USE struct pd_error *pd_sums_finish(struct pd_sums *sums);

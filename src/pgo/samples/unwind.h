@@ -8,26 +8,14 @@
  * run before that branch is in the context [main calls f].
  */
 #pragma once
+#include "pgo/samples/sample.h"
 #include "pgo/samples/sums.h"
 
-/** Offsets of instructions, or PD_EXTERNAL. */
-struct pd_branch {
-	uint32_t from, to;
-	struct pd_file_place outside; /* of the end that is PD_EXTERNAL; unset if neither is */
-};
-
-struct pd_sample {
-	PD_VEC(struct pd_branch) branches;   /* newest first; each has an end in the binary */
-	PD_VEC(uint32_t) stack;		     /* the instruction, then return addresses outwards */
-	PD_VEC(struct pd_file_place) places; /* of each of those, in whichever file */
-	uint64_t repeat;		     /* how many equal samples it stands for */
-	uint64_t weight;		   /* the sum of their periods, which is what is counted */
-	struct pd_sample_summary *summary; /* counts what contradicts the instructions */
-};
-
 /** Counts the sample in the empty context. */
-void pd_count_flat(struct pd_sums *sums, const struct pd_sample *sample);
+void pd_count_flat(struct pd_sums *sums, struct pd_sample *sample);
 /** Replays the branches backwards from the call stack, which is not empty. */
-void pd_count_in_context(struct pd_sums *sums, const struct pd_sample *sample);
+void pd_count_in_context(struct pd_sums *sums, struct pd_sample *sample);
 /** The calls that led to the instruction, as far as the stack makes sense. */
 uint32_t pd_context_of_stack(struct pd_sums *sums, const struct pd_sample *sample);
+/** For a hit: notes each place outside the binary that comes right after one of its calls. */
+void pd_note_outside_frames(struct pd_sums *sums, const struct pd_sample *sample);

@@ -31,6 +31,7 @@ static void program_deinit(struct program *program)
 	pd_call_tree_deinit(&program->tree);
 	pd_vec_free(&program->samples.hits);
 	pd_vec_free(&program->samples.contexts);
+	pd_vec_free(&program->samples.outside_frames);
 	pd_vec_free(&program->samples.runs);
 	pd_vec_free(&program->samples.branches);
 }
@@ -152,7 +153,9 @@ PD_TEST(known_targets_leave_the_rest_of_a_call_to_unknown_ones)
 	PD_SCOPED(program) program = { 0 };
 	set_up(&program);
 	hit(&program, INDIRECT_CALL, OTHER + BODY, 50);
-	hit(&program, INDIRECT_CALL, PD_EXTERNAL, 50);
+	ck_assert(
+		pd_vec_push(&program.samples.outside_frames,
+			    (struct pd_outside_frame){ INDIRECT_CALL, { PD_NONE, 0 }, 50, true }));
 	write_counts(&program, false);
 	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, OTHER), 1000);
 	ck_assert_uint_eq(calls(&program, INDIRECT_CALL, PD_EXTERNAL), 3000);

@@ -1,0 +1,12 @@
+/*
+ * A call through the PLT, a veneer or a thunk is recorded as several branches. This joins them, so
+ * that "call -> stub" and "stub -> f" count as the one branch "call -> f".
+ */
+#pragma once
+#include "pgo/samples/sample.h"
+
+/** Rewrites the sample's branches. At least one stays. */
+void pd_join_stubs(struct pd_samples *samples, struct pd_sample *sample);
+
+/** Whether an end of a branch that is PD_EXTERNAL lies in this binary's PLT. */
+bool pd_is_own_plt(struct pd_samples *samples, struct pd_file_place place);
