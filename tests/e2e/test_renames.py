@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from support import craft, probedump, run
+from support import craft, functions, probedump, run
 from support.craft import descriptor
 
 FLAGS = ["-O2", "-g", "-fpseudo-probe-for-profiling"]
@@ -151,3 +151,27 @@ def test_stored_checks_sum_to_the_whole(tmp_path):
     assert ratios("--total", "--fail-if=lost-samples>27%", stage)["lost-samples"] == (27, 100)
     probedump("--total", "--fail-if=lost-samples>=27%", stage, status=1)
     probedump("--store-check", "--in-place", stage, status=2)
+
+
+def test_the_linkers_choice_of_an_inline_function_hides_no_move(tmp_path, lbrtrace):
+    """shared calls the `low` of whichever file is linked first."""
+    header = """extern volatile int g;
+__attribute__((noinline)) static void low(int x) { if (x & 1) g = x; }
+__attribute__((noinline)) inline void shared(int x) { low(x); g++; }
+"""
+    sources = {name: header + f"""
+__attribute__((noinline)) static void own_{name}(int x) {{ while (x > 9) g = x /= 2; }}
+void {name}(int x) {{ own_{name}(x); shared(x); }}""" for name in "ab"}
+    sources["main"] = """volatile int g; void a(int), b(int);
+int main() { for (int i = 0; i < 99; i++) { a(i); b(i); } }"""
+    for folder, order in [("old", ["a", "b", "main"]), ("new", ["b", "a", "main"])]:
+        (tmp_path / folder).mkdir()
+        for name, text in sources.items():
+            (tmp_path / folder / f"{name}.cpp").write_text(text)
+        run("clang-22", *FLAGS, *(f"{folder}/{name}.cpp" for name in order), "-o",
+            f"{folder}/app", cwd=tmp_path)
+    run(lbrtrace, "-o", "trace", "old/app", cwd=tmp_path)
+    probedump("--samples=trace", "--profile", "old/app", "-o", "p", cwd=tmp_path)
+    probedump("--fix-profile=p", "new/app", "-o", "fixed", cwd=tmp_path)
+    own = {name for name in functions(tmp_path / "new/app") if "own_" in name}
+    assert len(own) == 2 and own <= set(totals(tmp_path / "fixed"))

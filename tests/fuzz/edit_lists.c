@@ -25,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	PD_FREE char *typed = strndup((const char *)data, size);
 	struct pd_condition condition;
 	if (typed && !pd_condition_parse(typed, &condition))
-		pd_condition_test(&condition,
-				  &(struct pd_gate_inputs){ .sums = &(struct pd_stat_sums){ 0 } });
+		pd_condition_test(
+			&condition,
+			&(struct pd_gate_inputs){ .sums = &(struct pd_stat_sums){ .modules = 0 } });
 	return 0;
 }

@@ -10,7 +10,10 @@
  *     profile   parse.__uniq.11 (checksum A)   emit.__uniq.11 (checksum B)
  *     build     parse.__uniq.42 (checksum A)   emit.__uniq.42 (checksum C)
  *
- * Here parse links 11 to 42, which also carries emit over, although emit was edited.
+ * Here parse links 11 to 42, which also carries emit over, although emit was edited. A static
+ * function of a header is in many files, and which of them a call reaches may be the linker's
+ * choice. So calls to a stem that several files have link only those files that nothing else has
+ * linked.
  *
  * It was renamed in the source. That is certain if an unchanged caller now calls the new name in
  * place of the old, and the new function alone has the old checksum, which is not a trivial one.
@@ -48,6 +51,7 @@ struct pd_new_function {
 struct pd_source_file {
 	struct pd_bytes suffix;
 	uint32_t link;
+	uint32_t weak_link; /* by calls to a stem that several files have */
 	bool is_old, is_new;
 };
 
@@ -137,7 +141,9 @@ static bool is_unique(uint32_t link)
 /* Sets `*ret` to the name's source file, if it has a suffix. False when memory runs out. */
 static bool add_file(struct pd_renames *renames, struct pd_bytes name, bool is_new, uint32_t *ret)
 {
-	const struct pd_source_file file = { .suffix = pd_unique_suffix(name), .link = PD_NONE };
+	const struct pd_source_file file = { .suffix = pd_unique_suffix(name),
+					     .link = PD_NONE,
+					     .weak_link = PD_NONE };
 	if (!file.suffix.size)
 		return true;
 	*ret = pd_vec_find_or_add(&renames->files, &renames->by_suffix, pd_guid(file.suffix), file);
@@ -155,12 +161,13 @@ static bool may_have_moved(const struct pd_renames *renames, uint32_t file)
 	       renames->files.items[file].is_old != renames->files.items[file].is_new;
 }
 
-static void link_files(struct pd_renames *renames, uint32_t old, uint32_t new)
+static void link_files(struct pd_renames *renames, uint32_t old, uint32_t new, bool is_weak)
 {
-	if (may_have_moved(renames, old) && may_have_moved(renames, new)) {
-		add_link(&renames->files.items[old].link, new);
-		add_link(&renames->files.items[new].link, old);
-	}
+	if (!may_have_moved(renames, old) || !may_have_moved(renames, new))
+		return;
+	struct pd_source_file *from = &renames->files.items[old], *to = &renames->files.items[new];
+	add_link(is_weak ? &from->weak_link : &from->link, new);
+	add_link(is_weak ? &to->weak_link : &to->link, old);
 }
 
 static uint64_t stem_key(struct pd_bytes name, uint64_t guid)
@@ -241,7 +248,8 @@ static bool link_by_stems(struct pd_renames *renames)
 	pd_vec_each(key, &keys) {
 		const uint32_t old = pd_u64map_get(&olds, *key), new = pd_u64map_get(&news, *key);
 		if (is_unique(old) && is_unique(new))
-			link_files(renames, renames->olds[old].file, renames->news.items[new].file);
+			link_files(renames, renames->olds[old].file, renames->news.items[new].file,
+				   false);
 	}
 	return true;
 }
@@ -261,8 +269,12 @@ static void link_callee(struct pd_renames *renames, uint32_t old, uint64_t calle
 	struct pd_new_function *to = &renames->news.items[new];
 	add_link(&from->link, new);
 	add_link(&to->link, old);
-	if (have_one_stem(renames->profile->names.items[old].text, to->desc.name))
-		link_files(renames, from->file, to->file);
+	if (!have_one_stem(renames->profile->names.items[old].text, to->desc.name))
+		return;
+	const uint64_t stem = stem_key(to->desc.name, to->desc.guid);
+	const size_t namesakes = pd_vec_count_up_to(&renames->by_stem, stem) -
+				 pd_vec_count_below(&renames->by_stem, stem);
+	link_files(renames, from->file, to->file, namesakes > 1);
 }
 
 static bool is_unchanged(const struct pd_renames *renames, const struct pd_profile_frame *frame)
@@ -345,10 +357,13 @@ struct pd_error *pd_renames_match(struct pd_renames *renames, const struct pd_bi
 	renames->has_compared_calls = files;
 	for (size_t i = 0; files && calls.list.count && i < files->count; i++)
 		PD_TRY(link_by_calls(renames, &calls, files->items[i]));
+	pd_vec_each(file, &renames->files)
+		file->link = file->link == PD_NONE ? file->weak_link : file->link;
 	return NULL;
 }
 
-/* Whether it is certain that the file moved, which takes the links of both sides to be unique. */
+/* Whether it is certain that the file moved, which takes the two files to link only to each other.
+ */
 static enum pd_rename_verdict verdict_on_move(const struct pd_renames *renames, uint32_t file)
 {
 	if (!may_have_moved(renames, file) || !renames->files.items[file].is_old)
@@ -356,8 +371,8 @@ static enum pd_rename_verdict verdict_on_move(const struct pd_renames *renames, 
 	const uint32_t link = renames->files.items[file].link;
 	if (link == PD_NONE)
 		return PD_RENAME_UNCONFIRMED;
-	return is_unique(link) && is_unique(renames->files.items[link].link) ? PD_RENAME_CERTAIN
-									     : PD_RENAME_AMBIGUOUS;
+	return is_unique(link) && renames->files.items[link].link == file ? PD_RENAME_CERTAIN
+									  : PD_RENAME_AMBIGUOUS;
 }
 
 /* Of several functions with the stem, it prefers one that has the checksum too. */

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "object/elf/producer.h"
+#include "stats/lto.h"
 
 const char *pd_change_name(enum pd_function_change_kind kind)
 {
@@ -32,9 +33,7 @@ static struct pd_error *open_build(struct pd_build *build)
 		return NULL;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(binary, &stats));
-	/* The functions can still be compared, so wrong stats are only left out. */
-	if (stats->has_repeats_left)
-		return NULL;
+	PD_TRY(pd_require_counted_once(stats, pd_binary_elf(binary)->path));
 	return pd_stat_sums_add(&build->sums, stats, 0, stats->modules.count);
 }
 
