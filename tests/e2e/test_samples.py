@@ -18,9 +18,14 @@ def profile(program, trace, kind="flat", **options):
 @pytest.mark.parametrize("trace, kind",
                          [("lbr", "flat"), ("hybrid", "flat"), ("hybrid", "context"),
                           ("data", "context")])
-def test_profile_is_llvm_profgens(case, name, trace, kind):
+def test_profile_is_llvm_profgens(case, tmp_path, name, trace, kind):
     program = case("traces") / name
-    result = probedump(f"--samples={program}.{trace}", f"--profile={kind}", program)
+    arguments = f"--samples={program}.{trace}", f"--profile={kind}", program
+    if "-fs" in name:  # which only extbinary can hold
+        probedump(*arguments, "-o", tmp_path / "p")
+        result = run("llvm-profdata-22", "merge", "--sample", "--text", tmp_path / "p", "-o", "-")
+    else:
+        result = probedump(*arguments)
     assert result.lines == program.with_suffix(f".{kind}").read_text().splitlines()
 
 
