@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ..corpus import ROOT, run
 from ..job import Bench, Result, Table, job
-from ..pgo import references
+from ..pgo import references, truth
 from ..pgo.program import HELD_OUT, Program, overlap, programs, speed_ups
 
 TURNS_PER_RUN = 15
@@ -29,6 +30,33 @@ def overlap_with_exact_counts(bench: Bench, _: Path) -> Table:
     return Table([line("overlap with callgrind", ["probedump", "simplest"]),
                   *(line(name, [f"{share:.1%}" for share in row]) for name, row in rows.items())],
                  {f"{left:.2f} of the simplest estimate's error, at most 0.5": left <= 0.5})
+
+
+@job("timer-service", ["small"])
+def a_program_of_several_binaries(bench: Bench, _: Path) -> Table:
+    """The tests' program with callbacks, a plug-in, threads, an interpreter and recursion."""
+    # It is built in place, since the recordings name its files by their paths.
+    folder = bench.corpus.folder / "service"
+    if not (folder / "callgrind.out").exists():
+        run(ROOT / "tests/cases/service.sh", folder)
+    exact = truth.exact_counts(folder / "callgrind.out", {
+        name: references.output(bench.corpus["llvm-probes"], "tsv", folder / name)
+        for name in truth.SERVICE_BINARIES})
+
+    def score(recording: str, kind: str) -> truth.Score:
+        return truth.score(truth.profile_counts(references.output(
+            bench.corpus.probedump, f"--samples={folder / recording}", f"--profile={kind}",
+            "--profile-format=text", *(folder / name for name in truth.SERVICE_BINARIES))), exact)
+
+    with_stacks = {kind: score("stacks.data", kind) for kind in ("flat", "preinlined")}
+    rows = {**with_stacks, "flat, without -g": score("plain.data", "flat")}
+    return Table(
+        [line("against callgrind", ["overlap", "calls found", "invented"]),
+         *(line(name, [f"{share:.1%}" for share in (row.overlap, row.found, row.invented)])
+           for name, row in rows.items())],
+        {"overlap at least 79%": all(row.overlap >= 0.79 for row in rows.values()),
+         "with -g, at least 97% found": all(row.found >= 0.97 for row in with_stacks.values()),
+         "at most 1% invented": all(row.invented <= 0.01 for row in rows.values())})
 
 
 @job("timer-speed-up", ["small"])

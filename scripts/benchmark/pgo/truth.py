@@ -5,7 +5,7 @@ nothing to probedump. The benchmark and the end-to-end tests both use this file.
 """
 import collections
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,7 +51,10 @@ def callgrind_events(log: Path) -> Iterator[tuple[str, int, str | None, int]]:
             calls = int(value.split()[0])
         elif line.startswith("0x"):
             address, cost = (int(word, 0) for word in line.split())
-            yield (binary, address, None, cost) if calls is None else (binary, address, callee, calls)
+            if calls is None:
+                yield binary, address, None, cost
+            else:
+                yield binary, address, callee, calls
             calls = None
 
 
@@ -78,38 +81,37 @@ def exact_counts(log: Path, listings: Mapping[str, str]) -> Counts:
     probed = {function for function, _ in exact.probes}
     for binary, place, name, count in callgrind_events(log):
         if name is None:
-            exact.probes.update({probe: count * blocks[binary, place].count(probe)
-                                 for probe in blocks[binary, place]})
+            for probe in blocks[binary, place]:
+                exact.probes[probe] += count
         else:
-            exact.calls.update({(probe, guid(name)): count if guid(name) in probed else 0
-                                for probe in calls[binary, place]})
+            for probe in calls[binary, place]:
+                exact.calls[probe, guid(name)] += count if guid(name) in probed else 0
     return exact
 
 
-def profile_counts(profiles: Iterable[str]) -> Counts:
-    """Sums flat or nested text profiles. An inlined call counts as often as its callee's entry."""
+def profile_counts(profile: str) -> Counts:
+    """Sums a flat or nested text profile. An inlined call counts as often as its callee's entry."""
     counts = Counts()
-    for profile in profiles:
-        path: list[tuple[Probe | None, int]] = []  # the call site and the function at each depth
-        for line in profile.splitlines():
-            depth = len(line) - len(line.lstrip())
-            place, *words = line.split()
-            if depth == 0:
-                path = [(None, guid(line.rsplit(":", 2)[0]))]
-                continue
-            if place.startswith("!"):
-                continue
-            del path[depth:]
-            site, function = path[-1]
-            probe = function, int(place.rstrip(":").partition(".")[0])
-            if not words[0].isdigit():
-                path.append((probe, guid(words[0].rpartition(":")[0])))
-                continue
-            counts.probes[probe] += int(words[0])
-            if site and probe[1] == 1:
-                counts.calls[site, function] += int(words[0])
-            for name, _, count in (word.rpartition(":") for word in words[1:]):
-                counts.calls[probe, guid(name)] += int(count)
+    path: list[tuple[Probe | None, int]] = []  # the call site and the function at each depth
+    for line in profile.splitlines():
+        depth = len(line) - len(line.lstrip())
+        place, *words = line.split()
+        if depth == 0:
+            path = [(None, guid(line.rsplit(":", 2)[0]))]
+            continue
+        if place.startswith("!"):
+            continue
+        del path[depth:]
+        site, function = path[-1]
+        probe = function, int(place.rstrip(":").partition(".")[0])
+        if not words[0].isdigit():
+            path.append((probe, guid(words[0].rpartition(":")[0])))
+            continue
+        counts.probes[probe] += int(words[0])
+        if site and probe[1] == 1:
+            counts.calls[site, function] += int(words[0])
+        for name, _, count in (word.rpartition(":") for word in words[1:]):
+            counts.calls[probe, guid(name)] += int(count)
     return counts
 
 
