@@ -23,7 +23,8 @@ _probedump() {
 			--decode-discriminator= --encode-discriminator= --disassemble --annotate
 			--function= --demangle --line-numbers --per-module --total --nearest --load-address=
 			--echo --short-names --show-placement --debug-file= --debug-file-directory=
-			--set-stat= --add-stat= --remove-stat= --stats-from= --merge-stats --store-check --relocate=
+			--set-stat= --add-stat= --set-label=
+			--remove-stat= --stats-from= --merge-stats --store-check --relocate=
 			--probes-from= --pin --repair --drop-deleted --remove-probes --add-index --remove-index
 			--output= --in-place --force --dry-run --unmapped=
 			--verify --fail-if= --check-profile= --baseline= --diff=

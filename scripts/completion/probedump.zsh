@@ -23,6 +23,7 @@ _arguments -s -S \
 	'--debug-file-directory=[where to seek debug files]:directories:_dir_list' \
 	'*--set-stat=[make a key sum to N]:KEY=N:' \
 	'*--add-stat=[add N to a key]:KEY=N:' \
+	'*--set-label=[store text among the stats]:KEY=TEXT:' \
 	'*--remove-stat=[remove a key]:key:' \
 	'*--stats-from=[set the stats in a file]:file:_files' \
 	'--store-check[keep the result of --check-profile in the stats]' \

@@ -38,15 +38,22 @@ void probedump_edit_free(probedump_edit *edit)
 	free(edit);
 }
 
+static probedump_error *add_edit(probedump_edit *edit, struct pd_stat_edit own)
+{
+	const char *why = pd_stat_edit_check(&own);
+	return pd_api_result(NULL, why ? pd_api_misuse(why) : pd_stat_edits_add(&edit->stats, own));
+}
+
 static probedump_error *edit_stat(probedump_edit *edit, enum pd_stat_action action, const char *key,
 				  uint64_t value)
 {
-	const struct pd_stat_edit own = { .action = action,
-					  .key = pd_bytes_of(key),
-					  .value = value };
-	const bool is_key = own.key.size && own.key.size <= PD_MAX_NAME_BYTES;
-	return pd_api_result(NULL, is_key ? pd_stat_edits_add(&edit->stats, own)
-					  : pd_api_misuse("a key has from 1 byte to 1 MiB"));
+	return add_edit(edit, (struct pd_stat_edit){ action, pd_bytes_of(key), .value = value });
+}
+
+probedump_error *probedump_edit_set_label(probedump_edit *edit, const char *key, const char *text)
+{
+	return add_edit(edit, (struct pd_stat_edit){ PD_STAT_SET_LABEL, pd_bytes_of(key),
+						     .label = pd_bytes_of(text) });
 }
 
 probedump_error *probedump_edit_set_stat(probedump_edit *edit, const char *key, uint64_t sum)

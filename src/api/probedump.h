@@ -66,6 +66,14 @@ typedef int probedump_stat_visitor(void *context, const char *key, size_t key_si
 
 probedump_error *probedump_each_stat(probedump_file *file, probedump_stat_visitor *visit,
 				     void *context);
+
+/* Neither string is ended by a 0. A key comes once for each different text that modules give it. */
+typedef int probedump_label_visitor(void *context, const char *key, size_t key_size,
+				    const char *text, size_t text_size);
+
+probedump_error *probedump_each_label(probedump_file *file, probedump_label_visitor *visit,
+				      void *context);
+
 /* `name` is such as "stale-samples". An unknown ratio is PROBEDUMP_ERROR_ABSENT, never 0/0. */
 probedump_error *probedump_ratio(probedump_file *file, const char *name, uint64_t *numerator,
 				 uint64_t *denominator);
@@ -150,6 +158,7 @@ void probedump_edit_free(probedump_edit *edit);
 
 probedump_error *probedump_edit_set_stat(probedump_edit *edit, const char *key, uint64_t sum);
 probedump_error *probedump_edit_add_stat(probedump_edit *edit, const char *key, uint64_t amount);
+probedump_error *probedump_edit_set_label(probedump_edit *edit, const char *key, const char *text);
 probedump_error *probedump_edit_remove_stat(probedump_edit *edit, const char *key);
 
 /* The file is not written if a condition, such as "stale-samples>5%", holds for the result. */

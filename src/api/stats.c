@@ -1,4 +1,4 @@
-/* The library's view of .llvm_stats: the sum of each key, and the ratios. */
+/* The library's view of .llvm_stats: the sum of each key, the labels and the ratios. */
 #include "api/file.h"
 #include "stats/lto.h"
 
@@ -40,6 +40,19 @@ probedump_error *probedump_each_stat(probedump_file *file, probedump_stat_visito
 				     void *context)
 {
 	return pd_api_result(file, each_stat(file, visit, context));
+}
+
+probedump_error *probedump_each_label(probedump_file *file, probedump_label_visitor *visit,
+				      void *context)
+{
+	PD_SCOPED(pd_stat_sums) sums = { 0 };
+	struct pd_error *error = sum_stats(file, &sums);
+	pd_vec_each(pair, &sums.labels) {
+		if (error || visit(context, (const char *)pair->key.data, pair->key.size,
+				   (const char *)pair->label.data, pair->label.size))
+			break;
+	}
+	return pd_api_result(file, error);
 }
 
 static struct pd_error *find_ratio(probedump_file *file, const char *name, uint64_t *numerator,

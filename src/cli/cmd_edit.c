@@ -24,7 +24,8 @@ struct edit_request {
 
 static bool is_inline_stat_edit(enum cli_option_id id)
 {
-	return id == OPT_SET_STAT || id == OPT_ADD_STAT || id == OPT_REMOVE_STAT;
+	return id == OPT_SET_STAT || id == OPT_ADD_STAT || id == OPT_REMOVE_STAT ||
+	       id == OPT_SET_LABEL;
 }
 
 static struct pd_stat_edit parse_stat(const struct cli_arg *arg)
@@ -34,7 +35,8 @@ static struct pd_stat_edit parse_stat(const struct cli_arg *arg)
 					      .key = pd_bytes_of(arg->value) };
 	struct pd_stat_edit edit = { .action =
 					     arg->id == OPT_SET_STAT ? PD_STAT_SET : PD_STAT_ADD };
-	const char *why = pd_stat_edit_parse(pd_bytes_of(arg->value), &edit);
+	const char *why = (arg->id == OPT_SET_LABEL ? pd_label_edit_parse : pd_stat_edit_parse)(
+		pd_bytes_of(arg->value), &edit);
 	if (why)
 		cli_bad_usage("--%s=%s: %s", cli_options[arg->id].name, arg->value, why);
 	return edit;

@@ -7,7 +7,7 @@
 #include "stats/lto.h"
 
 struct stats_run {
-	struct pd_stat_sums total;
+	struct pd_stat_sums total; /* without --total, only its labels are shown, below a ranking */
 	struct pd_ranking ranking;
 };
 
@@ -16,7 +16,7 @@ static void warn_of_non_numbers(struct cli *cli, const struct pd_stats *stats)
 	const struct pd_stat_pair *first = NULL;
 	size_t count = 0;
 	pd_vec_each(pair, &stats->pairs) {
-		if (!pair->is_number && !count++)
+		if (pd_stat_is_damaged(pair) && !count++)
 			first = pair;
 	}
 	if (first)
@@ -56,6 +56,15 @@ static struct pd_error *show_file(struct cli *cli, struct stats_run *state,
 	return NULL;
 }
 
+static bool has_label(const struct pd_stats *stats)
+{
+	pd_vec_each(pair, &stats->pairs) {
+		if (pair->label.size)
+			return true;
+	}
+	return false;
+}
+
 static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *input)
 {
 	struct stats_run *state = opaque;
@@ -73,7 +82,7 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 			 pd_plural(stats->repeats));
 	PD_TRY(cli_has(cli->args, OPT_PER_MODULE) ? show_modules(cli, input, stats)
 						  : show_file(cli, state, input, stats));
-	return cli_has(cli->args, OPT_TOTAL)
+	return cli_has(cli->args, OPT_TOTAL) || (pd_is_for_people(&cli->out) && has_label(stats))
 		       ? pd_stat_sums_add(&state->total, stats, 0, stats->modules.count)
 		       : NULL;
 }
@@ -82,9 +91,10 @@ static struct pd_error *finish(struct cli *cli, void *opaque)
 {
 	struct stats_run *state = opaque;
 	const bool has_rows = pd_ranking_count(&state->ranking);
-	if (!state->total.modules && !has_rows)
+	const bool wants_total = cli_has(cli->args, OPT_TOTAL) && state->total.modules;
+	if (!wants_total && !has_rows)
 		return NULL;
-	const bool has_total = state->total.modules && cli->status != CLI_TROUBLE;
+	const bool has_total = wants_total && cli->status != CLI_TROUBLE;
 	if (has_total || has_rows)
 		cli_begin_report(cli, NULL);
 	if (has_total)
@@ -94,7 +104,9 @@ static struct pd_error *finish(struct cli *cli, void *opaque)
 		pd_put_ranking_verdict(&cli->out, &state->ranking);
 	if (has_rows)
 		pd_put_ranking(&cli->out, &state->ranking);
-	if (state->total.modules && !has_total)
+	if (has_rows && !has_total)
+		pd_put_labels(&cli->out, &state->total);
+	if (wants_total && !has_total)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"there is no total, since a file could not be read; mend it or leave it out");

@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "binary/counters.h"
 #include "cli/input_log.h"
 #include "lookup/filter.h"
 #include "object/elf/input.h"
@@ -83,8 +84,7 @@ static bool is_to_be_checked(const struct cli_input *input)
 {
 	struct pd_binary *binary = input->binary;
 	return !input->is_found || pd_binary_holder(binary, PD_PROBE_SECTION) ||
-	       pd_binary_holder(binary, PD_DESC_SECTION) ||
-	       pd_binary_holder(binary, PD_STATS_SECTION);
+	       pd_binary_holder(binary, PD_DESC_SECTION) || pd_binary_has_counters(binary);
 }
 
 /* The checks use what -l attaches, but no samples, which could not be read a second time. */

@@ -173,6 +173,7 @@ COMMAND(cli_bolt, FILL_PROBES, "fill-probes", CLI_PROFILES,
 		.takes = BIT(OUTPUT) | BIT(IN_PLACE) | BIT(DRY_RUN) | BIT(FORCE), __VA_ARGS__)
 EDIT(SET_STAT, "set-stat", "Make KEY sum to N, creating it if needed", .value = "KEY=N")
 EDIT(ADD_STAT, "add-stat", "Add N to the sum of KEY", .value = "KEY=N")
+EDIT(SET_LABEL, "set-label", "Store text, such as a commit, among the stats", .value = "KEY=TEXT")
 EDIT(REMOVE_STAT, "remove-stat", "Remove KEY from every module", .value = "KEY")
 EDIT(STATS_FROM, "stats-from", "Set the stats in FILE: lines of KEY=N, or the tsv of --stats",
 	.value = "FILE")

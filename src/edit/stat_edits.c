@@ -5,6 +5,8 @@
  *
  *   K=3 | K=4   with K set to 10   gives   K=10 | K=0
  *   K=3 | K=4   with 10 added      gives   K=13 | K=4
+ *
+ * A label has no parts. Setting one removes the key's pairs and adds one pair, in the last module.
  */
 #include "edit/stat_edits.h"
 
@@ -17,6 +19,8 @@ struct result {
 	const struct pd_stat_edit *latest; /* NULL: no edit names it */
 	pd_u128 value;			   /* the new sum or, unless is_reset, what is added */
 	uint64_t rival_line; /* an earlier line of the same file that gave another value, or 0 */
+	struct pd_bytes label, old_label; /* empty if the key is not to be, or was not, a label */
+	bool had_several_labels;
 	bool is_reset, is_removed;
 	bool is_written; /* a pair has taken the value */
 };
@@ -67,10 +71,11 @@ static void apply(const struct editor *editor, const struct pd_stat_edit *edit)
 	const bool is_share =
 		is_repeat && edit->action == PD_STAT_SET_SHARE && latest->action == edit->action;
 	uint64_t rival_line = is_repeat ? result->rival_line : 0;
-	if (is_repeat && !is_share && result->value != edit->value)
+	if (is_repeat && !is_share &&
+	    (result->value != edit->value || !pd_bytes_equal(result->label, edit->label)))
 		rival_line = latest->line;
 	if (edit->action != PD_STAT_ADD && !is_share)
-		*result = (struct result){ .is_reset = true };
+		*result = (struct result){ .is_reset = true, .label = edit->label };
 	result->value += edit->value;
 	result->is_removed = edit->action == PD_STAT_REMOVE;
 	result->latest = edit;
@@ -111,28 +116,51 @@ static struct pd_error *too_large(const char *path, struct pd_bytes key)
 		path, PD_BYTES_ARG(key));
 }
 
+static void find_old_labels(const struct editor *editor, const struct pd_stats *stats)
+{
+	pd_vec_each(pair, &stats->pairs) {
+		struct result *result = pair->label.size ? result_of(editor, pair->key) : NULL;
+		if (result && !result->old_label.size)
+			result->old_label = pair->label;
+		else if (result)
+			result->had_several_labels |=
+				!pd_bytes_equal(result->old_label, pair->label);
+	}
+}
+
 /*
  * Adds a key's change to the report. An edit that leaves the sum as it is becomes "add 0", so that
- * the key's pairs keep their values.
+ * the key's pairs keep their values. One that leaves a label as it is counts as written.
  */
 static struct pd_error *record_change(const struct editor *editor, struct result *result,
 				      struct pd_edited_stats *ret)
 {
 	const struct pd_bytes key = result->latest->key;
 	const struct pd_stat_sum *old = pd_stat_sums_find(&editor->old, key);
-	struct pd_stat_change change = { key, old ? old->value : 0, .existed = old,
-					 .exists = !result->is_removed };
+	struct pd_stat_change change = { key, old ? old->value : 0,
+					 .existed = old || result->old_label.size,
+					 .exists = !result->is_removed,
+					 .new_label = result->label };
+	if (result->old_label.size &&
+	    !(change.old_label = pd_arena_copy(&ret->old_labels, result->old_label)).data)
+		return pd_no_memory();
 	change.after = result->value + (result->is_reset ? 0 : change.before);
 	const bool has_non_numbers = old && old->non_numbers;
-	if (has_non_numbers && !result->is_reset)
+	const bool had_text = has_non_numbers || result->old_label.size;
+	if ((had_text && !result->is_reset) ||
+	    (result->label.size && result->latest->action == PD_STAT_ADD))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: a value of %.*s is not a number, so nothing can be added to it; use --set-stat",
 			editor->path, PD_BYTES_ARG(key));
-	if (change.existed != change.exists || change.before != change.after || has_non_numbers)
+	const bool changes_label = !pd_bytes_equal(result->label, result->old_label) ||
+				   result->had_several_labels || (old && result->label.size);
+	if (change.existed != change.exists || change.before != change.after || has_non_numbers ||
+	    changes_label)
 		ret->differs = true;
 	else if (change.exists)
-		*result = (struct result){ .latest = result->latest };
+		*result = (struct result){ .latest = result->latest,
+					   .is_written = result->label.size };
 	return pd_vec_push(&ret->changes, change) ? NULL : pd_no_memory();
 }
 
@@ -158,9 +186,10 @@ static struct pd_error *edit_old_pairs(struct editor *editor, const struct pd_st
 			editor->last_module = editor->pairs.count;
 		struct pd_stat_pair pair = stats->pairs.items[i];
 		struct result *result = result_of(editor, pair.key);
-		if (result && result->is_removed)
+		if (result && (result->is_removed || result->label.size ||
+			       (pair.label.size && result->is_reset)))
 			continue;
-		if (result)
+		if (result && !pair.label.size)
 			PD_TRY(take_value(editor, result, &pair));
 		if (!pd_vec_push(&editor->pairs, pair))
 			return pd_no_memory();
@@ -174,8 +203,9 @@ static struct pd_error *edit_old_pairs(struct editor *editor, const struct pd_st
  */
 static struct pd_error *add_new_pair(struct editor *editor, struct result *result)
 {
-	struct pd_stat_pair pair = { .key = result->latest->key };
-	PD_TRY(take_value(editor, result, &pair));
+	struct pd_stat_pair pair = { .key = result->latest->key, .label = result->label };
+	if (!pair.label.size)
+		PD_TRY(take_value(editor, result, &pair));
 	if (!pd_vec_reserve(&editor->pairs, 1))
 		return pd_no_memory();
 	struct pd_stat_pair *pairs = editor->pairs.items;
@@ -203,7 +233,7 @@ static struct pd_error *merge(const struct editor *editor, struct pd_edited_stat
 	PD_SCOPED(pd_stat_sums) before = { 0 };
 	PD_TRY(sum_up(pd_sink_bytes(&edited->section), editor->path, &before));
 	edited->section.size = 0;
-	edited->pairs_after = before.non_numbers.count;
+	edited->pairs_after = before.non_numbers.count + before.labels.count;
 	pd_vec_each(sum, &before.keys) {
 		if (sum->value > UINT64_MAX)
 			return too_large(editor->path, sum->key);
@@ -215,6 +245,8 @@ static struct pd_error *merge(const struct editor *editor, struct pd_edited_stat
 	}
 	pd_vec_each(non_number, &before.non_numbers)
 		pd_stat_encode(&edited->section, non_number);
+	pd_vec_each(label, &before.labels)
+		pd_stat_encode(&edited->section, label);
 	if (edited->section.error)
 		return pd_no_memory();
 	edited->differs |= edited->pairs_after != editor->pairs.count;
@@ -241,6 +273,7 @@ struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits, const struct p
 	PD_TRY(pd_stat_sums_add(&editor.old, stats, 0, stats->modules.count));
 	PD_TRY(index_keys(&editor, edits));
 	PD_TRY(apply_all(&editor, edits));
+	find_old_labels(&editor, stats);
 	const size_t named = editor.named.keys.count;
 	for (size_t i = 0; i < named; i++)
 		PD_TRY(record_change(&editor, &editor.results[i], ret));
@@ -262,4 +295,5 @@ void pd_edited_stats_deinit(struct pd_edited_stats *edited)
 {
 	pd_sink_deinit(&edited->section);
 	pd_vec_free(&edited->changes);
+	pd_arena_deinit(&edited->old_labels);
 }

@@ -12,6 +12,7 @@ enum pd_stat_action {
 	PD_STAT_SET_TOTAL,
 	PD_STAT_ADD,
 	PD_STAT_REMOVE,
+	PD_STAT_SET_LABEL,
 };
 
 struct pd_stat_edit {
@@ -20,6 +21,7 @@ struct pd_stat_edit {
 	uint64_t value;
 	const char *path; /* of the file that it was read from, or NULL */
 	uint64_t line;
+	struct pd_bytes label; /* with PD_STAT_SET_LABEL */
 };
 
 /** The edits, which apply in order, and then `merge`. Zero-initialised is empty. */
@@ -33,18 +35,23 @@ void pd_stat_edits_deinit(struct pd_stat_edits *edits);
 
 /** Reads KEY=N into ret->key, which borrows `text`, and ret->value. Returns NULL, or why not. */
 const char *pd_stat_edit_parse(struct pd_bytes text, struct pd_stat_edit *ret);
-/** Copies the key. */
+/** The same for KEY=TEXT, and ret->label. */
+const char *pd_label_edit_parse(struct pd_bytes text, struct pd_stat_edit *ret);
+/** Returns NULL, or why the edit's key or label cannot be stored. */
+const char *pd_stat_edit_check(const struct pd_stat_edit *edit);
+/** Copies the key and the label. */
 PD_MUST_USE struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits,
 					       struct pd_stat_edit edit);
 /** Adds a file's lines: KEY=N, or rows of --stats --format=tsv. */
 PD_MUST_USE struct pd_error *pd_stat_edits_read(struct pd_stat_edits *edits,
 						struct pd_lines *lines);
 
-/** The sum of one key, before and after the edits. */
+/** The sum or the label of one key, before and after the edits. */
 struct pd_stat_change {
 	struct pd_bytes key;
 	pd_u128 before, after;
 	bool existed, exists;
+	struct pd_bytes old_label, new_label; /* empty for a sum */
 };
 
 struct pd_edited_stats {
@@ -53,6 +60,7 @@ struct pd_edited_stats {
 	/* One for each key that an edit names. The keys are borrowed from the edits. */
 	PD_VEC(struct pd_stat_change) changes;
 	size_t pairs_before, pairs_after;
+	struct pd_arena old_labels; /* private */
 };
 
 /** `stats` is NULL for a file without any. `ret` may be deinitialised even after a failure. */

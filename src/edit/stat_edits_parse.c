@@ -8,11 +8,32 @@ void pd_stat_edits_deinit(struct pd_stat_edits *edits)
 	pd_arena_deinit(&edits->keys);
 }
 
-static const char *check_key(struct pd_bytes key)
+const char *pd_stat_edit_check(const struct pd_stat_edit *edit)
 {
-	if (!key.size)
-		return "the key is empty; write KEY=N";
-	return key.size > PD_MAX_NAME_BYTES ? "the key is longer than the limit of 1 MiB" : NULL;
+	if (!edit->key.size)
+		return "the key is empty";
+	if (edit->key.size > PD_MAX_NAME_BYTES)
+		return "the key is longer than the limit of 1 MiB";
+	if (edit->action != PD_STAT_SET_LABEL)
+		return NULL;
+	if (pd_stat_rank(edit->key))
+		return "that key is one of clang's counters; give the label another";
+	if (!edit->label.size)
+		return "the text is empty; is a variable not set?";
+	return edit->label.size > PD_MAX_NAME_BYTES / 2
+		       ? "the text is longer than the limit of 512 KiB"
+		       : NULL;
+}
+
+static const char *check_typed(struct pd_stat_edit *edit)
+{
+	edit->key = pd_bytes_trim(edit->key);
+	for (size_t i = 0; i < edit->key.size; i++) {
+		const uint8_t byte = edit->key.data[i];
+		if (byte <= ' ' || byte == '"' || byte == 0x7f)
+			return "the key holds a space, a quote or a control character; leave that out";
+	}
+	return pd_stat_edit_check(edit);
 }
 
 const char *pd_stat_edit_parse(struct pd_bytes text, struct pd_stat_edit *ret)
@@ -21,20 +42,24 @@ const char *pd_stat_edit_parse(struct pd_bytes text, struct pd_stat_edit *ret)
 	if (!pd_bytes_cut(text, "=", &ret->key, &value) &&
 	    !pd_bytes_cut(text, "->", &ret->key, &value))
 		return "there is no '='; write KEY=N";
-	ret->key = pd_bytes_trim(ret->key);
-	for (size_t i = 0; i < ret->key.size; i++) {
-		const uint8_t byte = ret->key.data[i];
-		if (byte <= ' ' || byte == '"' || byte == 0x7f)
-			return "the key holds a space, a quote or a control character; write KEY=N";
-	}
-	if (!pd_parse_number(pd_bytes_trim(value), &ret->value))
-		return "the value is not a whole number from 0 to 2^64 - 1; write only digits, or 0x and hexadecimal ones";
-	return check_key(ret->key);
+	const char *why = check_typed(ret);
+	if (!why && !pd_parse_number(pd_bytes_trim(value), &ret->value))
+		return "the value is not a whole number from 0 to 2^64 - 1; write only digits, or 0x and hexadecimal ones, or store text with --set-label";
+	return why;
+}
+
+const char *pd_label_edit_parse(struct pd_bytes text, struct pd_stat_edit *ret)
+{
+	ret->action = PD_STAT_SET_LABEL;
+	return pd_bytes_cut(text, "=", &ret->key, &ret->label) ? check_typed(ret)
+							       : "there is no '='; write KEY=TEXT";
 }
 
 struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits, struct pd_stat_edit edit)
 {
 	edit.key = pd_arena_copy(&edits->keys, edit.key);
+	if (edit.label.size && !(edit.label = pd_arena_copy(&edits->keys, edit.label)).data)
+		return pd_no_memory();
 	return edit.key.data && pd_vec_push(&edits->list, edit) ? NULL : pd_no_memory();
 }
 
@@ -51,12 +76,10 @@ static bool is_quoted_or_coloured(struct pd_bytes key)
 	return key.size > 1 && key.data[0] == '"' && key.data[key.size - 1] == '"';
 }
 
-/* Undoes the escapes that tsv output puts in a key. Returns NULL, or what is wrong. */
+/* Undoes the escapes that tsv output puts in text. Returns NULL, or what is wrong. */
 static const char *unescape(struct pd_bytes text, struct pd_sink *ret)
 {
 	static const char letters[] = "tnr\\", meanings[] = "\t\n\r\\";
-	if (is_quoted_or_coloured(text))
-		return "the key is in quotes or holds a control character; remove them, or write \\xNN";
 	for (struct pd_bytes plain; text.size;) {
 		const bool has_escape = pd_bytes_cut(text, "\\", &plain, &text);
 		pd_put_bytes(ret, plain);
@@ -66,11 +89,25 @@ static const char *unescape(struct pd_bytes text, struct pd_sink *ret)
 		uint64_t byte = letter ? (uint8_t)meanings[letter - letters] : 0;
 		if (!letter && (text.size < 3 || *text.data != 'x' ||
 				!pd_parse_hex((struct pd_bytes){ text.data + 1, 2 }, &byte)))
-			return "the key has an unknown escape; write a backslash as \\\\";
+			return "there is an unknown escape; write a backslash as \\\\";
 		pd_put_char(ret, (char)byte);
 		text = pd_bytes_skip(text, letter ? 1 : 3);
 	}
 	return NULL;
+}
+
+/* A label's row has five columns, of which the last is the word "label". */
+static bool parse_label_row(struct pd_bytes line, struct pd_stat_edit *ret)
+{
+	struct pd_bytes columns[4];
+	for (size_t i = 0; i < PD_COUNT(columns); i++)
+		pd_bytes_cut(line, "\t", &columns[i], &line);
+	if (!pd_bytes_is_word(pd_bytes_trim(line), "label"))
+		return false;
+	ret->action = PD_STAT_SET_LABEL;
+	ret->key = pd_bytes_trim(columns[0]);
+	ret->label = columns[1];
+	return true;
 }
 
 /*
@@ -115,18 +152,23 @@ static bool is_name_of_a_sum(struct pd_bytes key)
 }
 
 static struct pd_error *read_line(struct pd_stat_edits *edits, const struct pd_lines *lines,
-				  struct pd_bytes line, struct pd_sink *key)
+				  struct pd_bytes line)
 {
 	struct pd_stat_edit edit = { PD_STAT_SET, .path = lines->path, .line = lines->number };
 	const char *why;
-	bool names_file;
-	if (parse_row(line, &edit, &names_file)) {
-		key->size = 0;
-		why = unescape(edit.key, key);
-		if (key->error)
+	PD_SCOPED(pd_sink) key = { 0 };
+	PD_SCOPED(pd_sink) label = { 0 };
+	bool names_file = true;
+	if (parse_label_row(line, &edit) || parse_row(line, &edit, &names_file)) {
+		why = is_quoted_or_coloured(edit.key)
+			      ? "the key is in quotes or holds a control character; remove them, or write \\xNN"
+			      : unescape(edit.key, &key);
+		why = why ? why : unescape(edit.label, &label);
+		if (key.error || label.error)
 			return pd_no_memory();
-		edit.key = pd_sink_bytes(key);
-		why = why ? why : check_key(edit.key);
+		edit.key = pd_sink_bytes(&key);
+		edit.label = pd_sink_bytes(&label);
+		why = why ? why : pd_stat_edit_check(&edit);
 		if (!why && !names_file && is_name_of_a_sum(edit.key))
 			why = "this looks like a spreadsheet's sum of the rows; delete it or, if it is a stat, write KEY=N";
 	} else {
@@ -144,11 +186,10 @@ static struct pd_error *read_line(struct pd_stat_edits *edits, const struct pd_l
 
 struct pd_error *pd_stat_edits_read(struct pd_stat_edits *edits, struct pd_lines *lines)
 {
-	PD_SCOPED(pd_sink) key = { 0 };
 	for (struct pd_bytes line; pd_lines_next(lines, &line);) {
 		line = pd_bytes_trim(line);
 		if (line.size && *line.data != '#')
-			PD_TRY(read_line(edits, lines, line, &key));
+			PD_TRY(read_line(edits, lines, line));
 	}
 	return pd_lines_finish(lines);
 }

@@ -10,18 +10,22 @@ static void end_line(struct pd_sink *sink)
 	pd_put_char(sink, '\0');
 }
 
+static void describe_value(bool exists, pd_u128 sum, struct pd_bytes label, struct pd_sink *sink)
+{
+	if (label.size)
+		pd_put_format(sink, "\"%.*s\"", PD_BYTES_ARG(label));
+	else if (exists)
+		pd_put_decimal128(sink, sum);
+	else
+		pd_put(sink, "absent");
+}
+
 static void describe_stat(const struct pd_stat_change *change, struct pd_sink *sink)
 {
 	pd_put_format(sink, "%.*s: ", PD_BYTES_ARG(change->key));
-	if (change->existed)
-		pd_put_decimal128(sink, change->before);
-	else
-		pd_put(sink, "absent");
+	describe_value(change->existed, change->before, change->old_label, sink);
 	pd_put(sink, " -> ");
-	if (change->exists)
-		pd_put_decimal128(sink, change->after);
-	else
-		pd_put(sink, "absent");
+	describe_value(change->exists, change->after, change->new_label, sink);
 	end_line(sink);
 }
 
@@ -149,13 +153,22 @@ static void add_bolt(struct pd_row *row, const char *key, const struct pd_transf
 	pd_field_end_object(row);
 }
 
+static void add_value(struct pd_row *row, const char *key, bool exists, pd_u128 sum,
+		      struct pd_bytes label)
+{
+	if (label.size)
+		pd_field_text(row, key, label);
+	else
+		PD_FIELD_IF(exists, pd_field_number, row, key, sum);
+}
+
 static void put_rows(const struct pd_out *out, const struct pd_edit_plan *plan)
 {
 	pd_vec_each(change, &plan->stats.changes) {
 		struct pd_row row = pd_row_begin(out, "stat-change");
 		pd_field_text(&row, "key", change->key);
-		PD_FIELD_IF(change->existed, pd_field_number, &row, "old", change->before);
-		PD_FIELD_IF(change->exists, pd_field_number, &row, "new", change->after);
+		add_value(&row, "old", change->existed, change->before, change->old_label);
+		add_value(&row, "new", change->exists, change->after, change->new_label);
 		pd_row_end(&row);
 	}
 	struct pd_row row = pd_row_begin(out, "edit");

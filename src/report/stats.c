@@ -90,6 +90,21 @@ static void put_counters(const struct pd_out *out, const struct pd_stat_sums *su
 	pd_table_end(&keys);
 }
 
+void pd_put_labels(const struct pd_out *out, const struct pd_stat_sums *sums)
+{
+	struct pd_table labels = { .out = out,
+				   .align = "ll",
+				   .title = "\n",
+				   .caption = "Labels",
+				   .headings = "  label\ttext" };
+	pd_vec_each(pair, &sums->labels) {
+		const struct pd_out *cells = begin_key(&labels, pair->key);
+		pd_put_text(cells, pair->label);
+		pd_say(cells, "\n");
+	}
+	pd_table_end(&labels);
+}
+
 static void put_text(const struct pd_out *out, const struct pd_stat_sums *sums,
 		     struct pd_ratio_context context)
 {
@@ -98,6 +113,7 @@ static void put_text(const struct pd_out *out, const struct pd_stat_sums *sums,
 		       context.module);
 	put_verdict(out, sums, context);
 	put_ratios(out, sums, context);
+	pd_put_labels(out, sums);
 	put_counters(out, sums);
 }
 
@@ -108,6 +124,22 @@ static void end_stat_row(struct pd_row *row, size_t module)
 		pd_field_number(row, "module", module);
 	pd_field_build_id(row);
 	pd_row_end(row);
+}
+
+static void put_label_row(const struct pd_out *out, const struct pd_stat_pair *pair, size_t module)
+{
+	struct pd_row row = pd_row_begin(out, "label");
+	pd_field_text(&row, "key", pair->key);
+	pd_field_text(&row, "text", pair->label);
+	if (!row.is_tsv) {
+		end_stat_row(&row, module);
+		return;
+	}
+	/* Only its last column tells a label of digits from a sum. */
+	pd_field_file(&row);
+	PD_FIELD_IF(module, pd_field_number, &row, "module", module);
+	pd_field_string(&row, "kind", "label");
+	pd_row_end(&row);
 }
 
 static void put_rows(const struct pd_out *out, const struct pd_stat_sums *sums,
@@ -131,6 +163,8 @@ static void put_rows(const struct pd_out *out, const struct pd_stat_sums *sums,
 		pd_field_text(&row, "stored", pair->stored);
 		end_stat_row(&row, module);
 	}
+	pd_vec_each(pair, &sums->labels)
+		put_label_row(out, pair, module);
 	for (enum pd_ratio_id id = 0; id < PD_RATIO_COUNT; id++) {
 		const struct pd_ratio ratio = pd_reported_ratio(sums, id);
 		pd_put_ratio_row(out, &ratio, context);

@@ -7,17 +7,36 @@
 /* Room for 20 digits and a few leading zeros. */
 #define LONGEST_NUMBER 48
 
+/* Decodes into `room`, which has BASE64_DECODE_LENGTH bytes. Empty if `stored` is not base64. */
+static struct pd_bytes decode_base64(struct pd_bytes stored, uint8_t *room)
+{
+	size_t size = BASE64_DECODE_LENGTH(stored.size);
+	struct base64_decode_ctx base64;
+	base64_decode_init(&base64);
+	const bool is_valid = base64_decode_update(&base64, &size, room, stored.size,
+						   (const char *)stored.data) &&
+			      base64_decode_final(&base64);
+	return (struct pd_bytes){ room, is_valid ? size : 0 };
+}
+
 static bool decode_number(struct pd_bytes stored, uint64_t *ret)
 {
 	uint8_t digits[BASE64_DECODE_LENGTH(LONGEST_NUMBER)];
-	size_t size = sizeof(digits);
-	struct base64_decode_ctx base64;
-	base64_decode_init(&base64);
 	return stored.size <= LONGEST_NUMBER &&
-	       base64_decode_update(&base64, &size, digits, stored.size,
-				    (const char *)stored.data) &&
-	       base64_decode_final(&base64) &&
-	       pd_parse_decimal((struct pd_bytes){ digits, size }, ret);
+	       pd_parse_decimal(decode_base64(stored, digits), ret);
+}
+
+bool pd_stat_decode_label(struct pd_stat_pair *pair, struct pd_arena *arena)
+{
+	if (pair->is_number || !pair->stored.size)
+		return true;
+	uint8_t *room = pd_arena_alloc(arena, BASE64_DECODE_LENGTH(pair->stored.size));
+	if (!room)
+		return false;
+	const struct pd_bytes text = decode_base64(pair->stored, room);
+	if (text.size > 2 && text.data[0] == '"' && text.data[text.size - 1] == '"')
+		pair->label = (struct pd_bytes){ text.data + 1, text.size - 2 };
+	return true;
 }
 
 static struct pd_bytes read_field(struct pd_cursor *cur, const char *if_truncated)
@@ -35,6 +54,7 @@ bool pd_stat_next(struct pd_cursor *cur, struct pd_stat_pair *ret)
 	ret->key = read_field(cur, "the key runs past the end of the section");
 	ret->stored = read_field(cur, "the value runs past the end of the section");
 	ret->value = 0;
+	ret->label = (struct pd_bytes){ 0 };
 	ret->is_number = decode_number(ret->stored, &ret->value);
 	return !cur->why;
 }

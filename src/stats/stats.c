@@ -94,7 +94,8 @@ static struct pd_error *read_section(struct pd_stats *stats, const struct pd_sec
 		if (known != UNKNOWN_KEY)
 			lowest_next = known + 1;
 		*last_module = (uint32_t)stats->modules.count;
-		if (!pd_vec_push(&stats->pairs, pair))
+		if (!pd_stat_decode_label(&pair, &stats->label_text) ||
+		    !pd_vec_push(&stats->pairs, pair))
 			return pd_no_memory();
 	}
 	return pd_cursor_advise(&cur, PD_REBUILD);
@@ -119,6 +120,7 @@ void pd_stats_destroy(struct pd_stats *stats)
 		return;
 	pd_vec_free(&stats->pairs);
 	pd_vec_free(&stats->modules);
+	pd_arena_deinit(&stats->label_text);
 	free(stats);
 }
 
@@ -138,8 +140,32 @@ const struct pd_stat_sum *pd_stat_sums_find(const struct pd_stat_sums *sums, str
 	return index == PD_NONE ? NULL : &sums->keys.items[index];
 }
 
+static bool add_label(struct pd_stat_sums *sums, const struct pd_stat_pair *pair)
+{
+	for (uint64_t slot = pd_hash_mix(pd_guid(pair->key)) ^ pd_guid(pair->label);; slot++) {
+		uint32_t *index = pd_u64map_at(&sums->by_label, slot);
+		if (!index)
+			return false;
+		if (*index == PD_NONE) {
+			const struct pd_stat_pair copy = {
+				.key = pd_arena_copy(&sums->text, pair->key),
+				.label = pd_arena_copy(&sums->text, pair->label),
+			};
+			if (!copy.key.data || !copy.label.data || !pd_vec_push(&sums->labels, copy))
+				return false;
+			*index = (uint32_t)sums->labels.count - 1;
+		}
+		const struct pd_stat_pair *known = &sums->labels.items[*index];
+		if (pd_bytes_equal(known->key, pair->key) &&
+		    pd_bytes_equal(known->label, pair->label))
+			return true;
+	}
+}
+
 static bool add_pair(struct pd_stat_sums *sums, const struct pd_stat_pair *pair)
 {
+	if (pair->label.size)
+		return add_label(sums, pair);
 	uint32_t *index = pd_u64map_at(&sums->by_key, slot_of(sums, pair->key));
 	if (!index)
 		return false;
@@ -198,7 +224,9 @@ void pd_stat_sums_deinit(struct pd_stat_sums *sums)
 {
 	pd_vec_free(&sums->keys);
 	pd_vec_free(&sums->non_numbers);
+	pd_vec_free(&sums->labels);
 	pd_u64map_deinit(&sums->by_key);
+	pd_u64map_deinit(&sums->by_label);
 	pd_arena_deinit(&sums->text);
 	*sums = (struct pd_stat_sums){ 0 };
 }

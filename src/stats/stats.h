@@ -12,6 +12,7 @@ struct pd_stats {
 	PD_VEC(size_t) modules;
 	size_t repeats;	       /* modules whose second count, by an LTO link, is left out */
 	bool has_repeats_left; /* there are such counts, but not all can be told apart */
+	struct pd_arena label_text; /* private */
 };
 
 PD_MUST_USE struct pd_error *pd_stats_load(const struct pd_section *sections, size_t count,
@@ -40,9 +41,9 @@ struct pd_stat_sum {
 /** Sums over modules and files, with copies of the text. Zero-initialised is empty. */
 struct pd_stat_sums {
 	PD_VEC(struct pd_stat_sum) keys;	 /* in first-seen order */
-	PD_VEC(struct pd_stat_pair) non_numbers; /* the pairs whose value is not a number */
+	PD_VEC(struct pd_stat_pair) non_numbers; /* the pairs whose value is damaged */
+	PD_VEC(struct pd_stat_pair) labels; /* each different one once; they are not in `keys` */
 	uint64_t modules;
-	/* Modules with call-site samples and no total for them: clang 19+, line-based profile. */
 	/*
 	 * Modules that have call-site samples and no total to divide them by, as clang 19 and later
 	 * write for a line-based profile.
@@ -50,7 +51,7 @@ struct pd_stat_sums {
 	uint64_t modules_without_total;
 
 	/* private */
-	struct pd_u64map by_key;
+	struct pd_u64map by_key, by_label;
 	struct pd_arena text;
 };
 

@@ -22,6 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (succeeds(pd_stat_edits_read(&edits, &pairs)))
 		succeeds(pd_edit_stats(&edits, NULL, "input", &edited));
 
+	pd_label_edit_parse((struct pd_bytes){ data, size }, &(struct pd_stat_edit){ 0 });
 	PD_FREE char *typed = strndup((const char *)data, size);
 	struct pd_condition condition;
 	if (typed && !pd_condition_parse(typed, &condition))

@@ -47,6 +47,13 @@ static int describe_stat(void *sink, const char *key, size_t key_size, uint64_t 
 	return 0;
 }
 
+static int describe_label(void *sink, const char *key, size_t key_size, const char *text,
+			  size_t text_size)
+{
+	pd_put_format(sink, "%.*s=%.*s;", (int)key_size, key, (int)text_size, text);
+	return 0;
+}
+
 #define assert_visited(call, expected)           \
 	do {                                     \
 		PD_SCOPED(pd_sink) sink = { 0 }; \
@@ -109,6 +116,8 @@ PD_TEST(an_edit_of_memory_is_written_to_a_new_file)
 	assert_done(probedump_edit_set_stat(edit, "NumStaleProfileFunc", 1));
 	assert_done(probedump_edit_set_stat(edit, "TotalProfiledFunc", 3));
 	assert_done(probedump_edit_add_stat(edit, "TotalProfiledFunc", 1));
+	assert_done(probedump_edit_set_label(edit, "Commit", "007"));
+	assert_kind(probedump_edit_set_label(edit, "Commit", ""), PROBEDUMP_ERROR_REFUSED);
 	assert_done(probedump_edit_relocate_by_callback(edit, move_or_delete, NULL));
 	assert_kind(probedump_edit_relocate_by_map(edit, path), PROBEDUMP_ERROR_REFUSED);
 	assert_done(probedump_write(file, edit, 0, path));
@@ -122,6 +131,7 @@ PD_TEST(an_edit_of_memory_is_written_to_a_new_file)
 		       "0 +2 f:1;0 deleted f:2;0 +11 g:1 f:3;");
 	assert_visited(probedump_each_stat(file, describe_stat, &sink),
 		       "NumStaleProfileFunc=1;TotalProfiledFunc=4;");
+	assert_visited(probedump_each_label(file, describe_label, &sink), "Commit=007;");
 	assert_done(probedump_ratio(file, "stale-functions", &stale, &all));
 	ck_assert(stale == 1 && all == 4);
 	assert_kind(probedump_ratio(file, "stale-samples", &stale, &all), PROBEDUMP_ERROR_ABSENT);
