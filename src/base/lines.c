@@ -126,6 +126,23 @@ struct pd_error *pd_lines_finish(struct pd_lines *lines)
 	return PD_TAKE(lines->error);
 }
 
+struct pd_error *pd_lines_refuse_error_cell(const struct pd_lines *lines, struct pd_bytes line)
+{
+	static const char *const errors[] = { "#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+					      "#NUM!",	 "#REF!", "#VALUE!" };
+	if (!line.size || *line.data != '#')
+		return NULL;
+	const struct pd_bytes cell = pd_bytes_word(&line);
+	for (size_t i = 0; i < PD_COUNT(errors); i++) {
+		if (pd_bytes_is(cell, errors[i]))
+			return pd_lines_error(
+				lines,
+				"%s is a spreadsheet's error; mend the cell or delete the row",
+				errors[i]);
+	}
+	return NULL;
+}
+
 bool pd_lines_may_block(const struct pd_lines *lines)
 {
 	return !lines->at_end && !lines->total && !find_newline(lines->unread);

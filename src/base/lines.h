@@ -39,6 +39,13 @@ bool pd_lines_next(struct pd_lines *lines, struct pd_bytes *ret);
 /** After pd_lines_next gave false: the failure, or NULL at a clean end. */
 PD_MUST_USE struct pd_error *pd_lines_finish(struct pd_lines *lines);
 
+/**
+ * For a file in which # starts a comment. Fails if `line` starts with a spreadsheet's error value,
+ * such as #REF!, which would make a row pass for a comment.
+ */
+PD_MUST_USE struct pd_error *pd_lines_refuse_error_cell(const struct pd_lines *lines,
+							struct pd_bytes line);
+
 /** Whether pd_lines_next might have to wait for whoever writes the input. */
 bool pd_lines_may_block(const struct pd_lines *lines);
 

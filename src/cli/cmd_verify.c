@@ -1,4 +1,5 @@
 /* --verify reports where the three sections contradict each other or the binary's code. */
+#include "binary/counters.h"
 #include "cli/cli.h"
 #include "report/findings.h"
 #include "verify/verify.h"
@@ -9,7 +10,7 @@ static struct pd_error *run_verify(struct cli *cli, void *state, struct cli_inpu
 	struct pd_binary *binary = input->binary;
 	/* An archive may hold objects from an assembler, and objects with only data. */
 	if (input->is_member && !pd_binary_holder(binary, PD_PROBE_SECTION) &&
-	    !pd_binary_holder(binary, PD_STATS_SECTION))
+	    !pd_binary_has_counters(binary))
 		return pd_error_create(
 			PD_ERROR_ABSENT,
 			"%s: no member has probes; compile with -g -fpseudo-probe-for-profiling",

@@ -223,6 +223,7 @@ struct pd_error *pd_address_map_read(struct pd_address_map *map, struct pd_lines
 {
 	map->path = lines->path;
 	for (struct pd_bytes line, comment; pd_lines_next(lines, &line);) {
+		PD_TRY(pd_lines_refuse_error_cell(lines, line));
 		pd_bytes_cut(line, "#", &line, &comment);
 		line = pd_bytes_trim(line);
 		if (line.size)

@@ -151,6 +151,16 @@ static bool is_name_of_a_sum(struct pd_bytes key)
 	return false;
 }
 
+/* What is wrong with a line that has no '='. */
+static const char *why_not_a_row(struct pd_bytes line)
+{
+	if (*line.data == '"')
+		return "the cells are in quotes; save the list without them";
+	if (pd_bytes_contains(line, "\t"))
+		return "the second column is not a whole number from 0 to 2^64 - 1; write KEY=N, or rows of --stats --format=tsv with no header";
+	return "there is neither '=' nor a tab; write KEY=N or separate the columns by tabs, and start a title with #";
+}
+
 static struct pd_error *read_line(struct pd_stat_edits *edits, const struct pd_lines *lines,
 				  struct pd_bytes line)
 {
@@ -176,8 +186,8 @@ static struct pd_error *read_line(struct pd_stat_edits *edits, const struct pd_l
 		pd_bytes_cut(line, "#", &text, &comment);
 		edit.action = PD_STAT_SET;
 		why = pd_stat_edit_parse(text, &edit);
-		if (why && memchr(line.data, '\t', line.size) && !memchr(line.data, '=', line.size))
-			why = "the second column is not a whole number from 0 to 2^64 - 1; write KEY=N, or rows of --stats --format=tsv with no header";
+		if (why && !pd_bytes_contains(line, "=") && !pd_bytes_contains(line, "->"))
+			why = why_not_a_row(line);
 	}
 	if (why)
 		return pd_lines_error(lines, "'%.*s': %s", PD_BYTES_ARG(line), why);
@@ -188,6 +198,7 @@ struct pd_error *pd_stat_edits_read(struct pd_stat_edits *edits, struct pd_lines
 {
 	for (struct pd_bytes line; pd_lines_next(lines, &line);) {
 		line = pd_bytes_trim(line);
+		PD_TRY(pd_lines_refuse_error_cell(lines, line));
 		if (line.size && *line.data != '#')
 			PD_TRY(read_line(edits, lines, line));
 	}

@@ -67,7 +67,8 @@ def test_stats_from(program, tmp_path, text):
 
 @pytest.mark.parametrize("line", ["B", "B=", "B=-1", "B=1x", "=4", "B=18446744073709551616",
                                   "key\tvalue", '"B"=1', "B\\q\t1", '"B"\t1', "\x1b[1mB\t1",
-                                  "A=2", "Total\t1\t", "Grand Total\t9", "SUM:\t1"])
+                                  "A=2", "Total\t1\t", "Grand Total\t9", "SUM:\t1",
+                                  "#N/A\t1", "B,1"])
 def test_bad_line_is_named_and_nothing_is_written(program, tmp_path, line):
     (tmp_path / "list").write_text(f"A=1\n{line}\n")
     result = probedump("--stats-from=list", program, "-o", "out", cwd=tmp_path, status=2)

@@ -78,6 +78,7 @@ def test_every_class_and_byte_order(tmp_path, target):
     ("401000", "map:1: "), ("\n401000 zz", "map:2: "), ("401010-401000 1", "map:1: "),
     ("401000 1 2", "map:1: "), ("401000 1\n\n401000 2", "line 1"),
     ("401000-401008 1\n401004-401010 2", "line 1"), ("1ffffffffffffffff 1", "map:1: "),
+    ("#comment\n#REF!\t401000", "map:2: #REF!"),
     ("401000 1,deleted", "both deleted and copied"), ("401000 1,2,1", "listed twice"),
     ("401000 " + ",".join(map(str, range(257))), "limit of 256"),
     ("401000-401010 fffffffffffffff8", "past the highest address")], ids=lambda text: text[:30])
