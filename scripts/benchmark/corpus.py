@@ -51,11 +51,12 @@ def build_gmock(output: Path) -> None:
     run("clang++-22", "-fuse-ld=lld", "-pthread", "-Wl,--emit-relocs", *objects, "-o", output)
 
 
-def add_stats(binary: Path, output: Path) -> None:
+def add_stats(binary: Path, output: Path,
+              modules: int = COPIES["big"] * len(GMOCK_SOURCES)) -> None:
     section = output.with_name("section")
     section.write_bytes(b"".join(
         counted(key) + counted(base64.b64encode(b"%d" % (module * 977)))
-        for module in range(COPIES["big"] * len(GMOCK_SOURCES)) for key in STATS_KEYS))
+        for module in range(modules) for key in STATS_KEYS))
     run("llvm-objcopy-22", f"--add-section=.llvm_stats={section}", binary, output)
 
 
