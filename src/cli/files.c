@@ -8,10 +8,13 @@
 #include "cli/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
+#include <unistd.h>
 
 #include "base/atomic_file.h"
 #include "cli/input_log.h"
+#include "object/elf/identify.h"
 #include "object/elf/input.h"
 
 struct search {
@@ -50,11 +53,38 @@ static struct pd_error *add(struct search *search, const char *path, const struc
 									      : pd_no_memory();
 }
 
+enum first_look {
+	NO_BINARY,
+	BINARY,
+	TO_BE_OPENED /* an archive, a file that may be a debug file, or one that cannot be read */
+};
+
+/* Settles most files without mapping them. */
+static enum first_look look_at(const char *path)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return TO_BE_OPENED;
+	uint8_t bytes[EI_NIDENT];
+	const ssize_t size = read(fd, bytes, sizeof(bytes));
+	const struct pd_bytes head = { bytes, size < 0 ? 0 : (size_t)size };
+	enum first_look look = TO_BE_OPENED;
+	if (pd_bytes_starts(head, ELFMAG))
+		look = pd_is_plain_elf(fd) ? BINARY : TO_BE_OPENED;
+	else if (size >= 0 && !pd_input_over(path, head).is_archive)
+		look = NO_BINARY;
+	close(fd);
+	return look;
+}
+
 /* A file that cannot be read counts as a binary, so that the run reports it and fails. */
 static bool is_binary(struct search *search, const char *path, const struct stat *status)
 {
-	if (!S_ISREG(status->st_mode) || status->st_size < SELFMAG || pd_is_temporary_name(path))
+	if (!S_ISREG(status->st_mode) || pd_is_temporary_name(path))
 		return false;
+	const enum first_look look = look_at(path);
+	if (look != TO_BE_OPENED)
+		return look == BINARY;
 	PD_SCOPED(pd_input) input = { 0 };
 	PD_AUTO(pd_error) *error = pd_input_open(path, &input);
 	if (error)

@@ -5,6 +5,7 @@
 #include "binary/indexing.h"
 #include "edit/losses.h"
 #include "object/elf/contents.h"
+#include "stats/lto.h"
 
 struct pd_binary_options pd_editing_options(const struct pd_binary_options *options)
 {
@@ -183,6 +184,30 @@ static struct pd_error *remove_probes(struct pd_edit_plan *plan)
 	return NULL;
 }
 
+/*
+ * Edits of clang's keys work on the sums that --stats shows, which leave out what an LTO link
+ * counted again. Other edits have no reason to drop those pairs.
+ */
+static struct pd_error *edit_stats_of(struct pd_edit_plan *plan, struct pd_binary *source)
+{
+	const struct pd_stat_edits *edits = plan->edits->stats;
+	struct pd_elf *holder = pd_binary_holder(source, PD_STATS_SECTION);
+	PD_FREE_VEC PD_VEC(struct pd_section) sections = { 0 };
+	PD_AUTO(pd_stats) *stats = NULL;
+	if (holder) {
+		pd_elf_each(header, holder, PD_STATS_SECTION) {
+			struct pd_section section;
+			PD_TRY(pd_elf_contents(holder, header, &section));
+			if (!pd_vec_push(&sections, section))
+				return pd_no_memory();
+		}
+	}
+	PD_TRY(pd_stats_load(sections.items, sections.count, &stats));
+	if (pd_stat_edits_touch_clangs(edits))
+		pd_drop_lto_repeats(stats);
+	return pd_edit_stats(edits, stats, pd_binary_elf(plan->binary)->path, &plan->stats);
+}
+
 static struct pd_error *edit_stats(struct pd_edit_plan *plan)
 {
 	const struct pd_edits *edits = plan->edits;
@@ -198,13 +223,8 @@ static struct pd_error *edit_stats(struct pd_edit_plan *plan)
 		PD_TRY(reopen(pd_binary_elf(source), &options, &with_debug_file));
 		source = with_debug_file;
 	}
-	if (edits->stats) {
-		const struct pd_stats *stats = NULL;
-		if (pd_binary_holder(source, PD_STATS_SECTION))
-			PD_TRY(pd_binary_stats(source, &stats));
-		PD_TRY(pd_edit_stats(edits->stats, stats, pd_binary_elf(plan->binary)->path,
-				     &plan->stats));
-	}
+	if (edits->stats)
+		PD_TRY(edit_stats_of(plan, source));
 	if (plan->stats.differs)
 		return pd_rewrite_set_copy(&plan->rewrite, PD_STATS_SECTION,
 					   pd_sink_bytes(&plan->stats.section));

@@ -13,6 +13,7 @@
 #include <inttypes.h>
 
 #include "stats/encode.h"
+#include "stats/lto.h"
 
 /* The combined effect of the edits of one key. */
 struct result {
@@ -263,12 +264,25 @@ static struct pd_error *merge(const struct editor *editor, struct pd_edited_stat
 	return NULL;
 }
 
+bool pd_stat_edits_touch_clangs(const struct pd_stat_edits *edits)
+{
+	pd_vec_each(edit, &edits->list) {
+		if (pd_stat_rank(edit->key))
+			return true;
+	}
+	return edits->merge;
+}
+
 struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits, const struct pd_stats *stats,
 			       const char *path, struct pd_edited_stats *ret)
 {
 	static const struct pd_stats none;
 	stats = stats ? stats : &none;
-	*ret = (struct pd_edited_stats){ .pairs_before = stats->pairs.count };
+	*ret = (struct pd_edited_stats){ .pairs_before = stats->pairs.count,
+					 .dropped_repeats = stats->repeats };
+	/* After a merge, nothing would show that the sums are too high. */
+	if (edits->merge)
+		PD_TRY(pd_require_counted_once(stats, path));
 	PD_SCOPED(editor) editor = { .path = path };
 	PD_TRY(pd_stat_sums_add(&editor.old, stats, 0, stats->modules.count));
 	PD_TRY(index_keys(&editor, edits));

@@ -46,6 +46,9 @@ PD_MUST_USE struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits,
 PD_MUST_USE struct pd_error *pd_stat_edits_read(struct pd_stat_edits *edits,
 						struct pd_lines *lines);
 
+/** Whether the edits merge, or name a key that clang writes. */
+bool pd_stat_edits_touch_clangs(const struct pd_stat_edits *edits);
+
 /** The sum or the label of one key, before and after the edits. */
 struct pd_stat_change {
 	struct pd_bytes key;
@@ -60,6 +63,7 @@ struct pd_edited_stats {
 	/* One for each key that an edit names. The keys are borrowed from the edits. */
 	PD_VEC(struct pd_stat_change) changes;
 	size_t pairs_before, pairs_after;
+	size_t dropped_repeats;	    /* modules whose second count, by an LTO link, is not written */
 	struct pd_arena old_labels; /* private */
 };
 

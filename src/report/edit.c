@@ -97,6 +97,11 @@ void pd_describe_edit(const struct pd_edit_plan *plan, struct pd_sink *memory)
 {
 	pd_vec_each(change, &plan->stats.changes)
 		describe_stat(change, memory);
+	if (plan->stats.differs && plan->stats.dropped_repeats) {
+		pd_put_format(memory, "stats: the second count of %zu module%s, by LTO, is dropped",
+			      plan->stats.dropped_repeats, pd_plural(plan->stats.dropped_repeats));
+		end_line(memory);
+	}
 	if (plan->edits->stats && plan->edits->stats->merge) {
 		pd_put_format(memory, "stats merged: %zu pair%s -> %zu", plan->stats.pairs_before,
 			      pd_plural(plan->stats.pairs_before), plan->stats.pairs_after);

@@ -51,10 +51,9 @@ bool pd_stat_next(struct pd_cursor *cur, struct pd_stat_pair *ret)
 {
 	if (!pd_cursor_left(cur))
 		return false;
+	*ret = (struct pd_stat_pair){ 0 };
 	ret->key = read_field(cur, "the key runs past the end of the section");
 	ret->stored = read_field(cur, "the value runs past the end of the section");
-	ret->value = 0;
-	ret->label = (struct pd_bytes){ 0 };
 	ret->is_number = decode_number(ret->stored, &ret->value);
 	return !cur->why;
 }

@@ -14,6 +14,8 @@ struct pd_stat_pair {
 	uint64_t value;		/* 0 unless is_number */
 	bool is_number;		/* stored is the base64 of a decimal 64-bit number */
 	struct pd_bytes label;	/* the text of a label, which is never empty; else empty */
+	/* Set by pd_stats_load: a number from 1 for each name that clang writes, else 0. */
+	uint32_t clang_key;
 };
 
 static inline bool pd_stat_is_damaged(const struct pd_stat_pair *pair)

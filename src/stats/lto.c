@@ -18,6 +18,11 @@ struct module {
 	bool is_of_clang_16; /* whose link also counts the functions that a module imports */
 };
 
+static bool counts_samples(struct pd_bytes key)
+{
+	return pd_bytes_is(pd_bytes_skip(key, key.size - strlen("Samples")), "Samples");
+}
+
 /* It has no samples unless it counts call sites, as every module that clang wrote does. */
 static struct module module_at(const struct pd_stats *stats, size_t index)
 {
@@ -26,10 +31,10 @@ static struct module module_at(const struct pd_stats *stats, size_t index)
 	bool is_clangs = false;
 	for (size_t i = 0; i < pd_stats_module_end(stats, index) - start; i++) {
 		const struct pd_stat_pair *pair = &module.pairs[i];
-		if (!pd_stat_rank(pair->key))
+		if (!pair->clang_key)
 			continue;
 		module.count = i + 1;
-		module.samples += pd_bytes_contains(pair->key, "Samples") ? pair->value : 0;
+		module.samples += counts_samples(pair->key) ? pair->value : 0;
 		module.is_of_clang_16 |= pd_bytes_is(pair->key, "TotalCallsiteSamples");
 		is_clangs |= pd_bytes_is(pair->key, "TotalProfiledCallsites");
 	}
@@ -101,7 +106,7 @@ static void drop_modules(struct pd_stats *stats, size_t first, size_t step)
 		if (!is_repeat)
 			stats->modules.items[modules++] = pairs;
 		for (size_t at = start; at < end; at++) {
-			if (!is_repeat || !pd_stat_rank(stats->pairs.items[at].key))
+			if (!is_repeat || !stats->pairs.items[at].clang_key)
 				stats->pairs.items[pairs++] = stats->pairs.items[at];
 		}
 	}

@@ -44,16 +44,30 @@ static const struct pd_bytes key_names[UNKNOWN_KEY][2] = {
 			     PD_LITERAL("RecoveredCallsiteSamples") },
 };
 
+#define SPELLINGS (2 * UNKNOWN_KEY)
+
 /*
  * The key's index in key_names, counted through its rows: 2 * known_key, plus 1 for the newer name.
+ * It is SPELLINGS for any other key. The search starts at `likely`, since keys come in order.
  */
+static uint32_t find_spelling(struct pd_bytes key, uint32_t likely)
+{
+	for (uint32_t tries = 0; key.size && tries < SPELLINGS; tries++, likely++) {
+		likely = likely < SPELLINGS ? likely : 0;
+		if (pd_bytes_equal(key, key_names[likely / 2][likely % 2]))
+			return likely;
+	}
+	return SPELLINGS;
+}
+
 static uint32_t spelling_of(struct pd_bytes key)
 {
-	uint32_t spelling = key.size ? 0 : 2 * UNKNOWN_KEY;
-	while (spelling < 2 * UNKNOWN_KEY &&
-	       !pd_bytes_equal(key, key_names[spelling / 2][spelling % 2]))
-		spelling++;
-	return spelling;
+	return find_spelling(key, 0);
+}
+
+static uint32_t spelling_in(const struct pd_stat_pair *pair)
+{
+	return pair->clang_key ? pair->clang_key - 1 : SPELLINGS;
 }
 
 static enum known_key classify(struct pd_bytes key)
@@ -80,12 +94,17 @@ static struct pd_error *read_section(struct pd_stats *stats, const struct pd_sec
 {
 	struct pd_cursor cur = pd_cursor_at(section, 0);
 	enum known_key lowest_next = 0;
+	uint32_t last_module_of_clangs[SPELLINGS] = { 0 };
 	bool is_first = true;
 	for (struct pd_stat_pair pair; pd_stat_next(&cur, &pair); is_first = false) {
-		uint32_t *last_module = pd_u64map_at(last_module_of, key_id(pair.key));
+		const uint32_t spelling = find_spelling(pair.key, 2 * lowest_next);
+		const enum known_key known = spelling / 2;
+		pair.clang_key = known == UNKNOWN_KEY ? 0 : spelling + 1;
+		uint32_t *last_module = pair.clang_key
+						? &last_module_of_clangs[spelling]
+						: pd_u64map_at(last_module_of, key_id(pair.key));
 		if (!last_module)
 			return pd_no_memory();
-		const enum known_key known = classify(pair.key);
 		if (is_first || *last_module == stats->modules.count || known < lowest_next) {
 			if (!pd_vec_push(&stats->modules, stats->pairs.count))
 				return pd_no_memory();
@@ -162,19 +181,29 @@ static bool add_label(struct pd_stat_sums *sums, const struct pd_stat_pair *pair
 	}
 }
 
-static bool add_pair(struct pd_stat_sums *sums, const struct pd_stat_pair *pair)
+/* The index in sums->keys of `key`, which is added if it is new. PD_NONE when memory runs out. */
+static uint32_t index_of(struct pd_stat_sums *sums, struct pd_bytes key)
+{
+	uint32_t *index = pd_u64map_at(&sums->by_key, slot_of(sums, key));
+	if (index && *index == PD_NONE) {
+		key = pd_arena_copy(&sums->text, key);
+		if (key.data && pd_vec_push(&sums->keys, (struct pd_stat_sum){ .key = key }))
+			*index = (uint32_t)sums->keys.count - 1;
+	}
+	return index ? *index : PD_NONE;
+}
+
+/* `known` has the index of each of clang's keys that was met, so that each is sought only once. */
+static bool add_pair(struct pd_stat_sums *sums, const struct pd_stat_pair *pair,
+		     uint32_t known[SPELLINGS + 1])
 {
 	if (pair->label.size)
 		return add_label(sums, pair);
-	uint32_t *index = pd_u64map_at(&sums->by_key, slot_of(sums, pair->key));
-	if (!index)
+	uint32_t *index = &known[pair->clang_key];
+	if (!pair->clang_key || *index == PD_NONE)
+		*index = index_of(sums, pair->key);
+	if (*index == PD_NONE)
 		return false;
-	if (*index == PD_NONE) {
-		const struct pd_bytes key = pd_arena_copy(&sums->text, pair->key);
-		if (!key.data || !pd_vec_push(&sums->keys, (struct pd_stat_sum){ .key = key }))
-			return false;
-		*index = (uint32_t)sums->keys.count - 1;
-	}
 	struct pd_stat_sum *sum = &sums->keys.items[*index];
 	sum->value += pair->value;
 	sum->numbers += pair->is_number;
@@ -194,9 +223,9 @@ static bool lacks_total(const struct pd_stat_pair *pairs, size_t count)
 {
 	bool has_callsites = false;
 	for (size_t i = 0; i < count; i++) {
-		const enum known_key known = classify(pairs[i].key);
-		if (pd_bytes_equal(pairs[i].key, key_names[LAST_OF_MODULE][0]) ||
-		    pd_bytes_equal(pairs[i].key, key_names[SAMPLES][1]))
+		const uint32_t spelling = spelling_in(&pairs[i]);
+		const enum known_key known = spelling / 2;
+		if (spelling == 2 * LAST_OF_MODULE || spelling == 2 * SAMPLES + 1)
 			return false;
 		has_callsites |= known >= CALLSITES && known != UNKNOWN_KEY && pairs[i].value;
 	}
@@ -207,11 +236,13 @@ struct pd_error *pd_stat_sums_add(struct pd_stat_sums *sums, const struct pd_sta
 				  size_t first, size_t end)
 {
 	assert(end <= stats->modules.count);
+	uint32_t known[SPELLINGS + 1];
+	memset(known, 0xff, sizeof(known));
 	for (size_t module = first; module < end; module++) {
 		const size_t start = stats->modules.items[module];
 		const size_t count = pd_stats_module_end(stats, module) - start;
 		for (size_t i = 0; i < count; i++) {
-			if (!add_pair(sums, &stats->pairs.items[start + i]))
+			if (!add_pair(sums, &stats->pairs.items[start + i], known))
 				return pd_no_memory();
 		}
 		sums->modules++;

@@ -10,8 +10,8 @@ struct pd_stats {
 	PD_VEC(struct pd_stat_pair) pairs; /* in section order; they borrow the sections' bytes */
 	/* The index of each module's first pair. Boundaries are inferred: nothing marks them. */
 	PD_VEC(size_t) modules;
-	size_t repeats;	       /* modules whose second count, by an LTO link, is left out */
-	bool has_repeats_left; /* there are such counts, but not all can be told apart */
+	size_t repeats;		    /* modules whose second count, by an LTO link, is left out */
+	bool has_repeats_left;	    /* there are such counts, but not all can be told apart */
 	struct pd_arena label_text; /* private */
 };
 

@@ -154,6 +154,19 @@ def test_merge_does_not_make_an_unknown_ratio_known(tmp_path):
     assert "too high" in probedump("--merge-stats", "--in-place", path, status=2).stderr
 
 
+def test_second_count_of_lto_goes_only_with_an_edit_of_clangs_keys(tmp_path):
+    def modules(*samples):
+        return [pair for count in samples
+                for pair in [("TotalFunctionSamples", count), ("TotalProfiledCallsites", 1)]]
+    path = craft.elf(tmp_path / "in", stats=craft.stats(*modules(10, 10, 25, 25)))
+    probedump("--set-stat=Build=7", "--in-place", path)
+    assert pairs_of(path) == [*modules(10, 10, 25, 25), ("Build", 7)]
+    assert "dropped" in probedump("--add-stat=TotalFunctionSamples=1", "--in-place", path).stderr
+    assert pairs_of(path) == [*modules(11, 25), ("Build", 7)]
+    craft.elf(path, stats=craft.stats(*modules(10, 10, 25, 25, 400)))
+    assert "twice" in probedump("--merge-stats", "--in-place", path, status=2).stderr
+
+
 def test_stats_in_the_debug_file_are_not_hidden(case, tmp_path):
     base = case("containers") / "base"
     run("eu-strip", "-f", "app.debug", "-o", "app", base, cwd=tmp_path)

@@ -1,6 +1,6 @@
 #include "object/elf/identify.h"
 
-#include <elf.h>
+#include <gelf.h>
 
 #define BITCODE \
 	"is LLVM bitcode, as -flto makes, not ELF; probes get addresses at the link, so read the linked file"
@@ -47,4 +47,21 @@ const char *pd_identify_non_elf(struct pd_bytes image)
 			return magics[i].meaning;
 	}
 	return "is not an ELF file; name an executable, a shared library, an object or an archive";
+}
+
+bool pd_is_plain_elf(int fd)
+{
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	bool is_plain = elf_kind(elf) == ELF_K_ELF;
+	/* Only data that the program writes, such as .bss, is without bytes in the program itself.
+	 */
+	for (Elf_Scn *section = NULL; is_plain && (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		is_plain = gelf_getshdr(section, &header) &&
+			   (header.sh_type != SHT_NOBITS ||
+			    (header.sh_flags & (SHF_WRITE | SHF_EXECINSTR)) == SHF_WRITE);
+	}
+	elf_end(elf);
+	return is_plain;
 }
