@@ -3,6 +3,7 @@
  * conditions on that or on .llvm_stats. Each file is a build of its own, and so is each archive,
  * whose members count together as they would once linked. Under --total all files are one build.
  */
+#include "binary/counters.h"
 #include "cli/build.h"
 #include "cli/profile_file.h"
 #include "lookup/filter.h"
@@ -104,7 +105,7 @@ static void gathered_deinit(struct gathered *gathered)
 static struct pd_error *gather_stats(struct cli *cli, struct gate *gate, struct pd_binary *binary)
 {
 	struct gathered *gathered = &gate->gathered;
-	if (!pd_binary_holder(binary, PD_STATS_SECTION))
+	if (!pd_binary_has_counters(binary))
 		return NULL;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(binary, &stats));
