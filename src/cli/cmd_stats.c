@@ -16,7 +16,7 @@ static void warn_of_non_numbers(struct cli *cli, const struct pd_stats *stats)
 	const struct pd_stat_pair *first = NULL;
 	size_t count = 0;
 	pd_vec_each(pair, &stats->pairs) {
-		if (pd_stat_is_damaged(pair) && !count++)
+		if (!pair->is_number && !count++)
 			first = pair;
 	}
 	if (first)
@@ -56,21 +56,12 @@ static struct pd_error *show_file(struct cli *cli, struct stats_run *state,
 	return NULL;
 }
 
-static bool has_label(const struct pd_stats *stats)
-{
-	pd_vec_each(pair, &stats->pairs) {
-		if (pair->label.size)
-			return true;
-	}
-	return false;
-}
-
 static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *input)
 {
 	struct stats_run *state = opaque;
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(input->binary, &stats));
-	if (!stats->pairs.count)
+	if (!stats->modules.count)
 		return pd_error_create(PD_ERROR_ABSENT,
 				       "%s: " PD_STATS_SECTION " is empty; --set-stat adds a key",
 				       cli->out.file);
@@ -82,7 +73,7 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 			 pd_plural(stats->repeats));
 	PD_TRY(cli_has(cli->args, OPT_PER_MODULE) ? show_modules(cli, input, stats)
 						  : show_file(cli, state, input, stats));
-	return cli_has(cli->args, OPT_TOTAL) || (pd_is_for_people(&cli->out) && has_label(stats))
+	return cli_has(cli->args, OPT_TOTAL) || (pd_is_for_people(&cli->out) && stats->labels.count)
 		       ? pd_stat_sums_add(&state->total, stats, 0, stats->modules.count)
 		       : NULL;
 }

@@ -6,7 +6,7 @@
  *   K=3 | K=4   with K set to 10   gives   K=10 | K=0
  *   K=3 | K=4   with 10 added      gives   K=13 | K=4
  *
- * A label has no parts. Setting one removes the key's pairs and adds one pair, in the last module.
+ * A label has no parts. Setting one removes the key's pairs and adds one pair at the end.
  */
 #include "edit/stat_edits.h"
 
@@ -119,8 +119,8 @@ static struct pd_error *too_large(const char *path, struct pd_bytes key)
 
 static void find_old_labels(const struct editor *editor, const struct pd_stats *stats)
 {
-	pd_vec_each(pair, &stats->pairs) {
-		struct result *result = pair->label.size ? result_of(editor, pair->key) : NULL;
+	pd_vec_each(pair, &stats->labels) {
+		struct result *result = result_of(editor, pair->key);
 		if (result && !result->old_label.size)
 			result->old_label = pair->label;
 		else if (result)
@@ -187,10 +187,9 @@ static struct pd_error *edit_old_pairs(struct editor *editor, const struct pd_st
 			editor->last_module = editor->pairs.count;
 		struct pd_stat_pair pair = stats->pairs.items[i];
 		struct result *result = result_of(editor, pair.key);
-		if (result && (result->is_removed || result->label.size ||
-			       (pair.label.size && result->is_reset)))
+		if (result && (result->is_removed || result->label.size))
 			continue;
-		if (result && !pair.label.size)
+		if (result)
 			PD_TRY(take_value(editor, result, &pair));
 		if (!pd_vec_push(&editor->pairs, pair))
 			return pd_no_memory();
@@ -204,9 +203,8 @@ static struct pd_error *edit_old_pairs(struct editor *editor, const struct pd_st
  */
 static struct pd_error *add_new_pair(struct editor *editor, struct result *result)
 {
-	struct pd_stat_pair pair = { .key = result->latest->key, .label = result->label };
-	if (!pair.label.size)
-		PD_TRY(take_value(editor, result, &pair));
+	struct pd_stat_pair pair = { .key = result->latest->key };
+	PD_TRY(take_value(editor, result, &pair));
 	if (!pd_vec_reserve(&editor->pairs, 1))
 		return pd_no_memory();
 	struct pd_stat_pair *pairs = editor->pairs.items;
@@ -216,6 +214,23 @@ static struct pd_error *add_new_pair(struct editor *editor, struct result *resul
 		at++;
 	memmove(pairs + at + 1, pairs + at, (editor->pairs.count++ - at) * sizeof(pair));
 	pairs[at] = pair;
+	return NULL;
+}
+
+/* The labels come last: the old ones that no edit replaces, and then the new. */
+static struct pd_error *add_labels(struct editor *editor, const struct pd_stats *stats)
+{
+	pd_vec_each(label, &stats->labels) {
+		const struct result *result = result_of(editor, label->key);
+		if (!(result && result->is_reset) && !pd_vec_push(&editor->pairs, *label))
+			return pd_no_memory();
+	}
+	for (size_t i = 0; i < editor->named.keys.count; i++) {
+		const struct result *result = &editor->results[i];
+		const struct pd_stat_pair label = { result->latest->key, .label = result->label };
+		if (label.label.size && !pd_vec_push(&editor->pairs, label))
+			return pd_no_memory();
+	}
 	return NULL;
 }
 
@@ -278,7 +293,7 @@ struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits, const struct p
 {
 	static const struct pd_stats none;
 	stats = stats ? stats : &none;
-	*ret = (struct pd_edited_stats){ .pairs_before = stats->pairs.count,
+	*ret = (struct pd_edited_stats){ .pairs_before = stats->pairs.count + stats->labels.count,
 					 .dropped_repeats = stats->repeats };
 	/* After a merge, nothing would show that the sums are too high. */
 	if (edits->merge)
@@ -294,9 +309,11 @@ struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits, const struct p
 
 	PD_TRY(edit_old_pairs(&editor, stats));
 	for (size_t i = 0; i < named; i++) {
-		if (!editor.results[i].is_written && !editor.results[i].is_removed)
+		if (!editor.results[i].is_written && !editor.results[i].is_removed &&
+		    !editor.results[i].label.size)
 			PD_TRY(add_new_pair(&editor, &editor.results[i]));
 	}
+	PD_TRY(add_labels(&editor, stats));
 	pd_vec_each(pair, &editor.pairs)
 		pd_stat_encode(&ret->section, pair);
 	ret->pairs_after = editor.pairs.count;

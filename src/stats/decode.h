@@ -18,11 +18,6 @@ struct pd_stat_pair {
 	uint32_t clang_key;
 };
 
-static inline bool pd_stat_is_damaged(const struct pd_stat_pair *pair)
-{
-	return !pair->is_number && !pair->label.size;
-}
-
 /** Reads a pair. False means end of data or bad data: pd_cursor_error tells which. */
 bool pd_stat_next(struct pd_cursor *cur, struct pd_stat_pair *ret);
 /** If the pair is a label, sets pair->label to text in `arena`. False when memory runs out. */

@@ -117,6 +117,8 @@ static void drop_modules(struct pd_stats *stats, size_t first, size_t step)
 void pd_drop_lto_repeats(struct pd_stats *stats)
 {
 	const size_t count = stats->modules.count;
+	if (count < 2)
+		return;
 	if (is_doubled_by_thinlto(stats)) {
 		drop_modules(stats, 1, 2);
 		stats->repeats = count / 2;

@@ -96,7 +96,12 @@ static struct pd_error *read_section(struct pd_stats *stats, const struct pd_sec
 	enum known_key lowest_next = 0;
 	uint32_t last_module_of_clangs[SPELLINGS] = { 0 };
 	bool is_first = true;
-	for (struct pd_stat_pair pair; pd_stat_next(&cur, &pair); is_first = false) {
+	for (struct pd_stat_pair pair; pd_stat_next(&cur, &pair);) {
+		if (!pd_stat_decode_label(&pair, &stats->label_text) ||
+		    (pair.label.size && !pd_vec_push(&stats->labels, pair)))
+			return pd_no_memory();
+		if (pair.label.size)
+			continue;
 		const uint32_t spelling = find_spelling(pair.key, 2 * lowest_next);
 		const enum known_key known = spelling / 2;
 		pair.clang_key = known == UNKNOWN_KEY ? 0 : spelling + 1;
@@ -109,12 +114,12 @@ static struct pd_error *read_section(struct pd_stats *stats, const struct pd_sec
 			if (!pd_vec_push(&stats->modules, stats->pairs.count))
 				return pd_no_memory();
 			lowest_next = 0;
+			is_first = false;
 		}
 		if (known != UNKNOWN_KEY)
 			lowest_next = known + 1;
 		*last_module = (uint32_t)stats->modules.count;
-		if (!pd_stat_decode_label(&pair, &stats->label_text) ||
-		    !pd_vec_push(&stats->pairs, pair))
+		if (!pd_vec_push(&stats->pairs, pair))
 			return pd_no_memory();
 	}
 	return pd_cursor_advise(&cur, PD_REBUILD);
@@ -129,6 +134,8 @@ struct pd_error *pd_stats_load(const struct pd_section *sections, size_t count,
 	PD_SCOPED(pd_u64map) last_module_of = { 0 };
 	for (size_t i = 0; i < count; i++)
 		PD_TRY(read_section(stats, &sections[i], &last_module_of));
+	if (stats->labels.count && !stats->modules.count && !pd_vec_push(&stats->modules, 0))
+		return pd_no_memory();
 	*ret = PD_TAKE(stats);
 	return NULL;
 }
@@ -139,6 +146,7 @@ void pd_stats_destroy(struct pd_stats *stats)
 		return;
 	pd_vec_free(&stats->pairs);
 	pd_vec_free(&stats->modules);
+	pd_vec_free(&stats->labels);
 	pd_arena_deinit(&stats->label_text);
 	free(stats);
 }
@@ -197,8 +205,6 @@ static uint32_t index_of(struct pd_stat_sums *sums, struct pd_bytes key)
 static bool add_pair(struct pd_stat_sums *sums, const struct pd_stat_pair *pair,
 		     uint32_t known[SPELLINGS + 1])
 {
-	if (pair->label.size)
-		return add_label(sums, pair);
 	uint32_t *index = &known[pair->clang_key];
 	if (!pair->clang_key || *index == PD_NONE)
 		*index = index_of(sums, pair->key);
@@ -246,7 +252,12 @@ struct pd_error *pd_stat_sums_add(struct pd_stat_sums *sums, const struct pd_sta
 				return pd_no_memory();
 		}
 		sums->modules++;
-		sums->modules_without_total += lacks_total(&stats->pairs.items[start], count);
+		sums->modules_without_total +=
+			count && lacks_total(&stats->pairs.items[start], count);
+	}
+	for (size_t i = 0; end == stats->modules.count && i < stats->labels.count; i++) {
+		if (!add_label(sums, &stats->labels.items[i]))
+			return pd_no_memory();
 	}
 	return NULL;
 }

@@ -10,8 +10,10 @@ struct pd_stats {
 	PD_VEC(struct pd_stat_pair) pairs; /* in section order; they borrow the sections' bytes */
 	/* The index of each module's first pair. Boundaries are inferred: nothing marks them. */
 	PD_VEC(size_t) modules;
-	size_t repeats;		    /* modules whose second count, by an LTO link, is left out */
-	bool has_repeats_left;	    /* there are such counts, but not all can be told apart */
+	size_t repeats;	       /* modules whose second count, by an LTO link, is left out */
+	bool has_repeats_left; /* there are such counts, but not all can be told apart */
+	/* They are not among `pairs`. A section of labels alone is one module without pairs. */
+	PD_VEC(struct pd_stat_pair) labels;
 	struct pd_arena label_text; /* private */
 };
 
@@ -55,7 +57,7 @@ struct pd_stat_sums {
 	struct pd_arena text;
 };
 
-/** Adds the modules from `first` up to, not including, `end`. */
+/** Adds the modules from `first` up to, not including, `end`. The labels go with the last. */
 PD_MUST_USE struct pd_error *
 pd_stat_sums_add(struct pd_stat_sums *sums, const struct pd_stats *stats, size_t first, size_t end);
 /** NULL if no module has the key. */
