@@ -438,7 +438,6 @@ static bool has_indirect_step(const struct finder *finder, const struct path *pa
 static bool find_route(struct finder *finder, const struct pd_sighting *seen,
 		       struct pd_routes *routes, struct pd_route *ret)
 {
-	*ret = (struct pd_route){ .from = PD_NONE };
 	search(finder, seen);
 	const double entries = entries_of(finder, seen);
 	const struct path *path = choose(finder, entries);
@@ -462,6 +461,21 @@ static bool find_route(struct finder *finder, const struct pd_sighting *seen,
 	return true;
 }
 
+/*
+ * Whether most calls are made without a frame, as in code without frame pointers. Any chain
+ * of calls may then be missing from a stack, so the search would be long and could prove nothing.
+ */
+static bool lacks_frame_pointers(const struct finder *finder)
+{
+	size_t calls = 0, hidden = 0;
+	for (size_t i = 0; i < finder->graph->calls.count; i++) {
+		const struct site *site = &finder->sites.items[i];
+		calls += site->is_call;
+		hidden += site->is_call && site->is_hidden;
+	}
+	return 2 * hidden > calls;
+}
+
 bool pd_routes_find(const struct pd_flow_graph *graph, const struct pd_sightings *sightings,
 		    const struct pd_instructions *code, struct pd_routes *ret)
 {
@@ -473,8 +487,12 @@ bool pd_routes_find(const struct pd_flow_graph *graph, const struct pd_sightings
 	if (!ret->of_sightings || !add_graph(&finder) || !add_outside(&finder) ||
 	    !index_sightings(&finder))
 		return false;
+	const bool needs_frame = lacks_frame_pointers(&finder);
 	for (size_t i = 0; i < sightings->list.count; i++) {
-		if (!find_route(&finder, &sightings->list.items[i], ret, &ret->of_sightings[i]))
+		const struct pd_sighting *seen = &sightings->list.items[i];
+		ret->of_sightings[i].from = PD_NONE;
+		if ((seen->has_frame || !needs_frame) &&
+		    !find_route(&finder, seen, ret, &ret->of_sightings[i]))
 			return false;
 	}
 	return true;
