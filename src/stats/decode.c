@@ -19,8 +19,50 @@ static struct pd_bytes decode_base64(struct pd_bytes stored, uint8_t *room)
 	return (struct pd_bytes){ room, is_valid ? size : 0 };
 }
 
+/* The six bits of a letter or a digit of base64. Any other byte gives bits that no number has. */
+static uint32_t bits_of(uint8_t byte)
+{
+	if (byte >= 'A' && byte <= 'Z')
+		return byte - 'A';
+	if (byte >= 'a' && byte <= 'z')
+		return byte - 'a' + 26u;
+	return byte >= '0' && byte <= '9' ? byte - '0' + 52u : UINT32_MAX;
+}
+
+/*
+ * Reads a value of up to 18 digits, exactly as clang writes it, in one step. Decoding the values
+ * was a third of the work on a tree of files.
+ */
+static bool decode_short_number(struct pd_bytes stored, uint64_t *ret)
+{
+	if (!stored.size || stored.size % 4 || stored.size > 24)
+		return false;
+	uint64_t value = 0;
+	for (size_t at = 0; at < stored.size; at += 4) {
+		const uint8_t *group = stored.data + at;
+		const uint32_t count = at + 4 < stored.size || group[3] != '=' ? 3
+				       : group[2] != '='		       ? 2
+									       : 1;
+		uint32_t bits = bits_of(group[0]) << 18 | bits_of(group[1]) << 12 |
+				(count > 1 ? bits_of(group[2]) << 6 : 0) |
+				(count > 2 ? bits_of(group[3]) : 0);
+		for (uint32_t i = 0; i < count; i++, bits = (bits & 0xffff) << 8) {
+			const uint32_t digit = (bits >> 16) - '0';
+			if (digit > 9)
+				return false;
+			value = 10 * value + digit;
+		}
+		if (bits)
+			return false;
+	}
+	*ret = value;
+	return true;
+}
+
 static bool decode_number(struct pd_bytes stored, uint64_t *ret)
 {
+	if (decode_short_number(stored, ret))
+		return true;
 	uint8_t digits[BASE64_DECODE_LENGTH(LONGEST_NUMBER)];
 	return stored.size <= LONGEST_NUMBER &&
 	       pd_parse_decimal(decode_base64(stored, digits), ret);

@@ -10,6 +10,9 @@
 
 #include "object/names/guid.h"
 
+/* A little less than one of clang's pairs takes, for a guess at their number. */
+#define USUAL_PAIR_BYTES 24
+
 /* The keys that clang writes, in its order. */
 enum known_key {
 	STALE_FUNCTIONS,
@@ -92,6 +95,8 @@ uint32_t pd_stat_rank(struct pd_bytes key)
 static struct pd_error *read_section(struct pd_stats *stats, const struct pd_section *section,
 				     struct pd_u64map *last_module_of)
 {
+	if (!pd_vec_reserve(&stats->pairs, section->size / USUAL_PAIR_BYTES))
+		return pd_no_memory();
 	struct pd_cursor cur = pd_cursor_at(section, 0);
 	enum known_key lowest_next = 0;
 	uint32_t last_module_of_clangs[SPELLINGS] = { 0 };

@@ -109,3 +109,14 @@ def test_total_over_objects_equals_the_program_and_names_the_stale_one(case):
         "--stats", "--format=tsv", folder / "base").values()
     stale = Counter({file: int(value) for key, value, file in rows if key == "NumStaleProfileFunc"})
     assert [stale[file] for file in files] == [1, 0]
+
+
+def test_values_of_every_length_and_their_near_misses(tmp_path):
+    numbers = {f"N{size}": int("1234567890"[size % 9:].ljust(20, "9")[:size]) % 2**64
+               for size in range(1, 21)}
+    junk = [b"MQ=", b"MR==", b"Og==", b"Lw==", b"MT*z", b"MTI*", b"MQ==MQ==", b"====", b"M==="]
+    path = craft.elf(tmp_path / "a", stats=craft.stats(
+        *numbers.items(), *((f"J{index}", value) for index, value in enumerate(junk))))
+    rows = probedump("--stats", "--format=json", path).json("stat")
+    assert {row["key"]: row["value"] for row in rows} == {
+        **numbers, **{f"J{index}": None for index in range(len(junk))}}
