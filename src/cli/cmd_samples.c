@@ -4,6 +4,7 @@
  */
 #include <stdio.h>
 
+#include "base/input_file.h"
 #include "cli/sample_summary.h"
 #include "pgo/estimate/estimate.h"
 #include "pgo/samples/coverage.h"
@@ -78,6 +79,20 @@ static void check_file_count(const struct cli *cli)
 	}
 }
 
+/* Whether `path` is another name of a recording that has been given already. */
+static bool is_repeat(const struct recordings *state, const char *path)
+{
+	struct stat status, earlier;
+	if (!strcmp(path, "-") || stat(path, &status))
+		return false;
+	pd_vec_each(other, &state->paths) {
+		if (strcmp(*other, "-") != 0 && !stat(*other, &earlier) &&
+		    pd_is_same_file(&status, &earlier))
+			return true;
+	}
+	return false;
+}
+
 static struct pd_error *prepare(struct cli *cli, void *opaque)
 {
 	struct recordings *state = opaque;
@@ -93,7 +108,7 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 			continue;
 		if (!strcmp(arg->value, "-"))
 			cli_claim(&cli->stdin_user, "--samples");
-		if (!pd_vec_push(&state->paths, arg->value))
+		if (!is_repeat(state, arg->value) && !pd_vec_push(&state->paths, arg->value))
 			return pd_no_memory();
 	}
 	state->remarker = (struct pd_reporter){ .warn = keep_remark, .context = &state->remarks };

@@ -53,6 +53,15 @@ def test_names_of_one_file_count_once(stage):
         ("lib/libz.so", 10), ("bin/twin", 1), ("(total)", 11)]
 
 
+def test_names_of_one_recording_count_once(tmp_path):
+    craft.elf(tmp_path / "app", *PROBES)
+    for name in ["first", "second"]:
+        (tmp_path / name).write_text(f"1\n{TEXT:x}-{TEXT:x}:10\n0\n")
+    (tmp_path / "latest").symlink_to("second")
+    assert probedump("--samples=first", "--samples=second", "--samples=latest", "--profile", "app",
+                     cwd=tmp_path).stdout.startswith("f:20:")
+
+
 def test_link_that_leaves_the_directory(stage):
     (stage / "bin/file").symlink_to("../lib/libz.so.1")
     (stage / "bin/folder").symlink_to("../lib")
