@@ -23,9 +23,11 @@ trace() {
 }
 
 for kind in "" -lines; do
-	flag=${kind:+-fdebug-info-for-profiling}
-	trace "app$kind" clang "${flag:-$P}" app.c
-	trace "app-fs$kind" clang "${flag:-$P}" -mllvm -enable-fs-discriminator app.c
-	trace "med$kind" clang "${flag:-$P}" -no-pie med.c
-	trace "words$kind" clang++ "${flag:-$P}" words.cpp
+	# By lines, llvm-profgen takes the function after a tail call for a target, which it is not.
+	flags=("$P")
+	[[ ! $kind ]] || flags=(-fdebug-info-for-profiling -fno-optimize-sibling-calls)
+	trace "app$kind" clang "${flags[@]}" app.c
+	trace "app-fs$kind" clang "${flags[@]}" -mllvm -enable-fs-discriminator app.c
+	trace "med$kind" clang "${flags[@]}" -no-pie med.c
+	trace "words$kind" clang++ "${flags[@]}" words.cpp
 done

@@ -70,9 +70,14 @@ static struct pd_error *complete_contexts(struct pd_samples *samples,
 					  const struct pd_profgen_options *options)
 {
 	struct pd_binary *binary = pd_binary_of(samples);
-	return options->preinlines && pd_profiles_by_probes(binary, options)
-		       ? pd_infer_tail_calls(samples, pd_binary_options(binary)->reporter)
-		       : NULL;
+	/*
+	 * By probes, a context names no target, and the compiler does not follow one that a direct
+	 * call contradicts. So unless they are to be inlined, those stay as llvm-profgen has them.
+	 */
+	const bool only_indirect = !options->preinlines && pd_profiles_by_probes(binary, options);
+	return options->with_contexts ? pd_infer_tail_calls(samples, only_indirect,
+							    pd_binary_options(binary)->reporter)
+				      : NULL;
 }
 
 static struct pd_error *count(const struct pd_samples *samples,

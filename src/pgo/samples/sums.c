@@ -45,7 +45,8 @@ void pd_sums_deinit(struct pd_sums *sums)
  */
 static bool can_branch(const struct pd_instructions *code, uint32_t from, uint32_t to)
 {
-	if (from == PD_EXTERNAL || to == PD_EXTERNAL || to >= code->size)
+	if (from == PD_EXTERNAL || to == PD_EXTERNAL || to >= code->size ||
+	    (code->marks[from] & PD_MARK_PASSES_ON))
 		return true;
 	const struct pd_instruction instruction =
 		pd_instruction_at(&code->arch, code->elf, pd_address_of_offset(code, from));

@@ -6,7 +6,8 @@
  * The sampled calls and the jumps between functions form a graph. Where a context's last call was
  * never seen to enter the function that ran, we walk from that call through the jumps. At a fork, a
  * backward search from the function shows which edges can still reach it. The chain is used only if
- * there is exactly one such edge at each step.
+ * there is exactly one such edge at each step. Failing that, a context that would show a call which
+ * never happened is cut off.
  */
 #include "pgo/samples/tail_calls.h"
 
@@ -27,8 +28,10 @@ struct edges {
 
 struct inferrer {
 	struct pd_samples *samples;
+	bool only_indirect;
 	struct pd_u64map functions; /* from a function's GUID to its number */
 	struct pd_u64map seen;	    /* the edges, as pairs of an offset and the function entered */
+	struct pd_u64map links;	    /* the edges, as pairs of the functions left and entered */
 	struct edges calls;	    /* by address */
 	struct edges jumps, jumps_into; /* by the function that they leave, and that they enter */
 	/*
@@ -51,6 +54,7 @@ static void inferrer_deinit(struct inferrer *inferrer)
 {
 	pd_u64map_deinit(&inferrer->functions);
 	pd_u64map_deinit(&inferrer->seen);
+	pd_u64map_deinit(&inferrer->links);
 	pd_vec_free(&inferrer->calls);
 	pd_vec_free(&inferrer->jumps);
 	pd_vec_free(&inferrer->jumps_into);
@@ -86,6 +90,7 @@ static bool add_edge(struct inferrer *inferrer, const struct pd_count *branch)
 			     pd_u64map_number(&inferrer->functions, to) };
 	const size_t known = inferrer->seen.count;
 	if (edge.from == PD_NONE || edge.to == PD_NONE ||
+	    pd_u64map_number(&inferrer->links, pd_pair(edge.from, edge.to)) == PD_NONE ||
 	    pd_u64map_number(&inferrer->seen, pd_pair(offset, edge.to)) == PD_NONE)
 		return false;
 	if (inferrer->seen.count == known)
@@ -146,11 +151,6 @@ static const struct edge *only_way(struct inferrer *inferrer, const struct edges
 /* Sets inferrer->chain to the jumps that led from `call` to `goal`, or empties it if in doubt. */
 static void find_chain(struct inferrer *inferrer, uint64_t call, uint32_t goal)
 {
-	inferrer->chain.count = 0;
-	if (pd_u64map_get(&inferrer->seen,
-			  pd_pair(pd_offset_of_address(&inferrer->samples->code, call), goal)) !=
-	    PD_NONE)
-		return;
 	const uint32_t chain = ++inferrer->search;
 	const struct edge *edge = only_way(inferrer, &inferrer->calls, call, goal, chain);
 	while (edge && edge->to != goal && inferrer->visited_in[edge->to] != chain &&
@@ -177,19 +177,55 @@ static uint32_t extend(struct inferrer *inferrer, uint32_t parent, uint64_t call
 	return inferrer->out_of_memory ? 0 : number + 1;
 }
 
-/* `context`, extended by the tail calls that lead from its last call to the code at `address`. */
+/*
+ * Whether a call that no branch shows to enter the function at `address` did not enter it. The
+ * branches can miss a call, so an indirect one is doubted only if a known target of it leads on to
+ * the function.
+ */
+static bool leads_elsewhere(struct inferrer *inferrer, uint64_t call, uint64_t address,
+			    uint32_t goal)
+{
+	const struct pd_callee callee = pd_callee_at(&inferrer->samples->code, call);
+	if (callee.symbol)
+		return family_at(inferrer, callee.symbol->address) != family_at(inferrer, address);
+	const struct pd_slice ways = edges_at(&inferrer->calls, call);
+	for (size_t i = ways.first; i < ways.end && inferrer->work_left; i++) {
+		inferrer->work_left--;
+		if (pd_u64map_get(&inferrer->links, pd_pair(inferrer->calls.items[i].to, goal)) !=
+		    PD_NONE)
+			return true;
+	}
+	return callee.name.size || !inferrer->work_left;
+}
+
+/*
+ * `context`, extended by the tail calls that lead from its last call to the code at `address`; or
+ * the empty context, if that call leads elsewhere.
+ */
 static uint32_t complete(struct inferrer *inferrer, uint32_t context, uint64_t address)
 {
 	const uint64_t call = inferrer->contexts.items[context].call;
-	const uint32_t goal = pd_u64map_get(&inferrer->functions, family_at(inferrer, address));
-	const struct pd_slice into = edges_at(&inferrer->jumps_into, goal);
-	if (call == PD_EXTERNAL || into.first == into.end)
+	const uint64_t family = call == PD_EXTERNAL ? 0 : family_at(inferrer, address);
+	if (!family)
 		return context;
-	uint32_t *known = pd_u64map_at(&inferrer->by_callee, pd_pair(context, goal));
+	const uint32_t goal = pd_u64map_get(&inferrer->functions, family);
+	uint32_t unnumbered = PD_NONE;
+	uint32_t *known = goal == PD_NONE
+				  ? &unnumbered
+				  : pd_u64map_at(&inferrer->by_callee, pd_pair(context, goal));
 	inferrer->out_of_memory |= !known;
 	if (!known || *known != PD_NONE)
 		return known ? *known : context;
-	find_chain(inferrer, call, goal);
+	const uint32_t offset = pd_offset_of_address(&inferrer->samples->code, call);
+	if (pd_u64map_get(&inferrer->seen, pd_pair(offset, goal)) != PD_NONE ||
+	    (inferrer->only_indirect && !pd_is_open(pd_callee_at(&inferrer->samples->code, call))))
+		return *known = context;
+	const struct pd_slice into = edges_at(&inferrer->jumps_into, goal);
+	inferrer->chain.count = 0;
+	if (into.first != into.end)
+		find_chain(inferrer, call, goal);
+	if (!inferrer->chain.count && leads_elsewhere(inferrer, call, address, goal))
+		context = 0;
 	pd_vec_each(jump, &inferrer->chain)
 		context = extend(inferrer, context, *jump);
 	return *known = context;
@@ -210,16 +246,20 @@ static bool find_edges(struct inferrer *inferrer)
 	       pd_vec_sort_by_key(&inferrer->jumps) && pd_vec_sort_by_key(&inferrer->jumps_into);
 }
 
-struct pd_error *pd_infer_tail_calls(struct pd_samples *samples, const struct pd_reporter *reporter)
+struct pd_error *pd_infer_tail_calls(struct pd_samples *samples, bool only_indirect,
+				     const struct pd_reporter *reporter)
 {
-	PD_SCOPED(inferrer) inferrer = { .samples = samples, .work_left = PD_MAX_TAIL_CALL_STEPS };
+	/* The estimate has already done this for timer samples. */
+	if (samples->hits.count)
+		return NULL;
+	PD_SCOPED(inferrer) inferrer = { .samples = samples,
+					 .only_indirect = only_indirect,
+					 .work_left = PD_MAX_TAIL_CALL_STEPS };
 	/* For each old context, the number of the new one. */
 	PD_FREE uint32_t *moved = pd_alloc_array(samples->contexts.count, sizeof(*moved));
 	if (!moved || !find_edges(&inferrer) ||
 	    !pd_vec_push(&inferrer.contexts, (struct pd_context){ 0 }))
 		return pd_no_memory();
-	if (!inferrer.jumps.count)
-		return NULL;
 	for (size_t i = 1; i < samples->contexts.count; i++) {
 		const struct pd_context *old = &samples->contexts.items[i];
 		moved[i] = extend(&inferrer, complete(&inferrer, moved[old->parent], old->call),
@@ -229,15 +269,13 @@ struct pd_error *pd_infer_tail_calls(struct pd_samples *samples, const struct pd
 		run->context = complete(&inferrer, moved[run->context], run->from);
 	pd_vec_each(branch, &samples->branches)
 		branch->context = complete(&inferrer, moved[branch->context], branch->from);
-	pd_vec_each(hit, &samples->hits)
-		hit->context = moved[hit->context];
 	free(samples->contexts.items);
 	samples->contexts.items = PD_TAKE(inferrer.contexts.items);
 	samples->contexts.count = inferrer.contexts.count;
 	samples->contexts.capacity = inferrer.contexts.capacity;
 	if (!inferrer.work_left)
 		pd_warn(reporter,
-			"%s: its tail calls have too many paths to search, so some contexts lack their frames",
+			"%s: its tail calls have too many paths to search, so some contexts are cut short",
 			samples->code.elf->path);
 	return inferrer.out_of_memory ? pd_no_memory() : NULL;
 }
