@@ -1,4 +1,4 @@
-"""Renamed functions in --check-profile, --fix-profile and --store-check, against clang's reports."""
+"""Renames in --check-profile, --fix-profile and --store-check, against clang's reports."""
 import re
 
 import pytest
