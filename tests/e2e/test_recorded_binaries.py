@@ -230,6 +230,16 @@ def test_binary_is_found_by_its_build_id(folder, tmp_path, place):
     assert hot(*arguments, **options) == {"heavy": 30, "light": 10}
 
 
+def test_unstripped_copy_comes_before_the_stripped_one(folder, tmp_path):
+    app, recording = folder / "app", Recording()
+    (tmp_path / "linked").mkdir()
+    shutil.copy(app, tmp_path / "linked")
+    run("strip", app, "-o", tmp_path / "app")
+    two_loops(recording, app, recording.load(tmp_path / "app")).write(tmp_path / "data")
+    for arguments in [["--debug-file-directory=linked"], ["."]]:
+        assert hot("--samples=data", *arguments, cwd=tmp_path) == {"heavy": 30, "light": 10}
+
+
 def test_one_profile_is_the_merge_of_single_ones(folder, tmp_path):
     samples = f"--samples={release_run(folder).write(tmp_path / 'data')}"
     (tmp_path / "stage/lib").mkdir(parents=True)

@@ -184,7 +184,8 @@ struct pd_error *pd_decode_sample(const struct pd_perf_header *header, const cha
 	take_array(&cur, 1,
 		   size_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
 					 PERF_SAMPLE_CPU));
-	raw->period = type & PERF_SAMPLE_PERIOD ? pd_cursor_u64(&cur) : attr->period;
+	const uint64_t period = type & PERF_SAMPLE_PERIOD ? pd_cursor_u64(&cur) : 0;
+	raw->period = type & PERF_SAMPLE_PERIOD ? PD_MAX(period, 1) : attr->period;
 	if (type & PERF_SAMPLE_READ)
 		take_counts(&cur, attr->read_format, ret);
 	if (type & PERF_SAMPLE_CALLCHAIN) {

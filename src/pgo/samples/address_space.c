@@ -28,6 +28,26 @@ const struct pd_mapped_range *pd_space_overlap(struct pd_address_space space, ui
 	return found && found->end > start ? found : NULL;
 }
 
+const struct pd_mapped_range *pd_space_narrow(struct pd_address_space space, uint64_t address,
+					      uint64_t *start, uint64_t *end)
+{
+	for (const struct pd_space_node *node = space.root; node;) {
+		const struct pd_mapped_range *range = &node->range;
+		if (address < range->start) {
+			*end = PD_MIN(*end, range->start);
+			node = node->below;
+		} else if (address >= range->end) {
+			*start = PD_MAX(*start, range->end);
+			node = node->above;
+		} else {
+			*start = PD_MAX(*start, range->start);
+			*end = PD_MIN(*end, range->end);
+			return range;
+		}
+	}
+	return NULL;
+}
+
 static struct pd_space_node *create(const struct change *change, struct pd_space_node contents)
 {
 	struct pd_space_node *node = pd_arena_alloc(&change->pool->nodes, sizeof(*node));

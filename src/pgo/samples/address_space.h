@@ -53,6 +53,13 @@ const struct pd_mapped_range *pd_space_overlap(struct pd_address_space space, ui
 	for (const struct pd_mapped_range *range = pd_space_overlap(space, first, end); range; \
 	     range = range->start > (first) ? pd_space_overlap(space, first, range->start) : NULL)
 
+/**
+ * The range at an address, or NULL. It narrows *start and *end, between which the address lies, to
+ * that range or else to the gap between two.
+ */
+const struct pd_mapped_range *pd_space_narrow(struct pd_address_space space, uint64_t address,
+					      uint64_t *start, uint64_t *end);
+
 static inline const struct pd_mapped_range *pd_space_at(struct pd_address_space space,
 							uint64_t address)
 {

@@ -151,7 +151,12 @@ static struct pd_error *tie(struct pd_binaries *binaries, struct pd_recorded_fil
 	return NULL;
 }
 
-/* A stripped copy of a binary has its build ID too, so one that is counted comes first. */
+/* A stripped copy of a binary has its build ID too, so the fuller of the two is preferred. */
+static int fullness(const struct pd_sampled_binary *entry)
+{
+	return 2 * entry->is_counted + entry->has_dwarf;
+}
+
 static struct pd_error *match_by_id(struct pd_binaries *binaries, struct pd_recorded_file *file,
 				    size_t candidates)
 {
@@ -160,7 +165,7 @@ static struct pd_error *match_by_id(struct pd_binaries *binaries, struct pd_reco
 		const struct pd_sampled_binary *entry = &binaries->list.items[i];
 		if (pd_is_same_build_id(&entry->build_id, &file->build_id) &&
 		    (entry->is_kernel || !file->is_kernel) &&
-		    (best == PD_NONE || entry->is_counted > binaries->list.items[best].is_counted))
+		    (best == PD_NONE || fullness(entry) > fullness(&binaries->list.items[best])))
 			best = i;
 	}
 	return best == PD_NONE ? NULL
@@ -311,7 +316,11 @@ struct pd_error *pd_binaries_match(struct pd_binaries *binaries, uint32_t number
 	if (file->is_matched)
 		return NULL;
 	file->is_matched = true;
-	if (binaries->options->inodes && file->inode.number && !is_chosen(binaries, file)) {
+	/* Of several binaries, --inode need not list those that had their paths to themselves. */
+	const bool needs_choice =
+		binaries->given == 1 || binaries->files.items[file->bare].has_several_inodes;
+	if (binaries->options->inodes && needs_choice && file->inode.number &&
+	    !is_chosen(binaries, file)) {
 		file->evidence = PD_FILE_NOT_CHOSEN;
 		return NULL;
 	}

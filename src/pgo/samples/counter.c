@@ -43,23 +43,22 @@ static struct pd_tally *tally_of(struct pd_totals *totals, uint32_t binary)
 	return *tally && !(*tally)->sums.out_of_memory ? *tally : NULL;
 }
 
-static void touch_slowly(struct pd_counter *counter, uint32_t binary)
-{
-	struct pd_tally *tally = tally_of(counter->totals, binary);
-	if (tally && pd_vec_push(&counter->touched, tally))
-		tally->last_sample = counter->totals->samples;
-	else
-		counter->out_of_memory = true;
-}
-
 /* Notes that the current sample has an address in a binary, which may be PD_NONE. */
 PD_INLINE void touch(struct pd_counter *counter, uint32_t binary)
 {
-	const struct pd_totals *totals = counter->totals;
-	if (binary != PD_NONE &&
-	    (binary >= totals->tallies.count || !totals->tallies.items[binary] ||
-	     totals->tallies.items[binary]->last_sample != totals->samples))
-		touch_slowly(counter, binary);
+	struct pd_totals *totals = counter->totals;
+	if (binary == PD_NONE)
+		return;
+	struct pd_tally *tally =
+		binary < totals->tallies.count ? totals->tallies.items[binary] : NULL;
+	if (pd_unlikely(!tally))
+		tally = tally_of(totals, binary);
+	if (tally && tally->last_sample == totals->samples)
+		return;
+	if (tally && pd_vec_push(&counter->touched, tally))
+		tally->last_sample = totals->samples;
+	else
+		counter->out_of_memory = true;
 }
 
 PD_INLINE struct pd_recorded_file *file_of(const struct pd_counter *counter,
@@ -95,9 +94,21 @@ static bool is_kernel_address(uint64_t address)
 	return address > INT64_MAX;
 }
 
+/* For a stack in text whose first frame names no file, and is in none as an address. */
+static void note_bare_offset(struct pd_counter *counter, const struct pd_raw_sample *raw)
+{
+	for (size_t i = 0; i < counter->binaries->given; i++) {
+		struct pd_samples *samples = counter->binaries->list.items[i].samples;
+		if (samples && (pd_mark_at(&samples->code, raw->frames[0]) & PD_MARK_START)) {
+			pd_saturating_add(&counter->bare_offsets, raw->repeat);
+			return;
+		}
+	}
+}
+
 /*
- * Finds the places of the frames. The outermost frame goes first, since it is usually libc's and
- * shows whether frames are offsets.
+ * Finds the places of the frames, and notes their binaries. The outermost frame goes first, since
+ * it is usually libc's and shows whether frames are offsets.
  */
 static bool place_stack(struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
@@ -108,21 +119,30 @@ static bool place_stack(struct pd_counter *counter, const struct pd_raw_sample *
 		return false;
 	sample->stack.count = sample->places.count = raw->frame_count;
 	struct pd_file_place *places = sample->places.items;
-	for (size_t i = raw->frame_count; i--;)
-		places[i] = place_of_frame(counter, raw, i);
-	/* After the kernel's frames comes the instruction that it interrupted, which follows no
-	 * call. */
+	struct pd_file_range range = { 0 };
+	for (size_t i = raw->frame_count; i--;) {
+		const uint64_t address = raw->frames[i];
+		if (raw->files && raw->files[i] != PD_NONE) {
+			places[i] = pd_place_of_named_frame(&counter->locator, raw, i);
+			touch(counter, file_of(counter, places[i])->counted);
+			continue;
+		}
+		if (address - range.start >= range.size) {
+			range = *pd_range_at(&counter->locator, address);
+			touch(counter, range.counted);
+		}
+		places[i] = pd_place_in(&range, address);
+	}
+	/* After the kernel's frames comes the instruction that it interrupted, which is no call's
+	 * end. */
 	size_t user = 0;
 	while (user < raw->frame_count && is_kernel_address(raw->frames[user]))
 		user++;
 	if (user && user < raw->frame_count && file_of(counter, places[user])->counted != PD_NONE)
 		places[user] = PD_NO_PLACE;
 
-	struct pd_samples *only =
-		counter->binaries->given == 1 ? counter->binaries->list.items->samples : NULL;
-	if (only && raw->has_stack && raw->files && raw->files[0] == PD_NONE &&
-	    places[0].file == PD_NONE && (pd_mark_at(&only->code, raw->frames[0]) & PD_MARK_START))
-		pd_saturating_add(&counter->bare_offsets, raw->repeat);
+	if (raw->files && raw->has_stack && raw->files[0] == PD_NONE && places[0].file == PD_NONE)
+		note_bare_offset(counter, raw);
 	return true;
 }
 
@@ -222,26 +242,49 @@ static void switch_to_branches(struct pd_counter *counter)
 	counter->summary.used = counter->summary.with_stacks = 0;
 }
 
-/* The last range that was met of the binary which is being counted on. */
-struct window {
-	uint64_t start, size;
-	uint64_t bias; /* an address, less this, is an offset in the binary */
+/* The last ranges that were met: of the binary that is being counted on, and of anything else. */
+struct windows {
+	struct pd_file_range own; /* it lies within the binary's marks */
+	struct pd_file_range other;
 };
 
-/* The offset in the binary, or 0. Another binary that has the address is noted, to be counted on.
- */
-PD_INLINE uint64_t offset_in(struct pd_counter *counter, uint32_t binary, struct window *window,
-			     uint64_t address)
+/* Moves a window to an address, and returns its range. Another binary there is noted. */
+static const struct pd_file_range *move_window(struct pd_counter *counter,
+					       const struct pd_samples *samples, uint64_t address,
+					       struct windows *windows)
 {
-	if (pd_likely(address - window->start < window->size))
-		return address - window->bias;
 	const struct pd_file_range *range = pd_range_at(&counter->locator, address);
-	if (range->counted != binary) {
+	if (range->counted != samples->number) {
 		touch(counter, range->counted);
-		return 0;
+		windows->other = *range;
+		return range;
 	}
-	*window = (struct window){ range->start, range->size, range->bias - range->shift };
-	return address - window->bias;
+	const uint64_t first = range->start - range->bias + range->shift;
+	windows->own = *range;
+	windows->own.size =
+		first < samples->code.size ? PD_MIN(range->size, samples->code.size - first) : 0;
+	return range;
+}
+
+/* The offset of the instruction at an end of a branch; or PD_EXTERNAL, and then its place. */
+PD_INLINE uint32_t locate_end(struct pd_counter *counter, struct pd_samples *samples,
+			      uint64_t address, struct windows *windows,
+			      struct pd_file_place *outside, bool *is_mismatch)
+{
+	const struct pd_file_range *range = &windows->own;
+	if (address - range->start >= range->size) {
+		range = &windows->other;
+		if (pd_unlikely(address - range->start >= range->size))
+			range = move_window(counter, samples, address, windows);
+	}
+	const uint32_t offset =
+		range->counted == samples->number
+			? instruction_at(&samples->code, address - range->bias + range->shift,
+					 is_mismatch)
+			: PD_EXTERNAL;
+	if (offset == PD_EXTERNAL)
+		*outside = pd_place_in(range, address);
+	return offset;
 }
 
 /*
@@ -251,31 +294,35 @@ PD_INLINE uint64_t offset_in(struct pd_counter *counter, uint32_t binary, struct
 static size_t locate_branches(struct pd_counter *counter, struct pd_tally *tally,
 			      const struct pd_raw_sample *raw)
 {
-	struct pd_instructions *code = &tally->sums.samples->code;
-	const uint32_t binary = tally->sums.samples->number;
-	struct pd_branch *branches = counter->sample.branches.items;
-	struct window window = { 0 };
-	size_t kept = 0, mismatches = 0, lost = 0;
-	for (size_t i = 0; i < raw->branch_count; i++) {
-		const struct pd_raw_branch *ends = &raw->branches[i];
-		bool is_mismatch = false;
-		const uint32_t from = instruction_at(
-			code, offset_in(counter, binary, &window, ends->from), &is_mismatch);
-		const uint32_t to = instruction_at(
-			code, offset_in(counter, binary, &window, ends->to), &is_mismatch);
-		branches[kept].from = from;
-		branches[kept].to = to;
-		if (pd_likely(from && to)) {
-			kept++;
+	struct pd_samples *samples = tally->sums.samples;
+	const uint8_t *marks = samples->code.marks;
+	struct pd_branch *next = counter->sample.branches.items;
+	struct windows windows = { 0 };
+	size_t mismatches = 0, lost = 0;
+	for (const struct pd_raw_branch *ends = raw->branches, *end = ends + raw->branch_count;
+	     ends < end; ends++) {
+		/* Most branches stay in one range, between instructions that are known. */
+		const uint64_t from = ends->from - windows.own.start,
+			       to = ends->to - windows.own.start;
+		const uint64_t first = windows.own.start - windows.own.bias + windows.own.shift;
+		if (pd_likely(PD_MAX(from, to) < windows.own.size &&
+			      (marks[first + from] & marks[first + to] & PD_MARK_START))) {
+			next->from = (uint32_t)(first + from);
+			next++->to = (uint32_t)(first + to);
 			continue;
 		}
-		if (from || to)
-			branches[kept++].outside =
-				pd_place_at(&counter->locator, from ? ends->to : ends->from);
+		bool is_mismatch = false;
+		next->from = locate_end(counter, samples, ends->from, &windows, &next->outside,
+					&is_mismatch);
+		next->to = locate_end(counter, samples, ends->to, &windows, &next->outside,
+				      &is_mismatch);
+		const bool is_kept = next->from || next->to;
+		next += is_kept;
 		mismatches += is_mismatch;
-		lost += is_mismatch && !from && !to;
+		lost += is_mismatch && !is_kept;
 	}
-	counter->sample.branches.count = kept;
+	const size_t kept = counter->sample.branches.count =
+		(size_t)(next - counter->sample.branches.items);
 	pd_saturating_add(&tally->part.summary.branches,
 			  (uint64_t)PD_MIN((pd_u128)raw->repeat * (kept + lost), UINT64_MAX));
 	return mismatches;
@@ -326,14 +373,13 @@ static bool place_sample(struct pd_counter *counter, const struct pd_raw_sample 
 		return false;
 	if (!raw->branch_count) {
 		*ret = raw->frame_count ? sample->places.items[0] : PD_NO_PLACE;
-		pd_vec_each(place, &sample->places)
-			touch(counter, file_of(counter, *place)->counted);
 		return true;
 	}
 	switch_to_branches(counter);
 	const bool has_address = raw->frame_count && !(raw->files && raw->has_stack);
 	*ret = has_address ? place_of_frame(counter, raw, 0)
 			   : pd_place_at(&counter->locator, raw->branches[0].to);
+	touch(counter, file_of(counter, *ret)->counted);
 	for (size_t i = 0; i < raw->branch_count && !counter->touched.count; i++) {
 		touch(counter, pd_range_at(&counter->locator, raw->branches[i].to)->counted);
 		touch(counter, pd_range_at(&counter->locator, raw->branches[i].from)->counted);

@@ -242,30 +242,26 @@ struct pd_error *pd_locator_change(struct pd_locator *locator,
 
 const struct pd_file_range *pd_range_at_slowly(struct pd_locator *locator, uint64_t address)
 {
-	const struct pd_mapping_answer answer = pd_mapping_at(&locator->mappings, address);
-	const struct pd_mapped_range *range = answer.range;
+	struct pd_mapping_answer answer = pd_mapping_at(&locator->mappings, address);
+	/* Each use of a contested range must be noted, so it is not cached. */
+	const bool is_contested = answer.is_assumed && pd_space_narrow(locator->contested, address,
+								       &answer.start, &answer.end);
+	locator->has_guessed |= is_contested;
 	struct pd_file_range *ret = &locator->uncached;
-	if (!range) {
-		*ret = (struct pd_file_range){ .bias = address,
-					       .file = PD_NONE,
-					       .counted = PD_NONE };
-		return ret;
-	}
-	const bool is_contested =
-		answer.is_assumed && pd_space_overlap(locator->contested, range->start, range->end);
-	locator->has_guessed |= is_contested && pd_space_at(locator->contested, address);
-	const bool is_cached = answer.is_whole && !is_contested;
-	if (is_cached) {
+	if (!is_contested) {
 		ret = &locator->cache[locator->next_cached++ % PD_CACHED_RANGES];
 		locator->cached += locator->cached < PD_CACHED_RANGES;
 	}
-	const uint32_t counted = counted_on(locator, range->file);
-	*ret = (struct pd_file_range){ .start = range->start,
-				       .size = is_cached ? range->end - range->start : 0,
-				       .bias = range->bias,
-				       .shift = file_at(locator, range->file)->shift,
-				       .file = range->file,
-				       .counted = counted };
+	*ret = (struct pd_file_range){ .start = answer.start,
+				       .size = is_contested ? 0 : answer.end - answer.start,
+				       .file = PD_NONE,
+				       .counted = PD_NONE };
+	if (answer.range) {
+		ret->file = answer.range->file;
+		ret->bias = answer.range->bias;
+		ret->counted = counted_on(locator, ret->file);
+		ret->shift = file_at(locator, ret->file)->shift;
+	}
 	return ret;
 }
 

@@ -9,7 +9,7 @@
 
 #define PD_CACHED_RANGES 8
 
-/** A range of addresses in one file. Where nothing is mapped, it is empty and in no file. */
+/** A range of addresses in one file, or in none. */
 struct pd_file_range {
 	uint64_t start, size;
 	uint64_t bias;	  /* an address, less this, is an offset in the file */
@@ -69,11 +69,16 @@ PD_INLINE const struct pd_file_range *pd_range_at(struct pd_locator *locator, ui
 
 #define PD_NO_PLACE ((struct pd_file_place){ PD_NONE, 0 })
 
-static inline struct pd_file_place pd_place_at(struct pd_locator *locator, uint64_t address)
+/** The place of an address that is in `range`. */
+PD_INLINE struct pd_file_place pd_place_in(const struct pd_file_range *range, uint64_t address)
 {
-	const struct pd_file_range *range = pd_range_at(locator, address);
-	return (struct pd_file_place){ range->file,
-				       (uint32_t)PD_MIN(address - range->bias, UINT32_MAX) };
+	const uint64_t offset = range->file == PD_NONE ? 0 : address - range->bias;
+	return (struct pd_file_place){ range->file, (uint32_t)PD_MIN(offset, UINT32_MAX) };
+}
+
+PD_INLINE struct pd_file_place pd_place_at(struct pd_locator *locator, uint64_t address)
+{
+	return pd_place_in(pd_range_at(locator, address), address);
 }
 
 /** The place of a frame whose file the text names. */

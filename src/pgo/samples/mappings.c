@@ -124,15 +124,17 @@ struct pd_mapping_answer pd_mapping_at(struct pd_mappings *mappings, uint64_t ad
 	const struct pd_address_space spaces[] = { mappings->epoch.space, mappings->kernel,
 						   mappings->anywhere, mappings->linked };
 	const size_t known = 2, count = mappings->epoch.is_complete ? known : PD_COUNT(spaces);
-	for (size_t i = 0; i < count; i++) {
-		const struct pd_mapped_range *range = pd_space_at(spaces[i], address);
-		if (!range || range->since > mappings->time)
-			continue;
-		mappings->from = PD_MAX(mappings->from, range->since);
-		struct pd_mapping_answer answer = { range, i >= known, true };
-		while (i--)
-			answer.is_whole &= !pd_space_overlap(spaces[i], range->start, range->end);
-		return answer;
+	struct pd_mapping_answer answer = { .end = UINT64_MAX };
+	for (size_t i = 0; i < count && !answer.range; i++) {
+		const struct pd_mapped_range *range =
+			pd_space_narrow(spaces[i], address, &answer.start, &answer.end);
+		if (range && range->since > mappings->time) {
+			mappings->until = PD_MIN(mappings->until, range->since);
+		} else if (range) {
+			mappings->from = PD_MAX(mappings->from, range->since);
+			answer.range = range;
+			answer.is_assumed = i >= known;
+		}
 	}
-	return (struct pd_mapping_answer){ 0 };
+	return answer;
 }

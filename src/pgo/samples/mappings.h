@@ -74,11 +74,10 @@ static inline bool pd_mappings_enter(struct pd_mappings *mappings, uint32_t pid,
 	return false;
 }
 
-/** A range in which the answer of pd_mapping_at is the same. */
 struct pd_mapping_answer {
 	const struct pd_mapped_range *range; /* NULL if nothing is known there */
-	bool is_assumed; /* the process is not known to have the range, but some process has */
-	bool is_whole;	 /* no other range hides a part of it */
+	bool is_assumed;     /* the process is not known to have the range, but some process has */
+	uint64_t start, end; /* the addresses around it for which the answer is the same */
 };
 
 struct pd_mapping_answer pd_mapping_at(struct pd_mappings *mappings, uint64_t address);

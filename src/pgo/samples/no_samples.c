@@ -142,7 +142,8 @@ static struct pd_error *explain_drops(const struct pd_counter *counter)
 	enum pd_drop_reason most = PD_DROP_ELSEWHERE;
 	for (enum pd_drop_reason reason = PD_DROP_NO_BRANCHES; reason < PD_DROP_COUNT; reason++)
 		most = summary->dropped[reason] > summary->dropped[most] ? reason : most;
-	if (most == PD_DROP_ELSEWHERE && counter->binaries->given != 1)
+	if (most == PD_DROP_ELSEWHERE &&
+	    (counter->binaries->given != 1 || !counter->binaries->list.items->samples))
 		return pd_refuse_recording(
 			counter,
 			"none is in %s; --samples without FILE or action lists where they are",

@@ -22,7 +22,16 @@ PD_MUST_USE struct pd_error *pd_refuse_with_events(const struct pd_counter *coun
 const char *pd_counted_binaries_text(const struct pd_binaries *binaries);
 
 /** Declares `file`, a pointer to each of the table's files that are of the counter's recording. */
-#define pd_each_recorded_file(file, counter)                             \
-	pd_vec_each(file, &(counter)->binaries->files)                   \
-		if ((size_t)(file - (counter)->binaries->files.items) >= \
-		    (counter)->locator.first_file)
+#define pd_each_recorded_file(file, counter)                               \
+	for (const struct pd_recorded_file *file =                         \
+		     pd_file_from(counter, (counter)->locator.first_file); \
+	     file;                                                         \
+	     file = pd_file_from(counter, (size_t)(file - (counter)->binaries->files.items) + 1))
+
+/** The table's file number `index`, or NULL past the end. */
+static inline const struct pd_recorded_file *pd_file_from(const struct pd_counter *counter,
+							  size_t index)
+{
+	return index < counter->binaries->files.count ? &counter->binaries->files.items[index]
+						      : NULL;
+}

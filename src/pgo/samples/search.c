@@ -20,17 +20,25 @@ struct pd_error *pd_open_if_binary(const char *path, const struct pd_binary_opti
 	return NULL;
 }
 
+/* A stripped copy of a binary has its build ID too, so the search goes on past one. */
+enum fullness {
+	NOT_FOUND,
+	WITHOUT_PROBES,
+	WITHOUT_SYMBOLS,
+	WHOLE,
+};
+
 struct search {
 	const struct pd_build_id *id;
 	const struct pd_binary_options *options;
 	struct pd_found_file *found;
-	bool is_over;	     /* the file that was found has probes */
+	enum fullness best;  /* of the file that was found */
 	bool is_other_build; /* of the last file that was tried */
 };
 
 static PD_PRINTF(2, 3) struct pd_error *try_path(struct search *search, const char *format, ...)
 {
-	if (search->is_over)
+	if (search->best == WHOLE)
 		return NULL;
 	va_list arguments;
 	va_start(arguments, format);
@@ -46,8 +54,11 @@ static PD_PRINTF(2, 3) struct pd_error *try_path(struct search *search, const ch
 	search->is_other_build = !pd_is_same_build_id(&id, search->id);
 	if (search->is_other_build)
 		return NULL;
-	search->is_over = pd_binary_holder(binary, PD_PROBE_SECTION);
-	if (search->is_over || !search->found->path) {
+	const enum fullness fullness = !pd_binary_holder(binary, PD_PROBE_SECTION) ? WITHOUT_PROBES
+				       : pd_binary_holder(binary, ".symtab")	   ? WHOLE
+									     : WITHOUT_SYMBOLS;
+	if (fullness > search->best) {
+		search->best = fullness;
 		free(search->found->path);
 		search->found->path = PD_TAKE(path);
 	}

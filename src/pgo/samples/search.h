@@ -10,8 +10,8 @@ struct pd_found_file {
 
 /**
  * Tries the path, perf's build-ID cache, and each debug directory: by build ID, as the root of the
- * path, and as its folder. Only a file that has the ID and its code is taken, and one with probes
- * comes before one without.
+ * path, and as its folder. Only a file that has the ID and its code is taken, and a stripped
+ * one only if there is no other.
  */
 PD_MUST_USE struct pd_error *pd_search_by_build_id(const char *path, const struct pd_build_id *id,
 						   const struct pd_binary_options *options,
