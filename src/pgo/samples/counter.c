@@ -180,10 +180,8 @@ static void note_in_binary(struct pd_tally *tally, const struct pd_raw_sample *r
 	part->last_time = PD_MAX(part->last_time, raw->time);
 }
 
-static enum pd_drop_reason use(struct pd_tally *tally, const struct pd_sample *sample,
-			       uint32_t offset)
+static enum pd_drop_reason use(struct pd_tally *tally, const struct pd_sample *sample)
 {
-	pd_sums_place(&tally->sums, offset, sample->repeat);
 	pd_saturating_add(&tally->part.summary.used, sample->repeat);
 	return USED;
 }
@@ -222,7 +220,7 @@ static enum pd_drop_reason count_hit(struct pd_counter *counter, struct pd_tally
 	if (raw->is_precise ||
 	    (raw->event != PD_NONE && counter->events.items[raw->event].is_precise))
 		pd_saturating_add(&tally->part.summary.precise, raw->repeat);
-	return use(tally, sample, offset);
+	return use(tally, sample);
 }
 
 /* Branch records give exact counts, which cannot be added to hits. The first discards all hits. */
@@ -356,7 +354,8 @@ static enum pd_drop_reason count_branches(struct pd_counter *counter, struct pd_
 		pd_count_flat(&tally->sums, sample);
 	}
 	const struct pd_branch newest = sample->branches.items[0];
-	return use(tally, sample, newest.to ? newest.to : newest.from);
+	pd_sums_place(&tally->sums, newest.to ? newest.to : newest.from, sample->repeat);
+	return use(tally, sample);
 }
 
 /*

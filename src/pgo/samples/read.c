@@ -101,6 +101,8 @@ static struct pd_error *finish(struct reader *reader)
 		struct pd_samples *samples = (*tally)->sums.samples;
 		PD_TRY(pd_sums_finish(&(*tally)->sums));
 		pd_samples_rescale(samples, binaries->summary.used, totals->weight);
+		if (!pd_samples_place_hits(samples))
+			return pd_no_memory();
 		samples->summary.quantity = reader->quantity;
 		has_runs |= samples->runs.count != 0;
 	}

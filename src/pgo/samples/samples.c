@@ -82,6 +82,21 @@ void pd_samples_rescale(struct pd_samples *samples, uint64_t count, uint64_t wei
 		frame->samples *= (double)count / (double)weight;
 }
 
+bool pd_samples_place_hits(struct pd_samples *samples)
+{
+	struct pd_hits *places = &samples->places;
+	pd_vec_each(hit, &samples->hits) {
+		if (hit->address == PD_EXTERNAL)
+			continue;
+		if (places->count && pd_vec_last(places)->address == hit->address)
+			pd_saturating_add(&pd_vec_last(places)->count, hit->count);
+		else if (!pd_vec_push(places, (struct pd_hit){ .address = hit->address,
+							       .count = hit->count }))
+			return false;
+	}
+	return true;
+}
+
 void pd_samples_destroy(struct pd_samples *samples)
 {
 	if (!samples)

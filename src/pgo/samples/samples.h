@@ -128,5 +128,8 @@ struct pd_samples {
  */
 void pd_samples_rescale(struct pd_samples *samples, uint64_t count, uint64_t weight);
 
+/** Sums the hits into `places`, once they are sorted and rescaled. False without memory. */
+PD_MUST_USE bool pd_samples_place_hits(struct pd_samples *samples);
+
 void pd_samples_destroy(struct pd_samples *samples);
 PD_DEFINE_AUTO(pd_samples)

@@ -1,15 +1,5 @@
 #include "pgo/samples/stubs.h"
 
-#include "pgo/samples/binaries.h"
-
-bool pd_is_own_plt(struct pd_samples *samples, struct pd_file_place place)
-{
-	const struct pd_recorded_file *file =
-		place.file == PD_NONE ? NULL : &samples->binaries->files.items[place.file];
-	return file && file->counted == samples->number &&
-	       pd_mark_at(&samples->code, place.offset + file->shift) == PD_MARK_STUB;
-}
-
 PD_INLINE bool is_in_stub(struct pd_samples *samples, uint32_t end, const struct pd_branch *branch)
 {
 	return pd_likely(end != PD_EXTERNAL) ? samples->code.marks[end] & PD_MARK_PASSES_ON

@@ -5,7 +5,8 @@
  *
  * A long recording has hundreds of millions of branches, so the usual case takes a single look-up:
  * each pair of ends remembers the context it was last counted in, and where that counter is. Only
- * another context needs the second table.
+ * another context needs the second table. Before both comes a small cache of the counters last
+ * used.
  */
 #pragma once
 #include "pgo/samples/samples.h"
@@ -17,11 +18,20 @@ struct pd_ends {
 	bool is_possible; /* the instructions allow such a run or branch */
 };
 
+#define PD_RECENT_COUNT_BITS 12
+
+/** The counter of a pair of ends in a context. No pair is 0, so an empty entry matches none. */
+struct pd_recent_count {
+	uint64_t ends;
+	uint32_t context, count;
+};
+
 struct pd_count_table {
 	struct pd_counts *counts;
 	struct pd_u64map by_ends;    /* from a pair of offsets to an index into `ends` */
 	struct pd_u64map by_context; /* from a context and that index to an index into `counts` */
 	PD_VEC(struct pd_ends) ends;
+	struct pd_recent_count recent[1 << PD_RECENT_COUNT_BITS];
 };
 
 /** A failure of any call sets out_of_memory. */
@@ -45,10 +55,17 @@ bool pd_sums_count_slowly(struct pd_sums *sums, struct pd_count_table *table, ui
 PD_INLINE bool pd_sums_count(struct pd_sums *sums, struct pd_count_table *table, uint32_t context,
 			     uint32_t from, uint32_t to, uint64_t count)
 {
-	const uint32_t number = pd_u64map_get(&table->by_ends, pd_pair(from, to));
-	if (pd_unlikely(number == PD_NONE || table->ends.items[number].context != context))
-		return pd_sums_count_slowly(sums, table, context, from, to, count);
-	pd_saturating_add(&table->counts->items[table->ends.items[number].count].count, count);
+	const uint64_t ends = pd_pair(from, to);
+	struct pd_recent_count *recent = &table->recent[(ends + context) * 0x9e3779b97f4a7c15 >>
+							(64 - PD_RECENT_COUNT_BITS)];
+	if (pd_unlikely(recent->ends != ends || recent->context != context)) {
+		const uint32_t number = pd_u64map_get(&table->by_ends, ends);
+		if (number == PD_NONE || table->ends.items[number].context != context)
+			return pd_sums_count_slowly(sums, table, context, from, to, count);
+		*recent =
+			(struct pd_recent_count){ ends, context, table->ends.items[number].count };
+	}
+	pd_saturating_add(&table->counts->items[recent->count].count, count);
 	return true;
 }
 
