@@ -83,7 +83,10 @@ const char *pd_why_left_out(const struct pd_binaries *binaries, const struct pd_
 						 : "as another build than the one given";
 	if (file->is_kernel)
 		return "the kernel, whose vmlinux is not here";
-	if (file->path[0] != '/' || file->is_anonymous)
+	/* A kernel module whose file perf did not find is in brackets too, but has a build ID. */
+	const bool is_module =
+		file->build_id.size && strncmp(file->path, "[vdso", strlen("[vdso")) != 0;
+	if ((file->path[0] != '/' && !is_module) || file->is_anonymous)
 		return "which is no file";
 	if (file->evidence == PD_FILE_UNCHECKABLE)
 		return "which has no build ID in the recording to be found by; name it as a FILE";
