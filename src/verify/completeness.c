@@ -17,6 +17,8 @@
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 #include "probes/format/discriminator.h"
+#include "probes/place/nameless_code.h"
+#include "probes/records/spans.h"
 #include "verify/verify.h"
 
 /* How a compilation unit or a function was compiled. */
@@ -184,6 +186,12 @@ static enum origin origin_of(struct completeness *check, const struct pd_symbol 
 	 * a clone does, or if this code may have come from another function or object.
 	 */
 	const bool is_deleted = has(&check->deleted, guid);
+	/* BOLT can fold a function into another, probes and all, and yet keep its code in use. */
+	if (check->findings->is_after_bolt && has(&check->recorded, guid) && !is_deleted &&
+	    symbol->guid == guid && symbol->binding != STB_WEAK &&
+	    !has_alias(check->probes->symbols, symbol) &&
+	    !pd_descriptor_of(check->names, guid)->has_rival)
+		return WITH_PROBES;
 	if ((has(&check->recorded, guid) && !is_deleted) ||
 	    has_alias(check->probes->symbols, symbol) || symbol->binding == STB_WEAK)
 		return WITHOUT_PROBES;
@@ -208,12 +216,36 @@ static enum pd_finding_kind finding_of_unprobed(struct completeness *check,
 	    !pd_elf_find(check->probes->elf, "xray_instr_map", NULL))
 		return PD_FOUND_LOST_PROBES;
 	if (may_be_empty(pd_binary_elf(check->binary), symbol))
-		return pd_checksum_calls(desc->checksum) ? PD_FOUND_UNPROBED : PD_FOUND_NOTHING;
+		return pd_checksum_calls(desc->checksum) && !pd_is_compiler_helper(desc->name)
+			       ? PD_FOUND_UNPROBED
+			       : PD_FOUND_NOTHING;
 	/* A naked function is one block of inline assembly, and has no probe. */
 	const bool may_be_naked = pd_checksum_has_one_block(desc->checksum) &&
 				  pd_checksum_calls(desc->checksum) &&
 				  !pd_bytes_is(desc->name, "main");
 	return origin == WITH_PROBES && !may_be_naked ? PD_FOUND_LOST_PROBES : PD_FOUND_UNPROBED;
+}
+
+/*
+ * A function that was renamed before its addresses were made absolute may have lost its probes in
+ * that step. Gives the descriptor that DWARF has for the symbol's code, if no probe is there.
+ */
+static struct pd_error *find_old_name(struct completeness *check, const struct pd_symbol *symbol,
+				      const struct pd_descriptor **ret)
+{
+	const struct pd_range code = { symbol->address, symbol->address + symbol->size - 1 };
+	if (check->probes->totals.relative || code.last < code.first || pd_has_suffix(symbol->name))
+		return NULL;
+	PD_FREE_VEC struct pd_record_list records = { 0 };
+	PD_TRY(pd_spans_find(check->probes, &code, 1, &records));
+	if (records.count)
+		return NULL;
+	PD_TRY(pd_binary_dwarf(check->binary, &check->dwarf));
+	const struct pd_frames frames = pd_dwarf_frames(check->dwarf, symbol->address);
+	const uint64_t guid = frames.count ? pd_guid(frames.items[0].function->name) : 0;
+	if (frames.count && !pd_symbol_named(check->probes->symbols, guid))
+		*ret = pd_descriptor_of(check->names, guid);
+	return NULL;
 }
 
 static struct pd_error *find_lost_probes(struct completeness *check)
@@ -222,11 +254,17 @@ static struct pd_error *find_lost_probes(struct completeness *check)
 	size_t kept = 0, deleted = 0;
 	pd_vec_each(symbol, &symbols->list) {
 		const struct pd_bytes name = pd_profiled_name(symbol->name);
-		const uint64_t guid = name.size == symbol->name.size ? symbol->guid : pd_guid(name);
-		const struct pd_descriptor *descriptor = pd_descriptor_of(check->names, guid);
-		if (symbol->type != STT_FUNC || !symbol->size || !descriptor ||
+		const struct pd_descriptor *descriptor = pd_descriptor_of(
+			check->names,
+			name.size == symbol->name.size ? symbol->guid : pd_guid(name));
+		if (symbol->type != STT_FUNC || !symbol->size ||
 		    has(&check->probed->reported, symbol->guid))
 			continue;
+		if (!descriptor)
+			PD_TRY(find_old_name(check, symbol, &descriptor));
+		if (!descriptor)
+			continue;
+		const uint64_t guid = descriptor->desc.guid;
 		if (has(&check->probed->starts, symbol->address)) {
 			kept++;
 			continue;

@@ -5,9 +5,9 @@
  * table: it must lie in its own function, or in a fragment or a clone of it.
  */
 #include "base/numbering.h"
-#include "object/elf/contents.h"
 #include "object/elf/producer.h"
 #include "object/names/guid.h"
+#include "probes/place/nameless_code.h"
 #include "verify/verify.h"
 
 struct record_check {
@@ -22,8 +22,7 @@ struct record_check {
 	bool lacks_symbols;   /* those of `probes` are incomplete */
 	bool has_old_records; /* see may_be_in_caller */
 	struct pd_probe_set set;
-	struct pd_u64map undescribed; /* GUIDs already reported to have no descriptor */
-	bool *has_probes; /* for each descriptor; NULL unless check_bolts_probes needs it */
+	struct pd_u64map undescribed;	  /* GUIDs already reported to have no descriptor */
 	struct pd_u64map in_own_function; /* GUIDs with a probe in their own code */
 	PD_VEC(uint32_t) foreign;	  /* absolute records that lie wholly in other functions */
 };
@@ -31,7 +30,6 @@ struct record_check {
 static void record_check_deinit(struct record_check *check)
 {
 	pd_symbols_destroy(check->own_symbols);
-	free(check->has_probes);
 	pd_probe_set_deinit(&check->set);
 	pd_u64map_deinit(&check->undescribed);
 	pd_u64map_deinit(&check->in_own_function);
@@ -199,14 +197,28 @@ static struct pd_error *check_addresses(struct record_check *check, uint32_t num
 /*
  * A record that lies wholly in other functions may be healthy: it is what inlined code without
  * debug locations becomes. It is damage only if its function has code of its own, and no probe is
- * there.
+ * there. BOLT does that damage to a function that has no symbol of its name, too. Calls or DWARF
+ * then show that the record is a whole function's.
  */
-static struct pd_error *check_foreign_records(struct record_check *check)
+static struct pd_error *check_foreign_records(struct record_check *check, struct pd_binary *binary)
 {
+	PD_FREE_VEC struct pd_bodies bodies = { 0 };
+	const bool is_bolts = check->foreign.count && pd_probes_are_bolts(check->probes);
+	if (is_bolts) {
+		struct pd_lazy_dwarf dwarf = { 0 };
+		struct pd_range all = { 0, UINT64_MAX };
+		PD_TRY(pd_binary_dwarf(binary, &dwarf.opened));
+		PD_TRY(pd_bodies_find(&dwarf, &(struct pd_ranges){ &all, 1, 1 }, &bodies));
+	}
 	pd_vec_each(number, &check->foreign) {
-		const uint64_t guid = check->probes->records.items[*number].guid;
-		if (!pd_symbol_named(check->probes->symbols, guid) ||
-		    pd_u64map_get(&check->in_own_function, guid) != PD_NONE)
+		const struct pd_record *record = &check->probes->records.items[*number];
+		const uint64_t guid = record->guid;
+		const bool has_code =
+			pd_symbol_named(check->probes->symbols, guid) ||
+			(is_bolts && !check->lacks_symbols &&
+			 (pd_record_has_calls(record) ||
+			  pd_vec_count_below(&bodies, guid) < pd_vec_count_up_to(&bodies, guid)));
+		if (!has_code || pd_u64map_get(&check->in_own_function, guid) != PD_NONE)
 			continue;
 		pd_probe_set_clear(&check->set);
 		PD_TRY(pd_probe_set_decode(&check->set, check->probes, *number));
@@ -233,54 +245,14 @@ static void check_deletion(struct record_check *check)
 static struct pd_error *check_descriptors(struct record_check *check)
 {
 	pd_vec_each(node, &check->set.nodes) {
-		const struct pd_descriptor *descriptor = pd_descriptor_of(check->names, node->guid);
-		if (descriptor && check->has_probes)
-			check->has_probes[descriptor - check->names->list.items] = true;
-		if (descriptor || pd_u64map_get(&check->undescribed, node->guid) != PD_NONE)
+		if (pd_descriptor_of(check->names, node->guid) ||
+		    pd_u64map_get(&check->undescribed, node->guid) != PD_NONE)
 			continue;
 		PD_TRY(add_to(&check->undescribed, node->guid));
 		pd_findings_add(check->findings, PD_FOUND_NO_DESCRIPTOR,
 				(struct pd_example){ .guid = node->guid });
 	}
 	return NULL;
-}
-
-/* Whether the name has the C2 or D2 of a constructor or destructor, which have aliases. */
-static bool may_have_alias(struct pd_bytes name)
-{
-	for (size_t i = 2; pd_bytes_starts(name, "_Z") && i + 2 < name.size; i++) {
-		const uint8_t *at = &name.data[i];
-		if ((at[0] == 'C' || at[0] == 'D') && at[1] == '2' && strchr("EIB", at[2]))
-			return true;
-	}
-	return false;
-}
-
-/*
- * Only a function's symbol can show that BOLT dropped its record, or put it in another function.
- * This reports the functions without a symbol to which either may have happened.
- */
-static void check_bolts_probes(struct record_check *check)
-{
-	/* It drops the records of functions that it folds. Its note has its command line. */
-	const struct pd_bytes note = pd_elf_peek(check->probes->elf, ".note.bolt_info");
-	const bool may_have_folded =
-		!note.size || memmem(note.data, note.size, "-icf", strlen("-icf"));
-	const struct pd_symbols *symbols = check->probes->symbols;
-	pd_vec_each(descriptor, &check->names->list) {
-		const uint64_t guid = descriptor->desc.guid;
-		if (may_have_folded && descriptor == pd_descriptor_of(check->names, guid) &&
-		    !check->has_probes[descriptor - check->names->list.items] &&
-		    !pd_symbol_named(symbols, guid))
-			pd_findings_add(check->findings, PD_FOUND_UNCHECKED_BOLT,
-					(struct pd_example){ .guid = guid });
-	}
-	pd_vec_each(record, &check->probes->records) {
-		if (may_have_alias(pd_name_of(check->names, record->guid)) &&
-		    pd_u64map_get(&check->in_own_function, record->guid) == PD_NONE)
-			pd_findings_add(check->findings, PD_FOUND_UNCHECKED_BOLT,
-					(struct pd_example){ .guid = record->guid });
-	}
 }
 
 struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_probes *probes,
@@ -298,11 +270,6 @@ struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_pro
 	if (probes->totals.relative && probes->symbols->elf != pd_binary_elf(binary) &&
 	    !pd_debug_file_counts(binary))
 		PD_TRY(pd_symbols_load(pd_binary_elf(binary), &check.own_symbols));
-	if (check.lacks_symbols && pd_probes_are_bolts(probes)) {
-		check.has_probes = pd_alloc_array(check.names->list.count, sizeof(bool));
-		if (!check.has_probes)
-			return pd_no_memory();
-	}
 	PD_TRY(pd_binary_dead_records(binary, &check.dead));
 	for (uint32_t number = 0; number < probes->records.count; number++) {
 		const struct pd_record *record = &probes->records.items[number];
@@ -320,7 +287,5 @@ struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_pro
 		check_deletion(&check);
 		PD_TRY(check_addresses(&check, number));
 	}
-	if (check.has_probes)
-		check_bolts_probes(&check);
-	return check_foreign_records(&check);
+	return check_foreign_records(&check, binary);
 }

@@ -70,6 +70,7 @@ static struct pd_error *verify_probes(struct pd_binary *binary, struct pd_findin
 	PD_SCOPED(pd_probed_code) probed = { 0 };
 	PD_TRY(pd_verify_records(binary, probes, findings, &probed));
 	PD_TRY(pd_verify_completeness(binary, probes, &probed, findings));
+	PD_TRY(pd_verify_bolts_probes(binary, probes, findings));
 	PD_FREE_VEC struct pd_record_numbers without_debug_info = { 0 };
 	PD_TRY(pd_find_records_without_debug_info(binary, &without_debug_info));
 	pd_vec_each(record, &without_debug_info)

@@ -38,6 +38,10 @@ PD_MUST_USE struct pd_error *pd_verify_completeness(struct pd_binary *binary,
 						    const struct pd_probes *probes,
 						    const struct pd_probed_code *probed,
 						    struct pd_findings *findings);
+/** If BOLT wrote the probes, checks for the damage that is peculiar to it. */
+PD_MUST_USE struct pd_error *pd_verify_bolts_probes(struct pd_binary *binary,
+						    const struct pd_probes *probes,
+						    struct pd_findings *findings);
 /** Checks that each probe is on an instruction of the right kind. */
 PD_MUST_USE struct pd_error *pd_verify_code(struct pd_binary *binary,
 					    const struct pd_probes *probes,

@@ -234,7 +234,8 @@ functions:
       - {{ bid: 0, insns: 1, exec: 1, probes: [ {{ blx: 1 }} ] }}
       - {{ bid: 1, insns: 1, exec: 1000, probes: [ {{ {entry} }} ] }}
     inline_tree: [ {{ }}, {{ g: 1, cs: 5 }} ]
-pseudo_probe_desc: {{ gs: [ {craft.guid("f")}, {craft.guid("g")} ], gh: [ 0, 1 ], hs: [ 7, 9 ] }}
+pseudo_probe_desc:
+  {{ gs: [ {craft.guid("f")}, {craft.guid("g")} ], gh: [ 0, 1 ], hs: [ 7, 9 ] }}
 ...
 """)
     assert f"{stale}/{stale + 1}" in probedump(

@@ -2,9 +2,10 @@
  * A user of libprobedump, for tests and the benchmark.
  *
  *   library-client threads FILE   four threads share one file; prints what each of them counted
- *   library-client reopen FILE    opens, uses and closes it 10,000 times; prints the descriptors
- * left library-client batch FILE     looks up the addresses on stdin in one call; prints the probes
- * found library-client singly FILE    the same, in a call for each
+ *   library-client reopen FILE    opens, uses and closes it 10,000 times; prints descriptors left
+ *   library-client batch FILE     looks up the addresses on stdin in one call; prints probes found
+ *   library-client singly FILE    the same, in a call for each
+ *   library-client pin FILE       writes it, pinned, to ./out; `repair` accepts a loss
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -124,6 +125,10 @@ int main(int count, char **arguments)
 		const int before = open_descriptors();
 		reopen(arguments[2]);
 		printf("%d\n", open_descriptors() - before);
+	} else if (!strcmp(arguments[1], "pin")) {
+		check(probedump_write(file, NULL, PROBEDUMP_PIN, "out"));
+	} else if (!strcmp(arguments[1], "repair")) {
+		check(probedump_write(file, NULL, PROBEDUMP_REPAIR, "out"));
 	} else {
 		look_up(file, !strcmp(arguments[1], "batch"));
 	}

@@ -66,16 +66,10 @@ static uint64_t shape_of(const struct pd_record *record)
 	       pd_pair((uint32_t)record->low, (uint32_t)record->high);
 }
 
-/* Whether the names differ in just one byte, as those of a constructor's variants do. */
-static bool are_variants(struct pd_bytes a, struct pd_bytes b)
-{
-	size_t differences = 0;
-	for (size_t i = 0; a.size == b.size && i < a.size; i++)
-		differences += a.data[i] != b.data[i];
-	return differences == 1 && pd_bytes_starts(a, "_Z");
-}
-
-/* Whether the symbol has an alias that may be the new name of a function folded into it. */
+/*
+ * Whether the symbol has an alias that may be the new name of a function folded into it. Mangled
+ * ones are the compiler's, for constructors and destructors.
+ */
 static bool has_unknown_alias(const struct finder *finder, const struct pd_symbol *symbol)
 {
 	const struct pd_symbols *symbols = finder->probes->symbols;
@@ -87,7 +81,7 @@ static bool has_unknown_alias(const struct finder *finder, const struct pd_symbo
 			break;
 		if (alias != symbol && alias->size && !alias->has_version &&
 		    !(descriptors && pd_descriptor_of(descriptors, alias->guid)) &&
-		    !pd_has_suffix(alias->name) && !are_variants(alias->name, symbol->name))
+		    !pd_has_suffix(alias->name) && !pd_bytes_starts(alias->name, "_Z"))
 			return true;
 	}
 	return false;
