@@ -189,7 +189,10 @@ struct pd_callee pd_callee_of(const struct pd_linkage *linkage, struct pd_instru
 					      PD_ROUTE_PLT);
 		const struct pd_symbol *symbol = symbol_starting_at(linkage->symbols, address);
 		const struct pd_bytes name = symbol ? symbol->name : (struct pd_bytes){ 0 };
-		if (is_indirect_thunk(name))
+		/* Linux has one symbol for all its thunks, and mere labels for each. */
+		const struct pd_symbol *around =
+			symbol ? symbol : pd_symbol_at(linkage->symbols, address);
+		if (around && is_indirect_thunk(around->name))
 			return (struct pd_callee){ .route = PD_ROUTE_THUNK };
 		if (pd_arch_is_x86(&linkage->arch) || !is_veneer(name))
 			return (struct pd_callee){ veneers ? PD_ROUTE_VENEER : PD_ROUTE_DIRECT,

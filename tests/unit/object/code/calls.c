@@ -59,13 +59,14 @@ PD_TEST(x86_calls_are_followed_to_their_callees)
 		     BYTES("\xff\x25\xfa\x1f\0\0"		    /* 1000: jmp *0x3000 */
 			   "\xf3\x0f\x1e\xfa\xff\x25\xf8\x1f\0\0"), /* 1006: endbr64; jmp *0x3008 */
 		     BYTES("\x90\x90\x90\xc3\x90\x90\xff\xe0"
-			   "\xe8\xf3\xff\xff\xff" /* 2008: call 0x2000 */
-			   "\xe8\xf2\xff\xff\xff" /* 200d: call 0x2004 */
-			   "\xe8\xe9\xef\xff\xff" /* 2012: call 0x1000 */
-			   "\xe9\xea\xef\xff\xff" /* 2017: jmp 0x1006 */
-			   "\xff\x15\xe6\x0f\0\0" /* 201c: call *0x3008 */
-			   "\xff\x15\xd8\x1f\0\0" /* 2022: call *0x4000 */
-			   "\xff\xd0"),		  /* 2028: call *%rax */
+			   "\xe8\xf3\xff\xff\xff"   /* 2008: call 0x2000 */
+			   "\xe8\xf2\xff\xff\xff"   /* 200d: call 0x2004 */
+			   "\xe8\xe9\xef\xff\xff"   /* 2012: call 0x1000 */
+			   "\xe9\xea\xef\xff\xff"   /* 2017: jmp 0x1006 */
+			   "\xff\x15\xe6\x0f\0\0"   /* 201c: call *0x3008 */
+			   "\xff\x15\xd8\x1f\0\0"   /* 2022: call *0x4000 */
+			   "\xff\xd0"		    /* 2028: call *%rax */
+			   "\xe8\xd7\xff\xff\xff"), /* 202a: call 0x2006 */
 		     "__x86_indirect_thunk_rax");
 	check(&program, 0x2008, PD_ROUTE_DIRECT, "own");
 	check(&program, 0x200d, PD_ROUTE_THUNK, "");
@@ -74,6 +75,7 @@ PD_TEST(x86_calls_are_followed_to_their_callees)
 	check(&program, 0x201c, PD_ROUTE_GOT, "puts");
 	check(&program, 0x2022, PD_ROUTE_INDIRECT, "");
 	check(&program, 0x2028, PD_ROUTE_INDIRECT, "");
+	check(&program, 0x202a, PD_ROUTE_THUNK, "");
 }
 END_TEST
 
