@@ -167,3 +167,32 @@ def test_callees_are_not_filled_from_a_file_without_dwarf(case, tmp_path):
     assert "no DWARF" in probedump(*ask).stdout
     result = probedump(*ask, "--fill-callees", status=2)
     assert "name no FILE" in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize("flag", ["-fplt", "-fno-plt"])
+def test_callees_through_stubs_and_none_through_a_tail_call(tmp_path, flag):
+    """The stack shows `make` under the indirect call, which may have entered `wrap`."""
+    (tmp_path / "lib.c").write_text("""void *malloc(unsigned long), imported(void), *volatile kept;
+__attribute__((noinline)) void make(void) { kept = malloc(1); }
+void wrap(void) { make(); }
+void top(void (*pointer)(void)) {
+  pointer();
+  imported();
+  wrap();
+  kept = 0;
+}""")
+    run("clang-22", "-O2", "-g", "-fPIC", "-fsemantic-interposition", flag, "-shared", "lib.c",
+        "-o", "lib.so", cwd=tmp_path)
+    frame = "{{ Function: {}, LineOffset: {}, Column: {}, IsInlineFrame: false }}".format
+    sites = ", ".join(f"{{ Frames: [ {frame('top', line, 3)} ] }}" for line in [1, 2, 3])
+    (tmp_path / "heap.yaml").write_text(f"""---
+HeapProfileRecords:
+  - GUID: top
+    CallSites: [ {sites} ]
+  - GUID: make
+    AllocSites:
+      - Callstack: [ {frame("make", 0, 52)}, {frame("top", 1, 3)} ]
+        MemInfoBlock: {{ AllocCount: 1, TotalSize: 1 }}
+""")
+    assert callees(f"--memprof={tmp_path}/heap.yaml", tmp_path / "lib.so") == {
+        ("top", 5): set(), ("top", 6): {"imported"}, ("top", 7): {"wrap"}}

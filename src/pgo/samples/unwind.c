@@ -16,8 +16,7 @@ PD_INLINE bool count_run(struct pd_sums *sums, uint32_t context, uint32_t first,
 	return false;
 }
 
-/* The code names the callee of a direct branch. For any other, the place that it went to is kept.
- */
+/* The code names the callee of a call to the PLT. Of any other, the place it went to is kept. */
 static void count_exit(struct pd_sums *sums, uint32_t context, const struct pd_branch *branch,
 		       const struct pd_sample *sample)
 {
