@@ -35,12 +35,7 @@ static bool segment_at(const struct pd_elf *elf, uint64_t offset, GElf_Phdr *ret
 	return is_found;
 }
 
-/* A kernel is linked in the upper half of the addresses. It is no PIE, yet KASLR moves it. */
-static bool is_kernel(const struct pd_elf *elf)
-{
-	return pd_elf_code_base(elf) >> (elf->is_32 ? 31 : 63);
-}
-
+/* A kernel is no PIE, yet KASLR moves it. */
 static struct pd_error *check_possible(const struct pd_elf *elf, const struct pd_load_address *load,
 				       uint64_t linked)
 {
@@ -50,7 +45,7 @@ static struct pd_error *check_possible(const struct pd_elf *elf, const struct pd
 			"%s: 0x%" PRIx64
 			" cannot be a load address, since a mapping starts on a page; give the start of the mapping and its file offset, as --load-address=ADDR@OFFSET",
 			elf->path, load->address);
-	if (elf->header.e_type == ET_EXEC && load->address != linked && !is_kernel(elf))
+	if (elf->header.e_type == ET_EXEC && load->address != linked && !pd_elf_is_kernel(elf))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: 0x%" PRIx64

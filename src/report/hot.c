@@ -12,8 +12,9 @@ static void put_name(const struct pd_out *out, const struct pd_hot *hot, uint32_
 static void put_spot(const struct pd_out *cells, const struct pd_hot *hot,
 		     const struct pd_hot_spot *spot)
 {
-	pd_say(cells, "  " PD_FAINT "%s" PD_PLAIN "\t" PD_FAINT "%s" PD_PLAIN "\t  ",
-	       pd_percent(spot->samples, hot->spot_samples).text, pd_grouped(spot->samples).text);
+	pd_say(cells, "  " PD_FAINT);
+	pd_put_share(cells, spot->samples, hot->spot_samples, hot->functions.items->samples);
+	pd_say(cells, PD_PLAIN "\t" PD_FAINT "%s" PD_PLAIN "\t  ", pd_grouped(spot->samples).text);
 	const bool is_inlined = spot->name != spot->function;
 	if (is_inlined)
 		put_name(cells, hot, spot->name);

@@ -9,6 +9,7 @@ struct pd_table pd_passed_over_list(const struct pd_out *out)
 		.align = "l",
 		.title = "\nThese files were passed over, having neither probes nor stats:\n",
 		.caption = "Files that were passed over, having neither probes nor stats",
+		.headings = out->format == PD_MARKDOWN ? "file" : NULL,
 		.is_folded = true
 	};
 }

@@ -66,10 +66,27 @@ static bool locates_change(const struct pd_mismatched_call *call)
 	return call->kept_line && call->kept_line <= call_position(call).line;
 }
 
+static void put_rename(const struct pd_out *cells, const struct pd_rename *rename)
+{
+	static const char *const evidence[] = { [PD_SAME_STEM] = "another .__uniq. number",
+						[PD_SAME_CHECKSUM] = "same checksum",
+						[PD_SAME_CALL] = "called in its place" };
+	/* A short name lacks that number, so the new name would look the same as the old. */
+	if (rename->evidence == PD_SAME_STEM && cells->short_names) {
+		pd_say(cells, "; its source path seems to have changed");
+		return;
+	}
+	pd_say(cells, "; perhaps renamed to ");
+	pd_put_name(cells, rename->name);
+	pd_say(cells, " (%s", evidence[rename->evidence]);
+	if (rename->candidates > 1)
+		pd_say(cells, ", 1 of %s", pd_grouped(rename->candidates).text);
+	pd_say(cells, ")");
+}
+
 static void put_lost_function(const struct pd_out *cells, const struct staleness_report *report,
 			      const struct pd_lost_function *function)
 {
-	const struct pd_rename *rename = &function->rename;
 	pd_say(cells, "  %s\t", pd_grouped(function->lost).text);
 	pd_put_share(cells, function->lost, all_samples(report),
 		     report->staleness->lost_functions.items->lost);
@@ -79,17 +96,8 @@ static void put_lost_function(const struct pd_out *cells, const struct staleness
 	pd_put_function(cells, function->name.guid, function->name.text);
 	if (report->losses)
 		pd_put_source_line(cells, function_position(report, function));
-	static const char *const evidence[] = { [PD_SAME_STEM] = "another .__uniq. number",
-						[PD_SAME_CHECKSUM] = "same checksum",
-						[PD_SAME_CALL] = "called in its place" };
-	if (rename->evidence) {
-		pd_say(cells, "; perhaps renamed to ");
-		pd_put_name(cells, rename->name);
-		pd_say(cells, " (%s", evidence[rename->evidence]);
-		if (rename->candidates > 1)
-			pd_say(cells, ", 1 of %s", pd_grouped(rename->candidates).text);
-		pd_say(cells, ")");
-	}
+	if (function->rename.evidence)
+		put_rename(cells, &function->rename);
 	pd_say(cells, "\n");
 }
 
@@ -204,14 +212,21 @@ static void put_advice(const struct staleness_report *report)
 		       pd_grouped(report->stored.numerator).text,
 		       pd_grouped(report->stored.denominator).text);
 	size_t moved = 0;
-	pd_vec_each(function, &staleness->lost_functions)
-		moved += function->rename.evidence == PD_SAME_STEM &&
-			 pd_filter_has(report->filter, function->name.guid);
+	pd_u128 moved_samples = 0;
+	pd_vec_each(function, &staleness->lost_functions) {
+		if (function->rename.evidence == PD_SAME_STEM &&
+		    pd_filter_has(report->filter, function->name.guid)) {
+			moved++;
+			moved_samples += function->lost;
+		}
+	}
 	if (moved)
 		pd_say(out,
-		       "\nThe .__uniq. number of %zu function%s changed. It is a hash of the source path as typed:\n"
-		       "compile with the same paths as the profiled build, or rewrite the profile with --fix-profile.\n",
-		       moved, pd_plural(moved));
+		       "\nThe .__uniq. number of %s changed, which loses " PD_BOLD "%s" PD_PLAIN
+		       " of the samples. It is a hash of the source path\n"
+		       "as typed: compile with the same paths as the profiled build, or rewrite the profile with --fix-profile.\n",
+		       pd_counted(moved, "static function").text,
+		       pd_percent(moved_samples, all_samples(report)).text);
 	if (!staleness->has_checksums)
 		pd_say(out,
 		       "\nA line-based profile has no checksums, so only missing functions can be found. To find changed\n"
@@ -251,12 +266,16 @@ static void put_text(const struct staleness_report *report)
 			pd_add_ratio(&table, ratio, report->context);
 	}
 	pd_table_end(&table);
+	/* A terminal shows the end of a report, and a web page its start. */
+	if (out->format == PD_MARKDOWN)
+		put_advice(report);
 	if (report->losses)
 		put_source_files(report);
 	put_lost_functions(report);
 	if (report->losses)
 		put_calls(report);
-	put_advice(report);
+	if (out->format != PD_MARKDOWN)
+		put_advice(report);
 }
 
 static void add_rename(struct pd_row *row, const char *key, const struct pd_rename *rename)

@@ -159,8 +159,8 @@ def aggregate(version, folder, *branches):
     """perf2bolt's YAML for `app`, in which each (from, to) was taken 100 times."""
     need(f"perf2bolt-{version}")
     (folder / "branches").write_text("".join(f"B {a:x} {b:x} 100 0\n" for a, b in branches))
-    run(f"perf2bolt-{version}", "app", "--pa", "-p", "branches", "-o", "app.fdata", "-w", "app.yaml",
-        cwd=folder)
+    run(f"perf2bolt-{version}", "app", "--pa", "-p", "branches", "-o", "app.fdata",
+        "-w", "app.yaml", cwd=folder)
     return folder / "app.yaml"
 
 

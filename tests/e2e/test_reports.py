@@ -51,7 +51,8 @@ class Page:
 
 
 def test_stats_give_the_verdict_then_ratios_then_counters(tmp_path):
-    verdict, ratios, counters = probedump("--stats", stale(tmp_path / "a", 125)).stdout.split("\n\n")
+    text = probedump("--stats", stale(tmp_path / "a", 125)).stdout
+    verdict, ratios, counters = text.split("\n\n")
     assert re.fullmatch(r"[^\n]*stale for 12\.5% of the 1,000 samples[^\n]*\.", verdict)
     assert "stale-functions" in ratios and "TotalProfiledFunc" in counters
     assert "none of" in probedump("--stats", stale(tmp_path / "a", 0)).lines[0]
@@ -154,7 +155,8 @@ def test_each_file_is_compared_with_its_earlier_self(tmp_path):
 
 @pytest.mark.parametrize("spoil, message", [
     (lambda text: "", "empty"), (lambda text: text[:-9], "not valid JSON"),
-    (lambda text: '{"kind":"summary"}', "no ratios"), (lambda text: "stale-samples 1%", "JSON|json"),
+    (lambda text: '{"kind":"summary"}', "no ratios"),
+    (lambda text: "stale-samples 1%", "JSON|json"),
     (lambda text: text.replace('"numerator":1,', '"numerator":-1,'), "not a count")])
 def test_bad_baseline_is_refused(tmp_path, spoil, message):
     program = stale(tmp_path / "a", 1)
@@ -184,8 +186,9 @@ def test_limit(tmp_path, limit, shown):
 def test_json_has_the_build_id(case):
     program = case("manual") / "release"
     wanted = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
-    found = probedump("--summary", "--stats", "--verify", f"--check-profile={program.parent}/app.prof",
-                      "--fail-if=lost-samples>99%", "--format=json", program).json()
+    found = probedump("--summary", "--stats", "--verify", "--check-profile=app.prof",
+                      "--fail-if=lost-samples>99%", "--format=json", program,
+                      cwd=program.parent).json()
     assert {item["kind"] for item in found if item.get("build_id") == wanted} == {
         "summary", "stat", "ratio", "verification", "profile", "gate"}
 
@@ -197,7 +200,8 @@ def test_comment_for_a_pull_request(case, tmp_path):
         shutil.copy(folder / program, tmp_path / tree / "app")
     craft.elf(tmp_path / "stage/foreign")
     ask = [f"--check-profile={folder}/app.prof", "--total", "-l"]
-    (tmp_path / "main.json").write_text(probedump(*ask, "--format=json", "main", cwd=tmp_path).stdout)
+    saved = probedump(*ask, "--format=json", "main", cwd=tmp_path).stdout
+    (tmp_path / "main.json").write_text(saved)
     page = Page(*ask, "--baseline=main.json", "--fail-if=lost-samples>+2%", "stage/", cwd=tmp_path,
                 status=1)
     counters = probedump("--stats", "--format=tsv", folder / "release").values()
@@ -213,9 +217,16 @@ def test_comment_for_a_pull_request(case, tmp_path):
                             cwd=tmp_path).root[0].text
 
 
+def test_markdown_says_what_a_changed_source_path_costs(tmp_path):
+    page = Page(profile(tmp_path / "p", **{"_ZL1fv.__uniq.1": 30, "main": 70}),
+                build(tmp_path / "a", **{"_ZL1fv.__uniq.2": 1, "main": 1}))
+    assert page.table("function")[0]["function"] == "f; its source path seems to have changed"
+    assert "of 1 static function changed, which loses 30.0%" in page.texts("p")[1]
+
+
 def test_names_stay_text_in_markdown(tmp_path):
     name = "a|b\\|`c`<img/src=x>*d*__e__[f](http://g)@h#1&amp;"
-    page = Page(profile(tmp_path / "p", **{name: 5}), build(tmp_path / "a", main=2))
+    page = Page("-C", profile(tmp_path / "p", **{name: 5}), build(tmp_path / "a", main=2))
     (row,) = page.table("function")
     assert row["function"] == name.replace("\\", "\\\\").replace("`", "\\x60")
     assert not any(page.texts(tag) for tag in ["img", "a", "em"])

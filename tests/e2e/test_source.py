@@ -82,6 +82,17 @@ def test_what_is_made_from_dwarf_needs_its_split_units(tmp_path):
     assert all(item["line"] for item in located(tmp_path / "app"))
 
 
+@pytest.mark.parametrize("form", ["-gsplit-dwarf", "-gsplit-dwarf=single"])
+def test_split_unit_by_a_relative_path(tmp_path, form):
+    need("clang-22")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "a.c").write_text("void g(void); int f(void) { g(); return 1; }")
+    run("clang-22", "-O2", "-g", form, "-fpseudo-probe-for-profiling", "-fdebug-compilation-dir=.",
+        "-c", "a.c", "-o", "out/a.o", cwd=tmp_path)
+    (call,) = probedump("--discriminators", "--format=json", "out/a.o", cwd=tmp_path).json()
+    assert call["function"] == "f"
+
+
 @pytest.mark.parametrize("target", ["x86_64", "i386"])
 def test_compact_relocations_read_as_ordinary_ones(tmp_path, target):
     need("clang-22")
@@ -96,8 +107,8 @@ def test_compact_relocations_read_as_ordinary_ones(tmp_path, target):
         result = probedump("--disassemble", "--discriminators", "-l", "--format=json", "a.o",
                            cwd=tmp_path)
         # On i386, ordinary relocations leave the addend in the instruction.
-        return [{**item, "bytes": None, "text": None, "symbol": item.get("symbol", "").split("+")[0]}
-                for item in result.json()]
+        return [{**item, "bytes": None, "text": None,
+                 "symbol": item.get("symbol", "").split("+")[0]} for item in result.json()]
 
     compact = answers("-Wa,--crel,--allow-experimental-crel")
     assert any(section.name.startswith(".crel") for section in sections(tmp_path / "a.o"))

@@ -134,25 +134,39 @@ static bool is_followed(const struct pd_dwarf *dwarf, const struct pd_unit *unit
 	return dwarf_cu_getdwarf(unit->die.cu) != dwarf->handle;
 }
 
-/* A relative path counts from the program's directory. `directory` may be NULL. */
-static struct pd_error *try_dwo(struct pd_dwarf *dwarf, struct pd_unit *unit, const char *directory,
-				const char *name)
+/* Tries the path of three parts, of which the last absolute one counts. The first two may be empty.
+ */
+static struct pd_error *try_dwo(struct pd_dwarf *dwarf, struct pd_unit *unit,
+				const struct pd_bytes parts[3])
 {
 	PD_SCOPED(pd_sink) path = { 0 };
-	directory = name[0] == '/' ? NULL : directory;
-	if ((directory ? directory : name)[0] != '/') {
-		PD_FREE char *real_path = realpath(dwarf->elf->path, NULL);
-		if (!real_path && errno == ENOMEM)
-			return pd_no_memory();
-		struct pd_bytes home, base;
-		if (pd_bytes_cut_last(pd_bytes_of(real_path ? real_path : dwarf->elf->path), '/',
-				      &home, &base))
-			pd_put_format(&path, "%.*s/", (int)home.size, home.data);
+	for (size_t i = 0; i < 3; i++) {
+		path.size = pd_bytes_starts(parts[i], "/") ? 0 : path.size;
+		pd_put(&path, path.size ? "/" : "");
+		pd_put_bytes(&path, parts[i]);
 	}
-	pd_put_format(&path, "%s%s%s", directory ? directory : "", directory ? "/" : "", name);
 	PD_SCOPED(opened_unit) opened = { 0 };
 	PD_TRY(open_if_there(&path, &opened.file));
 	return opened.file ? follow_into(dwarf, unit, opened.file, &opened) : NULL;
+}
+
+/* Looks beside the program, and then where the unit was compiled, which may be a relative path. */
+static struct pd_error *follow_into_dwo(struct pd_dwarf *dwarf, struct pd_unit *unit,
+					struct pd_bytes name)
+{
+	PD_FREE char *real_path = realpath(dwarf->elf->path, NULL);
+	if (!real_path && errno == ENOMEM)
+		return pd_no_memory();
+	struct pd_bytes home = { 0 }, base;
+	if (real_path)
+		pd_bytes_cut_last(pd_bytes_of(real_path), '/', &home, &base);
+	const struct pd_bytes directory = pd_bytes_of(unit->directory ? unit->directory : "");
+	const struct pd_bytes paths[][3] = { { home, { 0 }, name },
+					     { home, directory, name },
+					     { { 0 }, directory, name } };
+	for (size_t i = 0; i < PD_COUNT(paths) && !is_followed(dwarf, unit); i++)
+		PD_TRY(try_dwo(dwarf, unit, paths[i]));
+	return NULL;
 }
 
 struct pd_error *pd_split_follow(struct pd_dwarf *dwarf, struct pd_unit *unit)
@@ -167,9 +181,7 @@ struct pd_error *pd_split_follow(struct pd_dwarf *dwarf, struct pd_unit *unit)
 		PD_TRY(follow_into(dwarf, unit, dwarf->split->package, &opened));
 	const char *name = pd_dwo_name(&unit->die);
 	if (name && !is_followed(dwarf, unit))
-		PD_TRY(try_dwo(dwarf, unit, NULL, name));
-	if (name && !is_followed(dwarf, unit))
-		PD_TRY(try_dwo(dwarf, unit, unit->directory, name));
+		PD_TRY(follow_into_dwo(dwarf, unit, pd_bytes_of(name)));
 	if (is_followed(dwarf, unit))
 		return NULL;
 	return pd_error_create(

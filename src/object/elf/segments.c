@@ -34,6 +34,11 @@ uint64_t pd_elf_code_base(const struct pd_elf *elf)
 	return first_page(elf, PF_X);
 }
 
+bool pd_elf_is_kernel(const struct pd_elf *elf)
+{
+	return pd_elf_code_base(elf) >> (elf->is_32 ? 31 : 63);
+}
+
 /* Whether some segment loads the section's file offset at the section's address. */
 static bool is_loaded(const struct pd_elf *elf, const struct pd_elf_section *section)
 {

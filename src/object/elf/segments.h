@@ -16,3 +16,6 @@ uint64_t pd_elf_code_base(const struct pd_elf *elf);
  * elsewhere, or a .dynsym that the dynamic table does. NULL if there is none.
  */
 const struct pd_elf_section *pd_elf_misloaded_section(const struct pd_elf *elf);
+
+/** Whether the code is linked in the upper half of the addresses, as only a kernel's is. */
+bool pd_elf_is_kernel(const struct pd_elf *elf);

@@ -268,7 +268,7 @@ static struct pd_error *count_time(const struct pd_samples *samples, struct pd_b
 			return pd_no_memory();
 	}
 	hot->spot_samples = hot->samples;
-	return NULL;
+	return hot->by_probes ? NULL : pd_dwarf_require_whole(counter.names.dwarf);
 }
 
 struct pd_error *pd_hot_of_samples(struct pd_samples *samples, struct pd_binary *binary,

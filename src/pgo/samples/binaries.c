@@ -36,7 +36,7 @@ static struct pd_error *describe(struct pd_binaries *binaries, struct pd_binary 
 		.path = copy_of(binaries, pd_bytes_of(elf->path)),
 		.real_path = copy_of(binaries, pd_bytes_of(real_path ? real_path : elf->path)),
 		.build_id = pd_build_id_of(elf->build_id),
-		.is_kernel = pd_is_kernel_image(elf),
+		.is_kernel = pd_elf_is_kernel(elf),
 		.has_probes = pd_binary_holder(binary, PD_PROBE_SECTION),
 		.has_dwarf = pd_binary_holder(binary, ".debug_info"),
 		.is_stripped = !pd_elf_find(elf, ".symtab", NULL),

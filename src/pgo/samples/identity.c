@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "object/elf/segments.h"
 
-#define KERNEL_SPACE_32 0x80000000u
 #define SMALLEST_PAGE ((uint64_t)4 << 10)
 #define LARGEST_PAGE ((uint64_t)64 << 10)
 
@@ -63,30 +63,11 @@ bool pd_is_anonymous(struct pd_bytes path)
 	       pd_bytes_contains(path, "/libhugetlbfs.tmp.");
 }
 
-bool pd_is_kernel_image(const struct pd_elf *elf)
-{
-	return pd_elf_code_base(elf) >= (elf->is_32 ? KERNEL_SPACE_32 : (uint64_t)INT64_MAX);
-}
-
-/* Takes the last name off a path. */
-static struct pd_bytes take_name(struct pd_bytes *path)
-{
-	struct pd_bytes name;
-	if (pd_bytes_cut_last(*path, '/', path, &name))
-		return name;
-	name = *path;
-	path->size = 0;
-	return name;
-}
-
 size_t pd_shared_names(struct pd_bytes recorded, const char *path)
 {
-	struct pd_bytes own = pd_bytes_of(path), unused;
+	struct pd_bytes unused;
 	pd_bytes_cut(recorded, " (deleted)", &recorded, &unused);
-	size_t count = 0;
-	while (recorded.size && pd_bytes_equal(take_name(&recorded), take_name(&own)))
-		count++;
-	return count;
+	return pd_shared_last_components(recorded, pd_bytes_of(path));
 }
 
 /*

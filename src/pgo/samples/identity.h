@@ -26,7 +26,6 @@ struct pd_build_id_text pd_build_id_text(const struct pd_build_id *id);
 
 /** Whether the path stands for memory without a file, to which code may have been copied. */
 bool pd_is_anonymous(struct pd_bytes path);
-bool pd_is_kernel_image(const struct pd_elf *elf);
 /** How many names two paths have in common at their ends: 0 if the files' own names differ. */
 size_t pd_shared_names(struct pd_bytes recorded, const char *path);
 

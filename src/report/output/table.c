@@ -96,10 +96,10 @@ static void put_title(const struct pd_table *table)
 /* A table in Markdown must have a line of headings, if only of empty ones. */
 static void put_headings(struct pd_table *table)
 {
-	if (table->headings)
+	if (table->out->format == PD_MARKDOWN)
+		pd_say(&table->cells, "%s\n", table->headings ? table->headings : "");
+	else if (table->headings)
 		pd_say(&table->cells, PD_BOLD "%s" PD_PLAIN "\n", table->headings);
-	else if (table->out->format == PD_MARKDOWN)
-		pd_say(&table->cells, "\n");
 }
 
 const struct pd_out *pd_table_row(struct pd_table *table)

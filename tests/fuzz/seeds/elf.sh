@@ -16,5 +16,8 @@ clang "${flags[@]}" -fno-unique-internal-linkage-names -c small.c
 ld.lld -N -z muldefs small.o small.o -o seeds/twice
 llvm-objcopy --compress-sections=.pseudo_probe=zlib --compress-sections=.llvm_stats=zstd \
 	seeds/x86_64 seeds/compressed
+clang "${flags[@]}" -Wa,--crel,--allow-experimental-crel -mllvm -minimize-addr-in-v5=Form \
+	-c small.c -o seeds/compact.o
+objcopy --compress-debug-sections=zlib-gnu seeds/x86_64 seeds/zdebug
 rm -f seeds/archive.a
 llvm-ar rc seeds/archive.a seeds/i386.o small.o
