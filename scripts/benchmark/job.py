@@ -70,6 +70,8 @@ class Bench:
         self.earlier = earlier  # an earlier commit's program
         self.with_peers = with_peers
         self._peers: dict[tuple[tuple[Word, ...], Path | None], Cost] = {}
+        # Verdicts on indexes are kept here, and not in the user's home.
+        os.environ["XDG_CACHE_HOME"] = str(scratch)
         self._meter = scratch / "meter"
         self._report = scratch / "meter.report"
         subprocess.run(["cc", "-O2", Path(__file__).with_name("meter.c"), "-o", self._meter],
@@ -95,6 +97,10 @@ class Bench:
             writes.unlink()
             os.sync()
         return self.last_cost()
+
+    def once(self, *command: Word, writes: Path | None = None) -> Cost:
+        """The cost of a single run, for what only a first run does."""
+        return self._once(command, None, 0, writes)
 
     def _is_enough(self, costs: Sequence[Cost]) -> bool:
         return len(costs) >= self.runs and (sum(cost.seconds for cost in costs) >= ENOUGH_SECONDS

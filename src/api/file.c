@@ -90,8 +90,10 @@ static struct pd_error *load(probedump_file *file, const char *name, struct pd_b
 	struct pd_elf *elf;
 	PD_TRY(pd_elf_open(name, image, file->mapping.bytes.data, &elf));
 	PD_TRY(pd_binary_create(elf, &own, &file->binary));
-	return file->mapping.bytes.data ? pd_stamp_input(elf->path, file->mapping.fd, &file->stamp)
-					: NULL;
+	if (!file->mapping.bytes.data)
+		return NULL;
+	pd_binary_set_descriptor(file->binary, file->mapping.fd);
+	return pd_stamp_input(elf->path, file->mapping.fd, &file->stamp);
 }
 
 /* The new file owns `mapping`. On failure, the mapping is released. */

@@ -28,8 +28,8 @@ struct pd_binary {
 	struct pd_dead_records dead;
 	struct pd_error
 		*probes_error; /* why the probes did not load, so that it is tried only once */
-	struct pd_index index;
-	bool warned_of_names, warned_of_placement, warned_of_index;
+	struct pd_index_use index_use;
+	bool warned_of_names, warned_of_placement;
 };
 
 struct contents {
@@ -47,6 +47,7 @@ struct pd_error *pd_binary_create(struct pd_elf *elf, const struct pd_binary_opt
 	}
 	binary->elf = elf;
 	binary->options = *options;
+	binary->index_use.fd = -1;
 	elf->reporter = options->reporter;
 	if (options->debug_file) {
 		PD_TRY(pd_debug_file_open(elf, options->debug_file, &binary->debug));
@@ -72,11 +73,13 @@ struct pd_error *pd_binary_open(const char *path, const struct pd_binary_options
 		error = pd_elf_open(path, input->mapping.bytes, true, &elf);
 	if (!error)
 		error = pd_binary_create(elf, options, ret);
-	if (error)
+	if (error) {
 		pd_input_deinit(input);
-	else
-		(*ret)->input = PD_TAKE(input);
-	return error;
+		return error;
+	}
+	pd_binary_set_descriptor(*ret, input->mapping.fd);
+	(*ret)->input = PD_TAKE(input);
+	return NULL;
 }
 
 void pd_binary_destroy(struct pd_binary *binary)
@@ -84,7 +87,7 @@ void pd_binary_destroy(struct pd_binary *binary)
 	if (!binary)
 		return;
 	pd_error_destroy(binary->probes_error);
-	pd_index_deinit(&binary->index);
+	pd_index_deinit(&binary->index_use.index);
 	free(binary->dead.is_dead);
 	pd_dwarf_destroy(binary->dwarf.opened);
 	pd_stats_destroy(binary->stats);
@@ -171,6 +174,11 @@ static struct pd_lazy_dwarf *lazy_dwarf(struct pd_binary *binary)
 struct pd_error *pd_binary_dwarf(struct pd_binary *binary, struct pd_dwarf **ret)
 {
 	return pd_lazy_dwarf_get(lazy_dwarf(binary), ret);
+}
+
+struct pd_dwarf *pd_binary_opened_dwarf(const struct pd_binary *binary)
+{
+	return binary->dwarf.opened;
 }
 
 /* The error for a missing section. `flags` are clang's options that produce it. */
@@ -268,28 +276,14 @@ void pd_binary_warn_of_placement(struct pd_binary *binary, const struct pd_probe
 	binary->warned_of_placement = true;
 }
 
-struct pd_error *pd_binary_index(struct pd_binary *binary, struct pd_index **ret)
+void pd_binary_set_descriptor(struct pd_binary *binary, int fd)
 {
-	*ret = NULL;
-	if (binary->probes || binary->warned_of_index ||
-	    !has_section(binary->elf, PD_INDEX_SECTION) ||
-	    !has_section(binary->elf, PD_PROBE_SECTION))
-		return NULL;
-	if (!binary->index.is_checked)
-		PD_TRY(pd_index_open(binary->elf, &binary->index));
-	const bool uses_debug_file = pd_binary_debug_file(binary);
-	binary->warned_of_index = binary->index.failure || uses_debug_file;
-	if (binary->index.failure)
-		pd_warn(binary->options.reporter,
-			"%s: the index %s, so it is set aside; renew it with --add-index, or drop it with --remove-index",
-			binary->elf->path, pd_index_failure_text(binary->index.failure));
-	else if (uses_debug_file)
-		pd_warn(binary->options.reporter,
-			"%s: the index is set aside, since the debug file may place probes that the file alone cannot",
-			binary->elf->path);
-	else
-		*ret = &binary->index;
-	return NULL;
+	binary->index_use.fd = fd;
+}
+
+struct pd_index_use *pd_binary_index_use(struct pd_binary *binary)
+{
+	return &binary->index_use;
 }
 
 static struct pd_error *load_probes(struct pd_binary *binary)
@@ -319,6 +313,7 @@ static struct pd_error *load_probes(struct pd_binary *binary)
 		PD_TRY(pd_dead_records_find(probes, evidence_of(binary), &binary->dead));
 	pd_binary_warn_of_placement(binary, &probes->totals);
 	binary->probes = PD_TAKE(probes);
+	binary->index_use.state = PD_INDEX_SET_ASIDE;
 	return NULL;
 }
 

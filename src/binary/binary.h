@@ -61,11 +61,28 @@ PD_MUST_USE struct pd_error *pd_binary_probes(struct pd_binary *binary,
 					      const struct pd_probes **ret);
 PD_MUST_USE struct pd_error *pd_binary_stats(struct pd_binary *binary, const struct pd_stats **ret);
 
+/** The DWARF if anything has asked for it so far, else NULL. */
+struct pd_dwarf *pd_binary_opened_dwarf(const struct pd_binary *binary);
+
 /**
- * The stored index, which probe_tables.h reads. It gives NULL if there is none, if all probes are
- * loaded anyway, or if the index cannot be used, which it warns of once.
+ * Names an open descriptor of the file that the binary is the whole of, which must outlive it. The
+ * check of a large file's index is then remembered between runs.
  */
-PD_MUST_USE struct pd_error *pd_binary_index(struct pd_binary *binary, struct pd_index **ret);
+void pd_binary_set_descriptor(struct pd_binary *binary, int fd);
+
+/** What indexing.c keeps in a binary. The index is set aside once all probes are loaded. */
+struct pd_index_use {
+	enum {
+		PD_INDEX_UNTRIED,
+		PD_INDEX_CHECKED,
+		PD_INDEX_SET_ASIDE
+	} state;
+	struct pd_index index;
+	int fd; /* from pd_binary_set_descriptor, or -1 */
+};
+
+struct pd_index_use *pd_binary_index_use(struct pd_binary *binary);
+
 /** Warns of unresolved and guessed records, once for a file, unless quiet_placement is set. */
 void pd_binary_warn_of_placement(struct pd_binary *binary, const struct pd_probe_totals *totals);
 

@@ -1,4 +1,4 @@
-/* Makes the stored index of an ELF file. */
+/* Makes the stored index of an ELF file, and decides whether a file's index may be used. */
 #pragma once
 #include "base/sink.h"
 #include "binary/binary.h"
@@ -9,3 +9,13 @@
  */
 PD_MUST_USE struct pd_error *
 pd_make_index(struct pd_elf *elf, const struct pd_binary_options *options, struct pd_sink *memory);
+
+/**
+ * The stored index, which probe_tables.h reads. It gives NULL if there is none, if all probes are
+ * loaded anyway, or if the index is not known to be current. It warns once of one that needs
+ * renewing.
+ */
+PD_MUST_USE struct pd_error *pd_binary_index(struct pd_binary *binary, struct pd_index **ret);
+
+/** The thorough check, which recalls nothing: it also makes the index again, and compares. */
+PD_MUST_USE struct pd_error *pd_verify_index(struct pd_binary *binary, enum pd_index_failure *ret);

@@ -6,7 +6,7 @@
  * call these functions.
  */
 #pragma once
-#include "binary/binary.h"
+#include "binary/indexing.h"
 #include "probes/index/records.h"
 
 struct pd_probe_tables {

@@ -79,25 +79,14 @@ static struct pd_error *verify_probes(struct pd_binary *binary, struct pd_findin
 	return pd_verify_code(binary, probes, findings);
 }
 
-/* A look-up checks the index only quickly. Here it is made again and compared byte for byte. */
 static struct pd_error *verify_index(struct pd_binary *binary, struct pd_findings *findings)
 {
-	struct pd_elf *elf = pd_binary_elf(binary), *copy;
-	PD_SCOPED(pd_index) index = { 0 };
-	PD_SCOPED(pd_sink) fresh = { 0 };
-	PD_TRY(pd_index_open(elf, &index));
-	if (!index.failure) {
-		PD_TRY(pd_elf_open(elf->path, elf->image, elf->is_mapped, &copy));
-		PD_AUTO(pd_error) *error = pd_make_index(copy, pd_binary_options(binary), &fresh);
-		if (pd_error_is_no_memory(error))
-			return PD_TAKE(error);
-		if (pd_bytes_equal(pd_sink_bytes(&fresh),
-				   (struct pd_bytes){ index.bytes.data, index.bytes.size }))
-			return NULL;
-	}
-	const bool is_stale = index.failure && index.failure != PD_INDEX_DAMAGED;
-	add_text(findings, is_stale ? PD_FOUND_STALE_INDEX : PD_FOUND_WRONG_INDEX,
-		 pd_bytes_of(PD_INDEX_SECTION));
+	enum pd_index_failure failure;
+	PD_TRY(pd_verify_index(binary, &failure));
+	if (failure)
+		add_text(findings,
+			 failure == PD_INDEX_DAMAGED ? PD_FOUND_WRONG_INDEX : PD_FOUND_STALE_INDEX,
+			 pd_bytes_of(PD_INDEX_SECTION));
 	return NULL;
 }
 

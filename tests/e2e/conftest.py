@@ -6,6 +6,9 @@ pytest.register_assert_rewrite("support")
 
 from support import cache  # noqa: E402 (after the line above, for readable failures)
 
+# No test may write to the user's cache folder. One that needs such a folder names its own.
+os.environ["XDG_CACHE_HOME"] = os.devnull
+
 
 @pytest.fixture(scope="session")
 def case():

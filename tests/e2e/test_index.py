@@ -1,8 +1,11 @@
 """The stored index gives the answers that the file gives without it, or is set aside."""
+import mmap
+import os
+import random
 import shutil
 
 import pytest
-from support import ROOT, craft, functions, probedump, run, section_bytes, sections
+from support import ROOT, craft, functions, need, probedump, run, section_bytes, sections
 
 INDEX = ".probedump_index"
 ASIDE = "set aside"
@@ -118,26 +121,181 @@ def test_damage_and_unknown_versions_are_set_aside(case, tmp_path, offset, findi
     assert finding in probedump("--verify", program, status=int(finding == "wrong-index")).stdout
 
 
-def test_in_a_large_file_each_answers_symbol_is_checked(tmp_path):
-    """The quick check only samples such a file, and misses these two names changing places."""
-    names = [f"function_{number:04}" for number in range(2000)]
-    filler = craft.record("gone", [craft.probe(1)] * 3_000_000)
-    program = indexed(craft.elf(
-        tmp_path / "a.out", [(name, craft.TEXT + i, 1) for i, name in enumerate(names)],
-        b"".join(craft.record(name, [craft.probe(1)]) for name in names[70:72]) + filler,
-        craft.descriptor("gone")), tmp_path)
-    program.write_bytes(program.read_bytes().replace(b"function_0070\0function_0071",
-                                                     b"function_0071\0function_0070"))
+def section_named(program, name):
+    return next(section for section in sections(program) if section.name == name)
+
+
+def overwrite(program, offset, data):
+    """In place, and with the modification time put back, as by a careful tool."""
+    before = program.stat()
+    with program.open("r+b") as file:
+        file.seek(offset)
+        old = file.read(len(data))
+        file.seek(offset)
+        file.write(data)
+    os.utime(program, ns=(before.st_atime_ns, before.st_mtime_ns))
+    return old
+
+
+def assert_changed_bytes_are_seen(program, places, count, question, env=None):
+    """Changes one byte at a time, and compares with a twin whose index has another name."""
+    twin = program.parent / "twin" / program.name
+    twin.parent.mkdir()
+    twin.write_bytes(program.read_bytes().replace(INDEX.encode(), INDEX.upper().encode()))
+    image, chance, seen = program.read_bytes(), random.Random(1), set()
+
+    def ask(path):
+        result = probedump(*question, path.name, cwd=path.parent, env=env, status=(0, 1, 2))
+        return result.status, result.stdout
+
+    for number in range(count):
+        # Each change starts from an index that has been found current.
+        assert ASIDE not in probedump("--summary", program, env=env).stderr
+        offset = chance.choice(places[number % len(places)])
+        for path in program, twin:
+            overwrite(path, offset, bytes([image[offset] ^ 1 << number // len(places) % 8]))
+        expected = ask(twin)
+        assert ask(program) == expected, f"with byte {offset:#x} changed"
+        seen.add(expected)
+        for path in program, twin:
+            overwrite(path, offset, image[offset:offset + 1])
+    assert len(seen) > 1
+
+
+def bytes_of(program, *names):
+    found = [section_named(program, name) for name in names]
+    return [range(section.offset, section.offset + section.size) for section in found]
+
+
+def with_overridden_function(folder, *flags):
+    """The weak function keeps its code without a symbol, and only DWARF says whose that is."""
+    need("clang-22")
+    (folder / "weak.c").write_text("""volatile int g;
+        __attribute__((weak)) void hook(int x) { if (x) g = x * 77; g++; }
+        int main(void) { hook(g); }""")
+    (folder / "strong.c").write_text("extern volatile int g; void hook(int x) { g = x; }")
+    run("clang-22", "-O1", "-g", *flags, "-fpseudo-probe-for-profiling", "-c", "weak.c", "strong.c",
+        cwd=folder)
+    run("clang-22", "weak.o", "strong.o", "-o", "linked", cwd=folder)
+    return indexed(folder / "linked", folder)
+
+
+def test_single_bytes_of_a_small_file(tmp_path):
+    program = with_overridden_function(tmp_path)
+    places = bytes_of(program, ".text", ".pseudo_probe", ".pseudo_probe_desc", ".symtab", ".strtab",
+                      ".comment", ".debug_info", ".debug_line", INDEX)
+    text = section_named(program, ".text")
+    assert_changed_bytes_are_seen(program, places, 36, [
+        "--summary", f"--probes-for-address={text.address:x}-{text.address + text.size:x}",
+        "--format=json"])
+
+
+def test_code_and_dwarf_count_where_placement_read_them(tmp_path):
+    program = with_overridden_function(tmp_path)
+    for place in bytes_of(program, ".text", ".debug_info", ".debug_line"):
+        assert ASIDE not in probedump("--summary", program).stderr
+        old = overwrite(program, place[-1], bytes([program.read_bytes()[place[-1]] ^ 1]))
+        assert ASIDE in probedump("--summary", program).stderr
+        overwrite(program, place[-1], old)
+
+
+def test_split_dwarf_counts_where_placement_read_it(tmp_path):
+    program = with_overridden_function(tmp_path, "-gsplit-dwarf")
     assert ASIDE not in probedump("--summary", program).stderr
-    result = probedump(f"--probes-for-address={craft.TEXT + 70:x}", "--format=tsv", program)
-    assert ASIDE in result.stderr and int(result.rows()[0].guid, 16) == craft.guid(names[71])
-    assert "wrong-index" in probedump("--verify", program, status=1).stdout
+    (tmp_path / "weak.dwo").unlink()
+    assert "other .dwo or .dwp files" in probedump("--summary", program).stderr
 
 
-def test_version_1_stays_readable():
+NAMES = [f"function_{number:04}" for number in range(2000)]
+
+
+@pytest.fixture(scope="module")
+def large_original(tmp_path_factory):
+    """Over 8 MiB of probes. Few are slow to read under a sanitizer, since each takes 12 bytes."""
+    folder = tmp_path_factory.mktemp("large")
+    filler = craft.record("gone", [craft.probe(1 << 28, discriminator=1 << 28)] * 350_000)
+    records = b"".join(craft.record(name, [craft.probe(1)]) for name in NAMES)
+    program = indexed(craft.elf(
+        folder / "a.out", [(name, craft.TEXT + i, 1) for i, name in enumerate(NAMES)],
+        filler + records + filler, b"".join(map(craft.descriptor, NAMES))), folder)
+    start = section_named(program, ".pseudo_probe").offset + len(filler)
+    return program, range(start, start + len(records))
+
+
+@pytest.fixture
+def large(large_original, tmp_path):
+    return shutil.copy(large_original[0], tmp_path / "app")
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Where verdicts are kept with the environment of home()."""
+    if run("stat", "-f", "-c%T", tmp_path).lines[0] not in ["ext2/ext3", "xfs", "btrfs", "overlayfs"]:
+        pytest.skip("no verdict is kept on this file system")
+    return tmp_path / ".cache/probedump/checked-indexes"
+
+
+def home(folder):
+    return {"HOME": str(folder), "XDG_CACHE_HOME": ""}
+
+
+def is_used(program, env):
+    return ASIDE not in probedump("--summary", program, env=env).stderr
+
+
+@pytest.mark.threads
+def test_single_bytes_of_a_large_file(large, large_original, tmp_path):
+    assert section_named(large, ".pseudo_probe").size > 8 << 20
+    places = [large_original[1], *bytes_of(large, ".symtab", ".strtab", ".pseudo_probe")]
+    assert_changed_bytes_are_seen(large, places, 8, [
+        "--summary", f"--probes-for-address={craft.TEXT:x}-{craft.TEXT + len(NAMES):x}",
+        "--format=tsv"], home(tmp_path))
+
+
+def test_a_verdict_is_kept_until_the_file_changes(large, table, tmp_path):
+    assert is_used(large, home(tmp_path))
+    assert table.stat().st_mode & 0o777 == 0o600 and 0 < table.stat().st_size <= 256 << 10
+    os.utime(table, ns=(0, 0))
+    assert is_used(large, home(tmp_path)) and table.stat().st_mtime_ns == 0
+    overwrite(large, large.read_bytes().index(b"function_0070\0"), b"F")
+    assert not is_used(large, home(tmp_path)) and table.stat().st_mtime_ns != 0
+    os.utime(table, ns=(0, 0))
+    assert not is_used(large, home(tmp_path)) and table.stat().st_mtime_ns == 0
+
+
+def test_nothing_is_kept_of_a_file_that_is_mapped_for_writing(large, tmp_path):
+    """Only the first write to a mapped page moves the change time."""
+    offset = large.read_bytes().index(b"function_0070\0")
+    with large.open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        memory[offset] = ord("f")
+        assert is_used(large, home(tmp_path))
+        memory[offset] = ord("F")
+        assert not is_used(large, home(tmp_path))
+
+
+@pytest.mark.parametrize("shared", ["table", "folder"])
+def test_a_table_that_others_can_write_is_left_alone(large, table, tmp_path, shared):
+    table.parent.mkdir(parents=True, mode=0o700)
+    table.touch(mode=0o600)
+    (table if shared == "table" else table.parent).chmod(0o777)
+    assert is_used(large, home(tmp_path)) and not table.read_bytes()
+
+
+def test_without_a_home(large, tmp_path):
+    assert is_used(large, home(tmp_path / "absent"))
+    overwrite(large, large.read_bytes().index(b"function_0070\0"), b"F")
+    assert not is_used(large, home(tmp_path / "absent")) and not (tmp_path / "absent").exists()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_stays_readable(tmp_path, version):
     """f has probes 1 and 2 at +0 and +8, and g inlined at its probe 3, at +9."""
-    result = probedump("--probes-for-address=f,f+8,f+9", "--format=json",
-                       ROOT / "tests/data/index-version-1")
+    program = shutil.copy(ROOT / f"tests/data/index-version-{version}", tmp_path / "app")
+    assert section_bytes(program, INDEX)[:8] == b"PDIX" + version.to_bytes(4, "little")
+    result = probedump("--probes-for-address=f,f+8,f+9", "--format=json", program)
     assert not result.stderr
     assert [(item["function"], item["index"], int(item["address"], 16) - craft.TEXT)
             for item in result.json()] == [("f", 1, 0), ("f", 2, 8), ("g", 1, 9)]
+    assert "-index" not in probedump("--verify", program, status=None).stdout
+    overwrite(program, section_named(program, ".strtab").offset + 1, b"h")
+    assert not is_used(program, None)

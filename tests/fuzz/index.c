@@ -21,6 +21,7 @@ static struct pd_elf *copy_of(const struct pd_elf *elf)
 static void change(uint32_t *words, size_t count, const uint8_t *data, size_t size)
 {
 	const size_t body = PD_INDEX_HEADER_WORDS + 1, sealed = PD_AT_CHECKSUM + 1;
+	count -= words[PD_AT_SOURCES_SIZE];
 	if (count - body > PD_INDEX_PAGE_WORDS)
 		abort();
 	for (; size >= 6; data += 6, size -= 6)

@@ -5,7 +5,7 @@ from ..corpus import ROOT, run
 from ..job import Bench, Result, job
 
 
-def million_lookups(mode: str, speedup: float | None, memory_divisor: float | None) -> None:
+def million_lookups(mode: str, speedup: float, memory_divisor: float) -> None:
     @job(f"library-{mode}", ["big"])
     def look_up(bench: Bench, binary: Path) -> Result:
         run("make", "-s", "-C", ROOT, "build/library-client")
@@ -18,4 +18,4 @@ def million_lookups(mode: str, speedup: float | None, memory_divisor: float | No
 
 
 million_lookups("batch", speedup=3, memory_divisor=10)
-million_lookups("singly", speedup=None, memory_divisor=None)
+million_lookups("singly", speedup=3, memory_divisor=3)

@@ -1,11 +1,13 @@
 """Counting, listing and looking up probes, and reading stats."""
+import os
+import shutil
 import statistics
 import subprocess
 import time
 from pathlib import Path
 
 from ..corpus import run
-from ..job import Bench, Cost, JobError, Result, Table, Word, job
+from ..job import Bench, Cost, JobError, Result, Table, Word, job, median
 
 BIG = ["big", "big-shuffled", "big-pinned", "big-chain"]
 MID = ["mid", "mid-pinned", "mid-chain"]
@@ -42,6 +44,8 @@ def indexed(bench: Bench, binary: Path) -> Path:
     output = bench.scratch / f"{binary.name}.indexed"
     if not output.exists():
         run(bench.corpus.probedump, "-q", "--add-index", binary, "-o", output)
+        # The first use checks the index, and has a job of its own.
+        bench.once(bench.corpus.probedump, "--summary", output)
     return output
 
 
@@ -55,10 +59,23 @@ def many_addresses(bench: Bench, binary: Path) -> Result:
     return against_llvm(bench, binary, bench.ours(*scattered_addresses(bench, binary), binary), 20)
 
 
+@job("index-first", BIG[:2])
+def first_address_by_index(bench: Bench, binary: Path) -> Result:
+    """A fresh copy, whose index must be checked against all of the file."""
+    def once(program: Path) -> Cost:
+        copy = bench.scratch / "fresh"
+        shutil.copyfile(indexed(bench, binary), copy)
+        os.sync()
+        return bench.once(program, one_late_address(bench, binary), copy, writes=copy)
+
+    return Result(median([once(bench.corpus.probedump) for _ in range(bench.runs)]),
+                  bench.llvm("count", binary), "llvm-probes count", speedup=50, max_mib=32)
+
+
 @job("index-1", BIG[:2])
 def one_address_by_index(bench: Bench, binary: Path) -> Result:
     return Result(bench.ours(one_late_address(bench, binary), indexed(bench, binary)),
-                  bench.llvm("count", binary), "llvm-probes count", speedup=1000, max_mib=32)
+                  bench.llvm("count", binary), "llvm-probes count", speedup=2000, max_mib=32)
 
 
 @job("index-100k", BIG[:2])

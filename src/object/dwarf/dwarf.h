@@ -58,6 +58,8 @@ const struct pd_interval *pd_dwarf_units_from(const struct pd_dwarf *dwarf, uint
 struct pd_bytes pd_dwarf_unit_producer(struct pd_dwarf *dwarf, uint32_t index);
 /** Line tables have discriminators from DWARF 4 on. */
 bool pd_dwarf_unit_has_discriminators(const struct pd_dwarf *dwarf, uint32_t index);
+/** Whether any query so far has looked for the unit in a .dwo or .dwp file. */
+bool pd_dwarf_sought_split_unit(const struct pd_dwarf *dwarf, uint32_t index);
 /** Whether anything read so far was damaged. */
 bool pd_dwarf_is_damaged(const struct pd_dwarf *dwarf);
 /**

@@ -178,6 +178,11 @@ struct pd_unit *pd_dwarf_scopes(struct pd_dwarf *dwarf, uint32_t index)
 	return unit;
 }
 
+bool pd_dwarf_sought_split_unit(const struct pd_dwarf *dwarf, uint32_t index)
+{
+	return dwarf->units.items[index].is_skeleton && dwarf->units.items[index].has_scopes;
+}
+
 void pd_unit_drop_scopes(struct pd_unit *unit)
 {
 	pd_vec_each(subprogram, &unit->subprograms)

@@ -6,7 +6,8 @@
  * the probes at 0x1234, a reader takes the bucket of that address, gets the numbers of a few
  * records from it, and decodes just those from .pseudo_probe.
  *
- * The section is 32-bit words: a header, a checksum for each page of the tables, and the tables.
+ * The section is 32-bit words: a header, a checksum for each page of the tables, the tables, and
+ * what they were made from.
  * This file has what the writer and the reader share. probedump-formats(5) gives the layout.
  */
 #pragma once
@@ -15,7 +16,11 @@
 
 #define PD_INDEX_SECTION ".probedump_index"
 #define PD_INDEX_MAGIC "PDIX"
-#define PD_INDEX_VERSION 1
+/*
+ * It must also rise when placement's rules change. An older index is then used only where the
+ * present rules give the same tables. Version 1 has no sources.
+ */
+#define PD_INDEX_VERSION 2
 #define PD_INDEX_PAGE_WORDS 1024
 
 /**
@@ -43,9 +48,9 @@ enum pd_index_table {
 enum {
 	PD_AT_MAGIC,
 	PD_AT_VERSION,
-	PD_AT_CHECKSUM, /* of the rest of the header, and of the pages' checksums after it */
-	PD_AT_FINGERPRINT,
-	PD_AT_ORIGIN, /* the address at which the first bucket of code starts, in two words */
+	PD_AT_CHECKSUM,	    /* of the rest of the header, and of the pages' checksums after it */
+	PD_AT_SOURCES_SIZE, /* in words; in version 1, a checksum that is no longer read */
+	PD_AT_ORIGIN,	    /* the address at which the first bucket of code starts, in two words */
 	PD_AT_SHIFT = PD_AT_ORIGIN + 2, /* a bucket of code has 2^shift bytes */
 	PD_AT_TYPES, /* from here to the reasons: the members of pd_probe_totals */
 	PD_AT_NODES = PD_AT_TYPES + 3,
@@ -59,6 +64,14 @@ enum {
 	PD_INDEX_HEADER_WORDS = PD_AT_SIZES + PD_INDEX_TABLES
 };
 _Static_assert(PD_INDEX_HEADER_WORDS == 41, "another reason or table needs another version");
+
+/** The positions of the words after the tables, which hold a pd_index_sources. */
+enum {
+	PD_AT_HAS_DWARF,
+	PD_AT_FILE_DIGEST,
+	PD_AT_SPLIT_DIGEST = PD_AT_FILE_DIGEST + 4,
+	PD_AT_SPLIT_UNITS = PD_AT_SPLIT_DIGEST + 4 /* these go on to the end */
+};
 
 /* A record's flags. Without the last two, its base is 0. */
 #define PD_INDEXED_REASON 0x0fu
@@ -88,9 +101,3 @@ static inline uint32_t pd_index_bucket(uint64_t guid, uint32_t buckets)
 /** The file's one section of that name that is not empty; empty if there is none. */
 PD_MUST_USE struct pd_error *pd_index_sole_section(struct pd_elf *elf, const char *name,
 						   struct pd_section *ret);
-
-/**
- * A checksum of everything that the index was made from, by which a reader sees that another tool
- * has changed the file. It does not depend on where in the file the sections are.
- */
-PD_MUST_USE struct pd_error *pd_index_fingerprint(const struct pd_elf *elf, uint32_t *ret);

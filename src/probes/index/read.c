@@ -23,7 +23,8 @@ static enum pd_index_failure read_header(struct pd_index *index)
 	const size_t words = index->bytes.size / WORD;
 	if (words <= PD_AT_VERSION || memcmp(index->bytes.data, PD_INDEX_MAGIC, WORD) != 0)
 		return PD_INDEX_DAMAGED;
-	if (pd_index_header(index, PD_AT_VERSION) != PD_INDEX_VERSION)
+	index->version = pd_index_header(index, PD_AT_VERSION);
+	if (!index->version || index->version > PD_INDEX_VERSION)
 		return PD_INDEX_UNKNOWN_VERSION;
 	if (words < PD_INDEX_HEADER_WORDS)
 		return PD_INDEX_DAMAGED;
@@ -35,7 +36,10 @@ static enum pd_index_failure read_header(struct pd_index *index)
 	const uint64_t body =
 		PD_INDEX_HEADER_WORDS + (total + PD_INDEX_PAGE_WORDS - 1) / PD_INDEX_PAGE_WORDS;
 	const uint32_t shift = pd_index_header(index, PD_AT_SHIFT);
-	if ((body + total) * WORD != index->bytes.size || shift < PD_INDEX_PART_BITS ||
+	const bool has_sources = index->version > 1;
+	const uint32_t sources = has_sources ? pd_index_header(index, PD_AT_SOURCES_SIZE) : 0;
+	if ((has_sources && sources < PD_AT_SPLIT_UNITS) ||
+	    (body + total + sources) * WORD != index->bytes.size || shift < PD_INDEX_PART_BITS ||
 	    shift > 63 ||
 	    pd_index_header(index, PD_AT_CHECKSUM) !=
 		    crc32_z(0, index->bytes.data + (PD_AT_CHECKSUM + 1) * WORD,
@@ -45,13 +49,27 @@ static enum pd_index_failure read_header(struct pd_index *index)
 	return PD_INDEX_SOUND;
 }
 
+/* False when memory runs out. */
+static bool read_sources(struct pd_index *index)
+{
+	struct pd_index_sources *sources = &index->sources;
+	const uint8_t *words = index->body + index->starts[PD_INDEX_TABLES] * WORD;
+	sources->has_dwarf = load(words, PD_AT_HAS_DWARF);
+	memcpy(&sources->file, words + PD_AT_FILE_DIGEST * WORD, sizeof(sources->file));
+	memcpy(&sources->split, words + PD_AT_SPLIT_DIGEST * WORD, sizeof(sources->split));
+	for (size_t at = PD_AT_SPLIT_UNITS; at < pd_index_header(index, PD_AT_SOURCES_SIZE); at++) {
+		if (!pd_vec_push(&sources->split_units, load(words, at)))
+			return false;
+	}
+	return true;
+}
+
 /* An error here means that the file could not be indexed now, so it has changed since it was. */
-static struct pd_error *read_sections(struct pd_index *index, uint32_t *fingerprint)
+static struct pd_error *read_sections(struct pd_index *index)
 {
 	PD_TRY(pd_index_sole_section(index->elf, PD_PROBE_SECTION, &index->probes));
 	PD_TRY(pd_index_sole_section(index->elf, PD_DESC_SECTION, &index->descriptors));
-	PD_TRY(pd_elf_symtab(index->elf, &index->symbols));
-	return pd_index_fingerprint(index->elf, fingerprint);
+	return pd_elf_symtab(index->elf, &index->symbols);
 }
 
 struct pd_error *pd_index_open(struct pd_elf *elf, struct pd_index *ret)
@@ -59,32 +77,57 @@ struct pd_error *pd_index_open(struct pd_elf *elf, struct pd_index *ret)
 	*ret = (struct pd_index){ .elf = elf };
 	PD_AUTO(pd_error) *error = pd_index_sole_section(elf, PD_INDEX_SECTION, &ret->bytes);
 	ret->failure = error ? PD_INDEX_DAMAGED : read_header(ret);
-	uint32_t fingerprint = 0;
 	if (!ret->failure)
-		error = read_sections(ret, &fingerprint);
+		error = read_sections(ret);
 	if (pd_error_is_no_memory(error))
 		return PD_TAKE(error);
-	if (!ret->failure &&
-	    (error || elf->is_object || fingerprint != pd_index_header(ret, PD_AT_FINGERPRINT)))
+	if (!ret->failure && (error || elf->is_object))
 		ret->failure = PD_INDEX_STALE;
 	if (ret->failure)
 		return NULL;
 	ret->is_checked = pd_alloc_array(ret->starts[PD_INDEX_TABLES] / PD_INDEX_PAGE_WORDS + 1, 1);
-	return ret->is_checked ? NULL : pd_no_memory();
+	return ret->is_checked && (ret->version == 1 || read_sources(ret)) ? NULL : pd_no_memory();
 }
 
 void pd_index_deinit(struct pd_index *index)
 {
 	free(PD_TAKE(index->is_checked));
+	pd_index_sources_deinit(&index->sources);
+}
+
+bool pd_index_is_old(const struct pd_index *index)
+{
+	return index->version < PD_INDEX_VERSION;
+}
+
+bool pd_index_agrees(const struct pd_index *index, struct pd_bytes fresh)
+{
+	const struct pd_bytes stored = { index->bytes.data, index->bytes.size };
+	if (!pd_index_is_old(index))
+		return pd_bytes_equal(stored, fresh);
+	/* The versions differ only in the first words and in the sources. */
+	const size_t sources = load(fresh.data, PD_AT_SOURCES_SIZE), start = PD_AT_ORIGIN * WORD;
+	const size_t end =
+		(size_t)(index->body - stored.data) + index->starts[PD_INDEX_TABLES] * WORD;
+	return sources == PD_AT_SPLIT_UNITS &&
+	       pd_bytes_equal(
+		       pd_bytes_skip(pd_bytes_head(stored, end), start),
+		       pd_bytes_skip(pd_bytes_head(fresh, fresh.size - sources * WORD), start));
 }
 
 const char *pd_index_failure_text(enum pd_index_failure failure)
 {
-	return failure == PD_INDEX_UNKNOWN_VERSION
-		       ? "is of a version that this probedump does not know"
-	       : failure == PD_INDEX_STALE
-		       ? "is of the file as it was before another tool changed it"
-		       : "is damaged";
+	static const char *const texts[] = {
+		[PD_INDEX_SOUND] = "is sound",
+		[PD_INDEX_UNKNOWN_VERSION] = "is of a version that this probedump does not know",
+		[PD_INDEX_STALE] = "is of the file as it was before another tool changed it",
+		[PD_INDEX_OUTDATED] =
+			"is from an earlier probedump, and may not fit the file as it is",
+		[PD_INDEX_OTHER_SPLIT_DWARF] =
+			"was made with other .dwo or .dwp files than are here",
+		[PD_INDEX_DAMAGED] = "is damaged",
+	};
+	return texts[failure];
 }
 
 uint32_t pd_index_fail(struct pd_index *index, enum pd_index_failure failure)

@@ -4,6 +4,7 @@
  */
 #pragma once
 #include "object/elf/symtab.h"
+#include "probes/index/digest.h"
 #include "probes/index/format.h"
 #include "probes/records/probe_set.h"
 
@@ -11,6 +12,8 @@ enum pd_index_failure {
 	PD_INDEX_SOUND,
 	PD_INDEX_UNKNOWN_VERSION,
 	PD_INDEX_STALE,
+	PD_INDEX_OUTDATED, /* of an older version, and not what the file gives now */
+	PD_INDEX_OTHER_SPLIT_DWARF,
 	PD_INDEX_DAMAGED,
 };
 
@@ -18,20 +21,28 @@ struct pd_index {
 	struct pd_elf *elf;
 	struct pd_section bytes, probes, descriptors;
 	struct pd_elf_symtab symbols;
+	struct pd_index_sources sources; /* zero in version 1 */
 	enum pd_index_failure failure;
 
 	/* private */
+	uint32_t version;
 	const uint8_t *body;
 	size_t starts[PD_INDEX_TABLES + 1]; /* in words of the body */
 	uint8_t *is_checked;		    /* for each page */
 };
 
 /**
- * Checks the header and the fingerprint, and sets `failure` if either is wrong. The only error is a
- * lack of memory, after which `ret` can still be deinitialised.
+ * Checks the header, and sets `failure` if it is wrong. Whether the index is current is for
+ * binary/indexing.h to say. The only error is a lack of memory, after which `ret` can still be
+ * deinitialised.
  */
 PD_MUST_USE struct pd_error *pd_index_open(struct pd_elf *elf, struct pd_index *ret);
 void pd_index_deinit(struct pd_index *index);
+
+/** Whether an index that has not failed is of an earlier version. */
+bool pd_index_is_old(const struct pd_index *index);
+/** Whether it can stand in for `fresh`, an index that was just made of the same file. */
+bool pd_index_agrees(const struct pd_index *index, struct pd_bytes fresh);
 
 /** Words that complete a sentence that starts with "the index ". */
 const char *pd_index_failure_text(enum pd_index_failure failure);

@@ -1,39 +1,16 @@
 #include "probes/index/records.h"
 
-#include "object/names/guid.h"
 #include "probes/records/scan.h"
 #include "probes/records/spans.h"
 
 #define LEAST_PROBE_BYTES 3
 #define LEAST_NODE_BYTES 10
-#define NAMES_PER_BATCH 256
 
 void pd_record_excerpt_deinit(struct pd_record_excerpt *excerpt)
 {
 	pd_probes_destroy(excerpt->probes);
 	free(excerpt->symbol_entries);
 	*excerpt = (struct pd_record_excerpt){ 0 };
-}
-
-/*
- * The fingerprint can miss a change in a large file, so each loaded record's key is compared with
- * the hash of its symbol's name. The names are collected, because hashing many at once is quicker.
- */
-struct name_check {
-	struct pd_bytes names[NAMES_PER_BATCH];
-	uint64_t keys[NAMES_PER_BATCH];
-	size_t count;
-};
-
-static void check_names(struct pd_index *index, struct name_check *check)
-{
-	uint64_t guids[NAMES_PER_BATCH];
-	if (!check->count)
-		return;
-	pd_guid_many(check->names, check->count, guids);
-	if (memcmp(guids, check->keys, check->count * sizeof(*guids)) != 0)
-		pd_index_fail(index, PD_INDEX_STALE);
-	check->count = 0;
 }
 
 /* Reads record `number` of the index: all of it if `is_scanned`, and otherwise only its head. */
@@ -69,7 +46,7 @@ static struct pd_record read_record(struct pd_index *index, size_t number, bool 
 
 /* Appends record `number` of the index, with its place, to the excerpt. */
 static void add_record(struct pd_index *index, size_t number, bool is_scanned,
-		       struct name_check *check, struct pd_record_excerpt *excerpt)
+		       struct pd_record_excerpt *excerpt)
 {
 	struct pd_probes *probes = excerpt->probes;
 	const size_t at = probes->records.count++;
@@ -94,12 +71,6 @@ static void add_record(struct pd_index *index, size_t number, bool is_scanned,
 			      (uint64_t)pd_index_word(index, PD_RECORD_BASES, 2 * anchor + 1) << 32;
 	else if (pd_reason_placement(place->reason) != PD_UNRESOLVED)
 		place->base = symbol.address;
-	if (flags & PD_INDEXED_BY_KEY) {
-		check->names[check->count] = pd_symbol_name(&symbol);
-		check->keys[check->count++] = probes->records.items[at].key;
-	}
-	if (check->count == NAMES_PER_BATCH)
-		check_names(index, check);
 }
 
 /*
@@ -119,14 +90,12 @@ static struct pd_error *load_records(struct pd_index *index, struct pd_record_li
 	    !pd_vec_push(&probes->sections, (struct pd_probe_section){ .bytes = index->probes }) ||
 	    !pd_vec_sort_by_key(list))
 		return pd_no_memory();
-	struct name_check check = { .count = 0 };
 	uint64_t last = UINT64_MAX;
 	pd_vec_each(entry, list) {
 		if (entry->key != last)
-			add_record(index, last = entry->key, is_scanned, &check, ret);
+			add_record(index, last = entry->key, is_scanned, ret);
 		entry->key = probes->records.count - 1;
 	}
-	check_names(index, &check);
 	probes->sections.items[0].end_record = (uint32_t)probes->records.count;
 	return NULL;
 }

@@ -283,8 +283,24 @@ static struct pd_error *join(struct writer *writer, struct pd_sink *memory)
 	return memory->error ? pd_no_memory() : NULL;
 }
 
+static void put_word(struct pd_sink *memory, uint32_t word)
+{
+	word = htole32(word);
+	pd_put_data(memory, &word, sizeof(word));
+}
+
+static struct pd_error *put_sources(const struct pd_index_sources *sources, struct pd_sink *memory)
+{
+	put_word(memory, sources->has_dwarf);
+	pd_put_data(memory, &sources->file, sizeof(sources->file));
+	pd_put_data(memory, &sources->split, sizeof(sources->split));
+	pd_vec_each(unit, &sources->split_units)
+		put_word(memory, *unit);
+	return memory->error ? pd_no_memory() : NULL;
+}
+
 struct pd_error *pd_index_write(const struct pd_probes *probes, const struct pd_descriptors *names,
-				struct pd_sink *memory)
+				const struct pd_index_sources *sources, struct pd_sink *memory)
 {
 	struct pd_elf *elf = probes->elf;
 	struct pd_section section, descriptors;
@@ -297,7 +313,8 @@ struct pd_error *pd_index_write(const struct pd_probes *probes, const struct pd_
 			"%s: past the limits of an index, which are sections of 4 GiB and 16 million top-level records; give --remove-index",
 			elf->path);
 	PD_SCOPED(writer) writer = { .probes = probes, .header[PD_AT_VERSION] = PD_INDEX_VERSION };
-	PD_TRY(pd_index_fingerprint(elf, &writer.header[PD_AT_FINGERPRINT]));
+	writer.header[PD_AT_SOURCES_SIZE] =
+		(uint32_t)(PD_AT_SPLIT_UNITS + sources->split_units.count);
 	add_totals(writer.header, &probes->totals);
 	for (size_t i = 0; i < probes->records.count; i++) {
 		if (!add_record(&writer, i))
@@ -306,5 +323,6 @@ struct pd_error *pd_index_write(const struct pd_probes *probes, const struct pd_
 	if (!add_code(&writer) || !add_names(&writer, names))
 		return pd_no_memory();
 	PD_TRY(add_copies(&writer, section.size));
-	return join(&writer, memory);
+	PD_TRY(join(&writer, memory));
+	return put_sources(sources, memory);
 }
