@@ -17,7 +17,8 @@ _arguments -s -S \
 	{-l,--line-numbers}'[show source positions]' \
 	'--per-module[split the stats by module]' \
 	'--total[sum over all the files]' \
-	'--nearest[on a miss, the closest probes below]' \
+	'--nearest[on a miss, the probes of its block]' \
+	'--return-addresses[the call that returns to each address]' \
 	'--load-address=[where the file was mapped]:address:' \
 	'--debug-file=[separate debug file]:file:_files' \
 	'--debug-file-directory=[where to seek debug files]:directories:_dir_list' \

@@ -1,6 +1,10 @@
 /* The library's errors, and opening and closing a file. */
 #include "api/file.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "base/parallel.h"
 
 /* The size of struct probedump_options in the first release. */
@@ -69,11 +73,25 @@ static struct pd_error *check_options(const struct probedump_options *options)
 	return NULL;
 }
 
+/*
+ * Split DWARF is sought beside a file when it is first needed, and the program may have changed its
+ * directory by then. So a path is made absolute. NULL when memory runs out.
+ */
+static char *absolute_path(const char *path)
+{
+	errno = 0;
+	PD_FREE char *directory = *path == '/' ? NULL : getcwd(NULL, 0);
+	if (!directory)
+		return errno == ENOMEM ? NULL : strdup(path);
+	char *joined;
+	return asprintf(&joined, "%s/%s", directory, path) < 0 ? NULL : joined;
+}
+
 static struct pd_error *load(probedump_file *file, const char *name, struct pd_bytes image,
 			     const struct probedump_options *options)
 {
 	PD_TRY(check_options(options));
-	if (options->debug_file && !(file->debug_file = strdup(options->debug_file)))
+	if (options->debug_file && !(file->debug_file = absolute_path(options->debug_file)))
 		return pd_no_memory();
 	file->warn = options->warn;
 	file->context = options->context;
@@ -90,6 +108,10 @@ static struct pd_error *load(probedump_file *file, const char *name, struct pd_b
 	struct pd_elf *elf;
 	PD_TRY(pd_elf_open(name, image, file->mapping.bytes.data, &elf));
 	PD_TRY(pd_binary_create(elf, &own, &file->binary));
+	/* The search starts from the file's path, which may not lead to it for long. */
+	pd_binary_debug_file(file->binary);
+	if (file->out_of_memory)
+		return pd_no_memory();
 	if (!file->mapping.bytes.data)
 		return NULL;
 	pd_binary_set_descriptor(file->binary, file->mapping.fd);
@@ -107,6 +129,7 @@ static struct pd_error *create(const char *name, struct pd_mapping mapping, stru
 		return pd_no_memory();
 	}
 	file->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	pd_lookup_cache_init(&file->cache);
 	file->mapping = mapping;
 	struct pd_error *error = load(file, name, image, options ? options : &defaults);
 	if (error)
@@ -121,9 +144,10 @@ probedump_error *probedump_open(const char *path, const struct probedump_options
 {
 	struct pd_mapping mapping;
 	*file = NULL;
-	struct pd_error *error = pd_mapping_open(path, &mapping);
+	PD_FREE char *name = absolute_path(path);
+	struct pd_error *error = name ? pd_mapping_open(path, &mapping) : pd_no_memory();
 	return pd_api_result(NULL,
-			     error ? error : create(path, mapping, mapping.bytes, options, file));
+			     error ? error : create(name, mapping, mapping.bytes, options, file));
 }
 
 probedump_error *probedump_open_fd(int fd, const struct probedump_options *options,
@@ -150,6 +174,8 @@ void probedump_close(probedump_file *file)
 {
 	if (!file)
 		return;
+	pd_lookup_cache_deinit(&file->cache);
+	pd_source_deinit(&file->source);
 	pd_binary_destroy(file->binary);
 	pd_mapping_deinit(&file->mapping);
 	pthread_mutex_destroy(&file->lock);

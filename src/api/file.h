@@ -9,7 +9,8 @@
 
 #include "base/mapping.h"
 #include "base/output_guard.h"
-#include "binary/binary.h"
+#include "lookup/lookup.h"
+#include "probes/records/source.h"
 
 struct probedump_file {
 	/*
@@ -18,7 +19,9 @@ struct probedump_file {
 	 */
 	pthread_mutex_t lock;
 	struct pd_binary *binary;
-	size_t lookups; /* addresses looked up so far; after many, the index is not used */
+	size_t lookups;		 /* addresses looked up so far; after many, the index is not used */
+	struct pd_source source; /* used under the lock; its `dwarf` is NULL until it is needed */
+	struct pd_lookup_cache cache; /* it has locks of its own */
 
 	struct pd_mapping mapping;   /* zeroed if the caller gave memory */
 	struct pd_input_stamp stamp; /* of `mapping`, if there is one */

@@ -91,7 +91,8 @@ struct probedump_function {
 struct probedump_frame {
 	const struct probedump_function *function;
 	const struct probedump_frame *caller; /* that it is inlined into, or NULL */
-	uint32_t index; /* of the probe or, in a caller, of the call's probe */
+	uint32_t index;	      /* of the probe or, in a caller, of the call's probe */
+	const void *internal; /* the library's own */
 };
 
 enum {
@@ -109,12 +110,20 @@ enum {
 
 #define PROBEDUMP_DELETED_ADDRESS ((uint64_t)INT64_MAX)
 
+/* How a probe relates to the address that was asked for. */
+enum {
+	PROBEDUMP_MATCH_EXACT = 0,
+	PROBEDUMP_MATCH_SAME_BLOCK = 1,
+	PROBEDUMP_MATCH_OTHER_BLOCK = 2 /* only a guess at what ran */
+};
+
 struct probedump_probe {
 	uint64_t address;
 	const struct probedump_frame *frame; /* the innermost */
 	const char *doubt; /* why it is a guess or unresolved, such as "no-symbol"; or NULL */
 	size_t query;	   /* which of probedump_lookup's addresses it answers; else 0 */
 	uint32_t type, placement, discriminator;
+	uint32_t match; /* exact, except with PROBEDUMP_NEAREST */
 };
 
 typedef int probedump_function_visitor(void *context, const struct probedump_function *function);
@@ -127,15 +136,66 @@ probedump_error *probedump_each_probe(probedump_file *file, probedump_probe_visi
 				      void *context);
 
 enum {
-	PROBEDUMP_NEAREST = 1 /* on a miss, the closest probes below the address in its function */
+	PROBEDUMP_NEAREST =
+		1, /* on a miss, the probes of the address's block, or else of another */
+	PROBEDUMP_RETURN_ADDRESSES = 2 /* the answer is the call that returns to the address */
 };
 
-/* The lowest address is answered first. One call with many is much quicker than many calls. */
+/* The lowest address is answered first. One call with many needs the least memory. */
 probedump_error *probedump_lookup(probedump_file *file, const uint64_t *addresses, size_t count,
 				  uint32_t flags, probedump_probe_visitor *visit, void *context);
 /* By address, from `start` up to but not including `end`. */
 probedump_error *probedump_lookup_range(probedump_file *file, uint64_t start, uint64_t end,
 					probedump_probe_visitor *visit, void *context);
+
+/* Source lines and readable names */
+
+struct probedump_source {
+	size_t size;	  /* set it to sizeof(struct probedump_source) first */
+	const char *path; /* not ended by a 0; NULL if unknown; valid until the file is closed */
+	size_t path_size;
+	uint32_t line, column; /* 0 if unknown */
+};
+
+/* While a probe is being visited: where its instruction is or, for a caller, the inlined call. */
+probedump_error *probedump_frame_source(const struct probedump_frame *frame,
+					struct probedump_source *source);
+
+enum {
+	PROBEDUMP_NAME_SHORT = 0, /* Table::get */
+	PROBEDUMP_NAME_FULL = 1	  /* Table<int>::get(char) const */
+};
+
+/* Demangles a linkage name. The result ends in a 0, and is the caller's to free(). */
+probedump_error *probedump_readable_name(const char *name, size_t name_size, uint32_t style,
+					 char **readable);
+
+/* Verifying */
+
+struct probedump_example {
+	const struct probedump_example *next;	   /* or NULL */
+	const struct probedump_function *function; /* or NULL, and then there is `text` */
+	const char *text; /* a key, a section or a message; not ended by a 0 */
+	size_t text_size;
+	uint64_t address;
+	uint32_t has_address;
+	uint32_t index; /* of the probe; 0 for a whole function */
+};
+
+struct probedump_finding {
+	const char *name; /* such as "lost-symbol" */
+	const char *cause, *remedy;
+	const struct probedump_example *examples; /* the first few */
+	uint64_t count;
+	uint32_t is_error; /* else it is a warning */
+};
+
+typedef int probedump_finding_visitor(void *context, const struct probedump_finding *finding);
+
+/* As the command's --verify. `visit` may be NULL. *passed is 1 if no finding is an error, else 0.
+ */
+probedump_error *probedump_verify(probedump_file *file, probedump_finding_visitor *visit,
+				  void *context, int *passed);
 
 /* Discriminators */
 

@@ -29,6 +29,7 @@ struct pd_binary {
 	struct pd_error
 		*probes_error; /* why the probes did not load, so that it is tried only once */
 	struct pd_index_use index_use;
+	struct pd_pattern_memory patterns;
 	bool warned_of_names, warned_of_placement;
 };
 
@@ -87,6 +88,8 @@ void pd_binary_destroy(struct pd_binary *binary)
 	if (!binary)
 		return;
 	pd_error_destroy(binary->probes_error);
+	if (binary->patterns.search)
+		binary->patterns.destroy(binary->patterns.search);
 	pd_index_deinit(&binary->index_use.index);
 	free(binary->dead.is_dead);
 	pd_dwarf_destroy(binary->dwarf.opened);
@@ -279,6 +282,11 @@ void pd_binary_warn_of_placement(struct pd_binary *binary, const struct pd_probe
 void pd_binary_set_descriptor(struct pd_binary *binary, int fd)
 {
 	binary->index_use.fd = fd;
+}
+
+struct pd_pattern_memory *pd_binary_pattern_memory(struct pd_binary *binary)
+{
+	return &binary->patterns;
 }
 
 struct pd_index_use *pd_binary_index_use(struct pd_binary *binary)

@@ -70,6 +70,14 @@ struct pd_dwarf *pd_binary_opened_dwarf(const struct pd_binary *binary);
  */
 void pd_binary_set_descriptor(struct pd_binary *binary, int fd);
 
+/** What lookup/filter.c keeps from one pattern to the next. The binary destroys it. */
+struct pd_pattern_memory {
+	struct pd_pattern_search *search; /* or NULL */
+	void (*destroy)(struct pd_pattern_search *search);
+};
+
+struct pd_pattern_memory *pd_binary_pattern_memory(struct pd_binary *binary);
+
 /** What indexing.c keeps in a binary. The index is set aside once all probes are loaded. */
 struct pd_index_use {
 	enum {

@@ -3,8 +3,12 @@
 #include "base/numbering.h"
 #include "probes/index/names.h"
 
-/* Past this many searches in the index, reading the whole symbol table is quicker. */
-#define MAX_SYMBOL_SEARCHES 8192
+/* What a selection loads from the index, besides its records. */
+enum extras {
+	NOTHING,
+	NAMES,
+	NAMES_AND_SYMBOLS
+};
 
 static const struct pd_symbols no_symbols;
 
@@ -12,6 +16,7 @@ static void drop_excerpts(struct pd_probe_tables *tables)
 {
 	pd_record_excerpt_deinit(&tables->records);
 	pd_descriptors_destroy(PD_TAKE(tables->some_names));
+	tables->names = (struct pd_descriptors){ 0 };
 	pd_symbols_destroy(PD_TAKE(tables->some_symbols));
 }
 
@@ -109,6 +114,16 @@ static struct pd_error *load_listed(struct pd_probe_tables *tables, struct pd_in
 		       : pd_no_memory();
 }
 
+/*
+ * Counts a list of symbols, and says whether the lists so far have grown so long that it is quicker
+ * to read the whole symbol table. Many functions of one name, or at one address, cause that early.
+ */
+static bool needs_all_symbols(struct pd_probe_tables *tables, const struct pd_index_list *list)
+{
+	tables->symbols_listed += list->count + 1;
+	return tables->symbols_listed > PD_MAX_LISTED_SYMBOLS;
+}
+
 /* Lists the symbols at the probes' addresses, and those that pd_record_function_end looks at. */
 static bool list_symbols(struct pd_probe_tables *tables, const struct pd_probe_set *set,
 			 struct pd_index_list *list)
@@ -132,12 +147,12 @@ static bool list_symbols(struct pd_probe_tables *tables, const struct pd_probe_s
 static struct pd_error *load_symbols(struct pd_probe_tables *tables, const struct pd_probe_set *set)
 {
 	struct pd_probes *probes = &tables->probes;
-	if (set->probes.count + probes->records.count > MAX_SYMBOL_SEARCHES) {
+	PD_FREE_VEC struct pd_index_list list = { 0 };
+	if (tables->symbols_listed <= PD_MAX_LISTED_SYMBOLS && !list_symbols(tables, set, &list))
+		return pd_no_memory();
+	if (needs_all_symbols(tables, &list)) {
 		PD_TRY(pd_binary_symbols(tables->binary, &probes->symbols));
 	} else {
-		PD_FREE_VEC struct pd_index_list list = { 0 };
-		if (!list_symbols(tables, set, &list))
-			return pd_no_memory();
 		PD_TRY(load_listed(tables, &list, &tables->some_symbols));
 		probes->symbols = tables->some_symbols;
 	}
@@ -148,7 +163,7 @@ static struct pd_error *load_symbols(struct pd_probe_tables *tables, const struc
 }
 
 static struct pd_error *select_by_index(struct pd_probe_tables *tables,
-					struct pd_selection selection, bool needs_symbols,
+					struct pd_selection selection, enum extras extras,
 					struct pd_probe_set *set)
 {
 	drop_excerpts(tables);
@@ -158,19 +173,33 @@ static struct pd_error *select_by_index(struct pd_probe_tables *tables,
 		return NULL;
 	adopt_records(tables);
 	PD_TRY(pd_probe_set_select(set, &tables->probes, selection));
-	PD_TRY(load_names(tables, set));
-	return needs_symbols ? load_symbols(tables, set) : NULL;
+	if (extras != NOTHING)
+		PD_TRY(load_names(tables, set));
+	return extras == NAMES_AND_SYMBOLS ? load_symbols(tables, set) : NULL;
+}
+
+static struct pd_error *select_with(struct pd_probe_tables *tables, struct pd_selection selection,
+				    enum extras extras, struct pd_probe_set *set)
+{
+	if (tables->index)
+		PD_TRY(blame_index(tables, select_by_index(tables, selection, extras, set)));
+	if (has_failed(tables))
+		PD_TRY(pd_probe_tables_load_all(tables));
+	return tables->index ? NULL : pd_probe_set_select(set, &tables->probes, selection);
 }
 
 struct pd_error *pd_probe_tables_select(struct pd_probe_tables *tables,
 					struct pd_selection selection, bool needs_symbols,
 					struct pd_probe_set *set)
 {
-	if (tables->index)
-		PD_TRY(blame_index(tables, select_by_index(tables, selection, needs_symbols, set)));
-	if (has_failed(tables))
-		PD_TRY(pd_probe_tables_load_all(tables));
-	return tables->index ? NULL : pd_probe_set_select(set, &tables->probes, selection);
+	return select_with(tables, selection, needs_symbols ? NAMES_AND_SYMBOLS : NAMES, set);
+}
+
+struct pd_error *pd_probe_tables_select_unnamed(struct pd_probe_tables *tables,
+						struct pd_selection selection,
+						struct pd_probe_set *set)
+{
+	return select_with(tables, selection, NOTHING, set);
 }
 
 static struct pd_error *load_by_index(struct pd_probe_tables *tables,
@@ -203,16 +232,18 @@ find_symbols(struct pd_probe_tables *tables,
 	     bool (*search)(struct pd_index *, uint64_t, struct pd_index_list *), uint64_t key,
 	     struct pd_symbols **owner, const struct pd_symbols **ret)
 {
-	if (tables->index && tables->symbol_searches++ < MAX_SYMBOL_SEARCHES) {
-		PD_FREE_VEC struct pd_index_list list = { 0 };
-		PD_TRY(search(tables->index, key, &list) ? load_listed(tables, &list, owner)
-							 : pd_no_memory());
-		*ret = *owner;
-		if (!has_failed(tables))
-			return NULL;
+	PD_FREE_VEC struct pd_index_list list = { 0 };
+	if (!tables->index || tables->symbols_listed > PD_MAX_LISTED_SYMBOLS)
+		return pd_binary_symbols(tables->binary, ret);
+	if (!search(tables->index, key, &list))
+		return pd_no_memory();
+	if (has_failed(tables))
 		PD_TRY(pd_probe_tables_load_all(tables));
-	}
-	return pd_binary_symbols(tables->binary, ret);
+	if (!tables->index || needs_all_symbols(tables, &list))
+		return pd_binary_symbols(tables->binary, ret);
+	PD_TRY(load_listed(tables, &list, owner));
+	*ret = *owner;
+	return NULL;
 }
 
 struct pd_error *pd_probe_tables_symbols_around(struct pd_probe_tables *tables, uint64_t address,
@@ -232,11 +263,7 @@ struct pd_error *pd_binary_names_function(struct pd_binary *binary, uint64_t gui
 	struct pd_index *index;
 	PD_TRY(pd_binary_index(binary, &index));
 	if (index) {
-		PD_FREE_VEC struct pd_index_list list = { 0 };
-		if (!pd_index_descriptors_of(index, guid, &list) ||
-		    (!list.count && !pd_index_symbols_named(index, guid, &list)))
-			return pd_no_memory();
-		*ret = list.count;
+		*ret = pd_index_names_function(index, guid);
 		if (!index->failure)
 			return NULL;
 	}

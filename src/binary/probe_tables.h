@@ -14,14 +14,15 @@ struct pd_probe_tables {
 	struct pd_probes probes;
 	struct pd_descriptors names;
 
-	/* private */
 	struct pd_binary *binary;
+
+	/* private */
 	struct pd_index *index; /* NULL once everything is loaded */
 	struct pd_record_excerpt records;
 	struct pd_descriptors *some_names;
 	struct pd_symbols *some_symbols;   /* of the loaded records and probes */
 	struct pd_symbols *around, *named; /* the last result of each search for symbols */
-	size_t symbol_searches;
+	size_t symbols_listed;		   /* by all searches in the index so far */
 };
 
 /**
@@ -48,6 +49,11 @@ PD_MUST_USE struct pd_error *pd_probe_tables_load_matching(struct pd_probe_table
 PD_MUST_USE struct pd_error *pd_probe_tables_select(struct pd_probe_tables *tables,
 						    struct pd_selection selection,
 						    bool needs_symbols, struct pd_probe_set *set);
+
+/** The same without descriptors and symbols, for a caller that wants only addresses. */
+PD_MUST_USE struct pd_error *pd_probe_tables_select_unnamed(struct pd_probe_tables *tables,
+							    struct pd_selection selection,
+							    struct pd_probe_set *set);
 
 /**
  * These two give a symbol table that is complete enough for one address, or for one name. It is

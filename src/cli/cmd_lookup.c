@@ -37,6 +37,7 @@ struct session {
 	struct cli *cli;
 	struct lookup *state;
 	struct pd_probe_tables tables;
+	struct pd_lookup_cache cache;
 	struct pd_query_reader reader;
 	struct pd_listing_workers workers;
 };
@@ -44,6 +45,7 @@ struct session {
 static void session_deinit(struct session *session)
 {
 	pd_query_reader_deinit(&session->reader);
+	pd_lookup_cache_deinit(&session->cache);
 	pd_listing_workers_deinit(&session->workers);
 	pd_probe_tables_deinit(&session->tables);
 }
@@ -90,7 +92,9 @@ static struct pd_error *add_words(struct lookup *state, const char *list)
 static struct pd_error *prepare(struct cli *cli, void *opaque)
 {
 	struct lookup *state = opaque;
-	state->options.nearest = cli_has(cli->args, OPT_NEAREST);
+	if (cli_has(cli->args, OPT_NEAREST))
+		state->options.fallback = PD_FALLBACK_NEAREST;
+	state->options.return_addresses = cli_has(cli->args, OPT_RETURN_ADDRESSES);
 	state->echoes = cli_has(cli->args, OPT_ECHO);
 	const char *load = cli->args->values[OPT_LOAD_ADDRESS];
 	if (load && !pd_load_address_parse(pd_bytes_of(load), &state->options.load))
@@ -216,6 +220,7 @@ static struct pd_error *answer(struct session *session)
 	PD_TRY(read_items(session, &queries));
 	const struct pd_listing *listing = session->workers.listing;
 	PD_SCOPED(pd_lookup) lookup = { .tables = &session->tables,
+					.cache = &session->cache,
 					.queries = &queries,
 					.filter = listing->filter,
 					.jobs = listing->jobs,
@@ -251,6 +256,7 @@ static struct pd_error *serve(struct session *session)
 	struct lookup *state = session->state;
 	PD_SCOPED(pd_lines) lines = { 0 };
 	PD_TRY(pd_lines_open("-", &lines));
+	size_t batches = 0;
 	for (bool more = true; more && !cli->out.sink->error;) {
 		struct pd_bytes line;
 		more = pd_lines_next(&lines, &line);
@@ -258,6 +264,8 @@ static struct pd_error *serve(struct session *session)
 			PD_TRY(add_item(state, line));
 		if (more && !pd_lines_may_block(&lines) && state->items.count < ITEMS_PER_BATCH)
 			continue;
+		if (++batches == PD_MAX_INDEXED_LOOKUPS)
+			PD_TRY(pd_probe_tables_load_all(&session->tables));
 		PD_TRY(answer(session));
 		state->unreported_path = pd_sink_flush(cli->out.sink) ? NULL : cli->out.file;
 		report_misses(cli, state);
@@ -280,7 +288,9 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	PD_SCOPED(session) session = { .cli = cli,
 				       .state = state,
 				       .workers = { .out = &cli->out, .listing = &listing } };
+	pd_lookup_cache_init(&session.cache);
 	PD_TRY(cli_listing(cli, input, &session.tables, &listing));
+	listing.shows_match = state->options.fallback == PD_FALLBACK_NEAREST;
 	PD_TRY(pd_query_reader_init(&session.reader, input->binary, &session.tables,
 				    &state->options));
 	cli_begin_report(cli, input);

@@ -31,7 +31,9 @@ COMMAND(cli_lookup, LOOKUP, "probes-for-address", CLI_READING,
 	"The probes at each ADDR, FROM-TO, NAME[+OFFSET], FUNCTION:INDEX or SOURCE:LINE; @FILE and - give one a line",
 	.value = "LIST", .formats = TEXT | TSV | JSON | LLVM, .takes = BIT(FUNCTION) | BIT(SAMPLES))
 OPTION(NEAREST, "nearest", CLI_READING_OPTIONS,
-	"On a miss, the closest probes below in the function", .needs = BIT(LOOKUP))
+	"On a miss, the probes of the address's block", .needs = BIT(LOOKUP))
+OPTION(RETURN_ADDRESSES, "return-addresses", CLI_READING_OPTIONS,
+	"For stack frames: the call that returns to each address", .needs = BIT(LOOKUP))
 OPTION(ECHO, "echo", CLI_READING_OPTIONS,
 	"Give each query with its answer, and answer misses too", .needs = BIT(LOOKUP))
 OPTION(LOAD_ADDRESS, "load-address", CLI_READING_OPTIONS,

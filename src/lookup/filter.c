@@ -3,9 +3,36 @@
 #include "base/numbering.h"
 #include "binary/guid_names.h"
 #include "binary/probe_tables.h"
-#include "lookup/copies.h"
 #include "lookup/function_names.h"
 #include "object/names/guid.h"
+
+/* The tables that patterns are sought in. Each is loaded once for a binary, if at all. */
+struct pd_pattern_search {
+	struct pd_function_names names;
+	struct pd_u64map used; /* the GUIDs of all records, their nodes and their symbols */
+	struct pd_guid_names named;
+	bool has_used, has_named;
+};
+
+static void destroy_search(struct pd_pattern_search *search)
+{
+	pd_function_names_deinit(&search->names);
+	pd_u64map_deinit(&search->used);
+	pd_guid_names_deinit(&search->named);
+	free(search);
+}
+
+static struct pd_error *search_of(struct pd_binary *binary, struct pd_pattern_search **ret)
+{
+	struct pd_pattern_memory *memory = pd_binary_pattern_memory(binary);
+	if (!memory->search)
+		*memory = (struct pd_pattern_memory){ calloc(1, sizeof(**ret)), destroy_search };
+	if (!memory->search)
+		return pd_no_memory();
+	memory->search->names.binary = binary;
+	*ret = memory->search;
+	return NULL;
+}
 
 static struct pd_error *add(struct pd_filter *filter, uint64_t guid)
 {
@@ -29,12 +56,29 @@ struct pd_error *pd_filter_add(struct pd_filter *filter, struct pd_binary *binar
 		PD_TRY(add(filter, readings.items[0]));
 		return add(filter, readings.items[readings.count - 1]);
 	}
-	PD_SCOPED(pd_function_names) names = { .binary = binary };
+	struct pd_pattern_search *search;
+	PD_TRY(search_of(binary, &search));
 	struct pd_function_matches matches;
-	PD_TRY(pd_function_names_find(&names, pd_bytes_of(pattern), &matches));
+	PD_TRY(pd_function_names_find(&search->names, pd_bytes_of(pattern), &matches));
 	pd_vec_each(match, &matches)
 		PD_TRY(add(filter, match->guid));
 	return matches.count ? NULL : no_match(binary, pattern);
+}
+
+static struct pd_error *list_used(struct pd_binary *binary, struct pd_u64map *used)
+{
+	const struct pd_probes *probes;
+	PD_TRY(pd_binary_probes(binary, &probes));
+	PD_SCOPED(pd_probe_set) set = { 0 };
+	bool succeeded = true;
+	for (size_t record = 0; succeeded && record < probes->records.count; record++) {
+		pd_probe_set_clear(&set);
+		PD_TRY(pd_probe_set_decode(&set, probes, record));
+		succeeded = pd_u64map_number(used, probes->records.items[record].key) != PD_NONE;
+		pd_vec_each(node, &set.nodes)
+			succeeded &= pd_u64map_number(used, node->guid) != PD_NONE;
+	}
+	return succeeded ? NULL : pd_no_memory();
 }
 
 /*
@@ -42,21 +86,18 @@ struct pd_error *pd_filter_add(struct pd_filter *filter, struct pd_binary *binar
  */
 static struct pd_error *is_used(struct pd_binary *binary, uint64_t guid, bool *ret)
 {
-	if (pd_binary_holder(binary, PD_PROBE_SECTION)) {
-		const struct pd_probes *probes;
-		PD_TRY(pd_binary_probes(binary, &probes));
-		PD_SCOPED(pd_copies) copies = { 0 };
-		PD_TRY(pd_copies_load(&copies, probes));
-		const struct pd_slice records = pd_copies_of(&copies, guid);
-		*ret = records.first < records.end;
-		pd_vec_each(record, &probes->records)
-			*ret |= record->key == guid;
-		if (*ret)
-			return NULL;
-	}
-	PD_SCOPED(pd_guid_names) guid_names = { 0 };
-	PD_TRY(pd_guid_names_load(binary, &guid_names));
-	*ret = pd_guid_names_get(&guid_names, guid).size;
+	struct pd_pattern_search *search;
+	PD_TRY(search_of(binary, &search));
+	if (!search->has_used && pd_binary_holder(binary, PD_PROBE_SECTION))
+		PD_TRY(list_used(binary, &search->used));
+	search->has_used = true;
+	*ret = pd_u64map_get(&search->used, guid) != PD_NONE;
+	if (*ret)
+		return NULL;
+	if (!search->has_named)
+		PD_TRY(pd_guid_names_load(binary, &search->named));
+	search->has_named = true;
+	*ret = pd_guid_names_get(&search->named, guid).size;
 	return NULL;
 }
 

@@ -3,6 +3,9 @@
  * once by their plain name, which all spellings share: it is "Get" for both _ZN2db5Table3GetEi and
  * Table::Get(int). Only those with the pattern's plain name are compared in full. A glob has no
  * plain name, and is compared with every function.
+ *
+ * Thousands of methods can share a plain name. When such a name is sought again, its functions are
+ * also filed under every ending of every spelling, so that a pattern meets only those that fit it.
  */
 #include "lookup/function_names.h"
 
@@ -12,6 +15,13 @@
 #include "object/names/demangle.h"
 #include "object/names/guid.h"
 #include "object/names/short_name.h"
+
+#define MANY_NAMESAKES 16
+
+/* A link in the chain of the functions whose name ends in the same way. */
+struct pd_ending {
+	uint32_t function, next;
+};
 
 struct pd_named_guid {
 	uint64_t guid;
@@ -32,6 +42,9 @@ void pd_function_names_deinit(struct pd_function_names *names)
 {
 	pd_vec_free(&names->functions);
 	pd_vec_free(&names->by_plain_name);
+	pd_u64map_deinit(&names->searches);
+	pd_u64map_deinit(&names->by_ending);
+	pd_vec_free(&names->endings);
 	pd_u64map_deinit(&names->by_pattern);
 	pd_vec_free(&names->found);
 	pd_vec_free(&names->matches);
@@ -177,6 +190,77 @@ static struct pd_error *try_function(struct search *search, const struct pd_name
 	return pd_vec_push(&names->matches, match) ? NULL : pd_no_memory();
 }
 
+/* Texts are hashed from their end, and without spaces, as is_ending compares them. */
+static uint64_t hash_earlier_byte(uint64_t hash, uint8_t byte)
+{
+	return byte == ' ' ? hash : pd_hash_mix(hash + byte);
+}
+
+static bool file_endings(struct pd_function_names *names, uint64_t key, uint32_t function,
+			 struct pd_bytes text)
+{
+	for (size_t i = text.size; i--;) {
+		key = hash_earlier_byte(key, text.data[i]);
+		if (i && text.data[i - 1] != ':' && text.data[i - 1] != ' ')
+			continue;
+		uint32_t *first = pd_u64map_at(&names->by_ending, key);
+		if (first && *first != PD_NONE && names->endings.items[*first].function == function)
+			continue;
+		if (!first || !pd_vec_push(&names->endings, (struct pd_ending){ function, *first }))
+			return false;
+		*first = (uint32_t)names->endings.count - 1;
+	}
+	return true;
+}
+
+/* Files a function, whose plain name has `key`, under all the texts that fit_of compares. */
+static bool file_function(struct pd_function_names *names, uint64_t key, uint32_t function)
+{
+	static spelling *const spellings[] = { as_it_is, pd_demangle_short, pd_demangle };
+	const struct pd_bytes name = names->functions.items[function].name;
+	names->scratch.size = 0;
+	pd_put_stable_name(name, &names->scratch);
+	const struct pd_bytes stem = pd_sink_bytes(&names->scratch);
+	bool succeeded = file_endings(names, key, function, spell(names, name, pd_short_name));
+	for (size_t i = 0; i < PD_COUNT(spellings); i++) {
+		succeeded &= file_endings(names, key, function, spell(names, name, spellings[i]));
+		if (stem.size != name.size)
+			succeeded &= file_endings(names, key, function,
+						  spell(names, stem, spellings[i]));
+	}
+	return succeeded;
+}
+
+/* Tries the functions whose plain name has `key`. */
+static struct pd_error *try_namesakes(struct search *search, uint64_t key)
+{
+	struct pd_function_names *names = search->names;
+	const struct pd_keyed *sorted = names->by_plain_name.items;
+	const size_t first = pd_vec_count_below(&names->by_plain_name, key);
+	const size_t end = pd_vec_count_up_to(&names->by_plain_name, key);
+	uint32_t *searches = pd_u64map_at(&names->searches, key);
+	if (!searches)
+		return pd_no_memory();
+	*searches = *searches == PD_NONE ? 1 : *searches + 1;
+	if (end - first < MANY_NAMESAKES || *searches == 1) {
+		for (size_t i = first; i < end; i++)
+			PD_TRY(try_function(search, &names->functions.items[sorted[i].index]));
+		return NULL;
+	}
+	/* Backwards, so that each chain ends up in the order of the functions. */
+	for (size_t i = end; *searches == 2 && i-- > first;) {
+		if (!file_function(names, key, sorted[i].index))
+			return pd_no_memory();
+	}
+	for (size_t i = search->pattern.size; i--;)
+		key = hash_earlier_byte(key, search->pattern.data[i]);
+	for (uint32_t at = pd_u64map_get(&names->by_ending, key); at != PD_NONE;
+	     at = names->endings.items[at].next)
+		PD_TRY(try_function(search,
+				    &names->functions.items[names->endings.items[at].function]));
+	return NULL;
+}
+
 static struct pd_error *search_names(struct pd_function_names *names, struct pd_bytes pattern)
 {
 	names->pattern.size = 0;
@@ -198,12 +282,7 @@ static struct pd_error *search_names(struct pd_function_names *names, struct pd_
 	}
 	if (!names->by_plain_name.count)
 		PD_TRY(index_plain_names(names));
-	const uint64_t key = key_of(names, pattern);
-	const size_t end = pd_vec_count_up_to(&names->by_plain_name, key);
-	for (size_t i = pd_vec_count_below(&names->by_plain_name, key); i < end; i++)
-		PD_TRY(try_function(&search,
-				    &names->functions.items[names->by_plain_name.items[i].index]));
-	return NULL;
+	return try_namesakes(&search, key_of(names, pattern));
 }
 
 /* Appends the matches of a pattern that has not been asked for before. `guid` is its hash. */

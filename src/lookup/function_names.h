@@ -24,8 +24,12 @@ struct pd_function_names {
 	bool is_loaded;
 	PD_VEC(struct pd_named_guid) functions; /* each GUID of a descriptor or a symbol, once */
 	PD_VEC(struct pd_keyed) by_plain_name;	/* numbers of `functions`, by plain name */
-	struct pd_u64map by_pattern;		/* from a pattern's hash to its entry in `found` */
-	PD_VEC(struct pd_slice) found;		/* for each pattern, its part of `matches` */
+	struct pd_u64map searches;		/* how often each plain name was sought */
+	struct pd_u64map
+		by_ending; /* from the hash of a spelling's end to its first in `endings` */
+	PD_VEC(struct pd_ending) endings;
+	struct pd_u64map by_pattern;   /* from a pattern's hash to its entry in `found` */
+	PD_VEC(struct pd_slice) found; /* for each pattern, its part of `matches` */
 	PD_VEC(struct pd_function_match) matches;
 	struct pd_sink pattern, text, scratch;
 };

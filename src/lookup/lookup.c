@@ -3,6 +3,9 @@
  * queries touch is decoded once, and the size of a batch bounds the probes in memory. A batch is
  * either successive queries that together cover at most BATCH_BYTES of code, or up to BATCH_WINDOWS
  * windows of one wide query, such as 0-ffffffff.
+ *
+ * If queries with a fallback find nothing, their ranges are replaced by the addresses of the
+ * nearest probes, and the batch is selected again.
  */
 #include "lookup/lookup.h"
 
@@ -10,6 +13,22 @@
 
 #define BATCH_BYTES ((uint64_t)2 << 20)
 #define BATCH_WINDOWS 64
+
+/* A probe that is kept takes about 15 bytes with its share of the nodes. */
+#define PAGES_BUDGET ((size_t)768 << 20)
+#define BLOCK_MAPS_BUDGET ((size_t)128 << 20)
+
+void pd_lookup_cache_init(struct pd_lookup_cache *cache)
+{
+	pd_pages_init(&cache->pages, PAGES_BUDGET);
+	pd_nearest_cache_init(&cache->nearest, BLOCK_MAPS_BUDGET);
+}
+
+void pd_lookup_cache_deinit(struct pd_lookup_cache *cache)
+{
+	pd_pages_deinit(&cache->pages);
+	pd_nearest_cache_deinit(&cache->nearest);
+}
 
 static bool is_wide(const struct pd_query *query)
 {
@@ -93,10 +112,84 @@ static struct pd_error *select_probes(struct pd_lookup *lookup)
 	pd_vec_each(range, &lookup->ranges)
 		merged.items[merged.count++] = *range;
 	PD_TRY(pd_ranges_merge(&merged));
-	return pd_probe_tables_select(
-		lookup->tables,
-		(struct pd_selection){ merged.items, merged.count, lookup->filter, lookup->jobs },
-		lookup->needs_symbols, &lookup->set);
+	const struct pd_selection selection = { merged.items, merged.count, lookup->filter,
+						lookup->jobs };
+	return pd_probe_tables_has_all(lookup->tables)
+		       ? pd_pages_select(&lookup->cache->pages, &lookup->set,
+					 &lookup->tables->probes, selection)
+		       : pd_probe_tables_select(lookup->tables, selection, lookup->needs_symbols,
+						&lookup->set);
+}
+
+/* Fills in the set, and the rows of each result. */
+static struct pd_error *find_rows(struct pd_lookup *lookup)
+{
+	PD_TRY(select_probes(lookup));
+	for (size_t i = 0; i < lookup->results.count; i++)
+		lookup->results.items[i].rows = rows_in(&lookup->set, lookup->ranges.items[i]);
+	/* Narrowing can append to the set, which is then no longer sorted, so it comes last. */
+	pd_vec_each(result, &lookup->results) {
+		if (result->match == PD_MATCH_EXACT)
+			PD_TRY(pd_query_narrow(result->query, pd_binary_elf(lookup->tables->binary),
+					       &lookup->set, &result->rows));
+	}
+	return NULL;
+}
+
+static bool has_rows(const struct pd_query_result *result)
+{
+	return result->rows.first < result->rows.end;
+}
+
+/* Lists the results that need their query's fallback. Those of one item are adjacent. */
+static bool list_misses(const struct pd_lookup *lookup, struct pd_nearest_list *ret)
+{
+	const struct pd_query_result *results = lookup->results.items;
+	for (uint32_t first = 0, end = 0; first < lookup->results.count; first = end) {
+		bool is_item_answered = false;
+		for (; end < lookup->results.count &&
+		       results[end].query->item == results[first].query->item;
+		     end++)
+			is_item_answered |= has_rows(&results[end]);
+		for (uint32_t i = first; i < end; i++) {
+			const struct pd_query *query = results[i].query;
+			if (!has_rows(&results[i]) && !is_wide(query) &&
+			    (query->fallback == PD_FALLBACK_NEAREST ||
+			     (query->fallback == PD_FALLBACK_HINT && !is_item_answered)) &&
+			    !pd_vec_push(ret, (struct pd_nearest){ pd_query_subject(query), i,
+								   PD_MATCH_EXACT }))
+				return false;
+		}
+	}
+	return true;
+}
+
+static struct pd_error *fall_back(struct pd_lookup *lookup)
+{
+	PD_FREE_VEC struct pd_nearest_list misses = { 0 };
+	if (!list_misses(lookup, &misses))
+		return pd_no_memory();
+	if (!misses.count)
+		return NULL;
+	PD_TRY(pd_nearest_find(&lookup->cache->nearest, lookup->tables, lookup->filter,
+			       lookup->jobs, &misses));
+	pd_vec_each(miss, &misses) {
+		lookup->results.items[miss->number].match = miss->match;
+		if (miss->match != PD_MATCH_EXACT)
+			lookup->ranges.items[miss->number] =
+				(struct pd_range){ miss->address, miss->address };
+	}
+	PD_TRY(find_rows(lookup));
+	/* The parts of a source line often lie in one block, whose probes are given once. */
+	for (size_t i = lookup->results.count; --i;) {
+		struct pd_query_result *result = &lookup->results.items[i];
+		if (result->match != PD_MATCH_EXACT &&
+		    result[-1].query->item == result->query->item &&
+		    result[-1].rows.first <= result->rows.first &&
+		    result->rows.end <= result[-1].rows.end)
+			result->rows.end = result->rows.first;
+	}
+	return NULL;
 }
 
 struct pd_error *pd_lookup_next(struct pd_lookup *lookup)
@@ -107,14 +200,12 @@ struct pd_error *pd_lookup_next(struct pd_lookup *lookup)
 	PD_TRY(is_wide(&lookup->queries->items[lookup->next_query]) ? add_part_of_wide_query(lookup)
 								    : add_narrow_queries(lookup));
 	assert(lookup->results.count && lookup->results.count == lookup->ranges.count);
-	PD_TRY(select_probes(lookup));
-	for (size_t i = 0; i < lookup->results.count; i++)
-		lookup->results.items[i].rows = rows_in(&lookup->set, lookup->ranges.items[i]);
-	/* Narrowing can append to the set, which is then no longer sorted, so it comes last. */
-	pd_vec_each(result, &lookup->results) {
-		PD_TRY(pd_query_narrow(result->query, &lookup->set, &result->rows));
-		result->query->is_answered |= result->rows.first < result->rows.end;
-	}
+	PD_TRY(find_rows(lookup));
+	PD_TRY(fall_back(lookup));
+	pd_vec_each(result, &lookup->results)
+		result->query->is_answered |=
+			has_rows(result) && (result->match == PD_MATCH_EXACT ||
+					     result->query->fallback != PD_FALLBACK_HINT);
 	return NULL;
 }
 

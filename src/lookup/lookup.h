@@ -1,16 +1,36 @@
 /* The one look-up: from queries to their probes, a batch at a time. It prints nothing. */
 #pragma once
+#include "lookup/nearest.h"
+#include "lookup/pages.h"
 #include "lookup/query.h"
+
+/**
+ * After this many look-ups through an index, each by itself, it pays to load all probes: only then
+ * are decoded probes kept, and can threads work side by side.
+ */
+#define PD_MAX_INDEXED_LOOKUPS 16384
+
+/** What the look-ups in one binary, with one filter, keep for later ones. Threads may share it. */
+struct pd_lookup_cache {
+	struct pd_pages pages;
+	struct pd_nearest_cache nearest;
+};
+
+void pd_lookup_cache_init(struct pd_lookup_cache *cache);
+/** Also takes a zero-initialised cache. */
+void pd_lookup_cache_deinit(struct pd_lookup_cache *cache);
 
 /** The probes of a query or, if it is very wide, of the next part of it. Maybe none. */
 struct pd_query_result {
 	struct pd_query *query;
 	struct pd_slice rows; /* of the look-up's set */
+	enum pd_match match;
 };
 
-/** Set the first five members and leave the rest zeroed. One thread uses it at a time. */
+/** Set the first six members and leave the rest zeroed. One thread uses it at a time. */
 struct pd_lookup {
 	struct pd_probe_tables *tables;
+	struct pd_lookup_cache *cache;
 	struct pd_queries *queries;
 	const struct pd_filter *filter; /* or NULL */
 	uint32_t jobs;

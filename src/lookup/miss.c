@@ -4,11 +4,11 @@ static const struct {
 	const char *name, *advice;
 } misses[PD_MISS_COUNT] = {
 	[PD_MISS_BETWEEN_PROBES] = { "between-probes",
-				     "most instructions have none; --nearest finds the closest below" },
-	[PD_MISS_BEFORE_PROBES] = { "before-probes",
-				    "its function has none at or below it, as in a prologue; the function's name alone finds the entry probe" },
+				     "most instructions have none; --nearest answers with those of its block" },
+	[PD_MISS_NO_CALL] = { "no-call",
+			      "no call with a probe returns there, and only x86 code has such probes; add --nearest for the block that it returns to" },
 	[PD_MISS_EMPTY_RANGE] = { "empty-range",
-				  "the range has none; --nearest with its start finds the closest below" },
+				  "the range has none; --nearest with its start answers with those of its block" },
 	[PD_MISS_NO_FUNCTION] = { "no-function",
 				  "no function symbol holds it, as in the PLT; for a stripped file, give --debug-file" },
 	[PD_MISS_OUTSIDE_CODE] = { "outside-code",
@@ -30,7 +30,7 @@ static const struct {
 	[PD_MISS_NO_CODE] = { "no-code",
 			      "no instruction is of that line; try a neighbouring line, or the function's name" },
 	[PD_MISS_LINE_WITHOUT_PROBE] = { "line-without-probe",
-					 "no instruction of that line has one; --nearest finds the closest below them" },
+					 "no instruction of that line has one; --nearest answers with those of their blocks" },
 	[PD_MISS_BAD_QUERY] = { "bad-query",
 				"give ADDR, FROM-TO, NAME[+OFFSET], FUNCTION:INDEX or SOURCE:LINE" },
 };

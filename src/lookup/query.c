@@ -60,33 +60,14 @@ static struct pd_error *refuse(const struct request *request, const char *why)
 	return miss(request, PD_MISS_BAD_QUERY);
 }
 
-struct pd_error *pd_query_of_code(struct pd_probe_tables *tables, struct pd_range range,
-				  bool nearest, struct pd_query *ret)
-{
-	const struct pd_symbols *symbols = NULL;
-	if (nearest)
-		PD_TRY(pd_probe_tables_symbols_around(tables, range.first, &symbols));
-	const struct pd_symbol *function = symbols ? pd_symbol_at(symbols, range.first) : NULL;
-	*ret = !function ? (struct pd_query){ .range = range }
-			 : (struct pd_query){ .range = { function->address, range.last },
-					      .kind = PD_QUERY_NEAREST,
-					      .key = range.first };
-	return NULL;
-}
-
-static struct pd_error *add_code(const struct request *request, struct pd_range range)
-{
-	struct pd_query query;
-	PD_TRY(pd_query_of_code(request->reader->tables, range, request->reader->options.nearest,
-				&query));
-	return add(request, query);
-}
-
 static struct pd_error *add_address(const struct request *request, uint64_t address)
 {
+	const struct pd_lookup_options *options = &request->reader->options;
+	const struct pd_query query =
+		pd_query_of_address(address, options->return_addresses, options->fallback);
 	request->item->miss = PD_MISS_BETWEEN_PROBES;
-	request->item->address = address;
-	return add_code(request, (struct pd_range){ address, address });
+	request->item->address = pd_query_subject(&query);
+	return add(request, query);
 }
 
 static struct pd_error *check_load_address(const struct pd_query_reader *reader, uint64_t address)
@@ -155,23 +136,9 @@ static struct pd_error *add_probe(const struct request *request, uint64_t guid, 
 {
 	struct pd_query_reader *reader = request->reader;
 	PD_TRY(pd_probe_tables_load_all(reader->tables));
-	PD_TRY(pd_copies_load(&reader->copies, &reader->tables->probes));
-	PD_SCOPED(pd_probe_set) set = { 0 };
 	PD_FREE_VEC struct pd_ranges addresses = { 0 };
-	const struct pd_slice records = pd_copies_of(&reader->copies, guid);
-	for (size_t i = records.first; i < records.end; i++) {
-		pd_probe_set_clear(&set);
-		PD_TRY(pd_probe_set_decode(&set, &reader->tables->probes,
-					   reader->copies.records.items[i].index));
-		pd_vec_each(probe, &set.probes) {
-			if (probe->index == index && set.nodes.items[probe->node].guid == guid &&
-			    (!discriminator || probe->discriminator == discriminator) &&
-			    pd_probe_is_placed(probe) &&
-			    !pd_vec_push(&addresses,
-					 (struct pd_range){ probe->address, probe->address }))
-				return pd_no_memory();
-		}
-	}
+	PD_TRY(pd_copies_find(&reader->copies, &reader->tables->probes,
+			      (struct pd_probe_name){ guid, index, discriminator }, &addresses));
 	PD_TRY(pd_ranges_merge(&addresses));
 	pd_vec_each(range, &addresses)
 		PD_TRY(add(request, (struct pd_query){ .range = *range,
@@ -233,7 +200,10 @@ static bool is_unknown(const struct request *request)
 static struct pd_error *add_sections(const struct request *request, struct pd_bytes name,
 				     uint64_t offset)
 {
-	pd_vec_each(section, &request->reader->tables->probes.elf->sections) {
+	PD_FREE char *text = name.size ? strndup((const char *)name.data, name.size) : strdup("");
+	if (!text)
+		return pd_no_memory();
+	pd_elf_each(section, request->reader->tables->probes.elf, text) {
 		if ((section->flags & SHF_ALLOC) && offset <= section->size &&
 		    pd_bytes_is(name, section->name))
 			PD_TRY(add_address(request, section->address + offset));
@@ -271,11 +241,15 @@ static struct pd_error *add_line(const struct request *request, struct pd_bytes 
 		struct pd_range range = ranges.items[i];
 		while (i + 1 < ranges.count && ranges.items[i + 1].first == range.last + 1)
 			range.last = ranges.items[++i].last;
-		PD_TRY(add_code(request, range));
+		PD_TRY(add(request,
+			   (struct pd_query){ .range = range,
+					      .fallback = (uint8_t)reader->options.fallback }));
 	}
-	return miss(request, !ranges.count	       ? PD_MISS_NO_CODE
-			     : reader->options.nearest ? PD_MISS_BEFORE_PROBES
-						       : PD_MISS_LINE_WITHOUT_PROBE);
+	if (!ranges.count)
+		return miss(request, PD_MISS_NO_CODE);
+	return miss(request, reader->options.fallback == PD_FALLBACK_NEAREST
+				     ? PD_MISS_NO_PROBES
+				     : PD_MISS_LINE_WITHOUT_PROBE);
 }
 
 /* NAME:NUMBER, and perhaps a second number: .DISCRIMINATOR for a probe, or :COLUMN for a line. */
@@ -419,9 +393,12 @@ struct pd_error *pd_query_explain(struct pd_query_reader *reader, struct pd_quer
 	}
 	const struct pd_symbols *symbols;
 	PD_TRY(pd_probe_tables_symbols_around(reader->tables, item->address, &symbols));
-	if (!pd_symbol_at(symbols, item->address))
+	const bool is_nearest = reader->options.fallback == PD_FALLBACK_NEAREST;
+	if (reader->options.return_addresses && !is_nearest)
+		item->miss = PD_MISS_NO_CALL;
+	else if (!pd_symbol_at(symbols, item->address))
 		item->miss = PD_MISS_NO_FUNCTION;
-	else if (reader->options.nearest)
-		item->miss = PD_MISS_BEFORE_PROBES;
+	else if (is_nearest)
+		item->miss = PD_MISS_NO_PROBES;
 	return NULL;
 }

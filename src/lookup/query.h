@@ -13,15 +13,23 @@
 /** Which of the probes in a query's range answer it. */
 enum pd_query_kind {
 	PD_QUERY_ALL,
-	PD_QUERY_NEAREST, /* those from `key` on or, if there are none, at the highest address */
-	PD_QUERY_ENTRY,	  /* of a function: those at its first byte, and at its entry probe */
-	PD_QUERY_PROBE,	  /* those of the function whose GUID is `key`, with `index` */
+	PD_QUERY_RETURN, /* those of the call that returns to the address `key` */
+	PD_QUERY_ENTRY,	 /* of a function: those at its first byte, and at its entry probe */
+	PD_QUERY_PROBE,	 /* those of the function whose GUID is `key`, with `index` */
+};
+
+/** What a query gets if no probe answers it. */
+enum pd_fallback {
+	PD_FALLBACK_NONE,
+	PD_FALLBACK_NEAREST, /* the probes that stand for its address, as its answer */
+	PD_FALLBACK_HINT,    /* the same if its whole item finds nothing, but it stays unanswered */
 };
 
 struct pd_query {
 	struct pd_range range;
 	uint32_t item;	  /* the caller's number for what was typed */
 	uint8_t kind;	  /* enum pd_query_kind */
+	uint8_t fallback; /* enum pd_fallback */
 	bool is_answered; /* a look-up has found a probe for it */
 	uint64_t key;	  /* an address or a GUID, as the kind says */
 	uint32_t index;
@@ -32,15 +40,18 @@ struct pd_queries {
 	size_t count, capacity;
 };
 
-/**
- * The query for a range. With `nearest`, a range without probes gets the closest ones below it in
- * the same function.
- */
-PD_MUST_USE struct pd_error *pd_query_of_code(struct pd_probe_tables *tables, struct pd_range range,
-					      bool nearest, struct pd_query *ret);
+/** The query for one address of the file, which may be the return address of a stack frame. */
+struct pd_query pd_query_of_address(uint64_t address, bool is_return, enum pd_fallback fallback);
+
+/** The address that a query's fallback is for. */
+static inline uint64_t pd_query_subject(const struct pd_query *query)
+{
+	return query->kind == PD_QUERY_RETURN ? query->range.last : query->range.first;
+}
 
 struct pd_lookup_options {
-	bool nearest;
+	enum pd_fallback fallback;   /* for single addresses and source lines */
+	bool return_addresses;	     /* single addresses are those of stack frames */
 	struct pd_load_address load; /* where the file was mapped, if addresses are a process's */
 };
 
@@ -89,7 +100,7 @@ PD_MUST_USE struct pd_error *pd_query_explain(struct pd_query_reader *reader,
 
 /**
  * Narrows `rows`, the probes in the query's range, to those that answer it. Where these are not
- * adjacent, they are copied to the end of the set.
+ * adjacent, they are copied to the end of the set. `elf` has the code.
  */
-PD_MUST_USE struct pd_error *pd_query_narrow(const struct pd_query *query, struct pd_probe_set *set,
-					     struct pd_slice *rows);
+PD_MUST_USE struct pd_error *pd_query_narrow(const struct pd_query *query, const struct pd_elf *elf,
+					     struct pd_probe_set *set, struct pd_slice *rows);

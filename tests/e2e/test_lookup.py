@@ -71,7 +71,9 @@ def test_list_from_file_and_stdin(program, tmp_path, text):
 
 
 def test_list_is_asked_of_every_file(program):
-    assert lookup("g", program, program) == "g:1 g:1"
+    twin = program.with_name("twin")
+    twin.write_bytes(program.read_bytes())
+    assert lookup("g", program, twin) == "g:1 g:1"
 
 
 @pytest.mark.parametrize("form", ["text", "tsv", "json", "llvm"])
@@ -90,7 +92,7 @@ def test_coprocess_answers_before_it_waits(program, form):
 
 @pytest.mark.parametrize("items, expected", [
     ("401008", "f:3 f:2"), ("40100f", "f:3 f:2"), ("401017", "f:4"), ("add+f", "add:1"),
-    ("401002", ""), ("401018", ""), ("401022", ""), ("401050", "")])
+    ("401002", "f:1"), ("401018", ""), ("401022", "add:1"), ("401050", "")])
 def test_nearest_stays_in_the_function(program, items, expected):
     assert lookup(items, "--nearest", program, status=0 if expected else 1) == expected
 
@@ -187,7 +189,6 @@ def test_each_miss_says_what_would_find_it(program):
     assert all(f"no probe at {answer['query']}: {answer['advice']}" in notes
                for answer in found[:5])
     assert "and 2 more" in notes
-    assert answers("401002", "--nearest", program, status=1)[0]["miss"] == "before-probes"
 
 
 @pytest.mark.parametrize("items, expected", [
@@ -338,3 +339,21 @@ def test_no_listing_prints_a_guess_unmarked(case, action):
     marked = probedump(*ask, "--show-placement", input=listing).lines
     first = next(at for at, line in enumerate(marked) if line.endswith("[guess]"))
     assert stopped.lines == marked[:first]
+
+
+def test_every_probe_of_a_large_function_by_its_index(tmp_path):
+    count = 600
+    path = craft.elf(tmp_path / "a.out", [("f", TEXT, count + 1)],
+                     record("f", [probe(i + 1, 1) for i in range(count)]), descriptor("f"))
+    asked = [f"f:{i}" for i in range(count, 0, -1)]
+    assert lookup(",".join(asked), path) == " ".join(asked)
+
+
+def test_many_methods_of_one_name(tmp_path):
+    names = [f"_ZN2ns3C{i}3getEv" for i in range(10, 40)]
+    path = craft.elf(tmp_path / "a.out", [(name, TEXT + i, 1) for i, name in enumerate(names)],
+                     b"".join(record(name, [probe(1)]) for name in names),
+                     b"".join(map(descriptor, names)))
+    assert lookup("C11::get,C12::get,ns::C13::get(),C14::get( ),get", path).split() == [
+        f"{name}:1" for name in names[1:5] + names]
+    assert lookup("C11::get,s::C12::get", path, status=1) == f"{names[1]}:1"

@@ -18,7 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	PD_SCOPED(pd_lines) objdump = pd_lines_over("listing", (struct pd_bytes){ data, size });
 	succeeds(pd_render_annotation(&out, &listing, &objdump));
 
-	const struct pd_lookup_options options = { size & 1,
+	const struct pd_lookup_options options = { size % 3,
+						   size & 16,
 						   { size & 2, 0x1000, size & 4, 0x1000 } };
 	PD_SCOPED(pd_query_reader) reader = { 0 };
 	PD_SCOPED(pd_probe_tables) tables = { 0 };
@@ -37,7 +38,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 	}
 	PD_SCOPED(pd_listing_workers) workers = { .out = &out, .listing = &listing };
-	PD_SCOPED(pd_lookup) lookup = { .tables = &tables, .queries = &queries, .jobs = 1 };
+	PD_SCOPED(pd_lookup_cache) cache = { 0 };
+	pd_lookup_cache_init(&cache);
+	PD_SCOPED(pd_lookup) lookup = {
+		.tables = &tables, .cache = &cache, .queries = &queries, .jobs = 1
+	};
 	struct pd_answers answers = { &workers, items.items, items.count, size & 8 };
 	succeeds(pd_render_answers(&answers, &lookup));
 	return 0;

@@ -6,12 +6,15 @@
  *   library-client batch FILE     looks up the addresses on stdin in one call; prints probes found
  *   library-client singly FILE    the same, in a call for each
  *   library-client pin FILE       writes it, pinned, to ./out; `repair` accepts a loss
+ *   library-client describe FILE  as singly, from another directory; prints each frame, readably
+ *   library-client verify FILE    prints the findings, and whether the file passed
  */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "api/probedump.h"
 
@@ -113,6 +116,43 @@ static void look_up(probedump_file *file, int is_batch)
 	printf("%zu\n", found);
 }
 
+static int print_probe(void *context, const struct probedump_probe *probe)
+{
+	(void)context;
+	printf("%#llx\t%u", (unsigned long long)probe->address, probe->discriminator);
+	for (const struct probedump_frame *frame = probe->frame; frame; frame = frame->caller) {
+		struct probedump_source source = { .size = sizeof(source) };
+		char *name;
+		check(probedump_frame_source(frame, &source));
+		check(probedump_readable_name(frame->function->name, frame->function->name_size,
+					      PROBEDUMP_NAME_SHORT, &name));
+		printf("\t%s:%u %.*s:%u:%u", name, frame->index, (int)source.path_size,
+		       source.path ? source.path : "", source.line, source.column);
+		free(name);
+	}
+	putchar('\n');
+	return 0;
+}
+
+static void describe(probedump_file *file)
+{
+	if (chdir("/"))
+		exit(2);
+	for (char line[32]; fgets(line, sizeof(line), stdin);)
+		check(probedump_lookup(file, &(uint64_t){ strtoull(line, NULL, 16) }, 1, 0,
+				       print_probe, NULL));
+}
+
+static int print_finding(void *context, const struct probedump_finding *finding)
+{
+	(void)context;
+	printf("%s %u %llu", finding->name, finding->is_error, (unsigned long long)finding->count);
+	for (const struct probedump_example *each = finding->examples; each; each = each->next)
+		printf(" %#018llx", each->function ? (unsigned long long)each->function->guid : 0);
+	putchar('\n');
+	return 0;
+}
+
 int main(int count, char **arguments)
 {
 	if (count != 3)
@@ -129,6 +169,12 @@ int main(int count, char **arguments)
 		check(probedump_write(file, NULL, PROBEDUMP_PIN, "out"));
 	} else if (!strcmp(arguments[1], "repair")) {
 		check(probedump_write(file, NULL, PROBEDUMP_REPAIR, "out"));
+	} else if (!strcmp(arguments[1], "describe")) {
+		describe(file);
+	} else if (!strcmp(arguments[1], "verify")) {
+		int passed;
+		check(probedump_verify(file, print_finding, NULL, &passed));
+		puts(passed ? "passed" : "failed");
 	} else {
 		look_up(file, !strcmp(arguments[1], "batch"));
 	}

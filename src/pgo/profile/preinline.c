@@ -38,6 +38,7 @@ struct inliner {
 	PD_VEC(struct pd_keyed) by_name; /* the contexts by their last name, and then by length */
 	uint32_t *merged_into;		 /* see pd_profile_promote */
 	uint32_t fallback_size;		 /* the first root of `sizes`, or PD_NONE */
+	uint32_t *first_sizes;		 /* for each frame of `sizes`, its first child or PD_NONE */
 	PD_VEC(struct candidate) heap;
 	struct pd_frame_list scratch;
 };
@@ -46,19 +47,25 @@ static void inliner_deinit(struct inliner *inliner)
 {
 	pd_vec_free(&inliner->by_name);
 	free(inliner->merged_into);
+	free(inliner->first_sizes);
 	pd_vec_free(&inliner->heap);
 	pd_vec_free(&inliner->scratch);
 }
 
-/* The frame's first child in LLVM's order. */
-static uint32_t first_child(const struct pd_profile *sizes, uint32_t frame)
+/* Finds each frame's first child in LLVM's order. False when memory runs out. */
+static bool list_first_children(struct inliner *inliner)
 {
-	uint32_t first = pd_profile_first_child(sizes, frame);
-	for (uint32_t at = first; at != PD_NONE; at = pd_profile_next_sibling(sizes, at))
-		first = pd_profile_call_hash(sizes, at) < pd_profile_call_hash(sizes, first)
-				? at
-				: first;
-	return first;
+	const struct pd_profile *sizes = inliner->sizes;
+	inliner->first_sizes = pd_alloc_array(sizes->frames.count, sizeof(*inliner->first_sizes));
+	for (uint32_t frame = 0; inliner->first_sizes && frame < sizes->frames.count; frame++) {
+		uint32_t first = pd_profile_first_child(sizes, frame);
+		for (uint32_t at = first; at != PD_NONE; at = pd_profile_next_sibling(sizes, at)) {
+			if (pd_profile_call_hash(sizes, at) < pd_profile_call_hash(sizes, first))
+				first = at;
+		}
+		inliner->first_sizes[frame] = first;
+	}
+	return inliner->first_sizes;
 }
 
 /*
@@ -89,7 +96,8 @@ static uint64_t size_of(const struct inliner *inliner, uint32_t frame)
 	if (last == PD_NONE && (last = inliner->fallback_size) != PD_NONE &&
 	    sizes->frames.items[last].is_listed)
 		known = last;
-	while (known == PD_NONE && last != PD_NONE && (last = first_child(sizes, last)) != PD_NONE)
+	while (known == PD_NONE && last != PD_NONE &&
+	       (last = inliner->first_sizes[last]) != PD_NONE)
 		known = sizes->frames.items[last].is_listed ? last : PD_NONE;
 	return known == PD_NONE ? 0 : sizes->frames.items[known].total;
 }
@@ -222,7 +230,8 @@ struct pd_error *pd_preinline(struct pd_profile *profile, const struct pd_profil
 {
 	PD_SCOPED(inliner) inliner = { .profile = profile, .sizes = sizes, .rules = rules };
 	PD_FREE_VEC struct pd_frame_list order = { 0 };
-	if (!pd_profile_children(sizes, PD_NONE, &inliner.scratch))
+	if (!list_first_children(&inliner) ||
+	    !pd_profile_children(sizes, PD_NONE, &inliner.scratch))
 		return pd_no_memory();
 	inliner.fallback_size = inliner.scratch.count ? inliner.scratch.items[0] : PD_NONE;
 	inliner.scratch.count = 0;

@@ -7,13 +7,18 @@ static bool add(struct pd_index_list *list, uint32_t key)
 	return pd_vec_push(list, (struct pd_keyed){ key, 0 });
 }
 
+static uint64_t guid_at(const struct pd_index *index, uint32_t descriptor_offset)
+{
+	struct pd_cursor cur = pd_cursor_at(&index->descriptors, descriptor_offset);
+	return pd_cursor_u64(&cur);
+}
+
 bool pd_index_descriptors_of(struct pd_index *index, uint64_t guid, struct pd_index_list *list)
 {
 	const struct pd_slice bucket = pd_index_bucket_of(index, PD_DESCRIPTOR_STARTS, guid);
 	for (size_t i = bucket.first; i < bucket.end; i++) {
 		const uint32_t offset = pd_index_word(index, PD_DESCRIPTOR_OFFSETS, i);
-		struct pd_cursor cur = pd_cursor_at(&index->descriptors, offset);
-		if (pd_cursor_u64(&cur) == guid && !add(list, offset))
+		if (guid_at(index, offset) == guid && !add(list, offset))
 			return false;
 	}
 	return true;
@@ -27,12 +32,30 @@ static struct pd_elf_symbol symbol_in(struct pd_index *index, enum pd_index_tabl
 	return symbol;
 }
 
+bool pd_index_names_function(struct pd_index *index, uint64_t guid)
+{
+	struct pd_slice bucket = pd_index_bucket_of(index, PD_DESCRIPTOR_STARTS, guid);
+	for (size_t i = bucket.first; i < bucket.end; i++) {
+		if (guid_at(index, pd_index_word(index, PD_DESCRIPTOR_OFFSETS, i)) == guid)
+			return true;
+	}
+	bucket = pd_index_bucket_of(index, PD_NAME_STARTS, guid);
+	for (size_t i = bucket.first; i < bucket.end; i++) {
+		const struct pd_elf_symbol symbol = symbol_in(index, PD_NAME_SYMBOLS, i);
+		if (pd_guid(pd_symbol_name(&symbol)) == guid)
+			return true;
+	}
+	return false;
+}
+
 /*
  * It takes one symbol above the address, which bounds a symbol without a size, and as many below as
  * pd_symbol_at would try.
  */
 bool pd_index_symbols_around(struct pd_index *index, uint64_t address, struct pd_index_list *list)
 {
+	if (list->count > PD_MAX_LISTED_SYMBOLS)
+		return true;
 	const size_t count = pd_index_size(index, PD_SYMBOLS_BY_ADDRESS);
 	size_t end = 0;
 	for (size_t above = count; end < above;) {
@@ -64,7 +87,7 @@ bool pd_index_symbols_around(struct pd_index *index, uint64_t address, struct pd
 bool pd_index_symbols_named(struct pd_index *index, uint64_t guid, struct pd_index_list *list)
 {
 	const struct pd_slice bucket = pd_index_bucket_of(index, PD_NAME_STARTS, guid);
-	for (size_t i = bucket.first; i < bucket.end; i++) {
+	for (size_t i = bucket.first; i < bucket.end && list->count <= PD_MAX_LISTED_SYMBOLS; i++) {
 		const struct pd_elf_symbol symbol = symbol_in(index, PD_NAME_SYMBOLS, i);
 		if (pd_guid(pd_symbol_name(&symbol)) == guid &&
 		    !pd_index_symbols_around(index, symbol.address, list))

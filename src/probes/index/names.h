@@ -14,6 +14,12 @@ struct pd_index_list {
 PD_MUST_USE bool pd_index_descriptors_of(struct pd_index *index, uint64_t guid,
 					 struct pd_index_list *list);
 
+/** Whether a descriptor or a symbol has the GUID. */
+bool pd_index_names_function(struct pd_index *index, uint64_t guid);
+
+/** The next two add nothing to a list that is longer than this, so such a list is incomplete. */
+#define PD_MAX_LISTED_SYMBOLS 65536
+
 /** Enough symbols near `address` for pd_symbol_at to give the same answer as it would with all. */
 PD_MUST_USE bool pd_index_symbols_around(struct pd_index *index, uint64_t address,
 					 struct pd_index_list *list);

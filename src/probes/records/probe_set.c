@@ -6,6 +6,26 @@ void pd_probe_set_deinit(struct pd_probe_set *set)
 	pd_vec_free(&set->nodes);
 }
 
+bool pd_probe_set_append(struct pd_probe_set *set, const struct pd_probe_set *other)
+{
+	if (set->nodes.count + other->nodes.count >= PD_NONE ||
+	    !pd_vec_reserve(&set->nodes, other->nodes.count) ||
+	    !pd_vec_reserve(&set->probes, other->probes.count))
+		return false;
+	const uint32_t shift = (uint32_t)set->nodes.count;
+	pd_vec_each(node, &other->nodes) {
+		struct pd_node *copy = &set->nodes.items[set->nodes.count++];
+		*copy = *node;
+		copy->parent += node->depth ? shift : 0;
+	}
+	pd_vec_each(probe, &other->probes) {
+		struct pd_probe *copy = &set->probes.items[set->probes.count++];
+		*copy = *probe;
+		copy->node += shift;
+	}
+	return true;
+}
+
 /*
  * A visitor that appends a whole record to a set. The room for it is reserved from the scan's
  * counts, so it can overflow only if the file has changed since.

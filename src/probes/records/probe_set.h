@@ -71,6 +71,10 @@ static inline void pd_inline_stack(const struct pd_probe_set *set, const struct 
 
 void pd_probe_set_deinit(struct pd_probe_set *set);
 
+/** Appends the probes and nodes of `other`, with the nodes renumbered. False when memory runs out.
+ */
+PD_MUST_USE bool pd_probe_set_append(struct pd_probe_set *set, const struct pd_probe_set *other);
+
 /** Appends all the nodes and probes of one top-level record, in section order. */
 PD_MUST_USE struct pd_error *pd_probe_set_decode(struct pd_probe_set *set,
 						 const struct pd_probes *probes, size_t record);

@@ -181,7 +181,7 @@ static struct pd_error *gather_part(void *context, uint32_t worker, size_t part)
 	return error;
 }
 
-/* Moves the parts into one set, renumbering their nodes. */
+/* Moves the parts into one set. */
 static struct pd_error *join_parts(struct pd_probe_set *set, const struct gathering *job)
 {
 	size_t probes = 0, nodes = 0;
@@ -193,15 +193,8 @@ static struct pd_error *join_parts(struct pd_probe_set *set, const struct gather
 	    !pd_vec_reserve(&set->nodes, nodes))
 		return pd_no_memory();
 	for (size_t i = 0; i < job->part_count; i++) {
-		const uint32_t shift = (uint32_t)set->nodes.count;
-		pd_vec_each(node, &job->parts[i].nodes) {
-			node->parent += node->depth ? shift : 0;
-			set->nodes.items[set->nodes.count++] = *node;
-		}
-		pd_vec_each(probe, &job->parts[i].probes) {
-			probe->node += shift;
-			set->probes.items[set->probes.count++] = *probe;
-		}
+		if (!pd_probe_set_append(set, &job->parts[i]))
+			return pd_no_memory();
 		pd_probe_set_deinit(&job->parts[i]);
 	}
 	return NULL;

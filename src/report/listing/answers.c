@@ -110,6 +110,7 @@ static struct pd_error *put_results(const void *context, struct pd_listing_worke
 			put_echoed(batch, worker->printer, position, result);
 			position = after(position, result);
 		}
+		worker->printer->match = result->match;
 		pd_print_rows(worker->printer, &lookup->set, result->rows);
 	}
 	return NULL;

@@ -165,6 +165,10 @@ void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe, 
 		pd_put_styled(out, PD_WARNING, "  [dangling]");
 	if (probe->placement == PD_GUESS)
 		pd_put_styled(out, PD_WARNING, "  [guess]");
+	if (printer->match == PD_MATCH_SAME_BLOCK)
+		pd_put_styled(out, PD_FAINT, "  [not exact: same block]");
+	if (printer->match == PD_MATCH_OTHER_BLOCK)
+		pd_put_styled(out, PD_WARNING, "  [not exact: other block]");
 	if (repeats > 1) {
 		pd_put_labelled(out->sink, "  (", repeats);
 		pd_put(out->sink, " times)");
@@ -227,6 +231,7 @@ void pd_print_empty_tsv(struct pd_printer *printer)
 	pd_put(sink, printer->listing->source ? "\t\t\t" : "");
 	pd_put(sink, printer->listing->coverage ? "\t" : "");
 	pd_put(sink, printer->out.shows_placement ? "\t" : "");
+	pd_put(sink, printer->listing->shows_match ? "\t" : "");
 	end_tsv(printer);
 }
 
@@ -293,6 +298,10 @@ static void print_tsv(struct pd_printer *printer, const struct pd_probe *probe, 
 		pd_put_char(sink, '\t');
 		pd_put(sink, pd_placement_name(probe->placement));
 	}
+	if (printer->listing->shows_match) {
+		pd_put_char(sink, '\t');
+		pd_put(sink, pd_match_name(printer->match));
+	}
 	end_tsv(printer);
 }
 
@@ -312,6 +321,9 @@ static void print_llvm(struct pd_printer *printer, const struct pd_probe *probe,
 	put_context(printer, depth);
 	if (probe->placement == PD_GUESS)
 		pd_put(sink, depth ? "  [guess]" : "[guess]");
+	if (printer->match == PD_MATCH_OTHER_BLOCK)
+		pd_put(sink,
+		       depth || probe->placement == PD_GUESS ? "  [other block]" : "[other block]");
 	pd_put_char(sink, '\n');
 }
 
@@ -352,6 +364,8 @@ void pd_print_json_probe(struct pd_printer *printer, struct pd_row *json,
 	pd_field_string(json, "type", pd_probe_type_name(probe->type));
 	pd_field_number(json, "discriminator", probe->discriminator);
 	pd_field_string(json, "placement", pd_placement_name(probe->placement));
+	if (printer->listing->shows_match)
+		pd_field_string(json, "match", pd_match_name(printer->match));
 	if (is_dangling(probe))
 		pd_field_bool(json, "dangling", true);
 	if (printer->listing->source)

@@ -3,6 +3,7 @@
  * of probes, so a printer caches names and inline stacks as text. Each thread needs its own.
  */
 #pragma once
+#include "lookup/block_map.h"
 #include "pgo/samples/coverage.h"
 #include "probes/records/descriptors.h"
 #include "probes/records/source.h"
@@ -16,6 +17,7 @@ struct pd_listing {
 	struct pd_source *source; /* for source positions, or NULL; with it, one thread does all */
 	const struct pd_coverage *coverage; /* for sample counts, or NULL */
 	uint32_t jobs;
+	bool shows_match; /* tsv and JSON say how each probe relates to what was asked for */
 };
 
 #define PD_CACHED_NAMES 4096
@@ -23,6 +25,8 @@ struct pd_listing {
 struct pd_printer {
 	struct pd_out out; /* set out.sink before printing */
 	const struct pd_listing *listing;
+
+	enum pd_match match; /* of every later probe, until it is set again */
 
 	/* For --echo. These apply to every later probe, until they are set again. */
 	const struct pd_bytes *query; /* in tsv, the text of a last column, or NULL */

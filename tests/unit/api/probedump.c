@@ -74,7 +74,7 @@ PD_TEST(a_lookup_answers_the_lowest_address_first)
 		       "1 +0 f:1;0 +9 g:1 f:3;");
 	assert_visited(probedump_lookup_range(file, F + 1, F + 9, describe, &sink), "0 +8 f:2;");
 	assert_visited(probedump_each_probe(file, describe_first, &sink), "0 +0 f:1;");
-	assert_kind(probedump_lookup(file, addresses, 1, 2, describe, NULL),
+	assert_kind(probedump_lookup(file, addresses, 1, 4, describe, NULL),
 		    PROBEDUMP_ERROR_REFUSED);
 	assert_kind(probedump_each_stat(file, describe_stat, NULL), PROBEDUMP_ERROR_ABSENT);
 	probedump_close(file);

@@ -1,0 +1,102 @@
+/*
+ * A shard that would pass its budget is emptied. That needs no order of use to be kept, and what is
+ * still asked for soon returns. From then on a key must be missed more often to be wanted, so that
+ * questions which range over more than the budget do not spend their time on items that are dropped
+ * unused.
+ */
+#include "lookup/cache.h"
+
+#include "base/numbering.h"
+
+#define MISSES_TO_BE_WANTED 3
+#define MISSES_AFTER_OVERFLOW 32
+/* What a key takes at most in the table and in the list, which both grow by doubling. */
+#define BYTES_PER_KEY 80
+
+struct pd_cache_entry {
+	void *item;
+	uint32_t misses;
+	bool is_refused;
+};
+
+void pd_cache_init(struct pd_cache *cache, size_t budget)
+{
+	for (size_t i = 0; i < PD_CACHE_SHARDS; i++)
+		cache->shards[i] = (struct pd_cache_shard){ .lock = PTHREAD_MUTEX_INITIALIZER,
+							    .budget = budget / PD_CACHE_SHARDS };
+}
+
+static void empty(struct pd_cache_shard *shard)
+{
+	pd_vec_each(entry, &shard->entries)
+		free(entry->item);
+	pd_vec_free(&shard->entries);
+	pd_u64map_deinit(&shard->by_key);
+	shard->by_key = (struct pd_u64map){ 0 };
+	shard->bytes = 0;
+}
+
+void pd_cache_deinit(struct pd_cache *cache)
+{
+	for (size_t i = 0; i < PD_CACHE_SHARDS; i++)
+		empty(&cache->shards[i]);
+}
+
+static struct pd_cache_shard *shard_of(struct pd_cache *cache, uint64_t key)
+{
+	return &cache->shards[pd_hash_mix(key) % PD_CACHE_SHARDS];
+}
+
+/* The key's entry, with room for `extra` more bytes in the shard. NULL when memory runs out. */
+static struct pd_cache_entry *entry_of(struct pd_cache_shard *shard, uint64_t key, size_t extra)
+{
+	uint32_t number = pd_u64map_get(&shard->by_key, key);
+	if (shard->bytes + extra + (number == PD_NONE ? BYTES_PER_KEY : 0) > shard->budget) {
+		empty(shard);
+		shard->has_overflowed = true;
+		number = PD_NONE;
+	}
+	if (number == PD_NONE) {
+		number = pd_vec_find_or_add(&shard->entries, &shard->by_key, key,
+					    (struct pd_cache_entry){ 0 });
+		shard->bytes += BYTES_PER_KEY;
+	}
+	return number == PD_NONE ? NULL : &shard->entries.items[number];
+}
+
+const void *pd_cache_acquire(struct pd_cache *cache, uint64_t key, bool *ret_is_wanted)
+{
+	struct pd_cache_shard *shard = shard_of(cache, key);
+	pthread_mutex_lock(&shard->lock);
+	struct pd_cache_entry *entry = entry_of(shard, key, 0);
+	if (entry && entry->item)
+		return entry->item;
+	/* Only one of the threads that miss the key is told to make its item. */
+	*ret_is_wanted = entry && !entry->is_refused &&
+			 ++entry->misses >= (shard->has_overflowed ? MISSES_AFTER_OVERFLOW
+								   : MISSES_TO_BE_WANTED);
+	if (*ret_is_wanted)
+		entry->misses = 0;
+	pthread_mutex_unlock(&shard->lock);
+	return NULL;
+}
+
+void pd_cache_release(struct pd_cache *cache, uint64_t key)
+{
+	pthread_mutex_unlock(&shard_of(cache, key)->lock);
+}
+
+void pd_cache_put(struct pd_cache *cache, uint64_t key, void *item, size_t size)
+{
+	PD_FREE void *owned = item;
+	struct pd_cache_shard *shard = shard_of(cache, key);
+	const bool is_kept = item && size + BYTES_PER_KEY <= shard->budget;
+	pthread_mutex_lock(&shard->lock);
+	struct pd_cache_entry *entry = entry_of(shard, key, is_kept ? size : 0);
+	if (entry && !entry->item) {
+		entry->is_refused = !is_kept;
+		entry->item = is_kept ? PD_TAKE(owned) : NULL;
+		shard->bytes += is_kept ? size : 0;
+	}
+	pthread_mutex_unlock(&shard->lock);
+}
