@@ -203,7 +203,7 @@ static __attribute__((noinline)) void look_up_targets(const struct job *job, str
 	counts->deleted += !ret->count;
 	counts->written += ret->count;
 
-	ret->fast_range.length = 0;
+	ret->fast_range = (struct fast_range){ 0 };
 	const bool is_uniform = relocation->blocks == relocation->calls && ret->count == 1 &&
 				!is_missing && (!rule || rule->kind != PD_GATHER_RANGE);
 	if (is_uniform && (stays || (search->code && !relocation->destination->is_32)))
