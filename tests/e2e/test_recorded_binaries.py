@@ -272,7 +272,8 @@ def test_contexts_cross_but_are_not_inlined_across(folder, tmp_path):
 
 def test_callback_is_under_the_call_that_passed_it(tmp_path):
     spin = "{ for (int i = 0; i < n; i++) g += i * n; }"
-    (tmp_path / "lib.c").write_text("extern volatile int g; void apply(void (*f)(int)) { f(g); g++; }")
+    (tmp_path / "lib.c").write_text(
+        "extern volatile int g; void apply(void (*f)(int)) { f(g); g++; }")
     (tmp_path / "app.c").write_text(f"""volatile int g; void apply(void (*)(int));
         void one(int n) {spin} void two(int n) {spin}
         __attribute__((noinline)) void left(void) {{ apply(one); g++; }}
@@ -318,6 +319,10 @@ def test_namesakes_are_summed_only_if_their_checksums_agree(tmp_path):
     result = probedump("--samples=-", "--profile", *files, input=text)
     assert result.lines == ["f:14:14", " 1: 14", " !CFGChecksum: 7"]
     assert f"left out f of {files[2]}" in result.stderr
+    files, text = loops(tmp_path, 7, 9, 7, 9)
+    result = probedump("--samples=-", "--profile", *files, input=text)
+    assert result.lines == ["f:12:12", " 1: 12", " !CFGChecksum: 9"]
+    assert f"left out f of {files[0]}" in result.stderr
 
 
 def test_text_without_pids_cannot_tell_two_programs_at_one_address_apart(tmp_path):

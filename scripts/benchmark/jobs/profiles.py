@@ -170,13 +170,13 @@ def memory_of_a_longer_trace(bench: Bench, _: Path) -> Result:
 
 @job("four-binaries", ["small"])
 def one_profile_of_four_binaries(bench: Bench, _: Path) -> Result:
-    """Timer samples with call stacks, two fifths of them in the hottest program."""
+    """A million timer samples with call stacks, two fifths of the time in the hottest program."""
     hottest, *others = (Program(bench.corpus, name).probed
                         for name in ["script", "json", "xml", "btree"])
-    samples = bench.corpus.make("four.data", lambda output: run(
+    samples = bench.corpus.make("four-binaries.data", lambda output: run(
         "perf", "record", "-q", "-N", "-g", "-e", "cpu-clock:u", "-F", "20000", "-o", output,
-        "sh", "-c", 'for program in "$0" "$0" "$@"; do for seed in 1 2; do '
+        "sh", "-c", 'for program in "$0" "$0" "$@"; do for seed in 1 2 3 4; do '
         'timeout 2.5 "$program" 99999 $seed > /dev/null; done; done; true', hottest, *others))
-    alone, together = (bench.ours(f"--samples={samples}", "--profile", hottest, *more)
-                       for more in [[], others])
-    return Result(together, alone, "the hottest alone", speedup=1 / 1.5)
+    return Result(bench.ours(f"--samples={samples}", "--profile", hottest, *others),
+                  bench.ours(f"--samples={samples}", "--profile", hottest), "the hottest alone",
+                  speedup=1 / 1.5)

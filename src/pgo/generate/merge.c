@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/sink.h"
+#include "pgo/profile/rewrite.h"
 
 /* One of the functions that have a name, in all the binaries that have it. */
 struct version {
@@ -73,8 +74,8 @@ static struct pd_error *add_versions(struct merger *merger, struct source *sourc
 		uint32_t *number = &source->versions[frame->name];
 		if (*number == PD_NONE) {
 			struct version version = { .name = source->names[frame->name],
-						   .part = (uint32_t)(source -
-								      merger->sources.items) };
+						   .part = (uint32_t)(source->part -
+								      merger->parts->items) };
 			PD_TRY(identity_of(source->part, frame, &version.identity));
 			*number = pd_vec_find_or_add(&merger->versions, &merger->by_identity,
 						     pd_hash_mix(version.identity) + version.name,
@@ -321,14 +322,47 @@ static struct pd_error *warn_of_namesakes(const struct merger *merger)
 	return NULL;
 }
 
-struct pd_error *pd_merge_parts(const struct pd_profile_parts *parts, bool by_name_alone,
+/*
+ * Makes the largest part the start of the merged profile, which saves copying it. The two number
+ * their names alike, since it is the first to be added. Contexts may move, and so are always
+ * copied.
+ */
+static struct pd_error *adopt_largest(struct merger *merger, struct pd_profile_parts *parts)
+{
+	struct pd_profile_part *largest = parts->items;
+	pd_vec_each(part, parts)
+		largest = part->profile.sites.count > largest->profile.sites.count ? part : largest;
+	PD_TRY(add_source(merger, largest));
+	pd_profile_deinit(merger->profile);
+	*merger->profile = largest->profile;
+	largest->profile = (struct pd_profile){ 0 };
+	return NULL;
+}
+
+/* Removes from the adopted part, which is the first source, what loses to a namesake. */
+static void remove_adopted_namesakes(struct merger *merger)
+{
+	struct pd_profile *profile = merger->profile;
+	for (uint32_t i = 0; i < profile->frames.count; i++) {
+		const struct pd_profile_frame *frame = &profile->frames.items[i];
+		if (pd_is_record(frame) &&
+		    is_left_out(merger, merger->sources.items->versions[frame->name]))
+			pd_profile_remove(profile, i);
+	}
+}
+
+struct pd_error *pd_merge_parts(struct pd_profile_parts *parts, bool by_name_alone,
 				struct pd_paths *paths)
 {
 	PD_SCOPED(merger) merger = { .parts = parts, .paths = paths, .profile = paths->profile };
+	if (!merger.profile->has_contexts)
+		PD_TRY(adopt_largest(&merger, parts));
 	pd_vec_each(part, parts)
 		PD_TRY(add_source(&merger, part));
 	if ((!by_name_alone && !choose_versions(&merger)) || !follow_crossings(&merger))
 		return pd_no_memory();
+	if (!merger.profile->has_contexts)
+		remove_adopted_namesakes(&merger);
 	pd_vec_each(source, &merger.sources) {
 		if (!add_frames(&merger, source))
 			return pd_no_memory();

@@ -12,7 +12,7 @@
 
 /**
  * Adds all the parts to paths->profile, and warns of the functions that it leaves out. With
- * `by_name_alone`, as for folded stacks, it leaves out none.
+ * `by_name_alone`, as for folded stacks, it leaves out none. It may empty a part.
  */
-PD_MUST_USE struct pd_error *pd_merge_parts(const struct pd_profile_parts *parts,
-					    bool by_name_alone, struct pd_paths *paths);
+PD_MUST_USE struct pd_error *pd_merge_parts(struct pd_profile_parts *parts, bool by_name_alone,
+					    struct pd_paths *paths);
