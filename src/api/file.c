@@ -109,7 +109,7 @@ static struct pd_error *load(probedump_file *file, const char *name, struct pd_b
 	PD_TRY(pd_elf_open(name, image, file->mapping.bytes.data, &elf));
 	PD_TRY(pd_binary_create(elf, &own, &file->binary));
 	/* The search starts from the file's path, which may not lead to it for long. */
-	pd_binary_debug_file(file->binary);
+	pd_binary_local_debug_file(file->binary);
 	if (file->out_of_memory)
 		return pd_no_memory();
 	if (!file->mapping.bytes.data)

@@ -2,7 +2,9 @@
 
 #include "base/parallel.h"
 #include "object/elf/contents.h"
+#include "object/elf/debuginfod.h"
 #include "object/elf/input.h"
+#include "object/elf/symtab.h"
 #include "probes/records/scan.h"
 #include "probes/records/spans.h"
 #include "stats/lto.h"
@@ -19,7 +21,7 @@ struct pd_binary {
 	struct pd_binary_options options;
 	struct pd_input *input; /* the mapped file, if pd_binary_open mapped it */
 	struct pd_debug_file debug;
-	bool debug_searched;
+	bool debug_searched, debug_requested; /* on this machine, and of the debuginfod servers */
 	struct pd_symbols *symbols;
 	struct pd_descriptors *names;
 	struct pd_probes *probes;
@@ -53,10 +55,6 @@ struct pd_error *pd_binary_create(struct pd_elf *elf, const struct pd_binary_opt
 	if (options->debug_file) {
 		PD_TRY(pd_debug_file_open(elf, options->debug_file, &binary->debug));
 		binary->debug_searched = true;
-		if (!pd_debug_file_is_provable(elf))
-			pd_warn(options->reporter,
-				"%s: it has no build ID and no .gnu_debuglink, so %s could only be checked by the layout of its code; link with --build-id",
-				elf->path, options->debug_file);
 	}
 	*ret = PD_TAKE(binary);
 	return NULL;
@@ -126,7 +124,7 @@ static bool has_section(const struct pd_elf *elf, const char *name)
 	return section && section->type != SHT_NOBITS;
 }
 
-struct pd_elf *pd_binary_debug_file(struct pd_binary *binary)
+struct pd_elf *pd_binary_local_debug_file(struct pd_binary *binary)
 {
 	struct pd_elf *elf = binary->elf;
 	if (!binary->debug_searched && binary->options.debug_directories && !elf->is_object &&
@@ -135,6 +133,32 @@ struct pd_elf *pd_binary_debug_file(struct pd_binary *binary)
 				   &binary->debug);
 	binary->debug_searched = true;
 	return binary->debug.elf;
+}
+
+static bool can_fetch(struct pd_binary *binary)
+{
+	return !pd_binary_local_debug_file(binary) && !binary->debug_requested &&
+	       binary->options.debug_directories && !binary->elf->is_object &&
+	       pd_debuginfod_is_set();
+}
+
+static void fetch(struct pd_binary *binary)
+{
+	binary->debug_requested = true;
+	pd_debug_file_fetch(binary->elf, binary->options.reporter, &binary->debug);
+}
+
+/* Fetching is slow, so a file that has its symbols waits with that until its DWARF is needed. */
+struct pd_elf *pd_binary_debug_file(struct pd_binary *binary)
+{
+	if (can_fetch(binary) && !pd_elf_has_local_function(binary->elf))
+		fetch(binary);
+	return binary->debug.elf;
+}
+
+bool pd_binary_debug_is_fetched(const struct pd_binary *binary)
+{
+	return binary->debug_requested && binary->debug.elf;
 }
 
 int pd_binary_debug_fd(const struct pd_binary *binary)
@@ -150,7 +174,14 @@ struct pd_elf *pd_binary_holder(struct pd_binary *binary, const char *name)
 			     !strcmp(name, PD_STATS_SECTION);
 	if (is_ours && binary->options.own_sections_only)
 		return NULL;
-	struct pd_elf *debug = pd_binary_debug_file(binary);
+	if (!strcmp(name, ".debug_info") && can_fetch(binary))
+		fetch(binary);
+	/* A stripper that left the descriptors would have left the stats, so no server has those.
+	 */
+	const bool lacks_stats =
+		!strcmp(name, PD_STATS_SECTION) && has_section(binary->elf, PD_DESC_SECTION);
+	struct pd_elf *debug =
+		lacks_stats ? pd_binary_local_debug_file(binary) : pd_binary_debug_file(binary);
 	return has_section(debug, name) ? debug : NULL;
 }
 
@@ -166,10 +197,15 @@ struct pd_error *pd_binary_symbols(struct pd_binary *binary, const struct pd_sym
 	return NULL;
 }
 
+static struct pd_elf *find_dwarf(void *binary)
+{
+	return pd_binary_holder(binary, ".debug_info");
+}
+
 static struct pd_lazy_dwarf *lazy_dwarf(struct pd_binary *binary)
 {
 	if (!binary->dwarf.opened)
-		binary->dwarf = (struct pd_lazy_dwarf){ pd_binary_holder(binary, ".debug_info"),
+		binary->dwarf = (struct pd_lazy_dwarf){ find_dwarf, binary,
 							binary->options.reporter, NULL };
 	return &binary->dwarf;
 }

@@ -10,14 +10,15 @@ PD_MUST_USE struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findi
 /* The rest is private to this folder: the steps of pd_verify, in order. */
 
 /**
- * What is only in a debug file counts only if the user named that file or its folder. One that just
- * happens to lie here may not be there when the program is profiled.
+ * What is only in a debug file counts only if the user named that file, its folder or its
+ * server. One that just happens to lie here may not be there when the program is profiled.
  */
 static inline bool pd_debug_file_counts(const struct pd_binary *binary)
 {
 	const struct pd_binary_options *options = pd_binary_options(binary);
-	return options->debug_file || (options->debug_directories &&
-				       strcmp(options->debug_directories, PD_DEBUG_DIRECTORY) != 0);
+	return options->debug_file || pd_binary_debug_is_fetched(binary) ||
+	       (options->debug_directories &&
+		strcmp(options->debug_directories, PD_DEBUG_DIRECTORY) != 0);
 }
 
 /** What the check of records hands on to that of completeness. Zero-initialised is empty. */

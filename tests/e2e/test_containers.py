@@ -122,9 +122,25 @@ def test_compressed_and_split_files_read_like_the_original(case, name):
 def test_debug_file_by_option_and_by_link(case, prefix, name):
     folder = case("debug_files")
     expected = by_symbols(folder / f"{prefix}full")
-    assert Placement(f"--debug-file={folder}/{prefix}full.debug",
-                     folder / f"{prefix}{name}").placed() == expected
+    for given in [f"{prefix}full", "full.debug"][:1 if prefix else 2]:
+        assert Placement(f"--debug-file={folder}/{given}",
+                         folder / f"{prefix}{name}").placed() == expected
     assert Placement(folder / f"{prefix}{name}-linked").placed() == expected
+
+
+def test_debug_file_that_nothing_ties_to_the_program_is_refused(case):
+    result = probedump("--probes", "--debug-file=noid-full.debug", "noid-stripped",
+                       cwd=case("debug_files"), status=2)
+    assert "--add-gnu-debuglink" in result.stderr and not result.stdout
+
+
+def test_wrong_debug_file_is_no_matter_once_the_right_one_is_found(case, tmp_path):
+    folder = case("debug_files")
+    (tmp_path / ".debug").mkdir()
+    shutil.copy(folder / "other.debug", tmp_path / "full.debug")
+    shutil.copy(folder / "full.debug", tmp_path / ".debug")
+    placement = Placement(shutil.copy(folder / "stripped-linked", tmp_path))
+    assert placement.placed() == by_symbols(folder / "full") and not placement.warnings
 
 
 def test_debug_link_is_also_sought_in_dot_debug(case, tmp_path):

@@ -42,6 +42,7 @@ int main(void)
 {
 	if (!runner)
 		return EXIT_FAILURE;
+	unsetenv("DEBUGINFOD_URLS"); /* no test may ask the user's servers */
 	srunner_run_all(runner, CK_ENV);
 	return srunner_ntests_run(runner) && !srunner_ntests_failed(runner) ? EXIT_SUCCESS
 									    : EXIT_FAILURE;

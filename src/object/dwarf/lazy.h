@@ -3,7 +3,10 @@
 #include "object/dwarf/dwarf.h"
 
 struct pd_lazy_dwarf {
-	struct pd_elf *elf; /* the file that has .debug_info, or NULL */
+	/* Gives the file that has .debug_info, or NULL. That may mean fetching it, so it waits too.
+	 */
+	struct pd_elf *(*find)(void *context);
+	void *context;
 	const struct pd_reporter *reporter;
 	struct pd_dwarf *opened;
 };
@@ -12,7 +15,7 @@ PD_MUST_USE static inline struct pd_error *pd_lazy_dwarf_get(struct pd_lazy_dwar
 							     struct pd_dwarf **ret)
 {
 	if (!lazy->opened)
-		PD_TRY(pd_dwarf_open(lazy->elf, lazy->reporter, &lazy->opened));
+		PD_TRY(pd_dwarf_open(lazy->find(lazy->context), lazy->reporter, &lazy->opened));
 	*ret = lazy->opened;
 	return NULL;
 }

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/sink.h"
+#include "object/elf/debuginfod.h"
 
 /* The contents of .gnu_debuglink. */
 struct debuglink {
@@ -57,6 +58,24 @@ static const char *why_mismatched(const struct pd_elf *binary, const struct pd_e
 							       : "their code sections differ";
 }
 
+/* Two builds can have the same layout, so that alone proves nothing. */
+static bool is_provable(const struct pd_elf *binary, const struct pd_elf *debug)
+{
+	if (binary->build_id.size || read_debuglink(binary).name.size)
+		return true;
+	pd_vec_each(section, &binary->sections) {
+		if (!pd_elf_is_code(section) || !section->size)
+			continue;
+		const struct pd_section own = pd_elf_stored(binary, section);
+		const struct pd_section other =
+			pd_elf_stored(debug, pd_elf_same_section(debug, section));
+		if (!pd_bytes_equal((struct pd_bytes){ own.data, own.size },
+				    (struct pd_bytes){ other.data, other.size }))
+			return false;
+	}
+	return true;
+}
+
 struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
 				    struct pd_debug_file *ret)
 {
@@ -70,14 +89,24 @@ struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
 			PD_ERROR_REFUSED,
 			"%s: %s is not its debug file: %s; give --debug-file the one from the same build",
 			binary->path, path, why);
+	if (!is_provable(binary, file.elf))
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: it has no build ID, so nothing shows that %s is of the same build; give the unstripped program or, if you are sure, tie the two with objcopy --add-gnu-debuglink",
+			binary->path, path);
 	*ret = file;
 	file = (struct pd_debug_file){ 0 };
 	return NULL;
 }
 
-bool pd_debug_file_is_provable(const struct pd_elf *binary)
+/* Takes the error over. A search cannot fail: what needs the debug file says that it is missing. */
+static void report(const struct pd_reporter *reporter, struct pd_error *error)
 {
-	return binary->build_id.size || read_debuglink(binary).name.size;
+	if (pd_error_is_no_memory(error))
+		pd_report_no_memory(reporter);
+	else if (error)
+		pd_warn(reporter, "%s", pd_error_message(error));
+	pd_error_destroy(error);
 }
 
 struct search {
@@ -86,6 +115,7 @@ struct search {
 	struct pd_debug_file *found;
 	const char *real_path; /* of the binary */
 	struct pd_sink path;
+	struct pd_error *first_error; /* about a file that was found and does not belong */
 };
 
 /*
@@ -102,8 +132,8 @@ static void try_path(struct search *search)
 	PD_AUTO(pd_error) *error = pd_debug_file_open(search->binary, path, search->found);
 	if (pd_error_is_no_memory(error))
 		pd_report_no_memory(search->reporter);
-	else if (error)
-		pd_warn(search->reporter, "%s", pd_error_message(error));
+	else if (!search->first_error)
+		search->first_error = PD_TAKE(error);
 }
 
 /* Tries ROOT/.build-id/ab/cdef....debug. */
@@ -142,7 +172,7 @@ void pd_debug_file_find(struct pd_elf *binary, const char *directories,
 		pd_report_no_memory(reporter);
 	if (!real_path)
 		return;
-	struct search search = { binary, reporter, ret, real_path, { 0 } };
+	struct search search = { binary, reporter, ret, real_path, { 0 }, NULL };
 	const struct pd_bytes id = binary->build_id;
 	const struct pd_bytes name = read_debuglink(binary).name;
 	if (name.size) {
@@ -159,6 +189,19 @@ void pd_debug_file_find(struct pd_elf *binary, const char *directories,
 	if (search.path.error)
 		pd_report_no_memory(reporter);
 	pd_sink_deinit(&search.path);
+	if (ret->elf)
+		pd_error_destroy(search.first_error);
+	else
+		report(reporter, search.first_error);
+}
+
+void pd_debug_file_fetch(struct pd_elf *binary, const struct pd_reporter *reporter,
+			 struct pd_debug_file *ret)
+{
+	PD_FREE char *path =
+		pd_debuginfod_fetch(PD_BUILD_DEBUG_FILE, binary->build_id, binary->path, reporter);
+	if (path)
+		report(reporter, pd_debug_file_open(binary, path, ret));
 }
 
 void pd_debug_file_deinit(struct pd_debug_file *file)

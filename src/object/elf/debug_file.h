@@ -1,4 +1,4 @@
-/* Separate debug files: finding one on this machine, and checking that it is the binary's. */
+/* Separate debug files: finding or fetching one, and checking that it is the binary's. */
 #pragma once
 #include "base/mapping.h"
 #include "object/elf/file.h"
@@ -16,18 +16,20 @@ static inline struct pd_bytes pd_elf_build_id(const struct pd_elf *elf)
 	return elf->build_id;
 }
 
-/** Opens `path` as the debug file of `binary`. Refuses it unless the build ID or CRC agrees. */
+/** Opens `path` as the debug file of `binary`. Refuses it unless the build ID, CRC or code agrees.
+ */
 PD_MUST_USE struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
 						struct pd_debug_file *ret);
 
 /**
  * Looks by build ID and by .gnu_debuglink where GDB would. `directories`, separated by colons,
- * stand for /usr/lib/debug. A file that does not belong is passed over with a warning.
+ * stand for /usr/lib/debug. If it finds only files that do not belong, it warns of the first.
  */
 void pd_debug_file_find(struct pd_elf *binary, const char *directories,
 			const struct pd_reporter *reporter, struct pd_debug_file *ret);
 
-/** False if `binary` has neither a build ID nor a CRC, so that only its layout was compared. */
-bool pd_debug_file_is_provable(const struct pd_elf *binary);
+/** Asks the debuginfod servers, if any are named. `ret` is empty, and stays so if they fail. */
+void pd_debug_file_fetch(struct pd_elf *binary, const struct pd_reporter *reporter,
+			 struct pd_debug_file *ret);
 
 void pd_debug_file_deinit(struct pd_debug_file *file);

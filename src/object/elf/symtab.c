@@ -104,3 +104,18 @@ bool pd_elf_defines(const struct pd_elf *elf, const char *name)
 	}
 	return false;
 }
+
+bool pd_elf_has_local_function(const struct pd_elf *elf)
+{
+	struct pd_elf_symtab table;
+	PD_AUTO(pd_error) *error = pd_elf_symtab(elf, &table);
+	if (pd_error_is_no_memory(error))
+		pd_report_no_memory(elf->reporter);
+	struct pd_elf_symbol symbol;
+	for (size_t i = 0;
+	     !error && pd_elf_symbol(&table, i, &symbol) && symbol.binding == STB_LOCAL; i++) {
+		if (symbol.type == STT_FUNC && symbol.visibility == STV_DEFAULT)
+			return true;
+	}
+	return false;
+}

@@ -29,5 +29,8 @@ PD_MUST_USE struct pd_error *pd_elf_symtab_in(const struct pd_elf *elf,
 /** False if there is no such entry. */
 bool pd_elf_symbol(const struct pd_elf_symtab *table, size_t index, struct pd_elf_symbol *ret);
 
+/** False for a file that has been stripped, also by strip -x. */
+bool pd_elf_has_local_function(const struct pd_elf *elf);
+
 /** Whether the symbol table has a symbol of that name, of any type. */
 bool pd_elf_defines(const struct pd_elf *elf, const char *name);

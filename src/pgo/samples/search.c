@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "object/elf/debuginfod.h"
+
 struct pd_error *pd_open_if_binary(const char *path, const struct pd_binary_options *options,
 				   struct pd_binary **ret)
 {
@@ -107,5 +109,10 @@ struct pd_error *pd_search_by_build_id(const char *path, const struct pd_build_i
 		if (root.size)
 			PD_TRY(try_directory(&search, root, path));
 	}
-	return NULL;
+	if (ret->path || !options->debug_directories)
+		return NULL;
+	PD_FREE char *fetched =
+		pd_debuginfod_fetch(PD_BUILD_EXECUTABLE, (struct pd_bytes){ id->bytes, id->size },
+				    path, options->reporter);
+	return fetched ? try_path(&search, "%s", fetched) : NULL;
 }

@@ -1,4 +1,4 @@
-/* Looks on this machine for the file that a recording names by its path and its build ID. */
+/* Looks for the file that a recording names by its path and its build ID. */
 #pragma once
 #include "binary/binary.h"
 #include "pgo/samples/identity.h"
@@ -11,7 +11,7 @@ struct pd_found_file {
 /**
  * Tries the path, perf's build-ID cache, and each debug directory: by build ID, as the root of the
  * path, and as its folder. Only a file that has the ID and its code is taken, and a stripped
- * one only if there is no other.
+ * one only if there is no other. If there is none, it asks the debuginfod servers.
  */
 PD_MUST_USE struct pd_error *pd_search_by_build_id(const char *path, const struct pd_build_id *id,
 						   const struct pd_binary_options *options,
