@@ -133,8 +133,8 @@ ARM_CALLS = {("work", "drive"): 200, ("work", "wrapper"): 200, ("wrapper", "leaf
 def test_aarch64_calls_have_targets_and_are_promoted(tmp_path, record):
     need("ld.lld-22")
     (tmp_path / "app.c").write_text(ARM)
-    command = [*CLANG, PROBES, "--target=aarch64-linux-gnu", "-fno-pic", "-momit-leaf-frame-pointer",
-               "app.c"]
+    command = [*CLANG, PROBES, "--target=aarch64-linux-gnu", "-fno-pic",
+               "-momit-leaf-frame-pointer", "app.c"]
     run(*command, "-nostdlib", "-static", "-o", "app", cwd=tmp_path)
     record(tmp_path / "app", tmp_path / "perf.data")
     flat = calls("--samples=perf.data", "--profile", "app", cwd=tmp_path)

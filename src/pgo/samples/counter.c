@@ -1,5 +1,6 @@
 #include "pgo/samples/counter.h"
 
+#include "pgo/samples/stubs.h"
 #include "pgo/samples/unsymbolized.h"
 
 /* In place of a reason to drop a sample. */
@@ -297,6 +298,7 @@ static size_t locate_branches(struct pd_counter *counter, struct pd_tally *tally
 	struct pd_branch *next = counter->sample.branches.items;
 	struct windows windows = { 0 };
 	size_t mismatches = 0, lost = 0;
+	bool leaves_plt = false;
 	for (const struct pd_raw_branch *ends = raw->branches, *end = ends + raw->branch_count;
 	     ends < end; ends++) {
 		/* Most branches stay in one range, between instructions that are known. */
@@ -315,10 +317,12 @@ static size_t locate_branches(struct pd_counter *counter, struct pd_tally *tally
 		next->to = locate_end(counter, samples, ends->to, &windows, &next->outside,
 				      &is_mismatch);
 		const bool is_kept = next->from || next->to;
+		leaves_plt |= is_kept && !next->from && pd_is_own_plt(samples, next->outside);
 		next += is_kept;
 		mismatches += is_mismatch;
 		lost += is_mismatch && !is_kept;
 	}
+	counter->sample.leaves_plt = leaves_plt;
 	const size_t kept = counter->sample.branches.count =
 		(size_t)(next - counter->sample.branches.items);
 	pd_saturating_add(&tally->part.summary.branches,

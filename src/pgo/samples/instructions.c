@@ -106,6 +106,7 @@ static void decode_region(struct pd_instructions *code, const struct pd_code_reg
 	const bool is_function = region->symbol && region->symbol->size;
 	const bool passes_on =
 		pd_is_plt(region) || (region->symbol && pd_is_stub_name(region->symbol->name));
+	code->has_met_stub |= passes_on;
 	pd_code_each(instruction, bytes) {
 		uint8_t *mark = marks + (instruction.address - region->start);
 		*mark = (uint8_t)(PD_MARK_START | instruction.kind |

@@ -31,6 +31,7 @@ struct pd_instructions {
 	struct pd_arch arch;
 	struct pd_code_map map;
 	struct pd_linkage linkage;
+	bool has_met_stub; /* some mark has PD_MARK_PASSES_ON */
 
 	/* private */
 	uint8_t *marks;

@@ -12,7 +12,8 @@ struct pd_sample {
 	PD_VEC(struct pd_branch) branches;   /* newest first; each has an end in the binary */
 	PD_VEC(uint32_t) stack;		     /* the instruction, then return addresses outwards */
 	PD_VEC(struct pd_file_place) places; /* of each of those, in whichever file */
-	uint64_t repeat;		     /* how many equal samples it stands for */
-	uint64_t weight;		   /* the sum of their periods, which is what is counted */
+	bool leaves_plt; /* one of the branches goes from the binary's PLT to its code */
+	uint64_t repeat; /* how many equal samples it stands for */
+	uint64_t weight; /* the sum of their periods, which is what is counted */
 	struct pd_sample_summary *summary; /* counts what contradicts the instructions */
 };

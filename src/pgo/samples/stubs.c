@@ -28,11 +28,10 @@ static bool join(struct pd_samples *samples, struct pd_branch *newer, const stru
 
 void pd_join_stubs(struct pd_samples *samples, struct pd_sample *sample)
 {
+	if (pd_likely(!sample->leaves_plt && !samples->code.has_met_stub))
+		return;
 	struct pd_branch *kept = sample->branches.items;
 	const struct pd_branch *end = kept + sample->branches.count;
-	/* Most samples meet no stub, and then nothing has to move. */
-	while (kept + 1 < end && pd_likely(!is_in_stub(samples, kept[1].to, &kept[1])))
-		kept++;
 	for (const struct pd_branch *older = kept + 1; older < end; older++) {
 		if (!is_in_stub(samples, older->to, older) || !join(samples, kept, older))
 			*++kept = *older;
