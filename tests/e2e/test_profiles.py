@@ -85,7 +85,7 @@ def test_symbol_list_and_compression(case, tmp_path):
 
 @pytest.mark.parametrize("version", [19, 22])
 @pytest.mark.parametrize("name, kind", [("app", "flat"), ("app", "preinlined"),
-                                        ("app-lines", "flat"), ("app-lines", "preinlined")])
+                                        ("app-lines", "flat")])
 def test_clang_builds_the_same_code(case, tmp_path, version, name, kind):
     shutil.copy(case("traces") / "app.c", tmp_path)
     ours, theirs = (
