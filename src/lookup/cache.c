@@ -3,15 +3,23 @@
  * still asked for soon returns. From then on a key must be missed more often to be wanted, so that
  * questions which range over more than the budget do not spend their time on items that are dropped
  * unused.
+ *
+ * A large cache is read at random, and translating its addresses would take longer than reading
+ * it. So once a shard has grown, its items are copied into huge pages.
  */
 #include "lookup/cache.h"
+
+#include <sys/mman.h>
 
 #include "base/numbering.h"
 
 #define MISSES_TO_BE_WANTED 3
 #define MISSES_AFTER_OVERFLOW 32
-/* What a key takes at most in the table and in the list, which both grow by doubling. */
-#define BYTES_PER_KEY 80
+/* What a key takes at most in the table and in the lists, which grow by doubling. */
+#define BYTES_PER_KEY 96
+
+#define HUGE_PAGE ((size_t)2 << 20)
+#define CACHE_LINE ((size_t)64)
 
 struct pd_cache_entry {
 	void *item;
@@ -28,12 +36,13 @@ void pd_cache_init(struct pd_cache *cache, size_t budget)
 
 static void empty(struct pd_cache_shard *shard)
 {
-	pd_vec_each(entry, &shard->entries)
-		free(entry->item);
+	pd_vec_each(block, &shard->blocks)
+		free(*block);
+	pd_vec_free(&shard->blocks);
 	pd_vec_free(&shard->entries);
 	pd_u64map_deinit(&shard->by_key);
 	shard->by_key = (struct pd_u64map){ 0 };
-	shard->bytes = 0;
+	shard->bytes = shard->room_size = 0;
 }
 
 void pd_cache_deinit(struct pd_cache *cache)
@@ -86,6 +95,37 @@ void pd_cache_release(struct pd_cache *cache, uint64_t key)
 	pthread_mutex_unlock(&shard_of(cache, key)->lock);
 }
 
+/* Starts a new huge page, if the shard is large enough for one and has the budget. */
+static void add_huge_page(struct pd_cache_shard *shard)
+{
+	if (shard->bytes < HUGE_PAGE / 2 || shard->bytes + HUGE_PAGE > shard->budget ||
+	    !pd_vec_reserve(&shard->blocks, 1))
+		return;
+	uint8_t *memory = aligned_alloc(HUGE_PAGE, HUGE_PAGE);
+	if (!memory)
+		return;
+	(void)madvise(memory, HUGE_PAGE, MADV_HUGEPAGE);
+	shard->blocks.items[shard->blocks.count++] = shard->room = memory;
+	shard->room_size = HUGE_PAGE;
+	shard->bytes += HUGE_PAGE;
+}
+
+/* Gives the item's lasting place, and takes *item over if that is it. NULL when memory runs out. */
+static void *store(struct pd_cache_shard *shard, void **item, size_t size)
+{
+	const size_t lines = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+	if (lines > shard->room_size && lines <= HUGE_PAGE / 8)
+		add_huge_page(shard);
+	if (lines <= shard->room_size) {
+		shard->room_size -= lines;
+		return memcpy(shard->room + shard->room_size, *item, size);
+	}
+	if (!pd_vec_push(&shard->blocks, *item))
+		return NULL;
+	shard->bytes += size;
+	return PD_TAKE(*item);
+}
+
 void pd_cache_put(struct pd_cache *cache, uint64_t key, void *item, size_t size)
 {
 	PD_FREE void *owned = item;
@@ -95,8 +135,7 @@ void pd_cache_put(struct pd_cache *cache, uint64_t key, void *item, size_t size)
 	struct pd_cache_entry *entry = entry_of(shard, key, is_kept ? size : 0);
 	if (entry && !entry->item) {
 		entry->is_refused = !is_kept;
-		entry->item = is_kept ? PD_TAKE(owned) : NULL;
-		shard->bytes += is_kept ? size : 0;
+		entry->item = is_kept ? store(shard, &owned, size) : NULL;
 	}
 	pthread_mutex_unlock(&shard->lock);
 }

@@ -13,6 +13,9 @@ struct pd_cache {
 		pthread_mutex_t lock;
 		struct pd_u64map by_key;
 		PD_VEC(struct pd_cache_entry) entries;
+		PD_VEC(void *) blocks; /* of memory, which hold the items */
+		uint8_t *room;	       /* the last huge page, which is filled from its end */
+		size_t room_size;
 		size_t bytes, budget;
 		bool has_overflowed;
 	} shards[PD_CACHE_SHARDS];
@@ -31,7 +34,8 @@ const void *pd_cache_acquire(struct pd_cache *cache, uint64_t key, bool *ret_is_
 void pd_cache_release(struct pd_cache *cache, uint64_t key);
 
 /**
- * Takes over `item`, which is `size` bytes from malloc. It may be dropped at any time. NULL says
- * that the key can have no item, so that it is not wanted again.
+ * Takes over `item`, which is `size` bytes from malloc. It may be moved, so it must not point into
+ * itself, and it may be dropped at any time. NULL says that the key can have no item, so that it is
+ * not wanted again.
  */
 void pd_cache_put(struct pd_cache *cache, uint64_t key, void *item, size_t size);

@@ -14,8 +14,8 @@
 #define BATCH_BYTES ((uint64_t)2 << 20)
 #define BATCH_WINDOWS 64
 
-/* A probe that is kept takes about 15 bytes with its share of the nodes. */
-#define PAGES_BUDGET ((size_t)768 << 20)
+/* A probe that is kept takes about 16 bytes with its share of the nodes. */
+#define PAGES_BUDGET ((size_t)896 << 20)
 #define BLOCK_MAPS_BUDGET ((size_t)128 << 20)
 
 void pd_lookup_cache_init(struct pd_lookup_cache *cache)

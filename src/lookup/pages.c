@@ -5,7 +5,7 @@
  *
  * So the code is cut into pages. Once a page has been asked about a few times, all its probes are
  * decoded, sorted by address, and packed with their nodes into fields of 16 bits. An answer is then
- * a binary search, and a copy of some probes and their callers. The rare page that has a larger
+ * a short search, and a copy of some probes and their callers. The rare page that has a larger
  * number in it is not kept.
  */
 #include "lookup/pages.h"
@@ -15,12 +15,14 @@
 /* A search starts in one part of the page, so that it touches few lines of the processor's cache.
  */
 #define PART_BITS 8
+#define SCAN_STEP 8 /* the probes in one such line */
 #define PARTS (PAGE_BYTES >> PART_BITS)
 
 /* More ranges than a call stack has are a list, which is best decoded in one pass. */
 #define MAX_RANGES 256
 #define PAGES_PER_EVICTION 1024
 
+#define NODES_PER_LINE 5
 #define NO_PARENT UINT16_MAX
 
 struct packed_probe {
@@ -37,14 +39,29 @@ struct packed_node {
 	uint16_t callsite; /* at the top, a position in the page's `records` */
 };
 
-/* The arrays follow it in the same block of memory. */
+/* A page is one block of memory: this, and then the arrays of a `struct page` in their order. */
+struct page_header {
+	uint32_t probes, nodes, records, discriminators; /* how many */
+	uint32_t part_starts[PARTS + 1];		 /* positions in the probes */
+};
+
 struct page {
+	struct page_header *header;
 	struct packed_probe *probes; /* by address */
 	struct packed_node *nodes;
 	uint32_t *records;
-	uint32_t *discriminators;	 /* one for each probe, or NULL if all are 0 */
-	uint32_t part_starts[PARTS + 1]; /* positions in `probes` */
+	uint32_t *discriminators; /* one for each probe, or NULL if all are 0 */
 };
+
+static struct page page_at(const struct page_header *header)
+{
+	struct page page = { .header = (struct page_header *)header };
+	page.probes = (struct packed_probe *)(page.header + 1);
+	page.nodes = (struct packed_node *)(page.probes + header->probes);
+	page.records = (uint32_t *)(page.nodes + header->nodes);
+	page.discriminators = header->discriminators ? page.records + header->records : NULL;
+	return page;
+}
 
 void pd_pages_init(struct pd_pages *pages, size_t budget)
 {
@@ -58,7 +75,7 @@ void pd_pages_deinit(struct pd_pages *pages)
 }
 
 /* An empty page with room for the set. NULL if a number is too large, or memory runs out. */
-static struct page *allocate(const struct pd_probe_set *set, size_t *ret_size)
+static struct page_header *allocate(const struct pd_probe_set *set, size_t *ret_size)
 {
 	uint32_t numbers = 0, discriminators = 0;
 	size_t records = 0;
@@ -72,27 +89,30 @@ static struct page *allocate(const struct pd_probe_set *set, size_t *ret_size)
 	}
 	if (numbers > UINT16_MAX || set->nodes.count > NO_PARENT || set->probes.count > UINT32_MAX)
 		return NULL;
-	*ret_size = sizeof(struct page) + set->probes.count * sizeof(struct packed_probe) +
-		    set->nodes.count * sizeof(struct packed_node) +
-		    (records + (discriminators ? set->probes.count : 0)) * sizeof(uint32_t);
-	struct page *page = malloc(*ret_size);
-	if (!page)
-		return NULL;
-	page->probes = (struct packed_probe *)(page + 1);
-	page->nodes = (struct packed_node *)(page->probes + set->probes.count);
-	page->records = (uint32_t *)(page->nodes + set->nodes.count);
-	page->discriminators = discriminators ? page->records + records : NULL;
-	return page;
+	const struct page_header counts = { .probes = (uint32_t)set->probes.count,
+					    .nodes = (uint32_t)set->nodes.count,
+					    .records = (uint32_t)records,
+					    .discriminators = discriminators
+								      ? (uint32_t)set->probes.count
+								      : 0 };
+	*ret_size = sizeof(counts) + counts.probes * sizeof(struct packed_probe) +
+		    counts.nodes * sizeof(struct packed_node) +
+		    (records + counts.discriminators) * sizeof(uint32_t);
+	struct page_header *header = malloc(*ret_size);
+	if (header)
+		*header = counts;
+	return header;
 }
 
-static void pack(struct page *page, const struct pd_probe_set *set)
+static void pack(struct page_header *header, const struct pd_probe_set *set)
 {
+	const struct page arrays = page_at(header), *page = &arrays;
 	size_t part = 0;
 	for (uint32_t i = 0; i < set->probes.count; i++) {
 		const struct pd_probe *probe = &set->probes.items[i];
 		const uint16_t offset = probe->address % PAGE_BYTES;
 		while (part <= (size_t)offset >> PART_BITS)
-			page->part_starts[part++] = i;
+			page->header->part_starts[part++] = i;
 		page->probes[i] =
 			(struct packed_probe){ offset, (uint16_t)probe->node,
 					       (uint16_t)probe->index,
@@ -101,7 +121,7 @@ static void pack(struct page *page, const struct pd_probe_set *set)
 			page->discriminators[i] = probe->discriminator;
 	}
 	while (part <= PARTS)
-		page->part_starts[part++] = (uint32_t)set->probes.count;
+		page->header->part_starts[part++] = (uint32_t)set->probes.count;
 	uint16_t records = 0;
 	for (size_t i = 0; i < set->nodes.count; i++) {
 		const struct pd_node *node = &set->nodes.items[i];
@@ -120,9 +140,12 @@ static struct pd_error *decode_page(struct pd_pages *pages, const struct pd_prob
 	const struct pd_range range = { number << PAGE_BITS,
 					number << PAGE_BITS | (PAGE_BYTES - 1) };
 	PD_SCOPED(pd_probe_set) set = { 0 };
+	if (!pd_vec_reserve(&set.probes, PAGE_BYTES / 2) ||
+	    !pd_vec_reserve(&set.nodes, PAGE_BYTES / 2))
+		return pd_no_memory();
 	PD_TRY(pd_probe_set_select(&set, probes, (struct pd_selection){ &range, 1, filter, 1 }));
 	size_t size = 0;
-	struct page *page = allocate(&set, &size);
+	struct page_header *page = allocate(&set, &size);
 	if (page)
 		pack(page, &set);
 	pd_cache_put(&pages->cache, number, page, size);
@@ -135,14 +158,14 @@ static struct pd_error *decode_page(struct pd_pages *pages, const struct pd_prob
 /* The position of the first probe at or above `offset`. */
 static size_t first_from(const struct page *page, uint16_t offset)
 {
-	size_t first = page->part_starts[offset >> PART_BITS];
-	for (size_t end = page->part_starts[(offset >> PART_BITS) + 1]; first < end;) {
-		const size_t middle = first + (end - first) / 2;
-		if (page->probes[middle].offset < offset)
-			first = middle + 1;
-		else
-			end = middle;
-	}
+	size_t first = page->header->part_starts[offset >> PART_BITS];
+	const size_t end = page->header->part_starts[(offset >> PART_BITS) + 1];
+	/* A binary search would wait for memory at each step. A scan lets the processor read ahead.
+	 */
+	while (first + SCAN_STEP < end && page->probes[first + SCAN_STEP].offset < offset)
+		first += SCAN_STEP;
+	while (first < end && page->probes[first].offset < offset)
+		first++;
 	return first;
 }
 
@@ -162,6 +185,9 @@ static bool copy_stack(const struct page *page, uint16_t node, struct copied_sta
 {
 	uint16_t missing[PD_MAX_INLINE_DEPTH + 1];
 	size_t count = 0;
+	/* The callers are mostly just before the node, so their memory is asked for at once. */
+	for (size_t line = 1; !stack->count && line <= 3 && line * NODES_PER_LINE <= node; line++)
+		__builtin_prefetch(&page->nodes[node - line * NODES_PER_LINE]);
 	for (; node != NO_PARENT; node = page->nodes[node].parent) {
 		while (stack->count && stack->nodes[stack->count - 1].in_page > node)
 			stack->count--;
@@ -192,13 +218,14 @@ static bool copy_stack(const struct page *page, uint16_t node, struct copied_sta
 }
 
 /* Appends the probes of a range within the page. False when memory runs out. */
-static bool copy_probes(const struct page *page, struct pd_range range, struct pd_probe_set *set)
+static bool copy_probes(const struct page_header *header, struct pd_range range,
+			struct pd_probe_set *set)
 {
+	const struct page arrays = page_at(header), *page = &arrays;
 	struct copied_stack stack;
 	stack.count = 0;
 	for (size_t i = first_from(page, range.first % PAGE_BYTES);
-	     i < page->part_starts[PARTS] && page->probes[i].offset <= range.last % PAGE_BYTES;
-	     i++) {
+	     i < page->header->probes && page->probes[i].offset <= range.last % PAGE_BYTES; i++) {
 		const struct packed_probe packed = page->probes[i];
 		if (!copy_stack(page, packed.node, &stack, set))
 			return false;
@@ -229,7 +256,7 @@ struct pd_error *pd_pages_select(struct pd_pages *pages, struct pd_probe_set *se
 		const struct pd_range range = selection.ranges[i];
 		const uint64_t number = range.first >> PAGE_BITS;
 		bool is_wanted = false;
-		const struct page *page =
+		const struct page_header *page =
 			number == range.last >> PAGE_BITS
 				? pd_cache_acquire(&pages->cache, number, &is_wanted)
 				: NULL;
