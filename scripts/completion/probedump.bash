@@ -22,7 +22,8 @@ _probedump() {
 			--summary --stats --descriptors --probes --tree --probes-for-address= --discriminators
 			--decode-discriminator= --encode-discriminator= --disassemble --annotate
 			--function= --demangle --line-numbers --per-module --total --nearest --load-address=
-			--return-addresses --echo --short-names --show-placement --debug-file= --debug-file-directory=
+			--return-addresses --echo --short-names --no-demangle --no-line-numbers
+			--show-placement --debug-file= --debug-file-directory=
 			--set-stat= --add-stat= --set-label=
 			--remove-stat= --stats-from= --merge-stats --store-check --relocate=
 			--probes-from= --pin --repair --drop-deleted --remove-probes --add-index --remove-index

@@ -55,6 +55,8 @@ _arguments -s -S \
 	'--profile=-[write the samples as a profile]::kind:(flat preinlined context folded)' \
 	'--echo[give each query with its answer]' \
 	'--short-names[demangle, without parameters]' \
+	'--no-demangle[linkage names in text too]' \
+	'--no-line-numbers[no source lines in text]' \
 	'--show-placement[mark guesses in tsv and llvm too]' \
 	'--hot=-[the hottest functions]::number:' \
 	'*--rename=[with --fix-profile, also make this rename]:OLD=NEW:' \

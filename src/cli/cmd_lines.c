@@ -1,4 +1,7 @@
-/* -l opens each input's DWARF, so that other commands show source positions. */
+/*
+ * -l opens each input's DWARF, so that other commands show source positions. Text has them without
+ * -l too, and then it is no fault if there are none.
+ */
 #include "cli/cli.h"
 #include "probes/records/source.h"
 
@@ -13,6 +16,8 @@ static struct pd_error *attach(struct cli *cli, void *state, struct cli_input *i
 	struct pd_source *source = &lines->source;
 	lines->cli = cli;
 	PD_TRY(pd_binary_dwarf(input->binary, &source->dwarf));
+	if (!pd_dwarf_unit_count(source->dwarf) && !cli_has(cli->args, OPT_LINE_NUMBERS))
+		return NULL;
 	if (!pd_dwarf_unit_count(source->dwarf) && !pd_dwarf_is_damaged(source->dwarf) &&
 	    pd_binary_holder(input->binary, PD_PROBE_SECTION))
 		pd_warn(&cli->reporter,
@@ -26,7 +31,8 @@ static struct pd_error *attach(struct cli *cli, void *state, struct cli_input *i
 static void detach(void *state)
 {
 	struct lines *lines = state;
-	if (lines->source.dwarf && pd_dwarf_is_damaged(lines->source.dwarf))
+	if (lines->source.dwarf && pd_dwarf_is_damaged(lines->source.dwarf) &&
+	    cli_has(lines->cli->args, OPT_LINE_NUMBERS))
 		cli_report(lines->cli, pd_dwarf_require_whole(lines->source.dwarf));
 	pd_source_deinit(&lines->source);
 	*lines = (struct lines){ 0 };

@@ -94,6 +94,8 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 	struct lookup *state = opaque;
 	if (cli_has(cli->args, OPT_NEAREST))
 		state->options.fallback = PD_FALLBACK_NEAREST;
+	else if (cli->out.format == PD_TEXT)
+		state->options.fallback = PD_FALLBACK_HINT;
 	state->options.return_addresses = cli_has(cli->args, OPT_RETURN_ADDRESSES);
 	state->echoes = cli_has(cli->args, OPT_ECHO);
 	const char *load = cli->args->values[OPT_LOAD_ADDRESS];

@@ -81,7 +81,9 @@ static struct pd_error *write_profile(struct cli *cli, struct pd_profile *profil
 		return cli_write_profile(cli, profile);
 	PD_SCOPED(cli_output) output = { 0 };
 	PD_TRY(cli_output_open(cli, &output));
-	PD_TRY(pd_profile_write_folded(profile, cli->out.demangle, output.sink));
+	PD_TRY(pd_profile_write_folded(
+		profile, cli_has(cli->args, OPT_DEMANGLE) || cli_has(cli->args, OPT_SHORT_NAMES),
+		output.sink));
 	return cli_output_commit(&output);
 }
 

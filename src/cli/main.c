@@ -100,9 +100,9 @@ static struct pd_error *configure(struct cli *cli)
 	cli->out.format = cli_choice(args, OPT_FORMAT);
 	cli->out.is_terminal = isatty(STDOUT_FILENO);
 	cli->out.color = wants_color(cli) && cli->out.format == PD_TEXT;
-	/* Linkage names would not fit in the tables of a web page. */
 	cli->out.short_names = cli_has(args, OPT_SHORT_NAMES) ||
-			       (cli->out.format == PD_MARKDOWN && !cli_has(args, OPT_DEMANGLE));
+			       (pd_is_for_people(&cli->out) && !cli_has(args, OPT_DEMANGLE) &&
+				!cli_has(args, OPT_NO_DEMANGLE));
 	cli->out.demangle = cli_has(args, OPT_DEMANGLE) || cli->out.short_names;
 	cli->out.shows_placement = cli_has(args, OPT_SHOW_PLACEMENT);
 	const char *limit = args->values[OPT_LIMIT];

@@ -60,6 +60,10 @@ OPTION(TOTAL, "total", CLI_READING_OPTIONS, "Sum stats and checks over all the f
 OPTION(DEMANGLE, "demangle", CLI_READING_OPTIONS, "Show C++ and Rust names readably", .letter = 'C')
 OPTION(SHORT_NAMES, "short-names", CLI_READING_OPTIONS,
 	"Demangle, without parameters and template arguments")
+OPTION(NO_DEMANGLE, "no-demangle", CLI_READING_OPTIONS, "Show linkage names in text too",
+	.excludes = BIT(DEMANGLE) | BIT(SHORT_NAMES), .why_excluded = "a name is shown in one way")
+OPTION(NO_LINE_NUMBERS, "no-line-numbers", CLI_READING_OPTIONS, "Show no source lines in text",
+	.excludes = BIT(LINE_NUMBERS), .why_excluded = "they ask for opposites")
 OPTION(SHOW_PLACEMENT, "show-placement", CLI_READING_OPTIONS,
 	"Mark guessed probes in tsv and llvm, which otherwise fail on one")
 OPTION(DEBUG_FILE, "debug-file", CLI_READING_OPTIONS, "Take what FILE lacks from this debug file",

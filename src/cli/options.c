@@ -53,7 +53,7 @@ static const char documentation[] =
 	"How stale was the profile of this build?\n"
 	"  probedump --stats a.out\n"
 	"Which source blocks are at these addresses?\n"
-	"  probedump --probes-for-address=0x1139,main+0x1c --nearest -l a.out\n"
+	"  probedump --probes-for-address=0x1139,main+0x1c a.out\n"
 	"Make a profile from perf's samples:\n"
 	"  probedump --samples=perf.data --profile a.out -o a.prof\n\n"
 	"Probes need clang -g -fpseudo-probe-for-profiling."

@@ -8,11 +8,23 @@ static bool is_check(enum cli_option_id id)
 	       command == cli_options[OPT_CHECK_PROFILE].command;
 }
 
+/* Text that shows probes has their source lines without -l. */
+static bool is_implied(const struct cli *cli, enum cli_option_id id)
+{
+	const cli_option_set shows_probes = CLI_BIT(OPT_LOOKUP) | CLI_BIT(OPT_PROBES) |
+					    CLI_BIT(OPT_TREE) | CLI_BIT(OPT_DISASSEMBLE) |
+					    CLI_BIT(OPT_ANNOTATE) | CLI_BIT(OPT_DISCRIMINATORS) |
+					    CLI_BIT(OPT_BOLT_PROFILE);
+	return id == OPT_LINE_NUMBERS && cli->out.format == PD_TEXT &&
+	       (cli->args->given & shows_probes) && !cli_has(cli->args, OPT_NO_LINE_NUMBERS) &&
+	       !cli_has(cli->args, OPT_FILL_PROBES);
+}
+
 struct pd_error *cli_steps_init(struct cli_steps *steps, struct cli *cli)
 {
 	for (enum cli_option_id id = 0; id < CLI_OPTION_COUNT; id++) {
 		struct cli_step step = { cli_options[id].command, .is_check = is_check(id) };
-		bool is_new = step.command && cli_has(cli->args, id);
+		bool is_new = step.command && (cli_has(cli->args, id) || is_implied(cli, id));
 		pd_vec_each(earlier, steps)
 			is_new &= earlier->command != step.command;
 		if (!is_new)

@@ -153,7 +153,9 @@ def test_echo_in_tsv_and_text(program):
     assert (hit[0], hit[7:]) == ("0x401040", [str(program), "g"])
     assert miss == [""] * 7 + [str(program), "401005"]
     text = probedump(*ask, status=1).stdout
-    assert text.index("> g\n") < text.index("0x401040") < text.index("> 401005\n  no probe: ")
+    assert text.index("> g\n") < text.index("0x401040") < text.index("> 401005\n")
+    assert "[not exact: same block]" in text
+    assert "  no probe: " in probedump("--probes-for-address=401018", *ask[1:], status=1).stdout
 
 
 @pytest.mark.threads
@@ -298,7 +300,7 @@ def test_text_has_headings_and_folds_repeats(tmp_path):
     path = craft.elf(tmp_path / "a.out", [("f", TEXT, 16)],
                      record("f", [probe(1), probe(2), probe(1), probe(1)]), descriptor("f"))
     assert [line.split() for line in probedump("--probes", path).lines] == [
-        "address offset type index caller:call > function".split(), ["f:"],
+        "address offset type index function".split(), ["f:"],
         "0x401000 +0x0 Block 1 f (3 times)".split(), "0x401000 +0x0 Block 2 f".split()]
     assert lookup("f", path) == "f:1 f:2 f:1 f:1"
 
@@ -357,3 +359,27 @@ def test_many_methods_of_one_name(tmp_path):
     assert lookup("C11::get,C12::get,ns::C13::get(),C14::get( ),get", path).split() == [
         f"{name}:1" for name in names[1:5] + names]
     assert lookup("C11::get,s::C12::get", path, status=1) == f"{names[1]}:1"
+
+
+def test_text_is_readable_by_default(tmp_path):
+    names = ["_ZN2db5TableIiE3getEc", "_ZN2db4Page4findEv", "_ZL5scalei.__uniq.12", "leaf.__uniq.12"]
+    body = record(names[3], [probe(1, 4), probe(2)])
+    for site, name in enumerate(reversed(names[:3])):
+        body = record(name, [], [(site + 5, body)])
+    path = craft.elf(tmp_path / "a.out", [(names[0], TEXT, 16)], body, b"".join(map(descriptor, names)))
+    result = probedump(f"--probes-for-address={TEXT + 6:x}", path, status=1)
+    assert [" ".join(line.split()) for line in result.lines[1:]] == [
+        "db::Table::get:", "0x401004 +0x4 Block 1 leaf [not exact: same block]",
+        "inlined at scale:5", "inlined at db::Page::find:6", "inlined at db::Table::get:7",
+        "0x401004 +0x4 Block 2 leaf [not exact: same block]", "inlined at scale:5, and on as above"]
+    assert result.lines[3].index("inlined") == result.lines[2].index("leaf") + 2
+    assert "no probe at 401006" in result.stderr
+    assert all(name in probedump("--probes", "--no-demangle", path).stdout for name in names)
+    assert lookup("401004", path).startswith(names[3]) and lookup("401006", path, status=1) == ""
+
+
+def test_text_has_source_lines_by_default(case):
+    ask = ["--probes-for-address=main", case("dwarf") / "v2"]
+    assert probedump(*ask).stdout == probedump("-l", *ask).stdout
+    assert "app.c:" in probedump(*ask).stdout
+    assert "app.c" not in probedump("--no-line-numbers", *ask).stdout

@@ -105,8 +105,9 @@ def test_summary_is_the_default_and_gives_section_sizes(case):
 
 def test_text_has_names_and_the_inline_chain(tmp_path):
     path = nested(tmp_path / "a.out")
-    (line,) = [line for line in probedump("--probes", path).lines if "inner" in line]
-    assert "middle" in line and f"{guid('inner'):x}" not in line
+    lines = probedump("--probes", path).lines
+    (at,) = [number for number, line in enumerate(lines) if "inner" in line]
+    assert "inlined at middle:" in lines[at + 1] and f"{guid('inner'):x}" not in lines[at]
 
 
 def test_tree_indents_inlined_functions(tmp_path):
@@ -138,7 +139,7 @@ def test_demangle(case):
     program = case("builds") / "cxx"
     readable, mangled = "shapes::order(shapes::Box*, int)", "_ZN6shapes5orderEPNS_3BoxEi"
     for action in ["--descriptors", "--probes", "--tree"]:
-        assert mangled in probedump(action, program).stdout
+        assert mangled in probedump(action, "--no-demangle", program).stdout
         output = probedump(action, "-C", program).stdout
         assert readable in output and mangled not in output
     found = probedump("--descriptors", "--format=tsv", "-C", "--function=shapes::order(*", program)

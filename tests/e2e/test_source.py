@@ -151,7 +151,8 @@ def test_bad_dwarf_fails_only_what_needs_it(case, tmp_path, section):
     assert [item["address"] for item in result.json()] == [
         item["address"] for item in located(program)]
     assert "damaged" in result.stderr
-    assert not probedump("--probes", tmp_path / "a.out").stderr
+    assert not probedump("--probes", "--no-line-numbers", tmp_path / "a.out").stderr
+    assert "main" in probedump("--probes", tmp_path / "a.out").stdout
 
 
 def is_probe_value(value):

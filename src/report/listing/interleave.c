@@ -8,6 +8,7 @@ static void put_probe(struct pd_printer *printer, const struct pd_probe_set *set
 		pd_printer_repeats(printer, set, (struct pd_slice){ 0, set->probes.count }, row);
 	if (!repeats)
 		return;
+	printer->margin = MARGIN;
 	if (printer->out.format == PD_TEXT)
 		pd_put(printer->out.sink, MARGIN);
 	pd_print_probe(printer, set, &set->probes.items[row], repeats);

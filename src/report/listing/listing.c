@@ -42,10 +42,15 @@ static void put_heading(struct pd_printer *printer, struct heading *heading, uin
 	pd_put(printer->out.sink, ":\n");
 }
 
-/* Pads the hexadecimal `value` to the width of `largest`, and adds the gap to the next column. */
-static void put_padding(struct pd_sink *sink, uint64_t value, uint64_t largest)
+/*
+ * Pads the hexadecimal `value` to the width of `largest`, and adds the gap to the next column.
+ * Returns the width of the column, with its 0x and the gap.
+ */
+static size_t put_padding(struct pd_sink *sink, uint64_t value, uint64_t largest)
 {
-	pd_put_spaces(sink, 2 + pd_hex_width(PD_MAX(value, largest)) - pd_hex_width(value));
+	const size_t width = pd_hex_width(PD_MAX(value, largest)) + 2;
+	pd_put_spaces(sink, width - pd_hex_width(value));
+	return strlen("0x") + width;
 }
 
 /* Prints the columns of the probe's address and of its offset in the symbol. */
@@ -60,13 +65,16 @@ static void put_place(struct pd_printer *printer, const struct pd_symbol *symbol
 	pd_put_style(out, PD_ADDRESS);
 	pd_print_address(printer, probe);
 	pd_put_style(out, PD_PLAIN);
-	put_padding(out->sink, probe->address - origin,
-		    section ? section->address + section->size - origin : 0);
+	printer->indentation = 2 + (section && elf->is_object ? strlen(section->name) + 1 : 0);
+	printer->indentation +=
+		put_padding(out->sink, probe->address - origin,
+			    section ? section->address + section->size - origin : 0);
 	if (!symbol)
 		return;
 	pd_put_char(out->sink, '+');
 	pd_put_hex(out->sink, probe->address - symbol->address);
-	put_padding(out->sink, probe->address - symbol->address, PD_MAX(symbol->size, 0xfff));
+	printer->indentation += 1 + put_padding(out->sink, probe->address - symbol->address,
+						PD_MAX(symbol->size, 0xfff));
 }
 
 static void put_llvm_address(struct pd_printer *printer, const struct pd_probe *probe)
@@ -84,6 +92,7 @@ static void put_rows(struct pd_printer *printer, struct heading *heading,
 		     const struct pd_probe_set *set, struct pd_slice rows, bool is_listing)
 {
 	const enum pd_format format = printer->out.format;
+	pd_printer_forget_calls(printer);
 	for (size_t i = rows.first; i < rows.end; i++) {
 		const struct pd_probe *probe = &set->probes.items[i];
 		const size_t repeats = pd_printer_repeats(printer, set, rows, i);
@@ -120,7 +129,7 @@ void pd_put_column_headings(struct pd_listing_workers *workers)
 	pd_say(out, PD_BOLD "  %-*s %s", (int)width + 1, "address",
 	       workers->listing->probes->symbols->list.count ? "offset  " : "");
 	pd_put_identity_headings(out->sink, workers->listing);
-	pd_say(out, "  caller:call > function" PD_PLAIN "\n");
+	pd_say(out, "  function" PD_PLAIN "\n");
 }
 
 static struct pd_error *list_window(const void *context, struct pd_listing_worker *worker,
@@ -178,7 +187,9 @@ static struct pd_error *list_unplaced(const void *context, struct pd_listing_wor
 					put_unplaced_heading(printer, probe, *record);
 				pd_put(printer->out.sink, "  ");
 				pd_print_address(printer, probe);
-				put_padding(printer->out.sink, probe->address, 0xfff);
+				printer->indentation =
+					strlen(is_unresolved ? "  ?+" : "  ") +
+					put_padding(printer->out.sink, probe->address, 0xfff);
 			}
 			pd_print_probe(printer, &worker->set, probe, 1);
 			has_heading = true;

@@ -3,13 +3,13 @@
 #include <assert.h>
 #include <errno.h>
 
-#include "object/names/short_name.h"
 #include "report/listing/guess.h"
 
 #define COUNT_HEADING "samples"
 #define FOLDED_ROWS 64 /* how many rows apart two equal probes may be and still share a line */
 #define TYPE_WIDTH (sizeof("IndirectCall") - 1)
 #define INDEX_WIDTH 3
+#define FOLDED_CALLS 3 /* with as many outer calls in common, a probe refers to the one above */
 
 struct pd_printer *pd_printer_create(const struct pd_out *out, const struct pd_listing *listing)
 {
@@ -44,9 +44,6 @@ static void fill_name(struct pd_printer *printer, struct pd_cached_name *name, u
 		pd_put_name(&out, descriptor->desc.name);
 	else
 		pd_put_hex64(out.sink, guid);
-	if (out.short_names)
-		name->plain_start =
-			name->text.size - pd_plain_name(pd_sink_bytes(&name->text)).size;
 	if (name->text.error)
 		printer->out.sink->error = name->text.error;
 }
@@ -176,36 +173,63 @@ void pd_print_remarks(struct pd_printer *printer, const struct pd_probe *probe, 
 	pd_put_char(out->sink, '\n');
 }
 
-/*
- * With short names, a caller is printed without its classes and namespaces. The probe's own
- * function keeps them, which is enough to tell where in the program the probe is.
- */
-static void print_caller(struct pd_printer *printer, uint64_t guid)
+/* How many of the outermost calls that lead to the probe are those in printer->calls. */
+static uint32_t shared_calls(const struct pd_printer *printer, uint32_t depth)
 {
-	const struct pd_cached_name *name = name_of(printer, guid);
-	pd_put_bytes(printer->out.sink,
-		     pd_bytes_skip(pd_sink_bytes(&name->text), name->plain_start));
+	uint32_t count = 0;
+	while (count < PD_MIN(depth, printer->context_depth) &&
+	       printer->calls[count].caller == printer->path[count]->guid &&
+	       printer->calls[count].callsite == printer->path[count + 1]->callsite)
+		count++;
+	return count;
 }
 
+/* Prints the line for the call in the function at `depth`, under the name of the probe's own. */
+static void print_call(struct pd_printer *printer, uint32_t depth, bool stands_for_rest)
+{
+	const struct pd_out *out = &printer->out;
+	const struct pd_coverage *coverage = printer->listing->coverage;
+	pd_put(out->sink, printer->margin ? printer->margin : "");
+	pd_put_spaces(out->sink, printer->indentation + (coverage ? count_width(coverage) + 2 : 0) +
+					 TYPE_WIDTH + 1 + INDEX_WIDTH + 4);
+	pd_put_style(out, PD_FAINT);
+	pd_put(out->sink, "inlined at ");
+	pd_print_function(printer, printer->path[depth]->guid);
+	pd_put_labelled(out->sink, ":", printer->path[depth + 1]->callsite);
+	pd_print_position(printer, depth);
+	pd_put(out->sink, stands_for_rest ? ", and on as above" : "");
+	pd_put_style(out, PD_PLAIN);
+	pd_put_char(out->sink, '\n');
+}
+
+/*
+ * Prints the probe, and under it a line for each inlined call, innermost first. The probes of one
+ * address mostly share their outer calls, so a long run of those is printed once.
+ */
 static void print_text(struct pd_printer *printer, const struct pd_probe *probe, uint32_t depth,
 		       size_t repeats)
 {
-	const struct pd_out *out = &printer->out;
 	pd_print_identity(printer, probe);
-	pd_put(out->sink, "  ");
-	if (depth)
-		pd_put_style(out, PD_FAINT);
-	for (uint32_t i = 0; i < depth; i++) {
-		print_caller(printer, printer->path[i]->guid);
-		pd_put_labelled(out->sink, ":", printer->path[i + 1]->callsite);
-		pd_print_position(printer, i);
-		pd_put(out->sink, " > ");
-	}
-	if (depth)
-		pd_put_style(out, PD_PLAIN);
+	pd_put(printer->out.sink, "  ");
 	pd_print_function(printer, printer->path[depth]->guid);
 	pd_print_position(printer, depth);
 	pd_print_remarks(printer, probe, repeats);
+	const bool follows = pd_probe_is_placed(probe) && probe->address == printer->last_address;
+	const uint32_t shared = follows ? shared_calls(printer, depth) : 0;
+	const uint32_t outermost = shared >= FOLDED_CALLS ? shared - 1 : 0;
+	for (uint32_t i = depth; i-- > outermost;) {
+		print_call(printer, i, i && i == outermost);
+		printer->calls[i] = (struct pd_shown_call){ printer->path[i]->guid,
+							    printer->path[i + 1]->callsite, 0 };
+	}
+	printer->context_depth = depth;
+	printer->last_address = probe->address;
+}
+
+void pd_printer_forget_calls(struct pd_printer *printer)
+{
+	if (printer->out.format == PD_TEXT)
+		printer->context_depth = 0;
 }
 
 static void put_tsv_file(const struct pd_out *out)
@@ -242,11 +266,7 @@ static void put_context(struct pd_printer *printer, uint32_t depth)
 		return;
 	const struct pd_node *const *path = printer->path;
 	struct pd_sink *text = &printer->context;
-	uint32_t i = 0;
-	while (i < PD_MIN(depth, printer->context_depth) &&
-	       printer->calls[i].caller == path[i]->guid &&
-	       printer->calls[i].callsite == path[i + 1]->callsite)
-		i++;
+	uint32_t i = shared_calls(printer, depth);
 	if (i < depth) {
 		text->size = i ? printer->calls[i - 1].end : 0;
 		printer->context_depth = depth;

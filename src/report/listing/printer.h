@@ -1,5 +1,5 @@
 /*
- * Prints a probe as one line, in any format. This is the inner loop of listings of tens of millions
+ * Prints a probe, in any format. This is the inner loop of listings of tens of millions
  * of probes, so a printer caches names and inline stacks as text. Each thread needs its own.
  */
 #pragma once
@@ -26,6 +26,9 @@ struct pd_printer {
 	struct pd_out out; /* set out.sink before printing */
 	const struct pd_listing *listing;
 
+	/* In text, what comes before a probe: `margin`, if not NULL, and then so many columns. */
+	const char *margin;
+	size_t indentation;
 	enum pd_match match; /* of every later probe, until it is set again */
 
 	/* For --echo. These apply to every later probe, until they are set again. */
@@ -42,7 +45,6 @@ struct pd_printer {
 		bool is_set;
 		bool is_known; /* it has a descriptor; otherwise `text` is the GUID */
 		struct pd_sink text;
-		size_t plain_start; /* with short names, where the classes and namespaces end */
 	} names[PD_CACHED_NAMES];
 	/*
 	 * private: the last probe's inline stack as tsv or llvm output shows it, and the calls that
@@ -51,6 +53,7 @@ struct pd_printer {
 	 */
 	struct pd_sink context;
 	uint32_t context_depth;
+	uint64_t last_address; /* in text, which uses only `calls` */
 	struct pd_shown_call {
 		uint64_t caller;
 		uint32_t callsite;
@@ -79,6 +82,8 @@ void pd_print_probe(struct pd_printer *printer, const struct pd_probe_set *set,
 		    const struct pd_probe *probe, size_t repeats);
 /** The error for the guess at which the printer has stopped, or NULL. Ask when done printing. */
 PD_MUST_USE struct pd_error *pd_printer_error(const struct pd_printer *printer);
+/** Makes the next probe's text complete in itself, with no "as above". */
+void pd_printer_forget_calls(struct pd_printer *printer);
 /** Prints the tsv row of a query that found nothing. Only its file and its query are filled in. */
 void pd_print_empty_tsv(struct pd_printer *printer);
 
