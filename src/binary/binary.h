@@ -15,6 +15,7 @@ struct pd_binary_options {
 	uint32_t jobs;		       /* at least 1 */
 	const char *debug_file;	       /* named by the user, or NULL */
 	const char *debug_directories; /* where to search, separated by colons; NULL: no search */
+	bool has_named_directories;    /* the user gave those; they are not the default */
 	const struct pd_reporter *reporter;
 	bool quiet_placement;	 /* the caller reports unresolved and guessed records itself */
 	bool own_sections_only;	 /* take no probes, descriptors or stats from the debug file */

@@ -115,6 +115,7 @@ static struct pd_error *configure(struct cli *cli)
 		.jobs = (uint32_t)PD_MIN(jobs, PD_MAX_JOBS),
 		.debug_file = args->values[OPT_DEBUG_FILE],
 		.debug_directories = directories ? directories : PD_DEBUG_DIRECTORY,
+		.has_named_directories = directories,
 		.reporter = &cli->reporter,
 		.quiet_placement = cli_has(args, OPT_QUIET),
 	};

@@ -16,9 +16,7 @@ PD_MUST_USE struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findi
 static inline bool pd_debug_file_counts(const struct pd_binary *binary)
 {
 	const struct pd_binary_options *options = pd_binary_options(binary);
-	return options->debug_file || pd_binary_debug_is_fetched(binary) ||
-	       (options->debug_directories &&
-		strcmp(options->debug_directories, PD_DEBUG_DIRECTORY) != 0);
+	return options->debug_file || options->has_named_directories;
 }
 
 /** What the check of records hands on to that of completeness. Zero-initialised is empty. */
