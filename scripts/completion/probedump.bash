@@ -7,12 +7,13 @@ _probedump() {
 		word=
 	elif [[ $option == = ]]; then
 		option=${COMP_WORDS[COMP_CWORD - 2]}
-	elif [[ $option == --profile ]]; then
+	elif [[ $option == --profile || $option == --help ]]; then
 		option=
 	fi
 
 	case $option in
 	--format) choices='text tsv json llvm markdown' ;;
+	--help) choices='read edit check profile general all' ;;
 	--color) choices='auto always never' ;;
 	--unmapped) choices='keep delete error' ;;
 	--profile) choices='flat preinlined context folded' ;;

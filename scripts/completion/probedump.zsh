@@ -83,7 +83,8 @@ _arguments -s -S \
 	'--color=[use colour]:when:(auto always never)' \
 	{-j+,--jobs=}'[number of threads]:number:' \
 	{-q,--quiet}'[no accounts, progress or placement warnings]' \
-	'(- *)--help[list the options]' \
+	'(- *)-h[show the everyday uses]' \
+	'(- *)--help=-[show the everyday uses, or one topic]::topic:(read edit check profile general all)' \
 	'(- *)--usage[give a short usage message]' \
 	'(- *)--version[print the version]' \
 	'*:ELF file:_files'

@@ -10,6 +10,7 @@
 
 #include "base/parallel.h"
 #include "cli/diagnostics.h"
+#include "cli/help.h"
 #include "cli/input_log.h"
 #include "cli/option_rules.h"
 #include "cli/run.h"
@@ -40,7 +41,7 @@ static void on_abort(int number)
 	_exit(CLI_TROUBLE);
 }
 
-/* argp prints --help through stdio and exits without checking that the write worked. */
+/* Help is printed through stdio, whose failed writes show only here. */
 static void check_stdio(void)
 {
 	if (!fflush(stdout) && !ferror(stdout))
@@ -138,6 +139,8 @@ int main(int argc, char **argv)
 			   .out.sink = &output,
 			   .closed_stream = plug_closed_streams() };
 	cli_args_parse(&args, argc, argv);
+	if (cli_print_help(&args))
+		return CLI_DONE;
 	cli_check_options(&args);
 
 	cli_report(&cli, configure(&cli));

@@ -226,6 +226,10 @@ OPTION(COLOR, "color", CLI_GENERAL, "auto (default), always or never", .value = 
 	.choices = CHOICES([CLI_AUTO] = "auto", [CLI_ALWAYS] = "always", [CLI_NEVER] = "never"))
 OPTION(JOBS, "jobs", CLI_GENERAL, "Use N threads (default: one a core)", .letter = 'j', .value = "N")
 OPTION(QUIET, "quiet", CLI_GENERAL, "No summaries, progress or placement warnings", .letter = 'q')
+OPTION(HELP, "help", CLI_GENERAL, "Show the everyday uses, or the options of one topic",
+	.letter = 'h', .value = "TOPIC", .is_value_optional = true)
+OPTION(USAGE, "usage", CLI_GENERAL, "List the options' names")
+OPTION(VERSION, "version", CLI_GENERAL, "Print the version", .letter = 'V')
 
 #undef OPTION
 #undef COMMAND

@@ -1,7 +1,6 @@
 /* Parses the command line with argp, from the table that option_list.h expands to. */
 #include "cli/options.h"
 
-#include <argp.h>
 #include <assert.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -33,34 +32,6 @@ const struct cli_option cli_options[CLI_OPTION_COUNT] = {
 #define COMMAND(runs, id, ...) [OPT_##id] = { .command = &(runs), __VA_ARGS__ },
 #include "cli/option_list.h"
 };
-
-/* argp, in the C library, reads this, so it must not be hidden. */
-__attribute__((visibility("default"))) const char *argp_program_version = "probedump " PD_VERSION;
-
-static const char *const headings[] = {
-	[CLI_READING] = "Read (the default is --summary):",
-	[CLI_READING_OPTIONS] = "Options for reading:",
-	[CLI_EDITING] = "Edit:",
-	[CLI_EDITING_OPTIONS] = "Options for editing:",
-	[CLI_CHECKING] = "Check:",
-	[CLI_PROFILES] = "Profiles:",
-	[CLI_PROFILE_OPTIONS] = "Options for writing a profile:",
-	[CLI_GENERAL] = "General:",
-};
-
-static const char documentation[] =
-	"Read and edit the sections that clang writes for sample-based PGO.\n\n"
-	"How stale was the profile of this build?\n"
-	"  probedump --stats a.out\n"
-	"Which source blocks are at these addresses?\n"
-	"  probedump --probes-for-address=0x1139,main+0x1c a.out\n"
-	"Make a profile from perf's samples:\n"
-	"  probedump --samples=perf.data --profile a.out -o a.prof\n\n"
-	"Probes need clang -g -fpseudo-probe-for-profiling."
-	"\vMore examples:\n"
-	"  probedump --check-profile=a.prof -l --fail-if='lost-samples>5%' a.out\n"
-	"  probedump --pin -o pinned.out a.out\n\n"
-	"Exit status: 0 done, 1 the answer is no, 2 trouble. See probedump(1).";
 
 static char program_name[] = "probedump";
 
@@ -162,27 +133,32 @@ static error_t parse_escaping_errors(const struct argp *argp, int argc, char **a
 	setlinebuf(escaping);
 	FILE *plain = stderr;
 	stderr = escaping;
-	const error_t code = argp_parse(argp, argc, argv, 0, NULL, args);
+	const error_t code = argp_parse(argp, argc, argv, ARGP_NO_HELP, NULL, args);
 	stderr = plain;
 	fclose(escaping);
 	return code;
 }
 
+struct argp_option cli_argp_option(enum cli_option_id id)
+{
+	const struct cli_option *option = &cli_options[id];
+	return (struct argp_option){ .name = option->name,
+				     .key = key_of(id),
+				     .arg = option->value,
+				     .flags = option->is_value_optional ? OPTION_ARG_OPTIONAL : 0,
+				     .doc = option->help,
+				     .group = (int)option->group };
+}
+
 void cli_args_parse(struct cli_args *args, int argc, char **argv)
 {
-	/* There is no group 0, which leaves a zeroed entry to end the table. */
-	struct argp_option table[PD_COUNT(headings) + CLI_OPTION_COUNT] = { 0 }, *next = table;
-	for (int group = 1; group < (int)PD_COUNT(headings); group++)
-		*next++ = (struct argp_option){ .doc = headings[group], .group = group };
+	/* The extra entry stays zeroed, which ends the table. */
+	struct argp_option table[CLI_OPTION_COUNT + 1] = { 0 }, *next = table;
 	for (enum cli_option_id id = 0; id < CLI_OPTION_COUNT; id++) {
-		const struct cli_option *option = &cli_options[id];
-		const int flags = option->is_value_optional ? OPTION_ARG_OPTIONAL : 0;
-		if (option->help)
-			*next++ = (struct argp_option){ option->name,  key_of(id),
-							option->value, flags,
-							option->help,  (int)option->group };
+		if (cli_options[id].help)
+			*next++ = cli_argp_option(id);
 	}
-	const struct argp argp = { table, record, "FILE...", .doc = documentation };
+	const struct argp argp = { .options = table, .parser = record };
 
 	/* getopt starts its messages with argv[0], which may be a long path. */
 	argv[0] = program_name;

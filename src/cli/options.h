@@ -1,5 +1,7 @@
 /* The options of option_list.h as types, and a parsed command line that commands can query. */
 #pragma once
+#include <argp.h>
+
 #include "base/vec.h"
 
 enum cli_option_id {
@@ -14,7 +16,7 @@ typedef pd_u128 cli_option_set;
 #define CLI_BIT(id) ((cli_option_set)1 << (id))
 _Static_assert(CLI_OPTION_COUNT <= 8 * sizeof(cli_option_set), "each option needs a bit");
 
-/** The headings of --help. */
+/** The headings of --help=TOPIC. */
 enum cli_group {
 	CLI_READING = 1,
 	CLI_READING_OPTIONS,
@@ -24,6 +26,7 @@ enum cli_group {
 	CLI_PROFILES,
 	CLI_PROFILE_OPTIONS,
 	CLI_GENERAL,
+	CLI_GROUP_END
 };
 
 /** The choices of --color. */
@@ -67,6 +70,9 @@ struct cli_option {
 
 extern const struct cli_option cli_options[CLI_OPTION_COUNT];
 
+/** The option as argp describes it. */
+struct argp_option cli_argp_option(enum cli_option_id id);
+
 /** One use of an option. `value` is NULL if it had none. */
 struct cli_arg {
 	enum cli_option_id id;
@@ -81,7 +87,7 @@ struct cli_args {
 	PD_VEC(const char *) files;
 };
 
-/** Fills `args`, which starts zeroed. Bad usage, --help and --version exit here. */
+/** Fills `args`, which starts zeroed. Bad usage exits here. */
 void cli_args_parse(struct cli_args *args, int argc, char **argv);
 void cli_args_deinit(struct cli_args *args);
 

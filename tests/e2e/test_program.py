@@ -56,8 +56,26 @@ def test_no_file():
     assert "--help" in probedump("--probes", status=2).stderr
 
 
-def test_help_and_version():
-    assert "--probes-for-address=LIST" in probedump("--help").stdout
+def test_help_fits_one_screen():
+    screen = probedump("--help").lines
+    assert len(screen) <= 40 and max(map(len, screen)) <= 80
+    assert screen == probedump("-h").lines
+    assert "choose read" in probedump("--help=edits", status=2).stderr
+
+
+def test_topics_share_out_the_options():
+    def options(text):
+        return re.findall(r"^  (?:-., |    )(--[a-z0-9-]+)", text, re.M)
+
+    *topics, everything = re.findall(r"--help=(\w+)", probedump("--help").stdout)
+    texts = [probedump(f"--help={topic}").stdout for topic in topics]
+    assert all("Examples:" in text for text in texts)
+    assert sorted(options("".join(texts))) == sorted(options(
+        probedump("--help", everything).stdout)) == sorted(
+        re.findall(r"\[(--[a-z0-9-]+)", probedump("--usage").stdout))
+
+
+def test_version():
     assert re.match(r"probedump \d+\.\d+", probedump("--version").stdout)
 
 

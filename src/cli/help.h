@@ -1,0 +1,6 @@
+/* The text of --help, --help=TOPIC, --usage and --version. */
+#pragma once
+#include "cli/options.h"
+
+/** Prints the one of those that `args` asks for. False if it asks for none. */
+bool cli_print_help(const struct cli_args *args);
