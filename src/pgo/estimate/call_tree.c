@@ -16,7 +16,7 @@
 struct builder {
 	const struct pd_flow_graph *graph;
 	const struct pd_samples *samples;
-	const struct pd_sightings *sightings;
+	const struct pd_stack_edges *stack_edges;
 	struct pd_routes routes;
 	struct pd_call_tree *tree;
 	uint32_t *callers; /* for each context, the node that made its innermost call */
@@ -107,20 +107,21 @@ static uint32_t first_caller(const struct builder *builder, const struct pd_rout
 }
 
 /*
- * Finds the node of a function that was sighted under a context, and adds the samples to it.
+ * Finds the node of a function that a stack shows under a context, and adds the samples to it.
  * Returns PD_NONE if the stack does not show who called the function.
  */
-static uint32_t node_of(struct builder *builder, uint32_t context, uint32_t sighting,
+static uint32_t node_of(struct builder *builder, uint32_t context, uint32_t stack_edge,
 			double samples)
 {
-	const struct pd_sighting *seen = &builder->sightings->list.items[sighting];
-	const struct pd_route *route = &builder->routes.of_sightings[sighting];
+	const struct pd_stack_edge *seen = &builder->stack_edges->list.items[stack_edge];
+	const struct pd_route *route = &builder->routes.of_stack_edges[stack_edge];
 	if (route->first_step == route->end_step)
 		return PD_NONE;
 	uint32_t node = builder->callers[context];
 	if (!seen->has_frame) {
 		const struct pd_route *outer =
-			route->from == PD_NONE ? NULL : &builder->routes.of_sightings[route->from];
+			route->from == PD_NONE ? NULL
+					       : &builder->routes.of_stack_edges[route->from];
 		const uint32_t caller = first_caller(builder, route);
 		node = !outer ? add_to_child(builder, node, seen->call, caller, samples)
 		       : outer->first_step < outer->end_step
@@ -134,12 +135,12 @@ static uint32_t node_of(struct builder *builder, uint32_t context, uint32_t sigh
 static void follow_stacks(struct builder *builder)
 {
 	for (size_t i = 1; i < builder->samples->contexts.count; i++) {
-		const struct pd_sighted_call *context = &builder->sightings->contexts[i];
+		const struct pd_stack_call *context = &builder->stack_edges->contexts[i];
 		if (context->call == PD_NONE)
 			continue;
 		const uint32_t block = builder->graph->calls.items[context->call].block;
 		uint32_t caller = node_of(builder, builder->samples->contexts.items[i].parent,
-					  context->sighting, context->samples);
+					  context->stack_edge, context->samples);
 		if (caller == PD_NONE)
 			caller = add_to_root(builder, builder->graph->blocks.items[block].function,
 					     context->samples);
@@ -156,12 +157,12 @@ static void follow_hits(struct builder *builder)
 {
 	for (size_t i = 0; i < builder->samples->hits.count; i++) {
 		const struct pd_hit *hit = &builder->samples->hits.items[i];
-		const struct pd_sighted_hit at = builder->sightings->hits[i];
-		if (at.sighting == PD_NONE)
+		const struct pd_stack_hit at = builder->stack_edges->hits[i];
+		if (at.stack_edge == PD_NONE)
 			continue;
-		const struct pd_sighting *seen = &builder->sightings->list.items[at.sighting];
+		const struct pd_stack_edge *seen = &builder->stack_edges->list.items[at.stack_edge];
 		const double samples = (double)hit->count;
-		uint32_t node = node_of(builder, hit->context, at.sighting, samples);
+		uint32_t node = node_of(builder, hit->context, at.stack_edge, samples);
 		builder->tree->samples += samples;
 		if (node != PD_NONE)
 			builder->tree->samples_with_caller += samples;
@@ -175,13 +176,13 @@ static void follow_hits(struct builder *builder)
 /* Lists the calls into other binaries, and the calls after which something stays unexplained. */
 static bool add_open_ends(struct builder *builder)
 {
-	const struct pd_sightings *sightings = builder->sightings;
+	const struct pd_stack_edges *stack_edges = builder->stack_edges;
 	struct pd_call_tree *tree = builder->tree;
 	for (size_t i = 0; i < builder->graph->calls.count; i++)
-		tree->has_unknown_targets[i] = sightings->leads_elsewhere[i];
-	for (size_t i = 0; i < sightings->list.count; i++) {
-		const struct pd_sighting *seen = &sightings->list.items[i];
-		const struct pd_route *route = &builder->routes.of_sightings[i];
+		tree->has_unknown_targets[i] = stack_edges->leads_elsewhere[i];
+	for (size_t i = 0; i < stack_edges->list.count; i++) {
+		const struct pd_stack_edge *seen = &stack_edges->list.items[i];
+		const struct pd_route *route = &builder->routes.of_stack_edges[i];
 		if (route->first_step == route->end_step) {
 			if (seen->call != PD_NONE && seen->has_frame)
 				tree->has_unknown_targets[seen->call] = true;
@@ -198,19 +199,19 @@ static bool add_open_ends(struct builder *builder)
 }
 
 bool pd_call_tree_build(const struct pd_flow_graph *graph, const struct pd_samples *samples,
-			const struct pd_sightings *sightings, struct pd_call_tree *ret)
+			const struct pd_stack_edges *stack_edges, struct pd_call_tree *ret)
 {
 	PD_SCOPED(builder) builder = {
 		.graph = graph,
 		.samples = samples,
-		.sightings = sightings,
+		.stack_edges = stack_edges,
 		.tree = ret,
 		.callers = pd_alloc_array(samples->contexts.count + 1, sizeof(*builder.callers)),
 	};
-	ret->sightings = sightings;
+	ret->stack_edges = stack_edges;
 	ret->has_unknown_targets = pd_alloc_array(graph->calls.count, sizeof(bool));
 	if (!builder.callers || !ret->has_unknown_targets ||
-	    !pd_routes_find(graph, sightings, &samples->code, &builder.routes))
+	    !pd_routes_find(graph, stack_edges, &samples->code, &builder.routes))
 		return false;
 	for (uint32_t i = 0; i < graph->functions.count; i++) {
 		if (!pd_vec_push(&ret->nodes, (struct pd_call_node){ PD_NONE, PD_NONE, i, 0 }))

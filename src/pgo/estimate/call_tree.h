@@ -1,6 +1,6 @@
 /* The sampled call stacks as a calling context tree, checked against the code. */
 #pragma once
-#include "pgo/estimate/sightings.h"
+#include "pgo/estimate/stack_edges.h"
 
 /** A function in one calling context. A root stands for a function whose caller is unknown. */
 struct pd_call_node {
@@ -18,12 +18,12 @@ struct pd_block_samples {
 
 /** Samples in a function of another binary, under the call of the graph that entered it. */
 struct pd_outside_call {
-	uint32_t call, function; /* the function is numbered as in the sightings */
+	uint32_t call, function; /* the function is numbered as in the stack edges */
 	double samples;
 };
 
 struct pd_call_tree {
-	const struct pd_sightings *sightings;
+	const struct pd_stack_edges *stack_edges;
 	/* Node n is the root for function n. The others follow, each after its parent. */
 	PD_VEC(struct pd_call_node) nodes;
 	PD_VEC(struct pd_block_samples) block_samples;
@@ -33,9 +33,11 @@ struct pd_call_tree {
 	double samples, samples_with_caller;
 };
 
-/** The graph must be solved, and `ret` zeroed. It borrows `sightings`. False when memory runs out.
+/** The graph must be solved, and `ret` zeroed. It borrows `stack_edges`. False when memory runs
+ * out.
  */
 PD_MUST_USE bool pd_call_tree_build(const struct pd_flow_graph *graph,
 				    const struct pd_samples *samples,
-				    const struct pd_sightings *sightings, struct pd_call_tree *ret);
+				    const struct pd_stack_edges *stack_edges,
+				    struct pd_call_tree *ret);
 void pd_call_tree_deinit(struct pd_call_tree *tree);

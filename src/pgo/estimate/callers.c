@@ -8,7 +8,7 @@ static bool is_visible(const struct pd_symbol *symbol)
 }
 
 void pd_flow_describe_callers(struct pd_flow_graph *graph, const struct pd_samples *samples,
-			      const struct pd_sightings *sightings)
+			      const struct pd_stack_edges *stack_edges)
 {
 	/* Other binaries seldom call the functions of a program by their names. */
 	const bool is_program = pd_elf_find(samples->code.elf, ".interp", NULL);
@@ -21,7 +21,7 @@ void pd_flow_describe_callers(struct pd_flow_graph *graph, const struct pd_sampl
 			graph->functions.items[call->callee].is_recursive = true;
 	}
 	/* Only a function that has its frame comes right after the call that entered it. */
-	pd_vec_each(seen, &sightings->list) {
+	pd_vec_each(seen, &stack_edges->list) {
 		if (!seen->has_frame || seen->function >= graph->functions.count)
 			continue;
 		graph->functions.items[seen->function].stack_samples += seen->samples;

@@ -279,7 +279,7 @@ bool pd_flow_write_counts(const struct pd_flow_graph *graph, const struct pd_cal
 	};
 	if (!writer.entered || !pd_flow_find_targets(graph, tree, &writer.targets))
 		return false;
-	pd_vec_each(function, &tree->sightings->outside.functions) {
+	pd_vec_each(function, &tree->stack_edges->outside.functions) {
 		if (!pd_vec_push(&samples->outside_callees, function->symbol->name))
 			return false;
 	}

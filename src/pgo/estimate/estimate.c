@@ -4,7 +4,7 @@
  *   graph.c       recovers the control-flow graph of each function that ran;
  *   callees.c     follows its calls through stubs, to their callees;
  *   outside.c     decodes the functions of other binaries that it was seen to call;
- *   sightings.c   sums up which function comes after which call on the sampled stacks;
+ *   stack_edges.c sums up which function comes after which call on the sampled stacks;
  *   callers.c     notes who else may call each function, and which calls the stacks show;
  *   likelihood.c  says how well a count would explain the samples of each block;
  *   solve.c       finds the likeliest counts that form a flow through the graph;
@@ -159,16 +159,16 @@ struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples 
 	if (!samples->hits.count)
 		return NULL;
 	PD_SCOPED(pd_flow_graph) graph = { 0 };
-	PD_SCOPED(pd_sightings) sightings = { 0 };
+	PD_SCOPED(pd_stack_edges) stack_edges = { 0 };
 	PD_SCOPED(pd_call_tree) tree = { 0 };
 	if (!recover_graph(samples, &graph))
 		return pd_no_memory();
 	PD_TRY(find_slots(samples, &graph));
-	PD_TRY(pd_sightings_find(&graph, samples, &sightings));
-	pd_flow_describe_callers(&graph, samples, &sightings);
+	PD_TRY(pd_stack_edges_find(&graph, samples, &stack_edges));
+	pd_flow_describe_callers(&graph, samples, &stack_edges);
 	add_samples(binary, samples, &graph);
 	PD_TRY(pd_flow_solve(&graph, pd_binary_options(binary)->jobs));
-	if (!pd_call_tree_build(&graph, samples, &sightings, &tree))
+	if (!pd_call_tree_build(&graph, samples, &stack_edges, &tree))
 		return pd_no_memory();
 	if (samples->summary.with_stacks)
 		warn_if_frameless(binary, &graph, &tree);

@@ -41,7 +41,7 @@ struct site {
 
 struct function {
 	double entries;
-	double samples[2]; /* of its sightings, without a frame and with one */
+	double samples[2]; /* of its stack edges, without a frame and with one */
 	uint32_t first_site, end_site, slot;
 	uint64_t key; /* for pd_mark_tail_callees */
 	bool has_hidden_sites;
@@ -64,17 +64,17 @@ struct tally {
 
 struct finder {
 	const struct pd_flow_graph *graph;
-	const struct pd_sightings *sightings;
+	const struct pd_stack_edges *stack_edges;
 	const struct pd_instructions *code;
 	PD_VEC(struct site) sites;
 	PD_VEC(struct function) functions;
-	PD_VEC(struct pd_keyed) framed;	   /* the sightings with a frame, by call */
+	PD_VEC(struct pd_keyed) framed;	   /* the stack edges with a frame, by call */
 	PD_VEC(struct pd_keyed) frameless; /* by caller, functions that may be entered unseen */
 	struct pd_u64map unseen_jumps;	   /* see pd_mark_tail_callees; empty until needed */
 	uint64_t work_left;
 
-	/* The search for the route of one sighting. */
-	const struct pd_sighting *goal;
+	/* The search for the route of one stack edge. */
+	const struct pd_stack_edge *goal;
 	struct path path;
 	struct tally tallies[2]; /* by `misfits` */
 };
@@ -90,7 +90,7 @@ static void finder_deinit(struct finder *finder)
 
 void pd_routes_deinit(struct pd_routes *routes)
 {
-	free(routes->of_sightings);
+	free(routes->of_stack_edges);
 	pd_vec_free(&routes->steps);
 }
 
@@ -137,7 +137,7 @@ static uint32_t function_named(const struct finder *finder, const struct pd_u64m
 /* Adds the functions of other binaries. Calls between binaries are linked by name. */
 static bool add_outside(struct finder *finder)
 {
-	const struct pd_outside *outside = &finder->sightings->outside;
+	const struct pd_outside *outside = &finder->stack_edges->outside;
 	const uint32_t calls = (uint32_t)finder->graph->calls.count;
 	PD_SCOPED(pd_u64map) by_name = { 0 };
 	pd_vec_each(function, &outside->functions) {
@@ -197,14 +197,14 @@ static bool spend(struct finder *finder, uint64_t work)
  * A function without a frame shows under the call to its caller. So any function that shows with a
  * frame under the same call may be that caller.
  */
-static bool add_frameless(struct finder *finder, const struct pd_sighting *seen,
+static bool add_frameless(struct finder *finder, const struct pd_stack_edge *seen,
 			  struct pd_u64map *known)
 {
 	const size_t first = pd_vec_count_below(&finder->framed, seen->call);
 	const size_t end = pd_vec_count_up_to(&finder->framed, seen->call);
 	for (size_t i = first; i <= end && spend(finder, 1); i++) {
 		const uint32_t caller =
-			i < end ? finder->sightings->list.items[finder->framed.items[i].index]
+			i < end ? finder->stack_edges->list.items[finder->framed.items[i].index]
 					  .function
 			: seen->call == PD_NONE ? ELSEWHERE
 						: finder->sites.items[seen->call].callee;
@@ -216,12 +216,12 @@ static bool add_frameless(struct finder *finder, const struct pd_sighting *seen,
 	return true;
 }
 
-static bool index_sightings(struct finder *finder)
+static bool index_stack_edges(struct finder *finder)
 {
-	const struct pd_sightings *sightings = finder->sightings;
+	const struct pd_stack_edges *stack_edges = finder->stack_edges;
 	find_hidden_sites(finder);
-	for (uint32_t i = 0; i < sightings->list.count; i++) {
-		const struct pd_sighting *seen = &sightings->list.items[i];
+	for (uint32_t i = 0; i < stack_edges->list.count; i++) {
+		const struct pd_stack_edge *seen = &stack_edges->list.items[i];
 		finder->functions.items[seen->function].samples[seen->has_frame] += seen->samples;
 		if (seen->has_frame &&
 		    !pd_vec_push(&finder->framed, (struct pd_keyed){ seen->call, i }))
@@ -230,7 +230,7 @@ static bool index_sightings(struct finder *finder)
 	if (!pd_vec_sort_by_key(&finder->framed))
 		return false;
 	PD_SCOPED(pd_u64map) known = { 0 };
-	pd_vec_each(seen, &sightings->list) {
+	pd_vec_each(seen, &stack_edges->list) {
 		const struct function *function = &finder->functions.items[seen->function];
 		if (!seen->has_frame && function->has_hidden_sites &&
 		    is_mostly_frameless(function) && !add_frameless(finder, seen, &known))
@@ -239,8 +239,8 @@ static bool index_sightings(struct finder *finder)
 	return pd_vec_sort_by_key(&finder->frameless);
 }
 
-/* How often the function was entered in the way that the sighting shows, going by its samples. */
-static double entries_of(const struct finder *finder, const struct pd_sighting *seen)
+/* How often the function was entered in the way that the stack edge shows, going by its samples. */
+static double entries_of(const struct finder *finder, const struct pd_stack_edge *seen)
 {
 	const struct function *function = &finder->functions.items[seen->function];
 	const double all = function->samples[seen->has_frame];
@@ -312,8 +312,8 @@ static void follow_site(struct finder *finder, uint32_t number, uint32_t call)
 	for (size_t i = pd_vec_count_below(&finder->framed, call);
 	     i < finder->framed.count && finder->framed.items[i].key == call && spend(finder, 1);
 	     i++) {
-		const struct pd_sighting *seen =
-			&finder->sightings->list.items[finder->framed.items[i].index];
+		const struct pd_stack_edge *seen =
+			&finder->stack_edges->list.items[finder->framed.items[i].index];
 		if (seen->function != goal &&
 		    !is_mostly_frameless(&finder->functions.items[seen->function]))
 			enter(finder, (struct pd_step){ number, seen->function }, call,
@@ -331,19 +331,19 @@ static void follow_site(struct finder *finder, uint32_t number, uint32_t call)
 }
 
 /* Tries each call of `caller` as the one that the stack lacks. */
-static void follow_calls_of(struct finder *finder, uint32_t caller, uint32_t sighting)
+static void follow_calls_of(struct finder *finder, uint32_t caller, uint32_t stack_edge)
 {
 	if (caller >= finder->graph->functions.count)
 		return;
 	const struct function *function = &finder->functions.items[caller];
-	finder->path.from = sighting;
+	finder->path.from = stack_edge;
 	for (uint32_t i = function->first_site; i < function->end_site && spend(finder, 1); i++) {
 		if (finder->sites.items[i].is_call)
 			follow_site(finder, i, i);
 	}
 }
 
-static void search(struct finder *finder, const struct pd_sighting *goal)
+static void search(struct finder *finder, const struct pd_stack_edge *goal)
 {
 	finder->goal = goal;
 	finder->path = (struct path){ .from = PD_NONE, .capacity = DBL_MAX };
@@ -358,10 +358,10 @@ static void search(struct finder *finder, const struct pd_sighting *goal)
 	bool has_tried_callee = false;
 	for (size_t i = pd_vec_count_below(&finder->framed, goal->call);
 	     i < finder->framed.count && finder->framed.items[i].key == goal->call; i++) {
-		const uint32_t sighting = finder->framed.items[i].index;
-		const uint32_t caller = finder->sightings->list.items[sighting].function;
+		const uint32_t stack_edge = finder->framed.items[i].index;
+		const uint32_t caller = finder->stack_edges->list.items[stack_edge].function;
 		has_tried_callee |= caller == callee;
-		follow_calls_of(finder, caller, sighting);
+		follow_calls_of(finder, caller, stack_edge);
 	}
 	if (!has_tried_callee)
 		follow_calls_of(finder, callee, PD_NONE);
@@ -390,18 +390,18 @@ static bool calls_other_binary(const struct finder *finder, uint32_t caller)
 }
 
 /*
- * Whether something that the search cannot see might explain the sighting as well as a route that
+ * Whether something that the search cannot see might explain the stack edge as well as a route that
  * has an indirect step.
  */
 static bool is_in_doubt(const struct finder *finder, const struct path *path, double entries)
 {
-	const struct pd_sighting *goal = finder->goal;
+	const struct pd_stack_edge *goal = finder->goal;
 	const struct site *last = &finder->sites.items[path->steps[path->length - 1].call];
 	const struct function *function = &finder->functions.items[goal->function];
 	const bool is_in_its_slot = last->slot && last->slot == function->slot;
 	/* Code without frames in another binary may have called it, as qsort does. */
 	if (!goal->has_frame && !is_in_its_slot &&
-	    (goal->call == PD_NONE || finder->sightings->leads_elsewhere[goal->call]) &&
+	    (goal->call == PD_NONE || finder->stack_edges->leads_elsewhere[goal->call]) &&
 	    calls_other_binary(finder, caller_of(finder, path->steps[0].call)))
 		return true;
 	/* A few samples in a prologue add nothing to what the stacks of the others show. */
@@ -413,7 +413,7 @@ static bool is_in_doubt(const struct finder *finder, const struct path *path, do
 	return (path->misfits && function->slot) ||
 	       pd_u64map_get(&finder->unseen_jumps, function->key) == 1 ||
 	       (goal->function >= own &&
-		finder->sightings->outside.functions.items[goal->function - own].is_jumped_to);
+		finder->stack_edges->outside.functions.items[goal->function - own].is_jumped_to);
 }
 
 static bool find_unseen_jumps(struct finder *finder)
@@ -435,7 +435,7 @@ static bool has_indirect_step(const struct finder *finder, const struct path *pa
 	return false;
 }
 
-static bool find_route(struct finder *finder, const struct pd_sighting *seen,
+static bool find_route(struct finder *finder, const struct pd_stack_edge *seen,
 		       struct pd_routes *routes, struct pd_route *ret)
 {
 	search(finder, seen);
@@ -476,23 +476,23 @@ static bool lacks_frame_pointers(const struct finder *finder)
 	return 2 * hidden > calls;
 }
 
-bool pd_routes_find(const struct pd_flow_graph *graph, const struct pd_sightings *sightings,
+bool pd_routes_find(const struct pd_flow_graph *graph, const struct pd_stack_edges *stack_edges,
 		    const struct pd_instructions *code, struct pd_routes *ret)
 {
 	PD_SCOPED(finder) finder = { .graph = graph,
-				     .sightings = sightings,
+				     .stack_edges = stack_edges,
 				     .code = code,
 				     .work_left = PD_MAX_TAIL_CALL_STEPS };
-	ret->of_sightings = pd_alloc_array(sightings->list.count, sizeof(*ret->of_sightings));
-	if (!ret->of_sightings || !add_graph(&finder) || !add_outside(&finder) ||
-	    !index_sightings(&finder))
+	ret->of_stack_edges = pd_alloc_array(stack_edges->list.count, sizeof(*ret->of_stack_edges));
+	if (!ret->of_stack_edges || !add_graph(&finder) || !add_outside(&finder) ||
+	    !index_stack_edges(&finder))
 		return false;
 	const bool needs_frame = lacks_frame_pointers(&finder);
-	for (size_t i = 0; i < sightings->list.count; i++) {
-		const struct pd_sighting *seen = &sightings->list.items[i];
-		ret->of_sightings[i].from = PD_NONE;
+	for (size_t i = 0; i < stack_edges->list.count; i++) {
+		const struct pd_stack_edge *seen = &stack_edges->list.items[i];
+		ret->of_stack_edges[i].from = PD_NONE;
 		if ((seen->has_frame || !needs_frame) &&
-		    !find_route(&finder, seen, ret, &ret->of_sightings[i]))
+		    !find_route(&finder, seen, ret, &ret->of_stack_edges[i]))
 			return false;
 	}
 	return true;

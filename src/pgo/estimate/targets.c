@@ -50,7 +50,7 @@ static bool add_weight(struct weigher *weigher, uint32_t call, uint32_t callee, 
 bool pd_flow_find_targets(const struct pd_flow_graph *graph, const struct pd_call_tree *tree,
 			  struct pd_targets *targets)
 {
-	const struct pd_outside *outside = &tree->sightings->outside;
+	const struct pd_outside *outside = &tree->stack_edges->outside;
 	PD_SCOPED(weigher) weigher = {
 		.graph = graph,
 		.outside = outside,

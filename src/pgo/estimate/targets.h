@@ -4,7 +4,7 @@
 
 struct pd_target {
 	uint64_t call;	   /* its number in the graph; the key by which targets are sorted */
-	uint32_t function; /* numbered as in the sightings, so it may be of another binary */
+	uint32_t function; /* numbered as in the stack edges, so it may be of another binary */
 	double share;	   /* of the call's count; the shares of a call add up to 1 or less */
 };
 

@@ -20,14 +20,14 @@ enum {
 struct program {
 	struct pd_flow_graph graph;
 	struct pd_samples samples;
-	struct pd_sightings sightings;
+	struct pd_stack_edges stack_edges;
 	struct pd_call_tree tree;
 };
 
 static void program_deinit(struct program *program)
 {
 	pd_flow_graph_deinit(&program->graph);
-	pd_sightings_deinit(&program->sightings);
+	pd_stack_edges_deinit(&program->stack_edges);
 	pd_call_tree_deinit(&program->tree);
 	pd_vec_free(&program->samples.hits);
 	pd_vec_free(&program->samples.contexts);
@@ -61,8 +61,8 @@ static void hit(struct program *program, uint64_t call, uint64_t address, uint64
 
 static void write_counts(struct program *program, bool with_contexts)
 {
-	assert_ok(pd_sightings_find(&program->graph, &program->samples, &program->sightings));
-	ck_assert(pd_call_tree_build(&program->graph, &program->samples, &program->sightings,
+	assert_ok(pd_stack_edges_find(&program->graph, &program->samples, &program->stack_edges));
+	ck_assert(pd_call_tree_build(&program->graph, &program->samples, &program->stack_edges,
 				     &program->tree));
 	ck_assert(pd_flow_write_counts(&program->graph, &program->tree, with_contexts,
 				       &program->samples));

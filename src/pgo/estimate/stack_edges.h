@@ -5,8 +5,8 @@
 #pragma once
 #include "pgo/estimate/outside.h"
 
-/** A function that comes right after one call on some stacks. */
-struct pd_sighting {
+/** An edge of the call graph as the stacks show it: a call, and the function in the next frame. */
+struct pd_stack_edge {
 	uint32_t call;	   /* in the graph; PD_NONE if the stack ends, or leaves the binary */
 	uint32_t function; /* those of the graph, and after them those of `outside` */
 	bool has_frame;	   /* if not, the stack lacks the call that entered the function */
@@ -14,22 +14,22 @@ struct pd_sighting {
 };
 
 /** Where one of samples->contexts has its innermost call. */
-struct pd_sighted_call {
-	uint32_t call;	   /* in the graph, or PD_NONE */
-	uint32_t sighting; /* of the function that makes the call */
-	double samples;	   /* including those of the deeper contexts */
+struct pd_stack_call {
+	uint32_t call;	     /* in the graph, or PD_NONE */
+	uint32_t stack_edge; /* of the function that makes the call */
+	double samples;	     /* including those of the deeper contexts */
 };
 
 /** Where one of samples->hits is. */
-struct pd_sighted_hit {
+struct pd_stack_hit {
 	uint32_t block;
-	uint32_t sighting; /* PD_NONE if it is not in the graph */
+	uint32_t stack_edge; /* PD_NONE if it is not in the graph */
 };
 
-struct pd_sightings {
-	PD_VEC(struct pd_sighting) list;
-	struct pd_sighted_call *contexts;
-	struct pd_sighted_hit *hits;
+struct pd_stack_edges {
+	PD_VEC(struct pd_stack_edge) list;
+	struct pd_stack_call *contexts;
+	struct pd_stack_hit *hits;
 	/* For each call of the graph, whether code that is not in the list came after it. */
 	bool *leads_elsewhere;
 	struct pd_outside outside;
@@ -42,7 +42,7 @@ struct pd_sightings {
  * Also sets `has_other_callers` on the graph's functions. The graph must be linked and `ret`
  * zeroed; it may be deinitialised even after a failure.
  */
-PD_MUST_USE struct pd_error *pd_sightings_find(struct pd_flow_graph *graph,
-					       const struct pd_samples *samples,
-					       struct pd_sightings *ret);
-void pd_sightings_deinit(struct pd_sightings *sightings);
+PD_MUST_USE struct pd_error *pd_stack_edges_find(struct pd_flow_graph *graph,
+						 const struct pd_samples *samples,
+						 struct pd_stack_edges *ret);
+void pd_stack_edges_deinit(struct pd_stack_edges *stack_edges);

@@ -1,4 +1,4 @@
-#include "pgo/estimate/sightings.h"
+#include "pgo/estimate/stack_edges.h"
 
 #include "base/numbering.h"
 #include "pgo/estimate/callees.h"
@@ -6,34 +6,34 @@
 /* A stack that was cut short also shows no caller, so a few samples without one prove nothing. */
 #define MIN_SHARE_WITHOUT_CALLER 0.05
 
-void pd_sightings_deinit(struct pd_sightings *sightings)
+void pd_stack_edges_deinit(struct pd_stack_edges *stack_edges)
 {
-	pd_vec_free(&sightings->list);
-	free(sightings->contexts);
-	free(sightings->hits);
-	free(sightings->leads_elsewhere);
-	pd_outside_deinit(&sightings->outside);
-	pd_u64map_deinit(&sightings->by_key);
+	pd_vec_free(&stack_edges->list);
+	free(stack_edges->contexts);
+	free(stack_edges->hits);
+	free(stack_edges->leads_elsewhere);
+	pd_outside_deinit(&stack_edges->outside);
+	pd_u64map_deinit(&stack_edges->by_key);
 }
 
-/* Returns the sighting's number, or PD_NONE when memory runs out. */
-static uint32_t add(struct pd_sightings *sightings, struct pd_sighting seen)
+/* Returns the stack edge's number, or PD_NONE when memory runs out. */
+static uint32_t add(struct pd_stack_edges *stack_edges, struct pd_stack_edge seen)
 {
 	const uint32_t number = pd_vec_find_or_add(
-		&sightings->list, &sightings->by_key,
+		&stack_edges->list, &stack_edges->by_key,
 		pd_pair(seen.call, 2 * seen.function + seen.has_frame),
-		(struct pd_sighting){ seen.call, seen.function, seen.has_frame, 0 });
+		(struct pd_stack_edge){ seen.call, seen.function, seen.has_frame, 0 });
 	if (number != PD_NONE)
-		sightings->list.items[number].samples += seen.samples;
+		stack_edges->list.items[number].samples += seen.samples;
 	return number;
 }
 
-static uint32_t add_own(struct pd_sightings *sightings, const struct pd_flow_graph *graph,
+static uint32_t add_own(struct pd_stack_edges *stack_edges, const struct pd_flow_graph *graph,
 			uint32_t context, const struct pd_flow_instruction *at, double samples)
 {
-	return add(sightings, (struct pd_sighting){ sightings->contexts[context].call,
-						    graph->blocks.items[at->block].function,
-						    at->has_frame, samples });
+	return add(stack_edges, (struct pd_stack_edge){ stack_edges->contexts[context].call,
+							graph->blocks.items[at->block].function,
+							at->has_frame, samples });
 }
 
 static uint32_t call_at(const struct pd_flow_graph *graph, uint64_t address)
@@ -45,9 +45,9 @@ static uint32_t call_at(const struct pd_flow_graph *graph, uint64_t address)
 }
 
 static bool add_contexts(const struct pd_flow_graph *graph, const struct pd_samples *samples,
-			 struct pd_sightings *sightings)
+			 struct pd_stack_edges *stack_edges)
 {
-	struct pd_sighted_call *contexts = sightings->contexts;
+	struct pd_stack_call *contexts = stack_edges->contexts;
 	pd_vec_each(hit, &samples->hits)
 		contexts[hit->context].samples += (double)hit->count;
 	for (size_t i = samples->contexts.count; i-- > 1;)
@@ -58,30 +58,30 @@ static bool add_contexts(const struct pd_flow_graph *graph, const struct pd_samp
 		contexts[i].call = call_at(graph, context->call);
 		if (contexts[i].call == PD_NONE)
 			continue;
-		contexts[i].sighting =
-			add_own(sightings, graph, context->parent,
+		contexts[i].stack_edge =
+			add_own(stack_edges, graph, context->parent,
 				pd_flow_instruction_at(graph, context->call), contexts[i].samples);
-		if (contexts[i].sighting == PD_NONE)
+		if (contexts[i].stack_edge == PD_NONE)
 			return false;
 	}
 	return true;
 }
 
 static bool add_hits(const struct pd_flow_graph *graph, const struct pd_samples *samples,
-		     struct pd_sightings *sightings)
+		     struct pd_stack_edges *stack_edges)
 {
 	const struct pd_flow_instruction *at = NULL;
 	for (size_t i = 0; i < samples->hits.count; i++) {
 		const struct pd_hit *hit = &samples->hits.items[i];
 		if (!i || hit->address != hit[-1].address)
 			at = pd_flow_instruction_at(graph, hit->address);
-		sightings->hits[i].sighting = PD_NONE;
+		stack_edges->hits[i].stack_edge = PD_NONE;
 		if (!at)
 			continue;
-		sightings->hits[i] =
-			(struct pd_sighted_hit){ at->block, add_own(sightings, graph, hit->context,
-								    at, (double)hit->count) };
-		if (sightings->hits[i].sighting == PD_NONE)
+		stack_edges->hits[i] =
+			(struct pd_stack_hit){ at->block, add_own(stack_edges, graph, hit->context,
+								  at, (double)hit->count) };
+		if (stack_edges->hits[i].stack_edge == PD_NONE)
 			return false;
 	}
 	return true;
@@ -92,9 +92,9 @@ static bool add_hits(const struct pd_flow_graph *graph, const struct pd_samples 
  * name, the loader has bound the name to that one.
  */
 static bool add_outside_frames(struct pd_flow_graph *graph, const struct pd_samples *samples,
-			       struct pd_sightings *sightings)
+			       struct pd_stack_edges *stack_edges)
 {
-	const struct pd_outside *outside = &sightings->outside;
+	const struct pd_outside *outside = &stack_edges->outside;
 	PD_FREE bool *is_interposed = pd_alloc_array(graph->functions.count, sizeof(bool));
 	for (size_t i = 0; is_interposed && i < samples->outside_frames.count; i++) {
 		const struct pd_outside_frame *frame = &samples->outside_frames.items[i];
@@ -102,12 +102,12 @@ static bool add_outside_frames(struct pd_flow_graph *graph, const struct pd_samp
 		const uint32_t call = call_at(graph, frame->call);
 		if (call == PD_NONE)
 			continue;
-		sightings->leads_elsewhere[call] |= place.function == PD_NONE;
+		stack_edges->leads_elsewhere[call] |= place.function == PD_NONE;
 		if (place.function == PD_NONE)
 			continue;
 		const uint32_t function = (uint32_t)graph->functions.count + place.function;
-		if (add(sightings, (struct pd_sighting){ call, function, place.has_frame,
-							 frame->samples }) == PD_NONE)
+		if (add(stack_edges, (struct pd_stack_edge){ call, function, place.has_frame,
+							     frame->samples }) == PD_NONE)
 			return false;
 		const uint32_t callee = graph->calls.items[call].callee;
 		if (callee != PD_NONE && !is_interposed[callee])
@@ -135,10 +135,11 @@ static bool may_call_itself(const struct pd_flow_graph *graph, uint32_t number)
  * shows itself where a function without a frame comes right after a direct call to it, which
  * otherwise takes recursion.
  */
-static bool skips_no_calls(const struct pd_flow_graph *graph, const struct pd_sightings *sightings)
+static bool skips_no_calls(const struct pd_flow_graph *graph,
+			   const struct pd_stack_edges *stack_edges)
 {
 	double after_own_call = 0, after_other_call = 0;
-	pd_vec_each(seen, &sightings->list) {
+	pd_vec_each(seen, &stack_edges->list) {
 		if (seen->has_frame || seen->call == PD_NONE ||
 		    seen->function >= graph->functions.count)
 			continue;
@@ -153,7 +154,7 @@ static bool skips_no_calls(const struct pd_flow_graph *graph, const struct pd_si
 
 /* Finds the functions that are also entered through pointers, or from other binaries. */
 static bool find_other_callers(struct pd_flow_graph *graph, const struct pd_samples *samples,
-			       const struct pd_sightings *sightings)
+			       const struct pd_stack_edges *stack_edges)
 {
 	PD_FREE double *framed = pd_alloc_array(graph->functions.count, sizeof(*framed));
 	PD_FREE bool *is_jumped_to = pd_alloc_array(graph->functions.count, sizeof(bool));
@@ -163,11 +164,11 @@ static bool find_other_callers(struct pd_flow_graph *graph, const struct pd_samp
 		if (call->edge != PD_NONE && call->callee != PD_NONE)
 			is_jumped_to[call->callee] = true;
 	}
-	pd_vec_each(seen, &sightings->list) {
+	pd_vec_each(seen, &stack_edges->list) {
 		if (seen->has_frame && seen->function < graph->functions.count)
 			framed[seen->function] += seen->samples;
 	}
-	pd_vec_each(seen, &sightings->list) {
+	pd_vec_each(seen, &stack_edges->list) {
 		if (!seen->has_frame || seen->function >= graph->functions.count)
 			continue;
 		graph->functions.items[seen->function].has_other_callers |=
@@ -181,8 +182,8 @@ static bool find_other_callers(struct pd_flow_graph *graph, const struct pd_samp
 	return true;
 }
 
-struct pd_error *pd_sightings_find(struct pd_flow_graph *graph, const struct pd_samples *samples,
-				   struct pd_sightings *ret)
+struct pd_error *pd_stack_edges_find(struct pd_flow_graph *graph, const struct pd_samples *samples,
+				     struct pd_stack_edges *ret)
 {
 	ret->contexts = pd_alloc_array(samples->contexts.count + 1, sizeof(*ret->contexts));
 	ret->hits = pd_alloc_array(samples->hits.count, sizeof(*ret->hits));
