@@ -1,5 +1,8 @@
 #include "api/visit.h"
 
+/* The names of a set this small, as of a single address, are fetched from memory side by side. */
+#define FEW_NODES 32
+
 _Static_assert(PD_BLOCK == 0 + PROBEDUMP_BLOCK && PD_INDIRECT_CALL == 0 + PROBEDUMP_INDIRECT_CALL &&
 		       PD_DIRECT_CALL == 0 + PROBEDUMP_DIRECT_CALL,
 	       "the public types equal the internal ones");
@@ -17,6 +20,7 @@ struct pd_lent_frame {
 	struct probedump_frame frame;
 	struct probedump_function function;
 	struct pd_visit *visit;
+	const struct pd_node *node;
 };
 
 void pd_visit_deinit(struct pd_visit *visit)
@@ -26,18 +30,26 @@ void pd_visit_deinit(struct pd_visit *visit)
 	pd_vec_free(&visit->positions);
 }
 
-/* Fills in the frames of visit->probe. False when memory runs out. */
-static bool make_frames(struct pd_visit *visit)
+/*
+ * Fills in the frames of visit->probe. The first `kept` are those of the probe before it in the
+ * same set, and most of its callers are the same. False when memory runs out.
+ */
+static bool make_frames(struct pd_visit *visit, uint32_t kept)
 {
 	const struct pd_node *nodes = visit->set->nodes.items, *own = &nodes[visit->probe->node];
 	const size_t known = visit->frames.count;
+	if (own->depth >= visit->frames.capacity)
+		kept = 0; /* the frames are about to move */
 	if (own->depth >= known && !pd_vec_reserve(&visit->frames, own->depth + 1 - known))
 		return false;
 	visit->frames.count = PD_MAX(known, own->depth + 1);
 	uint32_t index = visit->probe->index;
 	for (const struct pd_node *node = own;; node = &nodes[node->parent]) {
 		struct pd_lent_frame *lent = &visit->frames.items[node->depth];
-		/* Consecutive probes share most callers, so look a name up only if it changed. */
+		if (node->depth < kept && lent->node == node) {
+			lent->frame.index = index;
+			return true;
+		}
 		if (node->depth >= known || lent->function.guid != node->guid) {
 			const struct pd_descriptor *found =
 				pd_descriptor_of(&visit->tables.names, node->guid);
@@ -45,6 +57,7 @@ static bool make_frames(struct pd_visit *visit)
 				found ? &found->desc : &(struct pd_desc){ .guid = node->guid });
 		}
 		lent->visit = visit;
+		lent->node = node;
 		lent->frame = (struct probedump_frame){ &lent->function,
 							node->depth ? &lent[-1].frame : NULL, index,
 							lent };
@@ -58,12 +71,16 @@ struct pd_error *pd_visit_probes(struct pd_visit *visit, const struct pd_probe_s
 				 struct pd_slice rows, size_t query, enum pd_match match)
 {
 	visit->set = set;
+	uint32_t kept = 0;
+	for (size_t i = 0; set->nodes.count <= FEW_NODES && i < set->nodes.count; i++)
+		pd_u64map_prefetch(&visit->tables.names.by_guid, set->nodes.items[i].guid);
 	for (size_t i = rows.first; i < rows.end && !visit->is_stopped; i++) {
 		const struct pd_probe *probe = visit->probe = &set->probes.items[i];
 		const struct pd_node *node = &set->nodes.items[probe->node];
 		visit->positions.count = 0;
-		if (!make_frames(visit))
+		if (!make_frames(visit, kept))
 			return pd_no_memory();
+		kept = node->depth + 1;
 		const enum pd_reason reason =
 			probe->placement == PD_EXACT
 				? PD_NO_REASON
