@@ -136,9 +136,10 @@ probedump_error *probedump_each_probe(probedump_file *file, probedump_probe_visi
 				      void *context);
 
 enum {
-	PROBEDUMP_NEAREST =
-		1, /* on a miss, the probes of the address's block, or else of another */
-	PROBEDUMP_RETURN_ADDRESSES = 2 /* the answer is the call that returns to the address */
+	/* On a miss, the probes of the address's block, or else of another. */
+	PROBEDUMP_NEAREST = 1,
+	/* The answer is the call that returns to the address. */
+	PROBEDUMP_RETURN_ADDRESSES = 2
 };
 
 /* The lowest address is answered first. One call with many needs the least memory. */

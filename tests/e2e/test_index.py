@@ -230,7 +230,8 @@ def large(large_original, tmp_path):
 @pytest.fixture
 def table(tmp_path):
     """Where verdicts are kept with the environment of home()."""
-    if run("stat", "-f", "-c%T", tmp_path).lines[0] not in ["ext2/ext3", "xfs", "btrfs", "overlayfs"]:
+    system = run("stat", "-f", "-c%T", tmp_path).lines[0]
+    if system not in ["ext2/ext3", "xfs", "btrfs", "overlayfs"]:
         pytest.skip("no verdict is kept on this file system")
     return tmp_path / ".cache/probedump/checked-indexes"
 

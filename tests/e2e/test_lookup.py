@@ -362,11 +362,12 @@ def test_many_methods_of_one_name(tmp_path):
 
 
 def test_text_is_readable_by_default(tmp_path):
-    names = ["_ZN2db5TableIiE3getEc", "_ZN2db4Page4findEv", "_ZL5scalei.__uniq.12", "leaf.__uniq.12"]
+    names = ["_ZN2db5TableIiE3getEc", "_ZN2db4Page4findEv", "_ZL5scalei.__uniq.1", "leaf.__uniq.1"]
     body = record(names[3], [probe(1, 4), probe(2)])
     for site, name in enumerate(reversed(names[:3])):
         body = record(name, [], [(site + 5, body)])
-    path = craft.elf(tmp_path / "a.out", [(names[0], TEXT, 16)], body, b"".join(map(descriptor, names)))
+    path = craft.elf(tmp_path / "a.out", [(names[0], TEXT, 16)], body,
+                     b"".join(map(descriptor, names)))
     result = probedump(f"--probes-for-address={TEXT + 6:x}", path, status=1)
     assert [" ".join(line.split()) for line in result.lines[1:]] == [
         "db::Table::get:", "0x401004 +0x4 Block 1 leaf [not exact: same block]",

@@ -93,7 +93,8 @@ def test_same_block_never_crosses_a_jump_or_its_target(case, llvm_probes):
     for address, probes in ask(program, asked, "--nearest").items():
         answer, match = int(probes[0]["address"], 16), probes[0]["match"]
         assert answer in probed and (match == "exact") == (address in probed)
-        assert match == "other-block" or bisect.bisect(starts, address) == bisect.bisect(starts, answer)
+        if match == "same-block":
+            assert bisect.bisect(starts, address) == bisect.bisect(starts, answer)
         matches.append(match)
     assert matches.count("same-block") > 2 * matches.count("other-block") > 0
 
