@@ -110,9 +110,11 @@ bool pd_is_stub_name(struct pd_bytes name)
 	return is_indirect_thunk(name) || is_veneer(name);
 }
 
+/* For AMD's processors, Linux's thunks go on to a return that is hidden in other code. */
 bool pd_is_return_thunk(struct pd_bytes name)
 {
-	return ends_with(name, "_return_thunk");
+	return ends_with(name, "_return_thunk") || pd_bytes_is(name, "srso_alias_safe_ret") ||
+	       pd_bytes_is(name, "srso_untrain_ret");
 }
 
 static bool is_runtime_version(const char *version)
@@ -178,10 +180,21 @@ static uint64_t slot_of_plt_stub(const struct pd_linkage *linkage, uint64_t addr
 	return 0;
 }
 
+static struct pd_callee imported_callee(const struct pd_linkage *linkage,
+					struct pd_instruction call)
+{
+	const struct pd_reference *reference = pd_reference_in(linkage, call.address, call.size);
+	const struct pd_bytes name = pd_bytes_of(reference ? reference->name : "");
+	return is_indirect_thunk(name) ? (struct pd_callee){ .route = PD_ROUTE_THUNK }
+				       : (struct pd_callee){ .route = PD_ROUTE_PLT, .name = name };
+}
+
 struct pd_callee pd_callee_of(const struct pd_linkage *linkage, struct pd_instruction call)
 {
 	if (!pd_has_target(call.kind))
 		return callee_in_slot(linkage, pointer_of_branch(linkage, call), PD_ROUTE_GOT);
+	if (call.target == PD_UNLINKED)
+		return imported_callee(linkage, call);
 	uint64_t address = call.target;
 	for (int veneers = 0; veneers <= PD_MAX_VENEERS; veneers++) {
 		if (pd_is_plt_section(pd_elf_section_at(linkage->elf, address)))
@@ -255,7 +268,8 @@ static bool may_have_tail_callee(const struct pd_linkage *linkage, struct pd_cod
 void pd_mark_tail_callees(const struct pd_linkage *linkage, struct pd_code code,
 			  struct pd_u64map *functions)
 {
-	if (!may_have_tail_callee(linkage, code, functions))
+	/* The bytes of an object's jumps do not show where they lead. */
+	if (!linkage->elf->is_object && !may_have_tail_callee(linkage, code, functions))
 		return;
 	pd_code_each(instruction, code) {
 		uint32_t *is_jumped_to = tail_callee(linkage, code, instruction, functions);

@@ -21,11 +21,14 @@ PD_MUST_USE struct pd_error *pd_linkage_load(struct pd_elf *elf, const struct pd
 					     struct pd_linkage *ret);
 void pd_linkage_deinit(struct pd_linkage *linkage);
 
+/** The target of a kernel module's branch to a symbol that the module does not define. */
+#define PD_UNLINKED (UINT64_MAX - 1)
+
 /** The last step on the way from a call to its callee. */
 enum pd_call_route {
 	PD_ROUTE_DIRECT,
 	PD_ROUTE_VENEER,   /* a linker's stub that extends a branch's range */
-	PD_ROUTE_PLT,	   /* a stub that jumps through a GOT slot */
+	PD_ROUTE_PLT,	   /* a stub that jumps through a GOT slot, or a module's import */
 	PD_ROUTE_GOT,	   /* the call itself goes through a GOT slot, as with -fno-plt */
 	PD_ROUTE_IFUNC,	   /* to the function that a resolver of this file chooses at load time */
 	PD_ROUTE_THUNK,	   /* a retpoline thunk or the like, which stands for an indirect call */

@@ -18,6 +18,7 @@
 
 enum operation {
 	STORE,
+	STORE_DISTANCE, /* from the field itself */
 	ADD,
 	SUBTRACT,
 	SKIP
@@ -35,22 +36,43 @@ struct kind {
  * offsets of thread-local variables are skipped, since nothing here reads them.
  */
 static const struct kind kinds[] = {
-	{ EM_X86_64, R_X86_64_64, 8, STORE },	   { EM_X86_64, R_X86_64_32, 4, STORE },
-	{ EM_X86_64, R_X86_64_32S, 4, STORE },	   { EM_X86_64, R_X86_64_DTPOFF32, 0, SKIP },
-	{ EM_X86_64, R_X86_64_DTPOFF64, 0, SKIP }, { EM_386, R_386_32, 4, STORE },
-	{ EM_386, R_386_TLS_LDO_32, 0, SKIP },	   { EM_AARCH64, R_AARCH64_ABS64, 8, STORE },
-	{ EM_AARCH64, R_AARCH64_ABS32, 4, STORE }, { EM_AARCH64, R_AARCH64_TLS_DTPREL, 0, SKIP },
-	{ EM_ARM, R_ARM_ABS32, 4, STORE },	   { EM_ARM, R_ARM_TLS_LDO32, 0, SKIP },
-	{ EM_PPC, R_PPC_ADDR32, 4, STORE },	   { EM_PPC, R_PPC_DTPREL32, 0, SKIP },
-	{ EM_PPC64, R_PPC64_ADDR64, 8, STORE },	   { EM_PPC64, R_PPC64_ADDR32, 4, STORE },
-	{ EM_PPC64, R_PPC64_DTPREL64, 0, SKIP },   { EM_S390, R_390_64, 8, STORE },
-	{ EM_S390, R_390_32, 4, STORE },	   { EM_S390, R_390_TLS_LDO64, 0, SKIP },
-	{ EM_MIPS, R_MIPS_32, 4, STORE },	   { EM_MIPS, R_MIPS_64, 8, STORE },
-	{ EM_MIPS, R_MIPS_TLS_DTPREL32, 0, SKIP }, { EM_RISCV, R_RISCV_64, 8, STORE },
-	{ EM_RISCV, R_RISCV_32, 4, STORE },	   { EM_RISCV, R_RISCV_ADD16, 2, ADD },
-	{ EM_RISCV, R_RISCV_ADD32, 4, ADD },	   { EM_RISCV, R_RISCV_ADD64, 8, ADD },
-	{ EM_RISCV, R_RISCV_SUB16, 2, SUBTRACT },  { EM_RISCV, R_RISCV_SUB32, 4, SUBTRACT },
+	{ EM_X86_64, R_X86_64_64, 8, STORE },
+	{ EM_X86_64, R_X86_64_32, 4, STORE },
+	{ EM_X86_64, R_X86_64_32S, 4, STORE },
+	{ EM_X86_64, R_X86_64_DTPOFF32, 0, SKIP },
+	{ EM_X86_64, R_X86_64_DTPOFF64, 0, SKIP },
+	{ EM_386, R_386_32, 4, STORE },
+	{ EM_386, R_386_TLS_LDO_32, 0, SKIP },
+	{ EM_AARCH64, R_AARCH64_ABS64, 8, STORE },
+	{ EM_AARCH64, R_AARCH64_ABS32, 4, STORE },
+	{ EM_AARCH64, R_AARCH64_TLS_DTPREL, 0, SKIP },
+	{ EM_ARM, R_ARM_ABS32, 4, STORE },
+	{ EM_ARM, R_ARM_TLS_LDO32, 0, SKIP },
+	{ EM_PPC, R_PPC_ADDR32, 4, STORE },
+	{ EM_PPC, R_PPC_DTPREL32, 0, SKIP },
+	{ EM_PPC64, R_PPC64_ADDR64, 8, STORE },
+	{ EM_PPC64, R_PPC64_ADDR32, 4, STORE },
+	{ EM_PPC64, R_PPC64_DTPREL64, 0, SKIP },
+	{ EM_S390, R_390_64, 8, STORE },
+	{ EM_S390, R_390_32, 4, STORE },
+	{ EM_S390, R_390_TLS_LDO64, 0, SKIP },
+	{ EM_MIPS, R_MIPS_32, 4, STORE },
+	{ EM_MIPS, R_MIPS_64, 8, STORE },
+	{ EM_MIPS, R_MIPS_TLS_DTPREL32, 0, SKIP },
+	{ EM_RISCV, R_RISCV_64, 8, STORE },
+	{ EM_RISCV, R_RISCV_32, 4, STORE },
+	{ EM_RISCV, R_RISCV_ADD16, 2, ADD },
+	{ EM_RISCV, R_RISCV_ADD32, 4, ADD },
+	{ EM_RISCV, R_RISCV_ADD64, 8, ADD },
+	{ EM_RISCV, R_RISCV_SUB16, 2, SUBTRACT },
+	{ EM_RISCV, R_RISCV_SUB32, 4, SUBTRACT },
 	{ EM_RISCV, R_RISCV_SUB64, 8, SUBTRACT },
+	/* These are for the tables in which a kernel module lists the places to patch. */
+	{ EM_X86_64, R_X86_64_PC32, 4, STORE_DISTANCE },
+	{ EM_X86_64, R_X86_64_PC64, 8, STORE_DISTANCE },
+	{ EM_386, R_386_PC32, 4, STORE_DISTANCE },
+	{ EM_AARCH64, R_AARCH64_PREL32, 4, STORE_DISTANCE },
+	{ EM_AARCH64, R_AARCH64_PREL64, 8, STORE_DISTANCE },
 };
 
 /* NULL for an unknown type. Type 0 means "no relocation" on every machine. */
@@ -112,9 +134,11 @@ struct pd_error *pd_elf_relocate(struct pd_elf *elf, const struct pd_elf_section
 			return pd_section_error(
 				target, entry.r_offset,
 				"a relocation lies outside the section or names no symbol");
-		const uint64_t value = symbol.address + (uint64_t)entry.r_addend;
+		uint64_t value = symbol.address + (uint64_t)entry.r_addend;
+		if (kind->operation == STORE_DISTANCE)
+			value -= elf->sections.items[relocations->info].address + entry.r_offset;
 		patch(bytes + entry.r_offset, kind->size, elf->big_endian,
-		      !entries.has_addends || kind->operation != STORE,
+		      !entries.has_addends || kind->operation == ADD || kind->operation == SUBTRACT,
 		      kind->operation == SUBTRACT ? -value : value);
 	}
 	return pd_reloc_entries_error(&entries);

@@ -17,6 +17,9 @@ bool pd_arch_init(struct pd_arch *arch, uint16_t machine)
 struct pd_instruction pd_arch_decode(const struct pd_arch *arch, struct pd_bytes code,
 				     uint64_t address)
 {
-	return pd_arch_is_x86(arch) ? pd_x86_decode(&arch->x86, code, address)
-				    : pd_aarch64_decode(code, address);
+	struct pd_instruction instruction = pd_arch_is_x86(arch)
+						    ? pd_x86_decode(&arch->x86, code, address)
+						    : pd_aarch64_decode(code, address);
+	pd_arch_revise(arch, &instruction, code.size);
+	return instruction;
 }

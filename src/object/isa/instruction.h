@@ -35,9 +35,10 @@ struct pd_instruction {
 	uint64_t address;
 	uint64_t target; /* 0 unless pd_has_target; in an object file, before relocation */
 	enum pd_instruction_kind kind;
-	uint8_t size; /* 0 only when there were no bytes, so a sweep always moves on */
-	bool is_nop;  /* x86 only */
-	bool halts;   /* x86 only: ud2, int3 or hlt */
+	uint8_t size;	 /* 0 only when there were no bytes, so a sweep always moves on */
+	bool is_nop;	 /* x86 only */
+	bool halts;	 /* x86 only: ud2, int3 or hlt */
+	bool is_patched; /* the kernel rewrites it, so other instructions may run in its place */
 
 	/* These need the operands, which only pd_sweep_next decodes. Otherwise they are 0. */
 	bool pops; /* it restores a register from the stack, as an epilogue does */

@@ -20,12 +20,14 @@ struct reader {
 	const struct pd_samples *samples;
 	struct pd_outside *outside;
 	struct pd_linkage linkage;
+	struct pd_patches patches;
 	struct pd_u64map slots;
 };
 
 static void reader_deinit(struct reader *reader)
 {
 	pd_linkage_deinit(&reader->linkage);
+	pd_patches_deinit(&reader->patches);
 	pd_u64map_deinit(&reader->slots);
 }
 
@@ -120,6 +122,7 @@ static struct pd_error *add_binary(const struct pd_samples *samples, const struc
 	const struct pd_symbols *symbols;
 	PD_TRY(pd_binary_symbols(first->place.binary, &symbols));
 	PD_TRY(pd_linkage_load(elf, symbols, &reader.linkage));
+	PD_TRY(pd_patches_attach(&reader.patches, elf, &reader.linkage));
 	PD_TRY(pd_vtable_slots(elf, &reader.linkage.references, symbols->elf, &reader.slots));
 	const size_t first_function = outside->functions.count;
 	for (const struct frame *next = first; first < end; first = next) {

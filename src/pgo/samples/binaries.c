@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "object/elf/module.h"
 #include "object/elf/segments.h"
 #include "pgo/samples/search.h"
 
@@ -35,13 +36,16 @@ static struct pd_error *describe(struct pd_binaries *binaries, struct pd_binary 
 	const struct pd_sampled_binary entry = {
 		.path = copy_of(binaries, pd_bytes_of(elf->path)),
 		.real_path = copy_of(binaries, pd_bytes_of(real_path ? real_path : elf->path)),
+		.module_name = copy_of(binaries, pd_elf_is_module(elf) ? pd_module_name(elf)
+								       : pd_bytes_of("")),
 		.build_id = pd_build_id_of(elf->build_id),
 		.is_kernel = pd_elf_is_kernel(elf),
 		.has_probes = pd_binary_holder(binary, PD_PROBE_SECTION),
 		.has_dwarf = pd_binary_holder(binary, ".debug_info"),
 		.is_stripped = !pd_elf_find(elf, ".symtab", NULL),
 	};
-	return entry.path && entry.real_path && pd_vec_push(&binaries->list, entry)
+	return entry.path && entry.real_path && entry.module_name &&
+			       pd_vec_push(&binaries->list, entry)
 		       ? NULL
 		       : pd_no_memory();
 }
@@ -69,6 +73,7 @@ static struct pd_error *start_counting(struct pd_binaries *binaries, uint32_t nu
 	PD_TRY(pd_instructions_init(entry->binary, &samples->code));
 	if (entry->has_probes)
 		PD_TRY(pd_require_live_records_placed(entry->binary));
+	binaries->counts_kernel |= pd_has_patches(&samples->code.patches);
 	entry->samples = PD_TAKE(samples);
 	return NULL;
 }
@@ -181,6 +186,12 @@ static size_t likeness(const struct pd_binaries *binaries, const struct pd_recor
 	const char *name = binaries->options->mapped_as;
 	if (file->is_kernel)
 		return entry->is_kernel;
+	if (file->is_module != (entry->module_name[0] != 0))
+		return 0;
+	if (file->is_module)
+		return pd_is_same_module_name(pd_module_name_in(path),
+					      name ? pd_bytes_of(name)
+						   : pd_bytes_of(entry->module_name));
 	if (name && name[0] == '/')
 		return pd_bytes_starts(path, name) &&
 		       (!file->path[strlen(name)] ||
@@ -355,8 +366,10 @@ struct pd_error *pd_binaries_locate(struct pd_binaries *binaries, struct pd_file
 		return NULL;
 	PD_TRY(pd_binaries_find(binaries, place.file));
 	const struct pd_recorded_file *file = &binaries->files.items[place.file];
-	/* A file that is counted has passed the checks. The kernel has offsets only if it is. */
-	const bool is_in_doubt = file->is_kernel || file->evidence < PD_FILE_LISTED_ID ||
+	/* A file that is counted has passed the checks. The kernel and its modules have offsets
+	 * only if they are. */
+	const bool is_in_doubt = file->is_kernel || file->is_module ||
+				 file->evidence < PD_FILE_LISTED_ID ||
 				 (file->evidence == PD_FILE_LISTED_ID &&
 				  binaries->files.items[file->bare].has_several_inodes);
 	if (file->binary == PD_NONE || (file->counted == PD_NONE && is_in_doubt))
@@ -366,7 +379,9 @@ struct pd_error *pd_binaries_locate(struct pd_binaries *binaries, struct pd_file
 	const struct pd_elf *elf = pd_binary_elf(entry->binary);
 	const uint64_t shift =
 		file->counted == PD_NONE ? pd_offset_shift(elf, file->mapping) : file->shift;
-	const uint64_t address = address_at(elf, place.offset + shift);
+	const uint64_t address = file->is_module
+					 ? pd_address_of_offset(&entry->samples->code, place.offset)
+					 : address_at(elf, place.offset + shift);
 	const struct pd_symbols *symbols;
 	PD_TRY(pd_binary_symbols(entry->binary, &symbols));
 	if (address)

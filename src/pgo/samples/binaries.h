@@ -30,6 +30,7 @@ enum pd_file_evidence {
 struct pd_recorded_file {
 	const char *path;
 	bool is_kernel, is_anonymous; /* by its path */
+	bool is_module;		      /* of the kernel, by its path and its mapping */
 	struct pd_inode inode;
 	struct pd_build_id build_id;
 	bool has_mapped_id; /* the ID is its own, and not only that of its path */
@@ -58,6 +59,7 @@ struct pd_recorded_file {
 
 struct pd_sampled_binary {
 	const char *path, *real_path;
+	const char *module_name; /* empty unless it is a module of the kernel */
 	struct pd_build_id build_id;
 	bool is_given, is_named; /* by the user, and not just by its directory */
 	bool is_kernel, has_probes, has_dwarf;
@@ -79,6 +81,7 @@ struct pd_binaries {
 	PD_VEC(struct pd_recorded_file) files;
 	PD_VEC(struct pd_sampled_binary) list; /* the given ones come first */
 	size_t given;
+	bool counts_kernel;		  /* samples are being counted on a kernel or a module */
 	struct pd_sample_summary summary; /* of all; a sample in several binaries is one sample */
 	struct pd_recorded_file
 		unmapped;	 /* has the samples at addresses where nothing was mapped */

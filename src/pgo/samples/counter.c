@@ -12,6 +12,7 @@ void pd_counter_deinit(struct pd_counter *counter)
 	pd_locator_deinit(&counter->locator);
 	pd_vec_free(&counter->events);
 	pd_vec_free(&counter->touched);
+	pd_kernel_sample_deinit(&counter->unpatched);
 	pd_vec_free(&counter->sample.branches);
 	pd_vec_free(&counter->sample.stack);
 	pd_vec_free(&counter->sample.places);
@@ -473,6 +474,11 @@ static struct pd_error *count_sample(struct pd_counter *counter, const struct pd
 {
 	struct pd_sample *sample = &counter->sample;
 	pd_locator_enter(&counter->locator, raw);
+	if (pd_unlikely(counter->binaries->counts_kernel)) {
+		if (!pd_unpatch_sample(&counter->locator, raw, &counter->unpatched))
+			return pd_no_memory();
+		raw = &counter->unpatched.raw;
+	}
 	sample->repeat = raw->repeat;
 	sample->weight = weight_of(counter->totals, raw);
 	struct pd_file_place place;

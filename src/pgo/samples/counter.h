@@ -7,7 +7,7 @@
  */
 #pragma once
 #include "pgo/samples/events.h"
-#include "pgo/samples/locator.h"
+#include "pgo/samples/kernel.h"
 #include "pgo/samples/unwind.h"
 
 /** What one recording has for one binary. */
@@ -65,6 +65,7 @@ struct pd_counter {
 
 	/* private: the current sample, and the binaries in which it has an address */
 	struct pd_sample sample;
+	struct pd_kernel_sample unpatched;
 	PD_VEC(struct pd_tally *) touched;
 	bool out_of_memory;
 };

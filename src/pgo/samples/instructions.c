@@ -1,8 +1,10 @@
 #include "pgo/samples/instructions.h"
 
 #include "base/numbering.h"
+#include "object/elf/module.h"
 
-#define LONGEST_INSTRUCTION ZYDIS_MAX_INSTRUCTION_LENGTH
+/* That is a place which the kernel patches. */
+#define LONGEST_INSTRUCTION UINT8_MAX
 
 /*
  * llvm-profgen skips the section .plt by name. It takes the PLT's other sections, such as .plt.sec,
@@ -29,10 +31,11 @@ static struct pd_error *find_named_stubs(struct pd_instructions *code)
 struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instructions *ret)
 {
 	const struct pd_elf *elf = ret->elf = pd_binary_elf(binary);
-	if (elf->is_object || !pd_arch_init(&ret->arch, elf->header.e_machine))
+	if ((elf->is_object && !pd_elf_is_module(elf)) ||
+	    !pd_arch_init(&ret->arch, elf->header.e_machine))
 		return pd_error_create(
 			PD_ERROR_REFUSED,
-			"%s: samples are counted only on linked x86 and AArch64 files; name the program or library that ran",
+			"%s: samples are counted only on linked x86 and AArch64 files; name the program, library or kernel module that ran",
 			elf->path);
 	PD_TRY(pd_binary_symbols(binary, &ret->symbols));
 	if (ret->symbols->is_stripped)
@@ -42,6 +45,8 @@ struct pd_error *pd_instructions_init(struct pd_binary *binary, struct pd_instru
 			elf->path);
 	PD_TRY(pd_code_map_build(elf, ret->symbols, NULL, &ret->map));
 	PD_TRY(pd_linkage_load(pd_binary_elf(binary), ret->symbols, &ret->linkage));
+	PD_TRY(pd_patches_attach(&ret->patches, pd_binary_elf(binary), &ret->linkage));
+	ret->arch = ret->linkage.arch;
 	PD_TRY(find_named_stubs(ret));
 	uint64_t end = 0;
 	pd_vec_each(region, &ret->map.regions) {
@@ -66,6 +71,7 @@ void pd_instructions_deinit(struct pd_instructions *code)
 {
 	pd_code_map_deinit(&code->map);
 	pd_linkage_deinit(&code->linkage);
+	pd_patches_deinit(&code->patches);
 	pd_vec_free(&code->sections);
 	pd_u64map_deinit(&code->named_stubs);
 	free(code->marks);
@@ -90,6 +96,29 @@ uint32_t pd_offset_of_address(const struct pd_instructions *code, uint64_t addre
 }
 
 /*
+ * The kernel rewrites its thunks and the padding before its functions as a whole, and some thunks
+ * jump into the middle of an instruction. False for any other region.
+ */
+static bool mark_rewritten_region(const struct pd_code_region *region, uint8_t *marks)
+{
+	const struct pd_bytes name = region->symbol ? region->symbol->name : (struct pd_bytes){ 0 };
+	const size_t size = region->end - region->start;
+	if ((pd_bytes_starts(name, "__pfx_") || pd_bytes_starts(name, "__cfi_")) &&
+	    size <= LONGEST_INSTRUCTION)
+		memset(marks, PD_MARK_PADDING, size);
+	else if (pd_is_return_thunk(name))
+		memset(marks,
+		       PD_MARK_START | PD_MARK_PASSES_ON | PD_MARK_FRAMELESS |
+			       PD_INSN_INDIRECT_JUMP,
+		       size);
+	else if (pd_is_stub_name(name))
+		memset(marks, PD_MARK_START | PD_MARK_PASSES_ON | PD_INSN_INDIRECT_JUMP, size);
+	else
+		return false;
+	return true;
+}
+
+/*
  * Marks each byte of the region. As in llvm-profgen, the prologue is a function's first two
  * instructions, and an epilogue is a return and the instruction before it.
  */
@@ -98,6 +127,8 @@ static void decode_region(struct pd_instructions *code, const struct pd_code_reg
 	const struct pd_code bytes = { &code->arch, pd_region_code(&code->map, region),
 				       region->start };
 	uint8_t *marks = code->marks + pd_offset_of_address(code, region->start), *previous = marks;
+	if (pd_has_patches(&code->patches) && mark_rewritten_region(region, marks))
+		return;
 	const bool is_plt = pd_is_plt(region) &&
 			    pd_u64map_get(&code->named_stubs, region->section->address) == PD_NONE;
 	memset(marks, is_plt ? PD_MARK_STUB : PD_MARK_INSIDE, bytes.bytes.size);
@@ -110,7 +141,8 @@ static void decode_region(struct pd_instructions *code, const struct pd_code_reg
 	pd_code_each(instruction, bytes) {
 		uint8_t *mark = marks + (instruction.address - region->start);
 		*mark = (uint8_t)(PD_MARK_START | instruction.kind |
-				  (passes_on ? PD_MARK_PASSES_ON : 0));
+				  (passes_on ? PD_MARK_PASSES_ON : 0) |
+				  (instruction.is_patched ? PD_MARK_PATCHED : 0));
 		if (instruction.kind == PD_INSN_RETURN)
 			*previous |= PD_MARK_FRAMELESS;
 		if (instruction.kind == PD_INSN_RETURN || (is_function && previous == marks))
@@ -146,6 +178,9 @@ bool pd_runs_through(struct pd_instructions *code, uint32_t first, uint32_t last
 					     1u << PD_INSN_JUMP | 1u << PD_INSN_RETURN;
 	for (uint32_t offset = first; offset < last; offset++) {
 		const uint8_t mark = pd_mark_at(code, offset);
+		/* A call or a jump may have become a no-op. */
+		if ((mark & PD_MARK_PATCHED) && (mark & PD_MARK_KIND) != PD_INSN_RETURN)
+			continue;
 		if (mark & PD_MARK_START ? always_taken >> (mark & PD_MARK_KIND) & 1
 					 : mark != PD_MARK_INSIDE)
 			return false;

@@ -7,18 +7,20 @@
 #pragma once
 #include "binary/binary.h"
 #include "binary/code_map.h"
-#include "object/code/calls.h"
+#include "object/code/patches.h"
 
 /** The offset that stands for all code that is not this file's own. */
 #define PD_EXTERNAL 0u
 
-/* A mark is one of the first four, or PD_MARK_START with a kind and perhaps flags. */
+/* A mark is one of the first five, or PD_MARK_START with a kind and perhaps flags. */
 enum {
 	PD_MARK_UNKNOWN, /* not yet decoded */
 	PD_MARK_NOT_CODE,
 	PD_MARK_STUB,		  /* the PLT counts as part of the library that it leads to */
 	PD_MARK_INSIDE,		  /* a byte of an instruction other than its first */
+	PD_MARK_PADDING,	  /* before a function of the kernel, which may put code there */
 	PD_MARK_KIND = 0x07,	  /* the bits that hold an enum pd_instruction_kind */
+	PD_MARK_PATCHED = 0x10,	  /* the kernel rewrites it */
 	PD_MARK_PASSES_ON = 0x20, /* in a thunk, a veneer, or a PLT that counts as own code */
 	PD_MARK_FRAMELESS = 0x40, /* in a prologue or epilogue, where a call stack is unreliable */
 	PD_MARK_START = 0x80,	  /* the first byte of an instruction */
@@ -32,6 +34,7 @@ struct pd_instructions {
 	struct pd_code_map map;
 	struct pd_linkage linkage;
 	bool has_met_stub; /* some mark has PD_MARK_PASSES_ON */
+	struct pd_patches patches;
 
 	/* private */
 	uint8_t *marks;
@@ -40,7 +43,7 @@ struct pd_instructions {
 	struct pd_u64map named_stubs;	  /* the addresses of PLT sections that count as own code */
 };
 
-/** `ret` starts zeroed, and may be deinitialised even after a failure. */
+/** `ret` starts zeroed, must not move, and may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_instructions_init(struct pd_binary *binary,
 						  struct pd_instructions *ret);
 void pd_instructions_deinit(struct pd_instructions *code);

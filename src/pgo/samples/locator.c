@@ -1,6 +1,7 @@
 #include "pgo/samples/locator.h"
 
 #include "base/numbering.h"
+#include "object/elf/module.h"
 #include "object/elf/segments.h"
 
 /* No file has code at so large an offset, and no kernel lies lower. */
@@ -122,6 +123,26 @@ static struct pd_error *map_kernel(struct pd_locator *locator,
 		       : NULL;
 }
 
+/* perf gives only the address of a module, from which its sections follow one another. */
+static struct pd_error *map_module(struct pd_locator *locator, uint64_t address, uint32_t file)
+{
+	PD_FREE_VEC struct pd_module_layout layout = { 0 };
+	PD_TRY(pd_module_layout(elf_of(locator, file), &layout));
+	locator->has_unplaced_kernel |= !address;
+	pd_vec_each(loaded, &layout) {
+		const uint64_t start = address + loaded->distance;
+		const struct pd_mapped_range range = { .start = start,
+						       .end = start + loaded->section->size,
+						       .bias = start - loaded->section->offset,
+						       .file = file,
+						       .pid = PD_NO_PID };
+		if (address && range.start < range.end &&
+		    !pd_mappings_map(&locator->mappings, range))
+			return pd_no_memory();
+	}
+	return NULL;
+}
+
 /* Whether memory that covers `range` lies where the mapping `old` has, or would have, code. */
 static bool can_replace_code(const struct pd_locator *locator, const struct pd_mapped_range *old,
 			     const struct pd_mapped_range *range)
@@ -222,7 +243,11 @@ struct pd_error *pd_locator_change(struct pd_locator *locator,
 					 .pid = change->pid };
 	if (!note_mapping(locator, change, range.file))
 		return pd_no_memory();
-	const struct pd_recorded_file *file = file_at(locator, range.file);
+	struct pd_recorded_file *file = file_at(locator, range.file);
+	file->is_module |= !file->is_kernel && change->pid == PD_NO_PID &&
+			   pd_module_name_in(pd_bytes_of(file->path)).size;
+	if (file->is_module && counted_on(locator, range.file) != PD_NONE)
+		return map_module(locator, change->start, range.file);
 	if (file->is_kernel) {
 		if (counted_on(locator, range.file) != PD_NONE)
 			return map_kernel(locator, change, range.file);

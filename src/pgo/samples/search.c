@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "object/elf/debuginfod.h"
+#include "object/elf/module.h"
 
 struct pd_error *pd_open_if_binary(const char *path, const struct pd_binary_options *options,
 				   struct pd_binary **ret)
@@ -84,8 +85,14 @@ static struct pd_error *try_build_id(struct search *search, struct pd_bytes root
 static struct pd_error *try_directory(struct search *search, struct pd_bytes root, const char *path)
 {
 	PD_TRY(try_build_id(search, root, ""));
-	if (path[0] != '/')
+	if (pd_bytes_starts(pd_bytes_of(path), PD_KERNEL_PATH))
 		return try_path(search, "%.*s/vmlinux", (int)root.size, root.data);
+	if (path[0] != '/') {
+		const struct pd_bytes module = pd_module_name_in(pd_bytes_of(path));
+		return module.size ? try_path(search, "%.*s/%.*s.ko", (int)root.size, root.data,
+					      PD_BYTES_ARG(module))
+				   : NULL;
+	}
 	PD_TRY(try_path(search, "%.*s%s", (int)root.size, root.data, path));
 	return try_path(search, "%.*s%s", (int)root.size, root.data, strrchr(path, '/'));
 }

@@ -41,12 +41,12 @@ void pd_sums_deinit(struct pd_sums *sums)
 
 /*
  * Whether the instruction at `from` is a branch and, if it is a direct one, leads to `to`, perhaps
- * by way of stubs. Linux replaces the call of a thunk by a call of the callee itself.
+ * by way of stubs. One that the kernel has patched can lead anywhere.
  */
 static bool can_branch(const struct pd_instructions *code, uint32_t from, uint32_t to)
 {
 	if (from == PD_EXTERNAL || to == PD_EXTERNAL || to >= code->size ||
-	    (code->marks[from] & PD_MARK_PASSES_ON))
+	    (code->marks[from] & (PD_MARK_PASSES_ON | PD_MARK_PATCHED)))
 		return true;
 	const struct pd_instruction instruction =
 		pd_instruction_at(&code->arch, code->elf, pd_address_of_offset(code, from));
