@@ -26,7 +26,7 @@ COMPILE = $(CC) $(LANGUAGE) -pthread -fPIC -fvisibility=hidden -MMD -MP $(SANITI
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 SONAME := libprobedump.so.1
 # Those that users of the static library need as well.
-LIBRARY_NEEDS := -ldw -lelf -lzstd -lz -lnettle -lZydis
+LIBRARY_NEEDS := -ldw -lelf -lzstd -lz -llzma -lnettle -lZydis
 LIBRARIES := $(LIBRARY_NEEDS) -lyaml -liberty
 
 c_files_in = $(shell find $(1) -name "*.c")

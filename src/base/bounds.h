@@ -19,6 +19,8 @@
 #define PD_FREE_INFLATED_BYTES (64ull << 20)
 #define PD_MAX_INFLATION 256
 #define PD_MAX_INFLATED_BYTES (16ull << 30)
+/* What the decoder of a kernel module in xz may use. xz -9 needs 65 MiB. */
+#define PD_MAX_XZ_MEMORY (256ull << 20)
 
 /*
  * Symbols can share their names, so the string table does not bound the work on them. Together the

@@ -7,6 +7,24 @@
 #include "report/listing/annotation.h"
 #include "report/listing/disassembly.h"
 
+/* Without probes, the counts of --samples go with the source lines. */
+static struct pd_error *disassemble_by_lines(struct cli *cli, struct cli_input *input)
+{
+	struct pd_probes no_probes = { .elf = pd_binary_elf(input->binary) };
+	PD_SCOPED(pd_source) source = { .probes = &no_probes };
+	PD_TRY(pd_binary_symbols(input->binary, &no_probes.symbols));
+	PD_TRY(pd_binary_dwarf(input->binary, &source.dwarf));
+	const struct pd_listing listing = { .probes = &no_probes,
+					    .names = pd_binary_names(input->binary),
+					    .filter = input->filter,
+					    .source = &source,
+					    .coverage = input->coverage,
+					    .jobs = 1 };
+	cli_begin_report(cli, input);
+	PD_TRY(pd_render_disassembly(&cli->out, &listing, pd_binary_elf(input->binary)));
+	return pd_dwarf_failure(source.dwarf);
+}
+
 static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli_input *input)
 {
 	(void)state;
@@ -17,6 +35,8 @@ static struct pd_error *run_disassemble(struct cli *cli, void *state, struct cli
 			PD_ERROR_REFUSED,
 			"%s: --disassemble knows only x86; for any target, use llvm-objdump -d FILE | probedump --annotate FILE",
 			elf->path);
+	if (input->coverage && !pd_binary_holder(input->binary, PD_PROBE_SECTION))
+		return disassemble_by_lines(cli, input);
 	struct pd_listing listing;
 	PD_SCOPED(pd_probe_tables) tables = { 0 };
 	PD_TRY(cli_listing(cli, input, &tables, &listing));

@@ -16,6 +16,7 @@
 #include "cli/input_log.h"
 #include "object/elf/identify.h"
 #include "object/elf/input.h"
+#include "object/elf/module.h"
 
 struct search {
 	struct cli *cli;
@@ -82,7 +83,7 @@ static bool is_binary(struct search *search, const char *path, const struct stat
 {
 	if (!S_ISREG(status->st_mode) || pd_is_temporary_name(path))
 		return false;
-	const enum first_look look = look_at(path);
+	const enum first_look look = pd_is_compressed_module(path) ? BINARY : look_at(path);
 	if (look != TO_BE_OPENED)
 		return look == BINARY;
 	PD_SCOPED(pd_input) input = { 0 };

@@ -5,8 +5,9 @@
  *   1. the exact name of a symbol
  *   2. a hexadecimal number: an address or, if it cannot be one, a name or a GUID
  *   3. FROM-TO
- *   4. NAME:NUMBER: a probe of a function or, if there is no such function, a line of a file
- *   5. NAME+OFFSET or NAME, also as GDB and objdump print them
+ *   4. NAME+OFFSET/SIZE [MODULE], as Linux prints it
+ *   5. NAME:NUMBER: a probe of a function or, if there is no such function, a line of a file
+ *   6. NAME+OFFSET or NAME, also as GDB and objdump print them
  *
  * The item's `miss` starts as PD_MISS_UNKNOWN_NAME, and the form that recognises the item changes
  * it. That is how one attempt tells whether the next is needed.
@@ -15,6 +16,7 @@
 
 #include <inttypes.h>
 
+#include "lookup/oops.h"
 #include "object/names/guid.h"
 
 /* The arguments of pd_queries_add. */
@@ -32,12 +34,16 @@ struct pd_error *pd_query_reader_init(struct pd_query_reader *ret, struct pd_bin
 	*ret = (struct pd_query_reader){
 		.binary = binary, .tables = tables, .options = *options, .names.binary = binary
 	};
-	return pd_load_bias_of(pd_binary_elf(binary), &options->load, &ret->bias);
+	const struct pd_elf *elf = pd_binary_elf(binary);
+	if (options->load.is_given && pd_elf_is_module(elf))
+		PD_TRY(pd_module_layout(elf, &ret->layout));
+	return pd_load_bias_of(elf, &options->load, &ret->bias);
 }
 
 void pd_query_reader_deinit(struct pd_query_reader *reader)
 {
 	pd_function_names_deinit(&reader->names);
+	pd_vec_free(&reader->layout);
 	pd_copies_deinit(&reader->copies);
 	pd_source_lines_deinit(&reader->lines);
 }
@@ -85,12 +91,42 @@ static struct pd_error *check_load_address(const struct pd_query_reader *reader,
 		elf->path, load->address, load->address, offset);
 }
 
+/* Each section of a kernel module has its own distance from the load address. */
+static struct pd_error *add_numbers_in_module(const struct request *request, struct pd_range range,
+					      bool is_range)
+{
+	const struct pd_lookup_options *options = &request->reader->options;
+	if (!options->load.is_given)
+		return refuse(
+			request,
+			"a kernel module has no addresses until it is loaded; add --load-address with its address in /proc/modules, or give SYMBOL+OFFSET");
+	request->item->miss = PD_MISS_OTHER_MAPPING;
+	/* A return address may be the very end of a section. */
+	const uint64_t back = options->return_addresses && !is_range;
+	pd_vec_each(loaded, &request->reader->layout) {
+		const uint64_t start = options->load.address + loaded->distance + back;
+		const uint64_t last = start + loaded->section->size - 1;
+		const uint64_t shift = loaded->section->address + back - start;
+		if (last < start || range.last < start || range.first > last)
+			continue;
+		if (!is_range)
+			return add_address(request, range.first + shift);
+		request->item->miss = PD_MISS_EMPTY_RANGE;
+		PD_TRY(add(request,
+			   (struct pd_query){ .range = { PD_MAX(range.first, start) + shift,
+							 PD_MIN(range.last, last) + shift } }));
+	}
+	return NULL;
+}
+
 /* Adds typed addresses. With --load-address they are a process's, and are moved to the file's. */
 static struct pd_error *add_numbers(const struct request *request, struct pd_range range,
 				    bool is_range)
 {
 	struct pd_query_reader *reader = request->reader;
 	const struct pd_load_bias bias = reader->bias;
+	if (pd_elf_is_module(reader->tables->probes.elf))
+		return add_numbers_in_module(request, range, is_range);
 	if (reader->tables->probes.elf->is_object)
 		return refuse(
 			request,
@@ -222,6 +258,48 @@ static struct pd_error *add_offset(const struct request *request, struct pd_byte
 		return add_function(request, guid, &offset);
 	PD_TRY(add_sections(request, name, offset));
 	return is_unknown(request) ? add_name(request, name, &offset) : NULL;
+}
+
+/* Whether no other function starts in the `size` bytes from a symbol, as far as their end shows. */
+static struct pd_error *has_room(const struct request *request, const struct pd_symbol *symbol,
+				 uint64_t size, bool *ret)
+{
+	const struct pd_symbols *symbols;
+	const uint64_t last = symbol->address + size - 1;
+	PD_TRY(pd_probe_tables_symbols_around(request->reader->tables, last, &symbols));
+	const struct pd_symbol *other = pd_symbol_at(symbols, last);
+	*ret = !other || other->address == symbol->address;
+	return NULL;
+}
+
+/*
+ * The kernel has many static functions of one name, and the size tells most of them apart. It
+ * includes the padding, so it can be larger than the symbol's.
+ */
+static struct pd_error *add_oops_address(const struct request *request,
+					 const struct pd_oops_address *oops)
+{
+	struct pd_probe_tables *tables = request->reader->tables;
+	if (!pd_oops_is_of(oops, tables->probes.elf))
+		return miss(request, PD_MISS_OTHER_MODULE);
+	if (pd_oops_is_of_other_build(oops, tables->probes.elf))
+		return miss(request, PD_MISS_OTHER_BUILD);
+	if (oops->offset > oops->size)
+		return refuse(request, "the offset after + is past the size after /");
+	const uint64_t guid = pd_guid(oops->function);
+	const struct pd_symbols *symbols;
+	PD_TRY(pd_probe_tables_symbols_named(tables, guid, &symbols));
+	const struct pd_symbol *first = pd_symbol_named(symbols, guid);
+	if (first)
+		request->item->miss = PD_MISS_OTHER_BUILD;
+	pd_symbols_each(symbol, symbols, guid) {
+		bool fits = symbol->size <= oops->size;
+		if (fits && first->same_name != PD_NONE)
+			PD_TRY(has_room(request, symbol, oops->size, &fits));
+		if (fits)
+			PD_TRY(add_address(request, symbol->address + oops->offset));
+	}
+	return NULL;
 }
 
 static struct pd_error *add_line(const struct request *request, struct pd_bytes source,
@@ -377,6 +455,9 @@ struct pd_error *pd_queries_add(struct pd_queries *queries, struct pd_query_read
 			       ? add_numbers(&request, (struct pd_range){ first, second - 1 }, true)
 			       : refuse(&request,
 					"a range must end above its start, since the end is excluded");
+	struct pd_oops_address oops;
+	if (pd_oops_parse(text, &oops))
+		return add_oops_address(&request, &oops);
 	struct numbered place;
 	return parse_numbered(text, &place) ? add_numbered(&request, &place)
 					    : add_symbolic(&request, text);

@@ -9,6 +9,7 @@
 #include "lookup/load_address.h"
 #include "lookup/miss.h"
 #include "lookup/source_lines.h"
+#include "object/elf/module.h"
 
 /** Which of the probes in a query's range answer it. */
 enum pd_query_kind {
@@ -62,6 +63,7 @@ struct pd_query_reader {
 	struct pd_probe_tables *tables;
 	struct pd_lookup_options options;
 	struct pd_load_bias bias;
+	struct pd_module_layout layout; /* of a kernel module that has a load address */
 	struct pd_function_names names;
 	struct pd_copies copies;
 	struct pd_source_lines lines;

@@ -8,6 +8,9 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/unpack.h"
+#include "object/elf/module.h"
+
 #define THIN_MAGIC "!<thin>\n"
 #define FIELD(header, name) \
 	pd_bytes_trim((struct pd_bytes){ (const uint8_t *)(header)->name, sizeof((header)->name) })
@@ -40,8 +43,10 @@ void pd_input_take(const char *path, struct pd_mapping *mapping, struct pd_input
 struct pd_error *pd_input_open(const char *path, struct pd_input *ret)
 {
 	*ret = (struct pd_input){ 0 };
-	struct pd_mapping mapping;
+	PD_SCOPED(pd_mapping) mapping = { 0 };
 	PD_TRY(pd_mapping_open(path, &mapping));
+	if (pd_is_compressed_module(path))
+		PD_TRY(pd_mapping_unpack(path, &mapping));
 	pd_input_take(path, &mapping, ret);
 	return NULL;
 }

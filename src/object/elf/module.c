@@ -43,6 +43,13 @@ struct pd_bytes pd_module_name_in(struct pd_bytes path)
 	return (struct pd_bytes){ 0 };
 }
 
+bool pd_is_compressed_module(const char *path)
+{
+	const char *suffix = strrchr(path, '.');
+	return path[0] != '[' && pd_module_name_in(pd_bytes_of(path)).size &&
+	       strcmp(suffix, ".ko") != 0;
+}
+
 static uint8_t without_dash(uint8_t character)
 {
 	return character == '-' ? '_' : character;

@@ -8,6 +8,8 @@ bool pd_elf_is_module(const struct pd_elf *elf);
 struct pd_bytes pd_module_name(const struct pd_elf *elf);
 /** The same from "[spin]" or from a path such as "dir/spin.ko.xz". Empty for any other text. */
 struct pd_bytes pd_module_name_in(struct pd_bytes path);
+/** Whether the path ends in .ko.gz, .ko.xz or .ko.zst. */
+bool pd_is_compressed_module(const char *path);
 /** The kernel takes '-' and '_' for the same. An empty name equals none. */
 bool pd_is_same_module_name(struct pd_bytes a, struct pd_bytes b);
 

@@ -3,6 +3,7 @@
 #include "binary/code_map.h"
 #include "object/code/labels.h"
 #include "report/listing/interleave.h"
+#include "report/listing/line_counts.h"
 #include "report/listing/workers.h"
 
 #define BYTES_IN_COLUMN ((size_t)7) /* the width for an instruction's bytes, as in objdump */
@@ -28,6 +29,8 @@ struct instruction_line {
 	struct pd_bytes code;
 	struct pd_x86_text text;
 	struct pd_referent referent;
+	bool has_count; /* the binary has samples, and no probes to show them on */
+	struct pd_line_count counted;
 };
 
 static void put_label(const struct pd_out *out, struct pd_label label)
@@ -55,6 +58,10 @@ static void put_json_line(const struct pd_out *out, const struct pd_elf *elf,
 		pd_field_begin_string(&json, "symbol");
 		put_label(out, line->referent.label);
 		pd_field_end_string(&json);
+	}
+	if (line->has_count) {
+		pd_fields_position(&json, &line->counted.position);
+		pd_field_number(&json, "count", line->counted.count);
 	}
 	pd_row_end(&json);
 }
@@ -107,6 +114,14 @@ static void put_section_heading(const struct pd_out *out, const struct pd_elf_se
 	pd_put(out->sink, ":\n");
 }
 
+static void count_line(const struct pd_printer *printer, struct instruction_line *line)
+{
+	const struct pd_line_count before = line->counted;
+	line->counted = pd_line_count_at(printer->listing, line->address);
+	if (printer->out.format == PD_TEXT)
+		pd_put_line_count(&printer->out, printer->listing, &before, &line->counted);
+}
+
 static void put_region(const struct disassembly *job, struct pd_listing_worker *worker,
 		       const struct pd_code_region *region)
 {
@@ -121,7 +136,8 @@ static void put_region(const struct disassembly *job, struct pd_listing_worker *
 		label = (struct pd_label){ region->symbol->name, "", 0 };
 
 	size_t next = pd_vec_count_below(&worker->set.probes, region->start);
-	struct instruction_line line = { .address = region->start };
+	struct instruction_line line = { .address = region->start,
+					 .has_count = pd_is_by_lines(worker->printer->listing) };
 	for (struct pd_bytes rest = pd_region_code(&job->map, region); rest.size;) {
 		line.shown_address = line.address - origin;
 		const struct pd_label stub = pd_stub_label(&job->labels, line.address);
@@ -129,6 +145,8 @@ static void put_region(const struct disassembly *job, struct pd_listing_worker *
 			put_heading(out, job->elf, line.shown_address,
 				    stub.name.size ? stub : label);
 		pd_print_probes_at(worker->printer, &worker->set, &next, line.address);
+		if (line.has_count)
+			count_line(worker->printer, &line);
 		pd_x86_format(&job->syntax, rest, line.shown_address, &line.text);
 		line.code = pd_bytes_head(rest, line.text.instruction.size);
 		line.referent =

@@ -1,16 +1,14 @@
 #include "report/listing/interleave.h"
 
-#define MARGIN "          ; "
-
 static void put_probe(struct pd_printer *printer, const struct pd_probe_set *set, size_t row)
 {
 	const size_t repeats =
 		pd_printer_repeats(printer, set, (struct pd_slice){ 0, set->probes.count }, row);
 	if (!repeats)
 		return;
-	printer->margin = MARGIN;
+	printer->margin = PD_LISTING_MARGIN;
 	if (printer->out.format == PD_TEXT)
-		pd_put(printer->out.sink, MARGIN);
+		pd_put(printer->out.sink, PD_LISTING_MARGIN);
 	pd_print_probe(printer, set, &set->probes.items[row], repeats);
 }
 
@@ -24,7 +22,7 @@ static void put_mark(struct pd_printer *printer, uint64_t address)
 		pd_row_end(&json);
 		return;
 	}
-	pd_say(out, MARGIN PD_WARNING "no instruction starts at ");
+	pd_say(out, PD_LISTING_MARGIN PD_WARNING "no instruction starts at ");
 	pd_put_address(out, elf, address);
 	pd_say(out, ", which has:" PD_PLAIN "\n");
 }

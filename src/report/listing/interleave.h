@@ -2,6 +2,9 @@
 #pragma once
 #include "report/listing/printer.h"
 
+/** What starts each line that is put between the instructions. */
+#define PD_LISTING_MARGIN "          ; "
+
 /**
  * Prints the set's probes from number *next up to the first at or above `address`, and advances
  * *next past them. The caller has found no instruction at their addresses, and they are marked so.

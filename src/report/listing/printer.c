@@ -105,7 +105,7 @@ static void put_right_aligned(struct pd_sink *sink, uint64_t value, uint32_t wid
 }
 
 /* The colour says how the count compares with the hottest: over a tenth, a hundredth, or less. */
-static void put_count(const struct pd_out *out, const struct pd_coverage *coverage, uint64_t count)
+void pd_put_count(const struct pd_out *out, const struct pd_coverage *coverage, uint64_t count)
 {
 	pd_put_style(out, !count			     ? PD_FAINT
 			  : count >= coverage->hottest / 10  ? PD_BAD
@@ -129,7 +129,7 @@ void pd_print_identity(struct pd_printer *printer, const struct pd_probe *probe)
 	const struct pd_out *out = &printer->out;
 	const struct pd_coverage *coverage = printer->listing->coverage;
 	if (coverage)
-		put_count(out, coverage, count_of(coverage, probe));
+		pd_put_count(out, coverage, count_of(coverage, probe));
 	const char *type = pd_probe_type_name(probe->type);
 	if (probe->type == PD_BLOCK)
 		pd_put(out->sink, type);

@@ -109,6 +109,8 @@ void pd_printer_focus(struct pd_printer *printer, const struct pd_probe_set *set
 /** Prints the function's name or, if it has no descriptor, its GUID. */
 void pd_print_function(struct pd_printer *printer, uint64_t guid);
 void pd_print_address(struct pd_printer *printer, const struct pd_probe *probe);
+/** For text: prints the column of a sample count. */
+void pd_put_count(const struct pd_out *out, const struct pd_coverage *coverage, uint64_t count);
 /** For text: prints the columns of the sample count (if any), the type and the index. */
 void pd_print_identity(struct pd_printer *printer, const struct pd_probe *probe);
 /** For text: prints a space and printer->positions[depth], if positions were asked for. */
