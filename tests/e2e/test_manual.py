@@ -9,7 +9,7 @@ from support.manual import SESSION, with_real_output
 
 COMPLETIONS = ROOT / "scripts/completion"
 PAGES = sorted((ROOT / "man").glob("*.[1-9]"))
-WITH_SESSIONS = [page for page in PAGES if SESSION.search(page.read_text())]
+WITH_SESSIONS = [page for page in [ROOT / "README.md", *PAGES] if SESSION.search(page.read_text())]
 
 
 @pytest.fixture(scope="module")

@@ -183,10 +183,14 @@ def test_deleted_and_unresolved_come_last_and_match_no_lookup(tmp_path):
 
 
 def test_many_unresolved_records_give_one_warning_which_quiet_removes(tmp_path):
-    path = craft.elf(tmp_path / "a.out", [("f", TEXT, 8)],
-                     b"".join(record(name, [probe(1)]) for name in "fghij"), descriptor("f"))
+    """Any of the records may be that of `renamed`. Without that function they are dead."""
+    probes = b"".join(record(name, [probe(1)]) for name in "fghij")
+    path = craft.elf(tmp_path / "a.out", [("f", TEXT, 8), ("renamed", TEXT + 8, 8)], probes,
+                     descriptor("f"))
     assert len(probedump("--probes", path).stderr.splitlines()) == 1
     assert not probedump("--probes", "-q", path).stderr
+    dead = craft.elf(tmp_path / "b.out", [("f", TEXT, 8)], probes, descriptor("f"))
+    assert not probedump("--probes", dead).stderr
 
 
 def test_attribute_bits_of_early_compilers_are_read(tmp_path):
