@@ -144,6 +144,19 @@ def test_stack_that_returns_into_a_patched_call(case):
     assert targets(profile_of(samples, "--profile", kernel), "vfs").get("pipe_write")
 
 
+def test_mappings_without_permissions(case):
+    """As perf script prints them after perf record --buildid-mmap."""
+    folder, linked = case("kernel"), labels(case("kernel") / "booted")
+    text = "".join(
+        f"PERF_RECORD_MMAP2 -1/0: [{start:#x}(0x8000) @ {offset:#x} <{build_id(folder / file)}>]: "
+        f"---p {name}\n" + f" {as_it_ran(linked[function]):x}\n" * 10
+        for start, offset, file, name, function in (
+            (KERNEL, KERNEL, "vmlinux", "[kernel.kallsyms]_text", "tick"),
+            (MODULE, 0, "spin.ko", "[spin_it]", "often")))
+    result = probedump("--samples=-", "--profile", folder / "vmlinux", folder / "spin.ko", input=text)
+    assert set(entries(result.stdout)) == {"tick", "often"}
+
+
 @pytest.mark.parametrize("suffix, compressor", [("gz", "gzip"), ("zst", "zstd"), ("xz", "xz")])
 def test_compressed_module(case, tmp_path, suffix, compressor):
     need(compressor)

@@ -224,7 +224,10 @@ static struct pd_error *parse_mapping(struct pd_recording *recording, struct pd_
 		return NULL;
 	ret->end = ret->start;
 	pd_saturating_add(&ret->end, size);
-	const bool is_code = pd_bytes_contains(pd_bytes_word(&text), "x");
+	/* With --buildid-mmap, perf gives the kernel and its modules no permissions at all. */
+	const struct pd_bytes permissions = pd_bytes_word(&text);
+	const bool is_code = pd_bytes_contains(permissions, "x") ||
+			     (ret->pid == PD_NO_PID && pd_bytes_starts(permissions, "---"));
 	const struct pd_bytes path = pd_bytes_trim(text);
 	if (path.size)
 		*kind = is_code && ret->start < ret->end ? PD_SCRIPT_CHANGE : PD_SCRIPT_OTHER;
