@@ -3,7 +3,7 @@
 #include "binary/binary.h"
 #include "stats/gate.h"
 
-/** Zero-initialised, it passes everything. */
+/** The conditions that an edited file is tested on. Zero-initialised, there are none. */
 struct pd_api_conditions {
 	struct pd_condition *items;
 	size_t count, capacity;
@@ -15,7 +15,9 @@ PD_MUST_USE struct pd_error *pd_api_conditions_add(struct pd_api_conditions *con
 						   const char *text);
 void pd_api_conditions_deinit(struct pd_api_conditions *conditions);
 
-/** These give PD_ERROR_ABSENT, and the reason, if `edited` fails. It was to be written to `path`.
+/**
+ * These two check the file `edited`, which is to be written to `path`. If it fails, they return
+ * PD_ERROR_ABSENT with the reason.
  */
 PD_MUST_USE struct pd_error *pd_api_test_conditions(const struct pd_api_conditions *conditions,
 						    struct pd_binary *edited, const char *path);

@@ -108,7 +108,10 @@ static struct pd_error *load(probedump_file *file, const char *name, struct pd_b
 	struct pd_elf *elf;
 	PD_TRY(pd_elf_open(name, image, file->mapping.bytes.data, &elf));
 	PD_TRY(pd_binary_create(elf, &own, &file->binary));
-	/* The search starts from the file's path, which may not lead to it for long. */
+	/*
+	 * Look for the debug file now. The search starts from the file's path, which may later be
+	 * renamed or removed.
+	 */
 	pd_binary_local_debug_file(file->binary);
 	if (file->out_of_memory)
 		return pd_no_memory();

@@ -62,8 +62,9 @@ probedump_error *probedump_each_probe(probedump_file *file, probedump_probe_visi
 }
 
 /*
- * In a stripped file, most records have lost their symbols and so their addresses. To find nothing
- * in code without a symbol is then no answer. The caller holds the lock if the index is in use.
+ * In a stripped file, most records have lost their symbols and so their addresses. An empty result
+ * in code without a symbol would then mislead, so it is refused. The caller holds the lock if the
+ * index is in use.
  */
 static struct pd_error *refuse_if_stripped(struct pd_visit *visit, const struct pd_query *query)
 {

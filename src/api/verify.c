@@ -3,7 +3,7 @@
 
 #include "api/visit.h"
 
-/* Returns what the visitor does. */
+/* Passes one finding to the visitor, and returns the visitor's result. */
 static int visit_finding(const struct pd_descriptors *names, enum pd_finding_kind kind,
 			 const struct pd_findings *findings, probedump_finding_visitor *visit,
 			 void *context)

@@ -77,7 +77,8 @@ static void note_written(struct pd_atomic_file *file, uint64_t size)
 	if (!file->temporary || file->written - file->queued < WRITE_BACK_BYTES)
 		return;
 	/*
-	 * Errors are left for fsync to report. Only whole pieces go, so no page is written twice.
+	 * Errors are left for fsync to report. Only whole multiples of WRITE_BACK_BYTES are
+	 * flushed, so that no page is written twice.
 	 */
 	const uint64_t end = file->written - file->written % WRITE_BACK_BYTES;
 	sync_file_range(file->fd, (off_t)file->queued, (off_t)(end - file->queued),

@@ -1,7 +1,7 @@
 /*
- * A file that appears whole or not at all: it is written beside its target, synced and renamed.
- * A device, a pipe or an open descriptor (/dev/stdout) cannot be replaced and is written directly
- * or, if it is held, from memory at the commit.
+ * A file that appears whole or not at all: it is written beside its target, synced and renamed. A
+ * device, a pipe or an open descriptor (/dev/stdout) cannot be replaced and is written directly
+ * instead. With the option `is_held`, its bytes are kept in memory until the commit.
  */
 #pragma once
 #include <sys/stat.h>
@@ -18,11 +18,21 @@ struct pd_atomic_file {
 	/* private */
 	char *target; /* path with symbolic links followed */
 	int fd;
-	int original;	      /* in an edit in place, until the file is closed; else -1 */
-	int destination;      /* the target, if `fd` is memory that holds the bytes back; else -1 */
-	struct stat replaced; /* in an edit in place */
+	/*
+	 * In an edit in place, the descriptor of the old file, until this one is closed. Else -1.
+	 */
+	int original;
+	/*
+	 * If the output is held back in memory, `fd` is that memory and this is the target. Else
+	 * -1.
+	 */
+	int destination;
+	struct stat replaced; /* in an edit in place, the status of the old file */
 	bool is_open, is_forced, cannot_splice;
-	uint64_t written, queued; /* bytes; write-back has been started for `queued` */
+	/*
+	 * How many bytes were written, and how many of those the kernel was told to flush to disk.
+	 */
+	uint64_t written, queued;
 	const struct pd_reporter *reporter;
 };
 
@@ -33,7 +43,7 @@ struct pd_atomic_options {
 	 * kept, and the commit fails if the target has become another file.
 	 */
 	const int *original;
-	bool is_forced; /* go on although something of `original` cannot be kept */
+	bool is_forced; /* go on even if an attribute of `original` cannot be kept */
 	bool is_held;	/* not even a pipe or a device gets a byte before the commit */
 	const struct pd_reporter *reporter;
 };
@@ -44,7 +54,10 @@ bool pd_is_temporary_name(const char *path);
 /** Whether `path` would be written directly. Opening such a path can block. */
 bool pd_atomic_file_is_direct(const char *path);
 
-/** `path` is borrowed and `ret` must not move. It may be deinitialised even after a failure. */
+/**
+ * Starts writing the file `path`, which is borrowed. `ret` must not move, and may be deinitialised
+ * even after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_atomic_file_open(const char *path, struct pd_atomic_options options,
 						 struct pd_atomic_file *ret);
 
@@ -55,19 +68,25 @@ void pd_atomic_file_copy(struct pd_atomic_file *file, int fd, uint64_t offset, u
 /** Appends zeros, as a hole where possible. */
 void pd_atomic_file_zero(struct pd_atomic_file *file, uint64_t size);
 
-/** Maps all that has been written, to check it. The file is open, and held unless it is regular. */
+/**
+ * Maps all that has been written, so that it can be checked. The file must still be open. If the
+ * target is not a regular file, it must have been opened with `is_held`.
+ */
 PD_MUST_USE struct pd_error *pd_atomic_file_map(struct pd_atomic_file *file,
 						struct pd_mapping *ret);
 
 /**
  * Does all but the rename, so that the caller can make its last checks. Call it once. From then on
- * the struct may move, and a regular file takes neither a descriptor nor a buffer.
+ * the struct may move, and a regular file no longer occupies a descriptor or a buffer.
  */
 PD_MUST_USE struct pd_error *pd_atomic_file_close(struct pd_atomic_file *file);
-/** Closes the file if that is still to do. After a failure the target is as it was. */
+/** Puts the file in place, after closing it if need be. After a failure the target is as it was. */
 PD_MUST_USE struct pd_error *pd_atomic_file_commit(struct pd_atomic_file *file);
-/** After the commit of an edit in place: if `name` still has the old file, it gets the new one. */
+/**
+ * A rename breaks hard links. After the commit of an edit in place, this makes `name` lead to the
+ * new file if it still leads to the old one.
+ */
 PD_MUST_USE struct pd_error *pd_atomic_file_relink(const struct pd_atomic_file *file,
 						   const char *name);
-/** Removes what was not committed. Also takes a zero-initialised file. */
+/** Removes the temporary file unless it was committed. It accepts a zero-initialised struct. */
 void pd_atomic_file_deinit(struct pd_atomic_file *file);

@@ -10,7 +10,7 @@ struct pd_bytes {
 	size_t size;
 };
 
-/** An initializer from a string literal, which spares the strlen. */
+/** An initialiser from a string literal, which saves a call of strlen. */
 #define PD_LITERAL(text)                                     \
 	{                                                    \
 		(const uint8_t *)(text), sizeof("" text) - 1 \
@@ -35,7 +35,7 @@ static inline bool pd_bytes_is(struct pd_bytes bytes, const char *text)
 	return pd_bytes_equal(bytes, pd_bytes_of(text));
 }
 
-/** The same in any letter case. */
+/** Like pd_bytes_is, but it ignores letter case. */
 static inline bool pd_bytes_is_word(struct pd_bytes bytes, const char *word)
 {
 	return bytes.size == strlen(word) &&
@@ -68,7 +68,7 @@ static inline bool pd_bytes_contains(struct pd_bytes bytes, const char *text)
 /** Compares as memcmp does. A prefix comes before the longer run. */
 int pd_bytes_compare(struct pd_bytes a, struct pd_bytes b);
 
-/** Without ASCII white space at either end. */
+/** Returns the text without ASCII white space at either end. */
 struct pd_bytes pd_bytes_trim(struct pd_bytes text);
 
 /**
@@ -85,7 +85,7 @@ struct pd_bytes pd_bytes_word(struct pd_bytes *text);
 
 /** For these three, all of `text` must be the number, with no sign or space, and it must fit. */
 bool pd_parse_decimal(struct pd_bytes text, uint64_t *ret);
-/** With or without 0x, in either case. */
+/** Parses a hexadecimal number with or without 0x, in upper or lower case. */
 bool pd_parse_hex(struct pd_bytes text, uint64_t *ret);
 /** Hexadecimal after 0x, otherwise decimal. */
 bool pd_parse_number(struct pd_bytes text, uint64_t *ret);

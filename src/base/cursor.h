@@ -31,7 +31,7 @@ struct pd_cursor {
 	const uint8_t *why_pos;
 };
 
-/** "FILE: SECTION+0xOFFSET: " and the formatted text. */
+/** Creates an error that reads "FILE: SECTION+0xOFFSET: " and then the formatted text. */
 PD_MUST_USE PD_PRINTF(3, 4) struct pd_error *pd_section_error(const struct pd_section *section,
 							      size_t offset, const char *format,
 							      ...);
@@ -81,7 +81,7 @@ PD_INLINE PD_MUST_USE struct pd_error *pd_cursor_advise(const struct pd_cursor *
 				cur->why, advice);
 }
 
-/** The usual advice. */
+/** The advice that most errors about a damaged section end with. */
 #define PD_REBUILD "the section is damaged, so build the file again"
 
 /**

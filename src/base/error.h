@@ -13,10 +13,10 @@
 #include <stdarg.h>
 
 enum pd_error_kind {
-	PD_ERROR_ABSENT,    /* what was asked for is not there: the answer is no */
+	PD_ERROR_ABSENT,    /* what was asked for is not there */
 	PD_ERROR_MALFORMED, /* the input breaks its format */
 	PD_ERROR_REFUSED,   /* well formed, but unsuitable, unsafe or past a limit */
-	PD_ERROR_SYSTEM,    /* the operating system said no */
+	PD_ERROR_SYSTEM,    /* a system call failed */
 };
 
 struct pd_error;
@@ -57,7 +57,10 @@ struct pd_reporter {
 	/* `total` is 0 when unknown. A NULL `activity` ends the display. */
 	void (*progress)(void *context, const char *activity, uint64_t done, uint64_t total);
 	void *context;
-	/* Memory ran out in a call that cannot fail, so the results from here on are void. */
+	/*
+	 * Called when memory ran out in a function that returns no error. Later results may be
+	 * wrong.
+	 */
 	void (*no_memory)(void *context);
 };
 
@@ -68,7 +71,7 @@ void pd_report_no_memory(const struct pd_reporter *reporter);
 void pd_progress(const struct pd_reporter *reporter, const char *activity, uint64_t done,
 		 uint64_t total);
 
-/** "" or "s". */
+/** The plural ending for a count: "" or "s". */
 static inline const char *pd_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";

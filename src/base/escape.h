@@ -10,7 +10,9 @@ enum pd_escape {
 	PD_ESCAPE_TEXT,
 	/* The inside of a JSON string. A byte that is not valid UTF-8 becomes U+FFFD. */
 	PD_ESCAPE_JSON,
-	/* As PD_ESCAPE_TEXT, and a backtick, which would end Markdown's code span, is \x60. */
+	/*
+	 * Like PD_ESCAPE_TEXT. A backtick, which would end a Markdown code span, also becomes \x60.
+	 */
 	PD_ESCAPE_CODE_SPAN,
 	/* For what another program has laid out: tabs, newlines and backslashes are left alone. */
 	PD_ESCAPE_CONTROLS,

@@ -45,14 +45,17 @@ static struct pd_error *lose(const struct copy *copy, const char *what, const ch
 	return NULL;
 }
 
-/* These attest to the contents, so a copy would make the kernel refuse to run the edited file. */
+/*
+ * These attributes are hashes or signatures of the contents. If they were copied, the kernel would
+ * refuse to run the edited file.
+ */
 static bool is_integrity_attribute(const char *name)
 {
 	return !strcmp(name, "security.ima") || !strcmp(name, "security.evm") ||
 	       !strcmp(name, "user.ima") || !strcmp(name, "user.evm");
 }
 
-/* `value` has room for two values. */
+/* Copies one extended attribute. `value` is scratch space with room for two values. */
 static struct pd_error *keep_attribute(const struct copy *copy, const char *name, uint8_t *value)
 {
 	const ssize_t size = fgetxattr(copy->from, name, value, XATTR_SIZE_MAX);
@@ -67,7 +70,10 @@ static struct pd_error *keep_attribute(const struct copy *copy, const char *name
 		return NULL;
 	if (!pd_is_denial(errno))
 		return failure(copy->path);
-	/* The system may have given the new file the same label, and let nobody set one. */
+	/*
+	 * The system may have given the new file the same security label, and may forbid setting
+	 * one.
+	 */
 	uint8_t *own = value + XATTR_SIZE_MAX;
 	if (size >= 0 && fgetxattr(copy->to, name, own, XATTR_SIZE_MAX) == size &&
 	    !memcmp(own, value, (size_t)size))
@@ -103,7 +109,10 @@ static bool keep_owner(const struct stat *old, int to, struct stat *ret)
 	return !fstat(to, ret);
 }
 
-/* `mode` for a file that now has another group, whose members were among the others before. */
+/*
+ * The mode for a file whose group could not be kept. The members of the new group had only the
+ * rights of "others" before, and must not gain any.
+ */
 static mode_t for_other_group(mode_t mode)
 {
 	return mode & (S_IRWXU | S_IRWXO | (mode & S_IRWXO) << 3);

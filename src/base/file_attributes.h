@@ -8,9 +8,10 @@
 bool pd_is_denial(int code);
 
 /**
- * For an edit in place: gives the file `to` all that the file `from` has. Call it after the last
- * write, which would clear set-ID bits and capabilities. It refuses if something cannot be kept, or
- * is a signature of the old contents. With `is_forced` that is a warning. `path` is for messages.
+ * For an edit in place: gives the file `to` the owner, mode and extended attributes of the file
+ * `from`. Call it after the last write, which would clear set-ID bits and capabilities. It refuses
+ * if something cannot be kept, or is a signature of the old contents. With `is_forced` that is a
+ * warning. `path` is for messages.
  */
 PD_MUST_USE struct pd_error *pd_keep_attributes(int from, int to, const char *path, bool is_forced,
 						const struct pd_reporter *reporter);

@@ -7,12 +7,15 @@
 /** Sees each input before it is read, on the thread that opens it. An error refuses the input. */
 typedef struct pd_error *pd_input_observer(const char *path, int fd);
 
-/** For the whole process, before any thread starts. By default there is none. */
+/**
+ * Sets the observer for the whole process. Call it before any thread starts. By default there is
+ * none.
+ */
 void pd_observe_inputs(pd_input_observer *observer);
 
-/** open(2), read-only, with further `flags`. */
+/** Opens an input like open(2), read-only and with further `flags`, and tells the observer. */
 PD_MUST_USE struct pd_error *pd_open_input(const char *path, int flags, int *ret);
-/** For an input that is open already, such as standard input. */
+/** Tells the observer of an input that is open already, such as standard input. */
 PD_MUST_USE struct pd_error *pd_announce_input(const char *path, int fd);
 
 static inline bool pd_is_same_file(const struct stat *a, const struct stat *b)

@@ -22,7 +22,10 @@ struct pd_lines {
 	struct pd_error *error;
 };
 
-/** `path` is borrowed; "-" is standard input. `ret` may be deinitialised even after a failure. */
+/**
+ * Opens a text file. `path` is borrowed; "-" is standard input. `ret` may be deinitialised even
+ * after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_lines_open(const char *path, struct pd_lines *ret);
 /** The lines of borrowed memory. */
 struct pd_lines pd_lines_over(const char *path, struct pd_bytes text);
@@ -49,6 +52,6 @@ PD_MUST_USE struct pd_error *pd_lines_refuse_error_cell(const struct pd_lines *l
 /** Whether pd_lines_next might have to wait for whoever writes the input. */
 bool pd_lines_may_block(const struct pd_lines *lines);
 
-/** "FILE:LINE: " and the formatted text, for the line last returned. */
+/** Creates an error that reads "FILE:LINE: " and the formatted text, for the line last returned. */
 PD_MUST_USE PD_PRINTF(2, 3) struct pd_error *pd_lines_error(const struct pd_lines *lines,
 							    const char *format, ...);

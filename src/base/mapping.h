@@ -10,8 +10,8 @@ struct pd_mapping {
 
 /** Refuses a directory, a pipe, a device and an empty file, saying which it is. */
 PD_MUST_USE struct pd_error *pd_mapping_open(const char *path, struct pd_mapping *ret);
-/** The same through a copy of `fd`. `name` is for messages. */
+/** Like pd_mapping_open, through a duplicate of `fd`. `name` is for messages. */
 PD_MUST_USE struct pd_error *pd_mapping_of_descriptor(const char *name, int fd,
 						      struct pd_mapping *ret);
-/** Also takes a zero-initialised mapping. */
+/** Unmaps and closes the file. It accepts a zero-initialised mapping. */
 void pd_mapping_deinit(struct pd_mapping *mapping);

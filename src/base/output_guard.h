@@ -13,13 +13,14 @@
 struct pd_input_stamp {
 	const char *path;   /* borrowed */
 	struct stat status; /* when the file was opened */
-	int fd;		    /* borrowed; or -1, and then changes are looked for through `path` */
+	/* Borrowed. If it is -1, changes are looked for through `path`. */
+	int fd;
 };
 
 /** Records the identity and the present state of the file that `fd` has open. */
 PD_MUST_USE struct pd_error *pd_stamp_input(const char *path, int fd, struct pd_input_stamp *ret);
 
-/** Call before opening the output. Fails if `output` names one of the inputs. */
+/** Fails if `output` names one of the inputs. Call it before opening the output. */
 PD_MUST_USE struct pd_error *
 pd_require_not_input(const char *output, const struct pd_input_stamp *inputs, size_t count);
 
@@ -30,5 +31,5 @@ struct pd_output_head {
 /** The first bytes of the file that `output` would replace, which tell its kind. May be empty. */
 struct pd_bytes pd_read_output_head(const char *output, struct pd_output_head *room);
 
-/** Call before committing the output. Fails if the input was written to since it was stamped. */
+/** Fails if the input was written to since it was stamped. Call it before committing the output. */
 PD_MUST_USE struct pd_error *pd_require_unchanged(const struct pd_input_stamp *input);

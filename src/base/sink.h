@@ -1,6 +1,6 @@
 /*
  * The one buffered writer, for text and for encoded bytes. Zero-initialised, it grows in memory;
- * with `drain` set, it hands its bytes on whenever `batch` of them have gathered. The first
+ * with `drain` set, it hands its bytes on whenever `batch` of them have accumulated. The first
  * failure is kept in `error` and later bytes are dropped, so test once at the end.
  */
 #pragma once
@@ -11,7 +11,7 @@
 struct pd_sink {
 	uint8_t *data;
 	size_t size, capacity;
-	/* Takes all the bytes and returns 0, or returns an errno value. */
+	/* Writes out all the bytes and returns 0, or returns an errno value. */
 	int (*drain)(void *context, struct pd_bytes bytes);
 	void *context;
 	size_t batch;
@@ -20,12 +20,12 @@ struct pd_sink {
 
 /** A sink that writes to `fd`, which stays the caller's. */
 struct pd_sink pd_sink_to_fd(int fd);
-/** Drains what has gathered. Returns `error`. */
+/** Passes the buffered bytes to `drain`, if there is one. Returns `error`. */
 int pd_sink_flush(struct pd_sink *sink);
 /** Frees the buffer without flushing. */
 void pd_sink_deinit(struct pd_sink *sink);
 
-/** What a memory sink holds, until the next write. */
+/** The bytes of a sink without a `drain`. They stay valid until the next write. */
 static inline struct pd_bytes pd_sink_bytes(const struct pd_sink *sink)
 {
 	return (struct pd_bytes){ sink->data, sink->size };
@@ -35,7 +35,10 @@ static inline struct pd_bytes pd_sink_bytes(const struct pd_sink *sink)
 bool pd_sink_make_room(struct pd_sink *sink, size_t size);
 void pd_sink_put_slowly(struct pd_sink *sink, const void *data, size_t size);
 
-/** Room for `size` bytes, to fill and then add to sink->size. NULL after a failure. */
+/**
+ * Returns space for `size` bytes. The caller fills it, and adds what it used to sink->size. Returns
+ * NULL after a failure.
+ */
 PD_INLINE uint8_t *pd_sink_room(struct pd_sink *sink, size_t size)
 {
 	if (pd_unlikely(size >= sink->capacity - sink->size) && !pd_sink_make_room(sink, size))
@@ -71,11 +74,13 @@ PD_INLINE void pd_put_char(struct pd_sink *sink, char byte)
 void pd_put_spaces(struct pd_sink *sink, size_t count);
 void pd_put_long_decimal(struct pd_sink *sink, uint64_t value);
 void pd_put_decimal128(struct pd_sink *sink, pd_u128 value);
-/** Lower case, without 0x, zero-padded to at least `digits` (at most 16). */
+/**
+ * Writes hexadecimal in lower case and without 0x, zero-padded to `digits`, which is at most 16.
+ */
 void pd_put_hex_digits(struct pd_sink *sink, uint64_t value, uint32_t digits);
-/** Two digits for each byte, with spaces between. */
+/** Writes two hexadecimal digits for each byte, with spaces between the bytes. */
 void pd_put_hex_bytes(struct pd_sink *sink, struct pd_bytes bytes);
-/** For headings and other lines that are few; it is ten times slower than the rest. */
+/** Writes as printf does. It is ten times slower than the others, so keep it out of inner loops. */
 PD_PRINTF(2, 3) void pd_put_format(struct pd_sink *sink, const char *format, ...);
 PD_PRINTF(2, 0) void pd_put_vformat(struct pd_sink *sink, const char *format, va_list arguments);
 
@@ -87,21 +92,21 @@ PD_INLINE void pd_put_decimal(struct pd_sink *sink, uint64_t value)
 		pd_put_long_decimal(sink, value);
 }
 
-/** `label`, which is not escaped, and then a decimal number. */
+/** Writes `label`, which is not escaped, and then a decimal number. */
 PD_INLINE void pd_put_labelled(struct pd_sink *sink, const char *label, uint64_t value)
 {
 	pd_put(sink, label);
 	pd_put_decimal(sink, value);
 }
 
-/** 0x and as few digits as needed. */
+/** Writes 0x and as few digits as are needed. */
 static inline void pd_put_hex(struct pd_sink *sink, uint64_t value)
 {
 	pd_put(sink, "0x");
 	pd_put_hex_digits(sink, value, 1);
 }
 
-/** 0x and 16 digits, as GUIDs and checksums are shown. */
+/** Writes 0x and 16 digits, as GUIDs and checksums are shown. */
 static inline void pd_put_hex64(struct pd_sink *sink, uint64_t value)
 {
 	pd_put(sink, "0x");

@@ -10,7 +10,7 @@ struct pd_keyed {
 	uint32_t index;
 };
 
-/** Stable, and linear in `count`. False when memory runs out. */
+/** Sorts the items by key. It is stable, and linear in `count`. False when memory runs out. */
 PD_MUST_USE bool pd_sort_by_key(void *items, size_t count, size_t item_size);
 
 /** How many of the sorted items have a key below `key`. */

@@ -11,7 +11,7 @@ static void prefer_huge_pages(void *memory, size_t size)
 	if (!memory || size < 2 * HUGE_PAGE)
 		return;
 	const size_t skipped = -(uintptr_t)memory % LARGEST_SMALL_PAGE;
-	/* Only a hint: a refusal costs time, nothing else. */
+	/* This is only a hint. If the kernel refuses it, the array is merely slower. */
 	(void)madvise((char *)memory + skipped, (size - skipped) & -LARGEST_SMALL_PAGE,
 		      MADV_HUGEPAGE);
 }

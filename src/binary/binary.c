@@ -13,7 +13,7 @@
 #define STATS_FLAGS \
 	"-fprofile-sample-use=PROFILE -mllvm -persist-profile-staleness (clang 16 or later)"
 
-/* Below this, the scan is over before a second thread has started. */
+/* A probe section that is smaller than this is scanned sooner than a second thread can start. */
 #define THREADED_BYTES ((size_t)256 << 10)
 
 struct pd_binary {
@@ -21,15 +21,18 @@ struct pd_binary {
 	struct pd_binary_options options;
 	struct pd_input *input; /* the mapped file, if pd_binary_open mapped it */
 	struct pd_debug_file debug;
-	bool debug_searched, debug_requested; /* on this machine, and of the debuginfod servers */
+	/*
+	 * Whether the debug file was sought on this machine, and asked of the debuginfod servers.
+	 */
+	bool debug_searched, debug_requested;
 	struct pd_symbols *symbols;
 	struct pd_descriptors *names;
 	struct pd_probes *probes;
 	struct pd_stats *stats;
 	struct pd_lazy_dwarf dwarf;
 	struct pd_dead_records dead;
-	struct pd_error
-		*probes_error; /* why the probes did not load, so that it is tried only once */
+	/* Why the probes did not load, so that it is tried only once. */
+	struct pd_error *probes_error;
 	struct pd_index_use index_use;
 	struct pd_pattern_memory patterns;
 	bool warned_of_names, warned_of_placement;
@@ -148,7 +151,10 @@ static void fetch(struct pd_binary *binary)
 	pd_debug_file_fetch(binary->elf, binary->options.reporter, &binary->debug);
 }
 
-/* Fetching is slow, so a file that has its symbols waits with that until its DWARF is needed. */
+/*
+ * Fetching a debug file is slow. If the binary has its symbols, that is put off until its DWARF is
+ * needed.
+ */
 struct pd_elf *pd_binary_debug_file(struct pd_binary *binary)
 {
 	if (can_fetch(binary) && !pd_elf_has_local_function(binary->elf))
@@ -176,7 +182,9 @@ struct pd_elf *pd_binary_holder(struct pd_binary *binary, const char *name)
 		return NULL;
 	if (!strcmp(name, ".debug_info") && can_fetch(binary))
 		fetch(binary);
-	/* A stripper that left the descriptors would have left the stats, so no server has those.
+	/*
+	 * A tool that kept the descriptors would have kept the stats too. So the build had none,
+	 * and no server need be asked.
 	 */
 	const bool lacks_stats =
 		!strcmp(name, PD_STATS_SECTION) && has_section(binary->elf, PD_DESC_SECTION);
@@ -301,7 +309,10 @@ static struct pd_error *scan_or_read_tables(void *context, uint32_t worker, size
 	if (task)
 		return pd_probes_scan(loading->probes, loading->binary->options.jobs);
 	loading->symbols_error = pd_binary_symbols(loading->binary, &loading->probes->symbols);
-	/* Whoever needs absent or damaged descriptors asks again, and gets the error then. */
+	/*
+	 * An error is dropped here. A caller that needs the descriptors asks again, and gets it
+	 * then.
+	 */
 	const struct pd_descriptors *names;
 	PD_AUTO(pd_error) *error = pd_binary_descriptors(loading->binary, &names);
 	return error && pd_error_is_no_memory(error) ? PD_TAKE(error) : NULL;

@@ -24,7 +24,7 @@ struct pd_binary_options {
 
 struct pd_binary;
 
-/** Takes `elf` over, on failure too. */
+/** Makes a binary of an open ELF file. It takes `elf` over, on failure too. */
 PD_MUST_USE struct pd_error *pd_binary_create(struct pd_elf *elf,
 					      const struct pd_binary_options *options,
 					      struct pd_binary **ret);
@@ -52,14 +52,17 @@ int pd_binary_debug_fd(const struct pd_binary *binary);
 /** The file that has section `name`: the binary, else its debug file, else NULL. */
 struct pd_elf *pd_binary_holder(struct pd_binary *binary, const char *name);
 
-/** Empty, not an error, for a file without symbols. */
+/** The symbols of code. A file without symbols gives an empty table, and no error. */
 PD_MUST_USE struct pd_error *pd_binary_symbols(struct pd_binary *binary,
 					       const struct pd_symbols **ret);
 
 /** The binary's own DWARF, else its debug file's. Empty, not an error, if there is none. */
 PD_MUST_USE struct pd_error *pd_binary_dwarf(struct pd_binary *binary, struct pd_dwarf **ret);
 
-/* Without their section, these give PD_ERROR_ABSENT and say which flags produce it. */
+/*
+ * These load one section each. If it is missing, they return PD_ERROR_ABSENT with a message that
+ * names the compiler flags which produce it.
+ */
 PD_MUST_USE struct pd_error *pd_binary_descriptors(struct pd_binary *binary,
 						   const struct pd_descriptors **ret);
 PD_MUST_USE struct pd_error *pd_binary_probes(struct pd_binary *binary,
@@ -70,8 +73,8 @@ PD_MUST_USE struct pd_error *pd_binary_stats(struct pd_binary *binary, const str
 struct pd_dwarf *pd_binary_opened_dwarf(const struct pd_binary *binary);
 
 /**
- * Names an open descriptor of the file that the binary is the whole of, which must outlive it. The
- * check of a large file's index is then remembered between runs.
+ * Gives the binary an open descriptor of its file, which must outlive it. It is not for archive
+ * members. With it, the check of a large file's index can be remembered between runs.
  */
 void pd_binary_set_descriptor(struct pd_binary *binary, int fd);
 

@@ -8,7 +8,7 @@ struct search {
 	const struct pd_symbols *symbols;
 	const struct pd_filter *filter;
 	uint32_t unit;
-	bool saw_any; /* even one that the filter dropped */
+	bool saw_any; /* a mark was met, even if the filter dropped it */
 	struct pd_call_marks *marks;
 };
 

@@ -5,7 +5,7 @@
  *   - An index of the present version has digests, which are computed again.
  *   - An older one has none. It is made again, and the tables are compared.
  *
- * The verdict on a large file is remembered until the file changes. Split DWARF is in other files,
+ * The result for a large file is remembered until the file changes. Split DWARF is in other files,
  * so what placement read of that is checked in every run.
  */
 #include "binary/indexing.h"
@@ -13,7 +13,7 @@
 #include "probes/index/verdicts.h"
 #include "probes/index/write.h"
 
-/* A smaller file is checked in about a millisecond, so its verdict is not worth keeping. */
+/* A smaller file is checked in about a millisecond, so its result is not worth keeping. */
 #define REMEMBERED_BYTES ((size_t)4 << 20)
 
 struct pd_error *pd_make_index(struct pd_elf *elf, const struct pd_binary_options *options,
@@ -39,7 +39,7 @@ struct pd_error *pd_make_index(struct pd_elf *elf, const struct pd_binary_option
 	return pd_index_write(probes, names, &sources, memory);
 }
 
-/* A verdict must be on the file as it is now, so its headers are read again. */
+/* The check must see the file as it is now, so its headers are read again. */
 static struct pd_error *reopen(const struct pd_elf *elf, struct pd_elf **ret)
 {
 	PD_TRY(pd_elf_open(elf->path, elf->image, elf->is_mapped, ret));
@@ -74,7 +74,10 @@ static struct pd_error *compare_digest(struct pd_binary *binary, const struct pd
 	return NULL;
 }
 
-/* A file that can no longer be indexed has changed since it was, so such an error is a verdict. */
+/*
+ * Checks whether the index is current. If the file can no longer be indexed at all, it must have
+ * changed, so such an error also means that the index is stale.
+ */
 static struct pd_error *judge(struct pd_binary *binary, const struct pd_index *index,
 			      enum pd_verdict *ret)
 {
@@ -86,8 +89,9 @@ static struct pd_error *judge(struct pd_binary *binary, const struct pd_index *i
 }
 
 /*
- * Leaves the verdict unknown for a large old index whose verdict could not be kept, because to
- * check that in every run would be slower than to do without it.
+ * Takes the result from the cache, or checks the index and stores it there. For a large old index
+ * whose result cannot be stored, it stays unknown, because to check that in every run would be
+ * slower than to do without the index.
  */
 static struct pd_error *recall_or_judge(struct pd_binary *binary, const struct pd_index_use *use,
 					enum pd_verdict *ret)
@@ -108,7 +112,7 @@ static struct pd_error *recall_or_judge(struct pd_binary *binary, const struct p
 	return NULL;
 }
 
-/* Fails the index if the verdict on its file is against it, or if its split DWARF has changed. */
+/* Marks the index as failed if it was found stale, or if its split DWARF has changed. */
 static struct pd_error *apply_verdict(struct pd_binary *binary, struct pd_index *index,
 				      enum pd_verdict verdict)
 {

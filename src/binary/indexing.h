@@ -17,5 +17,8 @@ pd_make_index(struct pd_elf *elf, const struct pd_binary_options *options, struc
  */
 PD_MUST_USE struct pd_error *pd_binary_index(struct pd_binary *binary, struct pd_index **ret);
 
-/** The thorough check, which recalls nothing: it also makes the index again, and compares. */
+/**
+ * The thorough check, which does not use the cache of results: it makes the index again, and
+ * compares.
+ */
 PD_MUST_USE struct pd_error *pd_verify_index(struct pd_binary *binary, enum pd_index_failure *ret);

@@ -28,7 +28,10 @@ struct pd_probe_sites {
 	const struct pd_symbols *symbols;
 };
 
-/** `ret` starts zeroed. In a file without probes, it finds only the functions' first lines. */
+/**
+ * Finds the sites of the chosen functions. `ret` starts zeroed. In a file without probes, it finds
+ * only the functions' first lines.
+ */
 PD_MUST_USE struct pd_error *pd_probe_sites_find(struct pd_binary *binary,
 						 const struct pd_filter *functions,
 						 struct pd_probe_sites *ret);

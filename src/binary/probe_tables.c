@@ -3,7 +3,7 @@
 #include "base/numbering.h"
 #include "probes/index/names.h"
 
-/* What a selection loads from the index, besides its records. */
+/* What a selection loads from the index in addition to its records. */
 enum extras {
 	NOTHING,
 	NAMES,
@@ -30,7 +30,7 @@ void pd_probe_tables_deinit(struct pd_probe_tables *tables)
 static struct pd_error *use_whole_binary(struct pd_probe_tables *tables)
 {
 	const struct pd_probes *probes;
-	/* Asking for the index again gives the warning, if it has failed. */
+	/* If the index has failed, this call prints the warning about that. */
 	struct pd_index *index;
 	PD_TRY(pd_binary_index(tables->binary, &index));
 	PD_TRY(pd_binary_probes(tables->binary, &probes));
@@ -77,7 +77,10 @@ static struct pd_error *blame_index(struct pd_probe_tables *tables, struct pd_er
 	return NULL;
 }
 
-/* Makes the excerpt's records the current ones. The totals stay those of the whole file. */
+/*
+ * Makes the records that were loaded through the index the current ones. The totals stay those of
+ * the whole file.
+ */
 static void adopt_records(struct pd_probe_tables *tables)
 {
 	tables->probes = *tables->records.probes;

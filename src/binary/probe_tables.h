@@ -1,9 +1,9 @@
 /*
  * The probes, descriptors and symbols that a listing or a look-up reads. Without an index these are
- * all of the binary's. With one, they are only those that the current question needs, in the same
- * structs, so callers need not know of the index. If the index turns out to be stale or damaged,
- * there is a warning and everything is loaded. Worker threads may read the tables, but must not
- * call these functions.
+ * all of the binary's. With one, they are only those that the current look-up or filter needs, in
+ * the same structs, so callers need not know of the index. If the index turns out to be stale or
+ * damaged, there is a warning and everything is loaded. Worker threads may read the tables, but
+ * must not call these functions.
  */
 #pragma once
 #include "binary/indexing.h"
@@ -20,13 +20,15 @@ struct pd_probe_tables {
 	struct pd_index *index; /* NULL once everything is loaded */
 	struct pd_record_excerpt records;
 	struct pd_descriptors *some_names;
-	struct pd_symbols *some_symbols;   /* of the loaded records and probes */
+	/* The symbols that the loaded records and probes refer to. */
+	struct pd_symbols *some_symbols;
 	struct pd_symbols *around, *named; /* the last result of each search for symbols */
-	size_t symbols_listed;		   /* by all searches in the index so far */
+	size_t symbols_listed; /* how many symbols all searches in the index have found */
 };
 
 /**
- * With an index, only the totals are loaded at first. `ret` may be deinitialised after a failure.
+ * Opens the tables of a binary. With an index, only the totals are loaded at first. `ret` may be
+ * deinitialised even after a failure.
  */
 PD_MUST_USE struct pd_error *pd_probe_tables_open(struct pd_binary *binary,
 						  struct pd_probe_tables *ret);
@@ -50,7 +52,7 @@ PD_MUST_USE struct pd_error *pd_probe_tables_select(struct pd_probe_tables *tabl
 						    struct pd_selection selection,
 						    bool needs_symbols, struct pd_probe_set *set);
 
-/** The same without descriptors and symbols, for a caller that wants only addresses. */
+/** Like pd_probe_tables_select, but it loads neither descriptors nor symbols. */
 PD_MUST_USE struct pd_error *pd_probe_tables_select_unnamed(struct pd_probe_tables *tables,
 							    struct pd_selection selection,
 							    struct pd_probe_set *set);

@@ -36,7 +36,9 @@ void cli_begin_report(struct cli *cli, const struct cli_input *input)
 	    !(cli_is_one_of_many(cli, input) || cli_has(cli->args, OPT_TOTAL)))
 		return;
 	cli->titled = out->file;
-	/* A report on all the files needs a title only to set it apart from those on single ones.
+	/*
+	 * Starts a report. A report on all the files needs a title only to set it apart from those
+	 * on single ones.
 	 */
 	if (is_first && !strcmp(out->file, PD_TOTAL_NAME))
 		return;

@@ -20,10 +20,10 @@ enum cli_status {
 /** An ELF file or an archive that the run works on. */
 struct cli_file {
 	const char *path;
-	PD_VEC(const char *) other_names; /* under which it was named or found as well */
-	bool is_found;			  /* in a directory, and not named */
-	bool is_outside;		  /* found only by a link that leaves the directory */
-	bool is_passed_over;		  /* by the checks: it has neither probes nor stats */
+	PD_VEC(const char *) other_names; /* further paths that lead to the same file */
+	bool is_found;	     /* it was found in a directory, and not named by the user */
+	bool is_outside;     /* found only by a link that leaves the directory */
+	bool is_passed_over; /* the checks skip it: it has neither probes nor stats */
 };
 
 /** Each FILE, with directories replaced by the binaries in them, and each file only once. */
@@ -49,28 +49,32 @@ struct cli {
 	PD_VEC(const char *) functions; /* --function */
 	const char *output;		/* -o */
 
-	/* What commands tell each other. */
+	/* The members that follow pass results from one command to another. */
 	enum pd_stack_use stack_use; /* whether --profile needs the call stacks of --samples */
-	/* Of --samples with no FILE or with several: --profile and --hot then work on them at the
-	 * end. */
+	/*
+	 * The binaries of --samples, if there is no FILE or there are several. --profile and --hot
+	 * then work on them at the end of the run.
+	 */
 	struct pd_binaries *sampled;
 	const struct pd_profile *checked_profile; /* of --check-profile, for --hot */
 	const struct pd_baseline *baseline;	  /* of --baseline, or NULL */
-	const char *stdin_user, *output_user; /* who reads standard input, and who writes to -o */
+	/* The options that read standard input and that write to -o, or NULL. */
+	const char *stdin_user, *output_user;
 
 	enum cli_status status;
 	size_t actions;		   /* how many commands work on each FILE */
 	const char *closed_stream; /* a standard stream that was closed at the start, or NULL */
 	bool is_running;	   /* the options have all been accepted, and the work has begun */
-	bool out_of_memory;	   /* then no result can be trusted, and no file is written */
+	bool out_of_memory;	   /* if set, no result can be trusted and no file is written */
 
 	/* private */
 	PD_VEC(struct pd_atomic_file) held_outputs; /* complete, and waiting for the run's end */
 	bool has_closed_output;
-	bool reports_to_stderr; /* because the output takes standard output */
+	bool reports_to_stderr; /* standard output is taken by a profile or a binary */
 	bool has_report, progress_shown;
-	const char *titled;	     /* in text, the file that the last report was about */
-	const char *refused_archive; /* the last one, so that its members share one error */
+	const char *titled; /* in text, the file that the last report was about */
+	/* The last archive that was refused, so that its members cause only one error. */
+	const char *refused_archive;
 	int64_t progress_due_ms;
 };
 
@@ -128,7 +132,10 @@ static inline bool cli_is_action(const struct cli_command *command)
 	return command->run || command->edit;
 }
 
-/** Sets cli->stdin_user or cli->output_user to `option`. If it is taken, that is bad usage. */
+/**
+ * Reserves standard input or -o for `option`, by setting cli->stdin_user or cli->output_user. If
+ * another option has reserved it, that is bad usage.
+ */
 void cli_claim(const char **user, const char *option);
 
 /** Prints and destroys `error`, if there is one, and raises the exit status to match. */
@@ -138,7 +145,9 @@ void cli_raise(struct cli *cli, enum cli_status status);
 /** Prints "probedump: " and an escaped line on standard error, unless --quiet was given. */
 PD_PRINTF(2, 3) void cli_note(struct cli *cli, const char *format, ...);
 
-/** Whether the run has other reports like that on `input`, which is NULL for an archive or a total.
+/**
+ * Whether the run prints several reports like the one on `input`, so that each needs a title.
+ * `input` is NULL for an archive or a total.
  */
 bool cli_is_one_of_many(const struct cli *cli, const struct cli_input *input);
 /** What --baseline has of cli->out.file, or NULL without that option. */

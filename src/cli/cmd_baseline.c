@@ -50,7 +50,10 @@ static struct pd_error *report_on(struct cli *cli, const char *path, struct pd_s
 static struct pd_error *start(struct cli *cli, void *baseline)
 {
 	const char *path = cli->args->values[OPT_BASELINE];
-	/* What cannot be mapped may be a directory. If not, the report on it says what is wrong. */
+	/*
+	 * If OLD cannot be mapped, it may be a directory. Otherwise the report on it says what is
+	 * wrong.
+	 */
 	PD_SCOPED(pd_mapping) file = { 0 };
 	pd_error_destroy(pd_mapping_open(path, &file));
 	PD_SCOPED(pd_sink) report = { 0 };

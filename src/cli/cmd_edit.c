@@ -14,12 +14,14 @@
 struct edit_request {
 	struct pd_edits edits;
 	struct pd_stat_edits stats;
-	size_t common_stats; /* how many of those edits are for all files; the check's follow */
+	/* How many of the stat edits apply to all files. Those of --store-check come after them. */
+	size_t common_stats;
 	struct cli_stored_check check;
 	struct pd_address_map map;
-	PD_VEC(struct cli_pending_edit) pending; /* it has room for all files, so none moves */
-	bool is_checked;			 /* checks judge the results */
-	bool has_met_probes;			 /* that can be pinned or indexed */
+	/* It has room for all files from the start, so that no item moves. */
+	PD_VEC(struct cli_pending_edit) pending;
+	bool is_checked;     /* --verify or a gate must pass the results */
+	bool has_met_probes; /* some file had probes that can be pinned or indexed */
 };
 
 static bool is_inline_stat_edit(enum cli_option_id id)
@@ -66,7 +68,10 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 	if (cli->output)
 		cli_claim(&cli->output_user, "an edit");
 	pd_vec_each(arg, &args->in_order) {
-		/* Only checked here. `start` adds them, in order with those of --stats-from. */
+		/*
+		 * The edits are only validated here. `start` adds them, in order with those of
+		 * --stats-from.
+		 */
 		if (is_inline_stat_edit(arg->id))
 			parse_stat(arg);
 		if (is_inline_stat_edit(arg->id) || arg->id == OPT_STATS_FROM ||
@@ -297,7 +302,7 @@ static struct pd_error *require_current(const struct cli_pending_edit *pending)
 
 /*
  * With several files, another run may have edited one meanwhile. It is then edited afresh, so that
- * both edits take effect, unless checks have passed what would no longer be the result.
+ * both edits take effect, unless the run has checks, which have seen only the earlier result.
  */
 static struct pd_error *commit(struct cli *cli, void *opaque)
 {

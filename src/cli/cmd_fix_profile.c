@@ -11,7 +11,7 @@ struct fix {
 	struct pd_profile profile;
 	struct cli_build build;
 	struct pd_repair repair;
-	const char *last_path; /* that was added to the build */
+	const char *last_path; /* the path that was last added to the build */
 };
 
 /* A profile with MD5 names has only GUIDs, so OLD may be one. */
@@ -74,7 +74,10 @@ static struct pd_error *check_result(struct fix *fix, struct pd_staleness *ret)
 			return PD_TAKE(error);
 	}
 	PD_TRY(pd_staleness_finish(ret, NULL));
-	/* The repair has compared the calls already, so its verdicts are the better ones. */
+	/*
+	 * The repair has compared the calls already, so its conclusions about renames are the
+	 * better ones.
+	 */
 	pd_vec_each(function, &ret->lost_functions)
 		PD_TRY(pd_renames_find(&fix->repair.renames, function->name, &function->rename));
 	return NULL;

@@ -1,6 +1,6 @@
 /*
- * -l opens each input's DWARF, so that other commands show source positions. Text has them without
- * -l too, and then it is no fault if there are none.
+ * -l opens each input's DWARF, so that other commands show source positions. Text output shows them
+ * even without -l, and then a file without DWARF is no error.
  */
 #include "cli/cli.h"
 #include "probes/records/source.h"

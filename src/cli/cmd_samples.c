@@ -13,14 +13,15 @@
 
 struct recordings {
 	PD_VEC(const char *) paths;
-	char several[48]; /* stands for them in messages, if they are more than one */
+	/* Words that stand for the recordings in messages, if there is more than one. */
+	char several[48];
 	struct pd_sample_options options;
 	struct pd_u64map pids, inodes;
 	struct pd_binaries binaries;
 	bool is_attached; /* `binaries` borrows the current input */
 	struct pd_coverage coverage;
 
-	/* What the reader has to say of the recordings waits for the end of the summary. */
+	/* Collects the reader's remarks on the recordings, which are printed after the summary. */
 	struct pd_reporter remarker;
 	struct pd_sink remarks; /* each ends in a NUL */
 };
@@ -145,7 +146,7 @@ static void begin(struct cli *cli, struct recordings *state)
 						.binary_options = &cli->binary_options };
 }
 
-/* Counts the samples on the binaries that were given or are to be found, and sums that up. */
+/* Counts the samples on the binaries that were given or are to be found, and prints a summary. */
 static struct pd_error *count(struct cli *cli, struct recordings *state)
 {
 	struct pd_binaries *binaries = &state->binaries;
@@ -175,7 +176,7 @@ static struct pd_error *list_files(struct cli *cli, struct recordings *state)
 	return print_remarks(cli, state);
 }
 
-/* One FILE is left to `attach`, since other actions may want its counts. */
+/* With one FILE, the counting is left to `attach`, since other actions may want its counts. */
 static struct pd_error *start(struct cli *cli, void *opaque)
 {
 	struct recordings *state = opaque;

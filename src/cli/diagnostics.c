@@ -50,7 +50,10 @@ void cli_report(struct cli *cli, struct pd_error *error)
 		note_no_memory(cli);
 	else
 		put_line(cli, "", pd_error_message(error));
-	/* Markdown is posted without standard error, and must not look whole if it is not. */
+	/*
+	 * Markdown is posted without standard error, so the message must be in it too, or a failed
+	 * report would look complete.
+	 */
 	if (cli->out.format == PD_MARKDOWN) {
 		pd_put(cli->out.sink, cli->has_report ? "\n" : "");
 		cli->has_report = true;

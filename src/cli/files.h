@@ -1,4 +1,5 @@
-/* The files of a run: each FILE of the command line, and the binaries in each that is a directory.
+/*
+ * The files of a run: each FILE of the command line, and the binaries in each that is a directory.
  */
 #pragma once
 #include "cli/cli.h"

@@ -1,3 +1,10 @@
+/*
+ * Runs the steps on each file and archive member. With an edit, the reports see the file as it was
+ * given, and the checks see it as it would be written.
+ *
+ * A "found" file is one that the user did not name, but that lies in a directory which was named.
+ * It may rightly lack what a report needs.
+ */
 #include "cli/inputs.h"
 
 #include "binary/counters.h"
@@ -7,8 +14,8 @@
 
 /*
  * An archive lacks a section or a function only if every member does, and a directory only if every
- * file of the run does. So the first PD_ERROR_ABSENT is held back, and reported at the end
- * unless another had the thing.
+ * file of the run does. So the first PD_ERROR_ABSENT is held back, and reported at the end unless
+ * another member or file had that section or function.
  */
 struct absence {
 	struct pd_error *first;
@@ -21,7 +28,10 @@ struct absences {
 	size_t count;
 };
 
-/* With an edit, a file is visited twice: as it is given, and as it would be written. */
+/*
+ * Which steps a visit runs. With an edit, a file is visited twice: as it is given for the reports,
+ * and as it would be written for the checks.
+ */
 enum audience {
 	ALL_STEPS,
 	REPORTS,
@@ -49,7 +59,7 @@ static struct pd_error *absences_init(struct absences *absences, const struct cl
 	return absences->items ? NULL : pd_no_memory();
 }
 
-/* Reports what nobody had, and frees the list. */
+/* Reports each section or function that no file had, and frees the list. */
 static void absences_end(struct absences *absences, struct cli *cli)
 {
 	pd_vec_each(absence, absences) {
@@ -63,7 +73,10 @@ static void absences_end(struct absences *absences, struct cli *cli)
 
 static void report_or_defer(struct visit *visit, size_t slot, struct pd_error *error)
 {
-	/* A found file that a check does not pass over must be testable. */
+	/*
+	 * A found file may lack what a report needs. But if a check applies to it, what the check
+	 * needs must be there.
+	 */
 	const bool is_check = slot < visit->steps->count && visit->steps->items[slot].is_check;
 	const bool is_optional = visit->file->is_found && !is_check;
 	struct absence *absence =
@@ -87,7 +100,10 @@ static bool is_to_be_checked(const struct cli_input *input)
 	       pd_binary_holder(binary, PD_DESC_SECTION) || pd_binary_has_counters(binary);
 }
 
-/* The checks use what -l attaches, but no samples, which could not be read a second time. */
+/*
+ * Whether the step belongs to this visit. -l belongs to both visits of an edit. --samples does not,
+ * since a recording cannot be read a second time.
+ */
 static bool takes_part(const struct visit *visit, const struct cli_step *step)
 {
 	return visit->audience == ALL_STEPS || step->is_check == (visit->audience == CHECKS) ||
@@ -127,8 +143,8 @@ static void run_steps(struct visit *visit, struct cli_input *input)
 }
 
 /*
- * For a member or a found file that has no function of --function. Only commands that report on
- * several files as a whole still need it.
+ * Handles a member or a found file that has none of the functions of --function. Only the commands
+ * that report on several files as a whole still run on it.
  */
 static void run_archive_steps(struct visit *visit, struct cli_input *input)
 {

@@ -53,7 +53,10 @@ static void check_stdio(void)
 
 static const struct cli *running;
 
-/* When libdw's own allocator runs out of memory, it exits with 1, which here means "no". */
+/*
+ * When libdw's own allocator runs out of memory, it exits with 1, which is this program's status
+ * for a failed check.
+ */
 static void check_early_exit(void)
 {
 	if (!running || !running->is_running)
@@ -74,7 +77,10 @@ static const char *plug_closed_streams(void)
 		if (fcntl(fd, F_GETFD) >= 0)
 			continue;
 		closed = names[fd];
-		/* It can be neither read nor written, just as when it was closed. */
+		/*
+		 * With these flags, the descriptor can be neither read nor written, just as when it
+		 * was closed.
+		 */
 		if (open("/", O_PATH) != fd)
 			_exit(CLI_TROUBLE);
 	}

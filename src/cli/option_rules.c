@@ -14,7 +14,7 @@ static bool is_action(enum cli_option_id id)
 	return cli_options[id].command && cli_is_action(cli_options[id].command);
 }
 
-/* The options that obey the shared option `id`. */
+/* The options that list the shared option `id` in their `takes`. */
 static cli_option_set takers_of(enum cli_option_id id)
 {
 	cli_option_set takers = 0;
@@ -43,7 +43,10 @@ static _Noreturn void refuse_without(enum cli_option_id id, cli_option_set neede
 		      id == OPT_OUTPUT ? "; redirect a report with >" : "");
 }
 
-/* `in_effect` is what was given, less the actions that others replace. */
+/*
+ * Checks the rules of one option. `in_effect` is the options that were given, less the actions that
+ * others replace.
+ */
 static void check_option(const struct cli_args *args, cli_option_set in_effect,
 			 enum cli_option_id id)
 {
@@ -112,7 +115,7 @@ void cli_check_options(struct cli_args *args)
 			cli_bad_usage(
 				"no FILE; name an executable, a library, an object or an archive");
 		/*
-		 * Beside an action that it does limit, --function would seem to limit this one too.
+		 * If another action obeys --function, a user would expect this one to obey it too.
 		 */
 		if (cli_has(args, OPT_FUNCTION) && is_action(id) &&
 		    !(option->takes & CLI_BIT(OPT_FUNCTION)))

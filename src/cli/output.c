@@ -92,7 +92,10 @@ void cli_output_deinit(struct cli_output *output)
 	pd_atomic_file_deinit(&output->file);
 }
 
-/* Other commands may have read more files, and taken their time, since this one was closed. */
+/*
+ * Check again: other commands may have read more files, and time has passed, since this output was
+ * closed.
+ */
 struct pd_error *cli_output_put_in_place(struct cli *cli, struct pd_atomic_file *file)
 {
 	if (file->temporary && !file->is_in_place)

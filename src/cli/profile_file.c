@@ -43,7 +43,8 @@ static bool asks_for_extbinary(const struct cli_args *args)
 
 /*
  * Without an option, a profile that was read keeps its format. A new one is text unless that would
- * lose something. Then a file gets extbinary, and standard output, where text is expected, nothing.
+ * lose something. In that case a file is written as extbinary, while standard output, where text is
+ * expected, is refused.
  */
 struct pd_error *cli_choose_profile_format(const struct cli *cli, struct pd_profile *profile)
 {

@@ -8,7 +8,10 @@
 PD_MUST_USE struct pd_error *cli_read_profile(const char *path, enum pd_profile_detail detail,
 					      bool takes_bolt, struct pd_profile *profile);
 
-/** Refuses a text profile that ends in a checksum which, by the build, may have lost digits. */
+/**
+ * Refuses a text profile whose last checksum may have been cut short, because the text has no final
+ * newline and no function of the build has that checksum.
+ */
 PD_MUST_USE struct pd_error *cli_require_whole_profile(const char *path,
 						       const struct pd_staleness *staleness);
 

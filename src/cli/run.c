@@ -42,7 +42,10 @@ static struct pd_error *keep_reports_off_the_output(struct cli *cli, const struc
 	return NULL;
 }
 
-/* A run that fails leaves no file, which the next make would take for a good one. */
+/*
+ * Puts the outputs in place only if the run has succeeded. Otherwise the next make would take a bad
+ * file for a good one.
+ */
 static void commit(struct cli *cli, const struct cli_steps *steps)
 {
 	if (cli->has_closed_output && pd_sink_flush(cli->out.sink))
@@ -79,7 +82,8 @@ static struct pd_error *run_steps(struct cli *cli, struct cli_steps *steps, stru
 	return NULL;
 }
 
-/* A reviewer sees neither the exit status nor standard error, so Markdown opens with the outcome.
+/*
+ * A reviewer sees neither the exit status nor standard error, so Markdown opens with the outcome.
  */
 static void put_outcome(const struct cli *cli)
 {

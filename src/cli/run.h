@@ -2,6 +2,7 @@
 #pragma once
 #include "cli/cli.h"
 
-/** `cli` has its options applied, and has no files yet. Errors are reported, and set cli->status.
+/**
+ * `cli` has its options applied, and has no files yet. Errors are reported, and set cli->status.
  */
 void cli_run(struct cli *cli);

@@ -6,7 +6,7 @@
 
 struct cli_check_share {
 	struct pd_check_counts counts;
-	bool has_functions; /* otherwise the file is no part of the check, and gets no keys */
+	bool has_functions; /* if not, the file is left out of the check and gets no keys */
 };
 
 static struct pd_error *open_files(struct cli *cli, struct cli_stored_check *check,
@@ -56,8 +56,10 @@ static struct pd_error *check_files(struct cli *cli, struct cli_stored_check *re
 	return NULL;
 }
 
-/* The files are about to be replaced, so they must not count as inputs that have to stay as they
- * are. */
+/*
+ * The files are about to be replaced, so they must not count as inputs that have to stay as they
+ * are.
+ */
 struct pd_error *cli_stored_check_init(struct cli *cli, struct cli_stored_check *ret)
 {
 	cli_input_log_pause(true);

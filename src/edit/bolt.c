@@ -193,7 +193,7 @@ static struct pd_error *read_function(struct pairing *pairing, const struct pd_s
 	return NULL;
 }
 
-/* A pd_code_test. */
+/* The pd_code_test that pd_pair_symbols is given. */
 static struct pd_error *can_become(void *context, const struct pd_symbol *before,
 				   const struct pd_symbol *after, bool *ret)
 {
@@ -286,7 +286,10 @@ static struct pd_error *translate_all(struct pairing *pairing)
 	return NULL;
 }
 
-/* Refuses an original that is another build, as shown by entries that fit none of its functions. */
+/*
+ * Refuses an original that is another build. That shows in entries of the note that fit none of its
+ * functions.
+ */
 static struct pd_error *check_all_used(const struct pairing *pairing)
 {
 	const struct pd_symbols *before = pairing->before;

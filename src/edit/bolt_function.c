@@ -94,7 +94,7 @@ static size_t part_holding(const struct group *group, uint64_t address)
 	return i;
 }
 
-/* Whether it is a jump to one of the parts. */
+/* Whether the instruction is a jump to one of the group's parts. */
 static bool stays_in(const struct group *group, struct pd_instruction instruction)
 {
 	return pd_is_direct_jump(instruction.kind) &&

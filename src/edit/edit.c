@@ -153,7 +153,10 @@ static struct pd_error *edit_probes(struct pd_edit_plan *plan)
 	PD_TRY(check_map(plan, options->reporter));
 
 	const struct pd_relocation_counts *counts = &plan->relocated.counts;
-	/* BOLT's addresses are absolute already, and --verify knows by their form to doubt them. */
+	/*
+	 * BOLT's addresses are absolute already. They are left in BOLT's form, by which --verify
+	 * knows to look for BOLT's faults.
+	 */
 	const bool must_pin = pins_probes(edits) &&
 			      (edits->original || counts->unplaced || counts->lost_discriminators ||
 			       !pd_probes_are_bolts(plan->relocation.probes));

@@ -17,7 +17,7 @@ struct pd_edits {
 	enum pd_unmapped unmapped;
 	bool pin, repair, drop_deleted;
 	bool add_index, remove_index;
-	bool force;	    /* write although a signature, a payload or a CRC is defeated */
+	bool force;	    /* write even if that breaks a signature, a payload or a CRC */
 	bool remove_probes; /* not with any other edit of probes */
 };
 

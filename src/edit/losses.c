@@ -4,7 +4,7 @@
 
 #define ACCEPT_THE_LOSS "; or accept the loss with --repair"
 
-/* The probes of code that may be there whose address is not certain. */
+/* The probes whose address is not certain, although their code may still be in the file. */
 struct unplaced {
 	uint64_t probes[PD_REASON_COUNT], total;
 	enum pd_reason commonest;

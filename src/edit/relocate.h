@@ -39,7 +39,7 @@ struct pd_relocation_counts {
 };
 
 struct pd_relocated {
-	PD_VEC(struct pd_bytes) parts; /* the new section; owned */
+	PD_VEC(struct pd_bytes) parts; /* the bytes of the new section, which this struct owns */
 	struct pd_relocation_counts counts;
 	uint64_t first_outside_code;
 	uint64_t idle_rules, first_idle_line; /* rules of `blocks` that matched no probe */

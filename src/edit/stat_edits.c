@@ -19,7 +19,8 @@
 struct result {
 	const struct pd_stat_edit *latest; /* NULL: no edit names it */
 	pd_u128 value;			   /* the new sum or, unless is_reset, what is added */
-	uint64_t rival_line; /* an earlier line of the same file that gave another value, or 0 */
+	/* An earlier line of the same file that gave the key another value, or 0. */
+	uint64_t rival_line;
 	struct pd_bytes label, old_label; /* empty if the key is not to be, or was not, a label */
 	bool had_several_labels;
 	bool is_reset, is_removed;
@@ -95,7 +96,10 @@ static struct pd_error *require_one_value(const struct result *result)
 		edit->path, edit->line, PD_BYTES_ARG(edit->key), result->rival_line);
 }
 
-/* A later row of the same file may still settle a conflict, so it is judged when the file ends. */
+/*
+ * A later row of the same file may still settle a conflict, so it is reported only when the file
+ * ends.
+ */
 static struct pd_error *apply_all(const struct editor *editor, const struct pd_stat_edits *edits)
 {
 	pd_vec_each(edit, &edits->list) {
@@ -295,7 +299,10 @@ struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits, const struct p
 	stats = stats ? stats : &none;
 	*ret = (struct pd_edited_stats){ .pairs_before = stats->pairs.count + stats->labels.count,
 					 .dropped_repeats = stats->repeats };
-	/* After a merge, nothing would show that the sums are too high. */
+	/*
+	 * Refuse to merge stats that LTO counted twice, because nothing would show afterwards that
+	 * the sums are too high.
+	 */
 	if (edits->merge)
 		PD_TRY(pd_require_counted_once(stats, path));
 	PD_SCOPED(editor) editor = { .path = path };

@@ -46,7 +46,7 @@ PD_MUST_USE struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits,
 PD_MUST_USE struct pd_error *pd_stat_edits_read(struct pd_stat_edits *edits,
 						struct pd_lines *lines);
 
-/** Whether the edits merge, or name a key that clang writes. */
+/** Whether the edits merge the modules, or name a key that clang writes. */
 bool pd_stat_edits_touch_clangs(const struct pd_stat_edits *edits);
 
 /** The sum or the label of one key, before and after the edits. */
@@ -59,7 +59,7 @@ struct pd_stat_change {
 
 struct pd_edited_stats {
 	bool differs;
-	struct pd_sink section; /* if it differs */
+	struct pd_sink section; /* the new contents, if they differ from the old */
 	/* One for each key that an edit names. The keys are borrowed from the edits. */
 	PD_VEC(struct pd_stat_change) changes;
 	size_t pairs_before, pairs_after;

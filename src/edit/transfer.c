@@ -16,7 +16,7 @@ static bool ids_differ(const struct pd_elf *original, const struct pd_elf *file)
 
 /*
  * Whether `holder` has every code section of `other`, with the same address and bytes. A debug file
- * has no bytes to compare, so for it an equal build ID has to do.
+ * has no bytes to compare, so for it an equal build ID is enough.
  */
 static bool has_code_of(const struct pd_elf *holder, const struct pd_elf *other, bool has_same_id)
 {
@@ -77,7 +77,8 @@ struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *
 	if (why)
 		return pd_not_made_from(before, after, why, (struct pd_bytes){ 0 });
 
-	/* BOLT refuses its own output, so if it wrote the original, only strip can have run since.
+	/*
+	 * BOLT refuses its own output, so if it wrote the original, only strip can have run since.
 	 */
 	ret->is_bolt = pd_binary_holder(file, PD_BAT_SECTION) && !pd_producer_of(before).is_bolt;
 	return ret->is_bolt ? pd_bolt_maps(original, file, ret) : check_same_code(before, after);

@@ -7,13 +7,14 @@ struct pd_transfer {
 	/* BOLT made the file. Otherwise the code is the same, and the rest of this is empty. */
 	bool is_bolt;
 	/*
-	 * A block and the call that starts it share an address but can part, so each kind has a
-	 * map.
+	 * A block and the call that starts it share an address but BOLT can separate them, so each
+	 * kind has a map.
 	 */
 	struct pd_address_map blocks, calls;
 	/* How many functions BOLT rewrote, and how many it folded into an identical one. */
 	uint64_t rewritten, folded;
-	/* How many functions with probes could not be found in the output, and the first of them.
+	/*
+	 * How many functions with probes could not be found in the output, and the first of them.
 	 */
 	uint64_t untraced;
 	struct pd_bytes first_untraced;

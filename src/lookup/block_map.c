@@ -81,7 +81,9 @@ static void pass_on(struct graph *graph, uint32_t from, uint32_t to)
 	graph->queue[graph->queued++] = to;
 }
 
-/* Step 2. Among the blocks with probes that lead straight to one, the one that falls into it wins.
+/*
+ * Step 2. If several blocks with probes lead straight to a block, the one that falls through into
+ * it is preferred.
  */
 static void search_forwards(struct graph *graph)
 {
@@ -105,7 +107,7 @@ static void search_forwards(struct graph *graph)
 	}
 }
 
-/* Step 3. Such blocks seldom jump backwards, so one pass from the end does. */
+/* Step 3. Such blocks seldom jump backwards, so one pass from the end is enough. */
 static void search_backwards(struct graph *graph)
 {
 	for (uint32_t i = graph->code->blocks; i--;) {

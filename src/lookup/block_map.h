@@ -1,4 +1,4 @@
-/* For every byte of a function, the address of the probes that stand for it. */
+/* For every byte of a function, the address of the nearest probes along the flow of control. */
 #pragma once
 #include "object/code/function.h"
 

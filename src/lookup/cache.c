@@ -1,8 +1,8 @@
 /*
- * A shard that would pass its budget is emptied. That needs no order of use to be kept, and what is
- * still asked for soon returns. From then on a key must be missed more often to be wanted, so that
- * questions which range over more than the budget do not spend their time on items that are dropped
- * unused.
+ * A shard that would pass its budget is emptied. That is simpler than evicting the least recently
+ * used items, and those that are still needed are soon added again. From then on a key must be
+ * missed more often to be wanted, so that questions which range over more than the budget do not
+ * spend their time on items that are dropped unused.
  *
  * A large cache is read at random, and translating its addresses would take longer than reading
  * it. So once a shard has grown, its items are copied into huge pages.
@@ -110,7 +110,10 @@ static void add_huge_page(struct pd_cache_shard *shard)
 	shard->bytes += HUGE_PAGE;
 }
 
-/* Gives the item's lasting place, and takes *item over if that is it. NULL when memory runs out. */
+/*
+ * Returns the place where the item is kept: a copy in a huge page, or else *item itself, which is
+ * then taken over. NULL when memory runs out.
+ */
 static void *store(struct pd_cache_shard *shard, void **item, size_t size)
 {
 	const size_t lines = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;

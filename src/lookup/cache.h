@@ -1,4 +1,7 @@
-/* Blocks of memory by a 64-bit key, within a budget. Any number of threads may share a cache. */
+/*
+ * A cache of blocks of memory, found by a 64-bit key, whose total size is limited. Any number of
+ * threads may share it.
+ */
 #pragma once
 #include <pthread.h>
 

@@ -4,8 +4,8 @@
 
 /*
  * To decode a large record for each of its probes would take quadratic time. So when one is
- * searched a second time, its probes are listed by name. The lists start afresh when they grow too
- * long.
+ * searched a second time, its probes are listed by name. All the lists are dropped when together
+ * they grow too long.
  */
 #define PROBES_OF_LARGE_RECORD 512
 #define MAX_LISTED_PROBES ((size_t)4 << 20)

@@ -213,7 +213,9 @@ static bool file_endings(struct pd_function_names *names, uint64_t key, uint32_t
 	return true;
 }
 
-/* Files a function, whose plain name has `key`, under all the texts that fit_of compares. */
+/*
+ * Enters a function, whose plain name has `key`, in the table under each text that fit_of compares.
+ */
 static bool file_function(struct pd_function_names *names, uint64_t key, uint32_t function)
 {
 	static spelling *const spellings[] = { as_it_is, pd_demangle_short, pd_demangle };

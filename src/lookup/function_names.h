@@ -1,4 +1,7 @@
-/* From what people and their tools call a function to the GUIDs that it means. */
+/*
+ * Finds the GUIDs of the functions that a typed name stands for. The name may be a linkage name, a
+ * demangled one, the end of one, or a glob.
+ */
 #pragma once
 #include "base/sink.h"
 #include "binary/binary.h"
@@ -25,8 +28,8 @@ struct pd_function_names {
 	PD_VEC(struct pd_named_guid) functions; /* each GUID of a descriptor or a symbol, once */
 	PD_VEC(struct pd_keyed) by_plain_name;	/* numbers of `functions`, by plain name */
 	struct pd_u64map searches;		/* how often each plain name was sought */
-	struct pd_u64map
-		by_ending; /* from the hash of a spelling's end to its first in `endings` */
+	/* From the hash of a spelling's end to its first in `endings`. */
+	struct pd_u64map by_ending;
 	PD_VEC(struct pd_ending) endings;
 	struct pd_u64map by_pattern;   /* from a pattern's hash to its entry in `found` */
 	PD_VEC(struct pd_slice) found; /* for each pattern, its part of `matches` */

@@ -35,7 +35,7 @@ static bool segment_at(const struct pd_elf *elf, uint64_t offset, GElf_Phdr *ret
 	return is_found;
 }
 
-/* A kernel is no PIE, yet KASLR moves it. */
+/* A kernel is not position-independent, but KASLR moves it all the same. */
 static struct pd_error *check_possible(const struct pd_elf *elf, const struct pd_load_address *load,
 				       uint64_t linked)
 {

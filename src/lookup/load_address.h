@@ -18,7 +18,10 @@ struct pd_load_bias {
 	uint64_t from, to;
 };
 
-/** Refuses an offset that no segment has, and an address where the file cannot be mapped. */
+/**
+ * Works out the bias of a mapping. It refuses an offset that no segment has, and an address where
+ * the file cannot be mapped.
+ */
 PD_MUST_USE struct pd_error *pd_load_bias_of(const struct pd_elf *elf,
 					     const struct pd_load_address *load,
 					     struct pd_load_bias *ret);

@@ -1,6 +1,6 @@
 /*
- * The questions are sorted and grouped by function. Each function's probes and code are decoded
- * into a pd_block_map, which answers its group and is kept for later questions.
+ * The addresses that are asked about are sorted and grouped by function. Each function's probes and
+ * code are decoded into a pd_block_map, which answers its group and is kept for later questions.
  */
 #include "lookup/nearest.h"
 
@@ -104,7 +104,8 @@ static struct pd_error *decode_code(const struct search *search, const struct gr
 	return NULL;
 }
 
-/* The probes at a function's first byte may all be those of an empty last block of the one before.
+/*
+ * The probes at a function's first byte may all be those of an empty last block of the one before.
  */
 static struct pd_error *has_own_probe_at(const struct search *search, uint64_t address,
 					 struct pd_probe_set *set, bool *ret)

@@ -1,4 +1,6 @@
-/* Finds the probes that stand for addresses which have none of their own. */
+/*
+ * Finds the nearest probes for addresses that have none of their own. block_map.c gives the rules.
+ */
 #pragma once
 #include "binary/probe_tables.h"
 #include "lookup/block_map.h"
@@ -16,10 +18,10 @@ struct pd_nearest_cache {
 void pd_nearest_cache_init(struct pd_nearest_cache *cache, size_t budget);
 void pd_nearest_cache_deinit(struct pd_nearest_cache *cache);
 
-/** A question, and then its answer. */
+/** One address to find the nearest probes for. The search replaces it by its answer. */
 struct pd_nearest {
 	uint64_t address; /* replaced by that of the probes, if there are any */
-	uint32_t number;  /* the caller's */
+	uint32_t number;  /* for the caller's own use */
 	uint8_t match;	  /* enum pd_match; it stays PD_MATCH_EXACT if there is no answer */
 };
 

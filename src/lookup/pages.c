@@ -12,7 +12,8 @@
 
 #define PAGE_BITS 14
 #define PAGE_BYTES ((uint64_t)1 << PAGE_BITS)
-/* A search starts in one part of the page, so that it touches few lines of the processor's cache.
+/*
+ * A search starts in one part of the page, so that it touches few lines of the processor's cache.
  */
 #define PART_BITS 8
 #define SCAN_STEP 8 /* the probes in one such line */
@@ -149,7 +150,10 @@ static struct pd_error *decode_page(struct pd_pages *pages, const struct pd_prob
 	if (page)
 		pack(page, &set);
 	pd_cache_put(&pages->cache, number, page, size);
-	/* What is kept here is seldom read from the section again. */
+	/*
+	 * The bytes of a page that is cached are seldom read again, so the section's memory is
+	 * given back from time to time.
+	 */
 	if (++pages->decoded % PAGES_PER_EVICTION == 0 && probes->records.count)
 		pd_records_evict(probes, 0, SIZE_MAX);
 	return NULL;
@@ -160,7 +164,8 @@ static size_t first_from(const struct page *page, uint16_t offset)
 {
 	size_t first = page->header->part_starts[offset >> PART_BITS];
 	const size_t end = page->header->part_starts[(offset >> PART_BITS) + 1];
-	/* A binary search would wait for memory at each step. A scan lets the processor read ahead.
+	/*
+	 * A binary search would wait for memory at each step. A scan lets the processor read ahead.
 	 */
 	while (first + SCAN_STEP < end && page->probes[first + SCAN_STEP].offset < offset)
 		first += SCAN_STEP;
@@ -169,7 +174,8 @@ static size_t first_from(const struct page *page, uint16_t offset)
 	return first;
 }
 
-/* The inline stack of the last probe that was copied, outermost first. The next shares most of it.
+/*
+ * The inline stack of the last probe that was copied, outermost first. The next shares most of it.
  */
 struct copied_stack {
 	uint32_t count;

@@ -1,4 +1,4 @@
-/* Keeps decoded probes, so that questions which come one at a time need not decode them again. */
+/* Keeps decoded probes, so that look-ups of one address at a time need not decode them again. */
 #pragma once
 #include <stdatomic.h>
 
@@ -9,7 +9,7 @@
 struct pd_pages {
 	/* private */
 	struct pd_cache cache;
-	atomic_size_t decoded; /* how many pages have been */
+	atomic_size_t decoded; /* how many pages have been decoded */
 };
 
 void pd_pages_init(struct pd_pages *pages, size_t budget);

@@ -4,6 +4,6 @@
 #include "probes/records/probe_set.h"
 #include "report/output/out.h"
 
-/** `filter` may be NULL. */
+/** Prints the report. `filter` may be NULL. */
 void pd_render_descriptors(const struct pd_out *out, const struct pd_descriptors *names,
 			   const struct pd_filter *filter);

@@ -1,6 +1,6 @@
 /*
- * The report of --diff: how two builds' functions and stats differ. People get the verdict first,
- * and only the largest changes. Programs get every change, and the verdict last.
+ * The report of --diff: how two builds' functions and stats differ. People get the overall result
+ * first, and only the largest changes. Programs get every change, and the result last.
  */
 #pragma once
 #include "report/output/out.h"

@@ -111,7 +111,10 @@ void pd_render_findings(const struct pd_out *out, const struct pd_elf *elf,
 			const struct pd_descriptors *names, const struct pd_findings *findings)
 {
 	const bool is_text = pd_is_for_people(out);
-	/* A terminal shows the end of a report, and a web page its start. */
+	/*
+	 * The result goes where it is seen first: at the start of a web page, and at the end on a
+	 * terminal.
+	 */
 	if (out->format == PD_MARKDOWN)
 		put_verdict(out, findings);
 	for (enum pd_finding_kind kind = 0; kind < PD_FINDING_KINDS; kind++) {

@@ -1,4 +1,7 @@
-/* The report of --verify: each kind of fault that was found, with examples, and the verdict. */
+/*
+ * The report of --verify: each kind of fault that was found, with examples, and whether the file
+ * passed.
+ */
 #pragma once
 #include "probes/records/descriptors.h"
 #include "report/output/out.h"

@@ -7,6 +7,9 @@
 #include "probes/records/probe_set.h"
 #include "report/output/out.h"
 
-/** A site is shown if `filter` has the function of any of its frames. `filter` may be NULL. */
+/**
+ * Prints the report. A site is shown if `filter` has the function of any of its frames. `filter`
+ * may be NULL.
+ */
 void pd_render_memprof(const struct pd_out *out, const struct pd_memprof_link *link,
 		       const struct pd_filter *filter);

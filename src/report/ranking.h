@@ -12,7 +12,8 @@ struct pd_ranking {
 	bool is_from_profile, has_baseline;
 };
 
-/** Files rank by the first of `ratios`, then by the next. Each file has ratios of the same names.
+/**
+ * Files rank by the first of `ratios`, then by the next. Each file has ratios of the same names.
  */
 PD_MUST_USE struct pd_error *pd_ranking_add(struct pd_ranking *ranking, const char *path,
 					    const struct pd_ratio ratios[PD_RANKED_RATIOS],

@@ -3,5 +3,5 @@
 #include "pgo/samples/listing.h"
 #include "report/output/out.h"
 
-/** The files must have been looked for. */
+/** Prints the report. pd_find_listed_files must have been called. */
 void pd_render_recorded_files(const struct pd_out *out, const struct pd_file_listing *listing);

@@ -1,4 +1,5 @@
-/* The report of --fix-profile: what it renamed, what it left alone and why, and what is still lost.
+/*
+ * The report of --fix-profile: what it renamed, what it left alone and why, and what is still lost.
  */
 #pragma once
 #include "pgo/staleness/repair.h"

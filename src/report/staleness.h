@@ -4,9 +4,9 @@
 #include "report/ranking.h"
 
 /**
- * `filter` narrows the list of functions, but not the ratios. `losses` adds source positions and
- * the calls that differ. `stats` are the build's own, to compare with, and so is `baseline`. All
- * four may be NULL.
+ * Prints the report. `filter` narrows the list of functions, but not the ratios. `losses` adds
+ * source positions and the calls that differ. `stats` are the build's own, to compare with, and so
+ * is `baseline`. All four may be NULL.
  */
 void pd_render_staleness(const struct pd_out *out, const char *profile_path,
 			 const struct pd_staleness *staleness, const struct pd_filter *filter,

@@ -14,7 +14,10 @@ static const struct pd_out *begin_key(struct pd_table *table, struct pd_bytes ke
 	return cells;
 }
 
-/* It speaks of samples where the stats have them, since those are what the build lost. */
+/*
+ * Prints the opening sentence. It is about samples if the stats have them, since those are what the
+ * build lost.
+ */
 static void put_verdict(const struct pd_out *out, const struct pd_stat_sums *sums,
 			struct pd_ratio_context context)
 {

@@ -1,4 +1,7 @@
-/* The report of --stats: a verdict, the ratios of staleness, and the sum of each key. */
+/*
+ * The report of --stats: a sentence that sums them up, the ratios of staleness, and the sum of each
+ * key.
+ */
 #pragma once
 #include "report/ranking.h"
 

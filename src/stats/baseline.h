@@ -1,6 +1,7 @@
 /*
  * A baseline: the ratios and sums of an earlier build, with which those of a new one are compared.
- * It may have several files, so each new file has to be paired with its earlier self.
+ * It may have several files, so each new file has to be paired with the same file of the earlier
+ * build.
  */
 #pragma once
 #include "base/sort.h"
@@ -40,9 +41,10 @@ PD_MUST_USE struct pd_error *pd_baseline_finish(struct pd_baseline *baseline);
 void pd_baseline_deinit(struct pd_baseline *baseline);
 
 /**
- * The earlier self of the file at `path`, which may be PD_TOTAL_NAME; never NULL. A baseline of one
- * file fits any run that has one result. Otherwise it is the file of the same name, not counting
- * the version after ".so". Of several such, it is the one whose directories end most alike.
+ * The baseline's entry for the file at `path`, which may be PD_TOTAL_NAME; never NULL. A baseline
+ * of one file fits any run that has one result. Otherwise it is the file of the same name, not
+ * counting the version after ".so". Of several such, it is the one whose directories end most
+ * alike.
  */
 const struct pd_baseline_file *pd_baseline_find(const struct pd_baseline *baseline,
 						const char *path, bool is_only_result);

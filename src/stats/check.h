@@ -1,7 +1,6 @@
 /*
  * The numbers that checking a profile against a build gives, and the keys of .llvm_stats under
- * which
- * --store-check keeps them. Each is a count, so those of several files add up.
+ * which --store-check keeps them. Each is a count, so those of several files add up.
  */
 #pragma once
 #include "stats/stats.h"

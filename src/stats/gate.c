@@ -128,7 +128,10 @@ static struct pd_ratio measure(const struct pd_condition *condition,
 				  .unknown = inputs->no_sums };
 }
 
-/* A baseline does not say what was renamed, but new renames are among the samples newly missing. */
+/*
+ * The samples that were lost to renames since the baseline. It does not say what was renamed, but
+ * new renames must be among the samples that are newly missing.
+ */
 static struct pd_fraction renamed_since(const struct pd_gate_inputs *inputs, bool is_from_profile,
 					struct pd_fraction renamed)
 {

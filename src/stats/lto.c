@@ -1,6 +1,6 @@
 /*
  * With LTO, -persist-profile-staleness can reach both the compiler and the linker. Each module is
- * then counted twice, and nothing in the section says so. The modules' samples give it away:
+ * then counted twice, and nothing in the section says so. The modules' samples reveal it:
  *
  *   ThinLTO    10 10 25 24    each module is followed by its copy
  *   full LTO   10 25 35       one more module holds the sum of the others
@@ -15,7 +15,8 @@ struct module {
 	const struct pd_stat_pair *pairs;
 	size_t count;	 /* of the pairs up to the last of clang's; edits add theirs after that */
 	pd_u128 samples; /* counts of functions and call sites are too often equal by chance */
-	bool is_of_clang_16; /* whose link also counts the functions that a module imports */
+	/* The link of clang 16 also counts the functions that a module imports. */
+	bool is_of_clang_16;
 };
 
 static bool counts_samples(struct pd_bytes key)
@@ -23,7 +24,10 @@ static bool counts_samples(struct pd_bytes key)
 	return pd_bytes_is(pd_bytes_skip(key, key.size - strlen("Samples")), "Samples");
 }
 
-/* It has no samples unless it counts call sites, as every module that clang wrote does. */
+/*
+ * Reads one module. Every module that clang wrote counts call sites, so one that does not is given
+ * no samples.
+ */
 static struct module module_at(const struct pd_stats *stats, size_t index)
 {
 	const size_t start = stats->modules.items[index];

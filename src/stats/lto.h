@@ -6,7 +6,8 @@
 #define PD_LEFT_OUT_REPEATS \
 	"left out the second count of %zu module%s that LTO counted twice; give -persist-profile-staleness to the compiler only"
 
-/** Removes the link's counts if it can tell them apart, and sets `repeats` or `has_repeats_left`.
+/**
+ * Removes the link's counts if it can tell them apart, and sets `repeats` or `has_repeats_left`.
  */
 void pd_drop_lto_repeats(struct pd_stats *stats);
 

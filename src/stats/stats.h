@@ -12,7 +12,10 @@ struct pd_stats {
 	PD_VEC(size_t) modules;
 	size_t repeats;	       /* modules whose second count, by an LTO link, is left out */
 	bool has_repeats_left; /* there are such counts, but not all can be told apart */
-	/* They are not among `pairs`. A section of labels alone is one module without pairs. */
+	/*
+	 * The labels, which are not among `pairs`. A section of labels alone is one module without
+	 * pairs.
+	 */
 	PD_VEC(struct pd_stat_pair) labels;
 	struct pd_arena label_text; /* private */
 };

@@ -1,5 +1,6 @@
 /*
- * Checks the probes that BOLT wrote for two kinds of damage that leave each on a sound instruction.
+ * Checks the probes that BOLT wrote for two kinds of damage that leave every probe on a valid
+ * instruction.
  *
  * BOLT finds a function by one of its names only. The record of an alias, such as a constructor or
  * a function that the linker folded, is counted from the previous probe instead, so its entry lands

@@ -62,7 +62,8 @@ static void check_address(struct code_check *check, struct pd_slice here, enum p
 	bool must_check_call = boundary == PD_ON_BOUNDARY;
 	for (size_t i = here.first; i < here.end; i++) {
 		const struct pd_probe *probe = &check->set.probes.items[i];
-		/* A block probe needs only an instruction to start there, or its function to end.
+		/*
+		 * A block probe needs only an instruction to start there, or its function to end.
 		 */
 		if (probe->placement != PD_EXACT ||
 		    (probe->type == PD_BLOCK &&

@@ -309,7 +309,7 @@ static bool may_be_defined_twice(const struct completeness *check, const struct 
 
 /*
  * Two equal records can be healthy, as when a strong function overrides a weak one of the same
- * shape. It is damage if one is `main`, or if every record has its equal.
+ * shape. It is damage if one is `main`, or if every record occurs twice.
  */
 static struct pd_error *find_repeated_records(const struct completeness *check)
 {

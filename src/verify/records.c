@@ -16,7 +16,8 @@ struct record_check {
 	const struct pd_dead_records *dead;
 	struct pd_findings *findings;
 	struct pd_probed_code *probed;
-	/* The file's own symbols, if those of `probes` are from a debug file that does not count.
+	/*
+	 * The file's own symbols, if those of `probes` are from a debug file that does not count.
 	 */
 	struct pd_symbols *own_symbols;
 	bool lacks_symbols;   /* those of `probes` are incomplete */
@@ -228,7 +229,10 @@ static struct pd_error *check_foreign_records(struct record_check *check, struct
 	return NULL;
 }
 
-/* Where symbols show what code is there, the check of completeness judges deleted probes. */
+/*
+ * Where symbols show what code is there, the check of completeness decides whether deleted probes
+ * are a fault.
+ */
 static void check_deletion(struct record_check *check)
 {
 	if (!check->lacks_symbols)

@@ -4,14 +4,18 @@
 #include "probes/records/probe_set.h"
 #include "verify/findings.h"
 
-/** Damage to a section is a finding. An error means that the checks could not be made. */
+/**
+ * Runs all the checks. Damage to a section is a finding. An error means that the checks could not
+ * be made.
+ */
 PD_MUST_USE struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *findings);
 
 /* The rest is private to this folder: the steps of pd_verify, in order. */
 
 /**
- * What is only in a debug file counts only if the user named that file, its folder or its
- * server. One that just happens to lie here may not be there when the program is profiled.
+ * Whether sections that are only in the debug file count as present. They do if the user named that
+ * file, its folder or its server. One that just happens to lie here may not be there when the
+ * program is profiled.
  */
 static inline bool pd_debug_file_counts(const struct pd_binary *binary)
 {

@@ -3,7 +3,7 @@
 #include "object/elf/file.h"
 #include "object/isa/arch.h"
 
-/** It borrows the decoder and the bytes. */
+/** The bytes of some code, with their address and their decoder. Both are borrowed. */
 struct pd_code {
 	const struct pd_arch *arch;
 	struct pd_bytes bytes;

@@ -8,10 +8,11 @@ struct pd_switch {
 	uint32_t jump; /* the index of the last instruction that jumps through it */
 	/* Its targets, as a range of `cases`. It is never empty. */
 	uint32_t first_case, end_case;
-	bool is_guess; /* then its jumps may also be tail calls */
+	bool is_guess; /* if so, its jumps may also be tail calls */
 };
 
-/** Zero-initialised is ready. It can be used again for another function, which saves allocations.
+/**
+ * Zero-initialised is ready. It can be used again for another function, which saves allocations.
  */
 struct pd_function_code {
 	PD_VEC(struct pd_instruction) instructions; /* by address, covering every byte */
@@ -21,14 +22,14 @@ struct pd_function_code {
 };
 
 /**
- * The quick way: it decodes no operands, so only jumps, returns and the targets of direct jumps
- * divide the blocks. False when memory runs out.
+ * Lists a function's instructions and blocks in the quick way. It decodes no operands, so only
+ * jumps, returns and the targets of direct jumps divide the blocks. False when memory runs out.
  */
 PD_MUST_USE bool pd_function_decode(struct pd_function_code *function, struct pd_code code);
 /**
- * The thorough way: it fills in every field of the instructions, and also divides blocks after
- * traps, after padding, and at the cases of jump tables, which it reads from `elf` with the
- * help of its dynamic relocations. False when memory runs out.
+ * Like pd_function_decode, but thorough. It fills in every field of the instructions, and also
+ * divides blocks after traps, after padding, and at the cases of jump tables, which it reads from
+ * `elf` with the help of its dynamic relocations. False when memory runs out.
  */
 PD_MUST_USE bool pd_function_analyze(struct pd_function_code *function, struct pd_code code,
 				     const struct pd_elf *elf,

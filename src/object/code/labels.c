@@ -68,7 +68,8 @@ static struct pd_label label_at(const struct pd_labels *labels, uint64_t address
 	const struct pd_symbol *symbol = pd_symbol_at(symbols, address);
 	const size_t started = symbol ? 0 : pd_vec_count_up_to(&symbols->by_address, address);
 	if (started) {
-		/* Assembly often gives no size, so the last symbol before it counts if it has none.
+		/*
+		 * Assembly often gives no size, so the last symbol before it counts if it has none.
 		 */
 		symbol = &symbols->list.items[symbols->by_address.items[started - 1].index];
 		if (symbol->size ||

@@ -38,7 +38,10 @@ struct pd_frames {
 	size_t count;
 };
 
-/** Borrows both. `elf` may be NULL or have no DWARF: the result is then empty. */
+/**
+ * Opens the DWARF of `elf`. Both arguments are borrowed. If `elf` is NULL or has no DWARF, the
+ * result is empty.
+ */
 PD_MUST_USE struct pd_error *pd_dwarf_open(struct pd_elf *elf, const struct pd_reporter *reporter,
 					   struct pd_dwarf **ret);
 void pd_dwarf_destroy(struct pd_dwarf *dwarf);

@@ -3,7 +3,9 @@
 #include "object/dwarf/dwarf.h"
 
 struct pd_lazy_dwarf {
-	/* Gives the file that has .debug_info, or NULL. That may mean fetching it, so it waits too.
+	/*
+	 * Gives the file that has .debug_info, or NULL. That may mean fetching it, so this too is
+	 * called only on first use.
 	 */
 	struct pd_elf *(*find)(void *context);
 	void *context;

@@ -359,7 +359,10 @@ struct pd_error *pd_line_table_read(const struct pd_line_input *input, uint64_t 
 				 .cur = pd_cursor_at(&input->lines, offset) };
 	read_header(&reader);
 	run_program(&reader);
-	/* Where folded functions share an address, the first is the one that was kept. */
+	/*
+	 * Where folded functions share an address, the first sequence is that of the one that was
+	 * kept.
+	 */
 	if (!reader.cur.why)
 		check_allocation(&reader, pd_intervals_flatten(&ret->by_address, PD_LOWEST_WINS));
 	if (reader.cur.why)

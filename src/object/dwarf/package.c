@@ -79,7 +79,10 @@ static struct pd_error *read_index(struct pd_package *package)
 static struct pd_error *load(struct pd_package *package, const char *path)
 {
 	PD_TRY(pd_mapping_open(path, &package->mapping));
-	/* A program with thousands of .dwo files would run out of descriptors. */
+	/*
+	 * Close the file now, or a program with thousands of .dwo files would run out of
+	 * descriptors.
+	 */
 	close(package->mapping.fd);
 	package->mapping.fd = -1;
 	PD_TRY(pd_elf_open(path, package->mapping.bytes, true, &package->elf));

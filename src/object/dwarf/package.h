@@ -27,7 +27,8 @@ PD_DEFINE_AUTO(pd_package)
 
 const struct pd_elf *pd_package_elf(const struct pd_package *package);
 
-/** Names all the parts, and fills those that are in the file. If it lacks the unit, they are empty.
+/**
+ * Names all the parts, and fills those that are in the file. If it lacks the unit, they are empty.
  */
 PD_MUST_USE struct pd_error *pd_package_parts(const struct pd_package *package, uint64_t id,
 					      struct pd_section ret[PD_UNIT_PARTS]);

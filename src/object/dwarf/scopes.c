@@ -147,7 +147,8 @@ static struct pd_error *walk_unit(struct pd_dwarf *dwarf, uint32_t index)
 	return pd_intervals_flatten(&unit->by_address, PD_LOWEST_WINS) ? NULL : pd_no_memory();
 }
 
-/* Replaces a skeleton's DIE by that of its split unit. One that is absent is warned of once a file.
+/*
+ * Replaces a skeleton's DIE by that of its split unit. One that is absent is warned of once a file.
  */
 static void follow_skeleton(struct pd_dwarf *dwarf, struct pd_unit *unit)
 {

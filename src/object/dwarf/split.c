@@ -98,7 +98,10 @@ static void find_unit(Dwarf *handle, uint64_t wanted, Dwarf_Die *ret)
 	}
 }
 
-/* Follows the skeleton into `source`, if that has its unit. `opened` is then kept, and emptied. */
+/*
+ * Looks for the skeleton's split unit in `source`. If it is there, the contents of `opened` are
+ * taken over.
+ */
 static struct pd_error *follow_into(struct pd_dwarf *dwarf, struct pd_unit *unit,
 				    const struct pd_package *source, struct opened_unit *opened)
 {
@@ -134,7 +137,9 @@ static bool is_followed(const struct pd_dwarf *dwarf, const struct pd_unit *unit
 	return dwarf_cu_getdwarf(unit->die.cu) != dwarf->handle;
 }
 
-/* Tries the path of three parts, of which the last absolute one counts. The first two may be empty.
+/*
+ * Tries the path that joins three parts, starting from the last one that is absolute. The first two
+ * may be empty.
  */
 static struct pd_error *try_dwo(struct pd_dwarf *dwarf, struct pd_unit *unit,
 				const struct pd_bytes parts[3])

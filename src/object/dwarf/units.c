@@ -240,8 +240,10 @@ static void list_units(struct pd_dwarf *dwarf)
 			break;
 		if (!die.cu)
 			report_damage(dwarf, "a unit of an unknown version or type");
-		/* libdw takes a skeleton of DWARF 4 for a split unit if -fsplit-dwarf-inlining
-		 * filled it. */
+		/*
+		 * libdw takes a skeleton of DWARF 4 for a split unit if -fsplit-dwarf-inlining
+		 * filled it.
+		 */
 		else if (type == DW_UT_compile || type == DW_UT_skeleton ||
 			 type == DW_UT_split_compile)
 			pd_dwarf_report(dwarf, add_unit(dwarf, &die, type != DW_UT_compile));

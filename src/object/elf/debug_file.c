@@ -99,7 +99,10 @@ struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
 	return NULL;
 }
 
-/* Takes the error over. A search cannot fail: what needs the debug file says that it is missing. */
+/*
+ * Passes an error on as a warning, and destroys it. A search itself never fails: whatever needs the
+ * debug file reports that it is missing.
+ */
 static void report(const struct pd_reporter *reporter, struct pd_error *error)
 {
 	if (pd_error_is_no_memory(error))

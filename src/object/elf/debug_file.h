@@ -16,7 +16,8 @@ static inline struct pd_bytes pd_elf_build_id(const struct pd_elf *elf)
 	return elf->build_id;
 }
 
-/** Opens `path` as the debug file of `binary`. Refuses it unless the build ID, CRC or code agrees.
+/**
+ * Opens `path` as the debug file of `binary`. Refuses it unless the build ID, CRC or code agrees.
  */
 PD_MUST_USE struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,
 						struct pd_debug_file *ret);

@@ -8,7 +8,7 @@
 #include "base/mapping.h"
 #include "object/elf/file.h"
 
-/* The client's own limit. */
+/* The longest build ID that the debuginfod client accepts. */
 #define MAX_BUILD_ID_BYTES 64
 
 bool pd_debuginfod_is_set(void)
@@ -20,7 +20,7 @@ bool pd_debuginfod_is_set(void)
 /* Leaves *ret NULL if no server has the file. */
 static struct pd_error *ask_servers(enum pd_build_file kind, struct pd_bytes id, char **ret)
 {
-	/* It is never closed, since libcurl keeps state for the life of the process. */
+	/* The library is never unloaded, since libcurl keeps state for the life of the process. */
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
 	__typeof__(debuginfod_begin) *begin = library ? dlsym(library, "debuginfod_begin") : NULL;
 	__typeof__(debuginfod_end) *end = begin ? dlsym(library, "debuginfod_end") : NULL;
@@ -48,7 +48,7 @@ static struct pd_error *ask_servers(enum pd_build_file kind, struct pd_bytes id,
 					 "%s; check the servers of DEBUGINFOD_URLS", strerror(-fd));
 }
 
-/* The client checks nothing, and keeps whatever it was sent. */
+/* The client does not check what it downloads, so compare the file's build ID here. */
 static struct pd_error *check_build(const char *path, struct pd_bytes id)
 {
 	PD_SCOPED(pd_mapping) mapping = { 0 };

@@ -50,7 +50,10 @@ struct pd_elf {
 	struct pd_elf_symtab *relocation_symbols;
 };
 
-/** Refuses what is not ELF, saying what it is, and an ELF file that is cut short. */
+/**
+ * Opens an ELF image. It refuses one that is cut short, and any other kind of file, saying what
+ * that is.
+ */
 PD_MUST_USE struct pd_error *pd_elf_open(const char *path, struct pd_bytes image, bool is_mapped,
 					 struct pd_elf **ret);
 void pd_elf_destroy(struct pd_elf *elf);
@@ -79,7 +82,8 @@ const struct pd_elf_section *pd_elf_find(const struct pd_elf *elf, const char *n
 /** The allocated section that holds `address` or, failing that, ends there. Or NULL. */
 const struct pd_elf_section *pd_elf_section_at(const struct pd_elf *elf, uint64_t address);
 
-/** The section of `elf` that has the address and size of `other`, which is another file's. Or NULL.
+/**
+ * The section of `elf` that has the address and size of `other`, which is another file's. Or NULL.
  */
 static inline const struct pd_elf_section *pd_elf_same_section(const struct pd_elf *elf,
 							       const struct pd_elf_section *other)
@@ -100,7 +104,7 @@ static inline bool pd_elf_has_bytes(const struct pd_elf *elf, uint64_t offset, u
 	return offset <= elf->image.size && size <= elf->image.size - offset;
 }
 
-/** False for NULL. */
+/** Whether the section is executable code. False for NULL. */
 static inline bool pd_elf_is_code(const struct pd_elf_section *section)
 {
 	return section && (section->flags & SHF_EXECINSTR);

@@ -54,7 +54,8 @@ bool pd_is_plain_elf(int fd)
 	elf_version(EV_CURRENT);
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	bool is_plain = elf_kind(elf) == ELF_K_ELF;
-	/* Only data that the program writes, such as .bss, is without bytes in the program itself.
+	/*
+	 * In a program, the only allocated sections without bytes are writable ones such as .bss.
 	 */
 	for (Elf_Scn *section = NULL; is_plain && (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;

@@ -50,7 +50,8 @@ struct pd_error *pd_reloc_entries_open(const struct pd_elf *elf,
 static bool next_compact(struct pd_reloc_entries *entries, GElf_Rela *ret)
 {
 	struct pd_cursor *cur = &entries->cur;
-	/* The flags and the step may take more than 64 bits, so the first byte is read by itself.
+	/*
+	 * The flags and the step may take more than 64 bits, so the first byte is read by itself.
 	 */
 	const uint32_t flag_bits = entries->has_addends ? 3 : 2;
 	const uint8_t first = pd_cursor_u8(cur);

@@ -144,7 +144,7 @@ struct pd_instruction pd_aarch64_sweep(struct pd_sweep *sweep, struct pd_bytes c
 }
 
 /*
- * Runs the stub on paper, up to its branch. The forms are:
+ * Simulates the stub's instructions, up to its branch. The forms are:
  *
  *     a PLT stub        adrp x16, slot; ldr x17, [x16, :lo12:slot]; add x16, ...; br x17
  *     veneers           b f

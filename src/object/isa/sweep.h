@@ -30,8 +30,8 @@ struct pd_load {
 };
 
 struct pd_sweep {
-	struct pd_jump_table
-		jumped_through; /* by the last instruction, if it was an indirect jump */
+	/* The table that the last instruction jumped through, if it was an indirect jump. */
+	struct pd_jump_table jumped_through;
 
 	/* private */
 	struct pd_arch arch;
@@ -44,12 +44,12 @@ struct pd_sweep {
 	struct pd_jump_table table; /* the one that was last read from, since the last branch */
 	uint32_t compared;	    /* the constant of the last comparison in this block, or 0 */
 	uint64_t return_address;    /* of the last direct call */
-	uint64_t got; /* in i386 code, the GOT's address once the function has worked it out; else 0
-		       */
+	/* In i386 code, the GOT's address once the function has worked it out; else 0. */
+	uint64_t got;
 	uint32_t length; /* of a table, if the last branch was a bounds check; else 0 */
 };
 
-/** Call it again for each function. Nothing needs freeing. */
+/** Starts a sweep. Call it again for each function. Nothing needs freeing. */
 void pd_sweep_init(struct pd_sweep *sweep, const struct pd_arch *arch);
 /** Decodes the instruction at the start of `code`, which is at `address`. */
 struct pd_instruction pd_sweep_next(struct pd_sweep *sweep, struct pd_bytes code, uint64_t address);

@@ -9,7 +9,7 @@ void pd_x86_decoder_init(ZydisDecoder *decoder, uint16_t machine);
 struct pd_instruction pd_x86_decode(const ZydisDecoder *decoder, struct pd_bytes code,
 				    uint64_t address);
 
-/** Zydis's result in our terms, for the other users of Zydis in this folder. */
+/** Zydis's result as a pd_instruction, for the other users of Zydis in this folder. */
 struct pd_instruction pd_x86_describe(const ZydisDecodedInstruction *decoded, uint64_t address);
 
 /**

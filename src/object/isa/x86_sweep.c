@@ -4,7 +4,10 @@
 
 struct decoded {
 	ZydisDecodedInstruction instruction;
-	/* The first two are enough to find the one in memory, but for a few AVX instructions. */
+	/*
+	 * Only the first two operands are decoded. They include the one in memory, except in a few
+	 * AVX instructions.
+	 */
 	ZydisDecodedOperand operands[2];
 	const ZydisDecodedOperand *memory; /* the operand that is read or written there, or NULL */
 };

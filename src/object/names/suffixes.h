@@ -26,12 +26,13 @@
 struct pd_bytes pd_fragment_parent(struct pd_bytes name);
 
 /**
- * The name under which a sample profile has a whole function: without the suffixes of ThinLTO, CFI,
- * clones and coroutines. A fragment keeps its name, so that a jump to it is not taken for a call.
+ * The name that a sample profile uses for a function. It is the symbol's name without the suffixes
+ * of ThinLTO, CFI, clones and coroutines. A fragment keeps its name, so that a jump to it is not
+ * taken for a call.
  */
 struct pd_bytes pd_profiled_name(struct pd_bytes name);
 
-/** The profiled name of the function that a symbol's code is from, even if it is a fragment. */
+/** Like pd_profiled_name, but a fragment gives the name of the function that it was split from. */
 struct pd_bytes pd_source_name(struct pd_bytes name);
 
 /** The name up to ThinLTO's ".llvm.N". Clones stay distinct, as a memory profile needs. */
@@ -51,7 +52,10 @@ static inline bool pd_has_suffix(struct pd_bytes name)
 /** Removes the last dot and what follows it, known suffix or not. False if there is no dot. */
 bool pd_drop_suffix(struct pd_bytes *name);
 
-/** Whether the name is of a part that resumes or ends a coroutine, and so does not enter it. */
+/**
+ * Whether the name is that of a part which resumes or destroys a coroutine. Entering such a part is
+ * no call of the source function.
+ */
 bool pd_is_coroutine_part(struct pd_bytes name);
 
 /** The name up to ".__uniq.N", which stays the same when the source file moves. */

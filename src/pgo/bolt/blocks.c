@@ -81,7 +81,10 @@ static enum pd_block_verdict why_unplaced(const struct function *function,
 		       : PD_BLOCK_MISMATCHED;
 }
 
-/* Sets each verdict, and each start as an offset. Block 0 is the entry, and so needs no hash. */
+/*
+ * Decides for each block whether it can be placed, and sets its start as an offset. Block 0 is the
+ * entry, and so needs no hash.
+ */
 static void find_starts(const struct function *function, const struct pd_bolt_block *blocks,
 			size_t count, bool are_ordered, struct pd_block_place *places)
 {
@@ -118,7 +121,8 @@ bool pd_place_blocks(const struct pd_arch *arch, struct pd_bytes code, uint64_t 
 	for (size_t i = 1; i < count; i++)
 		are_by_address &= blocks[i - 1].id < blocks[i].id;
 	find_starts(&function, blocks, count, are_by_address && code.size > WINDOW, ret);
-	/* BOLT knows of jumps that were not decoded here, so a block also ends at the next listed.
+	/*
+	 * BOLT knows of jumps that were not decoded here, so a block also ends at the next listed.
 	 */
 	for (size_t i = 0; i < count; i++) {
 		if (ret[i].verdict == PD_BLOCK_PLACED)

@@ -247,7 +247,9 @@ static void put_table(struct filler *filler)
 	pd_put(sink, is_flow ? " ] }" : " ]");
 }
 
-/* The probes that a profile has are replaced, so those that could not be given back would be lost.
+/*
+ * The probes that a profile already has are replaced. This refuses if some of them cannot be found
+ * in the binary, and so would be lost.
  */
 static struct pd_error *refuse_loss(const struct filler *filler)
 {

@@ -4,7 +4,7 @@
 #include "pgo/bolt/link.h"
 
 struct pd_bolt_fill_summary {
-	size_t functions, blocks; /* that got probes */
+	size_t functions, blocks; /* how many of each got probes */
 	size_t uncertain;	  /* as in pd_bolt_trees */
 };
 

@@ -16,13 +16,16 @@ struct pd_bolt_link {
 	size_t by_verdict[PD_BLOCK_VERDICTS];
 };
 
-/** Refuses the profile of another binary. A block that cannot be placed gets a verdict. */
+/**
+ * Joins a profile to a binary, and refuses the profile of another binary. For a block that cannot
+ * be placed, `places` says why.
+ */
 PD_MUST_USE struct pd_error *pd_bolt_link_init(struct pd_bolt_link *ret,
 					       const struct pd_bolt_profile *profile,
 					       struct pd_binary *binary);
 void pd_bolt_link_deinit(struct pd_bolt_link *link);
 
-/** A stable name: "placed". */
+/** The name in reports, such as "placed". Scripts rely on it. */
 const char *pd_block_verdict_name(enum pd_block_verdict verdict);
 
 /** The code of a function that has a symbol. */

@@ -17,7 +17,8 @@ struct reader {
 	struct pd_bolt_profile *profile;
 	PD_VEC(struct edge) edges;	/* of one function */
 	struct pd_bolt_numbers indices; /* of one entry of probes */
-	/* One more than the highest indices used so far, to be checked once their lists are read.
+	/*
+	 * One more than the highest indices used so far, to be checked once their lists are read.
 	 */
 	uint32_t highest_node, highest_function;
 	yaml_mark_t highest_function_at;

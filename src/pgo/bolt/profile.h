@@ -85,7 +85,10 @@ struct pd_bolt_profile {
 	struct pd_arena strings;
 };
 
-/** Checks every index in the profile. `ret` may be deinitialised even after a failure. */
+/**
+ * Reads a profile, and checks that every index in it is in range. `ret` may be deinitialised even
+ * after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_bolt_read(const char *path, struct pd_bytes image,
 					  struct pd_bolt_profile *ret);
 void pd_bolt_profile_deinit(struct pd_bolt_profile *profile);

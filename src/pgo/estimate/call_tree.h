@@ -33,8 +33,8 @@ struct pd_call_tree {
 	double samples, samples_with_caller;
 };
 
-/** The graph must be solved, and `ret` zeroed. It borrows `stack_edges`. False when memory runs
- * out.
+/**
+ * The graph must be solved, and `ret` zeroed. It borrows `stack_edges`. False when memory runs out.
  */
 PD_MUST_USE bool pd_call_tree_build(const struct pd_flow_graph *graph,
 				    const struct pd_samples *samples,

@@ -1,4 +1,4 @@
-/* What the binary itself says of where the graph's calls go. */
+/* Finds where the graph's calls go, as far as the binary's code and relocations tell. */
 #pragma once
 #include "pgo/estimate/graph.h"
 #include "pgo/samples/samples.h"
@@ -15,7 +15,10 @@ bool *pd_regions_to_estimate(const struct pd_samples *samples);
  */
 void pd_flow_follow_calls(struct pd_flow_graph *graph, const struct pd_samples *samples);
 
-/** Makes the calls that reach a function of the graph by its name leave the binary instead. */
+/**
+ * Marks the calls that the loader bound to another binary's function of the same name, so that they
+ * leave the graph.
+ */
 void pd_flow_interpose(struct pd_flow_graph *graph, const struct pd_instructions *code,
 		       const bool *is_interposed);
 

@@ -50,7 +50,7 @@ static bool add_branch(struct writer *writer, struct pd_count branch, double cou
 	return !branch.count || pd_vec_push(&writer->samples->branches, branch);
 }
 
-/* Writes a branch to each known target of a call. What those leave goes to PD_EXTERNAL. */
+/* Writes a branch to each known target of a call. The rest of its count goes to PD_EXTERNAL. */
 static bool write_call(struct writer *writer, size_t number, double count, uint32_t context)
 {
 	const struct pd_flow_graph *graph = writer->graph;

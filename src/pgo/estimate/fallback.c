@@ -14,7 +14,8 @@
 
 #include "pgo/estimate/likelihood.h"
 
-/* A function is lost if its share of the instructions is this many times below that of the samples.
+/*
+ * A function is lost if its share of the instructions is this many times below that of the samples.
  */
 #define MAX_SLOWNESS 16
 /*

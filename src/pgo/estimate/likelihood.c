@@ -23,7 +23,8 @@
 
 /* The cost of a plain instruction. It only sets the unit of the counts. */
 #define PLAIN_COST 0.5
-/* An instruction seems to stall once it has this many times the samples of the rest of its block.
+/*
+ * An instruction seems to stall once it has this many times the samples of the rest of its block.
  */
 #define STALL_DOMINANCE 40
 

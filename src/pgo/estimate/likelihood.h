@@ -3,7 +3,7 @@
 #include "pgo/estimate/graph.h"
 #include "pgo/estimate/model.h"
 
-/** The most that an instruction is taken to cost, in plain ones, when it seems to stall. */
+/** The highest cost of an instruction that seems to stall, as a multiple of a plain one's. */
 #define PD_STALL_COST 4.0
 
 /** Adds weight * log(count + offset) to a block's loss, and so speaks against a high count. */
@@ -21,13 +21,15 @@ struct pd_block_likelihood {
 	float mean_samples; /* over its instructions */
 };
 
-/** For one function. */
+/** The losses of all the blocks of one function. */
 struct pd_likelihood {
 	PD_VEC(struct pd_loss_term) terms;
 	struct pd_block_likelihood *blocks; /* from the function's first block on */
 };
 
-/** `ret` starts zeroed. False when memory runs out. */
+/**
+ * Works out the losses of one function's blocks. `ret` starts zeroed. False when memory runs out.
+ */
 PD_MUST_USE bool pd_likelihood_build(const struct pd_flow_graph *graph,
 				     const struct pd_flow_function *function,
 				     const struct pd_flow_model *model, struct pd_likelihood *ret);

@@ -33,7 +33,10 @@ struct pd_outside {
 	struct pd_outside_place *frames;
 };
 
-/** `ret` starts zeroed, and may be deinitialised even after a failure. */
+/**
+ * Decodes the functions that samples->outside_frames lie in. `ret` starts zeroed, and may be
+ * deinitialised even after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_outside_find(const struct pd_samples *samples,
 					     struct pd_outside *ret);
 void pd_outside_deinit(struct pd_outside *outside);

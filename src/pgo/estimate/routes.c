@@ -27,7 +27,10 @@
 /* The estimate of a count is taken to be right within this factor. */
 #define MAX_ERROR 4.0
 
-/* In place of a callee. */
+/*
+ * These stand in place of a callee's number, for an indirect call and for a function that is not
+ * known here.
+ */
 #define INDIRECT (PD_NONE - 1)
 #define ELSEWHERE PD_NONE
 
@@ -55,7 +58,10 @@ struct path {
 	bool misfits;	 /* it enters a function through another vtable slot than its own */
 };
 
-/* The routes found so far that either all misfit, or all do not. */
+/*
+ * A summary of the routes found so far. There is one for those through a wrong vtable slot, and one
+ * for the rest.
+ */
 struct tally {
 	uint32_t count;
 	struct path widest;
@@ -76,7 +82,7 @@ struct finder {
 	/* The search for the route of one stack edge. */
 	const struct pd_stack_edge *goal;
 	struct path path;
-	struct tally tallies[2]; /* by `misfits` */
+	struct tally tallies[2]; /* indexed by `has_wrong_slot` */
 };
 
 static void finder_deinit(struct finder *finder)

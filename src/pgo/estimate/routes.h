@@ -22,7 +22,10 @@ struct pd_routes {
 	PD_VEC(struct pd_step) steps;
 };
 
-/** The graph must be solved, and `ret` zeroed. False when memory runs out. */
+/**
+ * Finds the route of each sighting. The graph must be solved, and `ret` zeroed. False when memory
+ * runs out.
+ */
 PD_MUST_USE bool pd_routes_find(const struct pd_flow_graph *graph,
 				const struct pd_stack_edges *stack_edges,
 				const struct pd_instructions *code, struct pd_routes *ret);

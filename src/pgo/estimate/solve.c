@@ -271,7 +271,8 @@ static void apply_forces(const struct solver *solver, size_t index)
  */
 static void raise_blocks_to_edges(const struct problem *problem, uint32_t blocks)
 {
-	/* The flows of the blocks' arcs are not needed again in this round, so they hold the sums.
+	/*
+	 * The flows of the blocks' arcs are not needed again in this round, so they hold the sums.
 	 */
 	struct pd_arc *arcs = problem->network.arcs.items;
 	for (uint32_t i = 0; i < blocks; i++)

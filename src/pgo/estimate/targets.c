@@ -73,7 +73,10 @@ bool pd_flow_find_targets(const struct pd_flow_graph *graph, const struct pd_cal
 		if (!add_weight(&weigher, call->call, call->function, call->samples))
 			return false;
 	}
-	/* A call that may have other targets too keeps for those what the known ones leave. */
+	/*
+	 * If a call may have other targets too, the part of its count that the known ones do not
+	 * explain is left for those.
+	 */
 	pd_vec_each(target, targets) {
 		const double calls =
 			tree->has_unknown_targets[target->call]

@@ -14,6 +14,9 @@ struct pd_targets {
 	size_t count, capacity;
 };
 
-/** The graph must be solved, and `targets` zeroed. False when memory runs out. */
+/**
+ * Lists the targets of each indirect call. The graph must be solved, and `targets` zeroed. False
+ * when memory runs out.
+ */
 PD_MUST_USE bool pd_flow_find_targets(const struct pd_flow_graph *graph,
 				      const struct pd_call_tree *tree, struct pd_targets *targets);

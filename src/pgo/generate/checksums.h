@@ -13,7 +13,7 @@
 
 /**
  * Gives every frame the checksum of its function. `set` has the probes of the code that ran. Warns
- * where the descriptor may be that of a namesake.
+ * where the descriptor may be that of another function with the same name.
  */
 PD_MUST_USE struct pd_error *pd_assign_checksums(struct pd_binary *binary,
 						 const struct pd_probe_set *set,

@@ -1,16 +1,21 @@
+/*
+ * Follows the sampled call stacks from one binary into another; crossings.h states the problem. A
+ * part is the profile of one binary, and a crossing is a call that leads from one part into
+ * another.
+ */
 #include "pgo/generate/crossings.h"
 
 #include "object/isa/sweep.h"
 #include "object/names/guid.h"
 #include "object/names/suffixes.h"
 
-/* A node of the binaries' stacks, in the terms of its part's profile. */
+/* Where a node of the call stacks (pgo/samples/stacks.h) lies in the profile of its binary. */
 struct position {
 	uint32_t part;	   /* PD_NONE if its binary has no profile */
 	uint32_t frame;	   /* of the function that it is in, or PD_NONE */
 	uint32_t site;	   /* of a call, or PD_NONE */
-	uint32_t crossing; /* by which its context entered the part */
-	uint32_t entry;	   /* the frame at which it did */
+	uint32_t crossing; /* the crossing by which its context entered the part */
+	uint32_t entry;	   /* the frame at which that context entered it */
 	uint32_t exit;	   /* the crossing that this call is, once it is found to be one */
 };
 
@@ -191,8 +196,9 @@ static uint64_t key_of(const struct finder *finder, size_t callee)
 }
 
 /*
- * Whether a node's function surely has its frame there, so that the stack has its caller next. It
- * has if it makes a call, or has set the frame up before its first branch and is not leaving.
+ * Whether a node's function has certainly set up its stack frame there, so that the next node on
+ * the stack is its caller. That is so if it is making a call, or if it sets the frame up before its
+ * first branch and is not in its epilogue.
  */
 static bool has_frame(const struct pd_profile_part *part, const struct pd_stack_node *node)
 {
@@ -289,7 +295,10 @@ static bool follow(struct finder *finder, size_t number)
 	return true;
 }
 
-/* Until now `to` has held a weight. This joins equal shares, and lines up those of each frame. */
+/*
+ * Until now, each share's `to` has held its weight. This adds up the shares of one frame and
+ * crossing, and lays those of each frame end to end, as ranges from `from` to `to`.
+ */
 static bool line_up(struct pd_profile_part *part)
 {
 	if (!pd_vec_sort_by_key(&part->shares))

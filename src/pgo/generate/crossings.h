@@ -12,7 +12,7 @@
 #include "pgo/generate/paths.h"
 #include "pgo/samples/binaries.h"
 
-/** In place of a crossing: the context starts in its own binary. */
+/** Stands in place of a crossing's number, for a context that starts in its own binary. */
 #define PD_NOT_CROSSED 0u
 
 /** A call into another binary, in one context. */
@@ -21,7 +21,10 @@ struct pd_crossing {
 	uint32_t outer;	     /* the earlier crossing that led into that part, or PD_NOT_CROSSED */
 };
 
-/** Of a frame's counts, those from `from` up to `to`, out of `whole`, are under one crossing. */
+/**
+ * The fraction of a frame's counts that is under one crossing: the range from `from` up to `to`,
+ * out of `whole`.
+ */
 struct pd_share {
 	uint64_t key; /* the frame and the crossing */
 	uint64_t from, to, whole;
@@ -32,10 +35,12 @@ struct pd_profile_part {
 	struct pd_samples *samples;
 	struct pd_profile profile;
 	struct pd_paths paths;
-	PD_VEC(struct pd_share) shares; /* sorted; a frame without any goes as its parent does */
+	/* They are sorted. A frame without any is divided like its parent. */
+	PD_VEC(struct pd_share) shares;
 };
 
-/** Zero-initialised but for `binaries`, it is empty. The parts must not move once they are filled.
+/**
+ * Zero-initialised but for `binaries`, it is empty. The parts must not move once they are filled.
  */
 struct pd_profile_parts {
 	const struct pd_binaries *binaries;
@@ -49,13 +54,17 @@ struct pd_profile_parts {
 
 void pd_profile_parts_deinit(struct pd_profile_parts *parts);
 
-/** Before a part is counted: gives it a context for each of its calls on the binaries' stacks. */
+/**
+ * Gives a part a context for each of its calls on the binaries' stacks. Call it before the part is
+ * counted.
+ */
 PD_MUST_USE struct pd_error *pd_add_stack_contexts(struct pd_profile_parts *parts,
 						   struct pd_profile_part *part);
 
 /**
- * After all are counted: finds the crossings and the shares. With `for_inlining`, only calls count
- * whose binary has the callee's source too, since the compiler can inline no others.
+ * Finds the crossings and the shares, once all parts are counted. With `for_inlining`, a call
+ * counts only if its binary was compiled from the callee's source too, since the compiler can
+ * inline no others.
  */
 PD_MUST_USE struct pd_error *pd_find_crossings(struct pd_profile_parts *parts, bool for_inlining);
 

@@ -9,8 +9,8 @@
 #include "pgo/samples/executed.h"
 
 /*
- * In millionths. To the pre-inliner, the hottest counts are those that make up a tenth of all
- * samples.
+ * To the pre-inliner, the hottest counts are those that make up a tenth of all samples. This is
+ * that share, in millionths.
  */
 #define HOTTEST_CUTOFF 100000
 

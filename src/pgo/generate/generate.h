@@ -1,6 +1,6 @@
 /*
  * Turns runs and branches into a sample profile, by the rules of llvm-profgen, which
- * probedump-formats(5) states. They are first counted on probes (generate_probes.c) or on DWARF's
+ * probedump-samples(7) states. They are first counted on probes (generate_probes.c) or on DWARF's
  * lines (generate_lines.c), and then finish.c reshapes the result.
  */
 #pragma once
@@ -11,7 +11,8 @@
 struct pd_threshold {
 	uint64_t count;
 	bool is_given; /* `count` is set, and `cutoff` unused */
-	/* Take the lowest of the highest counts that make up this many millionths of all samples.
+	/*
+	 * Take the lowest of the highest counts that make up this many millionths of all samples.
 	 */
 	uint32_t cutoff;
 };
@@ -33,7 +34,9 @@ struct pd_profgen_options pd_profgen_defaults(void);
 
 bool pd_profiles_by_probes(struct pd_binary *binary, const struct pd_profgen_options *options);
 
-/** `ret` starts zeroed. The contexts of `samples` may gain frames. */
+/**
+ * Makes the profile of one binary. `ret` starts zeroed. The contexts of `samples` may gain frames.
+ */
 PD_MUST_USE struct pd_error *pd_profile_generate(struct pd_samples *samples,
 						 const struct pd_profgen_options *options,
 						 struct pd_profile *ret);

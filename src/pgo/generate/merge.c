@@ -6,7 +6,7 @@
 
 /* One of the functions that have a name, in all the binaries that have it. */
 struct version {
-	uint64_t identity; /* its checksum or its first line; 0 if unknown */
+	uint64_t identity; /* its checksum or, without probes, its first line; 0 if unknown */
 	uint64_t total;
 	uint32_t name;
 	uint32_t part; /* the first that has it */
@@ -339,7 +339,9 @@ static struct pd_error *adopt_largest(struct merger *merger, struct pd_profile_p
 	return NULL;
 }
 
-/* Removes from the adopted part, which is the first source, what loses to a namesake. */
+/*
+ * Removes from the adopted part the functions whose name goes to a hotter function of another part.
+ */
 static void remove_adopted_namesakes(struct merger *merger)
 {
 	struct pd_profile *profile = merger->profile;

@@ -83,7 +83,7 @@ static bool add_names_at(const struct pd_symbols *symbols, uint64_t address, str
 }
 
 /*
- * Adds the empty inlinees of the functions that ran. Like llvm-profgen, we take the last record
+ * Adds the empty inlinees of the functions that ran. Like llvm-profgen, this takes the last record
  * that has a function's name, even if it describes a stray copy inside another function.
  */
 static struct pd_error *add_records(struct pd_profile *sizes, const struct pd_probes *probes,

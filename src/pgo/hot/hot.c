@@ -194,7 +194,10 @@ static void hit_counter_deinit(struct hit_counter *counter)
 	pd_probe_set_deinit(&counter->set);
 }
 
-/* A sample goes to the last block probe at or before it, as --nearest finds it. */
+/*
+ * A sample goes to the last block probe at or before it, as a look-up of the nearest probe finds
+ * it.
+ */
 static bool find_spot(struct hit_counter *counter, const struct pd_code_region *region,
 		      struct pd_hot_spot *spot)
 {

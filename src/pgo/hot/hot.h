@@ -48,13 +48,14 @@ struct pd_hot {
 	struct pd_u64map by_pair, by_location, by_spot;
 };
 
-/** Both keep the hottest `limit` functions. The profile must have been read whole. */
+/** These two list the hottest `limit` functions. The profile must have been read whole. */
 PD_MUST_USE struct pd_error *pd_hot_of_profile(const struct pd_profile *profile,
 					       struct pd_binary *binary, size_t limit,
 					       struct pd_hot *ret);
 PD_MUST_USE struct pd_error *pd_hot_of_samples(struct pd_samples *samples, struct pd_binary *binary,
 					       size_t limit, struct pd_hot *ret);
-/** The same for all the binaries that have samples. A function has an entry for each that it is in.
+/**
+ * The same for all the binaries that have samples. A function has an entry for each that it is in.
  */
 PD_MUST_USE struct pd_error *pd_hot_of_binaries(const struct pd_binaries *binaries, size_t limit,
 						struct pd_hot *ret);

@@ -270,7 +270,10 @@ static struct pd_error *check_fit(struct pd_memprof_link *link)
 	pd_vec_each(function, &memprof->functions) {
 		const struct pd_bytes name = pd_guid_names_get(&link->guid_names, function->guid);
 		link->missing_functions += !name.size;
-		/* Every program has a main. */
+		/*
+		 * Every program has a main, so that function does not show that the profile is of
+		 * this one.
+		 */
 		has_match |=
 			name.size && (memprof->functions.count == 1 || !pd_bytes_is(name, "main"));
 	}

@@ -44,7 +44,7 @@ struct pd_memprof_link {
 	const struct pd_memprof *memprof;
 	struct pd_binary *binary;		  /* may be NULL */
 	struct pd_linked_site *sites;		  /* one for each of the profile's */
-	struct pd_linked_place *places;		  /* likewise */
+	struct pd_linked_place *places;		  /* one for each of the profile's places */
 	PD_VEC(struct pd_site_call) calls;	  /* by site, then address */
 	PD_VEC(struct pd_memprof_callee) callees; /* by site, then GUID */
 
@@ -64,8 +64,9 @@ struct pd_memprof_link {
 };
 
 /**
- * Borrows both. Without a binary, only the profile's stacks give callees. A profile of another
- * program is an error. `ret` may be deinitialised even after a failure.
+ * Joins a profile to a binary, and borrows both. Without a binary, only the profile's stacks give
+ * callees. A profile of another program is an error. `ret` may be deinitialised even after a
+ * failure.
  */
 PD_MUST_USE struct pd_error *pd_memprof_link_init(struct pd_memprof_link *ret,
 						  const struct pd_memprof *memprof,

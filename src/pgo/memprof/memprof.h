@@ -86,7 +86,10 @@ struct pd_memprof {
 	struct pd_arena names;
 };
 
-/** Borrows `path` and `image`. For another kind of file, the error says which kind it is. */
+/**
+ * Reads a profile. Borrows `path` and `image`. For another kind of file, the error says which kind
+ * it is.
+ */
 PD_MUST_USE struct pd_error *pd_memprof_read(const char *path, struct pd_bytes image,
 					     struct pd_memprof *ret);
 void pd_memprof_deinit(struct pd_memprof *memprof);

@@ -13,13 +13,17 @@ struct pd_inode {
 struct pd_recorded_name {
 	struct pd_bytes text;
 
-	/* Of a file. An mmap event gives either a build ID or an inode. */
+	/* Only for a file. An mmap event gives either a build ID or an inode. */
 	struct pd_bytes mapped_id;
 	struct pd_inode inode;
-	uint32_t bare;		   /* the index of the path alone, without either of them */
+	/*
+	 * The index of the entry for the same path that has neither a build ID nor an inode. That
+	 * entry is called the bare path.
+	 */
+	uint32_t bare;
 	struct pd_bytes listed_id; /* of a bare path: the build ID in the recording's header */
 
-	/* Of an event in perf.data: the usual name for its type and number, or NULL. */
+	/* For an event in perf.data, the usual name for its type and number, or NULL. */
 	const char *usual_name;
 };
 

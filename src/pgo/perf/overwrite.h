@@ -1,4 +1,4 @@
-/* Keeps outputs off recordings, which cannot be made again. */
+/* Keeps an output from overwriting a recording, which cannot be made again. */
 #pragma once
 #include "base/error.h"
 

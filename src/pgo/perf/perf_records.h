@@ -13,11 +13,16 @@ struct pd_perf_sample {
 	struct pd_raw_sample raw; /* `repeat` is 0 if it is of none of the recording's events */
 	const struct pd_perf_attr *attr;
 	uint32_t thread;
-	/* Of a group's leader: for each member, `member_size` bytes that start with a count and an
-	 * ID. */
+	/*
+	 * Of a group's leader: for each member, `member_size` bytes that start with a count and an
+	 * ID.
+	 */
 	struct pd_bytes members;
 	size_t member_size;
-	/* If not 0, the user's frames come later, in a record of their own that has this cookie. */
+	/*
+	 * The kernel may defer reading the user's stack. If not 0, the user's frames come later, in
+	 * a record of their own that has this cookie.
+	 */
 	uint64_t cookie;
 };
 

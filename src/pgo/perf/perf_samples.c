@@ -4,7 +4,7 @@
 
 #include "base/numbering.h"
 
-/* In a store, this comes before the body of each record. */
+/* In a buffer of stored records, this comes before the body of each. */
 struct stored {
 	uint64_t offset, order;
 	uint32_t type;
@@ -12,7 +12,7 @@ struct stored {
 };
 
 struct pd_waiting_sample {
-	size_t at;	  /* in the emitter's records */
+	size_t at;	  /* its offset in the emitter's `records` */
 	uint32_t earlier; /* the one before it with the same cookie, or PD_NONE */
 	bool is_emitted;
 };

@@ -11,7 +11,7 @@
 
 /** The command that messages recommend for printing a recording as text. */
 #define PD_PERF_SCRIPT "perf script --show-mmap-events -F pid,period,event,ip,dso"
-/** How a refusal of a recording that has lost a part ends. */
+/** The advice that ends the error about a recording that has lost a part. */
 #define PD_USE_WHAT_IS_LEFT "copy or record it again, or use what is left with --allow-partial"
 #define PD_DECODE_TRACE "decode it with perf inject --itrace=i10000il64 --strip"
 #define PD_KERNEL_PATH "[kernel.kallsyms]"
@@ -85,7 +85,7 @@ struct pd_recording {
 	/* Set by the caller; the rest starts zeroed. */
 	struct pd_recording_consumer consumer;
 	const struct pd_reporter *reporter;
-	const struct pd_reporter *remarks; /* for what the summary is to say of the recording */
+	const struct pd_reporter *remarks; /* gets the remarks for the summary of the samples */
 	uint32_t jobs;
 	bool allows_partial; /* to read what is left of a recording that has lost a part */
 
@@ -98,7 +98,7 @@ struct pd_recording {
 	struct pd_recorded_names files, events; /* paths, and names such as "cycles:u" */
 	uint64_t malformed; /* samples that could not be read, and so never reached the consumer */
 
-	/* Ways of recording that we cannot use in full, noted so that messages can name them. */
+	/* Ways of recording that cannot be used in full, noted so that messages can name them. */
 	bool has_hardware_trace;    /* Intel PT, CoreSight and the like */
 	bool has_stack_dumps;	    /* --call-graph=dwarf */
 	bool has_filtered_branches; /* -j with only some kinds of branch */

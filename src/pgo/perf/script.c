@@ -26,7 +26,9 @@
 
 /* perf pads a pid to 5 columns, so a shorter one is indented and cannot pass for a repeat count. */
 #define MIN_BARE_PID_DIGITS 5
-/* Decimal digits alone on a line can be an address only from the first, and a count up to the last.
+/*
+ * A line of decimal digits can be an address only if it has at least the first number of digits,
+ * and a repeat count only if it has at most the second.
  */
 #define MIN_ADDRESS_DIGITS 4
 #define MAX_COUNT_DIGITS 11
@@ -57,7 +59,7 @@ struct number {
 	size_t digits; /* 0 if no number is pending */
 };
 
-/* Lines with a fault that is reported once, at the end. */
+/* Counts the lines that have one kind of fault, which is reported once, at the end. */
 struct faulty_lines {
 	uint64_t count, first;
 };
@@ -77,17 +79,19 @@ struct reader {
 	struct number number;
 
 	/* What earlier lines have shown of the layout. */
-	bool prints_lone_pids; /* an event had a pid before it and nothing else, as with -F pid,ip
-				*/
-	uint32_t last_pid;     /* of the latest event */
+	/* An event had a pid before it and nothing else, as with -F pid,ip. */
+	bool prints_lone_pids;
+	uint32_t last_pid; /* of the latest event */
 	bool has_counts, has_bare_pids, has_untabbed_stacks;
-	uint64_t unclear_groups; /* of addresses, which may or may not be call stacks */
+	/* Groups of addresses that may or may not be call stacks. */
+	uint64_t unclear_groups;
 
 	/* The last line with branches, by which wrapped lines are recognised. */
 	uint64_t branch_line; /* its number, or 0 */
 	bool had_fields;      /* fields, a stack or a count came before its branches */
 	bool was_indented;
-	uint64_t bare_lines; /* of branches alone, that came right after a line with more */
+	/* Lines of branches alone that came right after a line with more than branches. */
+	uint64_t bare_lines;
 
 	struct faulty_lines cut, unknown, bad_events;
 	bool is_unsymbolized;
@@ -102,7 +106,7 @@ static void reader_destroy(struct reader *reader)
 }
 PD_DEFINE_AUTO(reader)
 
-/* Returns NULL, since such a line is no error. */
+/* Counts the current line as faulty. It returns NULL, because the fault is reported at the end. */
 static struct pd_error *note_fault(struct faulty_lines *lines, uint64_t line)
 {
 	if (!lines->count++)
@@ -446,7 +450,8 @@ static struct pd_error *read_line(struct reader *reader, struct pd_bytes line, s
 	PD_TRY(settle_number(reader, line.data[0] == '\t'		? NEXT_TABBED
 				     : is_hex && text.data == line.data ? NEXT_UNINDENTED
 									: NEXT_OTHER));
-	/* Among unindented frames, or right after a heading, decimal digits are one more address.
+	/*
+	 * Among unindented frames, or right after a heading, decimal digits are one more address.
 	 */
 	const bool is_in_frames =
 		!reader->blanks &&
@@ -495,8 +500,9 @@ static struct pd_error *read_or_fill(void *context, uint32_t worker, size_t task
 }
 
 /*
- * Refuses lines that have lost something, and remarks on others. The last line has lost nothing:
- * perf was stopped as it printed, and the recording only ends early.
+ * Refuses a recording in which lines were cut or damaged, and remarks on lesser faults. A cut in
+ * the last line loses no earlier samples: perf was stopped as it printed, and the recording only
+ * ends early.
  */
 static struct pd_error *report_faults(const struct reader *reader, struct faulty_lines lines,
 				      const char *what, bool is_loss)

@@ -15,8 +15,8 @@ struct pd_script_fields {
 	bool is_ip_certain;
 	uint32_t heading_pid;
 	bool starts_with_ip;
-	bool is_inlined; /* perf added this frame from DWARF; the real one follows, at its address
-			  */
+	/* Perf added this frame from DWARF; the real one follows, at its address. */
+	bool is_inlined;
 };
 
 struct pd_script_fields pd_parse_script_fields(struct pd_bytes line);

@@ -156,7 +156,10 @@ static struct pd_error *read_metadata(struct reader *reader, struct pd_bytes tex
 	return NULL;
 }
 
-/* A name that is not mangled can hold spaces and colons: it ends at a word that ends in ":N". */
+/*
+ * Reads the call targets of a line. A name that is not mangled can hold spaces and colons: it ends
+ * at a word that ends in ":N".
+ */
 static struct pd_error *read_targets(struct reader *reader, struct pd_bytes text, uint32_t site,
 				     pd_target_adder *add)
 {
@@ -249,9 +252,10 @@ static struct pd_error *read_line(struct reader *reader)
 }
 
 /*
- * A last line without a newline is as an editor may leave it, or else the file was cut there, and
- * a number that lost digits still reads as a number. So such a line must be one that ends a record.
- * Attributes have one digit. Whether a checksum is whole, the build can tell.
+ * A last line without a newline may have been left so by an editor, or the file may have been cut
+ * there. A number that lost digits still reads as a number, so such a line is accepted only if it
+ * can end a record: an attribute, which has one digit, or a checksum. Whether the checksum is whole
+ * is checked later, against the build.
  */
 static struct pd_error *check_unterminated_line(struct reader *reader)
 {

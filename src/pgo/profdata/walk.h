@@ -17,9 +17,9 @@ uint32_t pd_count_inlinees(const struct pd_profile *profile, uint32_t frame);
 PD_MUST_USE bool pd_gather_path(const struct pd_profile *profile, uint32_t frame,
 				struct pd_frame_list *path);
 
-/* How a name is used. */
+/* The places where a name can occur in a written profile, as flags. */
 enum {
-	PD_NAMES_RECORD = 1, /* or a frame of its context */
+	PD_NAMES_RECORD = 1, /* it names a record, or a frame of a record's context */
 	PD_NAMES_INLINEE = 2,
 	PD_NAMES_TARGET = 4,
 	PD_NAMES_VTABLE = 8,

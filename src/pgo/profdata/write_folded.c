@@ -3,7 +3,10 @@
 #include "pgo/profdata/walk.h"
 #include "pgo/profdata/write.h"
 
-/* Copies the profile without its call sites, so that contexts that differ only in those merge. */
+/*
+ * Copies the profile into `ret` with all call sites set to 0. Folded stacks show only names, so
+ * contexts that differ only in their call sites must become one.
+ */
 static struct pd_error *merge_sites(const struct pd_profile *profile, struct pd_profile *ret)
 {
 	PD_FREE uint32_t *merged = pd_alloc_array(profile->frames.count, sizeof(*merged));
@@ -28,7 +31,10 @@ static struct pd_error *merge_sites(const struct pd_profile *profile, struct pd_
 	return NULL;
 }
 
-/* A semicolon, as in Rust's [u8; 4], would end the frame. It becomes a colon. */
+/*
+ * Writes one function's name. A semicolon in it, as in Rust's [u8; 4], would end the frame, so it
+ * becomes a colon.
+ */
 static void put_frame(struct pd_sink *sink, struct pd_bytes name)
 {
 	for (bool goes_on = true; goes_on;) {

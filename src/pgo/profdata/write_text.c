@@ -117,8 +117,9 @@ static bool has_byte(struct pd_bytes text, char byte)
 }
 
 /*
- * Whether LLVM would read the name as something else: text has no quoting, and its reader tells
- * lines apart by their first character.
+ * Whether LLVM's reader would misread the name. The text form has no quoting, and the reader tells
+ * kinds of line apart by their first character. `uses` says where the name occurs, as PD_NAMES_
+ * flags.
  */
 static bool is_misread(struct pd_bytes name, uint8_t uses, bool has_contexts)
 {
@@ -155,8 +156,9 @@ static struct pd_error *check_names(const struct pd_profile *profile, const char
 }
 
 /*
- * A reader of text takes a profile for pre-inlined when it meets the attribute. Without that, clang
- * chooses among the inlinees or contexts by itself.
+ * Whether the text form would hide that the profile is pre-inlined. Text has no flag for that:
+ * LLVM's reader infers it when some frame has the attribute PD_PROFILE_SHOULD_INLINE. If none has,
+ * clang would choose what to inline by itself.
  */
 static bool hides_preinlining(const struct pd_profile *profile)
 {

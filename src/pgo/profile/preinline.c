@@ -1,8 +1,8 @@
 /*
  * The pre-inliner, which makes the same decisions as llvm-profgen's. It takes functions callers
  * first. For each, it goes through the calls from the hottest down, and marks those that are small
- * enough for their heat, until the function has grown to its limit. The calls of a marked callee
- * become candidates in turn. A context that stays unmarked is merged into its function's own
+ * enough for how hot they are, until the function has grown to its limit. The calls of a marked
+ * callee become candidates in turn. A context that stays unmarked is merged into its function's own
  * record, so its calls are considered again when that function's turn comes:
  *
  *   [main:1 @ f]   hot and small   marked: the compiler inlines it
@@ -119,7 +119,10 @@ static void sift_up(struct candidate *heap, size_t hole, struct candidate candid
 	heap[hole] = candidate;
 }
 
-/* The hole sinks to the bottom first, so that ties come out as from a std::priority_queue. */
+/*
+ * Takes the best candidate off the heap. The steps are those of std::priority_queue, so that ties
+ * come out in the same order as in llvm-profgen.
+ */
 static struct candidate take_best(struct inliner *inliner)
 {
 	struct candidate *heap = inliner->heap.items;

@@ -1,6 +1,6 @@
 /*
  * Decides, for the whole program at once, which contexts the compiler is to inline. The others are
- * added to their function's own record. probedump-formats(5) states the rules.
+ * added to their function's own record. probedump-samples(7) states the rules.
  */
 #pragma once
 #include "pgo/profile/summary.h"
@@ -16,7 +16,10 @@ struct pd_inline_rules {
 	uint64_t hot_bytes;
 };
 
-/** `sizes` comes from pd_measure_functions: its totals are bytes of code. The contexts remain. */
+/**
+ * Marks the contexts to inline. `sizes` comes from pd_measure_functions: its totals are bytes of
+ * code. The contexts remain.
+ */
 PD_MUST_USE struct pd_error *pd_preinline(struct pd_profile *profile,
 					  const struct pd_profile *sizes,
 					  struct pd_inline_rules rules);

@@ -98,7 +98,10 @@ struct pd_profile_origin {
 	uint64_t version; /* of a binary format */
 	/* A symbol list of MD5 values, as the file has it. It is only written out again. */
 	struct pd_bytes hashed_symbols;
-	/* If text ends in a checksum with no newline, which may have lost digits: that; or 0. */
+	/*
+	 * If a text profile ends in a checksum with no newline, that checksum, which may have lost
+	 * digits. Otherwise 0.
+	 */
 	uint64_t unterminated_checksum;
 };
 
@@ -134,13 +137,16 @@ uint32_t pd_profile_site(struct pd_profile *profile, uint32_t frame,
 /** `link` is PD_PROFILE_CALLED or PD_PROFILE_INLINED. An inlined frame starts out listed. */
 uint32_t pd_profile_child(struct pd_profile *profile, uint32_t site, uint32_t name,
 			  enum pd_profile_link link);
-/** Also adds `count` to the site, and gives it a body line. */
+/** Finds or adds the site, adds `count` to it, and gives it a body line. */
 uint32_t pd_profile_count(struct pd_profile *profile, uint32_t frame,
 			  struct pd_profile_location location, uint64_t count);
-/** Also adds `count` to the target, and gives the site a body line, whose count stays. */
+/**
+ * Finds or adds the target, and adds `count` to it. The site gets a body line, whose count stays as
+ * it is.
+ */
 uint32_t pd_profile_target(struct pd_profile *profile, uint32_t site, uint32_t name,
 			   uint64_t count);
-/** Also adds `count` to the vtable. */
+/** Finds or adds the vtable, and adds `count` to it. */
 uint32_t pd_profile_vtable(struct pd_profile *profile, uint32_t site, uint32_t name,
 			   uint64_t count);
 /** The type of pd_profile_target and pd_profile_vtable. */

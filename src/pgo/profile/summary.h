@@ -23,7 +23,7 @@ struct pd_profile_summary {
 	struct pd_summary_entry entries[PD_CUTOFF_COUNT]; /* ascending */
 };
 
-/** The contexts of a function count as one. */
+/** Computes the summary of a profile. The contexts of a function count as one. */
 PD_MUST_USE struct pd_error *pd_profile_summarize(const struct pd_profile *profile,
 						  struct pd_profile_summary *ret);
 

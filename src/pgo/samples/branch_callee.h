@@ -9,12 +9,16 @@ struct pd_branch_callee {
 	bool is_entered;		/* `symbol` is known to have run, and was not interposed */
 };
 
-/** A fragment, a part of a coroutine and a stub cannot. */
+/**
+ * Whether a call can be said to enter this symbol. A fragment, a part of a coroutine and a stub are
+ * never callees.
+ */
 bool pd_can_be_callee(const struct pd_symbol *symbol);
 
 /**
- * A function of the C or C++ runtime is not named: the compiler picks its name only after it has
- * read the profile, as puts for printf, and would take the call for a stale one.
+ * Finds the callee of a branch. A function of the C or C++ runtime is not named: the compiler picks
+ * its name only after it has read the profile, as puts for printf, and would take the call for a
+ * stale one.
  */
 struct pd_branch_callee pd_callee_of_branch(const struct pd_samples *samples,
 					    const struct pd_count *branch);

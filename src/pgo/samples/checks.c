@@ -81,7 +81,10 @@ static struct pd_error *refuse_other_build(const struct pd_counter *counter,
 		file->path, pd_build_id_text(&file->build_id).digits);
 }
 
-/* Another build is no fault beside the right one, since the recording has told the two apart. */
+/*
+ * Refuses samples of another build of a binary. They are accepted if the recording also has the
+ * right build, since it has then told the two apart.
+ */
 static struct pd_error *refuse_other_builds(const struct pd_counter *counter)
 {
 	PD_FREE bool *has_run = pd_alloc_array(counter->binaries->list.count, sizeof(*has_run));
@@ -268,7 +271,10 @@ static void remark_on_binary(const struct pd_counter *counter, const struct pd_t
 			is_proven_build(counter, binary)
 				? "; it is the build that ran, so its code may have been patched as it ran"
 				: "");
-	/* That branch records fit the instructions is evidence enough. */
+	/*
+	 * If the branch records fit the instructions, no other evidence is needed that this is the
+	 * right build.
+	 */
 	if (tally->part.summary.used && !counter->totals->has_branches &&
 	    weakest_evidence(counter, binary) < PD_FILE_LISTED_ID)
 		pd_warn(recording->remarks,

@@ -1,6 +1,6 @@
 /*
  * The evidence by which a file that a recording names is recognised on this machine: its build ID,
- * its inode, its name, and the offsets at which it was mapped. binaries.c weighs it.
+ * its inode, its name, and the offsets at which it was mapped. binaries.c decides on that evidence.
  */
 #pragma once
 #include "object/elf/file.h"
@@ -16,11 +16,11 @@ struct pd_build_id_text {
 	char digits[2 * PD_BUILD_ID_BYTES + 1];
 };
 
-/** An ID of nothing but zeros is none. */
+/** Makes a build ID of some bytes. One of nothing but zeros counts as absent. */
 struct pd_build_id pd_build_id_of(struct pd_bytes bytes);
 /** The ID that the recording has for one of its files, by its mmap event or else by its path. */
 struct pd_build_id pd_recorded_build_id(const struct pd_recorded_names *files, uint32_t file);
-/** False if either is none. */
+/** Whether two build IDs are equal. False if either is absent. */
 bool pd_is_same_build_id(const struct pd_build_id *a, const struct pd_build_id *b);
 struct pd_build_id_text pd_build_id_text(const struct pd_build_id *id);
 

@@ -33,8 +33,10 @@ struct pd_error *pd_list_files(const struct pd_binaries *binaries, struct pd_fil
 		const struct pd_recorded_file *file = &binaries->files.items[i];
 		if (!file->samples)
 			continue;
-		/* A build has other inodes on other machines, so those count only where the ID may
-		 * be wrong. */
+		/*
+		 * The same build has other inodes on other machines. So inodes tell files apart
+		 * only where the build ID may be wrong.
+		 */
 		const bool is_told_by_id = file->build_id.size &&
 					   !binaries->files.items[file->bare].has_several_inodes;
 		const uint32_t name = pd_intern_file(

@@ -11,7 +11,7 @@ struct pd_listed_file {
 /** Zero-initialised is empty. */
 struct pd_file_listing {
 	const struct pd_binaries *binaries;
-	PD_VEC(struct pd_listed_file) files; /* the heaviest first */
+	PD_VEC(struct pd_listed_file) files; /* the one with the most weight first */
 	uint64_t samples, weight;
 };
 

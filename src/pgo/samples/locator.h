@@ -34,8 +34,9 @@ struct pd_locator {
 
 	/* private */
 	struct pd_mappings mappings;
-	struct pd_address_space contested; /* such places, if one of the two files is counted */
-	struct pd_u64map by_process;	   /* in text, from a pid and a bare path to the file */
+	/* The ranges where two processes had different files, of which one is counted. */
+	struct pd_address_space contested;
+	struct pd_u64map by_process; /* in text, from a pid and a bare path to the file */
 	struct pd_file_range cache[PD_CACHED_RANGES], uncached;
 	uint32_t cached, next_cached;
 };
@@ -57,7 +58,7 @@ static inline void pd_locator_enter(struct pd_locator *locator, const struct pd_
 
 const struct pd_file_range *pd_range_at_slowly(struct pd_locator *locator, uint64_t address);
 
-/** The result is valid until the next call. */
+/** The range that holds an address. The result is valid until the next call. */
 PD_INLINE const struct pd_file_range *pd_range_at(struct pd_locator *locator, uint64_t address)
 {
 	for (uint32_t i = 0; i < locator->cached; i++) {

@@ -61,7 +61,10 @@ static struct pd_epoch *begin_epoch(struct pd_mappings *mappings, uint32_t pid,
 bool pd_mappings_begin(struct pd_mappings *mappings, const struct pd_mapping_change *change)
 {
 	mappings->until = 0;
-	/* In text, the child of a fork may be a thread, whose process goes on to map more. */
+	/*
+	 * In text, the child of a fork may be a thread, and then it shares what its process maps
+	 * later.
+	 */
 	struct pd_epoch epoch = { change->time, .is_complete = change->kind == PD_MAPPING_EXEC };
 	struct pd_epoch *parent = epoch.is_complete ? NULL : latest(mappings, change->parent);
 	if (parent)

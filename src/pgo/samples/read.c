@@ -9,7 +9,7 @@ struct reader {
 	struct pd_totals totals;
 	bool is_of_several;
 	const char *first_path; /* of the first recording with samples that were used */
-	bool has_branches;	/* that one had */
+	bool has_branches;	/* whether that recording had branch records */
 	enum pd_quantity quantity;
 };
 
@@ -39,7 +39,10 @@ static struct pd_error *require_alike_events(struct reader *reader,
 		counter->recording.path, PD_BYTES_ARG(name), binaries->event);
 }
 
-/* Recordings add up only if they have the same kind of event, and all or none have branches. */
+/*
+ * Refuses unlike recordings. Recordings add up only if they have the same kind of event, and all or
+ * none have branches.
+ */
 static struct pd_error *require_alike(struct reader *reader, const struct pd_counter *counter)
 {
 	PD_TRY(require_alike_events(reader, counter));

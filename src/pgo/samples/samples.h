@@ -23,8 +23,8 @@ struct pd_count {
 	uint64_t from, to; /* addresses, or PD_EXTERNAL for a place outside the binary */
 	uint64_t count;
 	uint32_t context;
-	uint32_t
-		callee; /* of a branch to PD_EXTERNAL: 0, or 1 plus an index of `outside_callees` */
+	/* Of a branch to PD_EXTERNAL: 0, or 1 plus an index of `outside_callees`. */
+	uint32_t callee;
 };
 
 struct pd_counts {
@@ -91,7 +91,8 @@ struct pd_sample_summary {
 	uint64_t branches, mismatches;
 	uint64_t broken_runs; /* runs between two branches that cannot have followed one another */
 	uint64_t nanoseconds; /* from the first sample to the last; 0 if unknown */
-	bool has_open_calls;  /* the estimate has indirect calls that ran, and got no target */
+	/* The estimate has indirect calls that ran, and for which it found no target. */
+	bool has_open_calls;
 	uint64_t precise; /* used hits that have the address of the instruction which caused them */
 	enum pd_quantity quantity;
 	bool has_callchains;  /* perf recorded with -g, even if no sample has a stack */
@@ -123,8 +124,8 @@ struct pd_samples {
 };
 
 /**
- * Until this, counts are sums of periods. It divides them by the mean period, which is `weight` for
- * `count` samples, so that they are in samples again.
+ * Turns the counts from sums of periods back into numbers of samples. It divides them by the mean
+ * period, which is `weight` over `count`.
  */
 void pd_samples_rescale(struct pd_samples *samples, uint64_t count, uint64_t weight);
 

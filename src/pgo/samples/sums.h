@@ -34,7 +34,7 @@ struct pd_count_table {
 	struct pd_recent_count recent[1 << PD_RECENT_COUNT_BITS];
 };
 
-/** A failure of any call sets out_of_memory. */
+/** The tables for one binary. If any call fails, it sets out_of_memory. */
 struct pd_sums {
 	struct pd_samples *samples;
 	struct pd_count_table runs, branches;
@@ -44,14 +44,17 @@ struct pd_sums {
 	bool out_of_memory;
 };
 
-/** `samples` is borrowed, and has nothing but its code. */
+/** Starts the sums of `samples`, which is borrowed, and must be empty but for its code. */
 struct pd_sums pd_sums_into(struct pd_samples *samples);
 void pd_sums_deinit(struct pd_sums *sums);
 
 bool pd_sums_count_slowly(struct pd_sums *sums, struct pd_count_table *table, uint32_t context,
 			  uint32_t from, uint32_t to, uint64_t count);
 
-/** False, counting nothing, for a run or a branch that the instructions do not allow. */
+/**
+ * Counts a run or a branch. If the instructions do not allow it, it counts nothing and returns
+ * false.
+ */
 PD_INLINE bool pd_sums_count(struct pd_sums *sums, struct pd_count_table *table, uint32_t context,
 			     uint32_t from, uint32_t to, uint64_t count)
 {
@@ -76,7 +79,7 @@ void pd_sums_place(struct pd_sums *sums, uint32_t offset, uint64_t count);
 
 /** A number for a place in another file, which lies past all offsets and can end a branch. */
 uint32_t pd_sums_outside(struct pd_sums *sums, struct pd_file_place place);
-/** The frame's `call` is an offset. */
+/** Adds a place outside the binary that was seen after a call. The frame's `call` is an offset. */
 void pd_sums_outside_frame(struct pd_sums *sums, struct pd_outside_frame frame);
 
 /** Forgets the hits, with their places and contexts. No run or branch may have been counted. */

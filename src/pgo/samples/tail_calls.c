@@ -148,7 +148,10 @@ static const struct edge *only_way(struct inferrer *inferrer, const struct edges
 	return found;
 }
 
-/* Sets inferrer->chain to the jumps that led from `call` to `goal`, or empties it if in doubt. */
+/*
+ * Sets inferrer->chain to the jumps that led from `call` to `goal`, or empties it if that is not
+ * certain.
+ */
 static void find_chain(struct inferrer *inferrer, uint64_t call, uint32_t goal)
 {
 	const uint32_t chain = ++inferrer->search;
@@ -178,9 +181,9 @@ static uint32_t extend(struct inferrer *inferrer, uint32_t parent, uint64_t call
 }
 
 /*
- * Whether a call that no branch shows to enter the function at `address` did not enter it. The
- * branches can miss a call, so an indirect one is doubted only if a known target of it leads on to
- * the function.
+ * Whether a call is known not to have entered the function at `address`, given that no branch shows
+ * that it did. The branches can miss a call, so an indirect one is ruled out only if a known target
+ * of it leads on to the function.
  */
 static bool leads_elsewhere(struct inferrer *inferrer, uint64_t call, uint64_t address,
 			    uint32_t goal)

@@ -20,7 +20,10 @@ static struct pd_error *is_described(struct pd_binary *binary, struct pd_range c
 	return NULL;
 }
 
-/* The function at an address or, if `*symbol` becomes NULL, the code between two functions. */
+/*
+ * The range of the function at an address, whose symbol goes in *symbol. If the address is in no
+ * function, that is NULL and the range is the code between two functions.
+ */
 static struct pd_range code_at(const struct pd_code_map *map, uint64_t address,
 			       const struct pd_symbol **symbol)
 {

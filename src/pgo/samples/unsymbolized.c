@@ -10,7 +10,7 @@ static uint32_t instruction_at(struct pd_instructions *code, uint64_t address)
 
 /*
  * Depending on its flags, llvm-profgen counts addresses from one of three bases, and the file does
- * not say which. We take the one under which the most lines have both ends at instructions.
+ * not say which. This takes the one under which the most lines have both ends at instructions.
  */
 static uint64_t find_base(const struct pd_recording *recording, struct pd_instructions *code)
 {

@@ -4,7 +4,10 @@
 
 #include "pgo/samples/stubs.h"
 
-/* False if the two branches cannot have followed one another, so that some were lost between. */
+/*
+ * Counts the run between two branches. False if they cannot have followed one another, which means
+ * that branches were lost in between.
+ */
 PD_INLINE bool count_run(struct pd_sums *sums, uint32_t context, uint32_t first, uint32_t last,
 			 const struct pd_sample *sample)
 {
@@ -16,7 +19,10 @@ PD_INLINE bool count_run(struct pd_sums *sums, uint32_t context, uint32_t first,
 	return false;
 }
 
-/* The code names the callee of a call to the PLT. Of any other, the place it went to is kept. */
+/*
+ * Counts a branch out of the binary. If it goes to the PLT, the code names its callee. Otherwise
+ * the place that it went to is kept, to be named later.
+ */
 static void count_exit(struct pd_sums *sums, uint32_t context, const struct pd_branch *branch,
 		       const struct pd_sample *sample)
 {

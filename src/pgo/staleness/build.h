@@ -11,7 +11,7 @@ struct pd_binary_list {
 	size_t count, capacity;
 };
 
-/** The build's function under the name by which clang looks for it in `profile`. */
+/** The name by which clang looks for one of the build's functions in `profile`. */
 static inline struct pd_desc pd_as_clang_seeks(const struct pd_profile *profile,
 					       struct pd_desc function)
 {

@@ -275,7 +275,7 @@ static int worst_first(const void *left, const void *right)
 }
 
 /*
- * A checksum alone is shared by too many functions to blame a source file for. So a function that
+ * Too many functions share a checksum for it alone to identify a source file. So a function that
  * has no better evidence of its new name is located only in a file that is known to have changed.
  */
 static bool forget_doubtful_positions(struct pd_losses *losses)

@@ -18,8 +18,8 @@ struct pd_mismatched_call {
 };
 
 struct pd_source_loss {
-	struct pd_frame
-		position; /* only its file, which is empty for what the build does not locate */
+	/* Only its file, which is empty for what the build does not locate. */
+	struct pd_frame position;
 	pd_u128 lost;
 	size_t functions;
 };

@@ -4,7 +4,8 @@
  *
  * Where a module's samples are exactly those of one missing function, or all modules' are exactly
  * those of all missing functions, these are marked and the profile is counted again. Whatever is
- * left is subtracted from the sums. A doubt is always settled towards the greater loss.
+ * left is subtracted from the sums. Where two readings are possible, the one with the greater loss
+ * is taken.
  */
 #include "pgo/staleness/match.h"
 #include "pgo/staleness/staleness.h"
@@ -14,7 +15,10 @@ struct pd_error *pd_staleness_add_stats(struct pd_staleness *staleness,
 {
 	struct pd_recovery recovery = { 0 };
 	pd_vec_each(pair, &stats->pairs) {
-		/* In each module, the one key comes just before the other. */
+		/*
+		 * In each module, the count of recovered functions comes just before that of their
+		 * samples.
+		 */
 		if (pd_bytes_is(pair->key, "NumCallGraphRecoveredProfiledFunc"))
 			recovery.functions = pair->value;
 		if (!pair->value || !pd_bytes_is(pair->key, "NumCallGraphRecoveredFuncSamples"))
@@ -54,7 +58,8 @@ static pd_u128 mark_recovered(struct pd_staleness *staleness, bool marks_all)
 		const bool is_sole =
 			recovery && recovery->samples == samples && recovery->functions == 1;
 		if (is_sole)
-			recovery->functions = 0; /* so that it stands for no second function */
+			/* So that it is not matched with a second function. */
+			recovery->functions = 0;
 		match->is_recovered = samples && (is_sole || marks_all);
 		marked += match->is_recovered ? samples : 0;
 	}

@@ -1,6 +1,6 @@
 /*
  * The renames that the user asks for are made first. Those that renames.c finds certain follow in
- * rounds, because one can bear out another: once a function has its new name, it is an unchanged
+ * rounds, because one can confirm another: once a function has its new name, it is an unchanged
  * caller, and its calls show what its callees were renamed to.
  */
 #include "pgo/staleness/repair.h"

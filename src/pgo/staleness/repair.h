@@ -21,7 +21,7 @@ struct pd_repair {
 	bool sets_unique_flag;
 	/* Clang finds some functions only because it lacks that flag, which text cannot say. */
 	bool needs_no_unique_flag;
-	struct pd_renames renames; /* for asking what became of the functions still missing */
+	struct pd_renames renames; /* says what became of the functions that are still missing */
 
 	/* private */
 	PD_VEC(struct pd_desc) functions;

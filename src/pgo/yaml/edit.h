@@ -37,8 +37,9 @@ struct pd_yaml_edits {
 	struct pd_sink texts;
 };
 
-/** Replaces `pair`, or adds the key if that is zero. Further lines of `value` are indented below
- * it. */
+/**
+ * Replaces `pair`, or adds the key if that is zero. Further lines of `value` are indented below it.
+ */
 void pd_yaml_set(struct pd_yaml_edits *edits, struct pd_yaml_collection mapping,
 		 struct pd_yaml_pair pair, const char *key, struct pd_bytes value);
 void pd_yaml_append(struct pd_yaml_edits *edits, struct pd_yaml_collection list,

@@ -138,7 +138,7 @@ void pd_yaml_init(struct pd_yaml *yaml, const char *path, struct pd_bytes text)
 	yaml_parser_set_encoding(&yaml->parser, YAML_UTF8_ENCODING);
 	yaml_parser_set_input_string(&yaml->parser, text.size ? text.data : (const uint8_t *)"",
 				     text.size);
-	/* The first reads the start of the stream, and the second moves past it. */
+	/* The first call reads the start of the stream, and the second moves past it. */
 	pd_yaml_advance(yaml);
 	pd_yaml_advance(yaml);
 }

@@ -38,7 +38,8 @@ void pd_yaml_fail_memory(struct pd_yaml *yaml);
 
 /** Passes the start of a document, and says whether that is marked by a line of "---". */
 bool pd_yaml_enter_document(struct pd_yaml *yaml);
-/** Passes its end. If `needs_mark`, a document that does not end in "..." is taken to be cut short.
+/**
+ * Passes its end. If `needs_mark`, a document that does not end in "..." is taken to be cut short.
  */
 void pd_yaml_leave_document(struct pd_yaml *yaml, bool needs_mark);
 

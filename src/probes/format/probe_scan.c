@@ -129,7 +129,10 @@ static struct pd_error *guess_chunk(void *context, uint32_t worker, size_t chunk
 		offset += cur.why ? 1 : size;
 		wasted += cur.why ? size + 1 : 0;
 	}
-	/* Earlier chunks are released too, because confirming has read parts of them back in. */
+	/*
+	 * Give back the pages of earlier chunks too, because confirming has read parts of them
+	 * again.
+	 */
 	const size_t behind = PD_MIN(start, 2 * scan->chunk_size);
 	pd_section_evict(scan->section, start - behind, behind + end - start);
 	return NULL;

@@ -1,8 +1,8 @@
 /*
  * A change of one byte can move probes: in a symbol's name, in a record, or in the code or the
- * DWARF that told two namesakes apart. So every byte is hashed, and that must take little longer
- * than reading it. Sections are cut into chunks, which all cores hash with XXH3. The digest is the
- * hash of a summary: the header fields that matter, and then the hash of each chunk.
+ * DWARF that told two functions of one name apart. So every byte is hashed, and that must take
+ * little longer than reading it. Sections are cut into chunks, which all cores hash with XXH3. The
+ * digest is the hash of a summary: the header fields that matter, and then the hash of each chunk.
  *
  * Whatever else placement comes to read must be added here.
  */
@@ -193,7 +193,7 @@ struct pd_error *pd_digest_split_units(struct pd_dwarf *dwarf, const struct pd_u
 	uint32_t next = 0;
 	pd_vec_each(unit, units) {
 		put_number(&text, *unit);
-		/* The numbers come from the index. Those of a sound one ascend. */
+		/* The unit numbers come from the index. In an undamaged one, they ascend. */
 		if (*unit < next || *unit >= pd_dwarf_unit_count(dwarf))
 			continue;
 		next = *unit + 1;

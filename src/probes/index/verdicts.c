@@ -8,8 +8,8 @@
  *     do not move it for a write through a mapping.
  *
  * The table is one file of fixed size in the user's cache folder. Device and inode choose a slot,
- * which holds a digest of the file's state together with the verdict. So a slot that is torn,
- * damaged or taken by another file matches nothing, and no lock is needed.
+ * which holds a digest of the file's state together with the result of the check. So a slot that is
+ * torn, damaged or taken by another file matches nothing, and no lock is needed.
  */
 #include "probes/index/verdicts.h"
 

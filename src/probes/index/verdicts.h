@@ -14,7 +14,10 @@ enum pd_verdict {
 	PD_VERDICT_STALE
 };
 
-/** Where the verdict on one state of one file is kept. Zero-initialised, it keeps nothing. */
+/**
+ * The entry of the table that keeps the result for one state of one file. Zero-initialised, it
+ * keeps nothing.
+ */
 struct pd_verdict_slot {
 	bool is_open;
 
@@ -24,8 +27,9 @@ struct pd_verdict_slot {
 };
 
 /**
- * For the file that `fd` has open, which must have `size` bytes. `fd` is borrowed. The slot stays
- * closed if there is no safe place for the table, or if a change of the file might go unseen.
+ * Opens the slot of the file that `fd` has open, which must have `size` bytes. `fd` is borrowed.
+ * The slot stays closed if there is no safe place for the table, or if a change of the file might
+ * go unseen.
  */
 struct pd_verdict_slot pd_verdict_slot_open(int fd, size_t size);
 void pd_verdict_slot_deinit(struct pd_verdict_slot *slot);
@@ -33,8 +37,8 @@ void pd_verdict_slot_deinit(struct pd_verdict_slot *slot);
 enum pd_verdict pd_verdict_recall(const struct pd_verdict_slot *slot);
 
 /**
- * Call it before reading the file for a verdict. It closes the slot unless every change from now on
- * will give the file another change time, and may wait a few milliseconds for that.
+ * Call it before reading the file to check its index. It closes the slot unless every change from
+ * now on will give the file another change time, and may wait a few milliseconds for that.
  */
 void pd_verdict_prepare(struct pd_verdict_slot *slot);
 void pd_verdict_store(const struct pd_verdict_slot *slot, enum pd_verdict verdict);

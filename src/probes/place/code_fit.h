@@ -1,5 +1,5 @@
 /*
- * Whether a record's probes could be those of a function, judged by its instructions and line rows.
+ * Whether a record's probes could be those of a function, going by its instructions and line rows.
  */
 #pragma once
 #include "object/code/function.h"

@@ -25,8 +25,8 @@ struct finder {
 	/* The toolchain keeps the records of code that it removes or folds. */
 	bool keeps_dead_records;
 	struct pd_unclaimed_code unclaimed;
-	struct pd_u64map
-		shared_shapes; /* of the records whose code may be another function's too */
+	/* Of the records whose code may be another function's too. */
+	struct pd_u64map shared_shapes;
 	struct pd_probe_set set;
 	uint64_t work;
 };
@@ -188,10 +188,16 @@ static bool needs_search(const struct finder *finder, enum pd_reason reason)
 {
 	if (finder->probes->symbols->is_stripped)
 		return false;
-	/* A linker that drops a record together with its code kept this one for a reason. */
+	/*
+	 * This linker drops a record together with its code, so the code of this one must still be
+	 * there.
+	 */
 	if (reason == PD_NO_SYMBOL)
 		return !finder->lacks_symbols || finder->keeps_dead_records;
-	/* The record that lost to a namesake may be of a static function without its symbol. */
+	/*
+	 * A record whose name went to another function may belong to a static function that has
+	 * lost its symbol.
+	 */
 	if (reason == PD_OVERRIDDEN)
 		return finder->lacks_symbols;
 	return reason == PD_TOO_LARGE && !finder->lacks_symbols;

@@ -21,10 +21,13 @@ PD_MUST_USE struct pd_error *pd_place_records(struct pd_probes *probes,
 /** A record is dead if it is unresolved and its code never runs, so that no sample is lost. */
 struct pd_dead_records {
 	uint8_t *is_dead;		     /* one for each record */
-	uint64_t by_reason[PD_REASON_COUNT]; /* how many are */
+	uint64_t by_reason[PD_REASON_COUNT]; /* how many are dead, by their reason */
 };
 
-/** Where the file cannot tell, a record is live. The caller frees ret->is_dead. */
+/**
+ * Finds which unresolved records are dead. Where the file cannot tell, a record is live. The caller
+ * frees ret->is_dead.
+ */
 PD_MUST_USE struct pd_error *pd_dead_records_find(const struct pd_probes *probes,
 						  struct pd_place_evidence evidence,
 						  struct pd_dead_records *ret);

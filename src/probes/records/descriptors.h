@@ -20,7 +20,7 @@ struct pd_descriptors {
 	struct pd_u64map by_guid;
 };
 
-/** The names borrow the sections' bytes. */
+/** Reads all descriptors. Their names borrow the sections' bytes. */
 PD_MUST_USE struct pd_error *pd_descriptors_load(const struct pd_section *sections, size_t count,
 						 struct pd_descriptors **ret);
 /** Loads only the descriptors at some offsets in the section: the keys of `offsets`, ascending. */
@@ -38,7 +38,7 @@ static inline const struct pd_descriptor *pd_descriptor_of(const struct pd_descr
 	return index == PD_NONE ? NULL : &names->list.items[index];
 }
 
-/** Empty without a descriptor. */
+/** The function's name, or empty if it has no descriptor. */
 static inline struct pd_bytes pd_name_of(const struct pd_descriptors *names, uint64_t guid)
 {
 	const struct pd_descriptor *descriptor = pd_descriptor_of(names, guid);

@@ -12,19 +12,19 @@ enum pd_placement {
 };
 
 /**
- * Why a record is not placed exactly. probedump-formats(5) explains each. The index stores these
+ * Why a record is not placed exactly. probedump-placement(7) explains each. The index stores these
  * numbers, so they cannot change.
  */
 enum pd_reason {
 	PD_NO_REASON,
-	/* unresolved */
+	/* The reasons for an unresolved record. */
 	PD_NO_SYMBOL,
 	PD_OVERRIDDEN,
 	PD_AMBIGUOUS,
 	PD_TOO_LARGE,
 	PD_DISCARDED,
 	PD_NOT_CODE,
-	/* guessed */
+	/* The reasons for a guess. */
 	PD_BY_ORDER,
 	PD_BY_SIZE,
 	PD_SPLIT,

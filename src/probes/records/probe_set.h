@@ -71,7 +71,8 @@ static inline void pd_inline_stack(const struct pd_probe_set *set, const struct 
 
 void pd_probe_set_deinit(struct pd_probe_set *set);
 
-/** Appends the probes and nodes of `other`, with the nodes renumbered. False when memory runs out.
+/**
+ * Appends the probes and nodes of `other`, with the nodes renumbered. False when memory runs out.
  */
 PD_MUST_USE bool pd_probe_set_append(struct pd_probe_set *set, const struct pd_probe_set *other);
 

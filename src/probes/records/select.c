@@ -28,7 +28,7 @@ struct interval {
 struct path_node {
 	uint64_t guid;
 	uint32_t callsite, number; /* `number` is its index in the set, once it is there */
-	bool passes;		   /* the filter */
+	bool passes;		   /* whether it passes the filter */
 };
 
 /* A visitor that keeps a record's wanted probes, and only the nodes that lead to them. */

@@ -28,7 +28,7 @@
 /* A record that had to be decoded, because one span from the scan would not describe it. */
 struct decoded_record {
 	uint32_t record;
-	uint32_t deleted; /* how many of its probes are */
+	uint32_t deleted; /* how many of its probes are deleted */
 	uint32_t count;	  /* of spans */
 	struct pd_range spans[MAX_SPANS + 1];
 };

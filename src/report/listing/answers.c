@@ -1,9 +1,11 @@
 /*
  * A look-up gives its results in batches, and each batch is formatted by several tasks at once.
- * With
- * --echo, one answer may span tasks and batches, and an item may have no result at all. So one
- * quick pass over the batch works out the pd_answer_position at which each task starts. From that,
- * a task knows which answers to end and to begin, and whether its first JSON probe needs a comma.
+ * With --echo, each item that the user typed gets an answer, which is a heading and then its
+ * probes. One answer may span tasks and batches, and an item may have no result at all.
+ *
+ * So one quick pass over the batch works out the pd_answer_position at which each task starts. From
+ * that, a task knows which answers to end and to begin, and whether its first JSON probe needs a
+ * comma.
  */
 #include "report/listing/answers.h"
 
@@ -83,7 +85,7 @@ struct answer_batch {
 	const struct pd_answers *answers;
 	const struct pd_lookup *lookup;
 	size_t results_per_task;
-	const struct pd_answer_position *starts; /* for each task */
+	const struct pd_answer_position *starts; /* where each task starts */
 };
 
 static void put_echoed(const struct answer_batch *batch, struct pd_printer *printer,

@@ -2,7 +2,8 @@
 #pragma once
 #include "base/sink.h"
 
-/** Writes the program's own words, which may have the styles of out.h, so that they show as such.
+/**
+ * Writes the program's own words, which may have the styles of out.h, so that they show as such.
  */
 void pd_markdown_put_prose(struct pd_sink *sink, const char *text);
 /** Writes any bytes as a code span, or nothing if there are none. */

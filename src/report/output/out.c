@@ -58,8 +58,10 @@ void pd_put_text(const struct pd_out *out, struct pd_bytes text)
 		pd_markdown_put_code(out->sink, text);
 		return;
 	}
-	/* LLVM's tools escape nothing. The llvm format matches them byte for byte, except on a
-	 * terminal, which would obey control characters in a name. */
+	/*
+	 * LLVM's tools escape nothing. The llvm format matches them byte for byte, except on a
+	 * terminal, which would obey control characters in a name.
+	 */
 	const bool is_raw = out->format == PD_LLVM && !out->is_terminal;
 	pd_put_escaped(out->sink, text,
 		       out->format == PD_JSON ? PD_ESCAPE_JSON

@@ -73,5 +73,5 @@ pd_change_subject(const struct pd_function_change *change)
 	return change->new ? change->new : change->old;
 }
 
-/** A stable name: "added". */
+/** The name in reports, such as "added". Scripts rely on it. */
 const char *pd_change_name(enum pd_function_change_kind kind);

@@ -8,8 +8,10 @@
 struct index_format {
 	const char *name;
 	uint32_t width; /* of a number, in bytes */
-	/* Little-endian; the first number counts bytes; an entry is a name's offset and the
-	 * member's. */
+	/*
+	 * Little-endian; the first number counts bytes; an entry is a name's offset and the
+	 * member's.
+	 */
 	bool is_bsd;
 };
 

@@ -29,7 +29,7 @@
 #define TABLE 0
 #define FIXED PD_NONE
 
-/* A longer gap is more than alignment, so no edit of ours left it. */
+/* A longer gap is more than alignment, so it was not left by an earlier edit. */
 #define MAX_PADDING 16
 
 struct piece {

@@ -33,7 +33,10 @@ PD_MUST_USE struct pd_error *pd_rewrite_set_copy(struct pd_rewrite *rewrite, con
 /** Removes every section called `name`, with its relocations and any group left empty. */
 PD_MUST_USE struct pd_error *pd_rewrite_remove(struct pd_rewrite *rewrite, const char *name);
 
-/** Call it once, after all changes. `is_forced` is that of pd_check_seals. */
+/**
+ * Works out the layout of the new file. Call it once, after all changes. With `is_forced`, breaking
+ * a signature, a payload or a CRC is only a warning.
+ */
 PD_MUST_USE struct pd_error *pd_rewrite_lay_out(struct pd_rewrite *rewrite, bool is_forced,
 						const struct pd_reporter *reporter);
 /**

@@ -30,7 +30,8 @@ static bool has_module_signature(struct pd_bytes image)
 }
 
 struct damage {
-	const char *what; /* completes "the edit ..."; NULL if there is none */
+	/* Completes the sentence "the edit ...". NULL if there is no damage. */
+	const char *what;
 	const char *prevention, *cure;
 };
 

@@ -52,7 +52,7 @@ struct pd_rewrite {
 	struct pd_arena arena; /* private */
 };
 
-/* Only for the steps of the writer. */
+/* The rest is only for the files of this folder. */
 
 /** Whether the file has only zeros from `offset` up to `end`. */
 bool pd_is_zero_range(const struct pd_elf *elf, uint64_t offset, uint64_t end);
