@@ -57,8 +57,10 @@ probedump_error *probedump_open_memory(const void *data, size_t size,
 				       probedump_file **file);
 void probedump_close(probedump_file *file);
 
-/* In all that follows, a visitor returns 0 to go on. Any other value stops the call, without an
- * error. */
+/*
+ * In all that follows, a visitor returns 0 to go on. Any other value stops the call, without an
+ * error.
+ */
 
 /* Stats */
 
@@ -83,8 +85,8 @@ probedump_error *probedump_ratio(probedump_file *file, const char *name, uint64_
 struct probedump_function {
 	uint64_t guid;
 	uint64_t checksum; /* 0 without a descriptor */
-	const char *name;  /* not ended by a 0; NULL without a descriptor; valid until the file is
-			      closed */
+	/* Not ended by a 0; NULL without a descriptor; valid until the file is closed. */
+	const char *name;
 	size_t name_size;
 };
 
@@ -193,7 +195,8 @@ struct probedump_finding {
 
 typedef int probedump_finding_visitor(void *context, const struct probedump_finding *finding);
 
-/* As the command's --verify. `visit` may be NULL. *passed is 1 if no finding is an error, else 0.
+/*
+ * As the command's --verify. `visit` may be NULL. *passed is 1 if no finding is an error, else 0.
  */
 probedump_error *probedump_verify(probedump_file *file, probedump_finding_visitor *visit,
 				  void *context, int *passed);
@@ -228,7 +231,8 @@ probedump_error *probedump_edit_fail_if(probedump_edit *edit, const char *condit
 /* Gives the new address, the same one, or PROBEDUMP_DELETED_ADDRESS. */
 typedef uint64_t probedump_relocator(void *context, uint64_t address);
 
-/* Once for an edit: by a map as the command's --relocate reads it, or by a call for each address.
+/*
+ * Once for an edit: by a map as the command's --relocate reads it, or by a call for each address.
  */
 probedump_error *probedump_edit_relocate_by_map(probedump_edit *edit, const char *path);
 probedump_error *probedump_edit_relocate_by_callback(probedump_edit *edit,

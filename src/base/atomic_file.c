@@ -218,7 +218,7 @@ void pd_atomic_file_copy(struct pd_atomic_file *file, int fd, uint64_t offset, u
 	while (size && !file->sink.error) {
 		const size_t wanted = PD_MIN(size, WRITE_BACK_BYTES);
 		ssize_t done;
-		if (file->cannot_splice || wanted < BATCH_BYTES) {
+		if (file->cannot_copy_in_kernel || wanted < BATCH_BYTES) {
 			done = copy_through_memory(file, fd, offset, wanted);
 			if (done <= 0 && !file->sink.error && (!done || errno != EINTR))
 				file->sink.error = done ? errno : ENODATA;
@@ -231,7 +231,7 @@ void pd_atomic_file_copy(struct pd_atomic_file *file, int fd, uint64_t offset, u
 			 */
 			off_t from = (off_t)offset;
 			done = copy_file_range(fd, &from, file->fd, NULL, wanted, 0);
-			file->cannot_splice = done <= 0;
+			file->cannot_copy_in_kernel = done <= 0;
 			note_written(file, done > 0 ? (uint64_t)done : 0);
 		}
 		offset += done > 0 ? (uint64_t)done : 0;

@@ -28,7 +28,7 @@ struct pd_atomic_file {
 	 */
 	int destination;
 	struct stat replaced; /* in an edit in place, the status of the old file */
-	bool is_open, is_forced, cannot_splice;
+	bool is_open, is_forced, cannot_copy_in_kernel;
 	/*
 	 * How many bytes were written, and how many of those the kernel was told to flush to disk.
 	 */

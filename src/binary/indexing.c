@@ -78,8 +78,8 @@ static struct pd_error *compare_digest(struct pd_binary *binary, const struct pd
  * Checks whether the index is current. If the file can no longer be indexed at all, it must have
  * changed, so such an error also means that the index is stale.
  */
-static struct pd_error *judge(struct pd_binary *binary, const struct pd_index *index,
-			      enum pd_verdict *ret)
+static struct pd_error *check_freshness(struct pd_binary *binary, const struct pd_index *index,
+					enum pd_verdict *ret)
 {
 	bool agrees = false;
 	PD_AUTO(pd_error) *error =
@@ -93,7 +93,7 @@ static struct pd_error *judge(struct pd_binary *binary, const struct pd_index *i
  * whose result cannot be stored, it stays unknown, because to check that in every run would be
  * slower than to do without the index.
  */
-static struct pd_error *recall_or_judge(struct pd_binary *binary, const struct pd_index_use *use,
+static struct pd_error *recall_or_check(struct pd_binary *binary, const struct pd_index_use *use,
 					enum pd_verdict *ret)
 {
 	const size_t size = use->index.elf->image.size;
@@ -107,7 +107,7 @@ static struct pd_error *recall_or_judge(struct pd_binary *binary, const struct p
 	pd_verdict_prepare(&slot);
 	if (is_large && !slot.is_open && pd_index_is_old(&use->index))
 		return NULL;
-	PD_TRY(judge(binary, &use->index, ret));
+	PD_TRY(check_freshness(binary, &use->index, ret));
 	pd_verdict_store(&slot, *ret);
 	return NULL;
 }
@@ -142,7 +142,7 @@ static struct pd_error *open_and_check(struct pd_binary *binary, struct pd_index
 	PD_TRY(pd_index_open(elf, &use->index));
 	if (!use->index.failure) {
 		enum pd_verdict verdict;
-		PD_TRY(recall_or_judge(binary, use, &verdict));
+		PD_TRY(recall_or_check(binary, use, &verdict));
 		if (verdict == PD_VERDICT_UNKNOWN)
 			return NULL;
 		PD_TRY(apply_verdict(binary, &use->index, verdict));
@@ -176,7 +176,7 @@ struct pd_error *pd_verify_index(struct pd_binary *binary, enum pd_index_failure
 	PD_TRY(pd_index_open(pd_binary_elf(binary), &index));
 	if (!index.failure) {
 		enum pd_verdict verdict;
-		PD_TRY(judge(binary, &index, &verdict));
+		PD_TRY(check_freshness(binary, &index, &verdict));
 		PD_TRY(apply_verdict(binary, &index, verdict));
 	}
 	bool agrees = pd_index_is_old(&index);

@@ -68,7 +68,7 @@ static bool has_failed(const struct pd_probe_tables *tables)
  * If the bytes at an offset from the index do not decode, it is the index that is stale, and not
  * the section that is damaged. So that error is turned into a failure of the index.
  */
-static struct pd_error *blame_index(struct pd_probe_tables *tables, struct pd_error *error)
+static struct pd_error *fail_index_on_damage(struct pd_probe_tables *tables, struct pd_error *error)
 {
 	if (!error || pd_error_kind(error) != PD_ERROR_MALFORMED)
 		return error;
@@ -185,7 +185,8 @@ static struct pd_error *select_with(struct pd_probe_tables *tables, struct pd_se
 				    enum extras extras, struct pd_probe_set *set)
 {
 	if (tables->index)
-		PD_TRY(blame_index(tables, select_by_index(tables, selection, extras, set)));
+		PD_TRY(fail_index_on_damage(tables,
+					    select_by_index(tables, selection, extras, set)));
 	if (has_failed(tables))
 		PD_TRY(pd_probe_tables_load_all(tables));
 	return tables->index ? NULL : pd_probe_set_select(set, &tables->probes, selection);
@@ -224,7 +225,7 @@ struct pd_error *pd_probe_tables_load_matching(struct pd_probe_tables *tables,
 					       const struct pd_filter *filter)
 {
 	if (tables->index && filter)
-		PD_TRY(blame_index(tables, load_by_index(tables, filter)));
+		PD_TRY(fail_index_on_damage(tables, load_by_index(tables, filter)));
 	return has_failed(tables) || !tables->records.probes ? pd_probe_tables_load_all(tables)
 							     : NULL;
 }

@@ -32,7 +32,7 @@ struct absences {
  * Which steps a visit runs. With an edit, a file is visited twice: as it is given for the reports,
  * and as it would be written for the checks.
  */
-enum audience {
+enum step_choice {
 	ALL_STEPS,
 	REPORTS,
 	CHECKS
@@ -43,7 +43,7 @@ struct visit {
 	struct cli *cli;
 	struct cli_steps *steps;
 	struct cli_file *file;
-	enum audience audience;
+	enum step_choice choice;
 	struct pd_input input;
 	bool is_partial;  /* a member could not be read */
 	bool was_checked; /* the checks have run on the file, or on a member */
@@ -106,7 +106,7 @@ static bool is_to_be_checked(const struct cli_input *input)
  */
 static bool takes_part(const struct visit *visit, const struct cli_step *step)
 {
-	return visit->audience == ALL_STEPS || step->is_check == (visit->audience == CHECKS) ||
+	return visit->choice == ALL_STEPS || step->is_check == (visit->choice == CHECKS) ||
 	       step->command == cli_options[OPT_LINE_NUMBERS].command;
 }
 
@@ -238,16 +238,16 @@ static struct pd_error *read_file(struct visit *visit, struct pd_mapping *edited
 	cli_report(cli, visit_members(visit));
 	if (visit->input.is_archive)
 		end_archive(visit);
-	if (visit->file->is_found && visit->audience != REPORTS &&
+	if (visit->file->is_found && visit->choice != REPORTS &&
 	    cli_steps_have_check(visit->steps) && !visit->was_checked && !visit->is_partial)
 		visit->file->is_passed_over = true;
 	return NULL;
 }
 
 /* Runs some steps on the file or, if it is given, on `edited`. False if it could not be read. */
-static bool visit_file(struct visit visit, enum audience audience, struct pd_mapping *edited)
+static bool visit_file(struct visit visit, enum step_choice choice, struct pd_mapping *edited)
 {
-	visit.audience = audience;
+	visit.choice = choice;
 	struct pd_error *error = read_file(&visit, edited);
 	const bool is_read = !error && (visit.input.is_archive || !visit.is_partial);
 	cli_report(visit.cli, error);

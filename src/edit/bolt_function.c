@@ -1,6 +1,6 @@
 /*
  * Works out where BOLT moved one function's blocks and calls, as rules for its probes.
- * probedump-formats(5) states the rules.
+ * probedump-placement(7) states the rules.
  *
  * BOLT's note has an entry for each block and for most branches and calls of the output, with the
  * offset in the input function that it came from. The input's instructions are walked in order,

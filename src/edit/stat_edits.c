@@ -20,7 +20,7 @@ struct result {
 	const struct pd_stat_edit *latest; /* NULL: no edit names it */
 	pd_u128 value;			   /* the new sum or, unless is_reset, what is added */
 	/* An earlier line of the same file that gave the key another value, or 0. */
-	uint64_t rival_line;
+	uint64_t conflicting_line;
 	struct pd_bytes label, old_label; /* empty if the key is not to be, or was not, a label */
 	bool had_several_labels;
 	bool is_reset, is_removed;
@@ -72,28 +72,28 @@ static void apply(const struct editor *editor, const struct pd_stat_edit *edit)
 	const bool is_repeat = latest && edit->path && latest->path == edit->path;
 	const bool is_share =
 		is_repeat && edit->action == PD_STAT_SET_SHARE && latest->action == edit->action;
-	uint64_t rival_line = is_repeat ? result->rival_line : 0;
+	uint64_t conflicting_line = is_repeat ? result->conflicting_line : 0;
 	if (is_repeat && !is_share &&
 	    (result->value != edit->value || !pd_bytes_equal(result->label, edit->label)))
-		rival_line = latest->line;
+		conflicting_line = latest->line;
 	if (edit->action != PD_STAT_ADD && !is_share)
 		*result = (struct result){ .is_reset = true, .label = edit->label };
 	result->value += edit->value;
 	result->is_removed = edit->action == PD_STAT_REMOVE;
 	result->latest = edit;
-	result->rival_line = edit->action == PD_STAT_SET_TOTAL ? 0 : rival_line;
+	result->conflicting_line = edit->action == PD_STAT_SET_TOTAL ? 0 : conflicting_line;
 }
 
 static struct pd_error *require_one_value(const struct result *result)
 {
 	const struct pd_stat_edit *edit = result->latest;
-	if (!edit || !result->rival_line)
+	if (!edit || !result->conflicting_line)
 		return NULL;
 	return pd_error_create(
 		PD_ERROR_REFUSED,
 		"%s:%" PRIu64 ": %.*s has another value on line %" PRIu64
 		"; keep one or, for the sum over several files, list them with --total",
-		edit->path, edit->line, PD_BYTES_ARG(edit->key), result->rival_line);
+		edit->path, edit->line, PD_BYTES_ARG(edit->key), result->conflicting_line);
 }
 
 /*

@@ -52,7 +52,7 @@ static bool has_symbol(const struct pd_symbols *symbols, const struct pd_symbol 
 }
 
 /* What there is to report about the way that the record was placed. */
-static enum pd_finding_kind finding_of_verdict(const struct record_check *check, size_t record)
+static enum pd_finding_kind finding_of_placement(const struct record_check *check, size_t record)
 {
 	const struct pd_probes *probes = check->probes;
 	const struct pd_place *place = &probes->places[record];
@@ -279,7 +279,7 @@ struct pd_error *pd_verify_records(struct pd_binary *binary, const struct pd_pro
 		const struct pd_record *record = &probes->records.items[number];
 		if (!record->probes)
 			continue;
-		pd_findings_add(findings, finding_of_verdict(&check, number),
+		pd_findings_add(findings, finding_of_placement(&check, number),
 				(struct pd_example){ .guid = record->guid });
 		if (pd_record_placement(probes, number) != PD_EXACT &&
 		    !pd_record_is_dead(check.dead, number))

@@ -10,12 +10,6 @@ struct pd_debug_file {
 	struct pd_elf *elf; /* NULL: there is none */
 };
 
-/** The file's build ID, or empty if it has none. */
-static inline struct pd_bytes pd_elf_build_id(const struct pd_elf *elf)
-{
-	return elf->build_id;
-}
-
 /**
  * Opens `path` as the debug file of `binary`. Refuses it unless the build ID, CRC or code agrees.
  */

@@ -91,7 +91,7 @@ static uint32_t follow_route(struct builder *builder, const struct pd_route *rou
 			     double samples, bool starts_on_stack)
 {
 	for (uint32_t i = route->first_step; i < route->end_step; i++) {
-		const struct pd_step step = builder->routes.steps.items[i];
+		const struct pd_route_step step = builder->routes.steps.items[i];
 		if (i > route->first_step || !starts_on_stack)
 			add_call_samples(builder, node, step.call, samples);
 		node = add_to_child(builder, node, step.call, step.function, samples);
@@ -187,7 +187,7 @@ static bool add_open_ends(struct builder *builder)
 			if (seen->call != PD_NONE && seen->has_frame)
 				tree->has_unknown_targets[seen->call] = true;
 		} else if (seen->function >= builder->graph->functions.count) {
-			const struct pd_step last =
+			const struct pd_route_step last =
 				builder->routes.steps.items[route->end_step - 1];
 			if (!pd_vec_push(&tree->outside_calls,
 					 (struct pd_outside_call){ last.call, last.function,

@@ -10,7 +10,7 @@
  * may enter f, or any function with tail calls that the stacks show in the same place.
  *
  * Then routes are ruled out: those that put a function into the wrong vtable slot, and those with a
- * step that ran far too seldom to account for f's entries. If one route is left, it is what
+ * step that ran far too seldom to explain f's entries. If one route is left, it is what
  * happened. If several are, nothing is concluded, since a wrong target is worse than none.
  *
  * A function that ran but has no sample is not in the graph, and may be the k above. That is likely
@@ -51,11 +51,11 @@ struct function {
 };
 
 struct path {
-	struct pd_step steps[PD_MAX_HIDDEN_CALLS];
+	struct pd_route_step steps[PD_MAX_HIDDEN_CALLS];
 	uint32_t length;
-	uint32_t from;	 /* as in pd_route */
-	double capacity; /* the most times that it can have been taken */
-	bool misfits;	 /* it enters a function through another vtable slot than its own */
+	uint32_t from;	     /* as in pd_route */
+	double capacity;     /* the most times that it can have been taken */
+	bool has_wrong_slot; /* it enters a function through another vtable slot than its own */
 };
 
 /*
@@ -255,7 +255,7 @@ static double entries_of(const struct finder *finder, const struct pd_stack_edge
 
 static void add_to_tally(struct finder *finder, const struct path *path)
 {
-	struct tally *tally = &finder->tallies[path->misfits];
+	struct tally *tally = &finder->tallies[path->has_wrong_slot];
 	const bool is_widest = !tally->count++ || path->capacity > tally->widest.capacity;
 	tally->capacity_of_others += is_widest ? tally->widest.capacity : path->capacity;
 	if (is_widest)
@@ -274,7 +274,7 @@ static void follow_site(struct finder *finder, uint32_t number, uint32_t call);
  * there. `call` is the last call on the path that a stack would show. PD_MAX_HIDDEN_CALLS bounds
  * the recursion.
  */
-static void enter(struct finder *finder, struct pd_step step, uint32_t call, double capacity)
+static void enter(struct finder *finder, struct pd_route_step step, uint32_t call, double capacity)
 {
 	struct path *path = &finder->path;
 	const struct site *site = &finder->sites.items[step.call];
@@ -287,10 +287,11 @@ static void enter(struct finder *finder, struct pd_step step, uint32_t call, dou
 			return;
 	}
 	const double old_capacity = path->capacity;
-	const bool old_misfits = path->misfits;
+	const bool had_wrong_slot = path->has_wrong_slot;
 	path->steps[path->length++] = step;
 	path->capacity = PD_MIN(path->capacity, PD_MIN(capacity, site->count));
-	path->misfits |= site->callee == INDIRECT && site->slot && site->slot != function->slot;
+	path->has_wrong_slot |=
+		site->callee == INDIRECT && site->slot && site->slot != function->slot;
 	if (is_goal)
 		add_to_tally(finder, path);
 	for (uint32_t i = function->first_site;
@@ -302,7 +303,7 @@ static void enter(struct finder *finder, struct pd_step step, uint32_t call, dou
 	}
 	path->length--;
 	path->capacity = old_capacity;
-	path->misfits = old_misfits;
+	path->has_wrong_slot = had_wrong_slot;
 }
 
 /* Tries each function that the site may enter. */
@@ -311,7 +312,7 @@ static void follow_site(struct finder *finder, uint32_t number, uint32_t call)
 	const uint32_t callee = finder->sites.items[number].callee, goal = finder->goal->function;
 	if (callee == ELSEWHERE)
 		return;
-	enter(finder, (struct pd_step){ number, callee == INDIRECT ? goal : callee }, call,
+	enter(finder, (struct pd_route_step){ number, callee == INDIRECT ? goal : callee }, call,
 	      DBL_MAX);
 	if (callee != INDIRECT)
 		return;
@@ -322,7 +323,7 @@ static void follow_site(struct finder *finder, uint32_t number, uint32_t call)
 			&finder->stack_edges->list.items[finder->framed.items[i].index];
 		if (seen->function != goal &&
 		    !is_mostly_frameless(&finder->functions.items[seen->function]))
-			enter(finder, (struct pd_step){ number, seen->function }, call,
+			enter(finder, (struct pd_route_step){ number, seen->function }, call,
 			      entries_of(finder, seen));
 	}
 	const uint32_t caller = caller_of(finder, call);
@@ -331,7 +332,8 @@ static void follow_site(struct finder *finder, uint32_t number, uint32_t call)
 	     spend(finder, 1);
 	     i++) {
 		if (finder->frameless.items[i].index != goal)
-			enter(finder, (struct pd_step){ number, finder->frameless.items[i].index },
+			enter(finder,
+			      (struct pd_route_step){ number, finder->frameless.items[i].index },
 			      call, DBL_MAX);
 	}
 }
@@ -399,7 +401,8 @@ static bool calls_other_binary(const struct finder *finder, uint32_t caller)
  * Whether something that the search cannot see might explain the stack edge as well as a route that
  * has an indirect step.
  */
-static bool is_in_doubt(const struct finder *finder, const struct path *path, double entries)
+static bool has_other_explanation(const struct finder *finder, const struct path *path,
+				  double entries)
 {
 	const struct pd_stack_edge *goal = finder->goal;
 	const struct site *last = &finder->sites.items[path->steps[path->length - 1].call];
@@ -416,7 +419,7 @@ static bool is_in_doubt(const struct finder *finder, const struct path *path, do
 	if (last->callee != INDIRECT || is_in_its_slot || entries >= PD_ENTRIES_TO_BE_SAMPLED)
 		return false;
 	const size_t own = finder->graph->functions.count;
-	return (path->misfits && function->slot) ||
+	return (path->has_wrong_slot && function->slot) ||
 	       pd_u64map_get(&finder->unseen_jumps, function->key) == 1 ||
 	       (goal->function >= own &&
 		finder->stack_edges->outside.functions.items[goal->function - own].is_jumped_to);
@@ -451,7 +454,7 @@ static bool find_route(struct finder *finder, const struct pd_stack_edge *seen,
 		if (entries < PD_ENTRIES_TO_BE_SAMPLED && !finder->unseen_jumps.count &&
 		    !find_unseen_jumps(finder))
 			return false;
-		path = is_in_doubt(finder, path, entries) ? NULL : path;
+		path = has_other_explanation(finder, path, entries) ? NULL : path;
 	}
 	/* A step in another binary is no call of the graph. */
 	for (uint32_t i = 0; path && i < path->length; i++)

@@ -3,7 +3,7 @@
 #include "pgo/estimate/stack_edges.h"
 
 /** A call or a jump of the graph, and the function that it enters. */
-struct pd_step {
+struct pd_route_step {
 	uint32_t call, function;
 };
 
@@ -19,11 +19,11 @@ struct pd_route {
 
 struct pd_routes {
 	struct pd_route *of_stack_edges;
-	PD_VEC(struct pd_step) steps;
+	PD_VEC(struct pd_route_step) steps;
 };
 
 /**
- * Finds the route of each sighting. The graph must be solved, and `ret` zeroed. False when memory
+ * Finds the route of each stack edge. The graph must be solved, and `ret` zeroed. False when memory
  * runs out.
  */
 PD_MUST_USE bool pd_routes_find(const struct pd_flow_graph *graph,

@@ -128,7 +128,7 @@ static struct pd_error *compare_files(const struct pd_counter *counter,
 		counter->recording.path, a->path, b->path, binary_at(counter, a->counted)->path);
 }
 
-static struct pd_error *refuse_doubtful_files(const struct pd_counter *counter)
+static struct pd_error *refuse_unconfirmed_files(const struct pd_counter *counter)
 {
 	/* For each binary, the sampled file with the weakest evidence. */
 	PD_FREE const struct pd_recorded_file **weakest =
@@ -238,7 +238,7 @@ static struct pd_error *refuse_mismatches(const struct pd_counter *counter)
 struct pd_error *pd_refuse_wrong_samples(const struct pd_counter *counter)
 {
 	PD_TRY(refuse_other_builds(counter));
-	PD_TRY(refuse_doubtful_files(counter));
+	PD_TRY(refuse_unconfirmed_files(counter));
 	PD_TRY(refuse_unlike_samples(counter));
 	const bool has_branches = counter->totals->has_branches;
 	if (counter->locator.has_guessed)

@@ -24,7 +24,7 @@ struct call {
 	pd_u128 samples;
 };
 
-struct pd_locator {
+struct pd_loss_locator {
 	const struct pd_staleness *staleness;
 	struct pd_losses *losses;
 	const struct pd_filter *filter;
@@ -40,7 +40,7 @@ struct pd_locator {
 
 void pd_losses_deinit(struct pd_losses *losses)
 {
-	struct pd_locator *locator = losses->locator;
+	struct pd_loss_locator *locator = losses->locator;
 	if (locator) {
 		pd_filter_deinit(&locator->wanted);
 		pd_u64map_deinit(&locator->stale);
@@ -90,7 +90,7 @@ static void add_callee(struct call *call, uint32_t name, uint64_t count)
 	}
 }
 
-static bool add_call(struct pd_locator *locator, uint32_t function,
+static bool add_call(struct pd_loss_locator *locator, uint32_t function,
 		     const struct pd_profile_site *site)
 {
 	const struct pd_profile *profile = locator->staleness->profile;
@@ -110,7 +110,7 @@ static bool add_call(struct pd_locator *locator, uint32_t function,
 	return true;
 }
 
-static bool gather_calls(struct pd_locator *locator)
+static bool gather_calls(struct pd_loss_locator *locator)
 {
 	const struct pd_profile *profile = locator->staleness->profile;
 	pd_vec_each(site, &profile->sites) {
@@ -125,7 +125,8 @@ static bool gather_calls(struct pd_locator *locator)
 }
 
 /* Pairing two calls scores 2 for the same callee, 1 if the build's is indirect, and otherwise 0. */
-static uint32_t pair_score(const struct pd_locator *locator, const struct call *call, size_t built)
+static uint32_t pair_score(const struct pd_loss_locator *locator, const struct call *call,
+			   size_t built)
 {
 	const struct pd_probe_site *site = locator->built.items[built];
 	const uint64_t callee = locator->staleness->profile->names.items[call->callee].guid;
@@ -133,7 +134,8 @@ static uint32_t pair_score(const struct pd_locator *locator, const struct call *
 }
 
 /* Cell (i, j) gets the best score for the profile's calls from i on and the build's from j on. */
-static bool score_alignments(struct pd_locator *locator, const struct call *calls, size_t count)
+static bool score_alignments(struct pd_loss_locator *locator, const struct call *calls,
+			     size_t count)
 {
 	const size_t width = locator->built.count + 1;
 	if (!pd_vec_reserve(&locator->scores, (count + 1) * width))
@@ -151,7 +153,7 @@ static bool score_alignments(struct pd_locator *locator, const struct call *call
 }
 
 /* Follows the best alignment of one function's calls, and lists those that moved or are gone. */
-static bool align_calls(struct pd_locator *locator, const struct call *calls, size_t count)
+static bool align_calls(struct pd_loss_locator *locator, const struct call *calls, size_t count)
 {
 	const size_t function = calls->key >> 32;
 	struct pd_losses *losses = locator->losses;
@@ -199,7 +201,7 @@ static bool align_calls(struct pd_locator *locator, const struct call *calls, si
 	return true;
 }
 
-static bool compare_calls(struct pd_locator *locator, uint32_t function)
+static bool compare_calls(struct pd_loss_locator *locator, uint32_t function)
 {
 	const size_t first = pd_vec_count_below(&locator->calls, pd_pair(function, 0));
 	const size_t end = pd_vec_count_up_to(&locator->calls, pd_pair(function, UINT32_MAX));
@@ -209,10 +211,10 @@ static bool compare_calls(struct pd_locator *locator, uint32_t function)
 struct pd_error *pd_losses_start(struct pd_losses *losses, const struct pd_staleness *staleness,
 				 const struct pd_filter *filter)
 {
-	struct pd_locator *locator = losses->locator = malloc(sizeof(*locator));
+	struct pd_loss_locator *locator = losses->locator = malloc(sizeof(*locator));
 	if (!locator)
 		return pd_no_memory();
-	*locator = (struct pd_locator){
+	*locator = (struct pd_loss_locator){
 		.staleness = staleness,
 		.losses = losses,
 		.filter = filter,
@@ -244,7 +246,7 @@ static bool is_other_function(const struct pd_descriptors *names,
 
 struct pd_error *pd_losses_add(struct pd_losses *losses, struct pd_binary *binary)
 {
-	struct pd_locator *locator = losses->locator;
+	struct pd_loss_locator *locator = losses->locator;
 	pd_probe_sites_deinit(&locator->sites);
 	locator->sites = (struct pd_probe_sites){ 0 };
 	PD_TRY(pd_probe_sites_find(binary, &locator->wanted, &locator->sites));
@@ -278,7 +280,7 @@ static int worst_first(const void *left, const void *right)
  * Too many functions share a checksum for it alone to identify a source file. So a function that
  * has no better evidence of its new name is located only in a file that is known to have changed.
  */
-static bool forget_doubtful_positions(struct pd_losses *losses)
+static bool forget_uncertain_positions(struct pd_losses *losses)
 {
 	const struct pd_lost_function *functions = losses->locator->staleness->lost_functions.items;
 	PD_SCOPED(pd_u64map) changed = { 0 };
@@ -299,9 +301,9 @@ static bool forget_doubtful_positions(struct pd_losses *losses)
 
 struct pd_error *pd_losses_finish(struct pd_losses *losses)
 {
-	if (!forget_doubtful_positions(losses))
+	if (!forget_uncertain_positions(losses))
 		return pd_no_memory();
-	const struct pd_locator *locator = losses->locator;
+	const struct pd_loss_locator *locator = losses->locator;
 	PD_SCOPED(pd_u64map) by_file = { 0 };
 	for (size_t i = 0; i < losses->positions.count; i++) {
 		const struct pd_lost_function *function =

@@ -32,7 +32,7 @@ struct pd_losses {
 	PD_VEC(struct pd_source_loss) files;	 /* the worst first */
 
 	/* private */
-	struct pd_locator *locator;
+	struct pd_loss_locator *locator;
 	struct pd_arena copies;
 };
 

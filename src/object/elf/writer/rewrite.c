@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "object/elf/contents.h"
-#include "object/elf/writer/seals.h"
+#include "object/elf/writer/integrity.h"
 
 /* How many bytes are written between two reports of progress. */
 #define EMIT_STEP ((uint64_t)32 << 20)
@@ -269,7 +269,7 @@ struct pd_error *pd_rewrite_lay_out(struct pd_rewrite *rewrite, bool is_forced,
 		return pd_vec_push(&rewrite->extents, whole) ? NULL : pd_no_memory();
 	}
 	PD_TRY(lay_out_changes(rewrite));
-	return pd_check_seals(rewrite, is_forced, reporter);
+	return pd_check_integrity(rewrite, is_forced, reporter);
 }
 
 void pd_rewrite_emit(const struct pd_rewrite *rewrite, int fd, struct pd_atomic_file *file,

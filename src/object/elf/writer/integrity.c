@@ -1,4 +1,4 @@
-#include "object/elf/writer/seals.h"
+#include "object/elf/writer/integrity.h"
 
 #define MODULE_SIGNATURE "~Module signature appended~\n"
 
@@ -59,8 +59,8 @@ static struct damage find_damage(const struct pd_rewrite *rewrite)
 	return (struct damage){ 0 };
 }
 
-struct pd_error *pd_check_seals(const struct pd_rewrite *rewrite, bool is_forced,
-				const struct pd_reporter *reporter)
+struct pd_error *pd_check_integrity(const struct pd_rewrite *rewrite, bool is_forced,
+				    const struct pd_reporter *reporter)
 {
 	const char *path = rewrite->elf->path;
 	const struct damage damage = find_damage(rewrite);

@@ -9,5 +9,5 @@
  * Checks a rewrite that changes something and has been laid out. If it breaks any of those three,
  * it is refused or, with `is_forced`, there is a warning.
  */
-PD_MUST_USE struct pd_error *pd_check_seals(const struct pd_rewrite *rewrite, bool is_forced,
-					    const struct pd_reporter *reporter);
+PD_MUST_USE struct pd_error *pd_check_integrity(const struct pd_rewrite *rewrite, bool is_forced,
+						const struct pd_reporter *reporter);
