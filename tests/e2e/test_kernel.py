@@ -11,8 +11,9 @@ from support.perf import Recording, build_id
 BOOTED, BOOTED_MODULE = 0x1000000, 0x1008000
 KERNEL, MODULE = 0xffffffff9f000000, 0xffffffffc0123000  # where the two are taken to have run
 NO_PID = 2**32 - 1
-MAPPINGS = (f"PERF_RECORD_MMAP -1/0: [{KERNEL:#x}(0x8000) @ {KERNEL:#x}]: x [kernel.kallsyms]_text\n"
-            f"PERF_RECORD_MMAP -1/0: [{MODULE:#x}(0x3000) @ 0]: x [spin_it]\n")
+MAPPINGS = (
+    f"PERF_RECORD_MMAP -1/0: [{KERNEL:#x}(0x8000) @ {KERNEL:#x}]: x [kernel.kallsyms]_text\n"
+    f"PERF_RECORD_MMAP -1/0: [{MODULE:#x}(0x3000) @ 0]: x [spin_it]\n")
 ENTRIES = {"vfs": 400, "pipe_write": 300, "pipe_read": 100, "often": 300, "seldom": 20,
            "exported": 320}
 
@@ -35,7 +36,8 @@ def patch(program, keeps_thunks):
         image[at + shift:at + shift + len(code)] = code
 
     listing = run("llvm-objdump-22", "-d", program).stdout
-    for address, code, name in re.findall(r"(?m)^ *(\w+): ([\w ]+?) *\t(?:call|jmp).* <(\w+)>", listing):
+    branches = re.findall(r"(?m)^ *(\w+): ([\w ]+?) *\t(?:call|jmp).* <(\w+)>", listing)
+    for address, code, name in branches:
         at, size = int(address, 16), len(code.split())
         if name == "__fentry__":
             put(at, b"\x0f\x1f\x44\0\0")
@@ -48,15 +50,17 @@ def patch(program, keeps_thunks):
         elif name.startswith("__x86_indirect") and not keeps_thunks:
             assert size == 6
             # In the kernel, "call *%r11; nop", and in the module, "lfence; call *%r11".
-            put(at, b"\x41\xff\xd3\x0f\x1f\0" if at < BOOTED_MODULE else b"\x0f\xae\xe8\x41\xff\xd3")
+            call = b"\x41\xff\xd3"
+            put(at, call + b"\x0f\x1f\0" if at < BOOTED_MODULE else b"\x0f\xae\xe8" + call)
     for key in "trace", "module":
         put(names[f"site_{key}"], branch(0xe9, names[f"site_{key}"], names[f"target_{key}"]))
-    put(names["site_clear"], branch(0xe8, names["site_clear"], names["clear_fast"]) + b"\xeb\x01\xcc")
+    at = names["site_clear"]
+    put(at, branch(0xe8, at, names["clear_fast"]) + b"\xeb\x01\xcc")
     program.write_bytes(image)
 
 
 def as_it_ran(address):
-    return address - BOOTED + KERNEL if address < BOOTED_MODULE else address - BOOTED_MODULE + MODULE
+    return address + (KERNEL - BOOTED if address < BOOTED_MODULE else MODULE - BOOTED_MODULE)
 
 
 @pytest.fixture
@@ -109,24 +113,23 @@ def test_contexts_survive_patched_calls_and_returns(case, trace):
     assert 150 < int(found[0][1]) <= 300
 
 
-def timer_recording(folder, trace, path, module_path="[spin_it]"):
-    """A sample with its stack after every seventh branch."""
+def timer_recording(folder, stacks, path):
     recording = Recording(["cpu-clock:k"], stacks=True)
     recording.mmap("[kernel.kallsyms]_text", KERNEL, 0x8000, KERNEL, pid=NO_PID)
-    recording.mmap(module_path, MODULE, 0x3000, pid=NO_PID)
+    recording.mmap("[spin_it]", MODULE, 0x3000, pid=NO_PID)
     recording.build_ids = {"[kernel.kallsyms]": build_id(folder / "vmlinux"),
-                           module_path: build_id(folder / "spin.ko")}
-    for stack in re.findall(r"(?m)((?:^\s+[0-9a-f]{16}\n)+)", trace("-g", "-d", "2", "-p", "7")):
-        frames = [int(word, 16) for word in stack.split()]
+                           "[spin_it]": build_id(folder / "spin.ko")}
+    for frames in stacks:
         recording.sample(frames[0], frames[1:])
     return recording.write(path)
 
 
 def test_timer_samples_in_patched_code(case, trace, tmp_path):
     folder = case("kernel")
-    data = timer_recording(folder, trace, tmp_path / "perf.data")
-    result = probedump(f"--samples={data}", "--profile", f"--debug-file-directory={folder}",
-                       folder / "vmlinux", folder / "spin.ko")
+    stacks = re.findall(r"(?m)((?:^\s+[0-9a-f]{16}\n)+)", trace("-g", "-d", "2", "-p", "7"))
+    data = timer_recording(folder, ([int(word, 16) for word in stack.split()] for stack in stacks),
+                           tmp_path / "perf.data")
+    result = probedump(f"--samples={data}", "--profile", folder / "vmlinux", folder / "spin.ko")
     assert ", 0 dropped" in result.stderr
     in_kernel, in_module = targets(result.stdout, "vfs"), targets(result.stdout, "spin")
     assert {"traced"} <= set(in_kernel) <= {"pipe_write", "pipe_read", "tick", "traced"}
@@ -135,11 +138,12 @@ def test_timer_samples_in_patched_code(case, trace, tmp_path):
 
 
 def test_stack_that_returns_into_a_patched_call(case):
-    """The call of 6 bytes became one of 3 and a no-op, and the stack is all that names its callee."""
+    """The call of 6 bytes became one of 3 and a no-op, and only the stack names its callee."""
     kernel = case("kernel") / "vmlinux"
     listing = run("llvm-objdump-22", "-d", case("kernel") / "booted").stdout
-    call = as_it_ran(int(re.search(r"<vfs>:[^<]*<__fentry__>[^<]*\n *(\w+):.*<__x86_ind", listing)[1], 16))
-    callee = as_it_ran(int(re.search(r"<pipe_write>:[^%]*%rbp[^%]*%rsp, %rbp\n *(\w+):", listing)[1], 16))
+    call, callee = (as_it_ran(int(re.search(pattern, listing)[1], 16)) for pattern in (
+        r"<vfs>:[^<]*<__fentry__>[^<]*\n *(\w+):.*<__x86_indirect",
+        r"<pipe_write>:[^%]*%rbp[^%]*%rsp, %rbp\n *(\w+):"))
     samples = 1000 * f"\t{callee:x}\n\t{call + 3:x}\n\n" + 1000 * f"\t{call + 3:x}\n\n"
     assert targets(profile_of(samples, "--profile", kernel), "vfs").get("pipe_write")
 
@@ -153,7 +157,8 @@ def test_mappings_without_permissions(case):
         for start, offset, file, name, function in (
             (KERNEL, KERNEL, "vmlinux", "[kernel.kallsyms]_text", "tick"),
             (MODULE, 0, "spin.ko", "[spin_it]", "often")))
-    result = probedump("--samples=-", "--profile", folder / "vmlinux", folder / "spin.ko", input=text)
+    result = probedump("--samples=-", "--profile", folder / "vmlinux", folder / "spin.ko",
+                       input=text)
     assert set(entries(result.stdout)) == {"tick", "often"}
 
 
@@ -173,18 +178,25 @@ def test_compressed_module(case, tmp_path, suffix, compressor):
     assert "damaged or cut short" in probedump("--probes", packed, status=2).stderr
 
 
-def test_module_of_another_build_is_refused(case, trace, tmp_path):
+def test_module_of_another_build_is_refused(case, tmp_path):
     folder = case("kernel")
-    data = timer_recording(folder, trace, tmp_path / "perf.data")
+    data = timer_recording(folder, [[KERNEL], [MODULE]], tmp_path / "perf.data")
     run("ld.lld-22", "--build-id=0x12345678", "-r", folder / "spin.o", "-o", tmp_path / "spin.ko")
     result = probedump(f"--samples={data}", "--profile", folder / "vmlinux", tmp_path / "spin.ko",
                        status=2)
     assert "another build" in result.stderr
 
 
+def test_module_is_found_by_its_name_in_a_debug_directory(case, tmp_path):
+    shutil.copy(case("kernel") / "spin.ko", tmp_path / "spin_it.ko")
+    data = timer_recording(case("kernel"), [[MODULE]], tmp_path / "perf.data")
+    result = probedump(f"--samples={data}", "--profile", f"--debug-file-directory={tmp_path}")
+    assert "spin" in entries(result.stdout)
+
+
 def functions_at(query, *arguments):
-    rows = probedump(f"--probes-for-address={query}", "--nearest", "--format=tsv", *arguments).rows()
-    return {row.function for row in rows}
+    result = probedump(f"--probes-for-address={query}", "--nearest", "--format=tsv", *arguments)
+    return {row.function for row in result.rows()}
 
 
 def cause_of_miss(query, *arguments):
@@ -221,10 +233,11 @@ def test_addresses_as_an_oops_prints_them(case):
 def test_size_in_an_oops_tells_namesakes_apart(tmp_path):
     for name, body in ("short", "sum++;"), ("long", "sum++;" * 20):
         (tmp_path / f"{name}.c").write_text(
-            f"extern volatile int sum; static void show(void) {{ {body} }} void *{name}_show = show;")
+            f"extern volatile int sum; static void show(void) {{ {body} }}"
+            f"void *{name}_show = show;")
     (tmp_path / "main.c").write_text("volatile int sum; int main(void) {}")
-    run("clang-22", "-O2", "-g", "-fpseudo-probe-for-profiling", "-fno-unique-internal-linkage-names",
-        "short.c", "long.c", "main.c", "-o", "app", cwd=tmp_path)
+    run("clang-22", "-O2", "-g", "-fpseudo-probe-for-profiling", "short.c", "long.c", "main.c",
+        "-fno-unique-internal-linkage-names", "-o", "app", cwd=tmp_path)
     program = tmp_path / "app"
     starts = [int(line.split()[0], 16) for line in run("llvm-nm-22", "-n", program).lines
               if line.endswith((" show", " main"))]
@@ -244,4 +257,5 @@ def test_samples_beside_code_without_probes(case, lbrtrace, tmp_path):
         counts.setdefault(row["line"], set()).add(row["count"])
     assert max(counts[5]) == pytest.approx(1000, abs=16)
     assert max(counts[6]) == pytest.approx(100, abs=2)
-    assert re.search(rf"; +{max(counts[6])}  \(.*lines\.c:6:\d+\)\n +\w+:\t", probedump(*options).stdout)
+    text = probedump(*options).stdout
+    assert re.search(rf"; +{max(counts[6])}  \(.*lines\.c:6:\d+\)\n +\w+:\t", text)
