@@ -3,11 +3,9 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <limits.h>
-#include <unistd.h>
 #include <zlib.h>
 
-#include "base/sink.h"
-#include "object/elf/debuginfod.h"
+#include "object/elf/file_search.h"
 
 /* The contents of .gnu_debuglink. */
 struct debuglink {
@@ -113,57 +111,47 @@ static void report(const struct pd_reporter *reporter, struct pd_error *error)
 }
 
 struct search {
+	struct pd_file_search places;
 	struct pd_elf *binary;
-	const struct pd_reporter *reporter;
 	struct pd_debug_file *found;
-	const char *real_path; /* of the binary */
-	struct pd_sink path;
+	const char *real_path;	      /* of the binary */
+	int directory_size;	      /* of that path, without its last slash */
+	const char *link;	      /* the name in .gnu_debuglink, or NULL */
 	struct pd_error *first_error; /* about a file that was found and does not belong */
 };
 
-/*
- * Opens search->path unless a debug file has been found already, and empties it for the next try.
- */
-static void try_path(struct search *search)
+static struct pd_error *try_file(void *context, const char *path)
 {
-	pd_put_char(&search->path, '\0');
-	const char *path = (const char *)search->path.data;
-	search->path.size = 0;
-	if (search->found->elf || search->path.error || !strcmp(path, search->real_path) ||
-	    access(path, F_OK))
-		return;
+	struct search *search = context;
+	if (search->found->elf || !strcmp(path, search->real_path))
+		return NULL;
 	PD_AUTO(pd_error) *error = pd_debug_file_open(search->binary, path, search->found);
 	if (pd_error_is_no_memory(error))
-		pd_report_no_memory(search->reporter);
-	else if (!search->first_error)
+		return PD_TAKE(error);
+	if (!search->first_error)
 		search->first_error = PD_TAKE(error);
+	return NULL;
 }
 
-/* Tries ROOT/.build-id/ab/cdef....debug. */
-static void try_build_id(struct search *search, struct pd_bytes root, struct pd_bytes id)
+/* Tries the concatenation of `root`, the binary's directory, `folder` and the link's name. */
+static struct pd_error *try_link(const struct search *search, const char *root, const char *folder)
 {
-	pd_put_bytes(&search->path, root);
-	pd_put(&search->path, "/.build-id/");
-	for (size_t i = 0; i < id.size; i++) {
-		pd_put(&search->path, i == 1 ? "/" : "");
-		pd_put_hex_digits(&search->path, id.data[i], 2);
-	}
-	pd_put(&search->path, ".debug");
-	try_path(search);
+	return search->link ? pd_search_path(&search->places, "%s%.*s%s/%s", root,
+					     search->directory_size, search->real_path, folder,
+					     search->link)
+			    : NULL;
 }
 
-/* Tries the concatenation of `root`, the binary's directory, `between` and `name`. */
-static void try_link(struct search *search, struct pd_bytes root, const char *between,
-		     struct pd_bytes name)
+static struct pd_error *try_link_under(void *search, const char *directory)
 {
-	struct pd_bytes directory;
-	struct pd_bytes base;
-	pd_bytes_cut_last(pd_bytes_of(search->real_path), '/', &directory, &base);
-	pd_put_bytes(&search->path, root);
-	pd_put_bytes(&search->path, directory);
-	pd_put(&search->path, between);
-	pd_put_bytes(&search->path, name);
-	try_path(search);
+	return try_link(search, directory, "");
+}
+
+static struct pd_error *try_all(const struct search *search, const char *directories)
+{
+	PD_TRY(try_link(search, "", ""));
+	PD_TRY(try_link(search, "", "/.debug"));
+	return pd_search_directories(&search->places, directories);
 }
 
 void pd_debug_file_find(struct pd_elf *binary, const char *directories,
@@ -175,23 +163,17 @@ void pd_debug_file_find(struct pd_elf *binary, const char *directories,
 		pd_report_no_memory(reporter);
 	if (!real_path)
 		return;
-	struct search search = { binary, reporter, ret, real_path, { 0 }, NULL };
-	const struct pd_bytes id = binary->build_id;
-	const struct pd_bytes name = read_debuglink(binary).name;
-	if (name.size) {
-		try_link(&search, pd_bytes_of(""), "/", name);
-		try_link(&search, pd_bytes_of(""), "/.debug/", name);
-	}
-	for (struct pd_bytes rest = pd_bytes_of(directories), root; rest.size;) {
-		pd_bytes_cut(rest, ":", &root, &rest);
-		if (root.size && id.size > 1)
-			try_build_id(&search, root, id);
-		if (root.size && name.size)
-			try_link(&search, root, "/", name);
-	}
-	if (search.path.error)
-		pd_report_no_memory(reporter);
-	pd_sink_deinit(&search.path);
+	const struct pd_bytes link = read_debuglink(binary).name;
+	struct search search = {
+		.places = { PD_BUILD_DEBUG_FILE, binary->build_id, try_file, try_link_under,
+			    &search },
+		.binary = binary,
+		.found = ret,
+		.real_path = real_path,
+		.directory_size = (int)(strrchr(real_path, '/') - real_path),
+		.link = link.size ? (const char *)link.data : NULL,
+	};
+	report(reporter, try_all(&search, directories));
 	if (ret->elf)
 		pd_error_destroy(search.first_error);
 	else
