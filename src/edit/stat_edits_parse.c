@@ -1,5 +1,6 @@
 /* Reads edits of stats from the command line and from the file of --stats-from. */
 #include "base/bounds.h"
+#include "edit/cells.h"
 #include "edit/stat_edits.h"
 
 void pd_stat_edits_deinit(struct pd_stat_edits *edits)
@@ -64,16 +65,16 @@ struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits, struct pd_stat_e
 }
 
 /*
- * probedump's listings have no quotes or control characters. A key with some has been through a
- * spreadsheet or a terminal, and is not the key that was meant.
+ * probedump's listings have no control characters. A key with some has been through a terminal, and
+ * is not the key that was meant.
  */
-static bool is_quoted_or_coloured(struct pd_bytes key)
+static bool has_control_character(struct pd_bytes key)
 {
 	for (size_t i = 0; i < key.size; i++) {
 		if (key.data[i] < ' ')
 			return true;
 	}
-	return key.size > 1 && key.data[0] == '"' && key.data[key.size - 1] == '"';
+	return false;
 }
 
 /* Undoes the escapes that tsv output puts in text. Returns NULL, or what is wrong. */
@@ -96,46 +97,47 @@ static const char *unescape(struct pd_bytes text, struct pd_sink *ret)
 	return NULL;
 }
 
-/* A label's row has five columns, of which the last is the word "label". */
-static bool parse_label_row(struct pd_bytes line, struct pd_stat_edit *ret)
+/* The columns of --stats --format=tsv. All but the first two may be left out. */
+enum column {
+	KEY,
+	VALUE,
+	FILE_NAME,
+	MODULE,
+	KIND, /* the word "label" in a label's row */
+};
+
+static struct pd_bytes cell(const struct pd_cells *cells, enum column column)
 {
-	struct pd_bytes columns[4];
-	for (size_t i = 0; i < PD_COUNT(columns); i++)
-		pd_bytes_cut(line, "\t", &columns[i], &line);
-	if (!pd_bytes_is_word(pd_bytes_trim(line), "label"))
-		return false;
-	ret->action = PD_STAT_SET_LABEL;
-	ret->key = pd_bytes_trim(columns[0]);
-	ret->label = columns[1];
-	return true;
+	return pd_bytes_trim(cells->items[column]);
 }
 
-/*
- * Parses a row of --stats --format=tsv: the key, the value, and optionally the file and the
- * module's number. False if the line is not such a row, though it may still be KEY=N.
- */
-static bool parse_row(struct pd_bytes line, struct pd_stat_edit *ret, bool *names_file)
+static bool has_assignment(struct pd_bytes text)
 {
-	struct pd_bytes value, file, module;
-	if (!pd_bytes_cut(line, "\t", &ret->key, &line))
-		return false;
-	ret->key = pd_bytes_trim(ret->key);
-	const bool has_file = pd_bytes_cut(pd_bytes_trim(line), "\t", &value, &line);
-	if (!has_file) {
-		pd_bytes_cut(value, "#", &value, &file);
-		if (memchr(ret->key.data, '=', ret->key.size) ||
-		    memmem(ret->key.data, ret->key.size, "->", 2))
-			return false;
+	return pd_bytes_contains(text, "=") || pd_bytes_contains(text, "->");
+}
+
+/* False if the cells are not a row of --stats --format=tsv, though the line may still be KEY=N. */
+static bool parse_row(const struct pd_cells *cells, struct pd_stat_edit *ret)
+{
+	ret->key = cell(cells, KEY);
+	if (pd_bytes_is_word(cell(cells, KIND), "label")) {
+		ret->action = PD_STAT_SET_LABEL;
+		ret->label = cells->items[VALUE];
+		return true;
 	}
+	const bool has_file = cells->count > FILE_NAME;
+	if (has_assignment(ret->key) &&
+	    (!has_file || cells->separator != '\t' || ret->key.data[ret->key.size - 1] == '='))
+		return false;
+	struct pd_bytes value = cell(cells, VALUE), module = cell(cells, MODULE), comment;
+	if (!has_file)
+		pd_bytes_cut(value, "#", &value, &comment);
 	uint64_t number;
-	if (pd_bytes_cut(line, "\t", &file, &module) &&
-	    pd_parse_decimal(pd_bytes_word(&module), &number))
+	if (pd_parse_decimal(pd_bytes_word(&module), &number))
 		ret->action = PD_STAT_SET_SHARE;
-	else if (pd_bytes_is(pd_bytes_trim(file), "(total)"))
+	else if (pd_bytes_is(cell(cells, FILE_NAME), "(total)"))
 		ret->action = PD_STAT_SET_TOTAL;
-	*names_file = has_file && pd_bytes_trim(file).size;
-	return pd_parse_number(pd_bytes_trim(value), &ret->value) &&
-	       !(ret->key.size && ret->key.data[ret->key.size - 1] == '=');
+	return pd_parse_number(pd_bytes_trim(value), &ret->value);
 }
 
 /* Whether a row without a file may be the sum that a spreadsheet puts below a column. */
@@ -151,44 +153,69 @@ static bool is_name_of_a_sum(struct pd_bytes key)
 	return false;
 }
 
-/* What is wrong with a line that has no '='. */
-static const char *why_not_a_row(struct pd_bytes line)
+/* Why a row could be read in two ways, or NULL. */
+static const char *why_ambiguous(const struct pd_cells *cells, const struct pd_stat_edit *edit)
 {
-	if (*line.data == '"')
-		return "the cells are in quotes; save the list without them";
-	if (pd_bytes_contains(line, "\t"))
-		return "the second column is not a whole number from 0 to 2^64 - 1; write KEY=N, or rows of --stats --format=tsv with no header";
-	return "there is neither '=' nor a tab; write KEY=N or separate the columns by tabs, and start a title with #";
+	if (edit->action == PD_STAT_SET_LABEL)
+		return NULL;
+	uint64_t number;
+	if (cells->separator == ',' && !cells->is_quoted[VALUE] && !cells->is_quoted[FILE_NAME] &&
+	    pd_parse_decimal(cell(cells, FILE_NAME), &number))
+		return "the second comma may be part of the number; write only digits or, if a file has that name, put it in quotes";
+	if (cells->separator != '\t' && cells->count <= FILE_NAME &&
+	    pd_bytes_contains(edit->key, " "))
+		return "the key has a space, so this may be a title; start a title with #, or separate the columns by tabs";
+	if (!cell(cells, FILE_NAME).size && is_name_of_a_sum(edit->key))
+		return "this looks like a spreadsheet's sum of the rows; delete it or, if it is a stat, write KEY=N";
+	return NULL;
+}
+
+/* Gives the row's key and label without their escapes, in `key` and `label`. */
+static const char *check_row(const struct pd_cells *cells, struct pd_stat_edit *edit,
+			     struct pd_sink *key, struct pd_sink *label)
+{
+	if (has_control_character(edit->key))
+		return "the key holds a control character; remove it, or write \\xNN";
+	const char *why = unescape(edit->key, key);
+	why = why ? why : unescape(edit->label, label);
+	edit->key = pd_sink_bytes(key);
+	edit->label = pd_sink_bytes(label);
+	why = why ? why : pd_stat_edit_check(edit);
+	return why ? why : why_ambiguous(cells, edit);
+}
+
+/* A spreadsheet saves KEY=N as one cell, perhaps in quotes and with empty cells after it. */
+static const char *parse_assignment(struct pd_bytes line, const struct pd_cells *cells,
+				    struct pd_stat_edit *ret)
+{
+	if (!has_assignment(line))
+		return cells->count > 1
+			       ? "the second column is not a whole number from 0 to 2^64 - 1; write KEY=N, or rows of --stats --format=tsv with no header"
+			       : "there is neither '=' nor a second column; write KEY=N, and start a title with #";
+	struct pd_bytes text, comment;
+	pd_bytes_cut(cells->count == 1 ? cells->items[KEY] : line, "#", &text, &comment);
+	ret->action = PD_STAT_SET;
+	return pd_stat_edit_parse(text, ret);
 }
 
 static struct pd_error *read_line(struct pd_stat_edits *edits, const struct pd_lines *lines,
 				  struct pd_bytes line)
 {
+	PD_SCOPED(pd_cells) cells = { 0 };
+	if (!pd_cells_split(line, &cells))
+		return pd_no_memory();
+	PD_TRY(pd_lines_refuse_error_cell(lines, cell(&cells, KEY)));
+	/* A line such as "sep=;" tells Excel the separator. */
+	if (!cells.count || pd_bytes_starts(cell(&cells, KEY), "#") || pd_bytes_is(line, "sep=,") ||
+	    pd_bytes_is(line, "sep=;"))
+		return NULL;
 	struct pd_stat_edit edit = { PD_STAT_SET, .path = lines->path, .line = lines->number };
-	const char *why;
 	PD_SCOPED(pd_sink) key = { 0 };
 	PD_SCOPED(pd_sink) label = { 0 };
-	bool names_file = true;
-	if (parse_label_row(line, &edit) || parse_row(line, &edit, &names_file)) {
-		why = is_quoted_or_coloured(edit.key)
-			      ? "the key is in quotes or holds a control character; remove them, or write \\xNN"
-			      : unescape(edit.key, &key);
-		why = why ? why : unescape(edit.label, &label);
-		if (key.error || label.error)
-			return pd_no_memory();
-		edit.key = pd_sink_bytes(&key);
-		edit.label = pd_sink_bytes(&label);
-		why = why ? why : pd_stat_edit_check(&edit);
-		if (!why && !names_file && is_name_of_a_sum(edit.key))
-			why = "this looks like a spreadsheet's sum of the rows; delete it or, if it is a stat, write KEY=N";
-	} else {
-		struct pd_bytes text, comment;
-		pd_bytes_cut(line, "#", &text, &comment);
-		edit.action = PD_STAT_SET;
-		why = pd_stat_edit_parse(text, &edit);
-		if (why && !pd_bytes_contains(line, "=") && !pd_bytes_contains(line, "->"))
-			why = why_not_a_row(line);
-	}
+	const char *why = parse_row(&cells, &edit) ? check_row(&cells, &edit, &key, &label)
+						   : parse_assignment(line, &cells, &edit);
+	if (key.error || label.error)
+		return pd_no_memory();
 	if (why)
 		return pd_lines_error(lines, "'%.*s': %s", PD_BYTES_ARG(line), why);
 	return pd_stat_edits_add(edits, edit);
@@ -196,11 +223,7 @@ static struct pd_error *read_line(struct pd_stat_edits *edits, const struct pd_l
 
 struct pd_error *pd_stat_edits_read(struct pd_stat_edits *edits, struct pd_lines *lines)
 {
-	for (struct pd_bytes line; pd_lines_next(lines, &line);) {
-		line = pd_bytes_trim(line);
-		PD_TRY(pd_lines_refuse_error_cell(lines, line));
-		if (line.size && *line.data != '#')
-			PD_TRY(read_line(edits, lines, line));
-	}
+	for (struct pd_bytes line; pd_lines_next(lines, &line);)
+		PD_TRY(read_line(edits, lines, pd_bytes_trim(line)));
 	return pd_lines_finish(lines);
 }

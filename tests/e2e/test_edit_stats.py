@@ -58,17 +58,21 @@ def test_every_class_and_byte_order(tmp_path, target, stats):
 
 @pytest.mark.parametrize("text", [
     "A=1\nB=2\n", "\ufeffA=1\r\n\r\nB = 2", "# from the build\nA\t1\tx.out\nB\t2\tx.out\n",
-    "A\t=\t1\nB\t2 # why\n", "A\t1\tx.out\t1\nB\t1\tx.out\t1\nB\t1\tx.out\t2\n"],
-    ids=["clean", "typed", "tsv", "tabs", "per-module"])
+    "A\t=\t1\nB\t2 # why\n", "A\t1\tx.out\t1\nB\t1\tx.out\t1\nB\t1\tx.out\t2\n",
+    "sep=,\nA,1,x.out,\n,,,\nB,2,x.out,\n", '"# a; title";;\n"A";"1";"x,""y"";z"\nB; 2\n',
+    '"A"\t"1"\t"x.out"\n"B"\t2\n', '"A=1",,\nB=2 # one, 3;\n'],
+    ids=["clean", "typed", "tsv", "tabs", "per-module", "commas", "semicolons", "quotes",
+         "one-column"])
 def test_stats_from(program, tmp_path, text):
     probedump("--stats-from=-", program, "-o", tmp_path / "out", input=text)
     assert sums_of(tmp_path / "out") == {**SUMS, "A": 1, "B": 2}
 
 
 @pytest.mark.parametrize("line", ["B", "B=", "B=-1", "B=1x", "=4", "B=18446744073709551616",
-                                  "key\tvalue", '"B"=1', "B\\q\t1", '"B"\t1', "\x1b[1mB\t1",
+                                  "key\tvalue", '"B"=1', "B\\q\t1", "\x1b[1mB\t1",
                                   "A=2", "Total\t1\t", "Grand Total\t9", "SUM:\t1",
-                                  "#N/A\t1", "B,1"])
+                                  "#N/A\t1", '"#N/A",1', "B,1,234", "B=1,234,567", "B;1,5",
+                                  'B,"1,234"', "Total;1;", "Stats of May, 2026"])
 def test_bad_line_is_named_and_nothing_is_written(program, tmp_path, line):
     (tmp_path / "list").write_text(f"A=1\n{line}\n")
     result = probedump("--stats-from=list", program, "-o", "out", cwd=tmp_path, status=2)

@@ -107,6 +107,11 @@ void pd_field_address(struct pd_row *row, const char *key, const struct pd_elf *
 void pd_field_text(struct pd_row *row, const char *key, struct pd_bytes text)
 {
 	pd_field_begin_string(row, key);
+	/* A spreadsheet, and --stats-from, would take this quote for the start of a quoted cell. */
+	if (row->is_tsv && pd_bytes_starts(text, "\"")) {
+		pd_put(row->out->sink, "\\x22");
+		text = pd_bytes_skip(text, 1);
+	}
 	pd_put_text(row->out, text);
 	pd_field_end_string(row);
 }
