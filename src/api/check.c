@@ -1,7 +1,6 @@
 #include "api/check.h"
 
 #include "api/file.h"
-#include "binary/counters.h"
 #include "report/findings.h"
 #include "report/gate.h"
 #include "verify/verify.h"
@@ -57,7 +56,6 @@ struct pd_error *pd_api_test_conditions(const struct pd_api_conditions *conditio
 
 struct pd_error *pd_api_verify(struct pd_binary *edited, const char *path)
 {
-	PD_TRY(pd_require_more_than_labels(edited));
 	PD_SCOPED(pd_findings) findings = { 0 };
 	PD_TRY(pd_verify(edited, &findings));
 	if (!pd_findings_count(&findings, true))

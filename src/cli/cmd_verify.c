@@ -15,7 +15,6 @@ static struct pd_error *run_verify(struct cli *cli, void *state, struct cli_inpu
 			PD_ERROR_ABSENT,
 			"%s: no member has probes; compile with -g -fpseudo-probe-for-profiling",
 			input->path);
-	PD_TRY(pd_require_more_than_labels(binary));
 	PD_SCOPED(pd_findings) findings = { 0 };
 	PD_TRY(pd_verify(binary, &findings));
 	const struct pd_descriptors *names = pd_binary_names(binary);

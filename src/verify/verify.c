@@ -90,6 +90,43 @@ static struct pd_error *verify_index(struct pd_binary *binary, struct pd_finding
 	return NULL;
 }
 
+static bool has_key(const struct pd_stats *stats, const char *key)
+{
+	pd_vec_each(pair, &stats->pairs) {
+		if (pd_bytes_is(pair->key, key))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A build with a line-based profile has stats and no probes. Clang counts call sites for any
+ * profile, and functions only for one of probes. Any file can be given other keys, so those show
+ * nothing.
+ */
+static bool is_built_by_lines(struct pd_binary *binary)
+{
+	if (has_section(binary, PD_DESC_SECTION) || !has_section(binary, PD_STATS_SECTION))
+		return false;
+	const struct pd_stats *stats;
+	PD_AUTO(pd_error) *error = pd_binary_stats(binary, &stats);
+	return error ||
+	       (has_key(stats, "TotalProfiledCallsites") && !has_key(stats, "TotalProfiledFunc"));
+}
+
+/* A check that DWARF could not answer has found nothing, which must not count as a pass. */
+static struct pd_error *verify_dwarf_was_whole(struct pd_binary *binary,
+					       struct pd_findings *findings)
+{
+	const struct pd_dwarf *dwarf = pd_binary_opened_dwarf(binary);
+	PD_AUTO(pd_error) *error = dwarf ? pd_dwarf_require_whole(dwarf) : NULL;
+	if (!error || pd_error_is_no_memory(error))
+		return PD_TAKE(error);
+	add_text(findings, PD_FOUND_INCOMPLETE_DWARF,
+		 pd_bytes_of(pd_dwarf_is_damaged(dwarf) ? "a damaged part" : "a .dwo file"));
+	return NULL;
+}
+
 static struct pd_error *verify_sections(struct pd_binary *binary, struct pd_findings *findings)
 {
 	const struct pd_elf_section *misloaded = pd_elf_misloaded_section(pd_binary_elf(binary));
@@ -103,8 +140,7 @@ static struct pd_error *verify_sections(struct pd_binary *binary, struct pd_find
 		PD_TRY(verify_stats(binary, findings));
 	if (has_section(binary, PD_PROBE_SECTION))
 		return verify_probes(binary, findings);
-	/* A build with a line-based profile has stats and nothing else. */
-	if (has_section(binary, PD_DESC_SECTION) || !has_section(binary, PD_STATS_SECTION))
+	if (!is_built_by_lines(binary))
 		add_text(findings, PD_FOUND_NO_PROBES, pd_bytes_of(PD_PROBE_SECTION));
 	return NULL;
 }
@@ -113,5 +149,6 @@ struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *finding
 {
 	findings->is_after_bolt = pd_producer_of(pd_binary_elf(binary)).is_bolt;
 	PD_TRY(verify_sections(binary, findings));
+	PD_TRY(verify_dwarf_was_whole(binary, findings));
 	return findings->lacks_memory ? pd_no_memory() : NULL;
 }

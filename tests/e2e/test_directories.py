@@ -91,6 +91,8 @@ def test_damaged_file_is_not_passed_over(stage):
 @pytest.mark.parametrize("check", [["--verify"], ["--fail-if=Key>111"],
                                    ["--fail-if=Key>111", "--total"]], ids=" ".join)
 def test_check_passes_over_only_what_was_not_named(stage, check):
+    probedump("--set-stat=TotalProfiledCallsites=0", "--in-place", stage / "bin/app",
+              stage / "bin/twin", stage / "lib")
     listed = probedump(*check, "--format=json", ".", cwd=stage).json("passed-over")
     assert [row["file"] for row in listed] == ["./bin/foreign"]
     assert "passed over" in probedump(*check, stage).stdout

@@ -287,3 +287,31 @@ def test_strip_does_not_hide_what_bolt_misplaced(case, tmp_path, pins):
         probedump("--pin", "--in-place", path)
     run("llvm-strip-22", "--strip-all-gnu", path)
     assert "unchecked-after-bolt" in findings(path, 1)
+
+
+@pytest.mark.parametrize("stats, status", [
+    ([("Build", 7)], 1), ([("TotalProfiledFunc", 1), ("TotalProfiledCallsites", 2)], 1),
+    ([("TotalProfiledCallsites", 2), ("Build", 7)], 0)], ids=["own-key", "by-probes", "by-lines"])
+def test_only_stats_of_a_profile_by_lines_excuse_missing_probes(tmp_path, stats, status):
+    path = craft.elf(tmp_path / "a.out", stats=craft.stats(*stats))
+    assert findings(path, status) == ({"no-probes": 1} if status else {})
+
+
+def test_check_that_needs_a_missing_dwo_file_does_not_pass(tmp_path):
+    """Only DWARF shows that a renamed function was compiled with probes, and so has lost them."""
+    run("clang-22", "-O2", "-g", "-gsplit-dwarf", "-fpseudo-probe-for-profiling",
+        ROOT / "tests/cases/samples/app.c", "-o", "app", cwd=tmp_path)
+    run("objcopy", "--redefine-sym=leaf=other", "app", "renamed", cwd=tmp_path)
+    probedump("--repair", "--in-place", tmp_path / "renamed")
+    assert "lost-probes" in findings(tmp_path / "renamed", 1)
+    (dwo,) = tmp_path.glob("*.dwo")
+    dwo.unlink()
+    assert "incomplete-dwarf" in findings(tmp_path / "renamed", 1)
+    assert not findings(tmp_path / "app", 0)
+
+
+def test_check_that_needs_damaged_dwarf_does_not_pass(case, tmp_path):
+    program = case("discriminators") / "probe"
+    (tmp_path / "lines").write_bytes(b"\xff" * len(section_bytes(program, ".debug_line")))
+    run("objcopy", f"--update-section=.debug_line={tmp_path}/lines", program, tmp_path / "damaged")
+    assert "incomplete-dwarf" in findings(tmp_path / "damaged", 1)
