@@ -151,9 +151,10 @@ static struct pd_error *explain_drops(const struct pd_counter *counter)
 				? "a binary that has probes and is found on this machine"
 				: "one that has probes or DWARF");
 	return pd_refuse_recording(
-		counter, "%" PRIu64 " %s %s; record while its own code runs, and for longer",
+		counter, "%" PRIu64 " %s %s; %srecord while its own code runs, and for longer",
 		summary->dropped[most], summary->dropped[most] == 1 ? "is" : "are",
-		pd_drop_reason_text(most));
+		pd_drop_reason_text(most),
+		most == PD_DROP_ELSEWHERE ? "name no FILE to count its libraries too, or " : "");
 }
 
 struct pd_error *pd_explain_no_samples(const struct pd_counter *counter)
