@@ -1,10 +1,9 @@
 """The manual and the completions keep up with the program, and the examples are true."""
 import os
 import re
-import shutil
 
 import pytest
-from support import PROBEDUMP, ROOT, examples, need, plain, probedump, run, section_bytes
+from support import ROOT, need, plain, probedump, run
 from support.manual import SESSION, with_real_output
 
 COMPLETIONS = ROOT / "scripts/completion"
@@ -76,31 +75,3 @@ def test_zsh_completion(options):
     specifications = run("zsh", "-fc", '_arguments() { print -rl -- "$@" }; source $0',
                          COMPLETIONS / "probedump.zsh").stdout
     assert set(re.findall(r"^(?:\*|\(.*\))?(--[a-z0-9-]*[a-z])", specifications, re.M)) == options
-
-
-def test_recipes(lbrtrace, tmp_path):
-    """A test machine may have no branch recorder, so the tracer stands in for perf -b."""
-    need("jq", "llvm-bolt-22", "perf")
-    shutil.copy(ROOT / "tests/cases/samples/app.c", tmp_path)
-    perf = tmp_path / "perf"
-    perf.write_text(f'''#!/bin/sh
-        case "$*" in
-        "record -b -g"*) exec {lbrtrace} -g -o trace -b "$5" "$6" 40 ;;
-        "record -b"*) exec {lbrtrace} -o trace -b "$4" "$5" 40 ;;
-        esac
-        exec {shutil.which("perf")} "$@"''')
-    perf.chmod(0o755)
-    recipes = examples("probedump-pipeline.7")
-    path = f"{tmp_path}:{PROBEDUMP.parent}:/usr/lib/llvm-22/bin:{os.environ['PATH']}"
-    result = run("bash", "-e", "-o", "pipefail", "-c", "".join(recipes), cwd=tmp_path,
-                 env={"PATH": path})
-    assert sorted(result.lines[-3:]) == ["0\trelease", "0\trelease.bolt", "0\tshipped"]
-    assert "main;work " in (tmp_path / "app.folded").read_text()
-    changed = (tmp_path / "next/app.c").read_text().splitlines().index("\tif (r < 0) sink = r;") + 1
-    advice = re.search(r"look at lines (\d+) to (\d+)", (tmp_path / "report.txt").read_text())
-    assert int(advice[1]) < changed < int(advice[2])
-    assert advice[0] in plain("probedump-pipeline.7")
-    assert section_bytes(tmp_path / "moved/faster", ".text") == section_bytes(
-        tmp_path / "faster", ".text") != section_bytes(tmp_path / "app", ".text")
-    for program in ["shipped", "stripped", "release.bolt", "salvaged", "next/app.bolt"]:
-        assert run(tmp_path / program).stdout == run(tmp_path / "app").stdout

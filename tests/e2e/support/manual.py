@@ -30,8 +30,12 @@ def plain(page):
     return from_roff((ROOT / "man" / page).read_text())
 
 
-def examples(page):
-    return re.findall(r"^\.EX\n(.*?)^\.EE", plain(page), re.M | re.S)
+def examples(page, section=None):
+    """The examples of a page, or of the section with that heading."""
+    text = plain(page)
+    if section:
+        text = text.partition(f"\n.SH {section}\n")[2].partition("\n.SH ")[0]
+    return re.findall(r"^\.EX\n(.*?)^\.EE", text, re.M | re.S)
 
 
 def with_real_output(document, files, scratch):
