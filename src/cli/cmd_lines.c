@@ -15,6 +15,10 @@ static struct pd_error *attach(struct cli *cli, void *state, struct cli_input *i
 	struct lines *lines = state;
 	struct pd_source *source = &lines->source;
 	lines->cli = cli;
+	/* Lines that nobody asked for are not worth a download from a debuginfod server. */
+	if (!cli_has(cli->args, OPT_LINE_NUMBERS) && !pd_binary_debug_file(input->binary) &&
+	    !pd_elf_find(pd_binary_elf(input->binary), ".debug_info", NULL))
+		return NULL;
 	PD_TRY(pd_binary_dwarf(input->binary, &source->dwarf));
 	if (!pd_dwarf_unit_count(source->dwarf) && !cli_has(cli->args, OPT_LINE_NUMBERS))
 		return NULL;
