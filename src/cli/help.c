@@ -92,7 +92,7 @@ static const struct topic *find_topic(const char *name)
 static void print_options(const struct topic *topic, unsigned layout)
 {
 	/* There is no group 0, which leaves a zeroed entry to end the table. */
-	struct argp_option table[CLI_GROUP_END + CLI_OPTION_COUNT] = { 0 }, *next = table;
+	struct argp_option table[PD_COUNT(headings) + CLI_OPTION_COUNT] = { 0 }, *next = table;
 	for (enum cli_group group = topic->first_group; group <= topic->last_group; group++) {
 		*next++ = (struct argp_option){ .doc = headings[group], .group = (int)group };
 		for (enum cli_option_id id = 0; id < CLI_OPTION_COUNT; id++) {

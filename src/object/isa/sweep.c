@@ -4,7 +4,8 @@
 
 void pd_sweep_init(struct pd_sweep *sweep, const struct pd_arch *arch)
 {
-	*sweep = (struct pd_sweep){ .arch = { arch->machine, arch->reviser } };
+	*sweep =
+		(struct pd_sweep){ .arch = { .machine = arch->machine, .reviser = arch->reviser } };
 	/* The caller's decoder is in Zydis's minimal mode, which gives no operands. */
 	if (pd_arch_is_x86(arch))
 		pd_x86_decoder_init(&sweep->arch.x86, arch->machine);
