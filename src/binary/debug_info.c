@@ -1,5 +1,6 @@
 #include "binary/debug_info.h"
 
+#include "object/elf/producer.h"
 #include "probes/place/nameless_code.h"
 
 struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
@@ -13,6 +14,9 @@ struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 			return NULL;
 	}
 	const struct pd_descriptors *names = pd_binary_names(binary);
+	/* rustc generates a main without debug info, which only calls the program's. */
+	const struct pd_producer producer = pd_producer_of(pd_binary_elf(binary));
+	const bool has_generated_main = producer.has_rustc && !producer.clangs;
 	struct pd_dwarf *dwarf = NULL;
 	for (uint32_t i = 0; i < probes->records.count; i++) {
 		const struct pd_record *record = &probes->records.items[i];
@@ -23,6 +27,7 @@ struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 		const struct pd_symbol *symbol = pd_symbol_at(probes->symbols, address);
 		if (!descriptor || descriptor->has_rival ||
 		    pd_is_compiler_helper(descriptor->desc.name) ||
+		    (has_generated_main && pd_bytes_is(descriptor->desc.name, "main")) ||
 		    !pd_checksum_calls(descriptor->desc.checksum) || !symbol || !symbol->size ||
 		    pd_is_past_end(probes, i, address))
 			continue;

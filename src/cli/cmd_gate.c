@@ -202,6 +202,11 @@ static void warn_of_misnamed(struct cli *cli, const struct gate *gate)
 			gate->profile.origin.format == PD_PROFILE_TEXT
 				? "it matches no GUID in text; convert it with --fix-profile --profile-format=extbinary"
 				: "it lacks the flag for unique names, as LLVM's --use-md5 leaves it; --fix-profile sets the flag");
+	const size_t cut = gate->gathered.staleness.cut_names;
+	if (cut)
+		pd_warn(&cli->reporter,
+			"%s: rustc will not find %zu function%s in it, since it cuts legacy names at their first dot; compile with -Csymbol-mangling-version=v0 and record again",
+			gate->profile_path, cut, pd_plural(cut));
 }
 
 static struct pd_error *locate_losses(const struct pd_staleness *staleness,

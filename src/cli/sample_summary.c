@@ -3,11 +3,22 @@
 #include <inttypes.h>
 
 #include "base/bounds.h"
+#include "object/names/rust.h"
+#include "pgo/generate/rustc.h"
 #include "pgo/samples/listing.h"
 #include "pgo/samples/unprobed.h"
 
 /* Fewer samples with branch records draw a note. For timer samples, the estimate decides that. */
 #define FEW_SAMPLES 100
+
+static const char *advice_on(const struct pd_unprobed *unprobed)
+{
+#define COMPILE_WITH "; to have it in a profile, compile it with "
+	if (!unprobed->hottest || !pd_is_rust_name(unprobed->hottest->name))
+		return COMPILE_WITH "-g -fpseudo-probe-for-profiling";
+	return unprobed->is_by_lines ? COMPILE_WITH PD_RUSTC_DEBUG_FLAGS
+				     : COMPILE_WITH PD_RUSTC_PROBE_FLAGS;
+}
 
 /* Says where a binary's samples were used, and how many of them no profile can speak of. */
 static struct pd_error *note_binary(struct cli *cli, const char *title,
@@ -21,15 +32,12 @@ static struct pd_error *note_binary(struct cli *cli, const char *title,
 	PD_TRY(pd_find_unprobed(entry->binary, entry->samples, &unprobed));
 	const struct pd_bytes name = unprobed.hottest ? unprobed.hottest->name : pd_bytes_of("");
 	if (unprobed.samples)
-		cli_note(
-			cli, "%s: %s%" PRIu64 " of those%s fell in code without %s%s%.*s%s", title,
-			binaries->given == 1 ? "" : "    ", unprobed.samples,
-			binaries->given == 1 ? " used" : "",
-			unprobed.is_by_lines ? "DWARF" : "probes", name.size ? ", most in " : "",
-			PD_BYTES_ARG(name),
-			unprobed.samples > summary->used / 2
-				? "; to have it in a profile, compile it with -g -fpseudo-probe-for-profiling"
-				: "");
+		cli_note(cli, "%s: %s%" PRIu64 " of those%s fell in code without %s%s%.*s%s", title,
+			 binaries->given == 1 ? "" : "    ", unprobed.samples,
+			 binaries->given == 1 ? " used" : "",
+			 unprobed.is_by_lines ? "DWARF" : "probes", name.size ? ", most in " : "",
+			 PD_BYTES_ARG(name),
+			 unprobed.samples > summary->used / 2 ? advice_on(&unprobed) : "");
 	return NULL;
 }
 

@@ -82,6 +82,13 @@ void pd_describe_repair(const struct pd_out *out, struct pd_sink *sink,
 	pd_put_char(sink, '\0');
 	if (remaining->lost_functions.count)
 		describe_losses(&plain, remaining);
+	if (remaining->cut_names) {
+		pd_put_format(
+			sink,
+			"no name helps %s, since rustc cuts legacy names at their first dot; compile with -Csymbol-mangling-version=v0 and record again",
+			pd_counted(remaining->cut_names, "function").text);
+		pd_put_char(sink, '\0');
+	}
 	pd_vec_each(function, &remaining->lost_functions) {
 		if (function->rename.evidence)
 			describe_left_alone(&plain, function);

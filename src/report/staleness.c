@@ -69,11 +69,16 @@ static bool locates_change(const struct pd_mismatched_call *call)
 static void put_rename(const struct pd_out *cells, const struct pd_rename *rename)
 {
 	static const char *const evidence[] = { [PD_SAME_STEM] = "another .__uniq. number",
+						[PD_SAME_RUST_PATH] = "another Rust hash",
 						[PD_SAME_CHECKSUM] = "same checksum",
 						[PD_SAME_CALL] = "called in its place" };
 	/* A short name lacks that number, so the new name would look the same as the old. */
 	if (rename->evidence == PD_SAME_STEM && cells->short_names) {
 		pd_say(cells, "; its source path seems to have changed");
+		return;
+	}
+	if (rename->evidence == PD_SAME_RUST_PATH && cells->short_names) {
+		pd_say(cells, "; its Rust hash has changed");
 		return;
 	}
 	pd_say(cells, "; perhaps renamed to ");
@@ -191,6 +196,25 @@ static void put_calls(const struct staleness_report *report)
 	       pd_grouped(totals.gone_samples).text, pd_counted(totals.gone, "call").text);
 }
 
+struct renamed {
+	size_t functions;
+	pd_u128 samples;
+};
+
+static struct renamed renamed_by(const struct staleness_report *report,
+				 enum pd_rename_evidence evidence)
+{
+	struct renamed renamed = { 0 };
+	pd_vec_each(function, &report->staleness->lost_functions) {
+		if (function->rename.evidence == evidence &&
+		    pd_filter_has(report->filter, function->name.guid)) {
+			renamed.functions++;
+			renamed.samples += function->lost;
+		}
+	}
+	return renamed;
+}
+
 static void put_advice(const struct staleness_report *report)
 {
 	const struct pd_staleness *staleness = report->staleness;
@@ -211,22 +235,22 @@ static void put_advice(const struct staleness_report *report)
 		       pd_ratio_percent(&report->stored).text,
 		       pd_grouped(report->stored.numerator).text,
 		       pd_grouped(report->stored.denominator).text);
-	size_t moved = 0;
-	pd_u128 moved_samples = 0;
-	pd_vec_each(function, &staleness->lost_functions) {
-		if (function->rename.evidence == PD_SAME_STEM &&
-		    pd_filter_has(report->filter, function->name.guid)) {
-			moved++;
-			moved_samples += function->lost;
-		}
-	}
-	if (moved)
+	const struct renamed moved = renamed_by(report, PD_SAME_STEM);
+	if (moved.functions)
 		pd_say(out,
 		       "\nThe .__uniq. number of %s changed, which loses " PD_BOLD "%s" PD_PLAIN
 		       " of the samples. It is a hash of the source path\n"
 		       "as typed: compile with the same paths as the profiled build, or rewrite the profile with --fix-profile.\n",
-		       pd_counted(moved, "static function").text,
-		       pd_percent(moved_samples, all_samples(report)).text);
+		       pd_counted(moved.functions, "static function").text,
+		       pd_percent(moved.samples, all_samples(report)).text);
+	const struct renamed rehashed = renamed_by(report, PD_SAME_RUST_PATH);
+	if (rehashed.functions)
+		pd_say(out,
+		       "\nThe hash in the names of %s changed, which loses " PD_BOLD "%s" PD_PLAIN
+		       " of the samples. It depends on the crates'\n"
+		       "versions and flags: rewrite the profile with --fix-profile.\n",
+		       pd_counted(rehashed.functions, "Rust function").text,
+		       pd_percent(rehashed.samples, all_samples(report)).text);
 	if (!staleness->has_checksums)
 		pd_say(out,
 		       "\nA line-based profile has no checksums, so only missing functions can be found. To find changed\n"

@@ -42,6 +42,7 @@ struct pd_producer pd_producer_of(struct pd_elf *elf)
 		mentions(comment, "mold ") || pd_elf_find(elf, ".note.gnu.gold-version", NULL);
 	return (struct pd_producer){
 		.clangs = pd_clangs_named(comment),
+		.has_rustc = mentions(comment, "rustc version "),
 		.is_bolt = pd_elf_find(elf, ".note.bolt_info", NULL) ||
 			   pd_elf_find(elf, ".bolt.org.text", NULL) ||
 			   pd_elf_find(elf, ".bolt.org.eh_frame", NULL),

@@ -32,6 +32,7 @@ pd_clang_set pd_clangs_named(struct pd_bytes text);
 
 struct pd_producer {
 	pd_clang_set clangs; /* named in .comment; maybe none */
+	bool has_rustc;	     /* .comment names it */
 	bool is_bolt;	     /* BOLT rewrote the file */
 	/*
 	 * The linker is gold or mold, which keep records in input order, even those of discarded

@@ -120,16 +120,8 @@ void pd_short_name(struct pd_bytes name, struct pd_sink *memory)
 		memory->error = readable.error;
 	put_shortened(pd_sink_bytes(&readable), memory);
 
-	/*
-	 * Demangling dropped the suffixes, so add those that people want to see, such as .cold. A
-	 * legacy Rust name has dots of its own, so its suffixes start after the hash, "17h...E".
-	 */
-	struct pd_bytes stem, suffixes;
+	/* Demangling dropped the suffixes, so add those that people want to see, such as .cold. */
 	const bool is_mangled = pd_bytes_starts(name, "_Z") || pd_bytes_starts(name, "_R");
-
-	if (is_mangled && pd_bytes_cut(name, "17h", &stem, &suffixes) &&
-	    suffixes.size > RUST_HASH_DIGITS && suffixes.data[RUST_HASH_DIGITS] == 'E')
-		name = suffixes;
 	const bool was_demangled = is_mangled && !pd_bytes_starts(pd_sink_bytes(&readable), "_Z");
 	const size_t shown = was_demangled ? pd_without_suffixes(name).size : readable.size;
 	pd_put_stable_name(pd_bytes_skip(name, shown), memory);

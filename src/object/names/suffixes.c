@@ -1,5 +1,7 @@
 #include "object/names/suffixes.h"
 
+#include "object/names/rust.h"
+
 #define UNIQUE ".__uniq."
 #define PROMOTED ".llvm."
 
@@ -87,13 +89,15 @@ void pd_put_stable_name(struct pd_bytes name, struct pd_sink *memory)
 
 struct pd_bytes pd_without_suffixes(struct pd_bytes name)
 {
-	return up_to(name, ".");
+	/* A legacy Rust name has dots of its own. */
+	const size_t rust_size = pd_legacy_rust_size(name);
+	return rust_size ? pd_bytes_head(name, rust_size) : up_to(name, ".");
 }
 
 bool pd_drop_suffix(struct pd_bytes *name)
 {
 	struct pd_bytes suffix;
-	return pd_bytes_cut_last(*name, '.', name, &suffix);
+	return pd_has_suffix(*name) && pd_bytes_cut_last(*name, '.', name, &suffix);
 }
 
 bool pd_is_coroutine_part(struct pd_bytes name)

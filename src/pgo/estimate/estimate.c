@@ -19,6 +19,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "object/elf/producer.h"
 #include "object/elf/vtables.h"
 #include "pgo/estimate/callees.h"
 #include "pgo/estimate/callers.h"
@@ -148,9 +149,12 @@ static void warn_if_frameless(struct pd_binary *binary, const struct pd_flow_gra
 		framed += instruction->has_frame ? instruction->samples : 0;
 	if (2 * PD_MAX(framed, tree->samples_with_caller) < tree->samples)
 		pd_warn(pd_binary_options(binary)->reporter,
-			"%s: the call stacks name a caller for only %.0f%% of the samples; compile with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer",
+			"%s: the call stacks name a caller for only %.0f%% of the samples; compile with %s",
 			pd_binary_elf(binary)->path,
-			100 * tree->samples_with_caller / tree->samples);
+			100 * tree->samples_with_caller / tree->samples,
+			pd_producer_of(pd_binary_elf(binary)).has_rustc
+				? "rustc's -Cforce-frame-pointers"
+				: "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer");
 }
 
 struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples *samples,

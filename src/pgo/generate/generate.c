@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "pgo/generate/merge.h"
+#include "pgo/generate/rustc.h"
 #include "pgo/profile/preinline.h"
 #include "pgo/samples/tail_calls.h"
 
@@ -112,7 +113,7 @@ static struct pd_error *finish(struct pd_samples *const *list, size_t count,
 				 path);
 }
 
-struct pd_error *pd_profile_generate(struct pd_samples *samples,
+static struct pd_error *generate_one(struct pd_samples *samples,
 				     const struct pd_profgen_options *options,
 				     struct pd_profile *ret)
 {
@@ -149,6 +150,24 @@ static struct pd_error *count_all(struct pd_samples *const *list, size_t size,
 	return pd_merge_parts(&parts, options->is_folded, &paths);
 }
 
+static struct pd_error *generate(struct pd_samples *const *list, size_t size,
+				 struct pd_profgen_options options, struct pd_profile *ret)
+{
+	if (!options.is_folded)
+		PD_TRY(pd_settle_kind_for_rustc(list, size, &options.by_lines));
+	if (size == 1)
+		return generate_one(list[0], &options, ret);
+	PD_TRY(count_all(list, size, &options, ret));
+	return finish(list, size, &options, ret);
+}
+
+struct pd_error *pd_profile_generate(struct pd_samples *samples,
+				     const struct pd_profgen_options *options,
+				     struct pd_profile *ret)
+{
+	return generate(&samples, 1, *options, ret);
+}
+
 struct pd_error *pd_profile_generate_all(const struct pd_binaries *binaries,
 					 const struct pd_profgen_options *options,
 					 struct pd_profile *ret)
@@ -163,8 +182,5 @@ struct pd_error *pd_profile_generate_all(const struct pd_binaries *binaries,
 			return pd_no_memory();
 	}
 	assert(list.count); /* reading fails unless some sample was used */
-	if (list.count == 1)
-		return pd_profile_generate(list.items[0], options, ret);
-	PD_TRY(count_all(list.items, list.count, options, ret));
-	return finish(list.items, list.count, options, ret);
+	return generate(list.items, list.count, *options, ret);
 }

@@ -7,9 +7,11 @@
  * is a call: it adds a target to the caller's line, and to the callee's head count.
  */
 #include "base/numbering.h"
+#include "object/elf/producer.h"
 #include "object/names/guid.h"
 #include "pgo/generate/generate.h"
 #include "pgo/generate/names.h"
+#include "pgo/generate/rustc.h"
 #include "pgo/profile/summary.h"
 #include "pgo/samples/branch_callee.h"
 #include "pgo/samples/coverage.h"
@@ -308,8 +310,11 @@ static struct pd_error *report_left_out(struct pd_binary *binary, struct generat
 	}
 	PD_AUTO(pd_error) *error = pd_error_create(
 		PD_ERROR_REFUSED,
-		"%s: DWARF has no first line for functions such as %.*s, so they cannot be profiled; compile them with -g or -fdebug-info-for-profiling",
-		pd_binary_elf(binary)->path, PD_BYTES_ARG(example));
+		"%s: DWARF has no first line for functions such as %.*s, so they cannot be profiled; compile them with %s",
+		pd_binary_elf(binary)->path, PD_BYTES_ARG(example),
+		pd_producer_of(pd_binary_elf(binary)).has_rustc
+			? PD_RUSTC_DEBUG_FLAGS
+			: "-g or -fdebug-info-for-profiling");
 	if (left_out >= kept)
 		return PD_TAKE(error);
 	pd_warn(pd_binary_options(binary)->reporter, "%s", pd_error_message(error));

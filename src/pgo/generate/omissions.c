@@ -2,6 +2,7 @@
 
 #include "base/numbering.h"
 #include "binary/debug_info.h"
+#include "object/elf/producer.h"
 #include "pgo/samples/executed.h"
 
 /* Collects the GUID of every name that a function which ran may have had in the source. */
@@ -75,7 +76,10 @@ struct pd_error *pd_find_omissions(struct pd_binary *binary, const struct pd_sam
 		is_omitted[i] |= !pd_descriptor_of(names, set->nodes.items[i].guid);
 	if (nameless)
 		pd_warn(pd_binary_options(binary)->reporter,
-			"%s: the profile leaves out %zu record%s for want of a descriptor; --verify names them",
-			pd_binary_elf(binary)->path, nameless, pd_plural(nameless));
+			"%s: the profile leaves out %zu record%s for want of a descriptor; %s",
+			pd_binary_elf(binary)->path, nameless, pd_plural(nameless),
+			pd_producer_of(pd_binary_elf(binary)).has_rustc
+				? "rustc inlined them before it added probes, so only a profile by lines has them"
+				: "--verify names them");
 	return pd_warn_of_missing_debug_info(binary);
 }

@@ -26,6 +26,14 @@ struct frame_state {
 	bool is_in_missing, is_in_lost; /* it, or a frame around it, is missing or lost */
 };
 
+/** How many functions of the build the compiler compares the frame with. */
+static uint32_t copies_for(const struct pd_staleness *staleness,
+			   const struct pd_profile_frame *frame)
+{
+	const struct pd_name_match *match = &staleness->matches[frame->name];
+	return match->is_cut && frame->link != PD_PROFILE_INLINED ? 0 : match->copies;
+}
+
 /** How many of the function's descriptors have the frame's checksum. */
 static uint32_t matching_copies(const struct pd_staleness *staleness,
 				const struct pd_profile_frame *frame)
@@ -33,7 +41,7 @@ static uint32_t matching_copies(const struct pd_staleness *staleness,
 	const uint32_t id = pd_u64map_get(&staleness->checksum_ids, frame->checksum);
 	const uint32_t copies =
 		pd_u64map_get(&staleness->copies_by_checksum, pd_pair(frame->name, id));
-	return copies == PD_NONE ? 0 : copies;
+	return copies == PD_NONE || !copies_for(staleness, frame) ? 0 : copies;
 }
 
 static void add(struct pd_fraction *fraction, pd_u128 part, pd_u128 whole)
@@ -47,7 +55,8 @@ static struct frame_state count_top_level(struct pd_staleness *staleness,
 {
 	const struct pd_name_match *match = &staleness->matches[frame->name];
 	struct pd_check_counts *share = &staleness->shares.items[match->file];
-	uint32_t stale = match->copies - matching, copies = match->copies + match->is_recovered;
+	const uint32_t found = copies_for(staleness, frame);
+	uint32_t stale = found - matching, copies = found + match->is_recovered;
 	if (staleness->form == PD_FORM_CONTEXT) {
 		stale = stale && !matching;
 		copies = PD_MIN(copies, 1);
@@ -87,7 +96,7 @@ static struct pd_lost_function *lost_function_of(struct pd_staleness *staleness,
 			.profile_checksum = frame->checksum,
 			.build_checksum = match->checksum,
 			.build_guid = match->build_guid,
-			.is_missing = !match->copies,
+			.is_missing = !copies_for(staleness, frame),
 		};
 		if (!pd_vec_push(&staleness->lost_functions, function))
 			return NULL;
@@ -153,7 +162,9 @@ static void count_function(struct pd_staleness *staleness, const struct pd_name_
 {
 	const struct pd_name_tally *tally = &match->tally;
 	struct pd_check_counts *share = &staleness->shares.items[match->file];
-	const bool exists = match->copies || match->is_recovered;
+	const bool is_cut = match->is_cut && tally->is_top_level;
+	const bool exists = (match->copies && !is_cut) || match->is_recovered;
+	staleness->cut_names += is_cut;
 	const bool is_context = tally->is_inlined && staleness->form != PD_FORM_FLAT;
 	if (tally->lost_function)
 		staleness->lost_functions.items[tally->lost_function - 1].is_only_inlined =
@@ -170,7 +181,7 @@ static void count_function(struct pd_staleness *staleness, const struct pd_name_
 struct pd_error *pd_count_losses(struct pd_staleness *staleness)
 {
 	const struct pd_profile *profile = staleness->profile;
-	staleness->lost_functions.count = 0;
+	staleness->lost_functions.count = staleness->cut_names = 0;
 	pd_vec_each(share, &staleness->shares)
 		*share = (struct pd_check_counts){ 0 };
 	for (size_t i = 0; i < profile->names.count; i++)

@@ -14,6 +14,7 @@ struct pd_name_match {
 	uint32_t file; /* whose share it counts in */
 	bool is_profiled;
 	bool is_misnamed;  /* the build has it, but the profile's format hides that from clang */
+	bool is_cut;	   /* rustc finds only its inlined copies; see pd_is_cut_by_rustc */
 	bool is_recovered; /* it is missing, and clang matched it with its new name */
 	struct pd_rename *rename; /* if it is missing and may have been renamed */
 

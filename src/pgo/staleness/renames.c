@@ -1,6 +1,6 @@
 /*
  * Clang finds a function's samples by name, so a function that changes its name loses them. Below,
- * "old" is the profile's side and "new" the build's. A name changes in one of two ways.
+ * "old" is the profile's side and "new" the build's. A name changes in one of three ways.
  *
  * Its source file moved. A static function's name is a stem and a suffix, which is a hash of the
  * file's path, so all the file's functions change together. An old suffix is linked to a new one by
@@ -18,7 +18,9 @@
  * It was renamed in the source. That is certain if an unchanged caller now calls the new name in
  * place of the old, and the new function alone has the old checksum, which is not a trivial one.
  *
- * Where neither is certain, the answer is a guess among the functions that have no profile: the one
+ * Its Rust crate has a new hash. rust_hashes.c has the rules for that.
+ *
+ * Where none is certain, the answer is a guess among the functions that have no profile: the one
  * that an unchanged caller calls instead, or one with the same stem, or else the one with the same
  * checksum whose name is most alike.
  */
@@ -31,9 +33,8 @@
 #include "base/sink.h"
 #include "binary/probe_sites.h"
 #include "lookup/filter.h"
-
-/* A link holds an index on the other side: PD_NONE if it has none, and this if it has several. */
-#define SEVERAL (PD_NONE - 1)
+#include "object/names/rust.h"
+#include "pgo/staleness/link.h"
 
 struct pd_old_function {
 	uint64_t checksum; /* 0 if unknown */
@@ -65,12 +66,14 @@ void pd_renames_deinit(struct pd_renames *renames)
 	pd_vec_free(&renames->by_stem);
 	pd_vec_free(&renames->by_checksum);
 	pd_u64map_deinit(&renames->sole_with_checksum);
+	pd_rust_hashes_deinit(&renames->rust);
 	pd_arena_deinit(&renames->text);
 }
 
 const char *pd_rename_evidence_name(enum pd_rename_evidence evidence)
 {
 	static const char *const names[] = { [PD_SAME_STEM] = "unique-suffix",
+					     [PD_SAME_RUST_PATH] = "rust-hash",
 					     [PD_SAME_CHECKSUM] = "same-checksum",
 					     [PD_SAME_CALL] = "same-call",
 					     [PD_ASKED_FOR] = "asked-for" };
@@ -119,25 +122,6 @@ struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_desc funct
 		       : pd_no_memory();
 }
 
-static void add_link(uint32_t *link, uint32_t other)
-{
-	*link = *link == PD_NONE || *link == other ? other : SEVERAL;
-}
-
-/* The same for a link that a map holds. False when memory runs out. */
-static bool add_link_at(struct pd_u64map *map, uint64_t key, uint32_t other)
-{
-	uint32_t *link = pd_u64map_at(map, key);
-	if (link)
-		add_link(link, other);
-	return link;
-}
-
-static bool is_unique(uint32_t link)
-{
-	return link < SEVERAL;
-}
-
 /* Sets `*ret` to the name's source file, if it has a suffix. False when memory runs out. */
 static bool add_file(struct pd_renames *renames, struct pd_bytes name, bool is_new, uint32_t *ret)
 {
@@ -166,8 +150,8 @@ static void link_files(struct pd_renames *renames, uint32_t old, uint32_t new, b
 	if (!may_have_moved(renames, old) || !may_have_moved(renames, new))
 		return;
 	struct pd_source_file *from = &renames->files.items[old], *to = &renames->files.items[new];
-	add_link(is_weak ? &from->weak_link : &from->link, new);
-	add_link(is_weak ? &to->weak_link : &to->link, old);
+	pd_link_add(is_weak ? &from->weak_link : &from->link, new);
+	pd_link_add(is_weak ? &to->weak_link : &to->link, old);
 }
 
 static uint64_t stem_key(struct pd_bytes name, uint64_t guid)
@@ -211,7 +195,7 @@ static bool index_build(struct pd_renames *renames)
 	for (uint32_t i = 0; i < renames->news.count; i++) {
 		const struct pd_desc *new = &renames->news.items[i].desc;
 		if (!add_file(renames, new->name, true, &renames->news.items[i].file) ||
-		    !add_link_at(&renames->sole_with_checksum, new->checksum, i))
+		    !pd_link_add_at(&renames->sole_with_checksum, new->checksum, i))
 			return false;
 		const uint32_t old = pd_profile_find_name(renames->profile, new->guid);
 		if (old != PD_NONE && renames->olds[old].has_samples)
@@ -236,18 +220,19 @@ static bool link_by_stems(struct pd_renames *renames)
 			continue;
 		const uint64_t key =
 			stem_key(old->text, old->guid) ^ pd_hash_mix(renames->olds[i].checksum);
-		if (!add_link_at(&olds, key, i) || !pd_vec_push(&keys, key))
+		if (!pd_link_add_at(&olds, key, i) || !pd_vec_push(&keys, key))
 			return false;
 	}
 	pd_vec_each(stem, &renames->by_stem) {
 		const struct pd_new_function *new = &renames->news.items[stem->index];
 		if (may_have_moved(renames, new->file) &&
-		    !add_link_at(&news, stem->key ^ pd_hash_mix(new->desc.checksum), stem->index))
+		    !pd_link_add_at(&news, stem->key ^ pd_hash_mix(new->desc.checksum),
+				    stem->index))
 			return false;
 	}
 	pd_vec_each(key, &keys) {
 		const uint32_t old = pd_u64map_get(&olds, *key), new = pd_u64map_get(&news, *key);
-		if (is_unique(old) && is_unique(new))
+		if (pd_link_is_unique(old) && pd_link_is_unique(new))
 			link_files(renames, renames->olds[old].file, renames->news.items[new].file,
 				   false);
 	}
@@ -267,8 +252,8 @@ static void link_callee(struct pd_renames *renames, uint32_t old, uint64_t calle
 		return;
 	struct pd_old_function *from = &renames->olds[old];
 	struct pd_new_function *to = &renames->news.items[new];
-	add_link(&from->link, new);
-	add_link(&to->link, old);
+	pd_link_add(&from->link, new);
+	pd_link_add(&to->link, old);
 	if (!have_one_stem(renames->profile->names.items[old].text, to->desc.name))
 		return;
 	const uint64_t stem = stem_key(to->desc.name, to->desc.guid);
@@ -348,6 +333,35 @@ static struct pd_error *link_by_calls(struct pd_renames *renames,
 	return NULL;
 }
 
+static bool lacks_rust_function(const struct pd_renames *renames)
+{
+	pd_vec_each(name, &renames->profile->names) {
+		if (pd_is_rust_name(name->text) &&
+		    pd_renames_position(renames, name->guid) == PD_NONE)
+			return true;
+	}
+	return false;
+}
+
+static struct pd_error *match_rust_hashes(struct pd_renames *renames,
+					  const struct pd_binary_list *files)
+{
+	struct pd_rust_hashes *rust = &renames->rust;
+	for (size_t i = 0; i < renames->profile->names.count; i++) {
+		const struct pd_profile_name *name = &renames->profile->names.items[i];
+		const struct pd_desc old = { .guid = name->guid,
+					     .checksum = renames->olds[i].checksum,
+					     .name = name->text };
+		if (renames->olds[i].is_in_use && !pd_rust_hashes_add(rust, &rust->old, old))
+			return pd_no_memory();
+	}
+	pd_vec_each(new, &renames->news) {
+		if (!pd_rust_hashes_add(rust, &rust->new, new->desc))
+			return pd_no_memory();
+	}
+	return pd_rust_hashes_match(rust, renames->profile, files);
+}
+
 struct pd_error *pd_renames_match(struct pd_renames *renames, const struct pd_binary_list *files)
 {
 	PD_SCOPED(orphaned_calls) calls = { 0 };
@@ -359,7 +373,7 @@ struct pd_error *pd_renames_match(struct pd_renames *renames, const struct pd_bi
 		PD_TRY(link_by_calls(renames, &calls, files->items[i]));
 	pd_vec_each(file, &renames->files)
 		file->link = file->link == PD_NONE ? file->weak_link : file->link;
-	return NULL;
+	return lacks_rust_function(renames) ? match_rust_hashes(renames, files) : NULL;
 }
 
 /* Whether it is certain that the file moved, which takes the two files to link only to each other.
@@ -371,8 +385,9 @@ static enum pd_rename_verdict verdict_on_move(const struct pd_renames *renames, 
 	const uint32_t link = renames->files.items[file].link;
 	if (link == PD_NONE)
 		return PD_RENAME_UNCONFIRMED;
-	return is_unique(link) && renames->files.items[link].link == file ? PD_RENAME_CERTAIN
-									  : PD_RENAME_AMBIGUOUS;
+	return pd_link_is_unique(link) && renames->files.items[link].link == file
+		       ? PD_RENAME_CERTAIN
+		       : PD_RENAME_AMBIGUOUS;
 }
 
 /* Of several functions with the stem, it prefers one that has the checksum too. */
@@ -412,7 +427,7 @@ static enum pd_rename_verdict verdict_on_checksum(const struct pd_renames *renam
 {
 	if (pd_checksum_has_one_block(checksum))
 		return PD_RENAME_TRIVIAL;
-	return is_unique(pd_u64map_get(&renames->sole_with_checksum, checksum))
+	return pd_link_is_unique(pd_u64map_get(&renames->sole_with_checksum, checksum))
 		       ? PD_RENAME_CERTAIN
 		       : PD_RENAME_AMBIGUOUS;
 }
@@ -458,9 +473,10 @@ static struct pd_rename rename_by_call(const struct pd_renames *renames,
 	return (struct pd_rename){
 		.name = new->desc.name,
 		.evidence = is_same ? PD_SAME_CHECKSUM : PD_SAME_CALL,
-		.verdict = !is_same		  ? PD_RENAME_EDITED
-			   : is_unique(new->link) ? verdict_on_checksum(renames, old->checksum)
-						  : PD_RENAME_AMBIGUOUS,
+		.verdict = !is_same ? PD_RENAME_EDITED
+			   : pd_link_is_unique(new->link)
+				   ? verdict_on_checksum(renames, old->checksum)
+				   : PD_RENAME_AMBIGUOUS,
 		.candidates = 1,
 		.is_corroborated = true,
 	};
@@ -479,6 +495,22 @@ static struct pd_error *name_in_moved_file(struct pd_renames *renames, struct pd
 	return name.error || !ret->name.data ? pd_no_memory() : NULL;
 }
 
+static struct pd_rename rename_by_rust_path(const struct pd_renames *renames,
+					    struct pd_rehashed new)
+{
+	return (struct pd_rename){
+		.name = new.name,
+		.evidence = PD_SAME_RUST_PATH,
+		.verdict = new.is_certain		 ? PD_RENAME_CERTAIN
+			   : new.is_edited		 ? PD_RENAME_EDITED
+			   : renames->has_compared_calls ? PD_RENAME_AMBIGUOUS
+							 : PD_RENAME_NEEDS_CALLS,
+		.candidates = new.candidates,
+		.is_corroborated = true,
+		.is_likely = true,
+	};
+}
+
 struct pd_error *pd_renames_find(struct pd_renames *renames, struct pd_profile_name name,
 				 struct pd_rename *ret)
 {
@@ -487,11 +519,17 @@ struct pd_error *pd_renames_find(struct pd_renames *renames, struct pd_profile_n
 	*ret = (struct pd_rename){ 0 };
 	if (pd_renames_position(renames, name.guid) != PD_NONE)
 		return NULL;
+	struct pd_rehashed rehashed;
+	PD_TRY(pd_rust_hashes_find(&renames->rust, name, &rehashed));
+	if (rehashed.name.size) {
+		*ret = rename_by_rust_path(renames, rehashed);
+		return NULL;
+	}
 	const uint32_t index = pd_profile_find_name(renames->profile, name.guid);
 	const struct pd_old_function *old =
 		index == PD_NONE ? &only_in_symbol_list : &renames->olds[index];
-	const struct pd_rename called =
-		is_unique(old->link) ? rename_by_call(renames, old) : (struct pd_rename){ 0 };
+	const struct pd_rename called = pd_link_is_unique(old->link) ? rename_by_call(renames, old)
+								     : (struct pd_rename){ 0 };
 	const uint32_t file =
 		pd_u64map_get(&renames->by_suffix, pd_guid(pd_unique_suffix(name.text)));
 	if (name.text.size)

@@ -5,11 +5,12 @@
  */
 #pragma once
 #include "base/sort.h"
-#include "pgo/staleness/build.h"
+#include "pgo/staleness/rust_hashes.h"
 
 enum pd_rename_evidence {
 	PD_NO_RENAME,
-	PD_SAME_STEM, /* the names differ only in their ".__uniq." suffix */
+	PD_SAME_STEM,	   /* the names differ only in their ".__uniq." suffix */
+	PD_SAME_RUST_PATH, /* they differ only in their Rust hashes */
 	PD_SAME_CHECKSUM,
 	PD_SAME_CALL, /* an unchanged caller calls it instead, and its checksum is another */
 	PD_ASKED_FOR, /* by the user */
@@ -48,6 +49,7 @@ struct pd_renames {
 	struct pd_u64map by_guid, by_suffix;	      /* into `news` and `files` */
 	PD_VEC(struct pd_keyed) by_stem, by_checksum; /* the `news` that have no profile */
 	struct pd_u64map sole_with_checksum;	      /* a link into `news` for each checksum */
+	struct pd_rust_hashes rust;
 	struct pd_arena text;
 	bool has_compared_calls;
 };

@@ -6,6 +6,8 @@
 
 #include "base/numbering.h"
 #include "binary/guid_names.h"
+#include "object/names/rust.h"
+#include "pgo/generate/rustc.h"
 #include "pgo/staleness/match.h"
 
 const char *pd_profile_form_name(enum pd_profile_form form)
@@ -97,6 +99,7 @@ static struct pd_error *add_function(struct pd_staleness *staleness, struct pd_d
 		mark_misnamed(staleness, match);
 		return NULL;
 	}
+	match->is_cut = pd_is_cut_by_rustc(function.name);
 	if (!match->copies++)
 		match->checksum = function.checksum;
 	const uint32_t id = pd_u64map_number(&staleness->checksum_ids, function.checksum);
@@ -134,6 +137,13 @@ static struct pd_error *add_descriptors(struct pd_staleness *staleness, struct p
 {
 	const struct pd_descriptors *names;
 	PD_TRY(pd_binary_descriptors(binary, &names));
+	bool has_late_probes;
+	PD_TRY(pd_has_late_probes(binary, &has_late_probes));
+	if (has_late_probes)
+		return pd_error_create(
+			PD_ERROR_REFUSED,
+			"%s: rustc added its probes too late to use a profile by probes; make the profile with --by-lines, or compile with " PD_RUSTC_PROBE_FLAGS,
+			pd_binary_elf(binary)->path);
 	staleness->checks_inlinees = true;
 	pd_vec_each(descriptor, &names->list) {
 		PD_TRY(add_function(staleness, descriptor->desc, copy));
@@ -230,6 +240,8 @@ static const char *why_unknown(const struct pd_staleness *staleness, enum pd_los
 		return "the build has no DWARF to name its inlined functions; check the file from before stripping, or give --debug-file";
 	if (staleness->ratios[id].denominator)
 		return NULL;
+	if (id <= PD_LOSS_STALE_SAMPLES && staleness->cut_names)
+		return "rustc finds none of the profile's functions by their legacy names";
 	if (id <= PD_LOSS_STALE_SAMPLES && staleness->misnamed)
 		return "clang matches none of the names in a profile of this format";
 	if (id == PD_LOSS_STALE_INLINEES)

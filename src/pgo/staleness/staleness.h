@@ -34,6 +34,7 @@ struct pd_staleness {
 	 * format. They count as missing.
 	 */
 	size_t misnamed;
+	size_t cut_names; /* records that rustc does not find by their legacy names; also missing */
 	bool checks_inlinees; /* false if the build names only functions that have a symbol */
 
 	/* Set by pd_staleness_finish. */

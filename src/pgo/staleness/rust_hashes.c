@@ -1,0 +1,299 @@
+/*
+ * A new version of a crate changes the hashes in the names of its functions, and of the generic
+ * functions that it instantiates. What is left of a name without them is its stem. An old function
+ * is linked to a new one if each is the only one on its side with that stem, or with that stem and
+ * checksum.
+ *
+ * That settles nearly all v0 names. In the legacy mangling, the instances of a generic function
+ * share a stem, and only their callers tell them apart. So links spread along the calls: the
+ * instance that a linked caller called at some place is the one that it calls there now.
+ *
+ *     profile   answer.h1   line 11: totals.h2   line 12: totals.h3
+ *     build     answer.h7   line 11: totals.h9   line 12: totals.h8
+ *
+ * Here answer is linked by its stem, and then h2 to h9 and h3 to h8. A rename is certain if the two
+ * functions are linked to nothing else.
+ */
+#include "pgo/staleness/rust_hashes.h"
+
+#include "base/numbering.h"
+#include "object/names/rust.h"
+#include "pgo/generate/names.h"
+#include "pgo/staleness/link.h"
+#include "pgo/staleness/source_calls.h"
+#include "probes/format/discriminator.h"
+
+static void side_deinit(struct pd_hashed_side *side)
+{
+	pd_vec_free(&side->list);
+	pd_u64map_deinit(&side->by_guid);
+	pd_u64map_deinit(&side->by_stem);
+	pd_u64map_deinit(&side->by_stem_and_checksum);
+}
+
+void pd_rust_hashes_deinit(struct pd_rust_hashes *hashes)
+{
+	side_deinit(&hashes->old);
+	side_deinit(&hashes->new);
+	pd_vec_free(&hashes->unprofiled);
+	pd_sink_deinit(&hashes->scratch);
+}
+
+/* 0 unless the name is Rust's. When memory runs out, the scratch sink keeps the error. */
+static uint64_t stem_of(struct pd_rust_hashes *hashes, struct pd_bytes name)
+{
+	if (!pd_is_rust_name(name))
+		return 0;
+	hashes->scratch.size = 0;
+	pd_put_rust_stem(name, &hashes->scratch);
+	return pd_guid(pd_sink_bytes(&hashes->scratch));
+}
+
+static uint64_t stem_and_checksum(const struct pd_hashed_function *function)
+{
+	return function->stem ^ pd_hash_mix(function->desc.checksum);
+}
+
+bool pd_rust_hashes_add(struct pd_rust_hashes *hashes, struct pd_hashed_side *side,
+			struct pd_desc desc)
+{
+	const struct pd_hashed_function function = { desc, stem_of(hashes, desc.name), PD_NONE,
+						     PD_NONE };
+	const uint32_t index = pd_vec_find_or_add(&side->list, &side->by_guid, desc.guid, function);
+	if (index == PD_NONE || hashes->scratch.error)
+		return false;
+	return !function.stem ||
+	       (pd_link_add_at(&side->by_stem, function.stem, index) &&
+		pd_link_add_at(&side->by_stem_and_checksum, stem_and_checksum(&function), index));
+}
+
+static bool find_twins(struct pd_rust_hashes *hashes)
+{
+	for (uint32_t i = 0; i < hashes->new.list.count; i++) {
+		struct pd_hashed_function *new = &hashes->new.list.items[i];
+		new->twin = pd_u64map_get(&hashes->old.by_guid, new->desc.guid);
+		if (new->twin != PD_NONE)
+			hashes->old.list.items[new->twin].twin = i;
+		else if (new->stem &&
+			 !pd_vec_push(&hashes->unprofiled, (struct pd_keyed){ new->stem, i }))
+			return false;
+	}
+	return pd_vec_sort_by_key(&hashes->unprofiled);
+}
+
+static bool differ_in_checksum(const struct pd_hashed_function *a,
+			       const struct pd_hashed_function *b)
+{
+	return a->desc.checksum && b->desc.checksum && a->desc.checksum != b->desc.checksum;
+}
+
+/* The new function if each side has just one with the stem; else PD_NONE. */
+static uint32_t sole_with_stem(const struct pd_rust_hashes *hashes, uint64_t stem)
+{
+	const uint32_t new = pd_u64map_get(&hashes->new.by_stem, stem);
+	return pd_link_is_unique(new) && pd_u64map_get(&hashes->old.by_stem, stem) != PD_SEVERAL
+		       ? new
+		       : PD_NONE;
+}
+
+/* The new function that the name and the checksum single out, if any. */
+static uint32_t match_by_name(const struct pd_rust_hashes *hashes,
+			      const struct pd_hashed_function *old)
+{
+	const uint32_t new = sole_with_stem(hashes, old->stem);
+	if (new != PD_NONE) {
+		/* With other code, a legacy name may as well be that of another instance. */
+		const bool is_in_doubt = pd_legacy_rust_size(old->desc.name) &&
+					 differ_in_checksum(old, &hashes->new.list.items[new]);
+		return is_in_doubt ? PD_NONE : new;
+	}
+	const uint64_t key = stem_and_checksum(old);
+	return old->desc.checksum && pd_link_is_unique(
+					     pd_u64map_get(&hashes->old.by_stem_and_checksum, key))
+		       ? pd_u64map_get(&hashes->new.by_stem_and_checksum, key)
+		       : PD_NONE;
+}
+
+/* A call in the profile to a Rust function that the build lacks. Both ends are old functions. */
+struct old_call {
+	uint64_t caller;
+	uint32_t callee;
+	struct pd_profile_location location;
+};
+
+struct matcher {
+	struct pd_rust_hashes *hashes;
+	bool is_by_probes;
+	PD_VEC(struct old_call) old_calls; /* by caller */
+	struct pd_u64map new_calls;	   /* from a call_key to a link to the callee */
+	PD_VEC(uint32_t) pending;	   /* old functions whose calls are yet to be followed */
+};
+
+static void matcher_deinit(struct matcher *matcher)
+{
+	pd_vec_free(&matcher->old_calls);
+	pd_u64map_deinit(&matcher->new_calls);
+	pd_vec_free(&matcher->pending);
+}
+
+static uint64_t call_key(uint64_t caller, struct pd_profile_location location, uint64_t callee_stem)
+{
+	return pd_hash_mix(caller ^ pd_hash_mix(pd_pair(location.offset, location.discriminator))) ^
+	       callee_stem;
+}
+
+static bool add_old_call(struct matcher *matcher, const struct pd_profile *profile,
+			 const struct pd_profile_site *site, uint32_t name)
+{
+	const struct pd_hashed_side *old = &matcher->hashes->old;
+	const struct old_call call = {
+		pd_u64map_get(&old->by_guid, pd_profile_name_of(profile, site->frame)->guid),
+		pd_u64map_get(&old->by_guid, profile->names.items[name].guid), site->location
+	};
+	const struct pd_hashed_function *callee = &old->list.items[call.callee];
+	return !callee->stem || callee->twin != PD_NONE || pd_vec_push(&matcher->old_calls, call);
+}
+
+static bool find_old_calls(struct matcher *matcher, const struct pd_profile *profile)
+{
+	bool succeeded = true;
+	pd_vec_each(site, &profile->sites) {
+		matcher->is_by_probes |= profile->frames.items[site->frame].has_checksum;
+		pd_profile_each(target, &profile->targets, site->first_target)
+			succeeded &= add_old_call(matcher, profile, site, target->name);
+		pd_profile_each(child, &profile->frames, site->first_child)
+			succeeded &= add_old_call(matcher, profile, site, child->name);
+	}
+	return succeeded && pd_vec_sort_by_key(&matcher->old_calls);
+}
+
+static struct pd_error *add_new_call(void *context, const struct pd_frame *call,
+				     struct pd_bytes name)
+{
+	struct matcher *matcher = context;
+	const struct pd_hashed_side *new = &matcher->hashes->new;
+	const uint32_t callee = pd_u64map_get(&new->by_guid, pd_guid(name));
+	if (callee == PD_NONE || !new->list.items[callee].stem)
+		return NULL;
+	struct pd_profile_location location = { pd_line_offset(call),
+						pd_base_discriminator(call->discriminator) };
+	if (matcher->is_by_probes)
+		location =
+			(struct pd_profile_location){ pd_discriminator_index(call->discriminator),
+						      0 };
+	const uint64_t key = call_key(pd_guid(pd_profiled_name(call->function->name)), location,
+				      new->list.items[callee].stem);
+	return pd_link_add_at(&matcher->new_calls, key, callee) ? NULL : pd_no_memory();
+}
+
+/* Does nothing unless `new` is one function that the profile lacks. False when memory runs out. */
+static bool add_link(struct matcher *matcher, uint32_t old, uint32_t new)
+{
+	if (!pd_link_is_unique(new) || matcher->hashes->new.list.items[new].twin != PD_NONE)
+		return true;
+	uint32_t *link = &matcher->hashes->old.list.items[old].link;
+	const bool is_first = *link == PD_NONE;
+	pd_link_add(link, new);
+	pd_link_add(&matcher->hashes->new.list.items[new].link, old);
+	return !is_first || pd_vec_push(&matcher->pending, old);
+}
+
+/* The new function that an old one is for certain, or NULL. */
+static const struct pd_hashed_function *successor_of(const struct pd_rust_hashes *hashes,
+						     const struct pd_hashed_function *old)
+{
+	const struct pd_hashed_function *news = hashes->new.list.items;
+	if (old->twin != PD_NONE)
+		return &news[old->twin];
+	return pd_link_is_unique(old->link) && pd_link_is_unique(news[old->link].link)
+		       ? &news[old->link]
+		       : NULL;
+}
+
+static bool follow_calls(struct matcher *matcher, uint32_t caller)
+{
+	const struct pd_hashed_function *olds = matcher->hashes->old.list.items;
+	const struct pd_hashed_function *now = successor_of(matcher->hashes, &olds[caller]);
+	if (!now || differ_in_checksum(&olds[caller], now))
+		return true;
+	const size_t end = pd_vec_count_up_to(&matcher->old_calls, caller);
+	for (size_t i = pd_vec_count_below(&matcher->old_calls, caller); i < end; i++) {
+		const struct old_call *call = &matcher->old_calls.items[i];
+		const uint64_t key =
+			call_key(now->desc.guid, call->location, olds[call->callee].stem);
+		if (!add_link(matcher, call->callee, pd_u64map_get(&matcher->new_calls, key)))
+			return false;
+	}
+	return true;
+}
+
+static bool spread_links(struct matcher *matcher)
+{
+	const struct pd_rust_hashes *hashes = matcher->hashes;
+	for (uint32_t i = 0; i < hashes->old.list.count; i++) {
+		const struct pd_hashed_function *old = &hashes->old.list.items[i];
+		if (old->twin != PD_NONE
+			    ? !pd_vec_push(&matcher->pending, i)
+			    : old->stem && !add_link(matcher, i, match_by_name(hashes, old)))
+			return false;
+	}
+	while (matcher->pending.count) {
+		if (!follow_calls(matcher, matcher->pending.items[--matcher->pending.count]))
+			return false;
+	}
+	return true;
+}
+
+/* Forgets all links, except that a function which is in dispute stays so. */
+static void keep_only_disputes(struct pd_rust_hashes *hashes)
+{
+	pd_vec_each(old, &hashes->old.list)
+		old->link =
+			old->link == PD_NONE || successor_of(hashes, old) ? PD_NONE : PD_SEVERAL;
+	pd_vec_each(new, &hashes->new.list)
+		new->link = new->link == PD_SEVERAL ? PD_SEVERAL : PD_NONE;
+}
+
+struct pd_error *pd_rust_hashes_match(struct pd_rust_hashes *hashes,
+				      const struct pd_profile *profile,
+				      const struct pd_binary_list *files)
+{
+	PD_SCOPED(matcher) matcher = { .hashes = hashes };
+	if (!find_twins(hashes) || (files && !find_old_calls(&matcher, profile)))
+		return pd_no_memory();
+	for (size_t i = 0; files && matcher.old_calls.count && i < files->count; i++)
+		PD_TRY(pd_each_source_call(files->items[i], add_new_call, &matcher));
+	if (!spread_links(&matcher))
+		return pd_no_memory();
+	/* A function may have linked its callees before it came into dispute, so start again. */
+	keep_only_disputes(hashes);
+	return spread_links(&matcher) ? NULL : pd_no_memory();
+}
+
+struct pd_error *pd_rust_hashes_find(struct pd_rust_hashes *hashes, struct pd_profile_name name,
+				     struct pd_rehashed *ret)
+{
+	*ret = (struct pd_rehashed){ 0 };
+	const uint64_t stem = hashes->unprofiled.count ? stem_of(hashes, name.text) : 0;
+	const size_t first = pd_vec_count_below(&hashes->unprofiled, stem);
+	const size_t count = pd_vec_count_up_to(&hashes->unprofiled, stem) - first;
+	if (!count)
+		return hashes->scratch.error ? pd_no_memory() : NULL;
+	const uint32_t index = pd_u64map_get(&hashes->old.by_guid, name.guid);
+	const bool is_sole = sole_with_stem(hashes, stem) != PD_NONE;
+	const struct pd_hashed_function *new =
+		index == PD_NONE ? NULL : successor_of(hashes, &hashes->old.list.items[index]);
+	if (new) {
+		*ret = (struct pd_rehashed){ new->desc.name, 1, .is_certain = true };
+		return NULL;
+	}
+	*ret = (struct pd_rehashed){
+		.name = hashes->new.list.items[hashes->unprofiled.items[first].index].desc.name,
+		.candidates = count,
+		/* A name that is only in the symbol list has no link, nor a checksum to differ in.
+		 */
+		.is_certain = is_sole &&pd_u64map_get(&hashes->old.by_stem, stem) == PD_NONE,
+		.is_edited = is_sole &&index != PD_NONE,
+	};
+	return NULL;
+}

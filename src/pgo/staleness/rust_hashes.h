@@ -1,0 +1,47 @@
+/* The part of renames.c that follows Rust functions across a change of the hashes in their names.
+ */
+#pragma once
+#include "base/sort.h"
+#include "pgo/staleness/build.h"
+
+/** A function of the profile or of the build. */
+struct pd_hashed_function {
+	struct pd_desc desc; /* its checksum is 0 if unknown */
+	uint64_t stem;	     /* the GUID of its name without hashes; 0 unless it is Rust's */
+	uint32_t link;	     /* to the other side */
+	uint32_t twin;	     /* the function of the same name on the other side, or PD_NONE */
+};
+
+struct pd_hashed_side {
+	PD_VEC(struct pd_hashed_function) list;
+	struct pd_u64map by_guid;
+	/* Links into the list. */
+	struct pd_u64map by_stem, by_stem_and_checksum;
+};
+
+/** Zero-initialised is empty. It borrows the names. */
+struct pd_rust_hashes {
+	struct pd_hashed_side old, new;
+	PD_VEC(struct pd_keyed) unprofiled; /* the new Rust functions that have no twin, by stem */
+	struct pd_sink scratch;
+};
+
+struct pd_rehashed {
+	struct pd_bytes name; /* empty if the build has no candidate */
+	size_t candidates;
+	bool is_certain;
+	bool is_edited; /* it is the only candidate, but has another checksum */
+};
+
+/** Adds a function to `hashes->old` or `hashes->new`. False when memory runs out. */
+PD_MUST_USE bool pd_rust_hashes_add(struct pd_rust_hashes *hashes, struct pd_hashed_side *side,
+				    struct pd_desc function);
+/** Call it once, after adding both sides. The calls are compared unless `files` is NULL. */
+PD_MUST_USE struct pd_error *pd_rust_hashes_match(struct pd_rust_hashes *hashes,
+						  const struct pd_profile *profile,
+						  const struct pd_binary_list *files);
+/** `old` is a name that the build lacks, of the profile or only of its symbol list. */
+PD_MUST_USE struct pd_error *pd_rust_hashes_find(struct pd_rust_hashes *hashes,
+						 struct pd_profile_name old,
+						 struct pd_rehashed *ret);
+void pd_rust_hashes_deinit(struct pd_rust_hashes *hashes);
