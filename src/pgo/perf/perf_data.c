@@ -193,6 +193,8 @@ static struct pd_error *read_records(struct reader *reader, const struct pd_perf
 					     .end = end };
 	reader->sample_count = 0;
 	for (struct pd_perf_record record;;) {
+		if (pass == CHANGES)
+			reader->order += pd_perf_stream_skip_samples(&stream);
 		PD_TRY(pd_perf_stream_next(&stream, &record));
 		if (!record.type)
 			break;

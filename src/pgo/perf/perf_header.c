@@ -101,14 +101,38 @@ static bool has_flag(const struct pd_section *attr, enum flag flag)
 	return flags >> (attr->big_endian ? 63 - flag : flag) & 1;
 }
 
+/* Adds a word to the head for each of `fields` that the sample has. Returns where they start. */
+static uint8_t add_fields(struct pd_sample_head *head, uint64_t sample_type, uint64_t fields)
+{
+	const uint8_t start = head->size;
+	head->size +=
+		(uint8_t)(sizeof(uint64_t) * (size_t)__builtin_popcountll(sample_type & fields));
+	return start;
+}
+
+static struct pd_sample_head head_of(uint64_t sample_type)
+{
+	struct pd_sample_head head = { 0 };
+	add_fields(&head, sample_type, PERF_SAMPLE_IDENTIFIER);
+	head.ip = add_fields(&head, sample_type, PERF_SAMPLE_IP);
+	head.pid_and_thread = add_fields(&head, sample_type, PERF_SAMPLE_TID);
+	head.time = add_fields(&head, sample_type, PERF_SAMPLE_TIME);
+	add_fields(&head, sample_type,
+		   PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+	head.period = add_fields(&head, sample_type, PERF_SAMPLE_PERIOD);
+	return head;
+}
+
 static struct pd_error *add_attr(struct pd_perf_header *header, struct pd_bytes bytes,
 				 struct pd_bytes ids)
 {
 	const struct pd_section attr = pd_perf_section(bytes, header->big_endian);
 	const uint64_t branch_type =
 		field_at(&attr, offsetof(struct perf_event_attr, branch_sample_type));
+	const uint64_t sample_type = field_at(&attr, offsetof(struct perf_event_attr, sample_type));
 	const struct pd_perf_attr parsed = {
-		.sample_type = field_at(&attr, offsetof(struct perf_event_attr, sample_type)),
+		.sample_type = sample_type,
+		.head = head_of(sample_type),
 		.read_format = field_at(&attr, offsetof(struct perf_event_attr, read_format)),
 		.branches = branch_use_of(branch_type),
 		.period =

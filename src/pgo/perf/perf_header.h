@@ -12,12 +12,19 @@ enum pd_branch_use {
 	PD_BRANCHES_STACK,    /* the calls that have not returned: --call-graph=lbr */
 };
 
+/** A sample starts with fields of one word each. These are their offsets, where it has them. */
+struct pd_sample_head {
+	uint8_t ip, pid_and_thread, time, period;
+	uint8_t size;
+};
+
 /** The parts of a perf_event_attr that determine the layout of its event's records. */
 struct pd_perf_attr {
 	uint64_t sample_type, read_format;
 	uint64_t period;	/* of its samples, or 0 if the kernel adjusts it to a frequency */
 	const char *usual_name; /* or NULL */
 	uint32_t event;		/* an index into the recording's events */
+	struct pd_sample_head head;
 	enum pd_branch_use branches;
 	bool is_inherited;     /* by new threads, each of which has its own count */
 	bool has_sample_id;    /* records other than samples end in a pid, a time and an ID too */

@@ -54,6 +54,26 @@ static const struct pd_perf_attr *attr_of_sample(const struct pd_perf_header *he
 	return number == PD_NONE ? NULL : &header->attrs.items[number];
 }
 
+/* Reads the fields of fixed size, which must all be there, and returns the sample's address. */
+static uint64_t read_head(const uint8_t *data, bool big_endian, struct pd_perf_sample *sample)
+{
+	const struct pd_perf_attr *attr = sample->attr;
+	const uint64_t type = attr->sample_type;
+	if (type & PERF_SAMPLE_TID) {
+		const uint64_t both = pd_load_u64(data + attr->head.pid_and_thread, big_endian);
+		sample->raw.pid = (uint32_t)(big_endian ? both >> 32 : both);
+		sample->thread = (uint32_t)(big_endian ? both : both >> 32);
+	}
+	if (type & PERF_SAMPLE_TIME)
+		sample->raw.time = pd_load_u64(data + attr->head.time, big_endian);
+	sample->raw.period = attr->period;
+	if (type & PERF_SAMPLE_PERIOD) {
+		const uint64_t period = pd_load_u64(data + attr->head.period, big_endian);
+		sample->raw.period = PD_MAX(period, 1);
+	}
+	return type & PERF_SAMPLE_IP ? pd_load_u64(data + attr->head.ip, big_endian) : 0;
+}
+
 static void take_counts(struct pd_cursor *cur, uint64_t format, struct pd_perf_sample *sample)
 {
 	const uint64_t count = format & PERF_FORMAT_GROUP ? pd_cursor_u64(cur) : 1;
@@ -75,18 +95,19 @@ static uint16_t mode_of(const struct pd_perf_record *record)
  * Appends a call chain to `frames`, without the markers that say where the kernel's and the user's
  * frames start. A chain that the kernel deferred ends in a marker and the cookie.
  */
-static void add_frames(struct pd_bytes chain, bool big_endian, uint64_t *frames,
-		       struct pd_perf_sample *sample)
+PD_INLINE void add_frames(struct pd_bytes chain, bool big_endian, uint64_t *frames,
+			  struct pd_perf_sample *sample)
 {
 	size_t count = sample->raw.frame_count;
 	for (size_t at = 0; at < chain.size && count < PD_MAX_SAMPLE_FRAMES; at += WORD) {
-		frames[count] = pd_load_u64(chain.data + at, big_endian);
-		if (pd_unlikely(frames[count] == CONTEXT_USER_DEFERRED)) {
+		const uint64_t word = pd_load_u64(chain.data + at, big_endian);
+		if (word < (uint64_t)PERF_CONTEXT_MAX) {
+			frames[count++] = word;
+		} else if (pd_unlikely(word == CONTEXT_USER_DEFERRED)) {
 			if (at + WORD < chain.size)
 				sample->cookie = pd_load_u64(chain.data + at + WORD, big_endian);
 			break;
 		}
-		count += frames[count] < (uint64_t)PERF_CONTEXT_MAX;
 	}
 	sample->raw.frame_count = count;
 }
@@ -174,18 +195,12 @@ struct pd_error *pd_decode_sample(const struct pd_perf_header *header, const cha
 	if (!attr)
 		return NULL;
 	const uint64_t type = attr->sample_type;
-	struct pd_cursor cur = pd_cursor_at(&body, size_of(type, PERF_SAMPLE_IDENTIFIER));
-	const uint64_t ip = type & PERF_SAMPLE_IP ? pd_cursor_u64(&cur) : 0;
-	if (type & PERF_SAMPLE_TID) {
-		raw->pid = pd_cursor_u32(&cur);
-		ret->thread = pd_cursor_u32(&cur);
-	}
-	const uint64_t time = type & PERF_SAMPLE_TIME ? pd_cursor_u64(&cur) : 0;
-	take_array(&cur, 1,
-		   size_of(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-					 PERF_SAMPLE_CPU));
-	const uint64_t period = type & PERF_SAMPLE_PERIOD ? pd_cursor_u64(&cur) : 0;
-	raw->period = type & PERF_SAMPLE_PERIOD ? PD_MAX(period, 1) : attr->period;
+	if (body.size < attr->head.size)
+		return pd_perf_damage(path, record->offset, too_short);
+	const uint64_t ip = read_head(body.data, header->big_endian, ret);
+	if (!header->recording->has_clock)
+		raw->time = order;
+	struct pd_cursor cur = pd_cursor_at(&body, attr->head.size);
 	if (type & PERF_SAMPLE_READ)
 		take_counts(&cur, attr->read_format, ret);
 	if (type & PERF_SAMPLE_CALLCHAIN) {
@@ -205,7 +220,6 @@ struct pd_error *pd_decode_sample(const struct pd_perf_header *header, const cha
 
 	raw->repeat = 1;
 	raw->event = attr->event;
-	raw->time = header->recording->has_clock ? time : order;
 	raw->is_precise = record->misc & PERF_RECORD_MISC_EXACT_IP;
 	settle_lists(attr, ip, scratch, raw);
 	header->recording->has_filtered_branches |= attr->branches == PD_BRANCHES_FILTERED;

@@ -92,7 +92,8 @@ static struct pd_error *emit_followers(struct pd_sample_emitter *emitter,
 	return NULL;
 }
 
-static struct pd_error *emit(struct pd_sample_emitter *emitter, const struct pd_perf_sample *sample)
+PD_INLINE struct pd_error *emit(struct pd_sample_emitter *emitter,
+				const struct pd_perf_sample *sample)
 {
 	struct pd_recording *recording = emitter->header->recording;
 	if (!sample->raw.repeat) {

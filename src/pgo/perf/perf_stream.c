@@ -1,5 +1,6 @@
 #include "pgo/perf/perf_stream.h"
 
+#include <linux/perf_event.h>
 #include <zstd_errors.h>
 
 /* A record has at most 64 KiB. */
@@ -32,6 +33,18 @@ static bool make_room(struct pd_perf_window *window)
 	return true;
 }
 
+/* The header of the window's next record, which must be there. */
+PD_INLINE struct perf_event_header next_header(const struct pd_perf_window *window, bool big_endian)
+{
+	struct perf_event_header header;
+	memcpy(&header, window->data + window->start, sizeof(header));
+	if (pd_unlikely(big_endian))
+		return (struct perf_event_header){ be32toh(header.type), be16toh(header.misc),
+						   be16toh(header.size) };
+	return (struct perf_event_header){ le32toh(header.type), le16toh(header.misc),
+					   le16toh(header.size) };
+}
+
 /* Takes a record off the window if a whole one is there; otherwise ret->type is 0. */
 PD_INLINE struct pd_error *take(const struct pd_perf_stream *stream, struct pd_perf_window *window,
 				uint64_t offset, struct pd_perf_record *ret)
@@ -39,22 +52,36 @@ PD_INLINE struct pd_error *take(const struct pd_perf_stream *stream, struct pd_p
 	ret->type = 0;
 	if (unread(window) < PD_RECORD_HEADER_BYTES)
 		return NULL;
-	const struct pd_section bytes =
-		pd_perf_section((struct pd_bytes){ window->data + window->start, unread(window) },
-				stream->big_endian);
-	struct pd_cursor cur = pd_cursor_at(&bytes, 0);
-	const uint32_t type = pd_cursor_u32(&cur);
-	const uint16_t misc = pd_cursor_u16(&cur), size = pd_cursor_u16(&cur);
-	if (!type || type >= FIRST_IMPOSSIBLE_TYPE || size < PD_RECORD_HEADER_BYTES)
+	const struct perf_event_header header = next_header(window, stream->big_endian);
+	if (!header.type || header.type >= FIRST_IMPOSSIBLE_TYPE ||
+	    header.size < PD_RECORD_HEADER_BYTES)
 		return pd_perf_damage(stream->source->path, offset,
 				      "a record has an impossible type or size");
-	if (size > bytes.size)
+	if (header.size > unread(window))
 		return NULL;
-	*ret = (struct pd_perf_record){
-		type, misc, { cur.pos, size - (size_t)PD_RECORD_HEADER_BYTES }, offset
-	};
-	window->start += size;
+	const struct pd_bytes body = { window->data + window->start + PD_RECORD_HEADER_BYTES,
+				       header.size - (size_t)PD_RECORD_HEADER_BYTES };
+	*ret = (struct pd_perf_record){ header.type, header.misc, body, offset };
+	window->start += header.size;
 	return NULL;
+}
+
+uint64_t pd_perf_stream_skip_samples(struct pd_perf_stream *stream)
+{
+	const bool is_packed = stream->zstd || stream->is_unpacking;
+	struct pd_perf_window *window = is_packed ? &stream->unpacked : &stream->file;
+	const size_t start = window->start;
+	uint64_t count = 0;
+	for (; unread(window) >= PD_RECORD_HEADER_BYTES; count++) {
+		const struct perf_event_header header = next_header(window, stream->big_endian);
+		if (header.type != PERF_RECORD_SAMPLE || header.size < PD_RECORD_HEADER_BYTES ||
+		    header.size > unread(window))
+			break;
+		window->start += header.size;
+	}
+	if (!is_packed)
+		stream->offset += window->start - start;
+	return count;
 }
 
 static struct pd_error *refill(struct pd_perf_stream *stream, size_t *got)

@@ -57,6 +57,12 @@ void pd_perf_stream_deinit(struct pd_perf_stream *stream);
 PD_MUST_USE struct pd_error *pd_perf_stream_next(struct pd_perf_stream *stream,
 						 struct pd_perf_record *ret);
 
+/**
+ * Passes over the samples that come next, as far as they have been buffered, and returns how many.
+ * This is much quicker than taking them one by one.
+ */
+uint64_t pd_perf_stream_skip_samples(struct pd_perf_stream *stream);
+
 /** For a cursor over bytes of perf.data. */
 static inline struct pd_section pd_perf_section(struct pd_bytes bytes, bool big_endian)
 {

@@ -152,7 +152,7 @@ static bool place_stack(struct pd_counter *counter, const struct pd_raw_sample *
  * Translates the places of the stack into offsets in one binary. Returns whether the innermost is
  * in the binary, but where no instruction starts.
  */
-static bool locate_stack(struct pd_counter *counter, struct pd_samples *samples)
+PD_INLINE bool locate_stack(struct pd_counter *counter, struct pd_samples *samples)
 {
 	struct pd_sample *sample = &counter->sample;
 	bool is_mismatch = false;
