@@ -231,7 +231,8 @@ static void put_advice(const struct staleness_report *report)
 		pd_say(out,
 		       "\nThe build's own stats give stale-samples as %s (%s of %s).\n"
 		       "They differ because clang counts a function once in each module that compiles it, where the linker\n"
-		       "keeps one copy or none, and counts those that it recovered; or else the build used another profile.\n",
+		       "may keep one copy or none, leaves out bodies that are there only to be inlined, such as those of\n"
+		       "std::string, and counts those that it recovered; or else the build used another profile.\n",
 		       pd_ratio_percent(&report->stored).text,
 		       pd_grouped(report->stored.numerator).text,
 		       pd_grouped(report->stored.denominator).text);
