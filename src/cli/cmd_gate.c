@@ -253,6 +253,33 @@ static struct pd_error *reopen(struct cli *cli, const struct gate *gate, struct 
 	return NULL;
 }
 
+/*
+ * Some renames show only in what a call now reaches, which takes symbols. Without them, a condition
+ * on stale-samples passes only if it would with every missing function counted as renamed.
+ */
+static struct pd_error *fail_if_renames_are_hidden(const struct pd_binary_list *files,
+						   struct pd_gate_inputs inputs,
+						   struct pd_outcome *outcome)
+{
+	if (outcome->condition->loss != PD_LOSS_STALE_SAMPLES || !inputs.losses ||
+	    pd_outcome_fails(outcome))
+		return NULL;
+	inputs.renamed.part =
+		PD_MAX(inputs.renamed.part, inputs.losses[PD_LOSS_MISSING_SAMPLES].numerator);
+	const struct pd_outcome at_worst = pd_condition_test(outcome->condition, &inputs);
+	if (!pd_outcome_fails(&at_worst))
+		return NULL;
+	pd_vec_each(binary, files) {
+		const struct pd_symbols *symbols;
+		PD_TRY(pd_binary_symbols(*binary, &symbols));
+		if (pd_binary_holder(*binary, PD_PROBE_SECTION) &&
+		    pd_symbols_are_incomplete(symbols))
+			outcome->value.unknown =
+				"the build is stripped, so it cannot show whether its missing functions were renamed; check it before stripping, give its debug files, or test lost-samples";
+	}
+	return NULL;
+}
+
 /* Reports on the build that has been gathered. `input` is NULL for an archive and for --total. */
 static struct pd_error *report(struct cli *cli, struct gate *gate, struct cli_input *input)
 {
@@ -281,7 +308,8 @@ static struct pd_error *report(struct cli *cli, struct gate *gate, struct cli_in
 	if (gate->conditions.count)
 		cli_begin_report(cli, input);
 	pd_vec_each(condition, &gate->conditions) {
-		const struct pd_outcome outcome = pd_condition_test(condition, &inputs);
+		struct pd_outcome outcome = pd_condition_test(condition, &inputs);
+		PD_TRY(fail_if_renames_are_hidden(files, inputs, &outcome));
 		report_outcome(cli, &outcome);
 	}
 	if (inputs.losses && pd_is_for_people(&cli->out))

@@ -213,6 +213,24 @@ def test_stale_samples_has_renamed_functions_and_not_deleted_ones(tmp_path, now,
     assert not result.stderr
 
 
+def test_strip_does_not_hide_a_rename_that_only_a_call_shows(tmp_path):
+    """Of the profile's 100 samples, 60 are in the function that was renamed."""
+    run("clang-22", "-O2", "-g", "-fpseudo-probe-for-profiling", "-xc", "-", "-o", tmp_path / "app",
+        input="""volatile int sink;
+                 __attribute__((noinline)) void now(int x) { sink = x; }
+                 int main(int count, char **arguments) { now(count); return 0; }""")
+    (tmp_path / "p").write_text("main:40:1\n 1: 20\n 2: 20 old:20\n !CFGChecksum: 281479271677951\n"
+                                "old:60:20\n 1: 60\n !CFGChecksum: 4294967295\n")
+    (tmp_path / "stage").mkdir()
+    probedump("--pin", "app", "-o", "stage/app", cwd=tmp_path)
+    run("strip", tmp_path / "stage/app")
+    for files, reason in [(["app"], "60 of renamed"), (["stage/app"], "is stripped"),
+                          (["--total", "stage"], "is stripped")]:
+        assert reason in probedump("--check-profile=p", "-l", "--fail-if=stale-samples>5%", *files,
+                                   cwd=tmp_path, status=1).stdout
+    probedump("--check-profile=p", "--fail-if=stale-samples>200", "stage/app", cwd=tmp_path)
+
+
 def test_a_count_is_shown_as_a_count(tmp_path):
     assert "stale-functions is 1 (of 8)" in probedump(
         "--fail-if=stale-functions>0", with_stats(tmp_path / "a", *EIGHTH), status=1).stdout
