@@ -71,7 +71,7 @@ static const struct topic topics[] = {
 	  "probedump-check" },
 	{ "profile", CLI_PROFILES, CLI_PROFILE_OPTIONS,
 	  "  probedump --samples=perf.data --hot a.out\n"
-	  "  probedump --samples=perf.data --profile=preinlined -o a.prof a.out\n"
+	  "  probedump --samples=perf.data --profile -o a.prof a.out\n"
 	  "  probedump --fix-profile=a.prof -o new.prof new/a.out\n",
 	  "probedump-profile" },
 	{ "general", CLI_GENERAL, CLI_GENERAL, "  probedump --stats --format=json a.out\n",
