@@ -10,7 +10,7 @@ struct pd_api_conditions {
 	struct pd_arena text; /* private */
 };
 
-/** Takes a condition of --fail-if that needs only .llvm_stats. `text` is copied. */
+/** Adds a condition of --fail-if. It must be one that needs only .llvm_stats. `text` is copied. */
 PD_MUST_USE struct pd_error *pd_api_conditions_add(struct pd_api_conditions *conditions,
 						   const char *text);
 void pd_api_conditions_deinit(struct pd_api_conditions *conditions);

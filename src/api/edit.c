@@ -124,8 +124,8 @@ struct map_builder {
 };
 
 /*
- * Asks the callback once for each address. An address that does not move gets a rule too, because
- * an empty map would be refused.
+ * Adds the rule for one address. Asks the callback once for each address. An address that does not
+ * move gets a rule too, because an empty map would be refused.
  */
 static int add_rule(void *context, const struct probedump_probe *probe)
 {

@@ -7,7 +7,7 @@
 /* Addresses are looked up this many at a time, which bounds the probes held in memory. */
 #define ADDRESSES_PER_BATCH 16384
 
-/* The caller holds the file's lock. */
+/* Opens the probe tables for a visit. The caller holds the file's lock. */
 static struct pd_error *open_tables(struct pd_visit *visit, size_t lookups)
 {
 	probedump_file *file = visit->file;
@@ -86,7 +86,10 @@ static struct pd_error *refuse_if_stripped(struct pd_visit *visit, const struct 
 		elf->path, address);
 }
 
-/* A query that cannot be answered leaves its error in *deferred, and the others go on. */
+/*
+ * Looks up one batch of addresses. A query that cannot be answered leaves its error in *deferred,
+ * and the others go on.
+ */
 static struct pd_error *answer(struct pd_visit *visit, struct pd_queries *queries,
 			       struct pd_error **deferred)
 {

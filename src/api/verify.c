@@ -36,7 +36,7 @@ static int visit_finding(const struct pd_descriptors *names, enum pd_finding_kin
 							   .is_error = pd_finding_is_error(kind) });
 }
 
-/* The caller holds the file's lock. */
+/* Runs the checks of --verify. The caller holds the file's lock. */
 static struct pd_error *check(struct pd_binary *binary, struct pd_findings *findings,
 			      const struct pd_descriptors **names)
 {

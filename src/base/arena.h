@@ -8,8 +8,8 @@ struct pd_arena {
 	size_t total; /* bytes handed out so far */
 };
 
-/** Uninitialised and aligned for any type. NULL when memory runs out. */
+/** Returns memory that is uninitialised and aligned for any type, or NULL when memory runs out. */
 void *pd_arena_alloc(struct pd_arena *arena, size_t size);
-/** A copy with a NUL after it. Its data is NULL when memory runs out. */
+/** Returns a copy with a NUL after it. Its data is NULL when memory runs out. */
 struct pd_bytes pd_arena_copy(struct pd_arena *arena, struct pd_bytes bytes);
 void pd_arena_deinit(struct pd_arena *arena);

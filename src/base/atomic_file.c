@@ -71,6 +71,9 @@ bool pd_atomic_file_is_direct(const char *path)
 	return is_direct;
 }
 
+/*
+ * Counts bytes that were written, and from time to time has the kernel start flushing them to disk.
+ */
 static void note_written(struct pd_atomic_file *file, uint64_t size)
 {
 	file->written += size;
@@ -253,6 +256,7 @@ void pd_atomic_file_zero(struct pd_atomic_file *file, uint64_t size)
 		pd_put_data(&file->sink, zeros, PD_MIN(size, sizeof(zeros)));
 }
 
+/* Syncs the target's directory, so that the rename survives a crash. */
 static void sync_directory(const struct pd_atomic_file *file)
 {
 	char directory[PATH_MAX];
@@ -308,6 +312,7 @@ struct pd_error *pd_atomic_file_close(struct pd_atomic_file *file)
 	return close(file->fd) ? failure(file, "close", errno) : NULL;
 }
 
+/* Copies the output that was held back in memory to its target, and closes that. */
 static struct pd_error *release_held_bytes(struct pd_atomic_file *file)
 {
 	const int memory = file->fd;
@@ -318,6 +323,7 @@ static struct pd_error *release_held_bytes(struct pd_atomic_file *file)
 	return pd_atomic_file_close(file);
 }
 
+/* Whether `path` still leads to the file that an edit in place started from. */
 static bool names_replaced_file(const struct pd_atomic_file *file, const char *path)
 {
 	struct stat status;

@@ -42,7 +42,7 @@ static inline bool pd_bytes_is_word(struct pd_bytes bytes, const char *word)
 	       !strncasecmp((const char *)bytes.data, word, bytes.size);
 }
 
-/** At most the first `count` bytes. */
+/** Returns the first `count` bytes, or all if there are fewer. */
 static inline struct pd_bytes pd_bytes_head(struct pd_bytes bytes, size_t count)
 {
 	return (struct pd_bytes){ bytes.data, PD_MIN(count, bytes.size) };
@@ -87,7 +87,7 @@ struct pd_bytes pd_bytes_word(struct pd_bytes *text);
 bool pd_parse_decimal(struct pd_bytes text, uint64_t *ret);
 /** Parses a hexadecimal number with or without 0x, in upper or lower case. */
 bool pd_parse_hex(struct pd_bytes text, uint64_t *ret);
-/** Hexadecimal after 0x, otherwise decimal. */
+/** Parses a number that is hexadecimal after 0x, and otherwise decimal. */
 bool pd_parse_number(struct pd_bytes text, uint64_t *ret);
 
 /** For each byte, 1 plus its value as a hexadecimal digit, or 0 if it is not one. */

@@ -36,7 +36,7 @@ PD_MUST_USE PD_PRINTF(3, 4) struct pd_error *pd_section_error(const struct pd_se
 							      size_t offset, const char *format,
 							      ...);
 
-/** A cursor from `offset`, or an exhausted one if that is past the end. */
+/** Returns a cursor at `offset`, or one with nothing left to read if that is past the end. */
 PD_INLINE struct pd_cursor pd_cursor_at(const struct pd_section *section, size_t offset)
 {
 	const uint8_t *start = section->data ? section->data : (const uint8_t *)"";
@@ -62,7 +62,7 @@ PD_INLINE size_t pd_cursor_offset(const struct pd_cursor *cur)
 	return pd_cursor_offset_of(cur, cur->pos);
 }
 
-/** The first failure with its position, or NULL. */
+/** Returns the first failure as an error that names its position, or NULL. */
 PD_INLINE PD_MUST_USE struct pd_error *pd_cursor_error(const struct pd_cursor *cur)
 {
 	if (!cur->why)

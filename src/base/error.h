@@ -21,11 +21,14 @@ enum pd_error_kind {
 
 struct pd_error;
 
-/** The message reads "FILE: [PLACE: ]what is wrong; what to do". Never returns NULL. */
+/**
+ * Creates an error. The message reads "FILE: [PLACE: ]what is wrong; what to do". Never returns
+ * NULL.
+ */
 PD_MUST_USE PD_PRINTF(2, 3)
 	__attribute__((returns_nonnull)) struct pd_error *pd_error_create(enum pd_error_kind kind,
 									  const char *format, ...);
-/** The formatted text, then ": " and strerror(code). */
+/** Creates an error whose message is the formatted text, then ": " and strerror(code). */
 PD_MUST_USE PD_PRINTF(2, 3)
 	__attribute__((returns_nonnull)) struct pd_error *pd_error_system(int code,
 									  const char *format, ...);
@@ -40,7 +43,9 @@ void pd_error_destroy(struct pd_error *error);
 PD_DEFINE_AUTO(pd_error)
 
 enum pd_error_kind pd_error_kind(const struct pd_error *error);
-/** May quote bytes of the input: escape it before it reaches a terminal. */
+/**
+ * The error's message. It may quote bytes of the input, so escape it before it reaches a terminal.
+ */
 const char *pd_error_message(const struct pd_error *error);
 
 /** Returns from the calling function if `call` fails. */
@@ -64,7 +69,7 @@ struct pd_reporter {
 	void (*no_memory)(void *context);
 };
 
-/** `reporter` may be NULL in these. */
+/** These send a warning or progress to `reporter`, which may be NULL. */
 PD_PRINTF(2, 3) void pd_warn(const struct pd_reporter *reporter, const char *format, ...);
 /** For a call that cannot return an error. Without a `no_memory` callback, it is a warning. */
 void pd_report_no_memory(const struct pd_reporter *reporter);

@@ -33,6 +33,7 @@ static struct pd_error *failure(const char *path)
 	return pd_error_system(errno, "%s: cannot keep its owner, mode and attributes", path);
 }
 
+/* Refuses an edit that would lose an attribute or, if it is forced, warns. */
 static struct pd_error *lose(const struct copy *copy, const char *what, const char *name)
 {
 	if (!copy->is_forced)
@@ -130,7 +131,7 @@ struct pd_error *pd_keep_attributes(int from, int to, const char *path, bool is_
 	if (new.st_uid != old.st_uid || new.st_gid != old.st_gid) {
 		PD_TRY(lose(&copy, new.st_uid != old.st_uid ? "its owner" : "its group",
 			    mode & (S_ISUID | S_ISGID) ? " and its set-ID bit" : ""));
-		mode = new.st_gid != old.st_gid ? for_other_group(mode) : mode &ACCESSPERMS;
+		mode = new.st_gid != old.st_gid ? for_other_group(mode) : (mode & ACCESSPERMS);
 	}
 	PD_TRY(keep_extended_attributes(&copy));
 	return fchmod(to, mode) ? failure(path) : NULL;

@@ -8,7 +8,7 @@ struct pd_mapping {
 	int fd; /* kept open, so that an edit copies from the same file that was read */
 };
 
-/** Refuses a directory, a pipe, a device and an empty file, saying which it is. */
+/** Maps a file. It refuses a directory, a pipe, a device and an empty file, saying which it is. */
 PD_MUST_USE struct pd_error *pd_mapping_open(const char *path, struct pd_mapping *ret);
 /** Like pd_mapping_open, through a duplicate of `fd`. `name` is for messages. */
 PD_MUST_USE struct pd_error *pd_mapping_of_descriptor(const char *name, int fd,

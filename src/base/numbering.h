@@ -25,7 +25,7 @@ static inline uint32_t pd_u64map_number(struct pd_u64map *map, uint64_t key)
 		index_;                                                                \
 	})
 
-/** Two such numbers as one key. */
+/** Joins two such numbers into one key. */
 static inline uint64_t pd_pair(uint32_t high, uint32_t low)
 {
 	return (uint64_t)high << 32 | low;

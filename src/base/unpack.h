@@ -1,4 +1,4 @@
-/* Decompresses a whole file of gzip, xz or zstd, none of which need state its size. */
+/* Decompresses a whole file of gzip, xz or zstd, whose size need not be known beforehand. */
 #pragma once
 #include "base/mapping.h"
 

@@ -37,7 +37,10 @@ PD_DEFINE_AUTO(pd_binary)
 struct pd_elf *pd_binary_elf(const struct pd_binary *binary);
 const struct pd_binary_options *pd_binary_options(const struct pd_binary *binary);
 
-/** Sets quiet_placement, for a caller that is about to ask for the probes. */
+/**
+ * Turns off the warnings about placement, for a caller that is about to ask for the probes and
+ * reports on them itself.
+ */
 void pd_binary_quiet_placement(struct pd_binary *binary);
 
 /** The debug file that the user named or, for a stripped binary, that was found. Or NULL. */
@@ -67,7 +70,7 @@ PD_MUST_USE struct pd_error *pd_binary_probes(struct pd_binary *binary,
 					      const struct pd_probes **ret);
 PD_MUST_USE struct pd_error *pd_binary_stats(struct pd_binary *binary, const struct pd_stats **ret);
 
-/** The DWARF if anything has asked for it so far, else NULL. */
+/** The DWARF if it has been opened so far, else NULL. */
 struct pd_dwarf *pd_binary_opened_dwarf(const struct pd_binary *binary);
 
 /**

@@ -26,8 +26,8 @@ struct pd_code_map {
 };
 
 /**
- * In code that no symbol covers, a region also starts at the first probe of each record. `probes`
- * may be NULL. It refuses a file whose code sections overlap.
+ * Divides a file's code into regions. In code that no symbol covers, a region also starts at the
+ * first probe of each record. `probes` may be NULL. It refuses a file whose code sections overlap.
  */
 PD_MUST_USE struct pd_error *pd_code_map_build(const struct pd_elf *elf,
 					       const struct pd_symbols *symbols,

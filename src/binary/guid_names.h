@@ -23,7 +23,7 @@ PD_MUST_USE struct pd_error *pd_guid_names_load(struct pd_binary *binary,
 						struct pd_guid_names *names);
 void pd_guid_names_deinit(struct pd_guid_names *names);
 
-/** Empty if the file has no such function. */
+/** The name of the function with this GUID, or empty if the file has none. */
 static inline struct pd_bytes pd_guid_names_get(const struct pd_guid_names *names, uint64_t guid)
 {
 	const uint32_t index = pd_u64map_get(&names->by_guid, guid);

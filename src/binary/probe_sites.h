@@ -39,9 +39,9 @@ void pd_probe_sites_deinit(struct pd_probe_sites *sites);
 
 /** The range of the list that has one function's sites. */
 struct pd_slice pd_probe_sites_of(const struct pd_probe_sites *sites, uint64_t guid);
-/** NULL if the build has no such probe. */
+/** The site of one probe, or NULL if the build has no such probe. */
 const struct pd_probe_site *pd_probe_site_at(const struct pd_probe_sites *sites, uint64_t guid,
 					     uint32_t index);
-/** Whether it is a direct call of that function, under any of its names. */
+/** Whether the site is a direct call of that function, under any of its names. */
 bool pd_probe_site_calls(const struct pd_probe_sites *sites, const struct pd_probe_site *site,
 			 uint64_t callee);

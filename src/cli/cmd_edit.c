@@ -2,14 +2,13 @@
  * Every option that edits a binary. They are one command so that they combine into one write, to -o
  * or in place. pending_edit.h says how the new files reach their places.
  */
+#include "base/bounds.h"
 #include "cli/input_log.h"
 #include "cli/pending_edit.h"
 #include "cli/store_check.h"
 #include "object/elf/writer/archive.h"
 #include "report/edit.h"
 #include "report/moves.h"
-
-#define MAX_SUMMARY_LINES 20
 
 struct edit_request {
 	struct pd_edits edits;
@@ -136,9 +135,9 @@ static void summarize(struct cli *cli, const struct pd_edit_plan *plan)
 	const size_t changes = plan->stats.changes.count;
 	for (size_t at = 0, number = 0; at < lines.size && !lines.error; number++) {
 		const char *line = (const char *)lines.data + at;
-		if (number < MAX_SUMMARY_LINES || number >= changes)
+		if (number < PD_MAX_SHOWN_EDITS || number >= changes)
 			cli_note(cli, "%s: %s", cli->out.file, line);
-		else if (number == MAX_SUMMARY_LINES)
+		else if (number == PD_MAX_SHOWN_EDITS)
 			cli_note(cli, "%s: and %zu more; --dry-run lists every key", cli->out.file,
 				 changes - number);
 		at += strlen(line) + 1;
@@ -193,6 +192,7 @@ static struct pd_error *add_check(const struct cli *cli, struct edit_request *st
 				      &state->stats);
 }
 
+/* Treats the file as an edit that changes nothing, and says why. */
 static struct pd_error *leave_alone(struct cli *cli, struct cli_pending_edit *pending,
 				    const char *why, struct pd_mapping *result)
 {

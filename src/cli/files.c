@@ -22,7 +22,7 @@ struct search {
 	struct cli *cli;
 	struct pd_u64map by_inode; /* gives a file's index in cli->files */
 
-	/* Of the directory that is being searched. */
+	/* The following are about the directory that is being searched. */
 	const char *real_path;
 	bool takes_debug_files;
 	size_t binaries, debug_files;
@@ -60,7 +60,10 @@ enum first_look {
 	TO_BE_OPENED /* an archive, a file that may be a debug file, or one that cannot be read */
 };
 
-/* Settles most files without mapping them. */
+/*
+ * Classifies a file by its first bytes and its section table, which for most files saves mapping
+ * them.
+ */
 static enum first_look look_at(const char *path)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -112,8 +115,9 @@ static struct pd_error *add_found(struct search *search, const char *path,
 }
 
 /*
- * What a link leads to inside the directory is met under its own name. A directory outside is not
- * searched, because it may be as large as the machine.
+ * Handles a symbolic link. If it leads to somewhere inside the directory, the search meets that
+ * file under its own name. A directory outside is not searched, because it may be as large as the
+ * machine.
  */
 static struct pd_error *add_link(struct search *search, const char *path)
 {

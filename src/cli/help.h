@@ -2,5 +2,5 @@
 #pragma once
 #include "cli/options.h"
 
-/** Prints the one of those that `args` asks for. False if it asks for none. */
+/** Prints whichever of those texts `args` asks for. False if it asks for none. */
 bool cli_print_help(const struct cli_args *args);

@@ -71,6 +71,10 @@ static void absences_end(struct absences *absences, struct cli *cli)
 	free(absences->items);
 }
 
+/*
+ * Reports the result of the step or pattern number `slot`. If it only says that a member or a found
+ * file lacks something, it is held back instead.
+ */
 static void report_or_defer(struct visit *visit, size_t slot, struct pd_error *error)
 {
 	/*
@@ -226,6 +230,7 @@ static void end_archive(struct visit *visit)
 	cli->out.file = cli->titled = NULL;
 }
 
+/* Opens the file, or takes `edited` in its place, and visits each ELF file in it. */
 static struct pd_error *read_file(struct visit *visit, struct pd_mapping *edited)
 {
 	struct cli *cli = visit->cli;
@@ -256,6 +261,7 @@ static bool visit_file(struct visit visit, enum step_choice choice, struct pd_ma
 	return is_read;
 }
 
+/* Runs the reports on the file, then the edit, and then the checks on the result. */
 static struct pd_error *edit_file(struct visit visit, const struct cli_step *editor)
 {
 	if (cli_steps_have_report(visit.steps) && !visit_file(visit, REPORTS, NULL))

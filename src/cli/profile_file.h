@@ -4,7 +4,9 @@
 #include "pgo/profdata/read.h"
 #include "pgo/staleness/staleness.h"
 
-/** With `takes_bolt`, a YAML profile of BOLT is accepted too. */
+/**
+ * Reads the sample profile at `path`. With `takes_bolt`, a YAML profile of BOLT is accepted too.
+ */
 PD_MUST_USE struct pd_error *cli_read_profile(const char *path, enum pd_profile_detail detail,
 					      bool takes_bolt, struct pd_profile *profile);
 

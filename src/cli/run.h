@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 
 /**
- * `cli` has its options applied, and has no files yet. Errors are reported, and set cli->status.
+ * Runs the commands. `cli` must have its options applied, and no files yet. Errors are reported,
+ * and set cli->status.
  */
 void cli_run(struct cli *cli);

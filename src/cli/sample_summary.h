@@ -3,6 +3,9 @@
 #include "cli/cli.h"
 #include "pgo/samples/binaries.h"
 
-/** `title` names the recordings. It may look for the binaries whose samples were left out. */
+/**
+ * Prints the summary. `title` names the recordings. It may search for the binaries whose samples
+ * were left out.
+ */
 PD_MUST_USE struct pd_error *cli_summarize_samples(struct cli *cli, const char *title,
 						   struct pd_binaries *binaries);

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/atomic_file.h"
 
-/** pd_atomic_file_open, with handlers for the fatal signals. */
+/** Like pd_atomic_file_open, and it also installs handlers for the fatal signals. */
 PD_MUST_USE struct pd_error *cli_temporary_open(const char *path, struct pd_atomic_options options,
 						struct pd_atomic_file *ret);
 /** Restores the earlier handlers, once all files have been renamed or removed. */

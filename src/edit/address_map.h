@@ -41,7 +41,7 @@ struct pd_address_map {
 
 void pd_address_map_deinit(struct pd_address_map *map);
 
-/** rule.count targets are taken from `targets`; rule.targets is filled in. */
+/** Adds a rule. It takes rule.count targets from `targets`, and fills in rule.targets. */
 PD_MUST_USE struct pd_error *pd_address_map_add(struct pd_address_map *map, struct pd_rule rule,
 						const uint64_t *targets);
 /** Sorts the rules and computes the spans. Fails if rules overlap. */

@@ -33,7 +33,7 @@ struct pd_bolt_note {
 	PD_VEC(struct pd_bolt_note_entry) entries;
 };
 
-/** `ret` starts zeroed, and may be deinitialised even after a failure. */
+/** Reads the note. `ret` starts zeroed, and may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_bolt_note_read(const struct pd_section *section,
 					       struct pd_bolt_note *ret);
 void pd_bolt_note_deinit(struct pd_bolt_note *bat);

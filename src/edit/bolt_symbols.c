@@ -3,8 +3,8 @@
  *
  * - If no name is in both files, all may have been given one prefix, which is then left off.
  * - Otherwise the few that are left on each side are compared by their code. If the input has f and
- *   g left, and the output x and y, then f goes with x if it fits x and not y, and g does not fit
- * x.
+ *   g left, and the output x and y, then f goes with x if it fits x and not y, and g does not
+ *   fit x.
  */
 #include "edit/bolt_symbols.h"
 
@@ -83,6 +83,7 @@ static void add_leftover(struct leftovers *list, const struct pd_symbol *symbol)
 		list->items[list->count - 1] = symbol;
 }
 
+/* Pairs the symbols that are left over on each side, where the code allows only one partner. */
 static struct pd_error *pair_by_code(const struct pd_symbols *before,
 				     const struct pd_symbols *after, pd_code_test *test,
 				     void *context, const struct pd_symbol **counterparts)

@@ -46,8 +46,8 @@ struct pd_edit_plan {
 };
 
 /**
- * `elf` is opened again with `options`, and its image is borrowed. `ret` may be deinitialised even
- * after a failure. Warnings go to options->reporter.
+ * Plans the edits of one ELF file. `elf` is opened again with `options`, and its image is borrowed.
+ * `ret` may be deinitialised even after a failure. Warnings go to options->reporter.
  */
 PD_MUST_USE struct pd_error *pd_plan_edits(const struct pd_elf *elf,
 					   const struct pd_binary_options *options,

@@ -45,7 +45,10 @@ struct pd_relocated {
 	uint64_t idle_rules, first_idle_line; /* rules of `blocks` that matched no probe */
 };
 
-/** The result does not depend on `jobs`. `ret` may be deinitialised even after a failure. */
+/**
+ * Encodes the probes at their new addresses. The result does not depend on `jobs`. `ret` may be
+ * deinitialised even after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_relocate(const struct pd_relocation *relocation, uint32_t jobs,
 					 const struct pd_reporter *reporter,
 					 struct pd_relocated *ret);

@@ -39,7 +39,7 @@ const char *pd_stat_edit_parse(struct pd_bytes text, struct pd_stat_edit *ret);
 const char *pd_label_edit_parse(struct pd_bytes text, struct pd_stat_edit *ret);
 /** Returns NULL, or why the edit's key or label cannot be stored. */
 const char *pd_stat_edit_check(const struct pd_stat_edit *edit);
-/** Copies the key and the label. */
+/** Appends an edit. It copies the key and the label. */
 PD_MUST_USE struct pd_error *pd_stat_edits_add(struct pd_stat_edits *edits,
 					       struct pd_stat_edit edit);
 /** Adds a file's lines: KEY=N, or rows of --stats --format=tsv. */
@@ -67,7 +67,10 @@ struct pd_edited_stats {
 	struct pd_arena old_labels; /* private */
 };
 
-/** `stats` is NULL for a file without any. `ret` may be deinitialised even after a failure. */
+/**
+ * Applies the edits to a file's stats. `stats` is NULL for a file without any. `ret` may be
+ * deinitialised even after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits,
 					   const struct pd_stats *stats, const char *path,
 					   struct pd_edited_stats *ret);

@@ -7,6 +7,9 @@
 #include "binary/binary.h"
 #include "edit/transfer_map.h"
 
-/** Refuses a `file` that was not made from `original`. `ret` may be deinitialised in any case. */
+/**
+ * Works out where the original's code is in `file`, and refuses a `file` that was not made from
+ * `original`. `ret` may be deinitialised in any case.
+ */
 PD_MUST_USE struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *file,
 					      struct pd_transfer *ret);

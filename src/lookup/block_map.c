@@ -73,6 +73,7 @@ static uint32_t jump_target(const struct graph *graph, uint32_t from)
 	return target ? target->block : PD_NONE;
 }
 
+/* Gives the answer at the end of block `from` to block `to`, unless that has one. */
 static void pass_on(struct graph *graph, uint32_t from, uint32_t to)
 {
 	if (to == PD_NONE || graph->blocks[to].last != PD_NONE)

@@ -34,8 +34,9 @@ struct pd_block_map {
 };
 
 /**
- * `probes` are the `count` distinct offsets that have probes, ascending. `code` starts at the
- * function's first byte, and is empty if that cannot be decoded. NULL when memory runs out.
+ * Makes the map of one function. `probes` are the `count` distinct offsets that have probes,
+ * ascending. `code` starts at the function's first byte, and is empty if that cannot be decoded.
+ * NULL when memory runs out.
  */
 struct pd_block_map *pd_block_map_create(const struct pd_function_code *code,
 					 const uint32_t *probes, size_t count);

@@ -25,7 +25,7 @@ struct pd_cache {
 };
 
 void pd_cache_init(struct pd_cache *cache, size_t budget);
-/** Also takes a zero-initialised cache. */
+/** Frees all items. It accepts a zero-initialised cache. */
 void pd_cache_deinit(struct pd_cache *cache);
 
 /**

@@ -56,7 +56,10 @@ void pd_nearest_cache_deinit(struct pd_nearest_cache *cache)
 	pd_vec_free(&cache->references);
 }
 
-/* It opens the file again, because another thread may be calling libelf on `elf`. */
+/*
+ * Reads the file's relocations. It opens the file again, because another thread may be calling
+ * libelf on `elf`.
+ */
 static struct pd_error *read_references(const struct pd_elf *elf, struct pd_references *ret)
 {
 	PD_AUTO(pd_elf) *own = NULL;
@@ -64,7 +67,10 @@ static struct pd_error *read_references(const struct pd_elf *elf, struct pd_refe
 	return pd_elf_references(own, ret);
 }
 
-/* Only a jump table needs them, so damaged ones are no error. Once loaded they do not change. */
+/*
+ * Loads the relocations once; after that they do not change. Only a jump table needs them, so
+ * damaged ones are no error.
+ */
 static struct pd_error *load_references(struct pd_nearest_cache *cache, const struct pd_elf *elf)
 {
 	pthread_mutex_lock(&cache->lock);
@@ -105,7 +111,8 @@ static struct pd_error *decode_code(const struct search *search, const struct gr
 }
 
 /*
- * The probes at a function's first byte may all be those of an empty last block of the one before.
+ * Whether a probe of the function itself is at its first byte. Those that are there may all belong
+ * to an empty last block of the function before it.
  */
 static struct pd_error *has_own_probe_at(const struct search *search, uint64_t address,
 					 struct pd_probe_set *set, bool *ret)
@@ -124,6 +131,7 @@ static struct pd_error *has_own_probe_at(const struct search *search, uint64_t a
 	return NULL;
 }
 
+/* Decodes one function's probes and code, and makes its block map. */
 static struct pd_error *map_function(const struct search *search, const struct group *function,
 				     struct scratch *scratch, struct pd_block_map **ret)
 {

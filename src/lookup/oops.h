@@ -9,10 +9,13 @@ struct pd_oops_address {
 	struct pd_bytes module, build_id; /* each may be empty; the ID is in hexadecimal */
 };
 
-/** Finds it in a line, which may also have a time, "RIP: 0010:" or "?". False if it has none. */
+/**
+ * Finds such an address in a line, which may also have a time, "RIP: 0010:" or "?". False if the
+ * line has none.
+ */
 bool pd_oops_parse(struct pd_bytes line, struct pd_oops_address *ret);
 
-/** Whether the module that it names, if any, is this file. */
+/** Whether the address names no module, or names this file. */
 bool pd_oops_is_of(const struct pd_oops_address *address, const struct pd_elf *elf);
-/** Whether it gives a build ID, and the file has another. */
+/** Whether the address gives a build ID, and the file has another. */
 bool pd_oops_is_of_other_build(const struct pd_oops_address *address, const struct pd_elf *elf);

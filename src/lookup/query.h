@@ -23,7 +23,11 @@ enum pd_query_kind {
 enum pd_fallback {
 	PD_FALLBACK_NONE,
 	PD_FALLBACK_NEAREST, /* the probes that stand for its address, as its answer */
-	PD_FALLBACK_HINT,    /* the same if its whole item finds nothing, but it stays unanswered */
+	/*
+	 * As above, but only if its whole item finds nothing, and the query still counts as
+	 * unanswered.
+	 */
+	PD_FALLBACK_HINT,
 };
 
 struct pd_query {
@@ -69,7 +73,7 @@ struct pd_query_reader {
 	struct pd_source_lines lines;
 };
 
-/** `ret` may be deinitialised even after a failure. */
+/** Prepares to read items for one binary. `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_query_reader_init(struct pd_query_reader *ret,
 						  struct pd_binary *binary,
 						  struct pd_probe_tables *tables,
@@ -87,8 +91,8 @@ struct pd_query_item {
 };
 
 /**
- * Appends the queries that the item stands for, in any of the forms that probedump(1) gives for
- * LIST, and gives them `number`. There may be many, or none.
+ * Appends the queries that the item stands for, in any of the forms that probedump-read(1) gives
+ * for LIST, and gives them `number`. There may be many, or none.
  */
 PD_MUST_USE struct pd_error *pd_queries_add(struct pd_queries *queries,
 					    struct pd_query_reader *reader,

@@ -21,7 +21,7 @@ void pd_source_lines_deinit(struct pd_source_lines *lines);
 /* In both of these, `source` is a path or its last components, such as "db/table.cc". */
 
 bool pd_source_lines_has_file(const struct pd_source_lines *lines, struct pd_bytes source);
-/** Replaces `ret` with ascending ranges. A `column` of 0 stands for all. */
+/** Replaces `ret` with the ascending address ranges of a line. A `column` of 0 stands for all. */
 PD_MUST_USE struct pd_error *pd_source_lines_find(const struct pd_source_lines *lines,
 						  struct pd_bytes source, uint64_t line,
 						  uint64_t column, struct pd_ranges *ret);

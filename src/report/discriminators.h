@@ -6,7 +6,10 @@
 #include "binary/call_marks.h"
 #include "report/output/out.h"
 
-/** `value` must encode a call probe. With `value_only`, text is just the number, for scripts. */
+/**
+ * Prints one discriminator. `value` must encode a call probe. With `value_only`, text is just the
+ * number, for scripts.
+ */
 void pd_render_discriminator(const struct pd_out *out, uint32_t value, bool value_only);
 
 /** Lists the discriminators found in a file. `with_lines` adds their source positions. */

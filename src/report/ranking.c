@@ -2,10 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/bounds.h"
 #include "stats/gate.h"
-
-/* Markdown lists this many files by default, since a comment's length is limited. */
-#define FILES_IN_MARKDOWN 30
 
 struct pd_ranked_file {
 	struct pd_bytes path;
@@ -112,7 +110,7 @@ void pd_put_ranking(const struct pd_out *out, struct pd_ranking *ranking)
 		 ratios[0].name, ratios[1].name, ratios[2].name, ratios[0].name);
 	if (!ranking->has_baseline)
 		*strrchr(headings, '\t') = '\0';
-	const size_t usual = out->format == PD_MARKDOWN ? FILES_IN_MARKDOWN : SIZE_MAX;
+	const size_t usual = out->format == PD_MARKDOWN ? PD_MAX_SHOWN_FILES : SIZE_MAX;
 	struct pd_table table = { .out = out,
 				  .align = ranking->has_baseline ? "lrrrrl" : "lrrrr",
 				  .title = "\n",

@@ -15,9 +15,9 @@ struct pd_ratio_context {
 /** The baseline's value of the ratio. The context must have a baseline. */
 struct pd_ratio pd_ratio_before(const struct pd_ratio *ratio, struct pd_ratio_context context);
 
-/** "12.5%", or empty if the ratio is unknown. */
+/** The ratio as "12.5%", or empty if it is unknown. */
 struct pd_figure pd_ratio_percent(const struct pd_ratio *ratio);
-/** "up 2.5 points from 10.0%" or "unchanged". Both must be known. */
+/** The change as "up 2.5 points from 10.0%" or "unchanged". Both ratios must be known. */
 struct pd_figure pd_ratio_change(const struct pd_ratio *now, const struct pd_ratio *before);
 /** Writes ", up 2.5 points from 10.0% in the baseline" within a sentence, if that is known. */
 void pd_say_change(const struct pd_out *out, const struct pd_ratio *ratio,

@@ -36,7 +36,7 @@ struct pd_baseline {
 
 PD_MUST_USE struct pd_error *pd_baseline_add(struct pd_baseline *baseline, struct pd_bytes path,
 					     struct pd_measure measure);
-/** Call it once, after the last pd_baseline_add. */
+/** Makes the baseline ready to be searched. Call it once, after the last pd_baseline_add. */
 PD_MUST_USE struct pd_error *pd_baseline_finish(struct pd_baseline *baseline);
 void pd_baseline_deinit(struct pd_baseline *baseline);
 
@@ -49,6 +49,8 @@ void pd_baseline_deinit(struct pd_baseline *baseline);
 const struct pd_baseline_file *pd_baseline_find(const struct pd_baseline *baseline,
 						const char *path, bool is_only_result);
 
-/** If the file has no such measure, the result is `unknown`, and says why. */
+/**
+ * The value of one measure. If the file has no such measure, the result is `unknown`, and says why.
+ */
 struct pd_ratio pd_baseline_value(const struct pd_baseline_file *file, struct pd_bytes name,
 				  bool is_from_profile);

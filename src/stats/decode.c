@@ -30,8 +30,8 @@ static uint32_t bits_of(uint8_t byte)
 }
 
 /*
- * Reads a value of up to 18 digits, exactly as clang writes it, in one step. Decoding the values
- * was a third of the work on a tree of files.
+ * Reads a value of up to 18 digits, exactly as clang writes it, in one step. With the general
+ * decoder, the values would be a third of the work on a directory of files.
  */
 static bool decode_short_number(struct pd_bytes stored, uint64_t *ret)
 {

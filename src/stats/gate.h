@@ -26,7 +26,7 @@ struct pd_condition {
 	enum pd_loss_id loss;	      /* PD_LOSS_COUNT if checking a profile gives none */
 };
 
-/** Returns NULL, or static text that says what is wrong with `text`. */
+/** Parses a condition. Returns NULL, or static text that says what is wrong with `text`. */
 PD_MUST_USE const char *pd_condition_parse(const char *text, struct pd_condition *ret);
 
 /** What conditions are tested on. Where `sums` or `losses` is NULL, its `no_` text says why. */

@@ -63,7 +63,7 @@ struct pd_stat_sums {
 /** Adds the modules from `first` up to, not including, `end`. The labels go with the last. */
 PD_MUST_USE struct pd_error *
 pd_stat_sums_add(struct pd_stat_sums *sums, const struct pd_stats *stats, size_t first, size_t end);
-/** NULL if no module has the key. */
+/** The sum of a key, or NULL if no module has it. */
 const struct pd_stat_sum *pd_stat_sums_find(const struct pd_stat_sums *sums, struct pd_bytes key);
 void pd_stat_sums_deinit(struct pd_stat_sums *sums);
 

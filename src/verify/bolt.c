@@ -91,6 +91,7 @@ static struct pd_error *enters_another(struct bolt_check *check, size_t record,
 	return NULL;
 }
 
+/* Reports a record whose entry probe is, or may be, in the middle of another function. */
 static struct pd_error *check_entry(struct bolt_check *check, size_t record)
 {
 	const uint64_t guid = check->probes->records.items[record].guid;

@@ -152,7 +152,7 @@ void pd_findings_add(struct pd_findings *findings, enum pd_finding_kind kind,
 	if (finding->count++ >= PD_MAX_EXAMPLES)
 		return;
 	example.text = pd_arena_copy(&findings->text, example.text);
-	findings->lacks_memory |= !example.text.data;
+	findings->out_of_memory |= !example.text.data;
 	finding->examples[finding->count - 1] = example;
 }
 

@@ -4,7 +4,7 @@
 #include "base/bounds.h"
 
 enum pd_finding_kind {
-	/* errors */
+	/* These are errors. */
 	PD_FOUND_NO_PROBES,
 	PD_FOUND_MALFORMED,
 	PD_FOUND_MISLOADED,
@@ -26,7 +26,7 @@ enum pd_finding_kind {
 	PD_FOUND_REPEATED,
 	PD_FOUND_WRONG_INDEX,
 	PD_FOUND_INCOMPLETE_DWARF,
-	/* warnings */
+	/* These are warnings. */
 	PD_FOUND_DEAD_RECORD,
 	PD_FOUND_UNCERTAIN,
 	PD_FOUND_NEEDS_PIN,
@@ -72,14 +72,14 @@ struct pd_findings {
 
 	/* private */
 	struct pd_arena text;
-	bool lacks_memory;
+	bool out_of_memory;
 };
 
-/** The cause and the remedy speak of BOLT only if it rewrote the file. */
+/** The texts of a finding. The cause and the remedy speak of BOLT only if it rewrote the file. */
 struct pd_finding_text pd_finding_text(const struct pd_findings *findings,
 				       enum pd_finding_kind kind);
 
-/** The example's text is copied. PD_FOUND_NOTHING adds nothing. */
+/** Counts a finding, and copies the example's text. PD_FOUND_NOTHING adds nothing. */
 void pd_findings_add(struct pd_findings *findings, enum pd_finding_kind kind,
 		     struct pd_example example);
 /** How many kinds of error, or of warning, were found. */

@@ -150,5 +150,5 @@ struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *finding
 	findings->is_after_bolt = pd_producer_of(pd_binary_elf(binary)).is_bolt;
 	PD_TRY(verify_sections(binary, findings));
 	PD_TRY(verify_dwarf_was_whole(binary, findings));
-	return findings->lacks_memory ? pd_no_memory() : NULL;
+	return findings->out_of_memory ? pd_no_memory() : NULL;
 }

@@ -19,7 +19,7 @@ struct pd_labels {
 	PD_VEC(struct pd_keyed) stubs; /* each PLT stub's address and the index of its relocation */
 };
 
-/** `ret` may be deinitialised even after a failure. */
+/** Loads the labels of a file. `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_labels_load(struct pd_elf *elf, const struct pd_symbols *symbols,
 					    struct pd_labels *ret);
 void pd_labels_deinit(struct pd_labels *labels);
@@ -35,6 +35,9 @@ struct pd_referent {
 	struct pd_label label;
 };
 
-/** `text` is the instruction at `address`, formatted as if it were at `shown_address`. */
+/**
+ * Finds what an instruction refers to. `text` is the instruction at `address`, formatted as if it
+ * were at `shown_address`.
+ */
 struct pd_referent pd_referent_of(const struct pd_labels *labels, const struct pd_x86_text *text,
 				  uint64_t address, uint64_t shown_address);

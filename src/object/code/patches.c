@@ -91,7 +91,8 @@ static struct pd_patch_site *site_at(struct pd_patches *patches, uint64_t addres
 	return site;
 }
 
-/* A table whose entries start with two addresses, each as 32 bits of distance from its own field.
+/*
+ * A table whose entries start with two addresses, each as 32 bits of distance from its own field.
  */
 struct table {
 	const struct pd_elf *elf;
@@ -173,8 +174,10 @@ static struct pd_error *add_static_keys(struct pd_patches *patches, struct pd_el
 }
 
 /*
- * Lets a site do what one form of it does. A call outranks a jump. A jump to .altinstr_aux tests
- * the processor only until the kernel has patched it, early in the boot.
+ * Widens the kind of a site to allow the branches in one of its forms, the original or a
+ * replacement. If one form calls and another jumps, the site counts as a call. A jump to
+ * .altinstr_aux is ignored: it tests the processor only until the kernel has patched it, early in
+ * the boot.
  */
 static void add_form(const struct pd_linkage *linkage, struct pd_code form,
 		     struct pd_patch_site *site)

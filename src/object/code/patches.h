@@ -9,7 +9,7 @@ struct pd_patch_site {
 	uint8_t size;
 };
 
-/** Zero-initialised is ready. */
+/** The places that the kernel patches in one file. Zero-initialised, there are none. */
 struct pd_patches {
 	/* private */
 	const struct pd_linkage *linkage;

@@ -57,7 +57,7 @@ struct pd_dwarf {
 	Dwarf *handle;
 	struct pd_split *split; /* NULL until a split unit is needed */
 	uint32_t warnings;	/* of damage, including those that were not shown */
-	bool missed_split_unit, lacks_memory;
+	bool missed_split_unit, out_of_memory;
 
 	PD_VEC(struct pd_unit) units;
 	struct pd_intervals by_address; /* from an address to its unit */

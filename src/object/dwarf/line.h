@@ -61,7 +61,10 @@ struct pd_line_table {
 	struct pd_arena paths;
 };
 
-/** `unit_directory` is DW_AT_comp_dir, borrowed, or NULL. After a failure the table is empty. */
+/**
+ * Reads one line table. `unit_directory` is DW_AT_comp_dir, borrowed, or NULL. After a failure the
+ * table is empty.
+ */
 PD_MUST_USE struct pd_error *pd_line_table_read(const struct pd_line_input *input, uint64_t offset,
 						const char *unit_directory,
 						struct pd_line_table *ret);

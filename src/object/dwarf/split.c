@@ -132,6 +132,7 @@ static struct pd_error *follow_into(struct pd_dwarf *dwarf, struct pd_unit *unit
 	return NULL;
 }
 
+/* Whether the unit's DIE has been replaced by that of its split unit. */
 static bool is_followed(const struct pd_dwarf *dwarf, const struct pd_unit *unit)
 {
 	return dwarf_cu_getdwarf(unit->die.cu) != dwarf->handle;

@@ -17,9 +17,9 @@ void pd_dwarf_report(struct pd_dwarf *dwarf, struct pd_error *error)
 	if (!error)
 		return;
 	if (pd_error_is_no_memory(error)) {
-		if (!dwarf->lacks_memory)
+		if (!dwarf->out_of_memory)
 			pd_report_no_memory(dwarf->reporter);
-		dwarf->lacks_memory = true;
+		dwarf->out_of_memory = true;
 		return;
 	}
 	if (dwarf->warnings < PD_MAX_DWARF_WARNINGS)
@@ -46,7 +46,7 @@ static void report_no_memory(void *dwarf)
 
 struct pd_error *pd_dwarf_failure(const struct pd_dwarf *dwarf)
 {
-	return dwarf && dwarf->lacks_memory ? pd_no_memory() : NULL;
+	return dwarf && dwarf->out_of_memory ? pd_no_memory() : NULL;
 }
 
 struct pd_error *pd_dwarf_require_whole(const struct pd_dwarf *dwarf)

@@ -21,8 +21,10 @@ struct pd_input {
 	struct pd_mapping member; /* of a thin archive */
 };
 
-/** A compressed kernel module is unpacked. `path` is borrowed. `ret` may be deinitialised even
- * after a failure. */
+/**
+ * Opens the file at `path`, which is borrowed. A compressed kernel module is unpacked. `ret` may be
+ * deinitialised even after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_input_open(const char *path, struct pd_input *ret);
 /** Like pd_input_open, for a file that is mapped already. It takes `mapping` over. */
 void pd_input_take(const char *path, struct pd_mapping *mapping, struct pd_input *ret);

@@ -15,7 +15,10 @@ struct pd_memory_elf {
 	struct pd_sink names; /* the table of section names */
 };
 
-/** The sections' names and bytes are borrowed. `ret` may be deinitialised even after a failure. */
+/**
+ * Makes the handle. The sections' names and bytes are borrowed. `ret` may be deinitialised even
+ * after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_memory_elf_open(const struct pd_elf *elf,
 						const struct pd_section *sections, size_t count,
 						struct pd_memory_elf *ret);
@@ -24,5 +27,5 @@ PD_MUST_USE struct pd_error *pd_memory_elf_open(const struct pd_elf *elf,
  * thousands of split units would otherwise run out of descriptors.
  */
 void pd_memory_elf_close_path(struct pd_memory_elf *image);
-/** Also takes a zero-initialised one. */
+/** Frees the handle. It accepts a zero-initialised struct. */
 void pd_memory_elf_deinit(struct pd_memory_elf *image);

@@ -6,11 +6,16 @@ bool pd_elf_is_module(const struct pd_elf *elf);
 
 /** The name under which the kernel knows the module. Empty if the file does not say. */
 struct pd_bytes pd_module_name(const struct pd_elf *elf);
-/** The same from "[spin]" or from a path such as "dir/spin.ko.xz". Empty for any other text. */
+/**
+ * The module's name in "[spin]", or in a path such as "dir/spin.ko.xz". Empty for any other text.
+ */
 struct pd_bytes pd_module_name_in(struct pd_bytes path);
 /** Whether the path ends in .ko.gz, .ko.xz or .ko.zst. */
 bool pd_is_compressed_module(const char *path);
-/** The kernel takes '-' and '_' for the same. An empty name equals none. */
+/**
+ * Compares names as the kernel does, for which '-' and '_' are the same. An empty name equals no
+ * other.
+ */
 bool pd_is_same_module_name(struct pd_bytes a, struct pd_bytes b);
 
 /** A section of code, and how far it lies from the module's load address. */

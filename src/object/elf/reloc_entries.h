@@ -19,6 +19,9 @@ struct pd_reloc_entries {
 PD_MUST_USE struct pd_error *pd_reloc_entries_open(const struct pd_elf *elf,
 						   const struct pd_elf_section *section,
 						   struct pd_reloc_entries *ret);
-/** False after the last entry, and on damage, which pd_reloc_entries_error then gives. */
+/**
+ * Reads the next entry. False after the last, and on damage, which pd_reloc_entries_error then
+ * gives.
+ */
 bool pd_reloc_entries_next(struct pd_reloc_entries *entries, GElf_Rela *ret);
 PD_MUST_USE struct pd_error *pd_reloc_entries_error(const struct pd_reloc_entries *entries);

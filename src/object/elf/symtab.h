@@ -26,10 +26,10 @@ PD_MUST_USE struct pd_error *pd_elf_symtab_in(const struct pd_elf *elf,
 					      const struct pd_elf_section *section,
 					      struct pd_elf_symtab *ret);
 
-/** False if there is no such entry. */
+/** Reads one entry of the table. False if there is no such entry. */
 bool pd_elf_symbol(const struct pd_elf_symtab *table, size_t index, struct pd_elf_symbol *ret);
 
-/** False for a file that has been stripped, also by strip -x. */
+/** Whether the symbol table has a local function. It has none after strip, or strip -x. */
 bool pd_elf_has_local_function(const struct pd_elf *elf);
 
 /** Whether the symbol table has a symbol of that name, of any type. */

@@ -20,14 +20,20 @@ struct pd_arch {
 	ZydisDecoder x86;
 };
 
-/** `machine` is ELF's e_machine. False if there is no decoder for it. Nothing needs freeing. */
+/**
+ * Sets up the decoder for `machine`, which is ELF's e_machine. False if there is none for it.
+ * Nothing needs freeing.
+ */
 bool pd_arch_init(struct pd_arch *arch, uint16_t machine);
 
 /** Decodes the instruction at the start of `code`, which is at `address`, but not its operands. */
 struct pd_instruction pd_arch_decode(const struct pd_arch *arch, struct pd_bytes code,
 				     uint64_t address);
 
-/** For the decoders of this folder, which end with it. `room` is the size of their code. */
+/**
+ * Applies the reviser, if there is one. Each decoder of this folder calls it last. `room` is the
+ * size of the code that it was given.
+ */
 static inline void pd_arch_revise(const struct pd_arch *arch, struct pd_instruction *instruction,
 				  size_t room)
 {

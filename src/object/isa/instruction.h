@@ -52,7 +52,10 @@ struct pd_instruction {
 	bool is_target; /* a jump of the same function leads here */
 };
 
-/** A linker's stub jumps either to a fixed address or through a GOT slot. 0 stands for "not so". */
+/**
+ * A linker's stub jumps either to a fixed address or through a GOT slot. The member that does not
+ * apply is 0.
+ */
 struct pd_stub_jump {
 	uint64_t target, got_slot;
 };

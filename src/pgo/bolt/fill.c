@@ -29,7 +29,7 @@ struct filler {
 	struct pd_sink value;
 	PD_VEC(struct pd_keyed) blocks, calls; /* the probes of one block */
 	PD_VEC(struct group) groups;
-	bool lacks_memory;
+	bool out_of_memory;
 };
 
 static void filler_deinit(struct filler *filler)
@@ -103,12 +103,12 @@ static void put_entry(struct pd_sink *sink, const struct group *groups, size_t c
 static void put_block_probes(struct filler *filler)
 {
 	filler->groups.count = 0;
-	filler->lacks_memory |= !pd_vec_sort_by_key(&filler->blocks);
+	filler->out_of_memory |= !pd_vec_sort_by_key(&filler->blocks);
 	pd_vec_each(probe, &filler->blocks) {
 		if (filler->groups.count && probe[-1].key >> 32 == probe->key >> 32)
 			pd_vec_last(&filler->groups)->count++;
 		else
-			filler->lacks_memory |=
+			filler->out_of_memory |=
 				!pd_vec_push(&filler->groups, (struct group){ probe, 1 });
 	}
 	pd_vec_sort(&filler->groups, compare_groups);
@@ -148,7 +148,7 @@ static void fill_calls(struct filler *filler, const struct pd_bolt_block *block)
 				? &filler->calls.items[end - 1]
 				: NULL;
 		mark_call(filler, call, found ? &filler->set.probes.items[found->index] : NULL);
-		filler->lacks_memory |= pd_u64map_number(&listed, call->offset) == PD_NONE;
+		filler->out_of_memory |= pd_u64map_number(&listed, call->offset) == PD_NONE;
 	}
 	const bool has_list = block->calls.first < block->calls.end;
 	pd_vec_each(call, &filler->calls) {
@@ -183,13 +183,13 @@ static bool fill_block(struct filler *filler, const struct pd_bolt_block *block,
 		const struct pd_probe *probe = &set->probes.items[i];
 		const struct pd_keyed call = { probe->address - place.start, (uint32_t)i };
 		if (probe->type == PD_BLOCK)
-			filler->lacks_memory |= !pd_vec_push(
+			filler->out_of_memory |= !pd_vec_push(
 				&filler->blocks,
 				(struct pd_keyed){ pd_pair(probe->node, probe->index), 0 });
 		else if (filler->calls.count && pd_vec_last(&filler->calls)->key == call.key)
 			*pd_vec_last(&filler->calls) = call;
 		else
-			filler->lacks_memory |= !pd_vec_push(&filler->calls, call);
+			filler->out_of_memory |= !pd_vec_push(&filler->calls, call);
 	}
 	fill_calls(filler, block);
 	put_block_probes(filler);
@@ -300,7 +300,7 @@ struct pd_error *pd_bolt_fill(const struct pd_bolt_link *link, struct pd_sink *s
 	}
 	put_table(&filler);
 	set_key(&filler, profile->place, profile->table_key, "pseudo_probe_desc", "");
-	return filler.lacks_memory || filler.value.error ||
+	return filler.out_of_memory || filler.value.error ||
 			       !pd_yaml_write(&filler.edits, profile->text, sink)
 		       ? pd_no_memory()
 		       : NULL;

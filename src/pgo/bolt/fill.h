@@ -8,6 +8,9 @@ struct pd_bolt_fill_summary {
 	size_t uncertain;	  /* as in pd_bolt_trees */
 };
 
-/** Replaces any probes that the profile had, and keeps all its other text. */
+/**
+ * Writes the profile with probes. It replaces any that the profile had, and keeps all its other
+ * text.
+ */
 PD_MUST_USE struct pd_error *pd_bolt_fill(const struct pd_bolt_link *link, struct pd_sink *sink,
 					  struct pd_bolt_fill_summary *ret);

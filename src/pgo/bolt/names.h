@@ -17,5 +17,5 @@ PD_MUST_USE struct pd_error *pd_bolt_names_load(const struct pd_symbols *symbols
 						struct pd_bolt_names *ret);
 void pd_bolt_names_deinit(struct pd_bolt_names *names);
 
-/** NULL if the binary has no such function. */
+/** The symbol of the function that BOLT calls by this name, or NULL if the binary has none. */
 const struct pd_symbol *pd_bolt_names_find(const struct pd_bolt_names *names, struct pd_bytes name);

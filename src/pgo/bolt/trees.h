@@ -12,7 +12,10 @@ struct pd_bolt_trees {
 	struct pd_u64map by_guid, by_checksum;	 /* to indices in those two lists */
 };
 
-/** Decodes only the profiled functions. `ret` starts zeroed. */
+/**
+ * Finds the record of each function of the profile. Decodes only the profiled functions. `ret`
+ * starts zeroed.
+ */
 PD_MUST_USE struct pd_error *pd_bolt_trees_find(const struct pd_bolt_link *link,
 						struct pd_bolt_trees *ret);
 void pd_bolt_trees_deinit(struct pd_bolt_trees *trees);

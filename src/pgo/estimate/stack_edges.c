@@ -16,7 +16,10 @@ void pd_stack_edges_deinit(struct pd_stack_edges *stack_edges)
 	pd_u64map_deinit(&stack_edges->by_key);
 }
 
-/* Returns the stack edge's number, or PD_NONE when memory runs out. */
+/*
+ * Adds samples to a stack edge, which is made if it is new. Returns its number, or PD_NONE when
+ * memory runs out.
+ */
 static uint32_t add(struct pd_stack_edges *stack_edges, struct pd_stack_edge seen)
 {
 	const uint32_t number = pd_vec_find_or_add(

@@ -31,6 +31,7 @@ static uint32_t *node_at(struct adder *adder, uint64_t place, uint64_t guid)
 		       : pd_u64map_at(&adder->nodes, pd_pair(where, function));
 }
 
+/* The place of a top-level node, which is the region of code that holds the address. */
 static uint64_t place_of_top(const struct adder *adder, uint64_t address)
 {
 	const struct pd_code_region *region = pd_region_at(&adder->code->map, address);
@@ -38,6 +39,7 @@ static uint64_t place_of_top(const struct adder *adder, uint64_t address)
 		       region ? (uint32_t)(region - adder->code->map.regions.items) : PD_NONE);
 }
 
+/* Enters the nodes that the set has already, so that new probes join them. */
 static bool index_nodes(struct adder *adder)
 {
 	const struct pd_node *nodes = adder->set->nodes.items;

@@ -47,6 +47,10 @@ static void merger_deinit(struct merger *merger)
 	free(merger->crossing_paths);
 }
 
+/*
+ * What tells the function of a frame from others of its name: its checksum or, without probes, its
+ * first line.
+ */
 static struct pd_error *identity_of(const struct pd_profile_part *part,
 				    const struct pd_profile_frame *frame, uint64_t *ret)
 {
@@ -116,6 +120,7 @@ static struct pd_error *add_source(struct merger *merger, const struct pd_profil
 	return add_versions(merger, source);
 }
 
+/* For each name, chooses the version with the most samples. False when memory runs out. */
 static bool choose_versions(struct merger *merger)
 {
 	const size_t size = merger->profile->names.count * sizeof(uint32_t);
@@ -132,6 +137,7 @@ static bool choose_versions(struct merger *merger)
 	return true;
 }
 
+/* Whether a hotter function of another binary has taken the name of this version. */
 static bool is_left_out(const struct merger *merger, uint32_t number)
 {
 	if (!merger->hottest || number == PD_NONE)
@@ -173,6 +179,7 @@ static uint32_t path_to(struct merger *merger, const struct source *source, uint
 	return path;
 }
 
+/* Works out the merged profile's path through each crossing. */
 static bool follow_crossings(struct merger *merger)
 {
 	const size_t count = PD_MAX(merger->parts->crossings.count, 1);
@@ -244,6 +251,7 @@ static bool add_site(struct merger *merger, const struct source *source,
 	return true;
 }
 
+/* Adds to the merged profile the part of one frame's counts that is under one crossing. */
 static bool add_share(struct merger *merger, const struct source *source, uint32_t number,
 		      const struct pd_share *share)
 {

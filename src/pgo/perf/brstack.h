@@ -17,7 +17,7 @@
 /** Zero-initialised is empty. */
 struct pd_brstack_reader {
 	size_t length; /* of the last item that was converted, with the character after it */
-	uint64_t mask[PD_ITEM_WORDS]; /* keeps the first `length` bytes of a key */
+	uint64_t mask[PD_ITEM_WORDS]; /* a mask that keeps the first `length` bytes of a key */
 	struct pd_cached_branch {
 		uint64_t text[PD_ITEM_WORDS];
 		uint64_t from, to;

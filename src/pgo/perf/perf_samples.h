@@ -25,7 +25,10 @@ struct pd_sample_emitter {
 	struct pd_u64map by_counter, by_pid;
 };
 
-/** `header` is borrowed. `ret` starts zeroed, and may be deinitialised even after a failure. */
+/**
+ * Prepares an emitter. `header` is borrowed. `ret` starts zeroed, and may be deinitialised even
+ * after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_sample_emitter_init(const struct pd_perf_header *header,
 						    struct pd_sample_emitter *ret);
 void pd_sample_emitter_deinit(struct pd_sample_emitter *emitter);

@@ -15,7 +15,7 @@ struct pd_perf_source {
 	FILE *copy;	      /* the temporary file, if the pipe was copied */
 };
 
-/** Borrows `input`, from which no line may have been taken. */
+/** Makes a source of `input`, which is borrowed. No line may have been taken from it. */
 struct pd_perf_source pd_perf_source_of(const struct pd_lines *input);
 void pd_perf_source_deinit(struct pd_perf_source *source);
 

@@ -27,7 +27,7 @@ struct pd_script_fields pd_parse_script_fields(struct pd_bytes line);
  */
 bool pd_is_script_comment(struct pd_bytes text);
 
-/** For "IP SYMBOL (FILE)". False if the line does not start with an address. */
+/** Parses "IP SYMBOL (FILE)". False if the line does not start with an address. */
 bool pd_parse_script_frame(struct pd_bytes line, struct pd_script_fields *ret);
 
 enum pd_script_record {
@@ -36,7 +36,7 @@ enum pd_script_record {
 	PD_SCRIPT_MALFORMED,
 };
 
-/** For a line with PERF_RECORD_ in it. `ret` is valid if `kind` becomes PD_SCRIPT_CHANGE. */
+/** Parses a line with PERF_RECORD_ in it. `ret` is valid if `kind` becomes PD_SCRIPT_CHANGE. */
 PD_MUST_USE struct pd_error *pd_parse_script_record(struct pd_recording *recording,
 						    struct pd_bytes line,
 						    struct pd_mapping_change *ret,

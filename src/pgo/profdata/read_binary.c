@@ -22,7 +22,7 @@ struct reader {
 	struct pd_profile *profile;
 	PD_VEC(uint32_t) names; /* for each name's number in the file, its index in the profile */
 	PD_VEC(uint32_t) contexts; /* for each context's number in the file, its frame */
-	bool keeps_bodies, has_vtables, lacks_memory;
+	bool keeps_bodies, has_vtables, out_of_memory;
 };
 
 static void reader_deinit(struct reader *reader)
@@ -35,7 +35,7 @@ static void reader_deinit(struct reader *reader)
 static bool is_usable(struct reader *reader, uint32_t index)
 {
 	if (index == PD_NONE && !reader->cur.why) {
-		reader->lacks_memory = true;
+		reader->out_of_memory = true;
 		pd_cursor_fail(&reader->cur, "out of memory");
 	}
 	return !reader->cur.why;
@@ -255,7 +255,7 @@ static void read_symbols(struct reader *reader)
 static struct pd_error *failure(const struct reader *reader)
 {
 	const struct pd_cursor *cur = &reader->cur;
-	if (reader->lacks_memory)
+	if (reader->out_of_memory)
 		return pd_no_memory();
 	if (!cur->why)
 		return NULL;

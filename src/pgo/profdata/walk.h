@@ -8,7 +8,7 @@ struct pd_record_walk {
 	bool is_closing; /* each frame is visited twice: before its inlinees and after them */
 };
 
-/** False after the record itself was closed. */
+/** Takes the next step of the walk. False after the record itself was closed. */
 bool pd_record_walk_next(const struct pd_profile *profile, struct pd_record_walk *walk);
 
 uint32_t pd_count_inlinees(const struct pd_profile *profile, uint32_t frame);

@@ -12,16 +12,18 @@ PD_MUST_USE struct pd_error *pd_profile_require_fits_text(const struct pd_profil
 							  const char *path);
 
 /**
- * The text form, with as much of the profile as that holds. Escape names only for a terminal, since
- * LLVM reads them as they are.
+ * Writes the text form, with as much of the profile as that can hold. Escape names only for a
+ * terminal, since LLVM reads them as they are.
  */
 PD_MUST_USE struct pd_error *pd_profile_write_text(struct pd_profile *profile,
 						   enum pd_escape escape, struct pd_sink *sink);
 
-/** The extensible binary form, with the profile's flags and symbol list. */
+/** Writes the extensible binary form, with the profile's flags and symbol list. */
 PD_MUST_USE struct pd_error *pd_profile_write_binary(struct pd_profile *profile, const char *path,
 						     struct pd_sink *sink);
 
-/** A context profile as "outer;inner TOTAL" lines, for flame graphs. Call sites are merged. */
+/**
+ * Writes a context profile as "outer;inner TOTAL" lines, for flame graphs. Call sites are merged.
+ */
 PD_MUST_USE struct pd_error *pd_profile_write_folded(const struct pd_profile *profile,
 						     bool demangle, struct pd_sink *sink);

@@ -42,6 +42,10 @@ static void start_line(const struct writer *writer, uint32_t depth,
 	pd_put(writer->sink, ": ");
 }
 
+/*
+ * Writes the line that opens a frame: "name:total:head" for a record, "[a:1 @ b]:total:head" for a
+ * context, and "site: name:total" for an inlinee. False when memory runs out.
+ */
 static bool put_heading(struct writer *writer, struct pd_record_walk at)
 {
 	const struct pd_profile_frame *frames = writer->profile->frames.items;
@@ -66,6 +70,7 @@ static bool put_heading(struct writer *writer, struct pd_record_walk at)
 	return true;
 }
 
+/* Ends a line with the list of call targets or vtables that starts at `first_target`. */
 static void end_line(const struct writer *writer, uint32_t first_target)
 {
 	pd_profile_each(target, &writer->profile->targets, first_target) {

@@ -12,7 +12,9 @@ struct pd_frame_list {
 	size_t count, capacity;
 };
 
-/** By text or, where only GUIDs are known, by those (FunctionId::compare). */
+/**
+ * Compares two names by their text or, where only GUIDs are known, by those (FunctionId::compare).
+ */
 int pd_profile_compare_names(const struct pd_profile *profile, uint32_t a, uint32_t b);
 
 /** Fills an empty list with all names, ascending. */

@@ -129,12 +129,17 @@ void pd_profile_deinit(struct pd_profile *profile);
  * tested once.
  */
 
-/** Names are the same if their GUIDs are. `text` is copied, and may be empty. */
+/**
+ * Finds or adds a name. Names are the same if their GUIDs are. `text` is copied, and may be empty.
+ */
 uint32_t pd_profile_name(struct pd_profile *profile, uint64_t guid, struct pd_bytes text);
 uint32_t pd_profile_root(struct pd_profile *profile, uint32_t name);
 uint32_t pd_profile_site(struct pd_profile *profile, uint32_t frame,
 			 struct pd_profile_location location);
-/** `link` is PD_PROFILE_CALLED or PD_PROFILE_INLINED. An inlined frame starts out listed. */
+/**
+ * Finds or adds a frame under a site. `link` is PD_PROFILE_CALLED or PD_PROFILE_INLINED. An inlined
+ * frame starts out listed.
+ */
 uint32_t pd_profile_child(struct pd_profile *profile, uint32_t site, uint32_t name,
 			  enum pd_profile_link link);
 /** Finds or adds the site, adds `count` to it, and gives it a body line. */
@@ -191,7 +196,7 @@ static inline uint32_t pd_profile_find_name(const struct pd_profile *profile, ui
 	return pd_u64map_get(&profile->by_guid, guid);
 }
 
-/** Locations are ordered by this. */
+/** The key by which locations are ordered. */
 static inline uint64_t pd_location_key(struct pd_profile_location location)
 {
 	return (uint64_t)location.offset << 32 | location.discriminator;

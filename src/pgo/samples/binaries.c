@@ -156,7 +156,10 @@ static struct pd_error *tie(struct pd_binaries *binaries, struct pd_recorded_fil
 	return NULL;
 }
 
-/* A stripped copy of a binary has its build ID too, so the fuller of the two is preferred. */
+/*
+ * A stripped copy of a binary has its build ID too, so one that is counted, or else one with DWARF,
+ * is preferred.
+ */
 static int fullness(const struct pd_sampled_binary *entry)
 {
 	return 2 * entry->is_counted + entry->has_dwarf;
@@ -208,25 +211,25 @@ static struct pd_error *find_namesake(const struct pd_binaries *binaries,
 				      const struct pd_recorded_file *file, uint32_t *ret)
 {
 	const struct pd_sampled_binary *list = binaries->list.items;
-	uint32_t rival = *ret = PD_NONE;
+	uint32_t tied = *ret = PD_NONE;
 	size_t best = 0;
 	for (uint32_t i = 0; i < binaries->given; i++) {
 		const size_t fit = list[i].is_counted ? likeness(binaries, file, &list[i]) : 0;
 		if (fit > best) {
 			best = fit;
 			*ret = i;
-			rival = PD_NONE;
+			tied = PD_NONE;
 		} else if (fit && fit == best &&
 			   !pd_is_same_build_id(&list[i].build_id, &list[*ret].build_id)) {
-			rival = i;
+			tied = i;
 		}
 	}
-	if (rival == PD_NONE || file->build_id.size)
+	if (tied == PD_NONE || file->build_id.size)
 		return NULL;
 	return pd_error_create(
 		PD_ERROR_REFUSED,
 		"%s: the recording has no build ID for it, so it may be %s or %s; give only the one that ran",
-		file->path, list[*ret].path, list[rival].path);
+		file->path, list[*ret].path, list[tied].path);
 }
 
 /* Compares a given binary with the file that ran, which is known to be still at its path. */
@@ -252,14 +255,17 @@ static struct pd_error *match_by_name(struct pd_binaries *binaries, struct pd_re
 	if (number == PD_NONE)
 		return NULL;
 	struct pd_sampled_binary *entry = &binaries->list.items[number];
-	/* perf lists one build ID for a path, which cannot be that of all its inodes. */
-	const bool is_id_in_doubt = !file->has_mapped_id && is_chosen(binaries, file) &&
-				    binaries->files.items[file->bare].has_several_inodes;
+	/*
+	 * perf lists only one build ID for a path. If the path had several inodes, that ID cannot
+	 * be right for all of them.
+	 */
+	const bool is_id_unreliable = !file->has_mapped_id && is_chosen(binaries, file) &&
+				      binaries->files.items[file->bare].has_several_inodes;
 	const bool is_at_its_path = !strcmp(file->path, entry->real_path);
 	const enum pd_inode_check inode =
 		pd_check_inode(file->path, file->inode, file->recorded_at);
 	enum pd_file_evidence evidence = PD_FILE_SAME_NAME;
-	if (file->build_id.size && entry->build_id.size && !is_id_in_doubt)
+	if (file->build_id.size && entry->build_id.size && !is_id_unreliable)
 		evidence = PD_FILE_OTHER_BUILD;
 	else if (inode >= PD_INODE_SAME && is_at_its_path)
 		evidence = inode == PD_INODE_SAME ? PD_FILE_SAME_INODE : PD_FILE_REPLACED;
@@ -327,7 +333,7 @@ struct pd_error *pd_binaries_match(struct pd_binaries *binaries, uint32_t number
 	if (file->is_matched)
 		return NULL;
 	file->is_matched = true;
-	/* Of several binaries, --inode need not list those that had their paths to themselves. */
+	/* With several binaries, --inode need not list one whose path had only one inode. */
 	const bool needs_choice =
 		binaries->given == 1 || binaries->files.items[file->bare].has_several_inodes;
 	if (binaries->options->inodes && needs_choice && file->inode.number &&
@@ -347,7 +353,7 @@ struct pd_error *pd_binaries_find(struct pd_binaries *binaries, uint32_t file)
 	return seek(binaries, &binaries->files.items[file]);
 }
 
-/* 0 if no segment loads the offset. */
+/* The address of a file offset, or 0 if no segment loads it. */
 static uint64_t address_at(const struct pd_elf *elf, uint64_t offset)
 {
 	GElf_Phdr segment;
@@ -366,13 +372,15 @@ struct pd_error *pd_binaries_locate(struct pd_binaries *binaries, struct pd_file
 		return NULL;
 	PD_TRY(pd_binaries_find(binaries, place.file));
 	const struct pd_recorded_file *file = &binaries->files.items[place.file];
-	/* A file that is counted has passed the checks. The kernel and its modules have offsets
-	 * only if they are. */
-	const bool is_in_doubt = file->is_kernel || file->is_module ||
-				 file->evidence < PD_FILE_LISTED_ID ||
-				 (file->evidence == PD_FILE_LISTED_ID &&
-				  binaries->files.items[file->bare].has_several_inodes);
-	if (file->binary == PD_NONE || (file->counted == PD_NONE && is_in_doubt))
+	/*
+	 * A file that is counted has passed the checks. The kernel and its modules have offsets
+	 * only if they are.
+	 */
+	const bool is_unconfirmed = file->is_kernel || file->is_module ||
+				    file->evidence < PD_FILE_LISTED_ID ||
+				    (file->evidence == PD_FILE_LISTED_ID &&
+				     binaries->files.items[file->bare].has_several_inodes);
+	if (file->binary == PD_NONE || (file->counted == PD_NONE && is_unconfirmed))
 		return NULL;
 	struct pd_sampled_binary *entry = &binaries->list.items[file->binary];
 	PD_TRY(open_entry(binaries, entry));

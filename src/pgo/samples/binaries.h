@@ -11,16 +11,17 @@
 #include "pgo/samples/options.h"
 #include "pgo/samples/stacks.h"
 
-/** What ties a file to a binary, from the weakest evidence to the strongest, or why nothing does.
+/**
+ * What ties a file to a binary, from the weakest evidence to the strongest, or why nothing does.
  */
 enum pd_file_evidence {
 	PD_FILE_NOT_FOUND,
 	PD_FILE_UNCHECKABLE, /* it has no build ID, and its inode is not at its path */
-	PD_FILE_NOT_CHOSEN,  /* by --inode */
+	PD_FILE_NOT_CHOSEN,  /* --inode does not list it */
 	PD_FILE_OTHER_BUILD, /* a file of its name is here, and is known not to be it */
 
 	PD_FILE_REPLACED,  /* the binary has its path, but was written after it ran */
-	PD_FILE_SAME_NAME, /* and nothing else is known */
+	PD_FILE_SAME_NAME, /* it has the binary's name, and nothing else is known */
 	PD_FILE_LISTED_ID, /* the build ID that perf read at its path, when the recording ended */
 	PD_FILE_CHOSEN,	   /* by --inode, with the binary's name or build ID */
 	PD_FILE_SAME_INODE,
@@ -29,29 +30,37 @@ enum pd_file_evidence {
 
 struct pd_recorded_file {
 	const char *path;
-	bool is_kernel, is_anonymous; /* by its path */
+	bool is_kernel, is_anonymous; /* as its path shows */
 	bool is_module;		      /* of the kernel, by its path and its mapping */
 	struct pd_inode inode;
 	struct pd_build_id build_id;
 	bool has_mapped_id; /* the ID is its own, and not only that of its path */
-	struct pd_file_mapping
-		mapping;	     /* its largest; empty if only a frame or the header names it */
+	/* Its largest mapping. It is empty if only a frame or the header names the file. */
+	struct pd_file_mapping mapping;
 	struct timespec recorded_at; /* no earlier than the end of its recording, or 0 */
-	uint32_t bare;		     /* the file that stands for its path in that recording */
+	/* The entry for its path alone in that recording, which is called the bare path. */
+	uint32_t bare;
 
-	/* Of a bare path: its first and last mapped file or PD_NONE, and whether those are several.
+	/*
+	 * Of a bare path: its first and last mapped file or PD_NONE, and whether those are several.
 	 */
 	uint32_t first_mapped, last_mapped;
 	bool has_several_inodes;
 
-	bool is_matched, is_sought; /* among the binaries that are counted, and on this machine */
+	/*
+	 * Whether it was compared with the counted binaries, and whether it was sought on this
+	 * machine.
+	 */
+	bool is_matched, is_sought;
 	enum pd_file_evidence evidence;
-	uint32_t binary;   /* an index into the list, or PD_NONE */
-	uint32_t counted;  /* the same if samples are counted on that binary; else PD_NONE */
-	uint32_t namesake; /* of another build: the given binary that has its name, or PD_NONE */
-	uint64_t shift;	   /* from an offset in the file to one in the binary */
+	uint32_t binary;  /* an index into the list, or PD_NONE */
+	uint32_t counted; /* the same if samples are counted on that binary; else PD_NONE */
+	/* If it is of another build, the given binary that has its name. Otherwise PD_NONE. */
+	uint32_t namesake;
+	uint64_t shift; /* from an offset in the file to one in the binary */
 
-	/* The samples that were taken in it, their periods, and those of them that were left out.
+	/*
+	 * The samples that were taken in it, their periods, and those of them that were left out.
 	 */
 	uint64_t samples, weight, left_out;
 	uint32_t pid; /* of the last of them */
@@ -61,7 +70,10 @@ struct pd_sampled_binary {
 	const char *path, *real_path;
 	const char *module_name; /* empty unless it is a module of the kernel */
 	struct pd_build_id build_id;
-	bool is_given, is_named; /* by the user, and not just by its directory */
+	/*
+	 * Whether the user gave it, and whether that was by its own name and not by its directory.
+	 */
+	bool is_given, is_named;
 	bool is_kernel, has_probes, has_dwarf;
 	bool is_stripped; /* the file itself has no symbol table */
 	bool is_counted;
@@ -83,8 +95,8 @@ struct pd_binaries {
 	size_t given;
 	bool counts_kernel;		  /* samples are being counted on a kernel or a module */
 	struct pd_sample_summary summary; /* of all; a sample in several binaries is one sample */
-	struct pd_recorded_file
-		unmapped;	 /* has the samples at addresses where nothing was mapped */
+	/* A stand-in file, for the samples at addresses where nothing was mapped. */
+	struct pd_recorded_file unmapped;
 	struct pd_stacks stacks; /* empty unless contexts are wanted of several binaries */
 	const char *event;	 /* that was counted, or NULL if the recordings name none */
 
@@ -103,7 +115,10 @@ PD_MUST_USE struct pd_error *pd_binaries_give_only(struct pd_binaries *binaries,
  */
 PD_MUST_USE struct pd_error *pd_binaries_give(struct pd_binaries *binaries, const char *path,
 					      bool is_named);
-/** Call after the last of those. If any has probes, those without are not counted. */
+/**
+ * Decides which of the given binaries are counted, once all have been given. If any has probes,
+ * those without are not.
+ */
 void pd_binaries_choose(struct pd_binaries *binaries);
 
 /** Appends a file, of which it copies the path. */

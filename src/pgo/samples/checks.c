@@ -6,14 +6,11 @@
 #include "base/sink.h"
 #include "pgo/samples/no_samples.h"
 
-/* Hardware reports a few wrong branches; another build makes most of them wrong. */
-#define MAX_MISMATCH_PERCENT 1
-
 #define WITH_BUILD_IDS "record with perf record --buildid-mmap"
 
 static bool is_over_limit(uint64_t part, uint64_t whole)
 {
-	return (pd_u128)part * 100 > (pd_u128)whole * MAX_MISMATCH_PERCENT;
+	return (pd_u128)part * 100 > (pd_u128)whole * PD_MAX_MISMATCH_PERCENT;
 }
 
 static const struct pd_sampled_binary *binary_at(const struct pd_counter *counter, uint32_t number)
@@ -128,6 +125,7 @@ static struct pd_error *compare_files(const struct pd_counter *counter,
 		counter->recording.path, a->path, b->path, binary_at(counter, a->counted)->path);
 }
 
+/* Refuses samples in a file that may not be the given build, where the recording cannot tell. */
 static struct pd_error *refuse_unconfirmed_files(const struct pd_counter *counter)
 {
 	/* For each binary, the sampled file with the weakest evidence. */

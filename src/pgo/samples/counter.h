@@ -12,12 +12,13 @@
 
 /** What one recording has for one binary. */
 struct pd_binary_part {
-	struct pd_sample_summary summary; /* of the dropped samples, only those that do not fit */
-	uint64_t hits;			  /* samples in it without branches, even if dropped */
-	uint64_t first_time, last_time;	  /* of the samples in it; both 0 before the first */
+	/* Of the dropped samples, it counts only those that do not fit the binary's code. */
+	struct pd_sample_summary summary;
+	uint64_t hits;			/* samples in it without branches, even if dropped */
+	uint64_t first_time, last_time; /* of the samples in it; both 0 before the first */
 };
 
-/** The counting on one binary. */
+/** The state of counting samples on one binary. */
 struct pd_tally {
 	struct pd_sums sums;
 	struct pd_binary_part part; /* of the current recording */
@@ -29,8 +30,8 @@ struct pd_tally {
 /** What all recordings add up to. Set the first member; the rest starts zeroed. */
 struct pd_totals {
 	struct pd_binaries *binaries;
-	PD_VEC(struct pd_tally *)
-	tallies; /* indexed like the binaries; NULL where none was needed */
+	/* Indexed like the binaries; NULL where none was needed. */
+	PD_VEC(struct pd_tally *) tallies;
 	/* Some recording had branch records, so samples without them are dropped. */
 	bool has_branches;
 	uint64_t weight;			/* of the samples that were used */
@@ -39,7 +40,7 @@ struct pd_totals {
 
 	/* private */
 	bool ignores_periods;
-	uint64_t samples; /* numbers them */
+	uint64_t samples; /* how many were seen, which also numbers the current one */
 };
 
 struct pd_counted_event {

@@ -85,7 +85,7 @@ bool pd_are_other_inodes(struct pd_inode a, struct pd_inode b)
 	return !a.generation && !b.generation && a.device != b.device;
 }
 
-/* 0 if the file system keeps none. */
+/* The generation number of the file's inode, or 0 if the file system keeps none. */
 static uint32_t generation_of(const char *path)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

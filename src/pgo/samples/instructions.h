@@ -43,7 +43,10 @@ struct pd_instructions {
 	struct pd_u64map named_stubs;	  /* the addresses of PLT sections that count as own code */
 };
 
-/** `ret` starts zeroed, must not move, and may be deinitialised even after a failure. */
+/**
+ * Prepares the marks of a file. `ret` starts zeroed, must not move, and may be deinitialised even
+ * after a failure.
+ */
 PD_MUST_USE struct pd_error *pd_instructions_init(struct pd_binary *binary,
 						  struct pd_instructions *ret);
 void pd_instructions_deinit(struct pd_instructions *code);
@@ -72,7 +75,7 @@ static inline uint8_t pd_mark_at(struct pd_instructions *code, uint64_t offset)
 					      : pd_mark_slowly(code, (uint32_t)offset);
 }
 
-/** PD_INSN_INVALID if no instruction starts there. */
+/** The kind of the instruction at an offset, or PD_INSN_INVALID if none starts there. */
 static inline enum pd_instruction_kind pd_kind_at(struct pd_instructions *code, uint32_t offset)
 {
 	const uint8_t mark = pd_mark_at(code, offset);
@@ -81,12 +84,15 @@ static inline enum pd_instruction_kind pd_kind_at(struct pd_instructions *code, 
 
 /** The size of the instruction at `address`. At least 1, so that a loop gets past other bytes. */
 uint32_t pd_instruction_size(const struct pd_instructions *code, uint64_t address);
-/** The offset of the call that returns to `offset`, or PD_EXTERNAL if no call ends there. */
+/**
+ * Finds the call that a return address belongs to. The offset of the call that returns to `offset`,
+ * or PD_EXTERNAL if no call ends there.
+ */
 uint32_t pd_call_before(struct pd_instructions *code, uint32_t offset);
 /** Whether execution can run from one instruction to another without a taken branch. */
 bool pd_runs_through(struct pd_instructions *code, uint32_t first, uint32_t last);
 
-/** 0 for an offset that is not in code. */
+/** The address of a file offset, or 0 if the offset is not in code. */
 uint64_t pd_address_of_offset(const struct pd_instructions *code, uint32_t offset);
-/** PD_EXTERNAL for an address that is not in code. */
+/** The file offset of an address, or PD_EXTERNAL if the address is not in code. */
 uint32_t pd_offset_of_address(const struct pd_instructions *code, uint64_t address);

@@ -51,8 +51,9 @@ static struct spot spot_at(struct pd_locator *locator, uint64_t address)
 }
 
 /*
- * Whether `older` leads into a thunk that `newer` leaves. Against Indirect Target Selection, the
- * kernel makes thunks of one jump in memory of its own, for which perf has no mapping.
+ * Whether `older` leads into a thunk that `newer` leaves. To mitigate Indirect Target Selection,
+ * the kernel also makes thunks of one jump in memory that it allocates, for which perf has no
+ * mapping.
  */
 static bool meet_in_thunk(struct pd_locator *locator, struct pd_raw_branch older,
 			  struct pd_raw_branch newer)
@@ -63,7 +64,10 @@ static bool meet_in_thunk(struct pd_locator *locator, struct pd_raw_branch older
 	return into.is_in_thunk && spot_at(locator, newer.from).is_in_thunk;
 }
 
-/* Returns how many branches it has written to `ret`. */
+/*
+ * Writes the sample's branches to `ret`, joined across thunks and moved out of patched places.
+ * Returns how many there are.
+ */
 static size_t unpatch_branches(struct pd_locator *locator, const struct pd_raw_sample *raw,
 			       struct pd_raw_branch *ret)
 {

@@ -188,7 +188,10 @@ static void recognise_remapped_code(struct pd_locator *locator, struct pd_mapped
 	}
 }
 
-/* Notes where another process has other code, which matters to samples that name no process. */
+/*
+ * Notes the addresses at which two processes have different files. Such a range is called
+ * contested: a sample there that names no process could be in either file.
+ */
 static bool note_contests(struct pd_locator *locator, struct pd_mapped_range range)
 {
 	pd_each_overlap(old, locator->mappings.anywhere, range.start, range.end) {
@@ -251,8 +254,10 @@ struct pd_error *pd_locator_change(struct pd_locator *locator,
 	if (file->is_kernel) {
 		if (counted_on(locator, range.file) != PD_NONE)
 			return map_kernel(locator, change, range.file);
-		/* Where the kernel's address is hidden, its mapping covers the user's addresses
-		 * too. */
+		/*
+		 * Where the kernel's address is hidden, its mapping covers the user's addresses
+		 * too.
+		 */
 		range.start = PD_MAX(range.start, LEAST_KERNEL_ADDRESS);
 		range.pid = PD_NO_PID;
 		if (!change->start || range.start >= range.end)
@@ -317,7 +322,9 @@ static struct pd_file_place place_in_named_file(struct pd_locator *locator, uint
 	const bool agrees =
 		mapped && (mapped->bare == named->bare || mapped->is_kernel ||
 			   (named->counted != PD_NONE && mapped->counted == named->counted));
-	/* The name settles a contest, unless it is that of a counted file whose mapping is hidden.
+	/*
+	 * A frame that names its file settles which of a contested range's files it is in, unless
+	 * the name is that of a counted file whose mapping is hidden.
 	 */
 	if (agrees ? !file_at(locator, named->bare)->has_several_inodes : named->counted == PD_NONE)
 		locator->has_guessed = had_guessed;
@@ -363,8 +370,10 @@ struct pd_error *pd_locator_finish(struct pd_locator *locator)
 	PD_TRY(enter_files(locator));
 	for (uint32_t i = locator->first_file; i < binaries->files.count; i++) {
 		read_build_id(locator, i);
-		/* Whether the only binary was mapped at all decides what to say if it has no
-		 * samples. */
+		/*
+		 * Whether the only binary was mapped at all decides what to say if it has no
+		 * samples.
+		 */
 		if (binaries->given == 1 && file_at(locator, i)->mapping.size)
 			PD_TRY(pd_binaries_match(binaries, i));
 	}

@@ -18,7 +18,7 @@ static struct pd_epochs *epochs_of(const struct pd_mappings *mappings, uint32_t 
 	return number == PD_NONE ? NULL : &mappings->processes.items[number];
 }
 
-/* NULL if the process is unknown. */
+/* The latest epoch of a process, or NULL if the process is unknown. */
 static struct pd_epoch *latest(const struct pd_mappings *mappings, uint32_t pid)
 {
 	const struct pd_epochs *epochs = epochs_of(mappings, pid);

@@ -2,7 +2,7 @@
 #pragma once
 #include "pgo/samples/counter.h"
 
-/** An error that says so, or NULL if it gave some. */
+/** If the recording gave no usable sample, returns an error that says why. Otherwise NULL. */
 PD_MUST_USE struct pd_error *pd_explain_no_samples(const struct pd_counter *counter);
 
 /**

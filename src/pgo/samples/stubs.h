@@ -6,7 +6,7 @@
 #include "pgo/samples/binaries.h"
 #include "pgo/samples/sample.h"
 
-/** Rewrites the sample's branches. At least one stays. */
+/** Joins the sample's branches across stubs. At least one branch stays. */
 void pd_join_stubs(struct pd_samples *samples, struct pd_sample *sample);
 
 /** Whether an end of a branch that is PD_EXTERNAL lies in this binary's PLT. */

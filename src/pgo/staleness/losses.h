@@ -36,12 +36,15 @@ struct pd_losses {
 	struct pd_arena copies;
 };
 
-/** The profile must have been read whole. Only the functions in `filter` count; it may be NULL. */
+/**
+ * Starts the search for losses. The profile must have been read whole. Only the functions in
+ * `filter` count; it may be NULL.
+ */
 PD_MUST_USE struct pd_error *pd_losses_start(struct pd_losses *losses,
 					     const struct pd_staleness *staleness,
 					     const struct pd_filter *filter);
 /** Looks in one file of the build for the functions that are not located yet. */
 PD_MUST_USE struct pd_error *pd_losses_add(struct pd_losses *losses, struct pd_binary *binary);
-/** Call it once, after adding the last file. */
+/** Sums up the losses by file. Call it once, after adding the last file. */
 PD_MUST_USE struct pd_error *pd_losses_finish(struct pd_losses *losses);
 void pd_losses_deinit(struct pd_losses *losses);

@@ -57,8 +57,8 @@ static pd_u128 mark_recovered(struct pd_staleness *staleness, bool marks_all)
 			at < staleness->recoveries.count ? &staleness->recoveries.items[at] : NULL;
 		const bool is_sole =
 			recovery && recovery->samples == samples && recovery->functions == 1;
+		/* Use the recovery up, so that it is not matched with a second function. */
 		if (is_sole)
-			/* So that it is not matched with a second function. */
 			recovery->functions = 0;
 		match->is_recovered = samples && (is_sole || marks_all);
 		marked += match->is_recovered ? samples : 0;
@@ -66,6 +66,7 @@ static pd_u128 mark_recovered(struct pd_staleness *staleness, bool marks_all)
 	return marked;
 }
 
+/* Subtracts as much of *amount from *from as that has, and leaves the rest in *amount. */
 static void take(pd_u128 *from, pd_u128 *amount)
 {
 	const pd_u128 taken = PD_MIN(*from, *amount);

@@ -28,7 +28,9 @@ struct pd_repair {
 	struct pd_arena text;
 };
 
-/** The profile must have been read from `path` with PD_PROFILE_WHOLE. */
+/**
+ * Renames the functions of a profile, which must have been read from `path` with PD_PROFILE_WHOLE.
+ */
 PD_MUST_USE struct pd_error *pd_repair_profile(struct pd_profile *profile, const char *path,
 					       const struct pd_binary_list *files,
 					       struct pd_repair *repair);

@@ -28,7 +28,10 @@ static inline struct pd_bytes pd_yaml_without_mark(struct pd_bytes image)
 	return pd_bytes_skip(image, pd_bytes_starts(image, "\xef\xbb\xbf") ? 3 : 0);
 }
 
-/** `yaml` must not move. It starts at the first document, or at the end of the stream. */
+/**
+ * Starts reading `text`. `yaml` must not move. It starts at the first document, or at the end of
+ * the stream.
+ */
 void pd_yaml_init(struct pd_yaml *yaml, const char *path, struct pd_bytes text);
 void pd_yaml_deinit(struct pd_yaml *yaml);
 

@@ -29,7 +29,7 @@ uint32_t pd_discriminator_index(uint32_t value);
 /** Whether encoding keeps the base. It is dropped if it or the index is too large to share. */
 bool pd_discriminator_packs_base(const struct pd_discriminator *fields);
 
-/** The fields other than the base must be within their limits. */
+/** Packs the fields into a discriminator. Those other than the base must be within their limits. */
 uint32_t pd_discriminator_encode(const struct pd_discriminator *fields);
 
 /* The parts of an ordinary discriminator, as -fdebug-info-for-profiling packs them. */

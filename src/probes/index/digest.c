@@ -29,7 +29,7 @@ struct summary {
 	struct pd_sink text;
 	PD_VEC(struct chunk) chunks;
 	uint64_t file_bytes; /* how many bytes of the file the chunks cover */
-	bool lacks_memory;
+	bool out_of_memory;
 };
 
 static void summary_deinit(struct summary *summary)
@@ -77,7 +77,7 @@ static void add_contents(struct summary *summary, const struct pd_elf_section *h
 		struct chunk chunk = { .bytes = section };
 		chunk.bytes.data += at;
 		chunk.bytes.size = PD_MIN(section.size - at, CHUNK_BYTES);
-		summary->lacks_memory |= !pd_vec_push(&summary->chunks, chunk);
+		summary->out_of_memory |= !pd_vec_push(&summary->chunks, chunk);
 	}
 }
 
@@ -172,7 +172,7 @@ struct pd_error *pd_digest_file(struct pd_elf *elf, bool with_dwarf, uint32_t jo
 	pd_vec_each(chunk, &summary.chunks)
 		pd_put_data(&summary.text, chunk->digest.bytes, sizeof(chunk->digest.bytes));
 	*ret = pd_digest_of(pd_sink_bytes(&summary.text));
-	return summary.lacks_memory || summary.text.error ? pd_no_memory() : NULL;
+	return summary.out_of_memory || summary.text.error ? pd_no_memory() : NULL;
 }
 
 static struct pd_error *put_definition(void *text, const struct pd_definition *definition)

@@ -36,17 +36,22 @@ static inline bool pd_digest_equal(struct pd_digest a, struct pd_digest b)
 struct pd_digest pd_digest_of(struct pd_bytes bytes);
 
 /**
- * Covers every byte of the file that scanning and placement read. It does not depend on where in
- * the file the sections are, or on `jobs`.
+ * Computes a digest of every byte of the file that scanning and placement read. It does not depend
+ * on where in the file the sections are, or on `jobs`.
  */
 PD_MUST_USE struct pd_error *pd_digest_file(struct pd_elf *elf, bool with_dwarf, uint32_t jobs,
 					    struct pd_digest *ret);
 
-/** Covers what placement can learn from those units. `dwarf` may be NULL if there are none. */
+/**
+ * Computes a digest of what placement can learn from those units. `dwarf` may be NULL if there are
+ * none.
+ */
 PD_MUST_USE struct pd_error *pd_digest_split_units(struct pd_dwarf *dwarf,
 						   const struct pd_unit_numbers *units,
 						   struct pd_digest *ret);
 
-/** For a file that was just placed. `dwarf` is what placement opened, or NULL. */
+/**
+ * Computes the sources of a file that was just placed. `dwarf` is what placement opened, or NULL.
+ */
 PD_MUST_USE struct pd_error *pd_index_sources_of(struct pd_elf *elf, struct pd_dwarf *dwarf,
 						 uint32_t jobs, struct pd_index_sources *ret);

@@ -3,9 +3,9 @@
  * the code often does. The record's probes are laid over each candidate function:
  *
  * - It is impossible that a probe lies inside an instruction or outside the function, or that a
- * call probe lies where the line table names another probe.
+ *   call probe lies where the line table names another probe.
  * - It is merely unusual that a block or a call has no probe, or that a call probe is not on a
- * call. These are counted as mismatches.
+ *   call. These are counted as mismatches.
  *
  * For example, probes at offsets 0 and 4 are impossible in a function that opens with an
  * instruction of 5 bytes. In a function with blocks at 0, 4 and 9, they have one mismatch.

@@ -24,7 +24,10 @@ struct pd_code_shape {
 	uint32_t comparison;
 };
 
-/** `elf` is NULL to go by the size alone, and `dwarf` to do without line rows. */
+/**
+ * Decodes one function. `elf` is NULL to go by the size alone, and `dwarf` is NULL to do without
+ * line rows.
+ */
 PD_MUST_USE struct pd_error *pd_code_shape_read(struct pd_code_shape *shape,
 						const struct pd_elf *elf, struct pd_dwarf *dwarf,
 						uint64_t address, uint64_t size);

@@ -25,7 +25,9 @@ struct finder {
 	/* The toolchain keeps the records of code that it removes or folds. */
 	bool keeps_dead_records;
 	struct pd_unclaimed_code unclaimed;
-	/* Of the records whose code may be another function's too. */
+	/*
+	 * The shapes (see shape_of) of the placed records whose code may be another function's too.
+	 */
 	struct pd_u64map shared_shapes;
 	struct pd_probe_set set;
 	uint64_t work;
@@ -59,7 +61,10 @@ bool pd_symbols_are_incomplete(const struct pd_symbols *symbols)
 	return !has_local || !has_init;
 }
 
-/* Functions with the same code have records that agree in these. */
+/*
+ * A hash of a record's calls and of its first and last offset. Functions with the same code have
+ * records that agree in these.
+ */
 static uint64_t shape_of(const struct pd_record *record)
 {
 	return pd_hash_mix(pd_pair(record->direct_calls, record->indirect_calls)) +
@@ -154,7 +159,10 @@ static bool dwarf_allows(const struct finder *finder, const struct pd_record *re
 	return finder->lacks_symbols || !finder->keeps_dead_records;
 }
 
-/* If this takes too much work, the answer is yes. */
+/*
+ * Whether the record's probes fit anywhere in unclaimed code. If that takes too much work to find
+ * out, the answer is yes.
+ */
 static struct pd_error *fits_unclaimed_code(struct finder *finder, uint32_t number, bool *ret)
 {
 	const struct pd_unclaimed_code *unclaimed = &finder->unclaimed;
@@ -189,8 +197,8 @@ static bool needs_search(const struct finder *finder, enum pd_reason reason)
 	if (finder->probes->symbols->is_stripped)
 		return false;
 	/*
-	 * This linker drops a record together with its code, so the code of this one must still be
-	 * there.
+	 * If symbols are missing, and the linker drops a record together with its code, then the
+	 * code of this one must still be there.
 	 */
 	if (reason == PD_NO_SYMBOL)
 		return !finder->lacks_symbols || finder->keeps_dead_records;

@@ -66,8 +66,7 @@ static bool is_runtime_function(struct pd_bytes name)
 static bool can_hold_functions(const struct pd_elf_section *section)
 {
 	return pd_elf_is_code(section) && section->size && !pd_is_plt_section(section) &&
-	       strcmp(section->name, ".iplt") != 0 && strcmp(section->name, ".init") != 0 &&
-	       strcmp(section->name, ".fini") != 0;
+	       strcmp(section->name, ".init") != 0 && strcmp(section->name, ".fini") != 0;
 }
 
 static bool has_descriptor(const struct search *search, uint64_t guid)

@@ -23,7 +23,10 @@ struct pd_unclaimed_code {
 	bool is_all_in_dwarf;
 };
 
-/** `lacks_symbols` says that the symbol table is known to be incomplete. */
+/**
+ * Finds the unclaimed code of a file. `lacks_symbols` says that the symbol table is known to be
+ * incomplete.
+ */
 PD_MUST_USE struct pd_error *pd_unclaimed_code_find(const struct pd_probes *probes,
 						    struct pd_place_evidence evidence,
 						    bool lacks_symbols,

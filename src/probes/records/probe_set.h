@@ -88,7 +88,7 @@ struct pd_filter {
 	struct pd_u64map guids;
 };
 
-/** A NULL filter lets everything pass. */
+/** Whether the filter has the GUID. A NULL filter lets everything pass. */
 static inline bool pd_filter_has(const struct pd_filter *filter, uint64_t guid)
 {
 	return !filter || pd_u64map_get(&filter->guids, guid) != PD_NONE;

@@ -88,6 +88,7 @@ struct answer_batch {
 	const struct pd_answer_position *starts; /* where each task starts */
 };
 
+/* Begins the answer that `result` belongs to, and prepares the printer for its probes. */
 static void put_echoed(const struct answer_batch *batch, struct pd_printer *printer,
 		       struct pd_answer_position position, const struct pd_query_result *result)
 {

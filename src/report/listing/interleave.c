@@ -37,7 +37,7 @@ void pd_print_strays(struct pd_printer *printer, const struct pd_probe_set *set,
 			put_mark(printer, probes[*next].address);
 		put_probe(printer, set, *next);
 	}
-	/* A blank line parts these from the next instruction's own probes. */
+	/* A blank line separates these probes from those of the next instruction. */
 	if (*next > first && printer->out.format != PD_JSON)
 		pd_put_char(printer->out.sink, '\n');
 }

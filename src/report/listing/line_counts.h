@@ -2,7 +2,10 @@
 #pragma once
 #include "report/listing/printer.h"
 
-/** What an instruction is shown with. Zero-initialised stands for the start of a function. */
+/**
+ * The source position and the count of an instruction. Zero-initialised, it stands for the start of
+ * a function.
+ */
 struct pd_line_count {
 	struct pd_frame position; /* the innermost */
 	uint64_t count;

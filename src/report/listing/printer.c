@@ -9,7 +9,8 @@
 #define FOLDED_ROWS 64 /* how many rows apart two equal probes may be and still share a line */
 #define TYPE_WIDTH (sizeof("IndirectCall") - 1)
 #define INDEX_WIDTH 3
-#define FOLDED_CALLS 3 /* with as many outer calls in common, a probe refers to the one above */
+/* If a probe shares this many outer calls with the one above, it refers to that one. */
+#define FOLDED_CALLS 3
 
 struct pd_printer *pd_printer_create(const struct pd_out *out, const struct pd_listing *listing)
 {

@@ -68,7 +68,7 @@ struct pd_printer {
 	struct pd_frame positions[PD_MAX_INLINE_DEPTH + 1];
 };
 
-/** Returns NULL if memory runs out. */
+/** Makes a printer. Returns NULL if memory runs out. */
 struct pd_printer *pd_printer_create(const struct pd_out *out, const struct pd_listing *listing);
 void pd_printer_destroy(struct pd_printer *printer);
 PD_DEFINE_AUTO(pd_printer)

@@ -13,9 +13,9 @@ struct pd_figure {
 	char text[96]; /* a 128-bit number with commas takes 51 bytes, and a noun may follow it */
 };
 
-/** "1,234,567". */
+/** A number with commas: "1,234,567". */
 struct pd_figure pd_grouped(pd_u128 count);
-/** "1 probe" or "1,234 probes". */
+/** A number and its noun: "1 probe" or "1,234 probes". */
 struct pd_figure pd_counted(pd_u128 count, const char *noun);
-/** "12.5%". It never rounds to 0.0% or to 100.0%. It is empty if `whole` is 0. */
+/** A percentage: "12.5%". It never rounds to 0.0% or to 100.0%. It is empty if `whole` is 0. */
 struct pd_figure pd_percent(pd_u128 part, pd_u128 whole);

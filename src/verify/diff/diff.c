@@ -115,7 +115,7 @@ static bool numbering_differs(const struct pd_build *old, const struct pd_build 
 struct inlinee_counter {
 	struct pd_diff *diff;
 	struct pd_u64map by_guid;
-	bool is_new, lacks_memory;
+	bool is_new, out_of_memory;
 };
 
 static void count_inlinee(void *context, uint64_t guid)
@@ -127,7 +127,7 @@ static void count_inlinee(void *context, uint64_t guid)
 	    pd_vec_push(&diff->inlinings, (struct pd_inlining_change){ .guid = guid }))
 		*slot = (uint32_t)diff->inlinings.count - 1;
 	if (!slot || *slot == PD_NONE)
-		counter->lacks_memory = true;
+		counter->out_of_memory = true;
 	else if (counter->is_new)
 		diff->inlinings.items[*slot].new_copies++;
 	else
@@ -156,7 +156,7 @@ static struct pd_error *compare_inlining(struct pd_diff *diff, struct pd_functio
 		diff->inlinings.items[change->first_inlining + change->inlinings++] = inlinee;
 	}
 	diff->inlinings.count = change->first_inlining + change->inlinings;
-	return counter.lacks_memory ? pd_no_memory() : NULL;
+	return counter.out_of_memory ? pd_no_memory() : NULL;
 }
 
 static struct pd_error *compare(struct pd_diff *diff, const struct pd_function_summary *old,

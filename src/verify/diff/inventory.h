@@ -47,10 +47,10 @@ struct pd_inventory {
 	enum pd_dialect dialect;
 };
 
-/** Finds the sections. PD_ERROR_ABSENT without descriptors. */
+/** Finds the sections of a binary. It returns PD_ERROR_ABSENT if there are no descriptors. */
 PD_MUST_USE struct pd_error *pd_inventory_open(struct pd_inventory *inventory,
 					       struct pd_binary *binary);
-/** Reads them. It does not touch the binary, so it is fit for a worker thread. */
+/** Reads those sections. It does not touch the binary, so a worker thread may call it. */
 PD_MUST_USE struct pd_error *pd_inventory_take(struct pd_inventory *inventory);
 void pd_inventory_deinit(struct pd_inventory *inventory);
 

@@ -109,6 +109,7 @@ struct pd_error *pd_archive_replace(struct pd_archive_rewrite *archive,
 	return is_done ? NULL : pd_no_memory();
 }
 
+/* How far byte number `byte` of a number is shifted, in the index's byte order. */
 static uint32_t bits_below(const struct index_format *format, uint32_t byte)
 {
 	return 8 * (format->is_bsd ? byte : format->width - 1 - byte);
@@ -122,6 +123,7 @@ static uint64_t load(const struct index_format *format, const uint8_t *bytes)
 	return number;
 }
 
+/* Gives each entry of the index of symbols the new offset of its member. */
 static struct pd_error *update_index(struct pd_archive_rewrite *archive,
 				     const struct pd_input *input)
 {

@@ -26,7 +26,10 @@ struct pd_archive_rewrite {
 PD_MUST_USE struct pd_error *pd_archive_replace(struct pd_archive_rewrite *archive,
 						const struct pd_input *input,
 						const struct pd_rewrite *member);
-/** Call it once, after the last member has been read. */
+/**
+ * Finishes the new archive and updates its index. Call it once, after the last member has been
+ * read.
+ */
 PD_MUST_USE struct pd_error *pd_archive_lay_out(struct pd_archive_rewrite *archive,
 						const struct pd_input *input);
 void pd_archive_rewrite_deinit(struct pd_archive_rewrite *archive);

@@ -16,7 +16,7 @@
 #include "base/atomic_file.h"
 #include "object/elf/writer/state.h"
 
-/** `ret` may be deinitialised even after a failure. */
+/** Starts a rewrite of `elf` without changes. `ret` may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_rewrite_init(struct pd_elf *elf, struct pd_rewrite *ret);
 void pd_rewrite_deinit(struct pd_rewrite *rewrite);
 
