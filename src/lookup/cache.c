@@ -13,7 +13,7 @@
 
 #include "base/numbering.h"
 
-#define MISSES_TO_BE_WANTED 3
+#define MISSES_TO_BE_WANTED 2
 #define MISSES_AFTER_OVERFLOW 32
 /* What a key takes at most in the table and in the lists, which grow by doubling. */
 #define BYTES_PER_KEY 96

@@ -15,18 +15,18 @@
 #define BATCH_WINDOWS 64
 
 /* A probe that is kept takes about 16 bytes with its share of the nodes. */
-#define PAGES_BUDGET ((size_t)896 << 20)
+#define PACKED_RECORDS_BUDGET ((size_t)896 << 20)
 #define BLOCK_MAPS_BUDGET ((size_t)128 << 20)
 
 void pd_lookup_cache_init(struct pd_lookup_cache *cache)
 {
-	pd_pages_init(&cache->pages, PAGES_BUDGET);
+	pd_cache_init(&cache->packed_records, PACKED_RECORDS_BUDGET);
 	pd_nearest_cache_init(&cache->nearest, BLOCK_MAPS_BUDGET);
 }
 
 void pd_lookup_cache_deinit(struct pd_lookup_cache *cache)
 {
-	pd_pages_deinit(&cache->pages);
+	pd_cache_deinit(&cache->packed_records);
 	pd_nearest_cache_deinit(&cache->nearest);
 }
 
@@ -115,8 +115,8 @@ static struct pd_error *select_probes(struct pd_lookup *lookup)
 	const struct pd_selection selection = { merged.items, merged.count, lookup->filter,
 						lookup->jobs };
 	return pd_probe_tables_has_all(lookup->tables)
-		       ? pd_pages_select(&lookup->cache->pages, &lookup->set,
-					 &lookup->tables->probes, selection)
+		       ? pd_packed_select(&lookup->cache->packed_records, &lookup->set,
+					  &lookup->tables->probes, selection)
 		       : pd_probe_tables_select(lookup->tables, selection, lookup->needs_symbols,
 						&lookup->set);
 }

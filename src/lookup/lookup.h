@@ -1,7 +1,7 @@
 /* The one look-up: from queries to their probes, a batch at a time. It prints nothing. */
 #pragma once
 #include "lookup/nearest.h"
-#include "lookup/pages.h"
+#include "lookup/packed.h"
 #include "lookup/query.h"
 
 /**
@@ -12,7 +12,7 @@
 
 /** What the look-ups in one binary, with one filter, keep for later ones. Threads may share it. */
 struct pd_lookup_cache {
-	struct pd_pages pages;
+	struct pd_cache packed_records;
 	struct pd_nearest_cache nearest;
 };
 

@@ -6,6 +6,8 @@
  * set gets that probe and the nodes main and g. With many records, threads each fill a set of their
  * own, and these are joined and sorted by address.
  */
+#include "probes/records/select.h"
+
 #include "base/parallel.h"
 #include "probes/records/spans.h"
 
@@ -121,8 +123,8 @@ PD_INLINE void select_probe(void *context, const struct pd_raw_probe *raw)
 	selector->has_failed |= !pd_vec_push(&selector->set->probes, probe);
 }
 
-static struct pd_error *select_record(struct pd_probe_set *set, const struct pd_probes *probes,
-				      size_t record, const struct pd_selection *selection)
+struct pd_error *pd_select_in_record(struct pd_probe_set *set, const struct pd_probes *probes,
+				     size_t record, const struct pd_selection *selection)
 {
 	static const struct pd_probe_visitor visitor = { select_node, pd_ignore_sentinel,
 							 select_probe };
@@ -148,7 +150,7 @@ struct pd_error *pd_probe_set_filter(struct pd_probe_set *set, const struct pd_p
 				     size_t record, const struct pd_filter *filter)
 {
 	pd_probe_set_clear(set);
-	return select_record(set, probes, record, &(struct pd_selection){ .filter = filter });
+	return pd_select_in_record(set, probes, record, &(struct pd_selection){ .filter = filter });
 }
 
 /* The records to decode, cut into parts that each have their own set. */
@@ -170,8 +172,8 @@ static struct pd_error *gather_part(void *context, uint32_t worker, size_t part)
 	const size_t end = job->records->count * (part + 1) / job->part_count;
 	const size_t first = job->records->count * part / job->part_count;
 	for (size_t i = first; i < end && !error; i++) {
-		error = select_record(&set, job->probes, job->records->items[i].key,
-				      &job->selection);
+		error = pd_select_in_record(&set, job->probes, job->records->items[i].key,
+					    &job->selection);
 		if ((i + 1 - first) % RECORDS_PER_EVICTION == 0)
 			pd_records_evict(job->probes,
 					 job->records->items[i + 1 - RECORDS_PER_EVICTION].key,

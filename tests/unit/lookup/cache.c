@@ -25,8 +25,8 @@ PD_TEST(a_key_is_wanted_after_some_misses_unless_it_was_refused)
 	pd_cache_init(&cache, 1 << 20);
 	put(&cache, 2, 1 << 20);
 	bool is_wanted = false, is_refused_wanted = false;
-	for (int misses = 1; misses <= 3; misses++) {
-		ck_assert(!holds(&cache, 1, &is_wanted) && is_wanted == (misses == 3));
+	for (int misses = 1; misses <= 2; misses++) {
+		ck_assert(!holds(&cache, 1, &is_wanted) && is_wanted == (misses == 2));
 		ck_assert(!holds(&cache, 2, &is_refused_wanted) && !is_refused_wanted);
 	}
 	put(&cache, 1, 8);
