@@ -1,7 +1,9 @@
 #include "api/visit.h"
 
+#include "base/prefetch.h"
+
 /* The names of a set this small, as of a single address, are fetched from memory side by side. */
-#define FEW_NODES 32
+#define FEW_NODES 256
 
 _Static_assert(PD_BLOCK == 0 + PROBEDUMP_BLOCK && PD_INDIRECT_CALL == 0 + PROBEDUMP_INDIRECT_CALL &&
 		       PD_DIRECT_CALL == 0 + PROBEDUMP_DIRECT_CALL,
@@ -67,13 +69,25 @@ static bool make_frames(struct pd_visit *visit, uint32_t kept)
 	}
 }
 
+/* A name takes two reads from memory: of the hash table, and then of the descriptor. */
+PD_INLINE void prefetch_names(const struct pd_descriptors *names, const struct pd_probe_set *set)
+{
+	pd_vec_each(node, &set->nodes)
+		pd_u64map_prefetch(&names->by_guid, node->guid);
+	pd_vec_each(node, &set->nodes) {
+		const struct pd_descriptor *found = pd_descriptor_of(names, node->guid);
+		if (found)
+			pd_prefetch(&found->desc, sizeof(found->desc));
+	}
+}
+
 struct pd_error *pd_visit_probes(struct pd_visit *visit, const struct pd_probe_set *set,
 				 struct pd_slice rows, size_t query, enum pd_match match)
 {
 	visit->set = set;
 	uint32_t kept = 0;
-	for (size_t i = 0; set->nodes.count <= FEW_NODES && i < set->nodes.count; i++)
-		pd_u64map_prefetch(&visit->tables.names.by_guid, set->nodes.items[i].guid);
+	if (!visit->frames.count && set->nodes.count <= FEW_NODES)
+		prefetch_names(&visit->tables.names, set);
 	for (size_t i = rows.first; i < rows.end && !visit->is_stopped; i++) {
 		const struct pd_probe *probe = visit->probe = &set->probes.items[i];
 		const struct pd_node *node = &set->nodes.items[probe->node];

@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 
 #include "base/numbering.h"
+#include "base/prefetch.h"
 
 #define MISSES_TO_BE_WANTED 2
 #define MISSES_AFTER_OVERFLOW 32
@@ -19,7 +20,6 @@
 #define BYTES_PER_KEY 96
 
 #define HUGE_PAGE ((size_t)2 << 20)
-#define CACHE_LINE ((size_t)64)
 
 struct pd_cache_entry {
 	void *item;
@@ -116,7 +116,7 @@ static void add_huge_page(struct pd_cache_shard *shard)
  */
 static void *store(struct pd_cache_shard *shard, void **item, size_t size)
 {
-	const size_t lines = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+	const size_t lines = (size + PD_CACHE_LINE - 1) / PD_CACHE_LINE * PD_CACHE_LINE;
 	if (lines > shard->room_size && lines <= HUGE_PAGE / 8)
 		add_huge_page(shard);
 	if (lines <= shard->room_size) {

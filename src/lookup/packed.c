@@ -13,11 +13,12 @@
  */
 #include "lookup/packed.h"
 
+#include "base/prefetch.h"
 #include "probes/records/select.h"
 #include "probes/records/spans.h"
 
 /* To walk a smaller record takes about as long as to fetch a packed one from memory. */
-#define MIN_PACKED_PROBES 128
+#define MIN_PACKED_PROBES 256
 /* More ranges than a call stack has are a list, which is best decoded in one pass. */
 #define MAX_RANGES 256
 #define MAX_RECORDS 512
@@ -29,7 +30,10 @@
 #define INDEX_BITS 15
 #define ATTRIBUTES_SHIFT 4
 #define NO_PARENT UINT16_MAX
-#define NODES_PER_CACHE_LINE 5
+
+/* How much memory is asked for at once: nodes before a probe's own, and bytes of a record. */
+#define NEAR_NODES 16u
+#define RECORD_HEAD 1024u
 
 struct packed_probe {
 	uint64_t offset : OFFSET_BITS; /* from the record's origin */
@@ -221,9 +225,8 @@ static bool copy_stack(const struct header *header, uint16_t node, struct copied
 	uint16_t missing[PD_MAX_INLINE_DEPTH + 1];
 	size_t count = 0;
 	/* The callers are mostly just before the node, so their memory is asked for at once. */
-	for (size_t line = 1; !stack->count && line <= 3 && line * NODES_PER_CACHE_LINE <= node;
-	     line++)
-		__builtin_prefetch(&nodes[node - line * NODES_PER_CACHE_LINE]);
+	const size_t near = stack->count ? 0 : PD_MIN(node, NEAR_NODES);
+	pd_prefetch(&nodes[node - near], near * sizeof(*nodes));
 	for (; node != NO_PARENT; node = nodes[node].parent) {
 		while (stack->count && stack->nodes[stack->count - 1].in_record > node)
 			stack->count--;
@@ -254,8 +257,9 @@ static bool copy_bucket(const struct header *header, uint32_t bucket, struct pd_
 			struct copied_stack *stack, struct pd_probe_set *set)
 {
 	const struct arrays arrays = arrays_of(header);
-	const uint32_t end = arrays.starts[bucket + 1];
-	for (uint32_t i = arrays.starts[bucket]; i < end; i++) {
+	const uint32_t start = arrays.starts[bucket], end = arrays.starts[bucket + 1];
+	pd_prefetch(&arrays.probes[start], (end - start) * sizeof(*arrays.probes));
+	for (uint32_t i = start; i < end; i++) {
 		const struct packed_probe packed = arrays.probes[i];
 		const uint64_t address = header->origin + packed.offset;
 		if (address - range.first > range.last - range.first)
@@ -305,12 +309,22 @@ static bool copy_selected(const struct header *header, const struct pd_selection
 	return true;
 }
 
+/* Answers from the section. The record's first bytes are asked for at once. */
+static struct pd_error *walk(struct pd_probe_set *set, const struct pd_probes *probes,
+			     uint32_t record, const struct pd_selection *selection)
+{
+	pd_prefetch(pd_record_cursor(probes, record).pos,
+		    PD_MIN(probes->records.items[record].size, RECORD_HEAD));
+	return pd_select_in_record(set, probes, record, selection);
+}
+
 static struct pd_error *select_in(struct pd_cache *cache, struct pd_probe_set *set,
 				  const struct pd_probes *probes, uint32_t record,
 				  const struct pd_selection *selection)
 {
+	__builtin_prefetch(&probes->places[record]);
 	if (probes->records.items[record].probes < MIN_PACKED_PROBES)
-		return pd_select_in_record(set, probes, record, selection);
+		return walk(set, probes, record, selection);
 	bool is_wanted = false;
 	const struct header *kept = pd_cache_acquire(cache, record, &is_wanted);
 	if (kept) {
@@ -322,7 +336,7 @@ static struct pd_error *select_in(struct pd_cache *cache, struct pd_probe_set *s
 	if (!packed) {
 		if (is_wanted)
 			pd_cache_put(cache, record, NULL, 0);
-		return pd_select_in_record(set, probes, record, selection);
+		return walk(set, probes, record, selection);
 	}
 	const bool succeeded = copy_selected(packed, selection, set);
 	pd_cache_put(cache, record, packed, size_of(packed));

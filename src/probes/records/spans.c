@@ -16,6 +16,7 @@
 #include <assert.h>
 
 #include "base/parallel.h"
+#include "base/prefetch.h"
 
 #define SMALLEST_GAP 1024  /* between two clusters */
 #define BYTES_PER_PROBE 64 /* of code; a record that is sparser may have clusters */
@@ -192,6 +193,24 @@ struct pd_error *pd_spans_build(struct pd_probes *probes, uint32_t jobs)
 	return pd_spans_sort(probes);
 }
 
+/*
+ * The number of the first leaf under `node` that ends at or above `address`. In a large file each
+ * step would wait for memory, so the nodes four levels down, and at last the spans, are asked for
+ * ahead of time.
+ */
+static size_t descend(const struct pd_probes *probes, size_t node, uint64_t address)
+{
+	while (node < probes->leaves) {
+		if (16 * node < 2 * probes->leaves)
+			pd_prefetch(&probes->max_last[16 * node], 16 * sizeof(*probes->max_last));
+		node = 2 * node + (probes->max_last[2 * node] < address);
+	}
+	const size_t leaf = node - probes->leaves, first = leaf * SPANS_PER_LEAF;
+	pd_prefetch(&probes->spans.items[first],
+		    PD_MIN(SPANS_PER_LEAF, probes->spans.count - first) * sizeof(struct pd_span));
+	return leaf;
+}
+
 /* The first span from number `start` on that ends at or above `address`, else one past all. */
 static size_t next_reaching(const struct pd_probes *probes, size_t start, uint64_t address)
 {
@@ -204,9 +223,7 @@ static size_t next_reaching(const struct pd_probes *probes, size_t start, uint64
 				if (node == 1)
 					return SIZE_MAX;
 			}
-			while (node < probes->leaves)
-				node = 2 * node + (probes->max_last[2 * node] < address);
-			start = (node - probes->leaves) * SPANS_PER_LEAF;
+			start = descend(probes, node, address) * SPANS_PER_LEAF;
 		}
 		if (probes->spans.items[start].last >= address)
 			break;
