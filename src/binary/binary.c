@@ -162,6 +162,11 @@ struct pd_elf *pd_binary_debug_file(struct pd_binary *binary)
 	return binary->debug.elf;
 }
 
+bool pd_binary_debug_is_fetched(const struct pd_binary *binary)
+{
+	return binary->debug_requested && binary->debug.elf;
+}
+
 int pd_binary_debug_fd(const struct pd_binary *binary)
 {
 	return binary->debug.mapping.fd;

@@ -47,6 +47,8 @@ void pd_binary_quiet_placement(struct pd_binary *binary);
 struct pd_elf *pd_binary_debug_file(struct pd_binary *binary);
 /** The same, without asking a debuginfod server for it. */
 struct pd_elf *pd_binary_local_debug_file(struct pd_binary *binary);
+/** Whether that file came from a debuginfod server. */
+bool pd_binary_debug_is_fetched(const struct pd_binary *binary);
 /** The open descriptor of that debug file, which must exist. */
 int pd_binary_debug_fd(const struct pd_binary *binary);
 

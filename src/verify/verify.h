@@ -20,7 +20,8 @@ PD_MUST_USE struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findi
 static inline bool pd_debug_file_counts(const struct pd_binary *binary)
 {
 	const struct pd_binary_options *options = pd_binary_options(binary);
-	return options->debug_file || options->has_named_directories;
+	return options->debug_file || options->has_named_directories ||
+	       pd_binary_debug_is_fetched(binary);
 }
 
 /** What the check of records hands on to that of completeness. Zero-initialised is empty. */
