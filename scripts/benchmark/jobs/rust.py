@@ -16,8 +16,9 @@ COMMON = ["-Cforce-frame-pointers", "-Csymbol-mangling-version=v0"]
 KINDS = {"lines": [*COMMON, "-Zdebug-info-for-profiling"],
          "probes": [*COMMON, "-Cno-prepopulate-passes", "-Cpasses=pseudo-probe default<O3>",
                     "-Zinline-mir=no"]}
-# Parts of the names of the hottest functions.
-HOT = ["10Arithmetic.*8evaluate", "10Comparison.*8evaluate", "6totalsRe", "6totalsx", "6answer"]
+# Parts of the names of the hottest functions that stay out of line. One that is inlined into all
+# its callers rightly has no entries left.
+HOT = ["10Arithmetic.*8evaluate", "6Column.*8evaluate", "6totalsRe", "6totalsx", "6answer"]
 
 
 def build(project: Path, name: str, *flags: str) -> Path:
@@ -81,7 +82,7 @@ def speed_after_a_version_bump(bench: Bench, _: Path) -> Table:
 
     turns = [[cpu_seconds(program) for program in builds.values()]
              for _turn in range(bench.runs * TURNS_PER_RUN)]
-    least = dict(zip(builds, map(min, zip(*turns))))
+    least = {name: min(turn[i] for turn in turns) for i, name in enumerate(builds)}
     counted = {name: hot_with_counts(program) for name, program in sampled.items()}
     return Table(
         [f"  {'least CPU time':<22}{'speed':>10}  hot functions with entry counts",

@@ -49,16 +49,17 @@ static size_t read_base62(struct pd_bytes text, size_t most_digits, uint64_t *re
 {
 	static const char digits[] =
 		"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	const size_t radix = sizeof(digits) - 1;
 	uint64_t value = 0;
 	for (size_t i = 0; i < text.size && i <= most_digits; i++) {
 		if (text.data[i] == '_') {
 			*ret = i ? value + 1 : 0;
 			return i + 1;
 		}
-		const char *digit = memchr(digits, text.data[i], strlen(digits));
+		const char *digit = memchr(digits, text.data[i], radix);
 		if (!digit)
 			break;
-		value = value * strlen(digits) + (uint64_t)(digit - digits);
+		value = value * radix + (uint64_t)(digit - digits);
 	}
 	return 0;
 }
