@@ -117,6 +117,7 @@ static struct pd_error *prepare(struct cli *cli, void *opaque)
 	state->options.pids = state->pids.count ? &state->pids : NULL;
 	state->options.inodes = state->inodes.count ? &state->inodes : NULL;
 	state->options.allows_partial = cli_has(cli->args, OPT_ALLOW_PARTIAL);
+	state->options.is_folded = cli_has(cli->args, OPT_FOLDED);
 	state->options.by_lines = cli_has(cli->args, OPT_BY_LINES);
 	return NULL;
 }

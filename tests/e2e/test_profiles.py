@@ -135,7 +135,23 @@ def test_checksum_is_that_of_the_function_that_ran(profiled, tmp_path):
     checksum = re.search(r'i64 (\d+), !"hook"', module)[1]
     assert re.search(rf"^hook:.*\n(?: \d.*\n)+ !CFGChecksum: {checksum}$", result.stdout, re.M)
     assert "checksum" not in result.stderr
-    assert "such as hook" in profiled("flat", *command, "-ffunction-sections").stderr
+    # The linker keeps only the weak function's descriptor.
+    result = profiled("flat", *command, "-ffunction-sections")
+    assert "such as hook" in result.stderr and not re.search("^hook:", result.stdout, re.M)
+
+
+def test_only_the_hotter_of_two_statics_of_a_name_is_counted(profiled, tmp_path):
+    command = ["clang-22", "-O2", "-g", PROBES, "-fno-unique-internal-linkage-names"]
+    twin = "extern volatile int g; static __attribute__((noinline)) void twin(void)"
+    result = profiled(
+        "flat", *command, "a.c", "b.c",
+        a_c=twin + """{ if (g) g = 1; } volatile int g; void other(void);
+            int main(void) { for (int i = 0; i < 20; i++) twin(); other(); return 0; }""",
+        b_c=twin + "{ g = 7; } void other(void) { for (int i = 0; i < 99; i++) twin(); }")
+    module = run(*command, "-S", "-emit-llvm", "-o", "-", "b.c", cwd=tmp_path).stdout
+    checksum = re.search(r'i64 (\d+), !"twin"', module)[1]
+    assert re.search(rf"^twin:.*\n 1: \d+\n !CFGChecksum: {checksum}$", result.stdout, re.M)
+    assert "1 record, such as twin" in result.stderr
 
 
 FILLER = '__asm__ volatile(".fill 50, 3, 0xc3ff48" ::: "rbx");'
@@ -155,7 +171,8 @@ def test_sizes_are_those_of_the_last_static_of_a_name(profiled, tmp_path):
              "-Wl,-z,now", "a.c", "b.c", "c.c",
              a_c=common + """static __attribute__((noinline)) void twin(void) { outer(0); }
                  void other(void); int main(void) { twin(); other(); }""",
-             b_c=common + """static __attribute__((noinline)) void twin(void) { g = 7; }
+             b_c=common + """static inline __attribute__((always_inline)) void set(void) { g = 7; }
+                 static __attribute__((noinline)) void twin(void) { set(); }
                  void other(void) { twin(); outer(1); }""",
              c_c=LARGE)
     probedump("--pin", "--in-place", tmp_path / "app")

@@ -222,7 +222,8 @@ static bool has_frame(const struct pd_profile_part *part, const struct pd_stack_
 
 /*
  * Adds the calls that ran too seldom to be in a profile: those whose relocation names the function,
- * and indirect ones that are right above its frame.
+ * and indirect ones that are right above its frame. Folded stacks take any call that is, since they
+ * name no target.
  */
 static bool add_seen_targets(struct finder *finder)
 {
@@ -235,7 +236,9 @@ static bool add_seen_targets(struct finder *finder)
 			&finder->parts->items[finder->positions[i].part];
 		const struct pd_symbols *symbols = part->samples->code.symbols;
 		const uint64_t start = region_of(part, &finder->nodes[i])->start;
-		bool is_known = pd_is_open(callee) && has_frame(part, &finder->nodes[i]);
+		bool is_known =
+			(pd_is_open(callee) || finder->parts->binaries->options->is_folded) &&
+			has_frame(part, &finder->nodes[i]);
 		size_t at = pd_vec_count_below(&symbols->by_address, start);
 		for (const struct pd_symbol *alias; (alias = pd_next_alias(symbols, start, &at));)
 			is_known |= pd_bytes_equal(alias->name, callee.name);

@@ -13,6 +13,7 @@
 #include "pgo/generate/checksums.h"
 #include "pgo/generate/generate.h"
 #include "pgo/generate/omissions.h"
+#include "pgo/samples/binaries.h"
 #include "pgo/samples/branch_callee.h"
 #include "pgo/samples/coverage.h"
 #include "pgo/samples/executed.h"
@@ -26,6 +27,7 @@ struct generator {
 	const struct pd_samples *samples;
 	const struct pd_probes *probes;
 	const struct pd_descriptors *names;
+	bool is_folded;
 	struct pd_ranges functions;	 /* the code of the functions that ran */
 	struct pd_probe_set set;	 /* their probes, and those of every call */
 	bool *is_omitted;		 /* for each node of the set; see omissions.h */
@@ -56,15 +58,16 @@ static uint32_t name_of(struct generator *generator, const struct pd_node *node)
 
 /*
  * The path to a node whose top-level function was called through `caller`. A call without an index
- * or in a function without a name cuts it, since the compiler could not follow it.
+ * or in a function that is left out cuts it, since the compiler could not follow it. Folded stacks
+ * need no index.
  */
 static uint32_t path_to(struct generator *generator, uint32_t caller, uint32_t number)
 {
 	const struct pd_node *chain[PD_MAX_INLINE_DEPTH + 1];
 	const struct pd_node *nodes = generator->set.nodes.items;
 	const struct pd_node *top = &nodes[number];
-	for (; top->depth && top->callsite &&
-	       pd_descriptor_of(generator->names, nodes[top->parent].guid);
+	for (; top->depth && (top->callsite || generator->is_folded) &&
+	       !generator->is_omitted[top->parent];
 	     top = &nodes[top->parent])
 		chain[top->depth] = top;
 	uint32_t path = top->depth ? PD_NO_CALLER : caller;
@@ -335,11 +338,21 @@ struct pd_error *pd_generate_by_probes(struct pd_binary *binary, const struct pd
 				       struct pd_paths *paths)
 {
 	struct pd_profile *profile = paths->profile;
-	PD_SCOPED(generator) generator = { .profile = profile, .paths = paths, .samples = samples };
+	PD_SCOPED(generator) generator = {
+		.profile = profile,
+		.paths = paths,
+		.samples = samples,
+		.is_folded = samples->binaries->options->is_folded,
+	};
 	PD_TRY(pd_binary_probes(binary, &generator.probes));
 	PD_TRY(pd_binary_descriptors(binary, &generator.names));
 	PD_TRY(select_probes(&generator, binary));
 	PD_TRY(pd_find_omissions(binary, samples, &generator.set, &generator.is_omitted));
+	PD_SCOPED(pd_u64map) chosen = { 0 };
+	if (!generator.is_folded)
+		PD_TRY(pd_choose_descriptors(binary, samples, &generator.set, generator.is_omitted,
+					     &chosen));
 	PD_TRY(profile->has_contexts ? generate_contexts(&generator) : generate_flat(&generator));
-	return pd_assign_checksums(binary, &generator.set, profile);
+	pd_assign_checksums(generator.names, &chosen, profile);
+	return NULL;
 }

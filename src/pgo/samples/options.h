@@ -24,6 +24,7 @@ struct pd_sample_options {
 	enum pd_sample_scope scope;
 	enum pd_stack_use stacks;
 	bool by_lines;	       /* so binaries without probes can go with those that have them */
+	bool is_folded;	       /* the stacks are to be shown, and no compiler is to follow them */
 	bool allows_partial;   /* use what is left of a recording that has lost a part */
 	const char *mapped_as; /* the name that the one binary ran under */
 	const char *event;     /* count only this event */
