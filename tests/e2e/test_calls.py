@@ -3,7 +3,9 @@ import re
 from collections import Counter
 
 import pytest
-from support import need, probedump, qemu, run
+from support import functions, need, probedump, qemu, run
+from support.perf import Recording
+from test_recordings import instructions
 
 PROBES, LINES = "-fpseudo-probe-for-profiling", "-fdebug-info-for-profiling"
 CLANG = ["clang-22", "-O2", "-g", "-fno-omit-frame-pointer", "-fno-unique-internal-linkage-names",
@@ -112,6 +114,92 @@ def test_branch_records_follow_calls_through_stubs(tmp_path, lbrtrace, flags):
         dict.fromkeys(real, 60), rel=0.2)
     for kind in ["context", "preinlined"]:
         assert set(calls("--samples=trace", f"--profile={kind}", "app", cwd=tmp_path)) == real
+
+
+@pytest.mark.parametrize("flags", [["-fPIE", "-pie"], ["-fno-pic", "-no-pie"]])
+def test_branch_records_name_an_indirect_callee_in_another_binary(tmp_path, flags):
+    """Without PIE, the address of a library's function is that of its stub in the program's PLT."""
+    need("ld.lld-22")
+    (tmp_path / "lib.c").write_text(PRELUDE + """
+        void inner(void) {}
+        void apply(void (*f)(void)) { f(); g++; }""")
+    (tmp_path / "app.c").write_text(PRELUDE + """
+        void inner(void), (*volatile pointer)(void);
+        int main(void) { pointer = inner; pointer(); return 0; }""")
+    app, library = tmp_path / "app", tmp_path / "libx.so"
+    run(*CLANG, PROBES, "-fPIC", "-shared", "lib.c", "-o", library, cwd=tmp_path)
+    run(*CLANG, PROBES, *flags, "app.c", library, "-o", app, cwd=tmp_path)
+    recording = Recording(["branches:u"], branches=True)
+    biases = {app: recording.load(app), library: recording.load(library, 0x7f0000000000)}
+    inner = biases[library] + functions(library)["inner"].address
+    stubs = re.findall(r"^(\w+) <inner@plt>:", run("objdump", "-d", app).stdout, re.M)
+    assert bool(stubs) == ("-no-pie" in flags)
+    for binary, caller in [(app, "main"), (library, "apply")]:
+        code = instructions(binary, caller)
+        (call,) = [biases[binary] + at for at, text in code if text.startswith("call")]
+        way = [call, *(int(stub, 16) for stub in stubs), inner]
+        entry = (0x1000, biases[binary] + code[0][0])
+        recording.sample(inner, branches=[*reversed(list(zip(way, way[1:]))), entry], count=10)
+    recording.write(tmp_path / "data")
+    for files, callers in [([], ["main", "apply"]), (["app"], ["main"]), (["libx.so"], ["apply"])]:
+        assert dict(calls("--samples=data", "--profile", *files, cwd=tmp_path)) == {
+            (caller, "inner"): 10 for caller in callers}
+
+
+@pytest.mark.parametrize("record", [qemu.record_branches, qemu.record_time])
+def test_calls_are_followed_through_a_linkers_veneers(tmp_path, record):
+    need("ld.lld-22")
+    (tmp_path / "app.c").write_text(PRELUDE + """
+        OWN __attribute__((section(".far"))) void far(void) { SPIN(3); }
+        OWN void near(void) { g++; far(); }
+        OWN void work(void) { _Pragma("nounroll") for (int i = 0; i < 99; i++) { far(); near(); } }
+        void _start(void) { work(); __asm__ volatile("mov x0, 0; mov x8, 93; svc 0"); }""")
+    run(*CLANG, PROBES, "--target=aarch64-linux-gnu", "-fno-pic", "-nostdlib", "-static",
+        "-Wl,--section-start=.text=0x400000,--section-start=.far=0xc000000", "app.c", "-o", "app",
+        cwd=tmp_path)
+    assert "Thunk_far" in run("nm", "app", cwd=tmp_path).stdout
+    record(tmp_path / "app", tmp_path / "perf.data")
+    found = calls("--samples=perf.data", "--profile", "app", cwd=tmp_path)
+    assert set(found) - {("_start", "work")} == {("work", "far"), ("work", "near"), ("near", "far")}
+
+
+VIRTUAL = PRELUDE + """
+struct Node { virtual void next() = 0; virtual unsigned get() = 0; };
+struct Array : Node { void next() override; unsigned get() override; };
+struct List : Node { Node *in; void next() override; unsigned get() override; };
+struct View : Node { Node *in; void next() override; unsigned get() override; };
+void Array::next() { SPIN(2); }
+unsigned Array::get() { return g; }
+void List::next() { in->next(); g++; }
+unsigned List::get() { return in->get(); }
+void View::next() { in->next(); g--; }
+unsigned View::get() { g++; return in->get(); }
+extern "C" {
+OWN void scan(Node *node) { node->next(); g += node->get(); }
+OWN void twice(Node *node) { g += node->get(); g ^= node->get(); }
+void _start() {
+    static Array array; static List list; static View view;
+    list.in = &array, view.in = &list;
+    Node *volatile top = &view, *volatile bottom = &array;
+    _Pragma("nounroll") for (int i = 0; i < 99; i++) { scan(top); twice(bottom); }
+    __asm__ volatile("mov x0, 0; mov x8, 93; svc 0");
+}
+void __cxa_pure_virtual() {}
+}"""
+
+
+def test_virtual_getters_without_frames_get_their_callers(tmp_path):
+    """No stack shows the order of the getters under scan, nor which call of twice ran."""
+    need("ld.lld-22")
+    (tmp_path / "app.cpp").write_text(VIRTUAL)
+    run(*CLANG, PROBES, "--target=aarch64-linux-gnu", "-fno-pic", "-nostdlib", "-static",
+        "-fno-rtti", "-fno-exceptions", "-fno-threadsafe-statics", "-momit-leaf-frame-pointer",
+        "app.cpp", "-o", "app", cwd=tmp_path)
+    qemu.record_time(tmp_path / "app", tmp_path / "perf.data")
+    found = {call for call in calls("--samples=perf.data", "--profile", "app", cwd=tmp_path)
+             if "get" in call[1]}
+    view, list_, array = "_ZN4View3getEv", "_ZN4List3getEv", "_ZN5Array3getEv"
+    assert found == {("scan", view), (view, list_), (list_, array), ("twice", array)}
 
 
 ARM = PRELUDE + """

@@ -301,6 +301,31 @@ def test_callback_is_under_the_call_that_passed_it(tmp_path):
     assert not any(stack.startswith("main;apply") for stack in stacks)
 
 
+def test_folded_stacks_go_on_past_unknown_frames_and_a_binary_without_samples(tmp_path):
+    """The program has no sample. Nor has `relay`, which leaves no frame either."""
+    (tmp_path / "lib.c").write_text("""volatile int g;
+        __attribute__((noinline)) void spin(int n) { for (int i = 0; i < n; i++) g += i * n; }
+        static void relay(int n) { spin(n + 1); }
+        void (*volatile pointer)(int) = relay;
+        void apply(void) { pointer(g); g++; }""")
+    (tmp_path / "app.c").write_text("void apply(void); int main(void) { apply(); return 0; }")
+    flags = ["-O2", "-g", "-fpseudo-probe-for-profiling", "-fno-omit-frame-pointer",
+             "-fno-unroll-loops", "-mno-omit-leaf-frame-pointer", "-Wl,--build-id"]
+    run("clang-22", *flags, "-shared", "-fPIC", "lib.c", "-o", "lib.so", cwd=tmp_path)
+    run("clang-22", *flags, "app.c", "./lib.so", "-o", "app", cwd=tmp_path)
+    app, library, recording = tmp_path / "app", tmp_path / "lib.so", Recording(stacks=True)
+    callers = [LIBRARY_BIAS + return_address(library, "apply", "*"),
+               recording.load(app) + return_address(app, "main", "<apply@plt>")]
+    recording.load(library, LIBRARY_BIAS)
+    for address in loop_of(library, "spin"):
+        recording.sample(LIBRARY_BIAS + address, callers, count=100)
+    samples = f"--samples={recording.write(tmp_path / 'data')}"
+    stacks = {line.split()[0] for line in probedump(samples, "--profile=folded").lines}
+    assert {stack for stack in stacks if stack.endswith("spin")} == {"main;apply;spin"}
+    # To the compiler, that context would say that the pointer leads to spin.
+    assert "[spin]" in totals(probedump(samples, "--profile=context").stdout)
+
+
 def loops(tmp_path, *checksums, pids=True):
     """Programs with one looping function f, and a text in which the Nth turns 2 * N times."""
     turn, text, files = f" {TEXT + 2:#x}/{TEXT:#x}/P/-/-/0", "", []

@@ -189,6 +189,11 @@ static struct pd_callee imported_callee(const struct pd_linkage *linkage,
 				       : (struct pd_callee){ .route = PD_ROUTE_PLT, .name = name };
 }
 
+struct pd_callee pd_callee_of_plt_stub(const struct pd_linkage *linkage, uint64_t address)
+{
+	return callee_in_slot(linkage, slot_of_plt_stub(linkage, address), PD_ROUTE_PLT);
+}
+
 struct pd_callee pd_callee_of(const struct pd_linkage *linkage, struct pd_instruction call)
 {
 	if (!pd_has_target(call.kind))
@@ -198,8 +203,7 @@ struct pd_callee pd_callee_of(const struct pd_linkage *linkage, struct pd_instru
 	uint64_t address = call.target;
 	for (int veneers = 0; veneers <= PD_MAX_VENEERS; veneers++) {
 		if (pd_is_plt_section(pd_elf_section_at(linkage->elf, address)))
-			return callee_in_slot(linkage, slot_of_plt_stub(linkage, address),
-					      PD_ROUTE_PLT);
+			return pd_callee_of_plt_stub(linkage, address);
 		const struct pd_symbol *symbol = symbol_starting_at(linkage->symbols, address);
 		const struct pd_bytes name = symbol ? symbol->name : (struct pd_bytes){ 0 };
 		/* Linux has one symbol for all its thunks, and mere labels for each. */

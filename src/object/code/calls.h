@@ -54,7 +54,13 @@ static inline bool pd_is_open(struct pd_callee callee)
 
 /** Follows a call or a jump through any stubs to the function that it reaches. */
 struct pd_callee pd_callee_of(const struct pd_linkage *linkage, struct pd_instruction call);
-/** Only the first step of that: the symbol that starts at a direct branch's target, or NULL. */
+/**
+ * The function that the PLT's stub at `address` leads to. A pointer can lead there too: a program
+ * that is not position-independent uses the stub as the address of a library's function.
+ */
+struct pd_callee pd_callee_of_plt_stub(const struct pd_linkage *linkage, uint64_t address);
+/** Only the first step of pd_callee_of: the symbol that starts at a direct branch's target, or
+ * NULL. */
 const struct pd_symbol *pd_direct_callee(const struct pd_symbols *symbols,
 					 struct pd_instruction call);
 

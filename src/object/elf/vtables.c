@@ -13,9 +13,9 @@
  * several tables, so the numbering starts again after each pointer to data, which is type
  * information.
  */
-static bool add_slots(const struct pd_elf *elf, const struct pd_elf_symbol *vtable,
+static bool add_slots(const struct pd_elf *elf, const struct pd_elf_symbol *vtable, uint32_t index,
 		      const struct pd_references *references, uint64_t *words_left,
-		      struct pd_u64map *slots)
+		      struct pd_vtables *vtables)
 {
 	const struct pd_elf_section *section = pd_elf_section_at(elf, vtable->address);
 	if (!section)
@@ -34,17 +34,26 @@ static bool add_slots(const struct pd_elf *elf, const struct pd_elf_symbol *vtab
 			first = word + 1;
 		if (!pd_elf_is_code(target) || word < first)
 			continue;
-		uint32_t *slot = pd_u64map_at(slots, pointer);
-		if (!slot)
+		uint32_t *slot = pd_u64map_at(&vtables->slots, pointer);
+		uint32_t *symbol = pd_u64map_at(&vtables->symbols, pointer);
+		if (!slot || !symbol)
 			return false;
-		if (*slot == PD_NONE)
+		if (*slot == PD_NONE) {
 			*slot = (uint32_t)(word - first + 1);
+			*symbol = index;
+		}
 	}
 	return true;
 }
 
-struct pd_error *pd_vtable_slots(const struct pd_elf *elf, const struct pd_references *references,
-				 const struct pd_elf *symbols, struct pd_u64map *ret)
+void pd_vtables_deinit(struct pd_vtables *vtables)
+{
+	pd_u64map_deinit(&vtables->slots);
+	pd_u64map_deinit(&vtables->symbols);
+}
+
+struct pd_error *pd_vtables_read(const struct pd_elf *elf, const struct pd_references *references,
+				 const struct pd_elf *symbols, struct pd_vtables *ret)
 {
 	struct pd_elf_symtab table;
 	PD_TRY(pd_elf_symtab(symbols, &table));
@@ -54,7 +63,7 @@ struct pd_error *pd_vtable_slots(const struct pd_elf *elf, const struct pd_refer
 	for (size_t i = 0; pd_elf_symbol(&table, i, &symbol); i++) {
 		if (symbol.section && symbol.type == STT_OBJECT &&
 		    !strncmp(symbol.name, "_ZTV", 4) &&
-		    !add_slots(elf, &symbol, references, &words_left, ret))
+		    !add_slots(elf, &symbol, (uint32_t)i, references, &words_left, ret))
 			return pd_no_memory();
 	}
 	return NULL;

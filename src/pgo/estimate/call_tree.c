@@ -11,25 +11,22 @@
 #include <assert.h>
 
 #include "base/numbering.h"
-#include "pgo/estimate/routes.h"
 
 struct builder {
 	const struct pd_flow_graph *graph;
 	const struct pd_samples *samples;
 	const struct pd_stack_edges *stack_edges;
-	struct pd_routes routes;
 	struct pd_call_tree *tree;
 	uint32_t *callers; /* for each context, the node that made its innermost call */
 	/* A child has a key of three parts, so its parent and call are first given one number. */
 	struct pd_u64map call_sites;
 	struct pd_u64map children;	/* from that number and a function to the node */
 	struct pd_u64map block_samples; /* from a node and a block to their entry in the tree */
-	bool out_of_memory;
+	bool keeps_gaps, out_of_memory;
 };
 
 static void builder_deinit(struct builder *builder)
 {
-	pd_routes_deinit(&builder->routes);
 	free(builder->callers);
 	pd_u64map_deinit(&builder->call_sites);
 	pd_u64map_deinit(&builder->children);
@@ -91,7 +88,7 @@ static uint32_t follow_route(struct builder *builder, const struct pd_route *rou
 			     double samples, bool starts_on_stack)
 {
 	for (uint32_t i = route->first_step; i < route->end_step; i++) {
-		const struct pd_route_step step = builder->routes.steps.items[i];
+		const struct pd_route_step step = builder->tree->routes.steps.items[i];
 		if (i > route->first_step || !starts_on_stack)
 			add_call_samples(builder, node, step.call, samples);
 		node = add_to_child(builder, node, step.call, step.function, samples);
@@ -102,7 +99,7 @@ static uint32_t follow_route(struct builder *builder, const struct pd_route *rou
 static uint32_t first_caller(const struct builder *builder, const struct pd_route *route)
 {
 	const struct pd_flow_graph *graph = builder->graph;
-	const uint32_t call = builder->routes.steps.items[route->first_step].call;
+	const uint32_t call = builder->tree->routes.steps.items[route->first_step].call;
 	return graph->blocks.items[graph->calls.items[call].block].function;
 }
 
@@ -114,14 +111,16 @@ static uint32_t node_of(struct builder *builder, uint32_t context, uint32_t stac
 			double samples)
 {
 	const struct pd_stack_edge *seen = &builder->stack_edges->list.items[stack_edge];
-	const struct pd_route *route = &builder->routes.of_stack_edges[stack_edge];
-	if (route->first_step == route->end_step)
-		return PD_NONE;
+	const struct pd_route *route = &builder->tree->routes.of_stack_edges[stack_edge];
 	uint32_t node = builder->callers[context];
+	if (route->first_step == route->end_step)
+		return builder->keeps_gaps && seen->has_frame && seen->call != PD_NONE
+			       ? add_to_child(builder, node, seen->call, seen->function, samples)
+			       : PD_NONE;
 	if (!seen->has_frame) {
 		const struct pd_route *outer =
 			route->from == PD_NONE ? NULL
-					       : &builder->routes.of_stack_edges[route->from];
+					       : &builder->tree->routes.of_stack_edges[route->from];
 		const uint32_t caller = first_caller(builder, route);
 		node = !outer ? add_to_child(builder, node, seen->call, caller, samples)
 		       : outer->first_step < outer->end_step
@@ -182,13 +181,13 @@ static bool add_open_ends(struct builder *builder)
 		tree->has_unknown_targets[i] = stack_edges->leads_elsewhere[i];
 	for (size_t i = 0; i < stack_edges->list.count; i++) {
 		const struct pd_stack_edge *seen = &stack_edges->list.items[i];
-		const struct pd_route *route = &builder->routes.of_stack_edges[i];
+		const struct pd_route *route = &builder->tree->routes.of_stack_edges[i];
 		if (route->first_step == route->end_step) {
 			if (seen->call != PD_NONE && seen->has_frame)
 				tree->has_unknown_targets[seen->call] = true;
 		} else if (seen->function >= builder->graph->functions.count) {
 			const struct pd_route_step last =
-				builder->routes.steps.items[route->end_step - 1];
+				builder->tree->routes.steps.items[route->end_step - 1];
 			if (!pd_vec_push(&tree->outside_calls,
 					 (struct pd_outside_call){ last.call, last.function,
 								   seen->samples }))
@@ -199,19 +198,21 @@ static bool add_open_ends(struct builder *builder)
 }
 
 bool pd_call_tree_build(const struct pd_flow_graph *graph, const struct pd_samples *samples,
-			const struct pd_stack_edges *stack_edges, struct pd_call_tree *ret)
+			const struct pd_stack_edges *stack_edges, bool keeps_gaps,
+			struct pd_call_tree *ret)
 {
 	PD_SCOPED(builder) builder = {
 		.graph = graph,
 		.samples = samples,
 		.stack_edges = stack_edges,
 		.tree = ret,
+		.keeps_gaps = keeps_gaps,
 		.callers = pd_alloc_array(samples->contexts.count + 1, sizeof(*builder.callers)),
 	};
 	ret->stack_edges = stack_edges;
 	ret->has_unknown_targets = pd_alloc_array(graph->calls.count, sizeof(bool));
 	if (!builder.callers || !ret->has_unknown_targets ||
-	    !pd_routes_find(graph, stack_edges, &samples->code, &builder.routes))
+	    !pd_routes_find(graph, stack_edges, &samples->code, &ret->routes))
 		return false;
 	for (uint32_t i = 0; i < graph->functions.count; i++) {
 		if (!pd_vec_push(&ret->nodes, (struct pd_call_node){ PD_NONE, PD_NONE, i, 0 }))
@@ -224,6 +225,7 @@ bool pd_call_tree_build(const struct pd_flow_graph *graph, const struct pd_sampl
 
 void pd_call_tree_deinit(struct pd_call_tree *tree)
 {
+	pd_routes_deinit(&tree->routes);
 	pd_vec_free(&tree->nodes);
 	pd_vec_free(&tree->block_samples);
 	pd_vec_free(&tree->outside_calls);

@@ -1,6 +1,6 @@
 /* The sampled call stacks as a calling context tree, checked against the code. */
 #pragma once
-#include "pgo/estimate/stack_edges.h"
+#include "pgo/estimate/routes.h"
 
 /** A function in one calling context. A root stands for a function whose caller is unknown. */
 struct pd_call_node {
@@ -24,6 +24,7 @@ struct pd_outside_call {
 
 struct pd_call_tree {
 	const struct pd_stack_edges *stack_edges;
+	struct pd_routes routes;
 	/* Node n is the root for function n. The others follow, each after its parent. */
 	PD_VEC(struct pd_call_node) nodes;
 	PD_VEC(struct pd_block_samples) block_samples;
@@ -34,10 +35,11 @@ struct pd_call_tree {
 };
 
 /**
- * The graph must be solved, and `ret` zeroed. It borrows `stack_edges`. False when memory runs out.
+ * With `keeps_gaps`, a stack goes on where it is unknown which frames it lacks. The graph must be
+ * solved, and `ret` zeroed. It borrows `stack_edges`. False when memory runs out.
  */
 PD_MUST_USE bool pd_call_tree_build(const struct pd_flow_graph *graph,
 				    const struct pd_samples *samples,
-				    const struct pd_stack_edges *stack_edges,
+				    const struct pd_stack_edges *stack_edges, bool keeps_gaps,
 				    struct pd_call_tree *ret);
 void pd_call_tree_deinit(struct pd_call_tree *tree);

@@ -62,13 +62,15 @@ static bool recover_graph(const struct pd_samples *samples, struct pd_flow_graph
 /* Gives each function the slot that it has in a vtable, so that virtual calls can be matched. */
 static struct pd_error *find_slots(const struct pd_samples *samples, struct pd_flow_graph *graph)
 {
-	PD_SCOPED(pd_u64map) slots = { 0 };
-	PD_TRY(pd_vtable_slots(samples->code.elf, &samples->code.linkage.references,
-			       samples->code.symbols->elf, &slots));
+	PD_SCOPED(pd_vtables) vtables = { 0 };
+	PD_TRY(pd_vtables_read(samples->code.elf, &samples->code.linkage.references,
+			       samples->code.symbols->elf, &vtables));
 	bool is_used[PD_FLOW_SLOTS] = { false };
 	pd_vec_each(function, &graph->functions) {
-		const uint32_t slot = pd_u64map_get(&slots, function->start);
+		const uint32_t slot = pd_u64map_get(&vtables.slots, function->start);
 		function->slot = slot < PD_FLOW_SLOTS ? slot : 0;
+		function->vtable =
+			function->slot ? pd_u64map_get(&vtables.symbols, function->start) : 0;
 		is_used[function->slot] = true;
 	}
 	/*
@@ -172,7 +174,8 @@ struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples 
 	pd_flow_describe_callers(&graph, samples, &stack_edges);
 	add_samples(binary, samples, &graph);
 	PD_TRY(pd_flow_solve(&graph, pd_binary_options(binary)->jobs));
-	if (!pd_call_tree_build(&graph, samples, &stack_edges, &tree))
+	if (!pd_call_tree_build(&graph, samples, &stack_edges,
+				samples->binaries->options->is_folded, &tree))
 		return pd_no_memory();
 	if (samples->summary.with_stacks)
 		warn_if_frameless(binary, &graph, &tree);

@@ -57,6 +57,7 @@ struct pd_flow_function {
 	uint32_t first_edge, end_edge; /* the first edge leads from outside to the entry */
 	uint32_t first_call, end_call;
 	uint32_t slot;	      /* the vtable slot that holds it, or 0 */
+	uint32_t vtable;      /* a number for that vtable, and so for its class; or 0 */
 	double stack_samples; /* those, with its callees', that were taken while it had its frame */
 	bool is_recursive;    /* it calls itself */
 	bool is_exported;     /* another binary may call it by its name */

@@ -21,14 +21,14 @@ struct reader {
 	struct pd_outside *outside;
 	struct pd_linkage linkage;
 	struct pd_patches patches;
-	struct pd_u64map slots;
+	struct pd_vtables vtables;
 };
 
 static void reader_deinit(struct reader *reader)
 {
 	pd_linkage_deinit(&reader->linkage);
 	pd_patches_deinit(&reader->patches);
-	pd_u64map_deinit(&reader->slots);
+	pd_vtables_deinit(&reader->vtables);
 }
 
 void pd_outside_deinit(struct pd_outside *outside)
@@ -64,7 +64,7 @@ static bool add_function(struct reader *reader, const struct frame *first, const
 	const struct pd_symbol *symbol = first->place.function;
 	const struct pd_code code =
 		pd_code_in(&linkage->arch, linkage->elf, symbol->address, symbol->size);
-	const uint32_t slot = pd_u64map_get(&reader->slots, symbol->address);
+	const uint32_t slot = pd_u64map_get(&reader->vtables.slots, symbol->address);
 	struct pd_outside_function function = { .symbol = symbol,
 						.slot = slot < PD_FLOW_SLOTS ? slot : 0,
 						.first_jump = (uint32_t)outside->jumps.count,
@@ -123,7 +123,7 @@ static struct pd_error *add_binary(const struct pd_samples *samples, const struc
 	PD_TRY(pd_binary_symbols(first->place.binary, &symbols));
 	PD_TRY(pd_linkage_load(elf, symbols, &reader.linkage));
 	PD_TRY(pd_patches_attach(&reader.patches, elf, &reader.linkage));
-	PD_TRY(pd_vtable_slots(elf, &reader.linkage.references, symbols->elf, &reader.slots));
+	PD_TRY(pd_vtables_read(elf, &reader.linkage.references, symbols->elf, &reader.vtables));
 	const size_t first_function = outside->functions.count;
 	for (const struct frame *next = first; first < end; first = next) {
 		while (next < end && next->place.function == first->place.function)

@@ -11,7 +11,16 @@
  *
  * Then routes are ruled out: those that put a function into the wrong vtable slot, and those with a
  * step that ran far too seldom to explain f's entries. If one route is left, it is what
- * happened. If several are, nothing is concluded, since a wrong target is worse than none.
+ * happened. One on which every call has the slot of its callee is believed over those that enter a
+ * virtual function through a plain pointer.
+ *
+ * Where several are left, the routes that were found elsewhere may decide. They show the receivers
+ * of each caller: the classes on which it makes virtual calls. If `scan` is seen to call List::next
+ * and Array::next never, then `scan -> List::get -> Array::get` is believed over `scan ->
+ * Array::get`. Failing that, nothing is concluded, since a wrong target is worse than none.
+ *
+ * The calls of the routes that stay open can still have a sole target. A call that ran often has
+ * left samples in its target, so if only one function can have been entered by it, that is the one.
  *
  * A function that ran but has no sample is not in the graph, and may be the k above. That is likely
  * only if f is entered seldom, so then the whole binary is searched for jumps to f.
@@ -34,34 +43,39 @@
 #define INDIRECT (PD_NONE - 1)
 #define ELSEWHERE PD_NONE
 
+/* In place of a candidate, if there is more than one. */
+#define SEVERAL (PD_NONE - 1)
+
 /* A call or a jump. Those of the graph come first, under the same numbers. */
 struct site {
 	double count;
 	uint32_t callee, slot;
 	bool is_call;
-	bool is_hidden; /* a stack can lack it: it is made without a frame */
+	bool is_hidden;	    /* a stack can lack it: it is made without a frame */
+	uint32_t candidate; /* the function that open routes enter by it, or PD_NONE or SEVERAL */
+	bool is_candidate_likely;
 };
 
 struct function {
 	double entries;
 	double samples[2]; /* of its stack edges, without a frame and with one */
-	uint32_t first_site, end_site, slot;
-	uint64_t key; /* for pd_mark_tail_callees */
+	uint32_t first_site, end_site;
+	uint32_t slot, vtable; /* as in pd_flow_function */
+	uint64_t key;	       /* for pd_mark_tail_callees */
 	bool has_hidden_sites;
 };
 
 struct path {
 	struct pd_route_step steps[PD_MAX_HIDDEN_CALLS];
 	uint32_t length;
-	uint32_t from;	     /* as in pd_route */
-	double capacity;     /* the most times that it can have been taken */
-	bool has_wrong_slot; /* it enters a function through another vtable slot than its own */
+	uint32_t from;	       /* as in pd_route */
+	double capacity;       /* the most times that it can have been taken */
+	bool has_wrong_slot;   /* it enters a function through another vtable slot than its own */
+	bool has_unknown_slot; /* it enters a virtual function through what seems a plain pointer */
+	bool has_new_receiver; /* an indirect step is no virtual call on a known receiver */
 };
 
-/*
- * A summary of the routes found so far. There is one for those through a wrong vtable slot, and one
- * for the rest.
- */
+/* The routes of one kind that were found so far. */
 struct tally {
 	uint32_t count;
 	struct path widest;
@@ -77,12 +91,14 @@ struct finder {
 	PD_VEC(struct pd_keyed) framed;	   /* the stack edges with a frame, by call */
 	PD_VEC(struct pd_keyed) frameless; /* by caller, functions that may be entered unseen */
 	struct pd_u64map unseen_jumps;	   /* see pd_mark_tail_callees; empty until needed */
+	struct pd_u64map receivers;	   /* a set of receiver_key */
+	bool lists_candidates;
 	uint64_t work_left;
 
 	/* The search for the route of one stack edge. */
 	const struct pd_stack_edge *goal;
 	struct path path;
-	struct tally tallies[2]; /* indexed by `has_wrong_slot` */
+	struct tally fitting, with_wrong_slot, exact, with_known_receivers;
 };
 
 static void finder_deinit(struct finder *finder)
@@ -92,12 +108,14 @@ static void finder_deinit(struct finder *finder)
 	pd_vec_free(&finder->framed);
 	pd_vec_free(&finder->frameless);
 	pd_u64map_deinit(&finder->unseen_jumps);
+	pd_u64map_deinit(&finder->receivers);
 }
 
 void pd_routes_deinit(struct pd_routes *routes)
 {
 	free(routes->of_stack_edges);
 	pd_vec_free(&routes->steps);
+	pd_vec_free(&routes->sole_targets);
 }
 
 static bool add_graph(struct finder *finder)
@@ -110,6 +128,7 @@ static bool add_graph(struct finder *finder)
 						    .first_site = function->first_call,
 						    .end_site = function->end_call,
 						    .slot = function->slot,
+						    .vtable = function->vtable,
 						    .key = function->start }))
 			return false;
 	}
@@ -253,9 +272,8 @@ static double entries_of(const struct finder *finder, const struct pd_stack_edge
 	return all > 0 ? function->entries * seen->samples / all : 0;
 }
 
-static void add_to_tally(struct finder *finder, const struct path *path)
+static void add_to_tally(struct tally *tally, const struct path *path)
 {
-	struct tally *tally = &finder->tallies[path->has_wrong_slot];
 	const bool is_widest = !tally->count++ || path->capacity > tally->widest.capacity;
 	tally->capacity_of_others += is_widest ? tally->widest.capacity : path->capacity;
 	if (is_widest)
@@ -265,6 +283,62 @@ static void add_to_tally(struct finder *finder, const struct path *path)
 static uint32_t caller_of(const struct finder *finder, uint32_t call)
 {
 	return finder->graph->blocks.items[finder->graph->calls.items[call].block].function;
+}
+
+static bool is_in_its_slot(const struct finder *finder, struct pd_route_step step)
+{
+	const uint32_t slot = finder->sites.items[step.call].slot;
+	return slot && slot == finder->functions.items[step.function].slot;
+}
+
+/*
+ * The caller of a virtual call together with the class of its callee, or 0 for any other step. The
+ * virtual functions of one class count as one caller, since they work on the same members.
+ */
+static uint64_t receiver_key(const struct finder *finder, struct pd_route_step step)
+{
+	if (step.call >= finder->graph->calls.count || !is_in_its_slot(finder, step))
+		return 0;
+	const uint32_t caller = caller_of(finder, step.call);
+	const uint32_t own = finder->functions.items[caller].vtable;
+	const uint32_t receiver = finder->functions.items[step.function].vtable;
+	return receiver ? pd_pair(own ? (uint32_t)finder->functions.count + own : caller, receiver)
+			: 0;
+}
+
+/*
+ * Notes what an open route enters by each of its steps. The goal is a likely target of the last if
+ * it has that call's slot. Without slots, it must be a function that stacks seldom show with its
+ * caller, in a place where they show no unknown code.
+ */
+static void note_candidates(struct finder *finder, const struct path *path)
+{
+	const struct pd_stack_edge *goal = finder->goal;
+	for (const struct pd_route_step *step = path->steps; step < path->steps + path->length;
+	     step++) {
+		struct site *site = &finder->sites.items[step->call];
+		const struct function *function = &finder->functions.items[step->function];
+		const bool is_alone =
+			site->candidate == PD_NONE || site->candidate == step->function;
+		site->candidate = is_alone ? step->function : SEVERAL;
+		site->is_candidate_likely |=
+			step->function == goal->function && goal->call != PD_NONE &&
+			(is_in_its_slot(finder, *step) ||
+			 (!site->slot && !function->slot && is_mostly_frameless(function) &&
+			  !finder->stack_edges->leads_elsewhere[goal->call]));
+	}
+}
+
+static void note_route(struct finder *finder, const struct path *path)
+{
+	add_to_tally(path->has_wrong_slot ? &finder->with_wrong_slot : &finder->fitting, path);
+	if (!path->has_wrong_slot && !path->has_unknown_slot)
+		add_to_tally(&finder->exact, path);
+	if (!path->has_new_receiver)
+		add_to_tally(&finder->with_known_receivers, path);
+	if (finder->lists_candidates &&
+	    (!path->has_wrong_slot || (finder->goal->has_frame && path->length == 1)))
+		note_candidates(finder, path);
 }
 
 static void follow_site(struct finder *finder, uint32_t number, uint32_t call);
@@ -287,13 +361,18 @@ static void enter(struct finder *finder, struct pd_route_step step, uint32_t cal
 			return;
 	}
 	const double old_capacity = path->capacity;
-	const bool had_wrong_slot = path->has_wrong_slot;
+	const bool had_wrong_slot = path->has_wrong_slot, had_unknown_slot = path->has_unknown_slot,
+		   had_new_receiver = path->has_new_receiver;
 	path->steps[path->length++] = step;
 	path->capacity = PD_MIN(path->capacity, PD_MIN(capacity, site->count));
 	path->has_wrong_slot |=
 		site->callee == INDIRECT && site->slot && site->slot != function->slot;
+	path->has_unknown_slot |= site->callee == INDIRECT && !site->slot && function->slot;
+	path->has_new_receiver |=
+		site->callee == INDIRECT &&
+		pd_u64map_get(&finder->receivers, receiver_key(finder, step)) == PD_NONE;
 	if (is_goal)
-		add_to_tally(finder, path);
+		note_route(finder, path);
 	for (uint32_t i = function->first_site;
 	     !is_goal && i < function->end_site && spend(finder, 1); i++) {
 		const struct site *next = &finder->sites.items[i];
@@ -304,6 +383,8 @@ static void enter(struct finder *finder, struct pd_route_step step, uint32_t cal
 	path->length--;
 	path->capacity = old_capacity;
 	path->has_wrong_slot = had_wrong_slot;
+	path->has_unknown_slot = had_unknown_slot;
+	path->has_new_receiver = had_new_receiver;
 }
 
 /* Tries each function that the site may enter. */
@@ -355,7 +436,8 @@ static void search(struct finder *finder, const struct pd_stack_edge *goal)
 {
 	finder->goal = goal;
 	finder->path = (struct path){ .from = PD_NONE, .capacity = DBL_MAX };
-	memset(finder->tallies, 0, sizeof(finder->tallies));
+	finder->fitting = finder->with_wrong_slot = finder->exact = finder->with_known_receivers =
+		(struct tally){ 0 };
 	if (goal->has_frame) {
 		if (goal->call != PD_NONE)
 			follow_site(finder, goal->call, goal->call);
@@ -375,15 +457,42 @@ static void search(struct finder *finder, const struct pd_stack_edge *goal)
 		follow_calls_of(finder, callee, PD_NONE);
 }
 
+static bool has_indirect_step(const struct finder *finder, const struct path *path)
+{
+	for (uint32_t i = 0; i < path->length; i++) {
+		if (finder->sites.items[path->steps[i].call].callee == INDIRECT)
+			return true;
+	}
+	return false;
+}
+
+/* Whether the routes other than the widest ran too seldom to matter. */
+static bool has_one_route(const struct tally *tally, double entries)
+{
+	return tally->count == 1 ||
+	       MAX_ERROR * tally->capacity_of_others < PD_MIN(entries, tally->widest.capacity);
+}
+
+/* Whether the tally of some preferred routes has just one, which can account for the entries. */
+static bool is_decisive(const struct finder *finder, const struct tally *tally, double entries)
+{
+	return has_one_route(tally, entries) && MAX_ERROR * tally->widest.capacity > entries &&
+	       has_indirect_step(finder, &tally->widest);
+}
+
 /* The one route that is not ruled out, or NULL. */
 static const struct path *choose(const struct finder *finder, double entries)
 {
-	const struct tally *tally = &finder->tallies[!finder->tallies[false].count];
-	if (!tally->count || !finder->work_left)
+	const struct tally *tally =
+		finder->fitting.count ? &finder->fitting : &finder->with_wrong_slot;
+	if (!finder->work_left)
 		return NULL;
-	return tally->count == 1 || MAX_ERROR * tally->capacity_of_others <
-					    PD_MIN(entries, tally->widest.capacity)
-		       ? &tally->widest
+	if (has_one_route(tally, entries))
+		return &tally->widest;
+	if (is_decisive(finder, &finder->exact, entries))
+		return &finder->exact.widest;
+	return is_decisive(finder, &finder->with_known_receivers, entries)
+		       ? &finder->with_known_receivers.widest
 		       : NULL;
 }
 
@@ -407,16 +516,17 @@ static bool has_other_explanation(const struct finder *finder, const struct path
 	const struct pd_stack_edge *goal = finder->goal;
 	const struct site *last = &finder->sites.items[path->steps[path->length - 1].call];
 	const struct function *function = &finder->functions.items[goal->function];
-	const bool is_in_its_slot = last->slot && last->slot == function->slot;
+	const bool is_virtual = is_in_its_slot(finder, path->steps[path->length - 1]);
 	/* Code without frames in another binary may have called it, as qsort does. */
-	if (!goal->has_frame && !is_in_its_slot &&
+	if (!goal->has_frame && !is_virtual &&
 	    (goal->call == PD_NONE || finder->stack_edges->leads_elsewhere[goal->call]) &&
 	    calls_other_binary(finder, caller_of(finder, path->steps[0].call)))
 		return true;
-	/* A few samples in a prologue add nothing to what the stacks of the others show. */
-	if (!goal->has_frame && !is_mostly_frameless(function))
+	/* Without a slot to go by, the samples that have a frame are the better evidence. */
+	if (!goal->has_frame && !is_mostly_frameless(function) &&
+	    (!is_virtual || goal->call == PD_NONE))
 		return true;
-	if (last->callee != INDIRECT || is_in_its_slot || entries >= PD_ENTRIES_TO_BE_SAMPLED)
+	if (last->callee != INDIRECT || is_virtual || entries >= PD_ENTRIES_TO_BE_SAMPLED)
 		return false;
 	const size_t own = finder->graph->functions.count;
 	return (path->has_wrong_slot && function->slot) ||
@@ -433,15 +543,6 @@ static bool find_unseen_jumps(struct finder *finder)
 	}
 	pd_mark_unseen_jumps(finder->graph, finder->code, &finder->unseen_jumps);
 	return true;
-}
-
-static bool has_indirect_step(const struct finder *finder, const struct path *path)
-{
-	for (uint32_t i = 0; i < path->length; i++) {
-		if (finder->sites.items[path->steps[i].call].callee == INDIRECT)
-			return true;
-	}
-	return false;
 }
 
 static bool find_route(struct finder *finder, const struct pd_stack_edge *seen,
@@ -485,6 +586,52 @@ static bool lacks_frame_pointers(const struct finder *finder)
 	return 2 * hidden > calls;
 }
 
+/* Searches for the route of each stack edge that has none yet. */
+static bool find_routes(struct finder *finder, struct pd_routes *routes)
+{
+	const bool needs_frame = lacks_frame_pointers(finder);
+	for (size_t i = 0; i < finder->stack_edges->list.count; i++) {
+		const struct pd_stack_edge *seen = &finder->stack_edges->list.items[i];
+		struct pd_route *route = &routes->of_stack_edges[i];
+		if (route->first_step < route->end_step)
+			continue;
+		route->from = PD_NONE;
+		if ((seen->has_frame || !needs_frame) && !find_route(finder, seen, routes, route))
+			return false;
+	}
+	return true;
+}
+
+static bool find_routes_by_receivers(struct finder *finder, struct pd_routes *routes)
+{
+	pd_vec_each(step, &routes->steps) {
+		const uint64_t key = receiver_key(finder, *step);
+		if (key && pd_u64map_number(&finder->receivers, key) == PD_NONE)
+			return false;
+	}
+	return !finder->receivers.count || find_routes(finder, routes);
+}
+
+static bool find_sole_targets(struct finder *finder, struct pd_routes *routes)
+{
+	pd_vec_each(site, &finder->sites)
+		site->candidate = PD_NONE;
+	finder->lists_candidates = true;
+	if (!find_routes(finder, routes))
+		return false;
+	for (uint32_t i = 0; finder->work_left && i < finder->graph->calls.count; i++) {
+		const struct site *site = &finder->sites.items[i];
+		if (site->callee == INDIRECT && site->candidate < SEVERAL &&
+		    site->is_candidate_likely && !finder->stack_edges->leads_elsewhere[i] &&
+		    site->count >= PD_ENTRIES_TO_BE_SAMPLED &&
+		    site->count < MAX_ERROR * finder->functions.items[site->candidate].entries &&
+		    !pd_vec_push(&routes->sole_targets,
+				 (struct pd_route_step){ i, site->candidate }))
+			return false;
+	}
+	return true;
+}
+
 bool pd_routes_find(const struct pd_flow_graph *graph, const struct pd_stack_edges *stack_edges,
 		    const struct pd_instructions *code, struct pd_routes *ret)
 {
@@ -493,16 +640,7 @@ bool pd_routes_find(const struct pd_flow_graph *graph, const struct pd_stack_edg
 				     .code = code,
 				     .work_left = PD_MAX_TAIL_CALL_STEPS };
 	ret->of_stack_edges = pd_alloc_array(stack_edges->list.count, sizeof(*ret->of_stack_edges));
-	if (!ret->of_stack_edges || !add_graph(&finder) || !add_outside(&finder) ||
-	    !index_stack_edges(&finder))
-		return false;
-	const bool needs_frame = lacks_frame_pointers(&finder);
-	for (size_t i = 0; i < stack_edges->list.count; i++) {
-		const struct pd_stack_edge *seen = &stack_edges->list.items[i];
-		ret->of_stack_edges[i].from = PD_NONE;
-		if ((seen->has_frame || !needs_frame) &&
-		    !find_route(&finder, seen, ret, &ret->of_stack_edges[i]))
-			return false;
-	}
-	return true;
+	return ret->of_stack_edges && add_graph(&finder) && add_outside(&finder) &&
+	       index_stack_edges(&finder) && find_routes(&finder, ret) &&
+	       find_routes_by_receivers(&finder, ret) && find_sole_targets(&finder, ret);
 }

@@ -20,6 +20,8 @@ struct pd_route {
 struct pd_routes {
 	struct pd_route *of_stack_edges;
 	PD_VEC(struct pd_route_step) steps;
+	/* Indirect calls that can have entered only one function, apart from those in `steps`. */
+	PD_VEC(struct pd_route_step) sole_targets;
 };
 
 /**

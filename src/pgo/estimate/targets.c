@@ -85,5 +85,10 @@ bool pd_flow_find_targets(const struct pd_flow_graph *graph, const struct pd_cal
 		if (target->share > 0)
 			target->share /= PD_MAX(weigher.weights[target->call], calls);
 	}
+	pd_vec_each(sole, &tree->routes.sole_targets) {
+		if (weigher.weights[sole->call] == 0 &&
+		    !pd_vec_push(targets, (struct pd_target){ sole->call, sole->function, 1 }))
+			return false;
+	}
 	return pd_vec_sort_by_key(targets);
 }

@@ -31,7 +31,9 @@ struct pd_branch_callee pd_callee_of_branch(const struct pd_samples *samples,
 		branch->to == PD_EXTERNAL ? NULL : pd_region_at(&code->map, branch->to);
 	if (region && (branch->from == PD_EXTERNAL || !pd_is_stub(region)))
 		return own_callee(code, branch->to, true);
-	const struct pd_callee callee = pd_callee_at(code, branch->from);
+	struct pd_callee callee = pd_callee_at(code, branch->from);
+	if (pd_is_open(callee) && region && pd_is_plt(region))
+		callee = pd_callee_of_plt_stub(&code->linkage, branch->to);
 	if (callee.symbol)
 		return own_callee(code, callee.symbol->address, false);
 	return (struct pd_branch_callee){ .name = callee.is_in_runtime ? (struct pd_bytes){ 0 }

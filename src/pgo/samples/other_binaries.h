@@ -10,3 +10,12 @@
 PD_MUST_USE struct pd_error *pd_locate_other_function(const struct pd_samples *samples,
 						      struct pd_file_place place,
 						      struct pd_located *ret);
+
+/**
+ * The name of the function that a branch to a place in another binary calls, or empty. The place
+ * may also be a stub in any binary's PLT. `linkage` starts zeroed, and keeps what was loaded for
+ * that.
+ */
+PD_MUST_USE struct pd_error *pd_name_other_callee(struct pd_samples *samples,
+						  struct pd_file_place place,
+						  struct pd_linkage *linkage, struct pd_bytes *ret);

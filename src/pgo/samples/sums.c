@@ -189,27 +189,28 @@ static void finish_counts(const struct pd_instructions *code, struct pd_counts *
 }
 
 /* Gives a branch to a numbered place the name of the function that starts there, if it has one. */
-static struct pd_error *name_callee(const struct pd_sums *sums, struct pd_count *branch)
+static struct pd_error *name_callee(const struct pd_sums *sums, struct pd_linkage *other,
+				    struct pd_count *branch)
 {
 	struct pd_samples *samples = sums->samples;
-	struct pd_located callee;
-	PD_TRY(pd_locate_other_function(
-		samples, sums->outside.items[branch->to - samples->code.size], &callee));
+	struct pd_bytes name;
+	PD_TRY(pd_name_other_callee(samples, sums->outside.items[branch->to - samples->code.size],
+				    other, &name));
 	branch->to = PD_EXTERNAL;
-	if (!callee.function || callee.function->address != callee.address)
+	if (!name.size)
 		return NULL;
 	branch->callee = (uint32_t)samples->outside_callees.count + 1;
-	return pd_vec_push(&samples->outside_callees, callee.function->name) ? NULL
-									     : pd_no_memory();
+	return pd_vec_push(&samples->outside_callees, name) ? NULL : pd_no_memory();
 }
 
 /* As in llvm-profgen, a branch out of the binary is left out, unless here its callee is known. */
 static struct pd_error *finish_branches(const struct pd_sums *sums)
 {
 	struct pd_samples *samples = sums->samples;
+	PD_SCOPED(pd_linkage) other = { 0 };
 	pd_vec_each(branch, &samples->branches) {
 		if (branch->to >= samples->code.size)
-			PD_TRY(name_callee(sums, branch));
+			PD_TRY(name_callee(sums, &other, branch));
 	}
 	finish_counts(&samples->code, &samples->branches);
 	size_t kept = 0;

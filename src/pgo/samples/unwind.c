@@ -29,7 +29,8 @@ static void count_exit(struct pd_sums *sums, uint32_t context, const struct pd_b
 	const enum pd_instruction_kind kind = pd_kind_at(&sums->samples->code, branch->from);
 	if (!pd_is_call(kind) && !pd_is_jump(kind))
 		return;
-	const uint32_t to = pd_is_own_plt(sums->samples, branch->outside)
+	/* Where a direct branch goes to the PLT, the code itself names the callee. */
+	const uint32_t to = !pd_is_indirect(kind) && pd_is_own_plt(sums->samples, branch->outside)
 				    ? PD_EXTERNAL
 				    : pd_sums_outside(sums, branch->outside);
 	pd_sums_count(sums, &sums->branches, context, branch->from, to, sample->weight);
@@ -93,6 +94,9 @@ void pd_note_outside_frames(struct pd_sums *sums, const struct pd_sample *sample
 		};
 		if (frame.call == PD_EXTERNAL)
 			return;
+		/* A stub of the PLT only passes a call on, to code that has samples of its own. */
+		if (frame.is_innermost && pd_is_own_plt(sums->samples, frame.place))
+			continue;
 		frame.place.offset -= !frame.is_innermost;
 		pd_sums_outside_frame(sums, frame);
 	}

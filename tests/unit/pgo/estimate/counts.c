@@ -63,7 +63,7 @@ static void write_counts(struct program *program, bool with_contexts)
 {
 	assert_ok(pd_stack_edges_find(&program->graph, &program->samples, &program->stack_edges));
 	ck_assert(pd_call_tree_build(&program->graph, &program->samples, &program->stack_edges,
-				     &program->tree));
+				     false, &program->tree));
 	ck_assert(pd_flow_write_counts(&program->graph, &program->tree, with_contexts,
 				       &program->samples));
 }
