@@ -139,6 +139,13 @@ def test_another_instance_is_not_taken_for_the_only_one(rust, tmp_path):
     assert result.stdout == old.read_text() and "fits other functions too" in result.stderr
 
 
+def test_a_build_without_dwarf_cannot_rename_inlinees(rust, tmp_path):
+    make_profile(rust, "v0-lines", tmp_path / "a.prof")
+    run("strip", "--strip-debug", rust / "v0-lines.next", "-o", tmp_path / "next")
+    result = probedump(f"--fix-profile={tmp_path / 'a.prof'}", tmp_path / "next", status=2)
+    assert "debug = true" in result.stderr
+
+
 def test_the_manuals_recipe(tmp_path):
     """On a project of two crates."""
     need("cargo", "perf")

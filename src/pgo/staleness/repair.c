@@ -7,6 +7,8 @@
 
 #include "base/bounds.h"
 #include "binary/guid_names.h"
+#include "object/names/rust.h"
+#include "pgo/generate/rustc.h"
 #include "pgo/profile/rewrite.h"
 
 void pd_repair_deinit(struct pd_repair *repair)
@@ -23,6 +25,7 @@ static struct pd_error *add_functions(struct pd_repair *repair, struct pd_binary
 {
 	PD_SCOPED(pd_guid_names) names = { 0 };
 	PD_TRY(pd_guid_names_load(binary, &names));
+	repair->names_inlinees |= names.has_inlinees;
 	pd_vec_each(name, &names.list) {
 		const struct pd_descriptor *descriptor =
 			has_checksums ? pd_descriptor_of(pd_binary_names(binary), name->guid)
@@ -179,6 +182,23 @@ static struct pd_error *add_certain(struct pd_repair *repair, const struct pd_pr
 	return NULL;
 }
 
+/* Symbols alone would rename the records, and leave all that is inlined in them behind. */
+static struct pd_error *require_rust_inlinees(const struct pd_repair *repair,
+					      const struct pd_profile *profile, const char *path)
+{
+	if (repair->names_inlinees)
+		return NULL;
+	pd_vec_each(frame, &profile->frames) {
+		if (frame->link == PD_PROFILE_INLINED &&
+		    pd_is_rust_name(profile->names.items[frame->name].text))
+			return pd_error_create(
+				PD_ERROR_REFUSED,
+				"%s: the build has no DWARF to name the Rust functions that are inlined; compile it with " PD_RUSTC_DEBUG_FLAGS,
+				path);
+	}
+	return NULL;
+}
+
 struct pd_error *pd_repair_profile(struct pd_profile *profile, const char *path,
 				   const struct pd_binary_list *files, struct pd_repair *repair)
 {
@@ -187,6 +207,7 @@ struct pd_error *pd_repair_profile(struct pd_profile *profile, const char *path,
 		has_checksums |= frame->has_checksum;
 	pd_vec_each(binary, files)
 		PD_TRY(add_functions(repair, *binary, has_checksums));
+	PD_TRY(require_rust_inlinees(repair, profile, path));
 	settle_unique_flag(repair, profile);
 	if (repair->names.count)
 		PD_TRY(apply_asked(repair, profile, path));

@@ -25,6 +25,7 @@ struct pd_repair {
 
 	/* private */
 	PD_VEC(struct pd_desc) functions;
+	bool names_inlinees; /* some file of the build has descriptors or DWARF */
 	struct pd_arena text;
 };
 
