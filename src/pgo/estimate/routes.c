@@ -30,39 +30,19 @@
 #include <float.h>
 
 #include "base/numbering.h"
-#include "object/names/guid.h"
+#include "pgo/estimate/call_graph.h"
 #include "pgo/estimate/callees.h"
 
 /* The estimate of a count is taken to be right within this factor. */
 #define MAX_ERROR 4.0
 
-/*
- * These stand in place of a callee's number, for an indirect call and for a function that is not
- * known here.
- */
-#define INDIRECT (PD_NONE - 1)
-#define ELSEWHERE PD_NONE
-
 /* In place of a candidate, if there is more than one. */
 #define SEVERAL (PD_NONE - 1)
 
-/* A call or a jump. Those of the graph come first, under the same numbers. */
-struct site {
-	double count;
-	uint32_t callee, slot;
-	bool is_call;
-	bool is_hidden;	    /* a stack can lack it: it is made without a frame */
-	uint32_t candidate; /* the function that open routes enter by it, or PD_NONE or SEVERAL */
-	bool is_candidate_likely;
-};
-
-struct function {
-	double entries;
-	double samples[2]; /* of its stack edges, without a frame and with one */
-	uint32_t first_site, end_site;
-	uint32_t slot, vtable; /* as in pd_flow_function */
-	uint64_t key;	       /* for pd_mark_tail_callees */
-	bool has_hidden_sites;
+/* The function that the open routes enter by one site. */
+struct candidate {
+	uint32_t function; /* PD_NONE if there is none, or SEVERAL */
+	bool is_likely;
 };
 
 struct path {
@@ -86,13 +66,12 @@ struct finder {
 	const struct pd_flow_graph *graph;
 	const struct pd_stack_edges *stack_edges;
 	const struct pd_instructions *code;
-	PD_VEC(struct site) sites;
-	PD_VEC(struct function) functions;
+	struct pd_call_graph all;
 	PD_VEC(struct pd_keyed) framed;	   /* the stack edges with a frame, by call */
 	PD_VEC(struct pd_keyed) frameless; /* by caller, functions that may be entered unseen */
 	struct pd_u64map unseen_jumps;	   /* see pd_mark_tail_callees; empty until needed */
 	struct pd_u64map receivers;	   /* a set of receiver_key */
-	bool lists_candidates;
+	struct candidate *candidates;	   /* for each site; NULL until the last search */
 	uint64_t work_left;
 
 	/* The search for the route of one stack edge. */
@@ -103,8 +82,8 @@ struct finder {
 
 static void finder_deinit(struct finder *finder)
 {
-	pd_vec_free(&finder->sites);
-	pd_vec_free(&finder->functions);
+	pd_call_graph_deinit(&finder->all);
+	free(finder->candidates);
 	pd_vec_free(&finder->framed);
 	pd_vec_free(&finder->frameless);
 	pd_u64map_deinit(&finder->unseen_jumps);
@@ -118,96 +97,7 @@ void pd_routes_deinit(struct pd_routes *routes)
 	pd_vec_free(&routes->sole_targets);
 }
 
-static bool add_graph(struct finder *finder)
-{
-	const struct pd_flow_graph *graph = finder->graph;
-	for (uint32_t i = 0; i < graph->functions.count; i++) {
-		const struct pd_flow_function *function = &graph->functions.items[i];
-		if (!pd_vec_push(&finder->functions,
-				 (struct function){ .entries = pd_flow_entries(graph, i),
-						    .first_site = function->first_call,
-						    .end_site = function->end_call,
-						    .slot = function->slot,
-						    .vtable = function->vtable,
-						    .key = function->start }))
-			return false;
-	}
-	pd_vec_each(call, &graph->calls) {
-		const struct site site = {
-			.count = pd_flow_calls(graph, call),
-			.callee = call->target ? call->callee : INDIRECT,
-			.slot = call->slot,
-			.is_call = call->edge == PD_NONE,
-			.is_hidden = !pd_flow_instruction_at(graph, call->address)->has_frame,
-		};
-		if (!pd_vec_push(&finder->sites, site))
-			return false;
-	}
-	return true;
-}
-
-/* The number of the function that a call by this name enters, or ELSEWHERE. */
-static uint32_t function_named(const struct finder *finder, const struct pd_u64map *outside,
-			       struct pd_bytes name)
-{
-	const struct pd_flow_graph *graph = finder->graph;
-	const uint64_t guid = pd_guid(name);
-	const uint32_t number = pd_u64map_get(outside, guid);
-	const struct pd_symbol *own = pd_symbol_named(finder->code->symbols, guid);
-	const struct pd_flow_instruction *at =
-		own && number == PD_NONE ? pd_flow_instruction_at(graph, own->address) : NULL;
-	return at ? graph->blocks.items[at->block].function : number;
-}
-
-/* Adds the functions of other binaries. Calls between binaries are linked by name. */
-static bool add_outside(struct finder *finder)
-{
-	const struct pd_outside *outside = &finder->stack_edges->outside;
-	const uint32_t calls = (uint32_t)finder->graph->calls.count;
-	PD_SCOPED(pd_u64map) by_name = { 0 };
-	pd_vec_each(function, &outside->functions) {
-		uint32_t *number = pd_u64map_at(&by_name, function->symbol->guid);
-		if (!number ||
-		    !pd_vec_push(&finder->functions,
-				 (struct function){ .entries = function->entries,
-						    .first_site = calls + function->first_jump,
-						    .end_site = calls + function->end_jump,
-						    .slot = function->slot,
-						    .key = function->symbol->guid }))
-			return false;
-		*number = (uint32_t)finder->functions.count - 1;
-	}
-	for (uint32_t i = 0; by_name.count && i < calls; i++) {
-		const struct pd_flow_call *call = &finder->graph->calls.items[i];
-		if (call->target == PD_TARGET_OUTSIDE)
-			finder->sites.items[i].callee = pd_u64map_get(
-				&by_name, pd_guid(pd_callee_at(finder->code, call->address).name));
-	}
-	pd_vec_each(jump, &outside->jumps) {
-		const struct site site = {
-			.count = DBL_MAX,
-			.callee = jump->callee.size ? function_named(finder, &by_name, jump->callee)
-						    : INDIRECT,
-			.slot = jump->slot,
-			.is_call = jump->is_call,
-			.is_hidden = true,
-		};
-		if (!pd_vec_push(&finder->sites, site))
-			return false;
-	}
-	return true;
-}
-
-static void find_hidden_sites(struct finder *finder)
-{
-	pd_vec_each(function, &finder->functions) {
-		for (uint32_t i = function->first_site; i < function->end_site; i++)
-			function->has_hidden_sites |= finder->sites.items[i].is_hidden &&
-						      finder->sites.items[i].callee != ELSEWHERE;
-	}
-}
-
-static bool is_mostly_frameless(const struct function *function)
+static bool is_mostly_frameless(const struct pd_call_graph_function *function)
 {
 	return function->samples[false] > function->samples[true];
 }
@@ -231,9 +121,9 @@ static bool add_frameless(struct finder *finder, const struct pd_stack_edge *see
 		const uint32_t caller =
 			i < end ? finder->stack_edges->list.items[finder->framed.items[i].index]
 					  .function
-			: seen->call == PD_NONE ? ELSEWHERE
-						: finder->sites.items[seen->call].callee;
-		if (caller < INDIRECT &&
+			: seen->call == PD_NONE ? PD_UNKNOWN_CALLEE
+						: finder->all.sites.items[seen->call].callee;
+		if (caller < PD_ANY_CALLEE &&
 		    pd_vec_find_or_add(&finder->frameless, known, pd_pair(caller, seen->function),
 				       (struct pd_keyed){ caller, seen->function }) == PD_NONE)
 			return false;
@@ -244,10 +134,10 @@ static bool add_frameless(struct finder *finder, const struct pd_stack_edge *see
 static bool index_stack_edges(struct finder *finder)
 {
 	const struct pd_stack_edges *stack_edges = finder->stack_edges;
-	find_hidden_sites(finder);
 	for (uint32_t i = 0; i < stack_edges->list.count; i++) {
 		const struct pd_stack_edge *seen = &stack_edges->list.items[i];
-		finder->functions.items[seen->function].samples[seen->has_frame] += seen->samples;
+		finder->all.functions.items[seen->function].samples[seen->has_frame] +=
+			seen->samples;
 		if (seen->has_frame &&
 		    !pd_vec_push(&finder->framed, (struct pd_keyed){ seen->call, i }))
 			return false;
@@ -256,7 +146,8 @@ static bool index_stack_edges(struct finder *finder)
 		return false;
 	PD_SCOPED(pd_u64map) known = { 0 };
 	pd_vec_each(seen, &stack_edges->list) {
-		const struct function *function = &finder->functions.items[seen->function];
+		const struct pd_call_graph_function *function =
+			&finder->all.functions.items[seen->function];
 		if (!seen->has_frame && function->has_hidden_sites &&
 		    is_mostly_frameless(function) && !add_frameless(finder, seen, &known))
 			return false;
@@ -267,7 +158,8 @@ static bool index_stack_edges(struct finder *finder)
 /* How often the function was entered in the way that the stack edge shows, going by its samples. */
 static double entries_of(const struct finder *finder, const struct pd_stack_edge *seen)
 {
-	const struct function *function = &finder->functions.items[seen->function];
+	const struct pd_call_graph_function *function =
+		&finder->all.functions.items[seen->function];
 	const double all = function->samples[seen->has_frame];
 	return all > 0 ? function->entries * seen->samples / all : 0;
 }
@@ -287,8 +179,8 @@ static uint32_t caller_of(const struct finder *finder, uint32_t call)
 
 static bool is_in_its_slot(const struct finder *finder, struct pd_route_step step)
 {
-	const uint32_t slot = finder->sites.items[step.call].slot;
-	return slot && slot == finder->functions.items[step.function].slot;
+	const uint32_t slot = finder->all.sites.items[step.call].slot;
+	return slot && slot == finder->all.functions.items[step.function].slot;
 }
 
 /*
@@ -300,9 +192,10 @@ static uint64_t receiver_key(const struct finder *finder, struct pd_route_step s
 	if (step.call >= finder->graph->calls.count || !is_in_its_slot(finder, step))
 		return 0;
 	const uint32_t caller = caller_of(finder, step.call);
-	const uint32_t own = finder->functions.items[caller].vtable;
-	const uint32_t receiver = finder->functions.items[step.function].vtable;
-	return receiver ? pd_pair(own ? (uint32_t)finder->functions.count + own : caller, receiver)
+	const uint32_t own = finder->all.functions.items[caller].vtable;
+	const uint32_t receiver = finder->all.functions.items[step.function].vtable;
+	return receiver ? pd_pair(own ? (uint32_t)finder->all.functions.count + own : caller,
+				  receiver)
 			: 0;
 }
 
@@ -316,12 +209,14 @@ static void note_candidates(struct finder *finder, const struct path *path)
 	const struct pd_stack_edge *goal = finder->goal;
 	for (const struct pd_route_step *step = path->steps; step < path->steps + path->length;
 	     step++) {
-		struct site *site = &finder->sites.items[step->call];
-		const struct function *function = &finder->functions.items[step->function];
+		const struct pd_call_graph_site *site = &finder->all.sites.items[step->call];
+		struct candidate *candidate = &finder->candidates[step->call];
+		const struct pd_call_graph_function *function =
+			&finder->all.functions.items[step->function];
 		const bool is_alone =
-			site->candidate == PD_NONE || site->candidate == step->function;
-		site->candidate = is_alone ? step->function : SEVERAL;
-		site->is_candidate_likely |=
+			candidate->function == PD_NONE || candidate->function == step->function;
+		candidate->function = is_alone ? step->function : SEVERAL;
+		candidate->is_likely |=
 			step->function == goal->function && goal->call != PD_NONE &&
 			(is_in_its_slot(finder, *step) ||
 			 (!site->slot && !function->slot && is_mostly_frameless(function) &&
@@ -336,7 +231,7 @@ static void note_route(struct finder *finder, const struct path *path)
 		add_to_tally(&finder->exact, path);
 	if (!path->has_new_receiver)
 		add_to_tally(&finder->with_known_receivers, path);
-	if (finder->lists_candidates &&
+	if (finder->candidates &&
 	    (!path->has_wrong_slot || (finder->goal->has_frame && path->length == 1)))
 		note_candidates(finder, path);
 }
@@ -351,8 +246,8 @@ static void follow_site(struct finder *finder, uint32_t number, uint32_t call);
 static void enter(struct finder *finder, struct pd_route_step step, uint32_t call, double capacity)
 {
 	struct path *path = &finder->path;
-	const struct site *site = &finder->sites.items[step.call];
-	const struct function *function = &finder->functions.items[step.function];
+	const struct pd_call_graph_site *site = &finder->all.sites.items[step.call];
+	const struct pd_call_graph_function *function = &finder->all.functions.items[step.function];
 	const bool is_goal = step.function == finder->goal->function;
 	if ((!is_goal && !function->has_hidden_sites) || path->length == PD_MAX_HIDDEN_CALLS)
 		return;
@@ -366,16 +261,16 @@ static void enter(struct finder *finder, struct pd_route_step step, uint32_t cal
 	path->steps[path->length++] = step;
 	path->capacity = PD_MIN(path->capacity, PD_MIN(capacity, site->count));
 	path->has_wrong_slot |=
-		site->callee == INDIRECT && site->slot && site->slot != function->slot;
-	path->has_unknown_slot |= site->callee == INDIRECT && !site->slot && function->slot;
+		site->callee == PD_ANY_CALLEE && site->slot && site->slot != function->slot;
+	path->has_unknown_slot |= site->callee == PD_ANY_CALLEE && !site->slot && function->slot;
 	path->has_new_receiver |=
-		site->callee == INDIRECT &&
+		site->callee == PD_ANY_CALLEE &&
 		pd_u64map_get(&finder->receivers, receiver_key(finder, step)) == PD_NONE;
 	if (is_goal)
 		note_route(finder, path);
 	for (uint32_t i = function->first_site;
 	     !is_goal && i < function->end_site && spend(finder, 1); i++) {
-		const struct site *next = &finder->sites.items[i];
+		const struct pd_call_graph_site *next = &finder->all.sites.items[i];
 		if (next->is_hidden && !(next->is_call && finder->goal->has_frame))
 			follow_site(finder, i,
 				    next->is_call && i < finder->graph->calls.count ? i : call);
@@ -390,12 +285,13 @@ static void enter(struct finder *finder, struct pd_route_step step, uint32_t cal
 /* Tries each function that the site may enter. */
 static void follow_site(struct finder *finder, uint32_t number, uint32_t call)
 {
-	const uint32_t callee = finder->sites.items[number].callee, goal = finder->goal->function;
-	if (callee == ELSEWHERE)
+	const uint32_t callee = finder->all.sites.items[number].callee,
+		       goal = finder->goal->function;
+	if (callee == PD_UNKNOWN_CALLEE)
 		return;
-	enter(finder, (struct pd_route_step){ number, callee == INDIRECT ? goal : callee }, call,
-	      DBL_MAX);
-	if (callee != INDIRECT)
+	enter(finder, (struct pd_route_step){ number, callee == PD_ANY_CALLEE ? goal : callee },
+	      call, DBL_MAX);
+	if (callee != PD_ANY_CALLEE)
 		return;
 	for (size_t i = pd_vec_count_below(&finder->framed, call);
 	     i < finder->framed.count && finder->framed.items[i].key == call && spend(finder, 1);
@@ -403,7 +299,7 @@ static void follow_site(struct finder *finder, uint32_t number, uint32_t call)
 		const struct pd_stack_edge *seen =
 			&finder->stack_edges->list.items[finder->framed.items[i].index];
 		if (seen->function != goal &&
-		    !is_mostly_frameless(&finder->functions.items[seen->function]))
+		    !is_mostly_frameless(&finder->all.functions.items[seen->function]))
 			enter(finder, (struct pd_route_step){ number, seen->function }, call,
 			      entries_of(finder, seen));
 	}
@@ -424,10 +320,10 @@ static void follow_calls_of(struct finder *finder, uint32_t caller, uint32_t sta
 {
 	if (caller >= finder->graph->functions.count)
 		return;
-	const struct function *function = &finder->functions.items[caller];
+	const struct pd_call_graph_function *function = &finder->all.functions.items[caller];
 	finder->path.from = stack_edge;
 	for (uint32_t i = function->first_site; i < function->end_site && spend(finder, 1); i++) {
-		if (finder->sites.items[i].is_call)
+		if (finder->all.sites.items[i].is_call)
 			follow_site(finder, i, i);
 	}
 }
@@ -443,8 +339,8 @@ static void search(struct finder *finder, const struct pd_stack_edge *goal)
 			follow_site(finder, goal->call, goal->call);
 		return;
 	}
-	const uint32_t callee =
-		goal->call == PD_NONE ? ELSEWHERE : finder->sites.items[goal->call].callee;
+	const uint32_t callee = goal->call == PD_NONE ? PD_UNKNOWN_CALLEE
+						      : finder->all.sites.items[goal->call].callee;
 	bool has_tried_callee = false;
 	for (size_t i = pd_vec_count_below(&finder->framed, goal->call);
 	     i < finder->framed.count && finder->framed.items[i].key == goal->call; i++) {
@@ -460,7 +356,7 @@ static void search(struct finder *finder, const struct pd_stack_edge *goal)
 static bool has_indirect_step(const struct finder *finder, const struct path *path)
 {
 	for (uint32_t i = 0; i < path->length; i++) {
-		if (finder->sites.items[path->steps[i].call].callee == INDIRECT)
+		if (finder->all.sites.items[path->steps[i].call].callee == PD_ANY_CALLEE)
 			return true;
 	}
 	return false;
@@ -514,8 +410,10 @@ static bool has_other_explanation(const struct finder *finder, const struct path
 				  double entries)
 {
 	const struct pd_stack_edge *goal = finder->goal;
-	const struct site *last = &finder->sites.items[path->steps[path->length - 1].call];
-	const struct function *function = &finder->functions.items[goal->function];
+	const struct pd_call_graph_site *last =
+		&finder->all.sites.items[path->steps[path->length - 1].call];
+	const struct pd_call_graph_function *function =
+		&finder->all.functions.items[goal->function];
 	const bool is_virtual = is_in_its_slot(finder, path->steps[path->length - 1]);
 	/* Code without frames in another binary may have called it, as qsort does. */
 	if (!goal->has_frame && !is_virtual &&
@@ -526,7 +424,7 @@ static bool has_other_explanation(const struct finder *finder, const struct path
 	if (!goal->has_frame && !is_mostly_frameless(function) &&
 	    (!is_virtual || goal->call == PD_NONE))
 		return true;
-	if (last->callee != INDIRECT || is_virtual || entries >= PD_ENTRIES_TO_BE_SAMPLED)
+	if (last->callee != PD_ANY_CALLEE || is_virtual || entries >= PD_ENTRIES_TO_BE_SAMPLED)
 		return false;
 	const size_t own = finder->graph->functions.count;
 	return (path->has_wrong_slot && function->slot) ||
@@ -537,7 +435,7 @@ static bool has_other_explanation(const struct finder *finder, const struct path
 
 static bool find_unseen_jumps(struct finder *finder)
 {
-	pd_vec_each(function, &finder->functions) {
+	pd_vec_each(function, &finder->all.functions) {
 		if (!pd_u64map_at(&finder->unseen_jumps, function->key))
 			return false;
 	}
@@ -579,7 +477,7 @@ static bool lacks_frame_pointers(const struct finder *finder)
 {
 	size_t calls = 0, hidden = 0;
 	for (size_t i = 0; i < finder->graph->calls.count; i++) {
-		const struct site *site = &finder->sites.items[i];
+		const struct pd_call_graph_site *site = &finder->all.sites.items[i];
 		calls += site->is_call;
 		hidden += site->is_call && site->is_hidden;
 	}
@@ -614,19 +512,23 @@ static bool find_routes_by_receivers(struct finder *finder, struct pd_routes *ro
 
 static bool find_sole_targets(struct finder *finder, struct pd_routes *routes)
 {
-	pd_vec_each(site, &finder->sites)
-		site->candidate = PD_NONE;
-	finder->lists_candidates = true;
+	finder->candidates = pd_alloc_array(finder->all.sites.count, sizeof(*finder->candidates));
+	if (!finder->candidates)
+		return false;
+	for (size_t i = 0; i < finder->all.sites.count; i++)
+		finder->candidates[i].function = PD_NONE;
 	if (!find_routes(finder, routes))
 		return false;
 	for (uint32_t i = 0; finder->work_left && i < finder->graph->calls.count; i++) {
-		const struct site *site = &finder->sites.items[i];
-		if (site->callee == INDIRECT && site->candidate < SEVERAL &&
-		    site->is_candidate_likely && !finder->stack_edges->leads_elsewhere[i] &&
+		const struct pd_call_graph_site *site = &finder->all.sites.items[i];
+		const struct candidate *candidate = &finder->candidates[i];
+		if (site->callee == PD_ANY_CALLEE && candidate->function < SEVERAL &&
+		    candidate->is_likely && !finder->stack_edges->leads_elsewhere[i] &&
 		    site->count >= PD_ENTRIES_TO_BE_SAMPLED &&
-		    site->count < MAX_ERROR * finder->functions.items[site->candidate].entries &&
+		    site->count <
+			    MAX_ERROR * finder->all.functions.items[candidate->function].entries &&
 		    !pd_vec_push(&routes->sole_targets,
-				 (struct pd_route_step){ i, site->candidate }))
+				 (struct pd_route_step){ i, candidate->function }))
 			return false;
 	}
 	return true;
@@ -640,7 +542,8 @@ bool pd_routes_find(const struct pd_flow_graph *graph, const struct pd_stack_edg
 				     .code = code,
 				     .work_left = PD_MAX_TAIL_CALL_STEPS };
 	ret->of_stack_edges = pd_alloc_array(stack_edges->list.count, sizeof(*ret->of_stack_edges));
-	return ret->of_stack_edges && add_graph(&finder) && add_outside(&finder) &&
+	return ret->of_stack_edges &&
+	       pd_call_graph_build(graph, &stack_edges->outside, code, &finder.all) &&
 	       index_stack_edges(&finder) && find_routes(&finder, ret) &&
 	       find_routes_by_receivers(&finder, ret) && find_sole_targets(&finder, ret);
 }
