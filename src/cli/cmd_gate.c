@@ -21,7 +21,10 @@ struct gathered {
 	struct pd_filter filter;    /* --function, over all the files */
 	PD_VEC(const char *) paths; /* of its files and archives */
 	bool has_stats, has_functions;
-	/* Why its sums or its losses would leave out one of the files; or NULL. */
+	/*
+	 * If the sums or the losses would leave out one of the files, these say why. Otherwise
+	 * NULL.
+	 */
 	const char *no_sums, *no_losses;
 };
 
@@ -147,7 +150,10 @@ static const char *why_not_stored(const struct gate *gate)
 	if (!gate->last.has_stats)
 		return NO_STATS;
 	pd_vec_each(condition, &gate->conditions) {
-		/* A file without a key, or whose clang recovers nothing, rightly adds nothing. */
+		/*
+		 * A file that lacks the key, or whose clang does not recover stale samples, counts
+		 * as 0. That is no error.
+		 */
 		if (pd_condition_uses_profile(condition, gate->profile_path) ||
 		    (condition->loss == PD_LOSS_COUNT &&
 		     condition->stats_ratio > PD_STALE_CALLSITE_SAMPLES))
@@ -159,7 +165,10 @@ static const char *why_not_stored(const struct gate *gate)
 	return NULL;
 }
 
-/* A file that cannot be tested alone must not pass by being in a total with others. */
+/*
+ * Finishes one path of the build. If it could not be tested alone, the total must not be tested
+ * either, or it would hide that file.
+ */
 static void end_path(struct cli *cli, struct gate *gate)
 {
 	if (gate->profile_path && !gate->last.has_functions && gate->last.no_functions) {

@@ -50,7 +50,7 @@ struct topic {
 	const char *name;
 	enum cli_group first_group, last_group;
 	const char *examples;
-	const char *page; /* of the manual */
+	const char *page; /* the page of the manual that has more */
 };
 
 static const struct topic topics[] = {

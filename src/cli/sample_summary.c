@@ -8,7 +8,10 @@
 #include "pgo/samples/listing.h"
 #include "pgo/samples/unprobed.h"
 
-/* Fewer samples with branch records draw a note. For timer samples, the estimate decides that. */
+/*
+ * With fewer samples that have branch records, a note is printed. For timer samples, the estimate
+ * has its own limit.
+ */
 #define FEW_SAMPLES 100
 
 static const char *advice_on(const struct pd_unprobed *unprobed)
@@ -20,7 +23,10 @@ static const char *advice_on(const struct pd_unprobed *unprobed)
 				     : COMPILE_WITH PD_RUSTC_PROBE_FLAGS;
 }
 
-/* Says where a binary's samples were used, and how many of them no profile can speak of. */
+/*
+ * Says where a binary's samples were used, and how many of them are in code that a profile cannot
+ * describe.
+ */
 static struct pd_error *note_binary(struct cli *cli, const char *title,
 				    const struct pd_binaries *binaries,
 				    const struct pd_sampled_binary *entry)

@@ -17,7 +17,7 @@ struct pd_lookup_cache {
 };
 
 void pd_lookup_cache_init(struct pd_lookup_cache *cache);
-/** Also takes a zero-initialised cache. */
+/** Frees what is kept. It accepts a zero-initialised cache. */
 void pd_lookup_cache_deinit(struct pd_lookup_cache *cache);
 
 /** The probes of a query or, if it is very wide, of the next part of it. Maybe none. */

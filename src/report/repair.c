@@ -24,7 +24,7 @@ void pd_render_repair(const struct pd_out *out, const struct pd_repair *repair,
 		pd_field_name(&row, "new_name", rename->name);
 		pd_field_string(&row, "evidence", pd_rename_evidence_name(rename->evidence));
 		pd_field_string(&row, "reason", pd_rename_verdict_name(rename->verdict));
-		pd_field_string(&row, "why", pd_rename_doubt(rename));
+		pd_field_string(&row, "why", pd_why_rename_is_uncertain(rename));
 		pd_field_number(&row, "lost_samples", function->lost);
 		pd_row_end(&row);
 	}
@@ -59,8 +59,8 @@ static void describe_left_alone(const struct pd_out *out, const struct pd_lost_f
 	pd_put_function(out, function->name.guid, function->name.text);
 	pd_put(out->sink, " alone: it may be ");
 	pd_put_name(out, function->rename.name);
-	pd_put_format(out->sink,
-		      " now, but %s; if it is, add --rename=", pd_rename_doubt(&function->rename));
+	pd_put_format(out->sink, " now, but %s; if it is, add --rename=",
+		      pd_why_rename_is_uncertain(&function->rename));
 	if (function->name.text.size)
 		pd_put_name(&raw, function->name.text);
 	else

@@ -72,7 +72,9 @@ static void put_rename(const struct pd_out *cells, const struct pd_rename *renam
 						[PD_SAME_RUST_PATH] = "another Rust hash",
 						[PD_SAME_CHECKSUM] = "same checksum",
 						[PD_SAME_CALL] = "called in its place" };
-	/* A short name lacks that number, so the new name would look the same as the old. */
+	/*
+	 * A short name lacks the .__uniq. number, so the new name would look the same as the old.
+	 */
 	if (rename->evidence == PD_SAME_STEM && cells->short_names) {
 		pd_say(cells, "; its source path seems to have changed");
 		return;
@@ -291,7 +293,10 @@ static void put_text(const struct staleness_report *report)
 			pd_add_ratio(&table, ratio, report->context);
 	}
 	pd_table_end(&table);
-	/* A terminal shows the end of a report, and a web page its start. */
+	/*
+	 * The result goes where it is seen first: at the start of a web page, and at the end on a
+	 * terminal.
+	 */
 	if (out->format == PD_MARKDOWN)
 		put_advice(report);
 	if (report->losses)

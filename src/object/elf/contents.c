@@ -97,3 +97,19 @@ struct pd_bytes pd_elf_peek(struct pd_elf *elf, const char *name)
 		pd_report_no_memory(elf->reporter);
 	return error ? (struct pd_bytes){ 0 } : (struct pd_bytes){ contents.data, contents.size };
 }
+
+bool pd_elf_has_same_code(const struct pd_elf *a, const struct pd_elf *b)
+{
+	pd_vec_each(section, &a->sections) {
+		if (!pd_elf_is_code(section) || !section->size)
+			continue;
+		const struct pd_elf_section *other = pd_elf_same_section(b, section);
+		if (!other)
+			return false;
+		const struct pd_section x = pd_elf_stored(a, section), y = pd_elf_stored(b, other);
+		if (!pd_bytes_equal((struct pd_bytes){ x.data, x.size },
+				    (struct pd_bytes){ y.data, y.size }))
+			return false;
+	}
+	return true;
+}

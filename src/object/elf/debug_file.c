@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <zlib.h>
 
+#include "object/elf/contents.h"
 #include "object/elf/file_search.h"
 
 /* The contents of .gnu_debuglink. */
@@ -59,19 +60,8 @@ static const char *why_mismatched(const struct pd_elf *binary, const struct pd_e
 /* Two builds can have the same layout, so that alone proves nothing. */
 static bool is_provable(const struct pd_elf *binary, const struct pd_elf *debug)
 {
-	if (binary->build_id.size || read_debuglink(binary).name.size)
-		return true;
-	pd_vec_each(section, &binary->sections) {
-		if (!pd_elf_is_code(section) || !section->size)
-			continue;
-		const struct pd_section own = pd_elf_stored(binary, section);
-		const struct pd_section other =
-			pd_elf_stored(debug, pd_elf_same_section(debug, section));
-		if (!pd_bytes_equal((struct pd_bytes){ own.data, own.size },
-				    (struct pd_bytes){ other.data, other.size }))
-			return false;
-	}
-	return true;
+	return binary->build_id.size || read_debuglink(binary).name.size ||
+	       pd_elf_has_same_code(binary, debug);
 }
 
 struct pd_error *pd_debug_file_open(struct pd_elf *binary, const char *path,

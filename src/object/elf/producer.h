@@ -59,7 +59,7 @@ static inline bool pd_some_clang_lacks(const struct pd_producer *producer,
 	return producer->clangs & ~pd_clangs_with(trait);
 }
 
-/** False if the file names no clang. */
+/** Whether every clang that the file names has the trait. False if it names none. */
 static inline bool pd_every_clang_has(const struct pd_producer *producer, enum pd_clang_trait trait)
 {
 	return producer->clangs && !pd_some_clang_lacks(producer, trait);

@@ -9,7 +9,7 @@ enum suffix_kind {
 	UNKNOWN,
 	FRAGMENT,
 	COROUTINE_PART,
-	RENAMED, /* a clone, or the function itself under another name */
+	RENAMED, /* a clone, or the function itself with a suffix of LTO or CFI */
 };
 
 static const struct {

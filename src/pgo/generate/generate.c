@@ -72,8 +72,9 @@ static struct pd_error *complete_contexts(struct pd_samples *samples,
 {
 	struct pd_binary *binary = pd_binary_of(samples);
 	/*
-	 * By probes, a context names no target, and the compiler does not follow one that a direct
-	 * call contradicts. So unless they are to be inlined, those stay as llvm-profgen has them.
+	 * In a profile by probes, a context does not name its call's target, and the compiler
+	 * ignores one that contradicts a direct call. So unless contexts are to be inlined, those
+	 * of direct calls stay as llvm-profgen has them.
 	 */
 	const bool only_indirect = !options->preinlines && pd_profiles_by_probes(binary, options);
 	return options->with_contexts ? pd_infer_tail_calls(samples, only_indirect,
@@ -174,7 +175,9 @@ struct pd_error *pd_profile_generate_all(const struct pd_binaries *binaries,
 {
 	PD_FREE_VEC PD_VEC(struct pd_samples *) list = { 0 };
 	pd_vec_each(entry, &binaries->list) {
-		/* One that has no sample of its own may still have made the calls into the others.
+		/*
+		 * A binary without a sample of its own may still have made the calls into the
+		 * others.
 		 */
 		struct pd_samples *samples = entry->samples;
 		if (samples && (samples->summary.used || samples->hits.count) &&

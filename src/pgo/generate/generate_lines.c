@@ -296,7 +296,10 @@ static struct pd_error *infer_calls(struct pd_profile *profile)
 	return NULL;
 }
 
-/* It is refused unless most of the samples are in other functions. */
+/*
+ * Reports the functions that were left out. That is an error unless most of the samples are in
+ * other functions.
+ */
 static struct pd_error *report_left_out(struct pd_binary *binary, struct generator *generator)
 {
 	uint64_t kept = 0, left_out = 0;

@@ -51,8 +51,8 @@ static inline bool pd_is_perf_data(struct pd_bytes head)
 void pd_perf_header_deinit(struct pd_perf_header *header);
 
 /**
- * `source` must have its first 16 bytes in hand. If it is a pipe that carries the file format, it
- * is copied to a temporary file, since that format has its build IDs at the end.
+ * Reads the header. `source` must have its first 16 bytes in hand. If it is a pipe that carries the
+ * file format, it is copied to a temporary file, since that format has its build IDs at the end.
  */
 PD_MUST_USE struct pd_error *pd_perf_header_read(struct pd_perf_header *header,
 						 struct pd_perf_source *source);

@@ -53,7 +53,7 @@ struct pd_perf_stream {
 
 void pd_perf_stream_deinit(struct pd_perf_stream *stream);
 
-/** At the end, ret->type is 0. */
+/** Reads the next record. At the end, ret->type is 0. */
 PD_MUST_USE struct pd_error *pd_perf_stream_next(struct pd_perf_stream *stream,
 						 struct pd_perf_record *ret);
 
@@ -63,7 +63,7 @@ PD_MUST_USE struct pd_error *pd_perf_stream_next(struct pd_perf_stream *stream,
  */
 uint64_t pd_perf_stream_skip_samples(struct pd_perf_stream *stream);
 
-/** For a cursor over bytes of perf.data. */
+/** Describes bytes of perf.data as a section, so that a cursor can read them. */
 static inline struct pd_section pd_perf_section(struct pd_bytes bytes, bool big_endian)
 {
 	return (struct pd_section){ .data = bytes.data,

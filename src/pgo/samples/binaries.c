@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "object/elf/contents.h"
 #include "object/elf/module.h"
 #include "object/elf/segments.h"
 #include "pgo/samples/search.h"
@@ -242,7 +243,7 @@ static struct pd_error *compare_with_original(struct pd_binaries *binaries,
 	PD_TRY(pd_open_if_binary(file->path, binaries->binary_options, &original));
 	PD_TRY(open_entry(binaries, entry));
 	if (original)
-		*ret = pd_has_same_code(pd_binary_elf(original), pd_binary_elf(entry->binary))
+		*ret = pd_elf_has_same_code(pd_binary_elf(original), pd_binary_elf(entry->binary))
 			       ? PD_FILE_SAME_INODE
 			       : PD_FILE_OTHER_BUILD;
 	return NULL;

@@ -3,7 +3,7 @@
 #include "pgo/samples/stubs.h"
 #include "pgo/samples/unsymbolized.h"
 
-/* In place of a reason to drop a sample. */
+/* Stands in place of a reason to drop a sample, for one that is used. */
 #define USED PD_DROP_COUNT
 
 void pd_counter_deinit(struct pd_counter *counter)
@@ -32,7 +32,7 @@ static void drop(struct pd_counter *counter, enum pd_drop_reason reason, uint64_
 	pd_saturating_add(&counter->summary.dropped[reason], count);
 }
 
-/* NULL without memory. */
+/* The counting state of a binary, which is made on first use. NULL when memory runs out. */
 static struct pd_tally *tally_of(struct pd_totals *totals, uint32_t binary)
 {
 	while (totals->tallies.count <= binary) {
@@ -96,7 +96,10 @@ static bool is_kernel_address(uint64_t address)
 	return address > INT64_MAX;
 }
 
-/* For a stack in text whose first frame names no file, and is in none as an address. */
+/*
+ * Notes a stack in text whose first frame names no file and is not a mapped address, so that it may
+ * be a file offset.
+ */
 static void note_bare_offset(struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
 	for (size_t i = 0; i < counter->binaries->given; i++) {
@@ -135,8 +138,10 @@ static bool place_stack(struct pd_counter *counter, const struct pd_raw_sample *
 		}
 		places[i] = pd_place_in(&range, address);
 	}
-	/* After the kernel's frames comes the instruction that it interrupted, which is no call's
-	 * end. */
+	/*
+	 * After the kernel's frames comes the instruction that it interrupted, which is no call's
+	 * end.
+	 */
 	size_t user = 0;
 	while (user < raw->frame_count && is_kernel_address(raw->frames[user]))
 		user++;
@@ -446,9 +451,12 @@ static bool keeps_stack(const struct pd_counter *counter, const struct pd_raw_sa
 	       (raw->branch_count ? raw->has_stack : !counter->totals->has_branches);
 }
 
-/* Enters what became of a sample in the summary, and under its file and its event. */
-static void account_for(struct pd_counter *counter, const struct pd_raw_sample *raw,
-			struct pd_recorded_file *file, enum pd_drop_reason fate)
+/*
+ * Records whether a sample was used or why it was dropped: in the summary, and for its file and its
+ * event.
+ */
+static void record_outcome(struct pd_counter *counter, const struct pd_raw_sample *raw,
+			   struct pd_recorded_file *file, enum pd_drop_reason fate)
 {
 	const uint64_t weight = counter->sample.weight;
 	file->pid = raw->pid;
@@ -497,7 +505,7 @@ static struct pd_error *count_sample(struct pd_counter *counter, const struct pd
 	}
 	if (keeps_stack(counter, raw) && (fate == USED || fate == PD_DROP_ELSEWHERE))
 		counter->out_of_memory |= !add_stack(counter);
-	account_for(counter, raw, file_of(counter, place), fate);
+	record_outcome(counter, raw, file_of(counter, place), fate);
 	return counter->out_of_memory ? pd_no_memory() : PD_TAKE(counter->locator.error);
 }
 
@@ -546,7 +554,10 @@ static struct pd_error *take_sample(void *context, const struct pd_raw_sample *r
 			return pd_no_memory();
 		pd_saturating_add(&event->samples, raw->repeat);
 	}
-	/* A follower is its leader's sample over again, unless it is asked for. */
+	/*
+	 * A sample of a group's member repeats that of its leader, so it counts only if --event
+	 * names it.
+	 */
 	if (raw->is_follower && !(event && event->is_named))
 		return NULL;
 	counter->has_pids |= raw->pid != PD_NO_PID;

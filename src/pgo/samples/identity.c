@@ -125,22 +125,6 @@ enum pd_inode_check pd_check_inode(const char *path, struct pd_inode inode,
 	return has_same_generation || recorded_at.tv_sec ? PD_INODE_SAME : PD_INODE_UNKNOWN;
 }
 
-bool pd_has_same_code(const struct pd_elf *a, const struct pd_elf *b)
-{
-	pd_vec_each(section, &a->sections) {
-		if (!pd_elf_is_code(section) || !section->size)
-			continue;
-		const struct pd_elf_section *other = pd_elf_same_section(b, section);
-		if (!other)
-			return false;
-		const struct pd_section x = pd_elf_stored(a, section), y = pd_elf_stored(b, other);
-		if (!pd_bytes_equal((struct pd_bytes){ x.data, x.size },
-				    (struct pd_bytes){ y.data, y.size }))
-			return false;
-	}
-	return true;
-}
-
 /*
  * A program that is not position-independent shows by the mapping's address which segment it is.
  * Any other file shows it only by the size, which is believed if the offsets fit no segment.

@@ -43,9 +43,6 @@ enum pd_inode_check {
 enum pd_inode_check pd_check_inode(const char *path, struct pd_inode inode,
 				   struct timespec recorded_at);
 
-/** Whether both have the same instructions at the same addresses. */
-bool pd_has_same_code(const struct pd_elf *a, const struct pd_elf *b);
-
 /** Where an mmap event put a part of a file. */
 struct pd_file_mapping {
 	uint64_t start, size, offset;

@@ -1,4 +1,4 @@
-/* What the files behind staleness.h share. */
+/* The state that the files behind staleness.h share. Only this folder includes it. */
 #pragma once
 #include "pgo/staleness/renames.h"
 

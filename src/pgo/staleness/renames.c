@@ -81,7 +81,7 @@ const char *pd_rename_evidence_name(enum pd_rename_evidence evidence)
 }
 
 static const struct {
-	const char *name, *doubt;
+	const char *name, *why_uncertain;
 } verdicts[] = {
 	[PD_RENAME_UNCONFIRMED] = { "unconfirmed",
 				    "no unchanged function calls it directly in place of the old one" },
@@ -99,11 +99,11 @@ const char *pd_rename_verdict_name(enum pd_rename_verdict verdict)
 	return verdicts[verdict].name;
 }
 
-const char *pd_rename_doubt(const struct pd_rename *rename)
+const char *pd_why_rename_is_uncertain(const struct pd_rename *rename)
 {
 	if (rename->evidence == PD_SAME_STEM && rename->verdict == PD_RENAME_UNCONFIRMED)
 		return "no unchanged function and no call shows where its source file went";
-	return verdicts[rename->verdict].doubt;
+	return verdicts[rename->verdict].why_uncertain;
 }
 
 struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_desc function, bool copy)
@@ -376,7 +376,8 @@ struct pd_error *pd_renames_match(struct pd_renames *renames, const struct pd_bi
 	return lacks_rust_function(renames) ? match_rust_hashes(renames, files) : NULL;
 }
 
-/* Whether it is certain that the file moved, which takes the two files to link only to each other.
+/*
+ * Whether it is certain that the file moved, which takes the two files to link only to each other.
  */
 static enum pd_rename_verdict verdict_on_move(const struct pd_renames *renames, uint32_t file)
 {

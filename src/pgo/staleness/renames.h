@@ -18,7 +18,7 @@ enum pd_rename_evidence {
 
 /** Whether a rename is certain or, if it is not, why. */
 enum pd_rename_verdict {
-	PD_RENAME_UNCONFIRMED, /* no call, and no pair of unchanged functions, bears it out */
+	PD_RENAME_UNCONFIRMED, /* no call, and no pair of unchanged functions, confirms it */
 	PD_RENAME_AMBIGUOUS,   /* the evidence fits several functions or source files */
 	PD_RENAME_NOT_MOVED,   /* one of the suffixes is absent, or is in use on both sides */
 	PD_RENAME_TRIVIAL,     /* the checksum is of a single block, as many functions have */
@@ -54,7 +54,8 @@ struct pd_renames {
 	bool has_compared_calls;
 };
 
-/** Adds a function of the build. Its checksum is 0 if unknown. Unless `copy`, it borrows the name.
+/**
+ * Adds a function of the build. Its checksum is 0 if unknown. Unless `copy`, it borrows the name.
  */
 PD_MUST_USE struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_desc function,
 					    bool copy);
@@ -88,4 +89,4 @@ const char *pd_rename_evidence_name(enum pd_rename_evidence evidence);
 /** The name in JSON: "ambiguous". */
 const char *pd_rename_verdict_name(enum pd_rename_verdict verdict);
 /** A clause that says why the rename is not certain. */
-const char *pd_rename_doubt(const struct pd_rename *rename);
+const char *pd_why_rename_is_uncertain(const struct pd_rename *rename);

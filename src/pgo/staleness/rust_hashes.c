@@ -290,7 +290,8 @@ struct pd_error *pd_rust_hashes_find(struct pd_rust_hashes *hashes, struct pd_pr
 	*ret = (struct pd_rehashed){
 		.name = hashes->new.list.items[hashes->unprofiled.items[first].index].desc.name,
 		.candidates = count,
-		/* A name that is only in the symbol list has no link, nor a checksum to differ in.
+		/*
+		 * A name that is only in the symbol list has no link, nor a checksum to differ in.
 		 */
 		.is_certain = is_sole &&pd_u64map_get(&hashes->old.by_stem, stem) == PD_NONE,
 		.is_edited = is_sole &&index != PD_NONE,

@@ -19,9 +19,11 @@ struct pd_error *pd_staleness_init(struct pd_staleness *ret, const struct pd_pro
 {
 	const uint64_t last_checksum = profile->origin.unterminated_checksum;
 	*ret = (struct pd_staleness){
-		/* The low half of a single block's checksum is all ones, which a cut would spoil.
+		/*
+		 * A function of one block has a checksum whose low half is all ones. A number that
+		 * lost digits would not end so, and so that checksum is whole.
 		 */
-		.is_end_in_doubt = last_checksum && (uint32_t)last_checksum != UINT32_MAX,
+		.may_be_cut_short = last_checksum && (uint32_t)last_checksum != UINT32_MAX,
 		.profile = profile,
 		.renames.profile = profile,
 		.matches = pd_alloc_array(profile->names.count, sizeof(*ret->matches)),
@@ -82,7 +84,7 @@ static struct pd_error *add_function(struct pd_staleness *staleness, struct pd_d
 {
 	const struct pd_profile *profile = staleness->profile;
 	const struct pd_desc sought = pd_as_clang_seeks(profile, function);
-	staleness->is_end_in_doubt &= function.checksum != profile->origin.unterminated_checksum;
+	staleness->may_be_cut_short &= function.checksum != profile->origin.unterminated_checksum;
 	PD_TRY(pd_renames_add(&staleness->renames, sought, copy));
 	struct pd_name_match *match;
 	if (sought.guid != function.guid) {

@@ -57,10 +57,13 @@ struct pd_staleness {
 	PD_VEC(uint64_t) file_ends; /* how many functions `renames` had after each file */
 	PD_VEC(struct pd_recovery) recoveries;
 	struct pd_arena text;
-	bool is_end_in_doubt; /* no function has the checksum that the profile's text ends in */
+	bool may_be_cut_short; /* no function has the checksum that the profile's text ends in */
 };
 
-/** `profile` is borrowed. `ret` may be deinitialised even after a failure. */
+/**
+ * Starts the check of `profile`, which is borrowed. `ret` may be deinitialised even after a
+ * failure.
+ */
 PD_MUST_USE struct pd_error *pd_staleness_init(struct pd_staleness *ret,
 					       const struct pd_profile *profile);
 void pd_staleness_deinit(struct pd_staleness *staleness);
@@ -76,10 +79,13 @@ PD_MUST_USE struct pd_error *pd_staleness_add_stats(struct pd_staleness *stalene
 						    const struct pd_stats *stats);
 /** Whether the files that were added lack any of the profile's functions. */
 bool pd_staleness_has_missing(const struct pd_staleness *staleness);
-/** Whether they bear out that the profile, if it is text without a final newline, is whole. */
+/**
+ * Whether the profile is known to be whole. If it is text without a final newline, that takes a
+ * function of the added files with the checksum that it ends in.
+ */
 static inline bool pd_staleness_confirms_end(const struct pd_staleness *staleness)
 {
-	return !staleness->is_end_in_doubt;
+	return !staleness->may_be_cut_short;
 }
 
 /**
