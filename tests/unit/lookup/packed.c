@@ -26,11 +26,12 @@ static void put_tree(struct pd_encoder *encoder, enum oddity oddity, uint32_t de
 	const uint32_t callsite = next_random(seed) % 1000 + (oddity == LARGE_CALLSITE) * 0x10000;
 	pd_encode_node(encoder,
 		       &(struct pd_raw_node){ next_random(seed), callsite, 3, children, depth });
-	for (uint8_t type = 0; type < PD_PROBE_TYPES; type++) {
+	for (enum pd_probe_type type = 0; type < PD_PROBE_TYPES; type++) {
 		const struct pd_raw_probe probe = {
 			.index = next_random(seed) % 0x8000 + (oddity == LARGE_INDEX) * 0x8000,
 			.discriminator = (uint32_t)next_random(seed),
-			.flags = type | (oddity == DISCRIMINATORS ? PD_FLAG_DISCRIMINATOR : 0),
+			.flags = (uint8_t)(type |
+					   (oddity == DISCRIMINATORS ? PD_FLAG_DISCRIMINATOR : 0)),
 		};
 		uint64_t address = TEXT + next_random(seed) % TEXT_SIZE / 8 * 8;
 		if (oddity == DELETED_PROBES && type == PD_BLOCK)
