@@ -25,7 +25,7 @@ struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 		const struct pd_descriptor *descriptor = pd_descriptor_of(names, record->guid);
 		const uint64_t address = probes->places[i].base + (uint64_t)record->low;
 		const struct pd_symbol *symbol = pd_symbol_at(probes->symbols, address);
-		if (!descriptor || descriptor->has_rival ||
+		if (!descriptor || descriptor->has_several_checksums ||
 		    pd_is_compiler_helper(descriptor->desc.name) ||
 		    (has_generated_main && pd_bytes_is(descriptor->desc.name, "main")) ||
 		    !pd_checksum_calls(descriptor->desc.checksum) || !symbol || !symbol->size ||

@@ -13,7 +13,7 @@ static void put_text(const struct pd_out *out, const struct pd_descriptor *descr
 	pd_put_hex64(out->sink, descriptor->desc.checksum);
 	pd_put(out->sink, "  ");
 	pd_put_name(out, descriptor->desc.name);
-	if (descriptor->has_rival)
+	if (descriptor->has_several_checksums)
 		pd_say(out, "  " PD_WARNING "[one of several checksums]" PD_PLAIN);
 	pd_put_char(out->sink, '\n');
 }
@@ -28,7 +28,7 @@ static void put_row(const struct pd_out *out, const struct pd_descriptor *descri
 	pd_put_name(out, descriptor->desc.name);
 	pd_field_end_string(&row);
 	if (!row.is_tsv)
-		pd_field_bool(&row, "several_checksums", descriptor->has_rival);
+		pd_field_bool(&row, "several_checksums", descriptor->has_several_checksums);
 	pd_field_file(&row);
 	pd_row_end(&row);
 }

@@ -190,7 +190,7 @@ static enum origin origin_of(struct completeness *check, const struct pd_symbol 
 	if (check->findings->is_after_bolt && has(&check->recorded, guid) && !is_deleted &&
 	    symbol->guid == guid && symbol->binding != STB_WEAK &&
 	    !has_alias(check->probes->symbols, symbol) &&
-	    !pd_descriptor_of(check->names, guid)->has_rival)
+	    !pd_descriptor_of(check->names, guid)->has_several_checksums)
 		return WITH_PROBES;
 	if ((has(&check->recorded, guid) && !is_deleted) ||
 	    has_alias(check->probes->symbols, symbol) || symbol->binding == STB_WEAK)
@@ -271,7 +271,7 @@ static struct pd_error *find_lost_probes(struct completeness *check)
 		}
 		if (!check->units)
 			PD_TRY(index_units_and_records(check));
-		deleted += has(&check->deleted, guid) && !descriptor->has_rival &&
+		deleted += has(&check->deleted, guid) && !descriptor->has_several_checksums &&
 			   symbol->same_name == PD_NONE &&
 			   pd_symbol_named(symbols, symbol->guid) == symbol;
 		pd_findings_add(

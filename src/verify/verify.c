@@ -36,7 +36,7 @@ static struct pd_error *verify_descriptors(struct pd_binary *binary, struct pd_f
 		const struct pd_example example = { .guid = descriptor->desc.guid };
 		if (pd_guid(descriptor->desc.name) != descriptor->desc.guid)
 			pd_findings_add(findings, PD_FOUND_WRONG_NAME, example);
-		if (descriptor->has_rival && !descriptor->is_repeat)
+		if (descriptor->has_several_checksums && !descriptor->is_repeat)
 			pd_findings_add(findings, PD_FOUND_SEVERAL_CHECKSUMS, example);
 	}
 	return NULL;

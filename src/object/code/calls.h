@@ -15,7 +15,9 @@ struct pd_linkage {
 	uint64_t got; /* what i386 code keeps in %ebx: the address of .got.plt, or else of .got */
 };
 
-/** The file's machine must be one that pd_arch knows. `ret` may be deinitialised after a failure.
+/**
+ * Loads what is needed to follow calls. The file's machine must be one that pd_arch knows. `ret`
+ * may be deinitialised after a failure.
  */
 PD_MUST_USE struct pd_error *pd_linkage_load(struct pd_elf *elf, const struct pd_symbols *symbols,
 					     struct pd_linkage *ret);
@@ -59,8 +61,9 @@ struct pd_callee pd_callee_of(const struct pd_linkage *linkage, struct pd_instru
  * that is not position-independent uses the stub as the address of a library's function.
  */
 struct pd_callee pd_callee_of_plt_stub(const struct pd_linkage *linkage, uint64_t address);
-/** Only the first step of pd_callee_of: the symbol that starts at a direct branch's target, or
- * NULL. */
+/**
+ * Only the first step of pd_callee_of: the symbol that starts at a direct branch's target, or NULL.
+ */
 const struct pd_symbol *pd_direct_callee(const struct pd_symbols *symbols,
 					 struct pd_instruction call);
 

@@ -55,7 +55,9 @@ static bool add_jumps(struct reader *reader, const struct pd_flow_graph *graph)
 	return true;
 }
 
-/* The frames are all those of one function. Its entries are taken from its first block's samples.
+/*
+ * Decodes one function, given all the frames that lie in it. How often it was entered is estimated
+ * from its first block's samples.
  */
 static bool add_function(struct reader *reader, const struct frame *first, const struct frame *end)
 {
@@ -92,7 +94,10 @@ static bool add_function(struct reader *reader, const struct frame *first, const
 	return pd_vec_push(&outside->functions, function);
 }
 
-/* Only for functions that are seldom entered is it worth a pass over their binary. */
+/*
+ * Finds which of the functions are reached by a tail call. That takes a pass over their binary,
+ * which is worth it only for functions that are seldom entered.
+ */
 static bool find_jumps_to(struct reader *reader, size_t first_function)
 {
 	struct pd_outside *outside = reader->outside;

@@ -369,7 +369,7 @@ static bool has_one_route(const struct tally *tally, double entries)
 	       MAX_ERROR * tally->capacity_of_others < PD_MIN(entries, tally->widest.capacity);
 }
 
-/* Whether the tally of some preferred routes has just one, which can account for the entries. */
+/* Whether the tally of some preferred routes has just one, which can explain the entries. */
 static bool is_decisive(const struct finder *finder, const struct tally *tally, double entries)
 {
 	return has_one_route(tally, entries) && MAX_ERROR * tally->widest.capacity > entries &&

@@ -46,7 +46,7 @@ static bool add_nodes(struct chooser *chooser)
 		chooser->nodes[i] = (struct node){ PD_NONE, PD_NONE, 0 };
 		if (!first)
 			continue;
-		chooser->has_rivals |= first->has_rival;
+		chooser->has_rivals |= first->has_several_checksums;
 		const uint32_t index = (uint32_t)(first - chooser->names->list.items);
 		chooser->nodes[i].name =
 			pd_vec_find_or_add(&chooser->namesakes, &chooser->by_guid, node->guid,
@@ -107,7 +107,7 @@ static uint32_t choose(const struct chooser *chooser, const struct namesakes *ow
 {
 	if (own->hottest != PD_NONE && !own->has_more_records && own->next_descriptor == PD_NONE)
 		return chooser->nodes[own->hottest].descriptor;
-	if (chooser->names->list.items[own->first_descriptor].has_rival)
+	if (chooser->names->list.items[own->first_descriptor].has_several_checksums)
 		return PD_NONE;
 	if (own->hottest == PD_NONE)
 		return own->first_descriptor;
@@ -125,7 +125,7 @@ static bool has_checksum_of(const struct chooser *chooser, const struct node *no
 	const struct pd_descriptor *all = chooser->names->list.items;
 	if (chosen == PD_NONE)
 		return false;
-	return !all[chooser->namesakes.items[node->name].first_descriptor].has_rival ||
+	return !all[chooser->namesakes.items[node->name].first_descriptor].has_several_checksums ||
 	       (node->descriptor != PD_NONE &&
 		all[node->descriptor].desc.checksum == all[chosen].desc.checksum);
 }

@@ -336,22 +336,22 @@ struct pd_error *pd_find_crossings(struct pd_profile_parts *parts, bool for_inli
 		.for_inlining = for_inlining,
 		.positions = pd_alloc_array(stacks->nodes.count, sizeof(struct position)),
 	};
-	bool has_memory = finder.positions &&
-			  pd_vec_push(&parts->crossings, (struct pd_crossing){ 0 }) &&
-			  find_positions(&finder);
+	bool succeeded = finder.positions &&
+			 pd_vec_push(&parts->crossings, (struct pd_crossing){ 0 }) &&
+			 find_positions(&finder);
 	pd_vec_each(part, parts)
-		has_memory = has_memory && list_targets(&finder, &part->profile);
-	has_memory = has_memory && add_seen_targets(&finder);
-	for (size_t i = 0; has_memory && i < finder.count; i++) {
+		succeeded = succeeded && list_targets(&finder, &part->profile);
+	succeeded = succeeded && add_seen_targets(&finder);
+	for (size_t i = 0; succeeded && i < finder.count; i++) {
 		const struct position *position = &finder.positions[i];
-		has_memory = follow(&finder, i) &&
-			     (position->frame == PD_NONE ||
-			      pd_vec_push(&parts->items[position->part].shares,
-					  (struct pd_share){
-						  pd_pair(position->frame, position->crossing),
-						  .to = finder.nodes[i].weight }));
+		succeeded = follow(&finder, i) &&
+			    (position->frame == PD_NONE ||
+			     pd_vec_push(&parts->items[position->part].shares,
+					 (struct pd_share){
+						 pd_pair(position->frame, position->crossing),
+						 .to = finder.nodes[i].weight }));
 	}
 	pd_vec_each(part, parts)
-		has_memory = has_memory && line_up(part);
-	return has_memory ? NULL : pd_no_memory();
+		succeeded = succeeded && line_up(part);
+	return succeeded ? NULL : pd_no_memory();
 }

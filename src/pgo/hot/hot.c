@@ -159,7 +159,7 @@ struct pd_error *pd_hot_of_profile(const struct pd_profile *profile, struct pd_b
 		ret->by_probes |= frame->has_checksum;
 		succeeded =
 			count_function(ret, frame->name, pd_is_record(frame) ? frame->total : 0);
-		if (own && frame->has_checksum && !own->has_rival &&
+		if (own && frame->has_checksum && !own->has_several_checksums &&
 		    own->desc.checksum != frame->checksum)
 			succeeded &= pd_u64map_number(&stale, frame->name) != PD_NONE;
 	}

@@ -245,16 +245,16 @@ struct pd_error *pd_perf_header_take(struct pd_perf_header *header, const char *
 {
 	const struct pd_section body = pd_perf_section(record->body, header->big_endian);
 	struct pd_cursor cur = pd_cursor_at(&body, 0);
-	bool has_memory = true;
+	bool succeeded = true;
 	if (record->type == PD_RECORD_ATTR)
 		PD_TRY(take_attr(header, &cur));
 	else if (record->type == PD_RECORD_BUILD_ID)
-		has_memory = take_build_id(header, record->misc, &cur, body.size);
+		succeeded = take_build_id(header, record->misc, &cur, body.size);
 	else if (record->type == PD_RECORD_EVENT_UPDATE)
-		has_memory = take_event_update(header, &cur);
+		succeeded = take_event_update(header, &cur);
 	else if (record->type == PD_RECORD_FEATURE && pd_cursor_u64(&cur) == FEATURE_EVENT_DESC)
-		has_memory = take_event_names(header, &cur);
-	if (!has_memory)
+		succeeded = take_event_names(header, &cur);
+	if (!succeeded)
 		return pd_no_memory();
 	return cur.why ? pd_perf_damage(path, record->offset, too_short) : NULL;
 }

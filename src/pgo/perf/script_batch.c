@@ -41,11 +41,11 @@ struct pd_error *pd_script_batch_fill(struct pd_script_batch *batch, struct pd_l
 	/* A copy, since the original may share a cache line with what the other thread writes. */
 	struct pd_lines own = *lines;
 	const uint64_t end = own.consumed + BATCH_BYTES;
-	bool has_memory = true;
-	for (struct pd_bytes line; has_memory && own.consumed < end && pd_lines_next(&own, &line);)
-		has_memory = add_line(batch, line, brstack);
+	bool succeeded = true;
+	for (struct pd_bytes line; succeeded && own.consumed < end && pd_lines_next(&own, &line);)
+		succeeded = add_line(batch, line, brstack);
 	*lines = own;
-	return has_memory ? pd_lines_finish(lines) : pd_no_memory();
+	return succeeded ? pd_lines_finish(lines) : pd_no_memory();
 }
 
 void pd_script_batch_deinit(struct pd_script_batch *batch)

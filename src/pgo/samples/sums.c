@@ -188,7 +188,10 @@ static void finish_counts(const struct pd_instructions *code, struct pd_counts *
 	}
 }
 
-/* Gives a branch to a numbered place the name of the function that starts there, if it has one. */
+/*
+ * Gives a branch to a place in another file (see pd_sums_outside) the name of the function that
+ * starts there, if it has one.
+ */
 static struct pd_error *name_callee(const struct pd_sums *sums, struct pd_linkage *other,
 				    struct pd_count *branch)
 {

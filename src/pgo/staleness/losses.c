@@ -240,7 +240,7 @@ static bool is_other_function(const struct pd_descriptors *names,
 			      const struct pd_lost_function *function)
 {
 	const struct pd_descriptor *descriptor = pd_descriptor_of(names, function->build_guid);
-	return !function->is_missing && descriptor && !descriptor->has_rival &&
+	return !function->is_missing && descriptor && !descriptor->has_several_checksums &&
 	       descriptor->desc.checksum != function->build_checksum;
 }
 

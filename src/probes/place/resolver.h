@@ -40,7 +40,7 @@ static inline size_t pd_functions_compiled(const struct pd_descriptors *descript
 	if (!descriptor)
 		return 0;
 	/* The copies of a C++ inline function are one function. */
-	if (!descriptor->has_rival && pd_bytes_starts(descriptor->desc.name, "_Z"))
+	if (!descriptor->has_several_checksums && pd_bytes_starts(descriptor->desc.name, "_Z"))
 		return 1;
 	size_t count = 1;
 	for (; descriptor->same_guid != PD_NONE; count++)

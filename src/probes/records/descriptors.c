@@ -32,15 +32,16 @@ static struct pd_error *index_list(struct pd_descriptors *names)
 		if (*first != PD_NONE) {
 			struct pd_descriptor *later = &list[*first];
 			later->is_repeat = true;
-			list[i].has_rival =
-				later->has_rival || later->desc.checksum != list[i].desc.checksum;
+			list[i].has_several_checksums =
+				later->has_several_checksums ||
+				later->desc.checksum != list[i].desc.checksum;
 		}
 		*first = (uint32_t)i;
 	}
 	/* So far only earlier descriptors know of a later checksum that differs. */
 	pd_vec_each(descriptor, &names->list) {
-		if (descriptor->has_rival && descriptor->same_guid != PD_NONE)
-			list[descriptor->same_guid].has_rival = true;
+		if (descriptor->has_several_checksums && descriptor->same_guid != PD_NONE)
+			list[descriptor->same_guid].has_several_checksums = true;
 	}
 	return NULL;
 }

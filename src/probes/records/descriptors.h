@@ -7,10 +7,10 @@
 
 struct pd_descriptor {
 	struct pd_desc desc;
-	uint32_t offset;    /* in its section, cut to 32 bits; only the index uses it */
-	uint32_t same_guid; /* the next descriptor with this GUID, or PD_NONE */
-	bool is_repeat;	    /* an earlier one has this GUID */
-	bool has_rival;	    /* another one has this GUID and a different checksum */
+	uint32_t offset;	    /* in its section, cut to 32 bits; only the index uses it */
+	uint32_t same_guid;	    /* the next descriptor with this GUID, or PD_NONE */
+	bool is_repeat;		    /* an earlier one has this GUID */
+	bool has_several_checksums; /* another one has this GUID and a different checksum */
 };
 
 struct pd_descriptors {

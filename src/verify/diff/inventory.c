@@ -51,7 +51,7 @@ static struct pd_error *take_descriptors(struct pd_inventory *inventory)
 			return pd_no_memory();
 		const uint64_t hash = pd_hash_mix(pd_hash_mix(desc->guid) + desc->checksum);
 		bool is_new = !summary->is_described;
-		if (descriptor->has_rival) {
+		if (descriptor->has_several_checksums) {
 			const size_t before = seen.count;
 			if (!pd_u64map_at(&seen, hash))
 				return pd_no_memory();
