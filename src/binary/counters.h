@@ -1,4 +1,4 @@
-/* Whether a binary has stats that a check can judge. */
+/* Whether a binary has stats that a check can test. */
 #pragma once
 #include "binary/binary.h"
 

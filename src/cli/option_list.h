@@ -6,7 +6,7 @@
  *	COMMAND(command, ID, ...)	the same, for an option that makes a cli_command run
  *
  * Commands run in the order of this list. Those that write a file come last, so that every input
- * has been read. Reports describe FILE as it was given, and checks judge it as it is edited.
+ * has been read. Reports describe FILE as it was given, and checks test it as it is edited.
  */
 // clang-format off
 

@@ -1,4 +1,4 @@
-/* The places on this machine in which a file of a build may be. The caller judges each file. */
+/* The places on this machine in which a file of a build may be. The caller checks each file. */
 #pragma once
 #include "base/bytes.h"
 #include "base/error.h"

@@ -8,9 +8,9 @@ struct pd_route_step {
 };
 
 /**
- * How control came to the function of a stack edge: a range of steps, which is empty if that is in
- * doubt. With a frame, the first step is the stack edge's own call. Without one, the steps start in
- * the function that made the missing call, and `from` is the stack edge of that function.
+ * How control came to the function of a stack edge: a range of steps, which is empty if that is not
+ * certain. With a frame, the first step is the stack edge's own call. Without one, the steps start
+ * in the function that made the missing call, and `from` is the stack edge of that function.
  */
 struct pd_route {
 	uint32_t first_step, end_step;

@@ -103,9 +103,9 @@ static uint32_t match_by_name(const struct pd_rust_hashes *hashes,
 	const uint32_t new = sole_with_stem(hashes, old->stem);
 	if (new != PD_NONE) {
 		/* With other code, a legacy name may as well be that of another instance. */
-		const bool is_in_doubt = pd_legacy_rust_size(old->desc.name) &&
-					 differ_in_checksum(old, &hashes->new.list.items[new]);
-		return is_in_doubt ? PD_NONE : new;
+		const bool is_ambiguous = pd_legacy_rust_size(old->desc.name) &&
+					  differ_in_checksum(old, &hashes->new.list.items[new]);
+		return is_ambiguous ? PD_NONE : new;
 	}
 	const uint64_t key = stem_and_checksum(old);
 	return old->desc.checksum && pd_link_is_unique(
@@ -244,8 +244,8 @@ static bool spread_links(struct matcher *matcher)
 	return true;
 }
 
-/* Forgets all links, except that a function which is in dispute stays so. */
-static void keep_only_disputes(struct pd_rust_hashes *hashes)
+/* Forgets all links, except that a function whose links conflict stays marked. */
+static void keep_only_conflicts(struct pd_rust_hashes *hashes)
 {
 	pd_vec_each(old, &hashes->old.list)
 		old->link =
@@ -265,8 +265,8 @@ struct pd_error *pd_rust_hashes_match(struct pd_rust_hashes *hashes,
 		PD_TRY(pd_each_source_call(files->items[i], add_new_call, &matcher));
 	if (!spread_links(&matcher))
 		return pd_no_memory();
-	/* A function may have linked its callees before it came into dispute, so start again. */
-	keep_only_disputes(hashes);
+	/* A function may have linked its callees before its links conflicted, so start again. */
+	keep_only_conflicts(hashes);
 	return spread_links(&matcher) ? NULL : pd_no_memory();
 }
 
