@@ -61,8 +61,11 @@ static inline uint32_t *pd_u64map_at(struct pd_u64map *map, uint64_t key)
 	return &slot->value;
 }
 
-/** For a loop over many keys: asks early for the memory that `key` will need. */
-static inline void pd_u64map_prefetch(const struct pd_u64map *map, uint64_t key)
+/**
+ * For a loop over many keys: asks early for the memory that `key` will need. It must always be
+ * inlined, because GCC removes the calls of a function that does nothing but prefetch.
+ */
+PD_INLINE void pd_u64map_prefetch(const struct pd_u64map *map, uint64_t key)
 {
 	if (map->slots)
 		__builtin_prefetch(&map->slots[pd_hash_mix(key ^ map->seed) & map->mask]);
