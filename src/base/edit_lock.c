@@ -1,10 +1,10 @@
 #include "base/edit_lock.h"
 
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/bounds.h"
+#include "base/file_time.h"
 #include "base/input_file.h"
 #include "base/u64map.h"
 
@@ -38,19 +38,12 @@ static void lock(int fd)
 	}
 }
 
-/*
- * File times advance in coarse ticks. If the file was last changed in the current tick, another
- * write now would leave its times as they are and go unnoticed, so wait for the next tick.
- */
-static void let_the_clock_tick(int fd)
+/* Makes sure that any later write to the file changes its times, and so is noticed. */
+static void wait_for_next_tick(int fd)
 {
 	struct stat status;
-	struct timespec now, tick;
-	if (fstat(fd, &status) || clock_getres(CLOCK_REALTIME_COARSE, &tick))
-		return;
-	clock_gettime(CLOCK_REALTIME_COARSE, &now);
-	if (now.tv_sec == status.st_ctim.tv_sec && now.tv_nsec <= status.st_ctim.tv_nsec)
-		nanosleep(&tick, NULL);
+	if (!fstat(fd, &status))
+		pd_wait_until_after(status.st_ctim);
 }
 
 struct pd_error *pd_map_for_edit(const char *path, const char *output, struct pd_mapping *ret,
@@ -63,7 +56,7 @@ struct pd_error *pd_map_for_edit(const char *path, const char *output, struct pd
 		if (*is_in_place)
 			lock(ret->fd);
 		if (output)
-			let_the_clock_tick(ret->fd);
+			wait_for_next_tick(ret->fd);
 		if (pd_names_file(path, ret->fd))
 			return NULL;
 	}

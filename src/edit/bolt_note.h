@@ -36,4 +36,4 @@ struct pd_bolt_note {
 /** Reads the note. `ret` starts zeroed, and may be deinitialised even after a failure. */
 PD_MUST_USE struct pd_error *pd_bolt_note_read(const struct pd_section *section,
 					       struct pd_bolt_note *ret);
-void pd_bolt_note_deinit(struct pd_bolt_note *bat);
+void pd_bolt_note_deinit(struct pd_bolt_note *note);

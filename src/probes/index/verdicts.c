@@ -19,17 +19,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/vfs.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/file_time.h"
 #include "probes/index/digest.h"
 
 #define FOLDER "probedump"
 #define TABLE "checked-indexes"
 #define SLOTS 16384
-
-#define NANOSECONDS_PER_WAIT 1000000
-#define MAX_WAITS 12 /* the longest tick is 10 ms */
 
 /* These two are not in every <linux/magic.h>. */
 #define ZFS_MAGIC 0x2fc12fc1
@@ -153,19 +150,6 @@ enum pd_verdict pd_verdict_recall(const struct pd_verdict_slot *slot)
 									   : PD_VERDICT_UNKNOWN;
 }
 
-/* Waits until the clock that stamps files is past `time`. False if that takes more than a tick. */
-static bool wait_until_after(struct timespec time)
-{
-	struct timespec now;
-	for (int i = 0; i < MAX_WAITS && !clock_gettime(CLOCK_REALTIME_COARSE, &now); i++) {
-		if (now.tv_sec > time.tv_sec ||
-		    (now.tv_sec == time.tv_sec && now.tv_nsec > time.tv_nsec))
-			return true;
-		nanosleep(&(struct timespec){ .tv_nsec = NANOSECONDS_PER_WAIT }, NULL);
-	}
-	return false;
-}
-
 /*
  * The kernel grants a read lease only on a file that no process has open or mapped for writing. It
  * tells only the file's owner and root. The lease is on a descriptor of its own and ends at once.
@@ -187,7 +171,7 @@ static bool has_writer(int file)
 
 void pd_verdict_prepare(struct pd_verdict_slot *slot)
 {
-	if (slot->is_open && (!wait_until_after(slot->status.st_ctim) || has_writer(slot->file)))
+	if (slot->is_open && (!pd_wait_until_after(slot->status.st_ctim) || has_writer(slot->file)))
 		pd_verdict_slot_deinit(slot);
 }
 
