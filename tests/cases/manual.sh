@@ -8,17 +8,20 @@ source "$(dirname "$0")/lib.sh"
 need llvm-profgen-22 llvm-profdata-22 "$LLD" "/usr/lib/llvm-$V/lib/libbolt_rt_instr.a"
 build_tracer
 sample app.c
-flags=(-O2 -g "$P" -fno-omit-frame-pointer -no-pie -fuse-ld=lld "-Wl,--build-id,--emit-relocs"
-	-fdebug-compilation-dir=/src)
-clang "${flags[@]}" app.c -o app
+# The examples must print the same on every machine. Without -ffunction-sections, clang writes the
+# records in another order each time. The build IDs are fixed too.
+flags=(-O2 -g "$P" -fno-omit-frame-pointer -ffunction-sections -no-pie -fuse-ld=lld
+	"-Wl,--emit-relocs" -fdebug-compilation-dir=/src)
+clang "${flags[@]}" -Wl,--build-id=0x662841c9aa21f9537ddfa27a611a1cfc9cf73997 app.c -o app
 ./lbrtrace -g -o trace -b perf.data ./app
 profgen --binary=app --perfscript=trace --ignore-stack-samples --format=text --output=app.prof
 
 mkdir moved changed
 cp app.c moved
-clang "${flags[@]}" moved/app.c -o moved/app
+clang "${flags[@]}" -Wl,--build-id=0x1d0c5be3f7a94a6c8e25b7d04f3a9c61e8b27d45 moved/app.c -o moved/app
 sed 's/^\tswitch/\tif (r < 0) sink = r;\n&/' app.c > changed/app.c
 (cd changed && clang "${flags[@]}" -fprofile-sample-use=../app.prof \
+	-Wl,--build-id=0xbaacdd837e6320158430220b89a20c053e316aa5 \
 	-mllvm -persist-profile-staleness app.c -o ../release)
 
 bolt release -instrument -instrumentation-file="$PWD/release.fdata" -o counting

@@ -60,10 +60,11 @@ def use_library(prefix, sample, folder, llvm_probes):
 
     declared = set(re.findall(r"\b(probedump_\w+)\(", (prefix / "include/probedump.h").read_text()))
     declared = {name for name in declared if not name.endswith(("_visitor", "_relocator"))}
-    for library, suffix in [(["-D", "libprobedump.so"], "@@PROBEDUMP_1.1"),
+    for library, suffix in [(["-D", "libprobedump.so"], r"@@PROBEDUMP_\d+\.\d+"),
                             (["libprobedump.a"], "")]:
         defined = run("nm", "-g", "--defined-only", *library, cwd=description.parents[1]).stdout
-        assert set(re.findall(r" [^A ] (\S+)", defined)) == {name + suffix for name in declared}
+        names = re.findall(r" [^A ] (\S+)", defined)
+        assert {re.fullmatch(rf"(\w+){suffix}", name)[1] for name in names} == declared
     pages = "".join(page.read_text() for page in ROOT.glob("man/*.3"))
     assert all(f"{name}(" in pages for name in declared)
 
