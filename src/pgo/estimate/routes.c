@@ -415,9 +415,13 @@ static bool has_other_explanation(const struct finder *finder, const struct path
 	const struct pd_call_graph_function *function =
 		&finder->all.functions.items[goal->function];
 	const bool is_virtual = is_in_its_slot(finder, path->steps[path->length - 1]);
-	/* Code without frames in another binary may have called it, as qsort does. */
-	if (!goal->has_frame && !is_virtual &&
-	    (goal->call == PD_NONE || finder->stack_edges->leads_elsewhere[goal->call]) &&
+	/*
+	 * Another binary may have called it, as qsort does. Where the stack leaves this binary at
+	 * once, a matching slot proves nothing either: the other binary makes virtual calls too.
+	 */
+	if (!goal->has_frame &&
+	    (goal->call == PD_NONE ||
+	     (!is_virtual && finder->stack_edges->leads_elsewhere[goal->call])) &&
 	    calls_other_binary(finder, caller_of(finder, path->steps[0].call)))
 		return true;
 	/* Without a slot to go by, the samples that have a frame are the better evidence. */
