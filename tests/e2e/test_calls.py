@@ -202,6 +202,48 @@ def test_virtual_getters_without_frames_get_their_callers(tmp_path):
     assert found == {("scan", view), (view, list_), (list_, array), ("twice", array)}
 
 
+# Cursor::valid and Order::less are both in the second slot of their vtables.
+SAME_SLOT = PRELUDE + """
+struct Cursor { virtual void first() {} virtual bool valid(); };
+struct Order { virtual void first() {} virtual bool less(); };
+extern "C" { Cursor *open_cursor(); void sort(Order *); }
+#ifdef LIBRARY
+bool Cursor::valid() { return g; }
+Cursor *open_cursor() { static Cursor cursor; return &cursor; }
+OWN static void step(Order *order) { g += order->less(); }
+void sort(Order *order) { step(order); g++; }
+#else
+bool Order::less() { return g * 3 + 1 < g; }
+int main() { Order order; g = open_cursor()->valid(); sort(&order); g++; }
+#endif
+"""
+
+
+def test_a_librarys_virtual_call_is_not_taken_for_the_programs(tmp_path):
+    """The stacks of Order::less lack step, and so leave the program at once, like main's."""
+    need("ld.lld-22")
+    (tmp_path / "app.cpp").write_text(SAME_SLOT)
+    flags = [*CLANG, PROBES, "-fno-rtti", "-fno-exceptions", "-momit-leaf-frame-pointer", "app.cpp"]
+    run(*flags, "-DLIBRARY", "-fPIC", "-shared", "-o", "lib.so", cwd=tmp_path)
+    run(*flags, "lib.so", "-o", "app", cwd=tmp_path)
+    recording = Recording(stacks=True)
+    app, library = tmp_path / "app", tmp_path / "lib.so"
+    bias, library_bias = recording.load(app), recording.load(library, bias=0x7f0000000000)
+
+    def after_last_call(path, function):
+        code = instructions(path, function)
+        return [after for (_, text), (after, _) in zip(code, code[1:]) if "call" in text][-1]
+
+    callers = [library_bias + after_last_call(library, "sort"), bias + after_last_call(app, "main")]
+    for address, _ in instructions(app, "main"):
+        recording.sample(bias + address, callers=[0x7e0000001000], count=40)
+    for address, _ in instructions(app, "_ZN5Order4lessEv"):
+        recording.sample(bias + address, callers=callers, count=40)
+    recording.write(tmp_path / "perf.data")
+    found = calls("--samples=perf.data", "--profile", "app", cwd=tmp_path)
+    assert ("main", "sort") in found and ("main", "_ZN5Order4lessEv") not in found
+
+
 ARM = PRELUDE + """
 OWN void often(int n) { SPIN(n); }
 OWN void seldom(int n) { g -= n; }
