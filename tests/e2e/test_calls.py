@@ -202,6 +202,16 @@ def test_virtual_getters_without_frames_get_their_callers(tmp_path):
     assert found == {("scan", view), (view, list_), (list_, array), ("twice", array)}
 
 
+def after_calls(path, function):
+    code = instructions(path, function)
+    return [after for (_, text), (after, _) in zip(code, code[1:]) if "call" in text]
+
+
+def sample_evenly(recording, path, bias, function, callers, count=40):
+    for address, _ in instructions(path, function):
+        recording.sample(bias + address, callers=callers, count=count)
+
+
 # Cursor::valid and Order::less are both in the second slot of their vtables.
 SAME_SLOT = PRELUDE + """
 struct Cursor { virtual void first() {} virtual bool valid(); };
@@ -229,19 +239,50 @@ def test_a_librarys_virtual_call_is_not_taken_for_the_programs(tmp_path):
     recording = Recording(stacks=True)
     app, library = tmp_path / "app", tmp_path / "lib.so"
     bias, library_bias = recording.load(app), recording.load(library, bias=0x7f0000000000)
-
-    def after_last_call(path, function):
-        code = instructions(path, function)
-        return [after for (_, text), (after, _) in zip(code, code[1:]) if "call" in text][-1]
-
-    callers = [library_bias + after_last_call(library, "sort"), bias + after_last_call(app, "main")]
-    for address, _ in instructions(app, "main"):
-        recording.sample(bias + address, callers=[0x7e0000001000], count=40)
-    for address, _ in instructions(app, "_ZN5Order4lessEv"):
-        recording.sample(bias + address, callers=callers, count=40)
+    callers = [library_bias + after_calls(library, "sort")[-1], bias + after_calls(app, "main")[-1]]
+    sample_evenly(recording, app, bias, "main", [0x7e0000001000])
+    sample_evenly(recording, app, bias, "_ZN5Order4lessEv", callers)
     recording.write(tmp_path / "perf.data")
     found = calls("--samples=perf.data", "--profile", "app", cwd=tmp_path)
     assert ("main", "sort") in found and ("main", "_ZN5Order4lessEv") not in found
+
+
+LEAVES = PRELUDE + """
+void dispatch(void), exported(void);
+#ifdef LIBRARY
+OWN static void target(void) { g = g * 3 + 1; }
+void (*volatile pointer)(void) = target;
+void dispatch(void) { pointer(); g++; }
+void exported(void) { g = g * 5 + 2; }
+static void *resolve(void) { return exported; }
+void chosen(void) __attribute__((ifunc("resolve")));
+#else
+OWN void work(void) { dispatch(); exported(); g++; }
+int main(void) { work(); return 0; }
+#endif
+"""
+
+
+@pytest.mark.parametrize("bystander", ["exported", "resolve"])
+def test_a_leaf_that_another_binary_calls_is_no_target_of_the_librarys(tmp_path, bystander):
+    """A leaf has no frame, so its stacks go on with the call to its caller. The loader has none
+    either, so a resolver that it runs shows like a leaf of the function that was interrupted."""
+    need("ld.lld-22")
+    (tmp_path / "app.c").write_text(LEAVES)
+    flags = [*CLANG, PROBES, "-momit-leaf-frame-pointer", "app.c"]
+    run(*flags, "-DLIBRARY", "-fPIC", "-shared", "-o", "lib.so", cwd=tmp_path)
+    run(*flags, "lib.so", "-o", "app", cwd=tmp_path)
+    recording = Recording(stacks=True)
+    app, library = tmp_path / "app", tmp_path / "lib.so"
+    bias, library_bias = recording.load(app), recording.load(library, bias=0x7f0000000000)
+    to_work = [bias + after_calls(app, "main")[0]]
+    to_dispatch = [bias + after_calls(app, "work")[0], *to_work]
+    for function, callers in [("dispatch", to_dispatch), ("target", to_dispatch),
+                              (bystander, to_work if bystander == "exported" else to_dispatch)]:
+        sample_evenly(recording, library, library_bias, function, callers)
+    recording.write(tmp_path / "perf.data")
+    assert set(calls("--samples=perf.data", "--profile", "lib.so", cwd=tmp_path)) == {
+        ("dispatch", "target")}
 
 
 ARM = PRELUDE + """

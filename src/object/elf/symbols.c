@@ -1,6 +1,7 @@
 #include "object/elf/symbols.h"
 
 #include "base/bounds.h"
+#include "base/numbering.h"
 #include "object/names/guid.h"
 
 /* Names are hashed in batches, while their bytes are still in the cache. */
@@ -44,7 +45,12 @@ static struct pd_error *read_list(const struct pd_elf_symtab *table, const struc
 	struct pd_elf_symbol entry;
 	for (size_t next = 0; next < count; next++) {
 		const size_t i = entries ? entries[next].key : next;
-		if (!pd_elf_symbol(table, i, &entry) || !is_code_symbol(&entry))
+		if (!pd_elf_symbol(table, i, &entry))
+			continue;
+		if (entry.type == STT_GNU_IFUNC && entry.section &&
+		    pd_u64map_number(&symbols->resolvers, entry.address) == PD_NONE)
+			return pd_no_memory();
+		if (!is_code_symbol(&entry))
 			continue;
 		const size_t length = pd_symbol_name(&entry).size;
 		if (length > PD_MAX_NAME_BYTES || length > budget)
@@ -183,6 +189,7 @@ void pd_symbols_destroy(struct pd_symbols *symbols)
 	pd_vec_free(&symbols->by_address);
 	pd_u64map_deinit(&symbols->by_guid);
 	pd_u64map_deinit(&symbols->around_label);
+	pd_u64map_deinit(&symbols->resolvers);
 	free(symbols);
 }
 
@@ -211,6 +218,11 @@ const struct pd_symbol *pd_symbol_at(const struct pd_symbols *symbols, uint64_t 
 		end = first;
 	}
 	return NULL;
+}
+
+bool pd_is_ifunc_resolver(const struct pd_symbols *symbols, uint64_t address)
+{
+	return pd_u64map_get(&symbols->resolvers, address) != PD_NONE;
 }
 
 bool pd_candidates_next(struct pd_candidates *candidates, uint64_t *ret)

@@ -33,6 +33,8 @@ struct pd_symbols {
 	struct pd_u64map by_guid;
 	/* From the address of a symbol of size 0 to the function that it lies in. */
 	struct pd_u64map around_label;
+	/* The set of the addresses of ifunc symbols, which are not in the list. */
+	struct pd_u64map resolvers;
 };
 
 PD_MUST_USE struct pd_error *pd_symbols_load(const struct pd_elf *elf, struct pd_symbols **ret);
@@ -93,6 +95,9 @@ static inline const struct pd_symbol *pd_next_alias(const struct pd_symbols *sym
 		return NULL;
 	return &symbols->list.items[symbols->by_address.items[(*position)++].index];
 }
+
+/** Whether the code at `address` is one that the loader calls, to choose an ifunc's function. */
+bool pd_is_ifunc_resolver(const struct pd_symbols *symbols, uint64_t address);
 
 /**
  * Iterates over the source functions that the code at an address may be from. Any pass can invent a

@@ -22,14 +22,17 @@ static bool add_graph(struct builder *builder)
 	const struct pd_flow_graph *graph = builder->graph;
 	for (uint32_t i = 0; i < graph->functions.count; i++) {
 		const struct pd_flow_function *function = &graph->functions.items[i];
-		if (!pd_vec_push(
-			    &builder->all->functions,
-			    (struct pd_call_graph_function){ .entries = pd_flow_entries(graph, i),
-							     .first_site = function->first_call,
-							     .end_site = function->end_call,
-							     .slot = function->slot,
-							     .vtable = function->vtable,
-							     .key = function->start }))
+		const struct pd_call_graph_function added = {
+			.entries = pd_flow_entries(graph, i),
+			.first_site = function->first_call,
+			.end_site = function->end_call,
+			.slot = function->slot,
+			.vtable = function->vtable,
+			.key = function->start,
+			.is_resolver =
+				pd_is_ifunc_resolver(builder->code->symbols, function->start),
+		};
+		if (!pd_vec_push(&builder->all->functions, added))
 			return false;
 	}
 	pd_vec_each(call, &graph->calls) {
@@ -73,7 +76,8 @@ static bool add_outside(struct builder *builder)
 						    .first_site = calls + function->first_jump,
 						    .end_site = calls + function->end_jump,
 						    .slot = function->slot,
-						    .key = function->symbol->guid }))
+						    .key = function->symbol->guid,
+						    .is_resolver = function->is_resolver }))
 			return false;
 		*number = (uint32_t)builder->all->functions.count - 1;
 	}

@@ -24,6 +24,7 @@ struct pd_call_graph_function {
 	uint32_t slot, vtable; /* as in pd_flow_function */
 	uint64_t key;	       /* for pd_mark_tail_callees */
 	bool has_hidden_sites;
+	bool is_resolver; /* see pd_is_ifunc_resolver */
 };
 
 /** The functions are numbered as in the stack edges. */

@@ -67,10 +67,13 @@ static bool add_function(struct reader *reader, const struct frame *first, const
 	const struct pd_code code =
 		pd_code_in(&linkage->arch, linkage->elf, symbol->address, symbol->size);
 	const uint32_t slot = pd_u64map_get(&reader->vtables.slots, symbol->address);
-	struct pd_outside_function function = { .symbol = symbol,
-						.slot = slot < PD_FLOW_SLOTS ? slot : 0,
-						.first_jump = (uint32_t)outside->jumps.count,
-						.entries = 1 };
+	struct pd_outside_function function = {
+		.symbol = symbol,
+		.slot = slot < PD_FLOW_SLOTS ? slot : 0,
+		.first_jump = (uint32_t)outside->jumps.count,
+		.entries = 1,
+		.is_resolver = pd_is_ifunc_resolver(linkage->symbols, symbol->address),
+	};
 	PD_SCOPED(pd_flow_graph) graph = { 0 };
 	if (code.bytes.size < symbol->size)
 		return true;

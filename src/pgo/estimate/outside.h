@@ -11,6 +11,7 @@ struct pd_outside_function {
 	uint32_t slot;		       /* the vtable slot that holds it, or 0 */
 	uint32_t first_jump, end_jump; /* a range of `jumps` */
 	double entries;		       /* roughly, in the unit of the graph's counts */
+	bool is_resolver;	       /* see pd_is_ifunc_resolver */
 	bool is_jumped_to; /* by a tail call of its binary; known only if it is seldom entered */
 };
 

@@ -112,12 +112,25 @@ static bool spend(struct finder *finder, uint64_t work)
  * A function without a frame shows under the call to its caller. So any function that shows with a
  * frame under the same call may be that caller.
  */
+static bool may_be_caller(struct finder *finder, const struct pd_stack_edge *frameless,
+			  uint32_t framed)
+{
+	const struct pd_stack_edges *stack_edges = finder->stack_edges;
+	uint64_t work = 1;
+	const bool is_same_call = pd_follow_same_call(
+		stack_edges, (uint32_t)(frameless - stack_edges->list.items), framed, &work);
+	return spend(finder, work) && is_same_call;
+}
+
+/* Lists a function without a frame under each function that may be its caller. */
 static bool add_frameless(struct finder *finder, const struct pd_stack_edge *seen,
 			  struct pd_u64map *known)
 {
 	const size_t first = pd_vec_count_below(&finder->framed, seen->call);
 	const size_t end = pd_vec_count_up_to(&finder->framed, seen->call);
-	for (size_t i = first; i <= end && spend(finder, 1); i++) {
+	for (size_t i = first; i <= end && finder->work_left; i++) {
+		if (i < end && !may_be_caller(finder, seen, finder->framed.items[i].index))
+			continue;
 		const uint32_t caller =
 			i < end ? finder->stack_edges->list.items[finder->framed.items[i].index]
 					  .function
@@ -251,6 +264,9 @@ static void enter(struct finder *finder, struct pd_route_step step, uint32_t cal
 	const bool is_goal = step.function == finder->goal->function;
 	if ((!is_goal && !function->has_hidden_sites) || path->length == PD_MAX_HIDDEN_CALLS)
 		return;
+	/* The loader runs a resolver, also in the middle of a call that it is binding. */
+	if (site->callee == PD_ANY_CALLEE && function->is_resolver)
+		return;
 	for (uint32_t i = 0; i < path->length; i++) {
 		if (path->steps[i].function == step.function)
 			return;
@@ -343,8 +359,12 @@ static void search(struct finder *finder, const struct pd_stack_edge *goal)
 						      : finder->all.sites.items[goal->call].callee;
 	bool has_tried_callee = false;
 	for (size_t i = pd_vec_count_below(&finder->framed, goal->call);
-	     i < finder->framed.count && finder->framed.items[i].key == goal->call; i++) {
+	     i < finder->framed.count && finder->framed.items[i].key == goal->call &&
+	     finder->work_left;
+	     i++) {
 		const uint32_t stack_edge = finder->framed.items[i].index;
+		if (!may_be_caller(finder, goal, stack_edge))
+			continue;
 		const uint32_t caller = finder->stack_edges->list.items[stack_edge].function;
 		has_tried_callee |= caller == callee;
 		follow_calls_of(finder, caller, stack_edge);

@@ -14,6 +14,13 @@ void pd_stack_edges_deinit(struct pd_stack_edges *stack_edges)
 	free(stack_edges->leads_elsewhere);
 	pd_outside_deinit(&stack_edges->outside);
 	pd_u64map_deinit(&stack_edges->by_key);
+	pd_u64map_deinit(&stack_edges->called_from);
+	pd_vec_free(&stack_edges->outside_callers);
+}
+
+static uint64_t key_of(struct pd_stack_edge seen)
+{
+	return pd_pair(seen.call, 2 * seen.function + seen.has_frame);
 }
 
 /*
@@ -23,8 +30,7 @@ void pd_stack_edges_deinit(struct pd_stack_edges *stack_edges)
 static uint32_t add(struct pd_stack_edges *stack_edges, struct pd_stack_edge seen)
 {
 	const uint32_t number = pd_vec_find_or_add(
-		&stack_edges->list, &stack_edges->by_key,
-		pd_pair(seen.call, 2 * seen.function + seen.has_frame),
+		&stack_edges->list, &stack_edges->by_key, key_of(seen),
 		(struct pd_stack_edge){ seen.call, seen.function, seen.has_frame, 0 });
 	if (number != PD_NONE)
 		stack_edges->list.items[number].samples += seen.samples;
@@ -88,6 +94,42 @@ static bool add_hits(const struct pd_flow_graph *graph, const struct pd_samples 
 			return false;
 	}
 	return true;
+}
+
+static bool add_outside_callers(const struct pd_flow_graph *graph, const struct pd_samples *samples,
+				struct pd_stack_edges *stack_edges)
+{
+	pd_vec_each(called, &samples->outside_callers) {
+		const struct pd_flow_instruction *at =
+			pd_flow_instruction_at(graph, called->address);
+		if (!at)
+			continue;
+		const struct pd_stack_edge seen = { PD_NONE,
+						    graph->blocks.items[at->block].function,
+						    at->has_frame, 0 };
+		const uint32_t number = pd_u64map_get(&stack_edges->by_key, key_of(seen));
+		if (number != PD_NONE &&
+		    pd_vec_find_or_add(&stack_edges->outside_callers, &stack_edges->called_from,
+				       pd_pair(number, called->caller),
+				       (struct pd_keyed){ number, called->caller }) == PD_NONE)
+			return false;
+	}
+	return pd_vec_sort_by_key(&stack_edges->outside_callers);
+}
+
+bool pd_follow_same_call(const struct pd_stack_edges *stack_edges, uint32_t first, uint32_t second,
+			 uint64_t *work)
+{
+	if (stack_edges->list.items[first].call != PD_NONE)
+		return true;
+	const size_t end = pd_vec_count_up_to(&stack_edges->outside_callers, first);
+	for (size_t i = pd_vec_count_below(&stack_edges->outside_callers, first); i < end; i++) {
+		const uint32_t caller = stack_edges->outside_callers.items[i].index;
+		++*work;
+		if (pd_u64map_get(&stack_edges->called_from, pd_pair(second, caller)) != PD_NONE)
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -194,7 +236,7 @@ struct pd_error *pd_stack_edges_find(struct pd_flow_graph *graph, const struct p
 	PD_TRY(pd_outside_find(samples, &ret->outside));
 	if (!ret->contexts || !ret->hits || !ret->leads_elsewhere ||
 	    !add_contexts(graph, samples, ret) || !add_hits(graph, samples, ret) ||
-	    !add_outside_frames(graph, samples, ret))
+	    !add_outside_callers(graph, samples, ret) || !add_outside_frames(graph, samples, ret))
 		return pd_no_memory();
 	if (skips_no_calls(graph, ret)) {
 		pd_vec_each(seen, &ret->list)

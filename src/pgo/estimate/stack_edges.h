@@ -36,6 +36,9 @@ struct pd_stack_edges {
 
 	/* private */
 	struct pd_u64map by_key;
+	/* Of the stack edges that have no call: a set of pairs of one and an outside caller. */
+	struct pd_u64map called_from;
+	PD_VEC(struct pd_keyed) outside_callers; /* the same, sorted by stack edge */
 };
 
 /**
@@ -46,3 +49,11 @@ PD_MUST_USE struct pd_error *pd_stack_edges_find(struct pd_flow_graph *graph,
 						 const struct pd_samples *samples,
 						 struct pd_stack_edges *ret);
 void pd_stack_edges_deinit(struct pd_stack_edges *stack_edges);
+
+/**
+ * Whether two stack edges with the same `call` really come after the same call. PD_NONE stands for
+ * every call in other binaries, so the return addresses are compared then. Adds the number of
+ * look-ups that this took to *work.
+ */
+bool pd_follow_same_call(const struct pd_stack_edges *stack_edges, uint32_t first, uint32_t second,
+			 uint64_t *work);

@@ -206,6 +206,8 @@ static enum pd_drop_reason count_hit(struct pd_counter *counter, struct pd_tally
 					 : 0;
 	if (context)
 		pd_note_outside_frames(&tally->sums, sample);
+	if (raw->has_stack && !has_branches && !is_mismatch)
+		pd_note_outside_callers(&tally->sums, sample);
 	if (offset == PD_EXTERNAL && !is_mismatch) {
 		/* The sample is not in the binary, but its stack shows that a call there ran. */
 		if (context)

@@ -68,8 +68,6 @@ PD_INLINE const struct pd_file_range *pd_range_at(struct pd_locator *locator, ui
 	return pd_range_at_slowly(locator, address);
 }
 
-#define PD_NO_PLACE ((struct pd_file_place){ PD_NONE, 0 })
-
 /** The place of an address that is in `range`. */
 PD_INLINE struct pd_file_place pd_place_in(const struct pd_file_range *range, uint64_t address)
 {

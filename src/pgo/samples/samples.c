@@ -108,6 +108,7 @@ void pd_samples_destroy(struct pd_samples *samples)
 	pd_vec_free(&samples->places);
 	pd_vec_free(&samples->contexts);
 	pd_vec_free(&samples->outside_frames);
+	pd_vec_free(&samples->outside_callers);
 	pd_vec_free(&samples->outside_callees);
 	free(samples);
 }

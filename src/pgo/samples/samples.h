@@ -18,6 +18,8 @@ struct pd_file_place {
 	uint32_t offset; /* in the file as it was mapped */
 };
 
+#define PD_NO_PLACE ((struct pd_file_place){ PD_NONE, 0 })
+
 /** How often a run or a branch executed. Of a run, `to` is the start of its last instruction. */
 struct pd_count {
 	uint64_t from, to; /* addresses, or PD_EXTERNAL for a place outside the binary */
@@ -64,6 +66,12 @@ struct pd_outside_frame {
 	struct pd_file_place place; /* the sampled instruction, or the last byte of a call */
 	double samples;
 	bool is_innermost;
+};
+
+/** An instruction of the binary whose next frame outwards, on the stack of a hit, is not in it. */
+struct pd_outside_caller {
+	uint64_t address;
+	uint32_t caller; /* the same for equal return addresses; PD_EXTERNAL if there is none */
 };
 
 /** Why a sample was not counted. pd_drop_reason_text describes each. */
@@ -119,6 +127,7 @@ struct pd_samples {
 	struct pd_hits places;
 	PD_VEC(struct pd_context) contexts; /* a parent comes before its children */
 	PD_VEC(struct pd_outside_frame) outside_frames;
+	PD_VEC(struct pd_outside_caller) outside_callers;
 	PD_VEC(struct pd_bytes) outside_callees; /* names that `binaries` owns */
 	struct pd_sample_summary summary;
 };

@@ -26,8 +26,9 @@ static void forget_keys(struct pd_sums *sums)
 	pd_u64map_deinit(&sums->by_hit);
 	pd_u64map_deinit(&sums->by_place);
 	pd_u64map_deinit(&sums->by_outside_frame);
+	pd_u64map_deinit(&sums->by_outside_caller);
 	sums->by_call = sums->by_hit = sums->by_place = sums->by_outside_frame =
-		(struct pd_u64map){ 0 };
+		sums->by_outside_caller = (struct pd_u64map){ 0 };
 }
 
 void pd_sums_deinit(struct pd_sums *sums)
@@ -172,11 +173,21 @@ void pd_sums_outside_frame(struct pd_sums *sums, struct pd_outside_frame frame)
 		samples->outside_frames.items[number].samples += added;
 }
 
+void pd_sums_outside_caller(struct pd_sums *sums, uint32_t offset, struct pd_file_place place)
+{
+	const uint32_t caller = pd_sums_outside(sums, place);
+	sums->out_of_memory |=
+		pd_vec_find_or_add(&sums->samples->outside_callers, &sums->by_outside_caller,
+				   pd_pair(offset, caller),
+				   (struct pd_outside_caller){ offset, caller }) == PD_NONE;
+}
+
 void pd_sums_forget_hits(struct pd_sums *sums)
 {
 	struct pd_samples *samples = sums->samples;
 	forget_keys(sums);
-	samples->hits.count = samples->places.count = samples->outside_frames.count = 0;
+	samples->hits.count = samples->places.count = 0;
+	samples->outside_frames.count = samples->outside_callers.count = 0;
 	samples->contexts.count = PD_MIN(samples->contexts.count, 1);
 }
 
@@ -241,6 +252,8 @@ struct pd_error *pd_sums_finish(struct pd_sums *sums)
 	PD_TRY(finish_branches(sums));
 	pd_vec_each(frame, &samples->outside_frames)
 		frame->call = pd_address_of_offset(&samples->code, (uint32_t)frame->call);
+	pd_vec_each(called, &samples->outside_callers)
+		called->address = pd_address_of_offset(&samples->code, (uint32_t)called->address);
 	pd_vec_each(context, &samples->contexts)
 		context->call = pd_address_of_offset(&samples->code, (uint32_t)context->call);
 	return !sums->out_of_memory && finish_hits(&samples->code, &samples->hits) &&

@@ -38,7 +38,7 @@ struct pd_count_table {
 struct pd_sums {
 	struct pd_samples *samples;
 	struct pd_count_table runs, branches;
-	struct pd_u64map by_call, by_hit, by_place, by_outside_frame;
+	struct pd_u64map by_call, by_hit, by_place, by_outside_frame, by_outside_caller;
 	PD_VEC(struct pd_file_place) outside; /* see pd_sums_outside */
 	struct pd_u64map by_outside;
 	bool out_of_memory;
@@ -81,6 +81,8 @@ void pd_sums_place(struct pd_sums *sums, uint32_t offset, uint64_t count);
 uint32_t pd_sums_outside(struct pd_sums *sums, struct pd_file_place place);
 /** Adds a place outside the binary that was seen after a call. The frame's `call` is an offset. */
 void pd_sums_outside_frame(struct pd_sums *sums, struct pd_outside_frame frame);
+/** Notes that a stack has the instruction at `offset`, and then a place outside the binary. */
+void pd_sums_outside_caller(struct pd_sums *sums, uint32_t offset, struct pd_file_place place);
 
 /** Forgets the hits, with their places and contexts. No run or branch may have been counted. */
 void pd_sums_forget_hits(struct pd_sums *sums);

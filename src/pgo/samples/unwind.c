@@ -102,6 +102,22 @@ void pd_note_outside_frames(struct pd_sums *sums, const struct pd_sample *sample
 	}
 }
 
+void pd_note_outside_callers(struct pd_sums *sums, const struct pd_sample *sample)
+{
+	const uint32_t *stack = sample->stack.items;
+	for (size_t i = 0; i < sample->stack.count; i++) {
+		const bool is_last = i + 1 == sample->stack.count;
+		if (stack[i] == PD_EXTERNAL || (!is_last && stack[i + 1] != PD_EXTERNAL))
+			continue;
+		const uint32_t offset =
+			i ? pd_call_before(&sums->samples->code, stack[i]) : stack[0];
+		if (offset == PD_EXTERNAL)
+			return;
+		pd_sums_outside_caller(sums, offset,
+				       is_last ? PD_NO_PLACE : sample->places.items[i + 1]);
+	}
+}
+
 /* The call that entered the sampled function, or PD_EXTERNAL if the branches do not show it. */
 static uint32_t call_not_returned_from(struct pd_instructions *code, const struct pd_sample *sample)
 {

@@ -19,3 +19,5 @@ void pd_count_in_context(struct pd_sums *sums, struct pd_sample *sample);
 uint32_t pd_context_of_stack(struct pd_sums *sums, const struct pd_sample *sample);
 /** For a hit: notes each place outside the binary that comes right after one of its calls. */
 void pd_note_outside_frames(struct pd_sums *sums, const struct pd_sample *sample);
+/** For a hit: notes each place from which the binary was entered, and where its stack ends. */
+void pd_note_outside_callers(struct pd_sums *sums, const struct pd_sample *sample);
