@@ -245,7 +245,7 @@ struct pd_error *pd_refuse_wrong_samples(const struct pd_counter *counter)
 			"two processes had different files at the same addresses, and the samples do not say which process they are of; give perf.data, or the text of " PD_PERF_SCRIPT
 			"%s --show-task-events",
 			has_branches ? ",brstack" : "");
-	if (is_over_limit(counter->bare_offsets, counter->summary.with_stacks) &&
+	if (is_over_limit(counter->addresses.bare_offsets, counter->summary.with_stacks) &&
 	    (!has_branches || counter->binaries->options->stacks != PD_IGNORE_STACKS))
 		return pd_refuse_recording(
 			counter,

@@ -1,6 +1,5 @@
 #include "pgo/samples/counter.h"
 
-#include "pgo/samples/stubs.h"
 #include "pgo/samples/unsymbolized.h"
 
 /* Stands in place of a reason to drop a sample, for one that is used. */
@@ -11,11 +10,8 @@ void pd_counter_deinit(struct pd_counter *counter)
 	pd_recording_deinit(&counter->recording);
 	pd_locator_deinit(&counter->locator);
 	pd_vec_free(&counter->events);
-	pd_vec_free(&counter->touched);
+	pd_addresses_deinit(&counter->addresses);
 	pd_kernel_sample_deinit(&counter->unpatched);
-	pd_vec_free(&counter->sample.branches);
-	pd_vec_free(&counter->sample.stack);
-	pd_vec_free(&counter->sample.places);
 }
 
 void pd_totals_deinit(struct pd_totals *totals)
@@ -45,140 +41,6 @@ static struct pd_tally *tally_of(struct pd_totals *totals, uint32_t binary)
 	return *tally && !(*tally)->sums.out_of_memory ? *tally : NULL;
 }
 
-/* Notes that the current sample has an address in a binary, which may be PD_NONE. */
-PD_INLINE void touch(struct pd_counter *counter, uint32_t binary)
-{
-	struct pd_totals *totals = counter->totals;
-	if (binary == PD_NONE)
-		return;
-	struct pd_tally *tally =
-		binary < totals->tallies.count ? totals->tallies.items[binary] : NULL;
-	if (pd_unlikely(!tally))
-		tally = tally_of(totals, binary);
-	if (tally && tally->last_sample == totals->samples)
-		return;
-	if (tally && pd_vec_push(&counter->touched, tally))
-		tally->last_sample = totals->samples;
-	else
-		counter->out_of_memory = true;
-}
-
-PD_INLINE struct pd_recorded_file *file_of(const struct pd_counter *counter,
-					   struct pd_file_place place)
-{
-	return place.file == PD_NONE ? &counter->binaries->unmapped
-				     : &counter->binaries->files.items[place.file];
-}
-
-PD_INLINE struct pd_file_place place_of_frame(struct pd_counter *counter,
-					      const struct pd_raw_sample *raw, size_t frame)
-{
-	return raw->files && raw->files[frame] != PD_NONE
-		       ? pd_place_of_named_frame(&counter->locator, raw, frame)
-		       : pd_place_at(&counter->locator, raw->frames[frame]);
-}
-
-/*
- * The offset if an instruction starts there, or else PD_EXTERNAL. An offset that is in the binary
- * but neither at an instruction nor in the PLT sets *is_mismatch.
- */
-PD_INLINE uint32_t instruction_at(struct pd_instructions *code, uint64_t offset, bool *is_mismatch)
-{
-	const uint8_t mark = pd_mark_at(code, offset);
-	if (pd_likely(mark & PD_MARK_START))
-		return (uint32_t)offset;
-	*is_mismatch |= offset && mark != PD_MARK_STUB;
-	return PD_EXTERNAL;
-}
-
-static bool is_kernel_address(uint64_t address)
-{
-	return address > INT64_MAX;
-}
-
-/*
- * Notes a stack in text whose first frame names no file and is not a mapped address, so that it may
- * be a file offset.
- */
-static void note_bare_offset(struct pd_counter *counter, const struct pd_raw_sample *raw)
-{
-	for (size_t i = 0; i < counter->binaries->given; i++) {
-		struct pd_samples *samples = counter->binaries->list.items[i].samples;
-		if (samples && (pd_mark_at(&samples->code, raw->frames[0]) & PD_MARK_START)) {
-			pd_saturating_add(&counter->bare_offsets, raw->repeat);
-			return;
-		}
-	}
-}
-
-/*
- * Finds the places of the frames, and notes their binaries. The outermost frame goes first, since
- * it is usually libc's and shows whether frames are offsets.
- */
-static bool place_stack(struct pd_counter *counter, const struct pd_raw_sample *raw)
-{
-	struct pd_sample *sample = &counter->sample;
-	sample->stack.count = sample->places.count = 0;
-	if (!pd_vec_reserve(&sample->stack, raw->frame_count) ||
-	    !pd_vec_reserve(&sample->places, raw->frame_count))
-		return false;
-	sample->stack.count = sample->places.count = raw->frame_count;
-	struct pd_file_place *places = sample->places.items;
-	struct pd_file_range range = { 0 };
-	for (size_t i = raw->frame_count; i--;) {
-		const uint64_t address = raw->frames[i];
-		if (raw->files && raw->files[i] != PD_NONE) {
-			places[i] = pd_place_of_named_frame(&counter->locator, raw, i);
-			touch(counter, file_of(counter, places[i])->counted);
-			continue;
-		}
-		if (address - range.start >= range.size) {
-			range = *pd_range_at(&counter->locator, address);
-			touch(counter, range.counted);
-		}
-		places[i] = pd_place_in(&range, address);
-	}
-	/*
-	 * After the kernel's frames comes the instruction that it interrupted, which is no call's
-	 * end.
-	 */
-	size_t user = 0;
-	while (user < raw->frame_count && is_kernel_address(raw->frames[user]))
-		user++;
-	if (user && user < raw->frame_count && file_of(counter, places[user])->counted != PD_NONE)
-		places[user] = PD_NO_PLACE;
-
-	if (raw->files && raw->has_stack && raw->files[0] == PD_NONE && places[0].file == PD_NONE)
-		note_bare_offset(counter, raw);
-	return true;
-}
-
-/*
- * Translates the places of the stack into offsets in one binary. Returns whether the innermost is
- * in the binary, but where no instruction starts.
- */
-PD_INLINE bool locate_stack(struct pd_counter *counter, struct pd_samples *samples)
-{
-	struct pd_sample *sample = &counter->sample;
-	bool is_mismatch = false;
-	for (size_t i = sample->stack.count; i--;) {
-		const struct pd_file_place place = sample->places.items[i];
-		const struct pd_recorded_file *file = file_of(counter, place);
-		is_mismatch = false;
-		sample->stack.items[i] = PD_EXTERNAL;
-		if (file->counted != samples->number)
-			continue;
-		const uint64_t offset = place.offset + file->shift;
-		/* Some unwinders give an address inside the call in place of the return address. */
-		const bool is_within = i && pd_mark_at(&samples->code, offset) == PD_MARK_INSIDE &&
-				       pd_call_before(&samples->code, (uint32_t)offset);
-		sample->stack.items[i] =
-			is_within ? (uint32_t)offset
-				  : instruction_at(&samples->code, offset, &is_mismatch);
-	}
-	return is_mismatch;
-}
-
 static void note_in_binary(struct pd_tally *tally, const struct pd_raw_sample *raw)
 {
 	struct pd_binary_part *part = &tally->part;
@@ -197,9 +59,9 @@ static enum pd_drop_reason use(struct pd_tally *tally, const struct pd_sample *s
 static enum pd_drop_reason count_hit(struct pd_counter *counter, struct pd_tally *tally,
 				     const struct pd_raw_sample *raw)
 {
-	const struct pd_sample *sample = &counter->sample;
+	const struct pd_sample *sample = &counter->addresses.sample;
 	const bool has_branches = counter->totals->has_branches;
-	const bool is_mismatch = locate_stack(counter, tally->sums.samples);
+	const bool is_mismatch = pd_locate_stack(&counter->addresses, tally->sums.samples);
 	const uint32_t offset = sample->stack.items[0];
 	const uint32_t context = raw->frame_count > 1 && !has_branches && !is_mismatch
 					 ? pd_context_of_stack(&tally->sums, sample)
@@ -249,95 +111,6 @@ static void switch_to_branches(struct pd_counter *counter)
 	counter->summary.used = counter->summary.with_stacks = 0;
 }
 
-/* The last ranges that were met: of the binary that is being counted on, and of anything else. */
-struct windows {
-	struct pd_file_range own; /* it lies within the binary's marks */
-	struct pd_file_range other;
-};
-
-/* Moves a window to an address, and returns its range. Another binary there is noted. */
-static const struct pd_file_range *move_window(struct pd_counter *counter,
-					       const struct pd_samples *samples, uint64_t address,
-					       struct windows *windows)
-{
-	const struct pd_file_range *range = pd_range_at(&counter->locator, address);
-	if (range->counted != samples->number) {
-		touch(counter, range->counted);
-		windows->other = *range;
-		return range;
-	}
-	const uint64_t first = range->start - range->bias + range->shift;
-	windows->own = *range;
-	windows->own.size =
-		first < samples->code.size ? PD_MIN(range->size, samples->code.size - first) : 0;
-	return range;
-}
-
-/* The offset of the instruction at an end of a branch; or PD_EXTERNAL, and then its place. */
-PD_INLINE uint32_t locate_end(struct pd_counter *counter, struct pd_samples *samples,
-			      uint64_t address, struct windows *windows,
-			      struct pd_file_place *outside, bool *is_mismatch)
-{
-	const struct pd_file_range *range = &windows->own;
-	if (address - range->start >= range->size) {
-		range = &windows->other;
-		if (pd_unlikely(address - range->start >= range->size))
-			range = move_window(counter, samples, address, windows);
-	}
-	const uint32_t offset =
-		range->counted == samples->number
-			? instruction_at(&samples->code, address - range->bias + range->shift,
-					 is_mismatch)
-			: PD_EXTERNAL;
-	if (offset == PD_EXTERNAL)
-		*outside = pd_place_in(range, address);
-	return offset;
-}
-
-/*
- * Translates the branches that have an end in the binary into counter->sample.branches. Returns how
- * many have an end where no instruction starts.
- */
-static size_t locate_branches(struct pd_counter *counter, struct pd_tally *tally,
-			      const struct pd_raw_sample *raw)
-{
-	struct pd_samples *samples = tally->sums.samples;
-	const uint8_t *marks = samples->code.marks;
-	struct pd_branch *next = counter->sample.branches.items;
-	struct windows windows = { 0 };
-	size_t mismatches = 0, lost = 0;
-	bool leaves_plt = false;
-	for (const struct pd_raw_branch *ends = raw->branches, *end = ends + raw->branch_count;
-	     ends < end; ends++) {
-		/* Most branches stay in one range, between instructions that are known. */
-		const uint64_t from = ends->from - windows.own.start,
-			       to = ends->to - windows.own.start;
-		const uint64_t first = windows.own.start - windows.own.bias + windows.own.shift;
-		if (pd_likely(PD_MAX(from, to) < windows.own.size &&
-			      (marks[first + from] & marks[first + to] & PD_MARK_START))) {
-			next->from = (uint32_t)(first + from);
-			next++->to = (uint32_t)(first + to);
-			continue;
-		}
-		bool is_mismatch = false;
-		next->from = locate_end(counter, samples, ends->from, &windows, &next->outside,
-					&is_mismatch);
-		next->to = locate_end(counter, samples, ends->to, &windows, &next->outside,
-				      &is_mismatch);
-		const bool is_kept = next->from || next->to;
-		leaves_plt |= is_kept && !next->from && pd_is_own_plt(samples, next->outside);
-		next += is_kept;
-		mismatches += is_mismatch;
-		lost += is_mismatch && !is_kept;
-	}
-	counter->sample.leaves_plt = leaves_plt;
-	const size_t kept = counter->sample.branches.count =
-		(size_t)(next - counter->sample.branches.items);
-	pd_saturating_add(&tally->part.summary.branches,
-			  (uint64_t)PD_MIN((pd_u128)raw->repeat * (kept + lost), UINT64_MAX));
-	return mismatches;
-}
-
 static bool is_in_context(const struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
 	return raw->has_stack && counter->binaries->options->stacks != PD_IGNORE_STACKS;
@@ -347,16 +120,16 @@ static bool is_in_context(const struct pd_counter *counter, const struct pd_raw_
 static enum pd_drop_reason count_branches(struct pd_counter *counter, struct pd_tally *tally,
 					  const struct pd_raw_sample *raw)
 {
-	struct pd_sample *sample = &counter->sample;
+	struct pd_sample *sample = &counter->addresses.sample;
 	struct pd_samples *samples = tally->sums.samples;
-	const size_t mismatches = locate_branches(counter, tally, raw);
+	const size_t mismatches = pd_locate_branches(&counter->addresses, samples, raw);
 	for (size_t i = 0; i < mismatches; i++)
 		pd_saturating_add(&tally->part.summary.mismatches, raw->repeat);
 	if (!sample->branches.count)
 		return mismatches ? PD_DROP_MISMATCH : PD_DROP_ELSEWHERE;
 	note_in_binary(tally, raw);
 	if (is_in_context(counter, raw)) {
-		locate_stack(counter, samples);
+		pd_locate_stack(&counter->addresses, samples);
 		if (pd_mark_at(&samples->code, sample->stack.items[0]) & PD_MARK_FRAMELESS)
 			return PD_DROP_FRAMELESS;
 		pd_count_in_context(&tally->sums, sample);
@@ -368,35 +141,6 @@ static enum pd_drop_reason count_branches(struct pd_counter *counter, struct pd_
 	const struct pd_branch newest = sample->branches.items[0];
 	pd_sums_place(&tally->sums, newest.to ? newest.to : newest.from, sample->repeat);
 	return use(tally, sample);
-}
-
-/*
- * Finds where the sample was taken, and the binaries that it has addresses in. Of branch records
- * it finds only the first such binary; counting on that one brings up the others.
- */
-static bool place_sample(struct pd_counter *counter, const struct pd_raw_sample *raw,
-			 struct pd_file_place *ret)
-{
-	struct pd_sample *sample = &counter->sample;
-	counter->totals->samples++;
-	counter->touched.count = 0;
-	if ((!raw->branch_count || is_in_context(counter, raw)) && !place_stack(counter, raw))
-		return false;
-	if (!raw->branch_count) {
-		*ret = raw->frame_count ? sample->places.items[0] : PD_NO_PLACE;
-		return true;
-	}
-	switch_to_branches(counter);
-	const bool has_address = raw->frame_count && !(raw->files && raw->has_stack);
-	*ret = has_address ? place_of_frame(counter, raw, 0)
-			   : pd_place_at(&counter->locator, raw->branches[0].to);
-	touch(counter, file_of(counter, *ret)->counted);
-	for (size_t i = 0; i < raw->branch_count && !counter->touched.count; i++) {
-		touch(counter, pd_range_at(&counter->locator, raw->branches[i].to)->counted);
-		touch(counter, pd_range_at(&counter->locator, raw->branches[i].from)->counted);
-	}
-	sample->branches.count = 0;
-	return pd_vec_reserve(&sample->branches, raw->branch_count);
 }
 
 /*
@@ -420,31 +164,6 @@ static uint64_t weight_of(struct pd_totals *totals, const struct pd_raw_sample *
 	return (uint64_t)PD_MIN((pd_u128)raw->repeat * period, UINT64_MAX);
 }
 
-/* Adds the current sample's stack to those across all binaries. */
-static bool add_stack(struct pd_counter *counter)
-{
-	const struct pd_sample *sample = &counter->sample;
-	uint32_t parent = PD_NONE;
-	for (size_t i = sample->places.count; i--;) {
-		const struct pd_recorded_file *file = file_of(counter, sample->places.items[i]);
-		const uint32_t offset = (uint32_t)(sample->places.items[i].offset + file->shift);
-		struct pd_stack_node node = { parent, file->counted, PD_EXTERNAL, i != 0,
-					      sample->weight };
-		if (file->counted != PD_NONE) {
-			struct pd_instructions *code =
-				&counter->binaries->list.items[file->counted].samples->code;
-			bool is_mismatch = false;
-			node.offset = i ? pd_call_before(code, offset)
-					: instruction_at(code, offset, &is_mismatch);
-		}
-		parent = PD_NONE;
-		if (node.offset != PD_EXTERNAL &&
-		    (parent = pd_stacks_add(&counter->binaries->stacks, node)) == PD_NONE)
-			return false;
-	}
-	return true;
-}
-
 /* Only samples of the kind that is counted show how the counts divide among the stacks. */
 static bool keeps_stack(const struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
@@ -460,7 +179,7 @@ static bool keeps_stack(const struct pd_counter *counter, const struct pd_raw_sa
 static void record_outcome(struct pd_counter *counter, const struct pd_raw_sample *raw,
 			   struct pd_recorded_file *file, enum pd_drop_reason fate)
 {
-	const uint64_t weight = counter->sample.weight;
+	const uint64_t weight = counter->addresses.sample.weight;
 	file->pid = raw->pid;
 	pd_saturating_add(&file->samples, raw->repeat);
 	pd_saturating_add(&file->weight, weight);
@@ -482,7 +201,8 @@ static void record_outcome(struct pd_counter *counter, const struct pd_raw_sampl
 
 static struct pd_error *count_sample(struct pd_counter *counter, const struct pd_raw_sample *raw)
 {
-	struct pd_sample *sample = &counter->sample;
+	struct pd_addresses *addresses = &counter->addresses;
+	struct pd_sample *sample = &addresses->sample;
 	pd_locator_enter(&counter->locator, raw);
 	if (pd_unlikely(counter->binaries->counts_kernel)) {
 		if (!pd_unpatch_sample(&counter->locator, raw, &counter->unpatched))
@@ -492,23 +212,29 @@ static struct pd_error *count_sample(struct pd_counter *counter, const struct pd
 	sample->repeat = raw->repeat;
 	sample->weight = weight_of(counter->totals, raw);
 	struct pd_file_place place;
-	if (!place_sample(counter, raw, &place))
+	if (!pd_addresses_start(addresses, raw, is_in_context(counter, raw), &place))
 		return pd_no_memory();
+	if (raw->branch_count)
+		switch_to_branches(counter);
 	/* The reasons are in the order of how far a sample got, and the farthest is reported. */
 	enum pd_drop_reason fate = PD_DROP_ELSEWHERE;
-	for (size_t i = 0; i < counter->touched.count; i++) {
-		struct pd_tally *tally = counter->touched.items[i];
+	for (size_t i = 0; i < addresses->touched.count; i++) {
+		struct pd_tally *tally = tally_of(counter->totals, addresses->touched.items[i]);
+		if (!tally)
+			return pd_no_memory();
 		sample->summary = &tally->part.summary;
 		const enum pd_drop_reason own = raw->branch_count
 							? count_branches(counter, tally, raw)
 							: count_hit(counter, tally, raw);
 		fate = PD_MAX(fate, own);
-		counter->out_of_memory |= tally->sums.out_of_memory;
+		if (tally->sums.out_of_memory)
+			return pd_no_memory();
 	}
-	if (keeps_stack(counter, raw) && (fate == USED || fate == PD_DROP_ELSEWHERE))
-		counter->out_of_memory |= !add_stack(counter);
-	record_outcome(counter, raw, file_of(counter, place), fate);
-	return counter->out_of_memory ? pd_no_memory() : PD_TAKE(counter->locator.error);
+	if (keeps_stack(counter, raw) && (fate == USED || fate == PD_DROP_ELSEWHERE) &&
+	    !pd_add_to_stacks(addresses))
+		return pd_no_memory();
+	record_outcome(counter, raw, pd_file_of_place(counter->binaries, place), fate);
+	return addresses->out_of_memory ? pd_no_memory() : PD_TAKE(counter->locator.error);
 }
 
 static struct pd_counted_event *event_of(struct pd_counter *counter, uint32_t number)
@@ -591,6 +317,7 @@ struct pd_error *pd_counter_start(struct pd_counter *counter)
 	};
 	counter->locator =
 		(struct pd_locator){ .binaries = binaries, .recording = &counter->recording };
+	counter->addresses.locator = &counter->locator;
 	pd_each_tally(tally, counter->totals)
 		(*tally)->part = (struct pd_binary_part){ 0 };
 	return pd_locator_start(&counter->locator);

@@ -1,11 +1,12 @@
 /*
- * The consumer of the recordings. It finds each sample's addresses in the counted binaries, and
- * then either adds the sample to their sums or notes why it was dropped. checks.h decides after
- * each recording whether the result can be trusted.
+ * The consumer of the recordings. It either adds a sample to the sums of the binaries in which
+ * addresses.h finds it, or notes why it was dropped. checks.h decides after each recording whether
+ * the result can be trusted.
  *
  * A sample weighs as much as its period, since that is the time or the work that it stands for.
  */
 #pragma once
+#include "pgo/samples/addresses.h"
 #include "pgo/samples/events.h"
 #include "pgo/samples/kernel.h"
 #include "pgo/samples/unwind.h"
@@ -22,9 +23,6 @@ struct pd_binary_part {
 struct pd_tally {
 	struct pd_sums sums;
 	struct pd_binary_part part; /* of the current recording */
-
-	/* private */
-	uint64_t last_sample; /* the number of the last sample that had an address in the binary */
 };
 
 /** What all recordings add up to. Set the first member; the rest starts zeroed. */
@@ -40,7 +38,6 @@ struct pd_totals {
 
 	/* private */
 	bool ignores_periods;
-	uint64_t samples; /* how many were seen, which also numbers the current one */
 };
 
 struct pd_counted_event {
@@ -61,14 +58,10 @@ struct pd_counter {
 	PD_VEC(struct pd_counted_event) events; /* indexed like the recording's, as far as met */
 	bool has_pids;				/* some sample named its process */
 	uint64_t hits; /* samples in the binaries without branches, even if dropped */
-	/* Stacks in text whose first frame names no file, and looks like an offset in a binary. */
-	uint64_t bare_offsets;
+	struct pd_addresses addresses; /* of the current sample */
 
-	/* private: the current sample, and the binaries in which it has an address */
-	struct pd_sample sample;
+	/* private */
 	struct pd_kernel_sample unpatched;
-	PD_VEC(struct pd_tally *) touched;
-	bool out_of_memory;
 };
 
 /** Makes the counter the consumer of its `recording`, which can then be read. */
