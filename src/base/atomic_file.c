@@ -93,14 +93,12 @@ static int drain(void *context, struct pd_bytes bytes)
 {
 	struct pd_atomic_file *file = context;
 	while (bytes.size) {
-		const ssize_t done =
-			write(file->fd, bytes.data, PD_MIN(bytes.size, WRITE_BACK_BYTES));
-		if (done < 0 && errno == EINTR)
-			continue;
-		if (done <= 0)
-			return done ? errno : ENOSPC;
-		bytes = pd_bytes_skip(bytes, (size_t)done);
-		note_written(file, (uint64_t)done);
+		const struct pd_bytes piece = pd_bytes_head(bytes, WRITE_BACK_BYTES);
+		const int error = pd_write_all(file->fd, piece);
+		if (error)
+			return error;
+		bytes = pd_bytes_skip(bytes, piece.size);
+		note_written(file, piece.size);
 	}
 	return 0;
 }

@@ -8,21 +8,28 @@
 
 #define FILE_BATCH ((size_t)128 << 10)
 
-static int write_all(void *context, struct pd_bytes bytes)
+int pd_write_all(int fd, struct pd_bytes bytes)
 {
 	while (bytes.size) {
-		const ssize_t written = write((int)(intptr_t)context, bytes.data, bytes.size);
-		if (written < 0 && errno != EINTR)
-			return errno;
-		bytes = pd_bytes_skip(bytes, written < 0 ? 0 : (size_t)written);
+		const ssize_t written = write(fd, bytes.data, bytes.size);
+		if (written < 0 && errno == EINTR)
+			continue;
+		if (written <= 0)
+			return written ? errno : ENOSPC;
+		bytes = pd_bytes_skip(bytes, (size_t)written);
 	}
 	return 0;
+}
+
+static int drain_to_fd(void *context, struct pd_bytes bytes)
+{
+	return pd_write_all((int)(intptr_t)context, bytes);
 }
 
 struct pd_sink pd_sink_to_fd(int fd)
 {
 	return (struct pd_sink){
-		.drain = write_all,
+		.drain = drain_to_fd,
 		.context = (void *)(intptr_t)fd, // NOLINT(performance-no-int-to-ptr)
 		.batch = FILE_BATCH,
 	};

@@ -18,6 +18,9 @@ struct pd_sink {
 	int error;
 };
 
+/** Writes all the bytes, without a buffer. Returns 0 or an errno value. */
+int pd_write_all(int fd, struct pd_bytes bytes);
+
 /** A sink that writes to `fd`, which stays the caller's. */
 struct pd_sink pd_sink_to_fd(int fd);
 /** Passes the buffered bytes to `drain`, if there is one. Returns `error`. */
