@@ -117,7 +117,7 @@ static struct pd_error *load(probedump_file *file, const char *name, struct pd_b
 		return pd_no_memory();
 	if (!file->mapping.bytes.data)
 		return NULL;
-	pd_binary_set_descriptor(file->binary, file->mapping.fd);
+	pd_binary_set_fd(file->binary, file->mapping.fd);
 	return pd_stamp_input(elf->path, file->mapping.fd, &file->stamp);
 }
 

@@ -61,9 +61,27 @@ probedump_error *probedump_each_probe(probedump_file *file, probedump_probe_visi
 	return pd_api_result(file, each_probe(&own));
 }
 
+/* Whether any of the addresses is of code that could have probes. */
+static bool has_code_in(const struct pd_elf *elf, struct pd_range range)
+{
+	pd_vec_each(section, &elf->sections) {
+		if (pd_elf_is_code(section) && !pd_is_plt_section(section) && section->size &&
+		    section->address <= range.last &&
+		    range.first <= section->address + (section->size - 1))
+			return true;
+	}
+	return false;
+}
+
+/* A range can have probes in one function, and have lost those of the next. */
+static bool is_range(const struct pd_query *query)
+{
+	return query->kind == PD_QUERY_ALL && query->range.first < query->range.last;
+}
+
 /*
- * In a stripped file, most records have lost their symbols and so their addresses. An empty result
- * in code without a symbol would then mislead, so it is refused. The caller holds the lock if the
+ * In a stripped file, most records have lost their symbols and so their addresses. A result for
+ * code without a symbol would then mislead, so it is refused. The caller holds the lock if the
  * index is in use.
  */
 static struct pd_error *refuse_if_stripped(struct pd_visit *visit, const struct pd_query *query)
@@ -73,11 +91,13 @@ static struct pd_error *refuse_if_stripped(struct pd_visit *visit, const struct 
 	const uint64_t address = pd_query_subject(query);
 	const struct pd_symbols *symbols;
 	PD_TRY(pd_probe_tables_symbols_around(&visit->tables, address, &symbols));
-	const struct pd_elf_section *section = pd_elf_section_at(elf, address);
-	const bool is_nameless_code = pd_elf_is_code(section) && !pd_is_plt_section(section) &&
-				      !pd_symbol_at(symbols, address);
-	if (!symbols->is_stripped ||
-	    !(is_nameless_code || totals->unresolved_probes == totals->probes))
+	if (!symbols->is_stripped)
+		return NULL;
+	const struct pd_range range = { address, query->range.last };
+	const struct pd_symbol *symbol = pd_symbol_at(symbols, address);
+	const bool is_named = symbol && range.last - symbol->address < pd_symbol_extent(symbol);
+	if (!((!is_named && has_code_in(elf, range)) ||
+	      totals->unresolved_probes == totals->probes))
 		return NULL;
 	return pd_error_create(
 		PD_ERROR_ABSENT,
@@ -107,7 +127,7 @@ static struct pd_error *answer(struct pd_visit *visit, struct pd_queries *querie
 	if (visit->is_stopped || !visit->tables.probes.totals.by_reason[PD_NO_SYMBOL])
 		return NULL;
 	pd_vec_each(query, queries) {
-		if (!query->is_answered && !*deferred)
+		if ((!query->is_answered || is_range(query)) && !*deferred)
 			*deferred = WITH_TABLES(visit, refuse_if_stripped(visit, query));
 	}
 	return NULL;

@@ -79,7 +79,7 @@ struct pd_error *pd_binary_open(const char *path, const struct pd_binary_options
 		pd_input_deinit(input);
 		return error;
 	}
-	pd_binary_set_descriptor(*ret, input->mapping.fd);
+	pd_binary_set_fd(*ret, input->mapping.fd);
 	(*ret)->input = PD_TAKE(input);
 	return NULL;
 }
@@ -320,13 +320,17 @@ static struct pd_error *scan_or_read_tables(void *context, uint32_t worker, size
 
 void pd_binary_warn_of_placement(struct pd_binary *binary, const struct pd_probe_totals *totals)
 {
+	const struct pd_index_use *use = &binary->index_use;
+	const uint64_t *dead = binary->dead.is_dead ? binary->dead.by_reason : NULL;
+	if (!dead && use->state == PD_INDEX_CHECKED && !use->index.failure &&
+	    !pd_index_is_old(&use->index))
+		dead = use->index.sources.dead;
 	if (!binary->options.quiet_placement && !binary->warned_of_placement)
-		pd_warn_of_placement(totals, binary->dead.is_dead ? &binary->dead : NULL,
-				     binary->elf->path, binary->options.reporter);
+		pd_warn_of_placement(totals, dead, binary->elf->path, binary->options.reporter);
 	binary->warned_of_placement = true;
 }
 
-void pd_binary_set_descriptor(struct pd_binary *binary, int fd)
+void pd_binary_set_fd(struct pd_binary *binary, int fd)
 {
 	binary->index_use.fd = fd;
 }

@@ -79,7 +79,7 @@ struct pd_dwarf *pd_binary_opened_dwarf(const struct pd_binary *binary);
  * Gives the binary an open descriptor of its file, which must outlive it. It is not for archive
  * members. With it, the check of a large file's index can be remembered between runs.
  */
-void pd_binary_set_descriptor(struct pd_binary *binary, int fd);
+void pd_binary_set_fd(struct pd_binary *binary, int fd);
 
 /** What lookup/filter.c keeps from one pattern to the next. The binary destroys it. */
 struct pd_pattern_memory {
@@ -97,7 +97,7 @@ struct pd_index_use {
 		PD_INDEX_SET_ASIDE
 	} state;
 	struct pd_index index;
-	int fd; /* from pd_binary_set_descriptor, or -1 */
+	int fd; /* from pd_binary_set_fd, or -1 */
 };
 
 struct pd_index_use *pd_binary_index_use(struct pd_binary *binary);

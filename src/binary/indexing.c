@@ -36,6 +36,12 @@ struct pd_error *pd_make_index(struct pd_elf *elf, const struct pd_binary_option
 		PD_TRY(pd_binary_descriptors(binary, &names));
 	PD_SCOPED(pd_index_sources) sources = { 0 };
 	PD_TRY(pd_index_sources_of(elf, pd_binary_opened_dwarf(binary), options->jobs, &sources));
+	/* This may read more DWARF. No answer depends on it, so it comes after the digests. */
+	if (probes->totals.unresolved) {
+		const struct pd_dead_records *dead;
+		PD_TRY(pd_binary_dead_records(binary, &dead));
+		memcpy(sources.dead, dead->by_reason, sizeof(sources.dead));
+	}
 	return pd_index_write(probes, names, &sources, memory);
 }
 

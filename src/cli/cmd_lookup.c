@@ -170,13 +170,15 @@ static void report_misses(struct cli *cli, struct lookup *state)
 	/* --echo gives the cause of a miss in every format but tsv, where the row is just empty. */
 	const bool is_explained = state->echoes && cli->out.format != PD_TSV;
 	assert(state->outcomes.count == state->items.count);
+	const char *filter =
+		cli_has(cli->args, OPT_FUNCTION) ? "either --function hides its probes, or " : "";
 	size_t misses = 0;
 	for (size_t i = 0; i < state->items.count; i++) {
 		struct outcome *outcome = &state->outcomes.items[i];
 		if (state->unreported_path && !outcome->is_settled &&
 		    misses++ < PD_MAX_NAMED_MISSES && !is_explained && may_print_note(state))
-			cli_note(cli, "%s: no probe at %.*s: %s", state->unreported_path,
-				 PD_BYTES_ARG(state->items.items[i].text),
+			cli_note(cli, "%s: no probe at %.*s: %s%s", state->unreported_path,
+				 PD_BYTES_ARG(state->items.items[i].text), filter,
 				 pd_miss_advice(outcome->miss));
 		*outcome = (struct outcome){ PD_MISS_UNKNOWN_NAME, false };
 	}

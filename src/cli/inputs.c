@@ -175,7 +175,7 @@ static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
 	PD_AUTO(pd_binary) *binary = NULL;
 	PD_TRY(pd_binary_create(elf, &cli->binary_options, &binary));
 	if (!visit->input.is_archive)
-		pd_binary_set_descriptor(binary, visit->input.mapping.fd);
+		pd_binary_set_fd(binary, visit->input.mapping.fd);
 	PD_SCOPED(pd_filter) filter = { 0 };
 	for (size_t i = 0; i < cli->functions.count; i++)
 		report_or_defer(visit, visit->steps->count + i,

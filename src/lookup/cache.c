@@ -1,8 +1,8 @@
 /*
  * A shard that would pass its budget is emptied. That is simpler than evicting the least recently
  * used items, and those that are still needed are soon added again. From then on a key must be
- * missed more often to be wanted, so that questions which range over more than the budget do not
- * spend their time on items that are dropped unused.
+ * missed more often before its item is made, so that questions which range over more than the
+ * budget do not spend their time on items that are dropped unused.
  *
  * A large cache is read at random, and translating its addresses would take longer than reading
  * it. So once a shard has grown, its items are copied into huge pages.

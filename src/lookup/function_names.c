@@ -196,8 +196,8 @@ static uint64_t hash_earlier_byte(uint64_t hash, uint8_t byte)
 	return byte == ' ' ? hash : pd_hash_mix(hash + byte);
 }
 
-static bool file_endings(struct pd_function_names *names, uint64_t key, uint32_t function,
-			 struct pd_bytes text)
+static bool enter_endings(struct pd_function_names *names, uint64_t key, uint32_t function,
+			  struct pd_bytes text)
 {
 	for (size_t i = text.size; i--;) {
 		key = hash_earlier_byte(key, text.data[i]);
@@ -216,19 +216,19 @@ static bool file_endings(struct pd_function_names *names, uint64_t key, uint32_t
 /*
  * Enters a function, whose plain name has `key`, in the table under each text that fit_of compares.
  */
-static bool file_function(struct pd_function_names *names, uint64_t key, uint32_t function)
+static bool enter_function(struct pd_function_names *names, uint64_t key, uint32_t function)
 {
 	static spelling *const spellings[] = { as_it_is, pd_demangle_short, pd_demangle };
 	const struct pd_bytes name = names->functions.items[function].name;
 	names->scratch.size = 0;
 	pd_put_stable_name(name, &names->scratch);
 	const struct pd_bytes stem = pd_sink_bytes(&names->scratch);
-	bool succeeded = file_endings(names, key, function, spell(names, name, pd_short_name));
+	bool succeeded = enter_endings(names, key, function, spell(names, name, pd_short_name));
 	for (size_t i = 0; i < PD_COUNT(spellings); i++) {
-		succeeded &= file_endings(names, key, function, spell(names, name, spellings[i]));
+		succeeded &= enter_endings(names, key, function, spell(names, name, spellings[i]));
 		if (stem.size != name.size)
-			succeeded &= file_endings(names, key, function,
-						  spell(names, stem, spellings[i]));
+			succeeded &= enter_endings(names, key, function,
+						   spell(names, stem, spellings[i]));
 	}
 	return succeeded;
 }
@@ -251,7 +251,7 @@ static struct pd_error *try_namesakes(struct search *search, uint64_t key)
 	}
 	/* Backwards, so that each chain ends up in the order of the functions. */
 	for (size_t i = end; *searches == 2 && i-- > first;) {
-		if (!file_function(names, key, sorted[i].index))
+		if (!enter_function(names, key, sorted[i].index))
 			return pd_no_memory();
 	}
 	for (size_t i = search->pattern.size; i--;)

@@ -35,7 +35,8 @@ static bool is_wide(const struct pd_query *query)
 	return query->kind == PD_QUERY_ALL && query->range.last - query->range.first >= BATCH_BYTES;
 }
 
-/* The probes of the sorted set that are in the range. One address has few, so those are counted. */
+/* The probes of the sorted set that are in the range. For one address, a scan is quicker than a
+ * second binary search. */
 static struct pd_slice rows_in(const struct pd_probe_set *set, struct pd_range range)
 {
 	struct pd_slice rows = { pd_vec_count_below(&set->probes, range.first), 0 };
@@ -128,11 +129,10 @@ static struct pd_error *find_rows(struct pd_lookup *lookup)
 	for (size_t i = 0; i < lookup->results.count; i++)
 		lookup->results.items[i].rows = rows_in(&lookup->set, lookup->ranges.items[i]);
 	/* Narrowing can append to the set, which is then no longer sorted, so it comes last. */
-	pd_vec_each(result, &lookup->results) {
-		if (result->match == PD_MATCH_EXACT)
-			PD_TRY(pd_query_narrow(result->query, pd_binary_elf(lookup->tables->binary),
-					       &lookup->set, &result->rows));
-	}
+	const struct pd_elf *elf = pd_binary_elf(lookup->tables->binary);
+	pd_vec_each(result, &lookup->results)
+		PD_TRY(pd_query_narrow(result->query, result->match == PD_MATCH_EXACT, elf,
+				       &lookup->set, &result->rows));
 	return NULL;
 }
 
@@ -156,8 +156,9 @@ static bool list_misses(const struct pd_lookup *lookup, struct pd_nearest_list *
 			if (!has_rows(&results[i]) && !is_wide(query) &&
 			    (query->fallback == PD_FALLBACK_NEAREST ||
 			     (query->fallback == PD_FALLBACK_HINT && !is_item_answered)) &&
-			    !pd_vec_push(ret, (struct pd_nearest){ pd_query_subject(query), i,
-								   PD_MATCH_EXACT }))
+			    !pd_vec_push(ret, (struct pd_nearest){
+						      pd_query_subject(query), i, PD_MATCH_EXACT,
+						      query->kind == PD_QUERY_RETURN }))
 				return false;
 		}
 	}

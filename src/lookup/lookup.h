@@ -5,8 +5,9 @@
 #include "lookup/query.h"
 
 /**
- * After this many look-ups through an index, each by itself, it pays to load all probes: only then
- * are decoded probes kept, and can threads work side by side.
+ * After this many look-ups through an index it pays to load all probes: only then are decoded
+ * probes kept, and can threads work side by side. The library counts addresses, and the command
+ * counts the batches that it reads from standard input.
  */
 #define PD_MAX_INDEXED_LOOKUPS 16384
 

@@ -4,7 +4,9 @@
  */
 #include "lookup/nearest.h"
 
+#include "base/numbering.h"
 #include "base/parallel.h"
+#include "object/code/landing_pads.h"
 
 /* For more functions than this, it is quicker to load all probes and use every core. */
 #define MAX_INDEXED_FUNCTIONS 4096
@@ -13,7 +15,8 @@
 /* A function, and the questions about it. */
 struct group {
 	uint64_t address, size;
-	uint32_t symbol; /* its number in the symbol table */
+	uint32_t symbol;  /* its number in the symbol table */
+	bool needs_block; /* as in pd_nearest */
 	struct pd_slice questions;
 };
 
@@ -107,6 +110,8 @@ static struct pd_error *decode_code(const struct search *search, const struct gr
 	if ((has_table || has_trap) &&
 	    !pd_function_analyze(code, bytes, elf, has_table ? &search->cache->references : &none))
 		return pd_no_memory();
+	if (pd_mark_landing_pads(code, elf))
+		pd_function_number_blocks(code);
 	return NULL;
 }
 
@@ -141,8 +146,11 @@ static struct pd_error *map_function(const struct search *search, const struct g
 					      &scratch->set));
 	scratch->offsets.count = 0;
 	pd_vec_each(probe, &scratch->set.probes) {
-		if ((!scratch->offsets.count || probe[-1].address != probe->address) &&
-		    !pd_vec_push(&scratch->offsets, (uint32_t)(probe->address - range.first)))
+		const uint32_t offset = (uint32_t)(probe->address - range.first);
+		if (function->needs_block && probe->type != PD_BLOCK)
+			continue;
+		if ((!scratch->offsets.count || *pd_vec_last(&scratch->offsets) != offset) &&
+		    !pd_vec_push(&scratch->offsets, offset))
 			return pd_no_memory();
 	}
 	const uint32_t *offsets = scratch->offsets.items;
@@ -184,17 +192,17 @@ static struct pd_error *answer_groups(void *context, uint32_t worker, size_t tas
 	const size_t end = PD_MIN((task + 1) * FUNCTIONS_PER_TASK, search->groups.count);
 	for (size_t i = task * FUNCTIONS_PER_TASK; i < end; i++) {
 		const struct group *function = &search->groups.items[i];
-		const struct pd_block_map *kept =
-			pd_cache_acquire(maps, function->symbol, &(bool){ false });
+		const uint64_t key = pd_pair(function->needs_block, function->symbol);
+		const struct pd_block_map *kept = pd_cache_acquire(maps, key, &(bool){ false });
 		if (kept) {
 			answer_group(search, function, kept);
-			pd_cache_release(maps, function->symbol);
+			pd_cache_release(maps, key);
 			continue;
 		}
 		struct pd_block_map *map;
 		PD_TRY(map_function(search, function, &scratch, &map));
 		answer_group(search, function, map);
-		pd_cache_put(maps, function->symbol, map, pd_block_map_size(map));
+		pd_cache_put(maps, key, map, pd_block_map_size(map));
 	}
 	return NULL;
 }
@@ -210,11 +218,14 @@ static struct pd_error *group_by_function(struct search *search, size_t count)
 		    pd_symbol_extent(symbol) > UINT64_MAX - symbol->address)
 			continue;
 		struct group *last = search->groups.count ? pd_vec_last(&search->groups) : NULL;
-		if (last && last->symbol == symbol->entry && last->questions.end == i)
+		const bool needs_block = search->questions[i].needs_block;
+		if (last && last->symbol == symbol->entry && last->needs_block == needs_block &&
+		    last->questions.end == i)
 			last->questions.end++;
 		else if (!pd_vec_push(&search->groups, (struct group){ symbol->address,
 								       pd_symbol_extent(symbol),
 								       symbol->entry,
+								       needs_block,
 								       { i, i + 1 } }))
 			return pd_no_memory();
 	}

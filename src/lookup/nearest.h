@@ -9,7 +9,7 @@
 /** Threads may share it. It must always be used with the same binary and the same filter. */
 struct pd_nearest_cache {
 	/* private */
-	struct pd_cache maps; /* a pd_block_map for each function, by the number of its symbol */
+	struct pd_cache maps; /* the pd_block_map of each function, by its symbol */
 	pthread_mutex_t lock; /* held while `references` is loaded */
 	struct pd_references references;
 	bool has_references;
@@ -23,6 +23,7 @@ struct pd_nearest {
 	uint64_t address; /* replaced by that of the probes, if there are any */
 	uint32_t number;  /* for the caller's own use */
 	uint8_t match;	  /* enum pd_match; it stays PD_MATCH_EXACT if there is no answer */
+	bool needs_block; /* only an address with a block's probe can be the answer */
 };
 
 struct pd_nearest_list {

@@ -31,7 +31,7 @@
 #define ATTRIBUTES_SHIFT 4
 #define NO_PARENT UINT16_MAX
 
-/* How much memory is asked for at once: nodes before a probe's own, and bytes of a record. */
+/* How much memory is prefetched: nodes before a probe's own, and bytes of a record. */
 #define NEAR_NODES 16u
 #define RECORD_HEAD 1024u
 
@@ -101,7 +101,7 @@ struct packer {
 	struct staged_probe *staged;
 	uint32_t probes, nodes; /* so far */
 	uint64_t address;
-	uint64_t excess;     /* not 0 once something does not fit */
+	uint64_t overflow;   /* not 0 once something does not fit */
 	uint16_t *ancestors; /* at depth + 1, the number of the last node of that depth */
 };
 
@@ -109,7 +109,7 @@ PD_INLINE void pack_node(void *context, const struct pd_raw_node *raw)
 {
 	struct packer *packer = context;
 	if (pd_unlikely(packer->nodes == packer->header.nodes || raw->callsite > UINT16_MAX)) {
-		packer->excess = 1;
+		packer->overflow = 1;
 		return;
 	}
 	packer->ancestors[raw->depth + 1] = (uint16_t)packer->nodes;
@@ -127,7 +127,7 @@ PD_INLINE void stage_probe(void *context, const struct pd_raw_probe *raw)
 	if (pd_unlikely(address == PD_DELETED_ADDRESS))
 		return;
 	if (pd_unlikely(packer->probes == header->probes)) {
-		packer->excess = 1;
+		packer->overflow = 1;
 		return;
 	}
 	if (pd_unlikely(!packer->probes))
@@ -135,7 +135,7 @@ PD_INLINE void stage_probe(void *context, const struct pd_raw_probe *raw)
 	const uint64_t offset = address - header->origin;
 	header->extent.first = PD_MIN(header->extent.first, address);
 	header->extent.last = PD_MAX(header->extent.last, address);
-	packer->excess |= offset >> OFFSET_BITS | raw->index >> INDEX_BITS;
+	packer->overflow |= offset >> OFFSET_BITS | raw->index >> INDEX_BITS;
 	packer->arrays.starts[bucket_of(offset, header->buckets)]++;
 	packer->staged[packer->probes++] =
 		(struct staged_probe){ { offset & ((1u << OFFSET_BITS) - 1),
@@ -198,7 +198,7 @@ static struct header *pack(const struct pd_probes *probes, uint32_t record)
 				 .address = probes->places[record].base,
 				 .ancestors = ancestors };
 	memset(packer.arrays.starts, 0, (header.buckets + 1) * sizeof(*packer.arrays.starts));
-	if (!pd_walk_record(&cur, probes->dialect, visitor, &packer) || packer.excess)
+	if (!pd_walk_record(&cur, probes->dialect, visitor, &packer) || packer.overflow)
 		return NULL;
 	*packed = packer.header;
 	fill_buckets(packed, staged, packer.probes);
@@ -224,7 +224,7 @@ static bool copy_stack(const struct header *header, uint16_t node, struct copied
 	const struct packed_node *nodes = arrays_of(header).nodes;
 	uint16_t missing[PD_MAX_INLINE_DEPTH + 1];
 	size_t count = 0;
-	/* The callers are mostly just before the node, so their memory is asked for at once. */
+	/* The callers are mostly just before the node, so their memory is prefetched. */
 	const size_t near = stack->count ? 0 : PD_MIN(node, NEAR_NODES);
 	pd_prefetch(&nodes[node - near], near * sizeof(*nodes));
 	for (; node != NO_PARENT; node = nodes[node].parent) {
@@ -309,7 +309,7 @@ static bool copy_selected(const struct header *header, const struct pd_selection
 	return true;
 }
 
-/* Answers from the section. The record's first bytes are asked for at once. */
+/* Answers from the section. The record's first bytes are prefetched. */
 static struct pd_error *walk(struct pd_probe_set *set, const struct pd_probes *probes,
 			     uint32_t record, const struct pd_selection *selection)
 {

@@ -3,7 +3,7 @@
  * both a probe and a line. So pd_queries_add tries them in a fixed order:
  *
  *   1. the exact name of a symbol
- *   2. a hexadecimal number: an address or, if it cannot be one, a name or a GUID
+ *   2. a hexadecimal number: a function's name or GUID, or else an address
  *   3. FROM-TO
  *   4. NAME+OFFSET/SIZE [MODULE], as Linux prints it
  *   5. NAME:NUMBER: a probe of a function or, if there is no such function, a line of a file
@@ -25,6 +25,7 @@ struct request {
 	struct pd_query_reader *reader;
 	struct pd_query_item *item;
 	uint32_t number;
+	bool stays_within; /* an offset counts only from the symbols that are large enough for it */
 };
 
 struct pd_error *pd_query_reader_init(struct pd_query_reader *ret, struct pd_binary *binary,
@@ -150,6 +151,8 @@ static struct pd_error *add_symbols(const struct request *request, const struct 
 				    uint64_t guid, const uint64_t *offset)
 {
 	const struct pd_symbol *previous = NULL;
+	/* A return address may be the very end of its function. */
+	const uint64_t back = offset && *offset && request->reader->options.return_addresses;
 	pd_symbols_each(symbol, symbols, guid) {
 		const uint64_t start = symbol->address;
 		const uint64_t last =
@@ -160,6 +163,8 @@ static struct pd_error *add_symbols(const struct request *request, const struct 
 		if (!offset)
 			PD_TRY(add(request, (struct pd_query){ .range = { start, start + last },
 							       .kind = PD_QUERY_ENTRY }));
+		else if (request->stays_within && *offset - back > last)
+			continue;
 		else if (*offset <= UINT64_MAX - start)
 			PD_TRY(add_address(request, start + *offset));
 	}
@@ -247,9 +252,9 @@ static struct pd_error *add_sections(const struct request *request, struct pd_by
 	return NULL;
 }
 
-/* NAME+OFFSET, where NAME is a symbol, else a section, else any other spelling of a function. */
-static struct pd_error *add_offset(const struct request *request, struct pd_bytes name,
-				   uint64_t offset)
+/* NAME is a symbol, else a section, else any other spelling of a function. */
+static struct pd_error *add_offset_from_name(const struct request *request, struct pd_bytes name,
+					     uint64_t offset)
 {
 	const uint64_t guid = pd_guid(name);
 	bool is_symbol;
@@ -260,7 +265,21 @@ static struct pd_error *add_offset(const struct request *request, struct pd_byte
 	return is_unknown(request) ? add_name(request, name, &offset) : NULL;
 }
 
-/* Whether no other function starts in the `size` bytes from a symbol, as far as their end shows. */
+/* NAME+OFFSET. Of several functions of that name, it means those that have such an offset. */
+static struct pd_error *add_offset(const struct request *request, struct pd_bytes name,
+				   uint64_t offset)
+{
+	struct request within = *request;
+	within.stays_within = true;
+	const size_t before = request->queries->count;
+	PD_TRY(add_offset_from_name(&within, name, offset));
+	if (request->queries->count > before)
+		return NULL;
+	request->item->miss = PD_MISS_UNKNOWN_NAME;
+	return add_offset_from_name(request, name, offset);
+}
+
+/* Whether the last of the `size` bytes from a symbol is in no other function. */
 static struct pd_error *has_room(const struct request *request, const struct pd_symbol *symbol,
 				 uint64_t size, bool *ret)
 {
@@ -404,8 +423,9 @@ static struct pd_error *add_symbolic(const struct request *request, struct pd_by
 }
 
 /*
- * A hexadecimal word that is no address of code may be a name, such as "add", or a GUID. With a top
- * byte of 0 or 0xff a number looks like an address, in user space or the kernel, and is no GUID.
+ * A hexadecimal word of letters alone may be a name, such as "add". Any other that is no address of
+ * code may be a GUID. With a top byte of 0 or 0xff a number looks like an address, in user space or
+ * the kernel, and is no GUID.
  */
 static struct pd_error *add_number_as_name(const struct request *request, struct pd_bytes text,
 					   uint64_t number)
@@ -415,14 +435,14 @@ static struct pd_error *add_number_as_name(const struct request *request, struct
 	for (size_t i = 0; i < text.size; i++)
 		has_digit |= text.data[i] <= '9';
 	const uint64_t high_byte = number >> 56;
-	if (has_digit && (high_byte == 0 || high_byte == 0xff))
+	if (!has_digit)
+		return high_byte == 0xff ? NULL : add_name(request, text, NULL);
+	if (high_byte == 0 || high_byte == 0xff)
 		return NULL;
 	if (!reader->tables->probes.elf->is_object &&
 	    pd_elf_is_code(pd_elf_section_at(reader->tables->probes.elf,
 					     number - reader->bias.from + reader->bias.to)))
 		return NULL;
-	if (!has_digit)
-		return high_byte == 0xff ? NULL : add_name(request, text, NULL);
 	bool is_guid;
 	PD_TRY(pd_binary_names_function(reader->binary, number, &is_guid));
 	return is_guid ? add_function(request, number, NULL) : NULL;
@@ -431,7 +451,7 @@ static struct pd_error *add_number_as_name(const struct request *request, struct
 struct pd_error *pd_queries_add(struct pd_queries *queries, struct pd_query_reader *reader,
 				struct pd_query_item *item, uint32_t number)
 {
-	const struct request request = { queries, reader, item, number };
+	const struct request request = { queries, reader, item, number, false };
 	const struct pd_bytes text = item->text;
 	*item = (struct pd_query_item){ .text = text, .miss = PD_MISS_UNKNOWN_NAME };
 	if (!text.size)

@@ -106,7 +106,9 @@ PD_MUST_USE struct pd_error *pd_query_explain(struct pd_query_reader *reader,
 
 /**
  * Narrows `rows`, the probes in the query's range, to those that answer it. Where these are not
- * adjacent, they are copied to the end of the set. `elf` has the code.
+ * adjacent, they are copied to the end of the set. `elf` has the code. Unless `is_exact`, the rows
+ * are those of the query's fallback.
  */
-PD_MUST_USE struct pd_error *pd_query_narrow(const struct pd_query *query, const struct pd_elf *elf,
-					     struct pd_probe_set *set, struct pd_slice *rows);
+PD_MUST_USE struct pd_error *pd_query_narrow(const struct pd_query *query, bool is_exact,
+					     const struct pd_elf *elf, struct pd_probe_set *set,
+					     struct pd_slice *rows);

@@ -63,19 +63,24 @@ static bool answers(const struct pd_query *query, uint64_t address, const struct
 	}
 }
 
-struct pd_error *pd_query_narrow(const struct pd_query *query, const struct pd_elf *elf,
-				 struct pd_probe_set *set, struct pd_slice *rows)
+struct pd_error *pd_query_narrow(const struct pd_query *query, bool is_exact,
+				 const struct pd_elf *elf, struct pd_probe_set *set,
+				 struct pd_slice *rows)
 {
 	if (query->kind == PD_QUERY_ALL || rows->first == rows->end)
 		return NULL;
-	const uint64_t address = query->kind == PD_QUERY_ENTRY ? entry_address(set, *rows)
+	const uint64_t address = !is_exact			 ? 0
+				 : query->kind == PD_QUERY_ENTRY ? entry_address(set, *rows)
 				 : query->kind == PD_QUERY_RETURN
 					 ? call_address(elf, set, *rows, query->key)
 					 : 0;
 	const size_t first = set->probes.count;
 	for (size_t i = rows->first; i < rows->end; i++) {
 		const struct pd_probe probe = set->probes.items[i];
-		if (answers(query, address, set, &probe) && !pd_vec_push(&set->probes, probe))
+		/* Only a return address has a fallback here. Another call's probe would mislead. */
+		const bool is_kept =
+			is_exact ? answers(query, address, set, &probe) : probe.type == PD_BLOCK;
+		if (is_kept && !pd_vec_push(&set->probes, probe))
 			return pd_no_memory();
 	}
 	*rows = (struct pd_slice){ first, set->probes.count };

@@ -300,3 +300,14 @@ def test_each_version_stays_readable(tmp_path, version):
     assert "-index" not in probedump("--verify", program, status=None).stdout
     overwrite(program, section_named(program, ".strtab").offset + 1, b"h")
     assert not is_used(program, None)
+
+
+def test_records_that_the_linker_left_behind_cause_no_warning(tmp_path):
+    need("clang-22", "ld.gold")
+    run("clang-22", "-g", "-fpseudo-probe-for-profiling", "-ffunction-sections", "-fuse-ld=gold",
+        "-Wl,--gc-sections", "-xc", "-", "-o", tmp_path / "linked",
+        input="int unused(void) { return 1; } int main(void) { return 0; }")
+    assert "unused" not in functions(tmp_path / "linked")
+    for program in tmp_path / "linked", indexed(tmp_path / "linked", tmp_path):
+        assert "unresolved" in probedump("--probes", "--format=json", program).stdout
+        assert not probedump("--probes-for-address=main", program).stderr

@@ -2,7 +2,7 @@
 import shutil
 
 import pytest
-from support import PROBEDUMP, craft, functions, probedump, run
+from support import PROBEDUMP, craft, functions, need, probedump, run
 
 CLIENT = PROBEDUMP.with_name("library-client")
 
@@ -77,6 +77,17 @@ def test_a_stripped_file_is_not_said_to_have_no_probes(case, tmp_path):
     asked = f"{functions(program)['main'].address:x}\n"
     run("strip", program)
     assert "is stripped" in run(CLIENT, "singly", program, input=asked, status=2).stderr
+
+
+def test_a_range_of_a_stripped_library_is_not_answered_in_part(tmp_path, llvm_probes):
+    need("clang-22")
+    library = tmp_path / "lib.so"
+    run("clang-22", "-fpseudo-probe-for-profiling", "-shared", "-xc", "-", "-o", library,
+        input="static int hidden(void) { return 1; } int exported(void) { return hidden(); }")
+    count = len(llvm_probes("tsv", library).splitlines())
+    assert run(CLIENT, "range", library).lines == [str(count)]
+    run("strip", library)
+    assert "is stripped" in run(CLIENT, "range", library, status=2).stderr
 
 
 def test_verify(case, tmp_path):

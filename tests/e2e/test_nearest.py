@@ -107,6 +107,54 @@ def test_return_address_gives_only_the_call(program):
     assert [brief(probes) for probes in found.values()] == ["5 exact", "3 same-block"]
 
 
+def test_a_return_address_never_gets_another_calls_probe(program):
+    """The closest probes are those of the call at 05, and of the tail call at 12."""
+    found = ask(program, [TEXT + 0x0b, TEXT + 0x12], "--return-addresses", "--nearest")
+    assert [brief(probes) for probes in found.values()] == ["2 same-block", "1 other-block"]
+
+
+THROWS = """
+struct Guard { ~Guard(); };
+void work();
+[[noreturn]] void fail();
+void f(int n) { Guard guard; if (n) fail(); work(); }
+"""
+
+
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "i386-linux-gnu"])
+def test_a_landing_pad_is_not_in_the_block_of_the_call_before_it(tmp_path, target):
+    need("clang-22", "ld.lld-22")
+    run("clang-22", f"--target={target}", "-O2", "-fpseudo-probe-for-profiling", "-fPIC", "-shared",
+        "-nostdlib", "--ld-path=ld.lld-22", "-xc++", "-", "-o",
+        tmp_path / "lib.so", input=THROWS)
+    text = run("objdump", "-d", "--no-show-raw-insn", tmp_path / "lib.so").stdout
+    lines = [line for line in text.splitlines() if re.match(r" +\w+:", line)]
+    (at,) = [i for i, line in enumerate(lines) if re.search("call.*_Z4failv", line)]
+    call, pad = (int(line.split(":")[0], 16) for line in lines[at:at + 2])
+    found = ask(tmp_path / "lib.so", [call + 1, pad], "--nearest")
+    assert [probes[0]["match"] for probes in found.values()] == ["same-block", "other-block"]
+
+
+def test_an_offset_counts_from_the_namesakes_that_are_long_enough(tmp_path):
+    path = craft.elf(tmp_path / "a.out",
+                     [("f.__uniq.1", TEXT, 4), ("g", TEXT + 4, 12), ("f.__uniq.2", TEXT + 16, 16)],
+                     record("f.__uniq.1", [probe(1)]) + record("g", [probe(2, 4)])
+                     + record("f.__uniq.2", [probe(3, 8)]))
+    rows = probedump("--probes-for-address=f+8", "--format=tsv", path).rows()
+    assert [int(row.address, 16) for row in rows] == [TEXT + 24]
+
+
+def test_a_static_function_whose_name_is_an_address_of_code(tmp_path):
+    need("clang-22", "ld.lld-22")
+    run("clang-22", "-O0", "-fpseudo-probe-for-profiling", "-nostdlib", "-static",
+        "--ld-path=ld.lld-22", "-Wl,--image-base=0,--section-start=.text=0xfee0", "-xc", "-", "-o",
+        tmp_path / "app", input="static int feed(int n); volatile int g;"
+        "void _start(void) { g = feed(g) + feed(g); } static int feed(int n) { return n; }")
+    assert functions(tmp_path / "app")["_start"].holds(0xfeed)
+    (found,) = probedump("--probes-for-address=feed", "--format=json", tmp_path / "app").json()
+    assert "feed" in found["function"]
+
+
 def test_every_call_is_found_from_its_return_address_without_symbols(case, llvm_probes, tmp_path):
     program = case("dwarf") / "v2"
     probedump("--pin", program, "-o", tmp_path / "app")

@@ -5,6 +5,7 @@
  *   library-client reopen FILE    opens, uses and closes it 10,000 times; prints descriptors left
  *   library-client batch FILE     looks up the addresses on stdin in one call; prints probes found
  *   library-client singly FILE    the same, in a call for each
+ *   library-client range FILE     looks up all addresses as one range; prints probes found
  *   library-client pin FILE       writes it, pinned, to ./out; `repair` accepts a loss
  *   library-client describe FILE  as singly, from another directory; prints each frame, readably
  *   library-client verify FILE    prints the findings, and whether the file passed
@@ -165,6 +166,10 @@ int main(int count, char **arguments)
 		const int before = open_descriptors();
 		reopen(arguments[2]);
 		printf("%d\n", open_descriptors() - before);
+	} else if (!strcmp(arguments[1], "range")) {
+		size_t found = 0;
+		check(probedump_lookup_range(file, 0, UINT64_MAX, count_probe, &found));
+		printf("%zu\n", found);
 	} else if (!strcmp(arguments[1], "pin")) {
 		check(probedump_write(file, NULL, PROBEDUMP_PIN, "out"));
 	} else if (!strcmp(arguments[1], "repair")) {

@@ -47,7 +47,7 @@ struct pd_instruction *pd_function_instruction(const struct pd_function_code *fu
 		       : NULL;
 }
 
-static void number_blocks(struct pd_function_code *function)
+void pd_function_number_blocks(struct pd_function_code *function)
 {
 	pd_vec_each(jump, &function->instructions) {
 		struct pd_instruction *target =
@@ -82,7 +82,7 @@ bool pd_function_decode(struct pd_function_code *function, struct pd_code code)
 		if (!pd_vec_push(&function->instructions, instruction))
 			return false;
 	}
-	number_blocks(function);
+	pd_function_number_blocks(function);
 	return true;
 }
 
@@ -249,6 +249,6 @@ bool pd_function_analyze(struct pd_function_code *function, struct pd_code code,
 	}
 	if (jumps.count && !read_tables(function, elf, references, &jumps))
 		return false;
-	number_blocks(function);
+	pd_function_number_blocks(function);
 	return guess_table(function);
 }

@@ -34,6 +34,8 @@ PD_MUST_USE bool pd_function_decode(struct pd_function_code *function, struct pd
 PD_MUST_USE bool pd_function_analyze(struct pd_function_code *function, struct pd_code code,
 				     const struct pd_elf *elf,
 				     const struct pd_references *references);
+/** Numbers the blocks again, after more instructions were marked as targets. */
+void pd_function_number_blocks(struct pd_function_code *function);
 void pd_function_code_deinit(struct pd_function_code *function);
 
 /** The instruction that starts at `address`, or NULL. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 #include "object/dwarf/dwarf.h"
+#include "probes/records/placement.h"
 
 struct pd_digest {
 	uint8_t bytes[16];
@@ -16,9 +17,10 @@ struct pd_unit_numbers {
 
 /** What an index was made from. */
 struct pd_index_sources {
-	bool has_dwarf;		/* placement asked DWARF, so `file` covers that too */
-	struct pd_digest file;	/* from pd_digest_file */
-	struct pd_digest split; /* from pd_digest_split_units */
+	bool has_dwarf;			/* placement asked DWARF, so `file` covers that too */
+	struct pd_digest file;		/* from pd_digest_file */
+	struct pd_digest split;		/* from pd_digest_split_units */
+	uint64_t dead[PD_REASON_COUNT]; /* records by their reason, so that none is warned of */
 	/* The units that placement sought in .dwo and .dwp files, whether it found them or not. */
 	struct pd_unit_numbers split_units;
 };

@@ -70,13 +70,14 @@ enum {
 	PD_AT_HAS_DWARF,
 	PD_AT_FILE_DIGEST,
 	PD_AT_SPLIT_DIGEST = PD_AT_FILE_DIGEST + 4,
-	PD_AT_SPLIT_UNITS = PD_AT_SPLIT_DIGEST + 4 /* these go on to the end */
+	PD_AT_DEAD_RECORDS = PD_AT_SPLIT_DIGEST + 4,
+	PD_AT_SPLIT_UNITS = PD_AT_DEAD_RECORDS + PD_REASON_COUNT /* these go on to the end */
 };
 
 /* A record's flags. Without the last two, its base is 0. */
 #define PD_INDEXED_REASON 0x0fu
 #define PD_INDEXED_RELATIVE 0x10u
-#define PD_INDEXED_BY_KEY 0x20u /* the GUID of its symbol's name is its key */
+#define PD_INDEXED_BY_KEY 0x20u /* its key is its symbol's GUID; written, but never needed */
 #define PD_INDEXED_SYMBOL 0x40u /* its anchor is an entry of the symbol table */
 #define PD_INDEXED_BASE 0x80u	/* its anchor is a number in PD_RECORD_BASES */
 

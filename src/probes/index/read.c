@@ -57,6 +57,8 @@ static bool read_sources(struct pd_index *index)
 	sources->has_dwarf = load(words, PD_AT_HAS_DWARF);
 	memcpy(&sources->file, words + PD_AT_FILE_DIGEST * WORD, sizeof(sources->file));
 	memcpy(&sources->split, words + PD_AT_SPLIT_DIGEST * WORD, sizeof(sources->split));
+	for (size_t reason = 0; reason < PD_REASON_COUNT; reason++)
+		sources->dead[reason] = load(words, PD_AT_DEAD_RECORDS + reason);
 	for (size_t at = PD_AT_SPLIT_UNITS; at < pd_index_header(index, PD_AT_SOURCES_SIZE); at++) {
 		if (!pd_vec_push(&sources->split_units, load(words, at)))
 			return false;

@@ -294,6 +294,8 @@ static struct pd_error *put_sources(const struct pd_index_sources *sources, stru
 	put_word(memory, sources->has_dwarf);
 	pd_put_data(memory, &sources->file, sizeof(sources->file));
 	pd_put_data(memory, &sources->split, sizeof(sources->split));
+	for (size_t reason = 0; reason < PD_REASON_COUNT; reason++)
+		put_word(memory, (uint32_t)sources->dead[reason]);
 	pd_vec_each(unit, &sources->split_units)
 		put_word(memory, *unit);
 	return memory->error ? pd_no_memory() : NULL;

@@ -42,9 +42,9 @@ bool pd_symbols_are_incomplete(const struct pd_symbols *symbols);
 
 /**
  * Gives one warning for all unresolved records that are not dead and one for all guessed ones, with
- * the reasons. `dead` is NULL if only the totals are known, as from the index.
+ * the reasons. `dead` counts the dead records by their reason, and is NULL if that is unknown.
  */
-void pd_warn_of_placement(const struct pd_probe_totals *totals, const struct pd_dead_records *dead,
+void pd_warn_of_placement(const struct pd_probe_totals *totals, const uint64_t *dead,
 			  const char *path, const struct pd_reporter *reporter);
 
 /** Whether the probes are as BOLT wrote them: chained from record to record, unlike an edit's. */

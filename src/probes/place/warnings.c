@@ -28,12 +28,13 @@ static void warn_of(const uint64_t *by_reason, const char *path, const struct pd
 		causes.data ? (const char *)causes.data : "");
 }
 
-void pd_warn_of_placement(const struct pd_probe_totals *totals, const struct pd_dead_records *dead,
+void pd_warn_of_placement(const struct pd_probe_totals *totals, const uint64_t *dead,
 			  const char *path, const struct pd_reporter *reporter)
 {
 	uint64_t live[PD_REASON_COUNT];
 	for (enum pd_reason reason = PD_NO_REASON; reason < PD_REASON_COUNT; reason++)
-		live[reason] = totals->by_reason[reason] - (dead ? dead->by_reason[reason] : 0);
+		live[reason] = totals->by_reason[reason] -
+			       (dead ? PD_MIN(dead[reason], totals->by_reason[reason]) : 0);
 	if (!dead)
 		live[PD_OVERRIDDEN] = live[PD_DISCARDED] = 0;
 	warn_of(live, path, reporter, PD_UNRESOLVED);
