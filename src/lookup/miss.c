@@ -16,7 +16,7 @@ static const struct {
 	[PD_MISS_OTHER_MAPPING] = { "other-mapping",
 				    "by --load-address it is outside the file's code; it may be of a library or the kernel" },
 	[PD_MISS_OTHER_MODULE] = { "other-module",
-				   "it is in the kernel module that it names; give that module's file" },
+				   "it is in the kernel module that it names or, if it names none, in vmlinux; give that file" },
 	[PD_MISS_OTHER_BUILD] = { "other-build",
 				  "the function's size or the build ID shows that another build printed it; give the file that ran" },
 	[PD_MISS_UNKNOWN_NAME] = { "unknown-name",

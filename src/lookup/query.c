@@ -69,9 +69,8 @@ static struct pd_error *refuse(const struct request *request, const char *why)
 
 static struct pd_error *add_address(const struct request *request, uint64_t address)
 {
-	const struct pd_lookup_options *options = &request->reader->options;
-	const struct pd_query query =
-		pd_query_of_address(address, options->return_addresses, options->fallback);
+	const struct pd_query query = pd_query_of_address(address, request->item->is_return,
+							  request->reader->options.fallback);
 	request->item->miss = PD_MISS_BETWEEN_PROBES;
 	request->item->address = pd_query_subject(&query);
 	return add(request, query);
@@ -279,7 +278,7 @@ static struct pd_error *add_offset(const struct request *request, struct pd_byte
 	return add_offset_from_name(request, name, offset);
 }
 
-/* Whether the last of the `size` bytes from a symbol is in no other function. */
+/* Whether the last of the `size` bytes from a symbol is in no other function of its section. */
 static struct pd_error *has_room(const struct request *request, const struct pd_symbol *symbol,
 				 uint64_t size, bool *ret)
 {
@@ -287,13 +286,13 @@ static struct pd_error *has_room(const struct request *request, const struct pd_
 	const uint64_t last = symbol->address + size - 1;
 	PD_TRY(pd_probe_tables_symbols_around(request->reader->tables, last, &symbols));
 	const struct pd_symbol *other = pd_symbol_at(symbols, last);
-	*ret = !other || other->address == symbol->address;
+	*ret = !other || other->address == symbol->address || other->section != symbol->section;
 	return NULL;
 }
 
 /*
- * The kernel has many static functions of one name, and the size tells most of them apart. It
- * includes the padding, so it can be larger than the symbol's.
+ * The size tells most of the kernel's static functions of one name apart, and shows a line that
+ * another build printed. It includes the padding, so it can be larger than the symbol's.
  */
 static struct pd_error *add_oops_address(const struct request *request,
 					 const struct pd_oops_address *oops)
@@ -308,13 +307,16 @@ static struct pd_error *add_oops_address(const struct request *request,
 	const uint64_t guid = pd_guid(oops->function);
 	const struct pd_symbols *symbols;
 	PD_TRY(pd_probe_tables_symbols_named(tables, guid, &symbols));
-	const struct pd_symbol *first = pd_symbol_named(symbols, guid);
-	if (first)
+	if (pd_symbol_named(symbols, guid))
 		request->item->miss = PD_MISS_OTHER_BUILD;
+	request->item->is_return &= !oops->is_instruction;
 	pd_symbols_each(symbol, symbols, guid) {
 		bool fits = symbol->size <= oops->size;
-		if (fits && first->same_name != PD_NONE)
+		if (fits)
 			PD_TRY(has_room(request, symbol, oops->size, &fits));
+		/* The end may fall in the padding after another function. */
+		if (fits && oops->offset < oops->size)
+			PD_TRY(has_room(request, symbol, oops->offset + 1, &fits));
 		if (fits)
 			PD_TRY(add_address(request, symbol->address + oops->offset));
 	}
@@ -453,7 +455,9 @@ struct pd_error *pd_queries_add(struct pd_queries *queries, struct pd_query_read
 {
 	const struct request request = { queries, reader, item, number, false };
 	const struct pd_bytes text = item->text;
-	*item = (struct pd_query_item){ .text = text, .miss = PD_MISS_UNKNOWN_NAME };
+	*item = (struct pd_query_item){ .text = text,
+					.miss = PD_MISS_UNKNOWN_NAME,
+					.is_return = reader->options.return_addresses };
 	if (!text.size)
 		return NULL;
 	struct pd_bytes left, right;
@@ -495,7 +499,7 @@ struct pd_error *pd_query_explain(struct pd_query_reader *reader, struct pd_quer
 	const struct pd_symbols *symbols;
 	PD_TRY(pd_probe_tables_symbols_around(reader->tables, item->address, &symbols));
 	const bool is_nearest = reader->options.fallback == PD_FALLBACK_NEAREST;
-	if (reader->options.return_addresses && !is_nearest)
+	if (item->is_return && !is_nearest)
 		item->miss = PD_MISS_NO_CALL;
 	else if (!pd_symbol_at(symbols, item->address))
 		item->miss = PD_MISS_NO_FUNCTION;

@@ -88,6 +88,7 @@ struct pd_query_item {
 	enum pd_miss miss;   /* the cause, should its queries find nothing */
 	const char *why_bad; /* with PD_MISS_BAD_QUERY, static text; else NULL */
 	uint64_t address;    /* private: the address, with PD_MISS_BETWEEN_PROBES */
+	bool is_return;	     /* private: a single address is that of a stack frame */
 };
 
 /**

@@ -5,7 +5,7 @@ import shutil
 import struct
 
 import pytest
-from support import need, probedump, run, sections
+from support import functions, need, probedump, run, sections
 from support.perf import Recording, build_id
 
 BOOTED, BOOTED_MODULE = 0x1000000, 0x1008000
@@ -228,6 +228,20 @@ def test_addresses_as_an_oops_prints_them(case):
     assert cause_of_miss("pipe_read+0xc/0x40 [spin_it]", kernel) == "other-module"
     assert cause_of_miss("often+0xc/0x10 [spin_it]", module) == "other-build"
     assert cause_of_miss(f"often+0xc/0x40 [spin_it {build_id(kernel)}]", module) == "other-build"
+
+
+def test_oops_lines_that_would_give_another_place(case):
+    module = case("kernel") / "spin.ko"
+    distance = functions(module)["keyed"].address - functions(module)["seldom"].address
+    for size in distance + 4, distance + 0x1000:
+        assert cause_of_miss(f"seldom+{distance + 1:#x}/{size:#x}", module) == "other-build"
+    assert cause_of_miss("[ 1.0]  often+0xc/0x40", module) == "other-module"
+    for line in "call_site=often+0xc/0x40 [spin_it] ptr=0", "entered: (often+0xc/0x40 [spin_it])":
+        assert functions_at(line, module) == {"often"}
+    options = "--nearest", "--format=tsv", module
+    assert probedump("--probes-for-address=RIP: 0010:often+0x0/0x40 [spin_it]",
+                     "--return-addresses", *options).stdout == probedump(
+        "--probes-for-address=often+0", *options).stdout != ""
 
 
 def test_size_in_an_oops_tells_namesakes_apart(tmp_path):

@@ -179,8 +179,8 @@ static struct pd_error *add_static_keys(struct pd_patches *patches, struct pd_el
  * .altinstr_aux is ignored: it tests the processor only until the kernel has patched it, early in
  * the boot.
  */
-static void add_form(const struct pd_linkage *linkage, struct pd_code form,
-		     struct pd_patch_site *site)
+static void allow_branches_of(const struct pd_linkage *linkage, struct pd_code form,
+			      struct pd_patch_site *site)
 {
 	pd_code_each(decoded, form) {
 		struct pd_instruction branch = decoded;
@@ -207,7 +207,7 @@ struct alternative_format {
 	size_t size, lengths_at;
 };
 
-static bool fits(const struct table *table, struct alternative_format format)
+static bool has_format(const struct table *table, struct alternative_format format)
 {
 	if (table->bytes.size % format.size)
 		return false;
@@ -232,11 +232,12 @@ static bool add_alternatives_as(struct pd_patches *patches, const struct table *
 		if (!site)
 			return false;
 		for (size_t form = 0; form < 2; form++)
-			add_form(linkage,
-				 pd_code_in(&linkage->arch, linkage->elf,
-					    address_in(table, at + form * sizeof(uint32_t)),
-					    lengths[form]),
-				 site);
+			allow_branches_of(
+				linkage,
+				pd_code_in(&linkage->arch, linkage->elf,
+					   address_in(table, at + form * sizeof(uint32_t)),
+					   lengths[form]),
+				site);
 	}
 	return true;
 }
@@ -252,7 +253,7 @@ static struct pd_error *add_alternatives(struct pd_patches *patches, struct pd_e
 	PD_SCOPED(table) table = { 0 };
 	PD_TRY(open_section(elf, ".altinstructions", &table));
 	for (size_t i = 0; i < PD_COUNT(formats); i++) {
-		if (fits(&table, formats[i]))
+		if (has_format(&table, formats[i]))
 			return add_alternatives_as(patches, &table, formats[i]) ? NULL
 										: pd_no_memory();
 	}

@@ -80,9 +80,9 @@ static size_t unpatch_branches(struct pd_locator *locator, const struct pd_raw_s
 		const struct spot from = spot_at(locator, branch.from);
 		const struct spot to = spot_at(locator, branch.to);
 		/* A branch within one place is left out, unless the sample would have none. */
-		const bool stays = (from.end != branch.from && from.end == to.end) ||
-				   (to.end != branch.to && from.start == to.start);
-		if (!stays || (!count && i + 1 == raw->branch_count))
+		const bool is_within_place = (from.end != branch.from && from.end == to.end) ||
+					     (to.end != branch.to && from.start == to.start);
+		if (!is_within_place || (!count && i + 1 == raw->branch_count))
 			ret[count++] = (struct pd_raw_branch){ from.start, to.end };
 	}
 	return count;

@@ -74,8 +74,7 @@ static struct pd_error *require_mapping(const struct pd_counter *counter)
 		if (file->counted != PD_NONE)
 			return NULL;
 		first = !first && file->mapping.size ? file->path : first;
-		if (!program && file->mapping.size && file->path[0] == '/' &&
-		    !strstr(file->path, ".ko"))
+		if (!program && file->mapping.size && file->path[0] == '/' && !file->is_module)
 			program = file->path;
 		unchosen = file->evidence == PD_FILE_NOT_CHOSEN ? file->path : unchosen;
 	}
