@@ -1,10 +1,14 @@
 /*
  * Rust's two manglings. Both put hashes in a name, which change with a crate's version, its flags
- * and the compiler:
+ * and the compiler. Here is table::totals::<i64> in each.
  *
- *   legacy   _ZN5table6totals17h228910f11c069265E   one hash, of the crate and the generic
- * arguments v0       _RINvCsbElxzKtPpx_5table6totalsxE      a hash for each crate; the arguments
- * are spelt out
+ * A legacy name ends in one hash, of the crate and the generic arguments:
+ *
+ *     _ZN5table6totals17h228910f11c069265E
+ *
+ * A v0 name has a hash for each crate, after "Cs", and spells out the arguments, here as "x":
+ *
+ *     _RINvCsbElxzKtPpx_5table6totalsxE
  */
 #pragma once
 #include "base/sink.h"
