@@ -130,6 +130,20 @@ def test_a_profile_follows_a_new_hash(rust, tmp_path, name):
     assert len(having("5total", counted(ir))) == 2
 
 
+@pytest.mark.parametrize("is_first_sampled", [True, False])
+def test_a_new_line_gives_no_instance_the_samples_of_another(rust, tmp_path, is_first_sampled):
+    """The profile is as if main had had one line less above its two calls of total."""
+    old = tmp_path / "old.prof"
+    make_profile(rust, "legacy-lines", old)
+    text, moved = re.subn(r"(?m)^( +)(\d+)(?=\S*: \d+ \S*5total)",
+                          lambda call: f"{call[1]}{int(call[2]) - 1}", old.read_text())
+    assert moved == 2
+    old.write_text(text if is_first_sampled else re.sub(r"(?m)^ .*5total.*\n", "", text, count=1))
+    result = probedump(f"--fix-profile={old}", rust / "legacy-lines.next")
+    totals = having("5total", records(old))
+    assert len(totals) == 2 and totals == set(re.findall(r"\w*5total\w*", result.stdout))
+
+
 def test_another_instance_is_not_taken_for_the_only_one(rust, tmp_path):
     """The profile has one instance of mix and the build two, so either may be the one."""
     old = tmp_path / "old.prof"

@@ -13,6 +13,10 @@
  *
  * Here answer is linked by its stem, and then h2 to h9 and h3 to h8. A rename is certain if the two
  * functions are linked to nothing else.
+ *
+ * That holds only if the caller was not edited: after one new line above these calls, line 12 would
+ * link h3 to h9. Equal checksums rule that out. A profile by lines has none, so there the caller
+ * must call the stem at exactly the same places as before, or call just one function of that stem.
  */
 #include "pgo/staleness/rust_hashes.h"
 
@@ -114,44 +118,97 @@ static uint32_t match_by_name(const struct pd_rust_hashes *hashes,
 		       : PD_NONE;
 }
 
-/* A call in the profile to a Rust function that the build lacks. Both ends are old functions. */
+/* A call in the profile to a Rust function. Both ends are old functions. */
 struct old_call {
 	uint64_t caller;
 	uint32_t callee;
 	struct pd_profile_location location;
 };
 
+/* All calls of one function to the functions of one stem. */
+struct call_group {
+	uint64_t places; /* the sum of a hash of each, so that equal sets have equal sums */
+	uint32_t callee; /* a link */
+};
+
+/* The calls of one side to Rust functions. */
+struct call_index {
+	struct pd_u64map callees; /* from a call_key to a link */
+	PD_VEC(struct call_group) groups;
+	struct pd_u64map group_numbers; /* by group_key */
+};
+
 struct matcher {
 	struct pd_rust_hashes *hashes;
 	bool is_by_probes;
-	PD_VEC(struct old_call) old_calls; /* by caller */
-	struct pd_u64map new_calls;	   /* from a call_key to a link to the callee */
+	struct call_index old, new;
+	PD_VEC(struct old_call) old_calls; /* those to functions that the build lacks, by caller */
 	PD_VEC(uint32_t) pending;	   /* old functions whose calls are yet to be followed */
 };
 
+static void call_index_deinit(struct call_index *index)
+{
+	pd_u64map_deinit(&index->callees);
+	pd_vec_free(&index->groups);
+	pd_u64map_deinit(&index->group_numbers);
+}
+
 static void matcher_deinit(struct matcher *matcher)
 {
+	call_index_deinit(&matcher->old);
+	call_index_deinit(&matcher->new);
 	pd_vec_free(&matcher->old_calls);
-	pd_u64map_deinit(&matcher->new_calls);
 	pd_vec_free(&matcher->pending);
 }
 
-static uint64_t call_key(uint64_t caller, struct pd_profile_location location, uint64_t callee_stem)
+/* `caller` is a GUID. */
+static uint64_t group_key(uint64_t caller, uint64_t callee_stem)
 {
-	return pd_hash_mix(caller ^ pd_hash_mix(pd_pair(location.offset, location.discriminator))) ^
-	       callee_stem;
+	return pd_hash_mix(caller) ^ callee_stem;
+}
+
+static uint64_t place_hash(struct pd_profile_location location)
+{
+	/* The mix of 0 may be 0, which would not show in a sum. */
+	return pd_hash_mix(~pd_pair(location.offset, location.discriminator));
+}
+
+static uint64_t call_key(uint64_t group, struct pd_profile_location location)
+{
+	return group ^ place_hash(location);
+}
+
+/* `group` is a group_key. False when memory runs out. */
+static bool index_call(struct call_index *index, uint64_t group,
+		       struct pd_profile_location location, uint32_t callee)
+{
+	const uint32_t number = pd_vec_find_or_add(&index->groups, &index->group_numbers, group,
+						   (struct call_group){ .callee = PD_NONE });
+	uint32_t *link = pd_u64map_at(&index->callees, call_key(group, location));
+	if (number == PD_NONE || !link)
+		return false;
+	if (*link == PD_NONE)
+		index->groups.items[number].places += place_hash(location);
+	pd_link_add(link, callee);
+	pd_link_add(&index->groups.items[number].callee, callee);
+	return true;
 }
 
 static bool add_old_call(struct matcher *matcher, const struct pd_profile *profile,
 			 const struct pd_profile_site *site, uint32_t name)
 {
 	const struct pd_hashed_side *old = &matcher->hashes->old;
+	const uint64_t caller = pd_profile_name_of(profile, site->frame)->guid;
 	const struct old_call call = {
-		pd_u64map_get(&old->by_guid, pd_profile_name_of(profile, site->frame)->guid),
+		pd_u64map_get(&old->by_guid, caller),
 		pd_u64map_get(&old->by_guid, profile->names.items[name].guid), site->location
 	};
 	const struct pd_hashed_function *callee = &old->list.items[call.callee];
-	return !callee->stem || callee->twin != PD_NONE || pd_vec_push(&matcher->old_calls, call);
+	if (!callee->stem)
+		return true;
+	return index_call(&matcher->old, group_key(caller, callee->stem), call.location,
+			  call.callee) &&
+	       (callee->twin != PD_NONE || pd_vec_push(&matcher->old_calls, call));
 }
 
 static bool find_old_calls(struct matcher *matcher, const struct pd_profile *profile)
@@ -181,9 +238,9 @@ static struct pd_error *add_new_call(void *context, const struct pd_frame *call,
 		location =
 			(struct pd_profile_location){ pd_discriminator_index(call->discriminator),
 						      0 };
-	const uint64_t key = call_key(pd_guid(pd_profiled_name(call->function->name)), location,
-				      new->list.items[callee].stem);
-	return pd_link_add_at(&matcher->new_calls, key, callee) ? NULL : pd_no_memory();
+	const uint64_t group = group_key(pd_guid(pd_profiled_name(call->function->name)),
+					 new->list.items[callee].stem);
+	return index_call(&matcher->new, group, location, callee) ? NULL : pd_no_memory();
 }
 
 /* Does nothing unless `new` is one function that the profile lacks. False when memory runs out. */
@@ -210,18 +267,37 @@ static const struct pd_hashed_function *successor_of(const struct pd_rust_hashes
 		       : NULL;
 }
 
+/* Whether no call of a group can have moved to the place of another. The arguments are keys. */
+static bool are_in_step(const struct matcher *matcher, uint64_t old_group, uint64_t new_group)
+{
+	const uint32_t number = pd_u64map_get(&matcher->new.group_numbers, new_group);
+	if (number == PD_NONE)
+		return false;
+	const struct call_group *new = &matcher->new.groups.items[number];
+	const struct call_group *old =
+		&matcher->old.groups.items[pd_u64map_get(&matcher->old.group_numbers, old_group)];
+	return old->places == new->places ||
+	       (pd_link_is_unique(old->callee) && pd_link_is_unique(new->callee));
+}
+
 static bool follow_calls(struct matcher *matcher, uint32_t caller)
 {
 	const struct pd_hashed_function *olds = matcher->hashes->old.list.items;
-	const struct pd_hashed_function *now = successor_of(matcher->hashes, &olds[caller]);
-	if (!now || differ_in_checksum(&olds[caller], now))
+	const struct pd_hashed_function *was = &olds[caller];
+	const struct pd_hashed_function *now = successor_of(matcher->hashes, was);
+	if (!now || differ_in_checksum(was, now))
 		return true;
+	const bool is_unchanged = was->desc.checksum && now->desc.checksum;
 	const size_t end = pd_vec_count_up_to(&matcher->old_calls, caller);
 	for (size_t i = pd_vec_count_below(&matcher->old_calls, caller); i < end; i++) {
 		const struct old_call *call = &matcher->old_calls.items[i];
-		const uint64_t key =
-			call_key(now->desc.guid, call->location, olds[call->callee].stem);
-		if (!add_link(matcher, call->callee, pd_u64map_get(&matcher->new_calls, key)))
+		const uint64_t stem = olds[call->callee].stem;
+		const uint64_t group = group_key(now->desc.guid, stem);
+		if (!is_unchanged && !are_in_step(matcher, group_key(was->desc.guid, stem), group))
+			continue;
+		if (!add_link(
+			    matcher, call->callee,
+			    pd_u64map_get(&matcher->new.callees, call_key(group, call->location))))
 			return false;
 	}
 	return true;
