@@ -26,6 +26,7 @@ void pd_render_repair(const struct pd_out *out, const struct pd_repair *repair,
 		pd_field_string(&row, "reason", pd_rename_verdict_name(rename->verdict));
 		pd_field_string(&row, "why", pd_why_rename_is_uncertain(rename));
 		pd_field_number(&row, "lost_samples", function->lost);
+		pd_field_number(&row, "candidates", rename->candidates);
 		pd_row_end(&row);
 	}
 }
@@ -55,18 +56,26 @@ static void describe_losses(const struct pd_out *out, const struct pd_staleness 
 static void describe_left_alone(const struct pd_out *out, const struct pd_lost_function *function)
 {
 	const struct pd_out raw = { .sink = out->sink };
+	const struct pd_rename *rename = &function->rename;
+	const bool is_one = rename->candidates <= 1;
 	pd_put(out->sink, "left ");
 	pd_put_function(out, function->name.guid, function->name.text);
 	pd_put(out->sink, " alone: it may be ");
-	pd_put_name(out, function->rename.name);
-	pd_put_format(out->sink, " now, but %s; if it is, add --rename=",
-		      pd_why_rename_is_uncertain(&function->rename));
+	if (!is_one)
+		pd_put_format(out->sink, "one of %zu functions", rename->candidates);
+	else if (rename->evidence == PD_SAME_RUST_PATH)
+		pd_put(out->sink, "under another hash");
+	else
+		pd_put_name(out, rename->name);
+	pd_put_format(out->sink, " now, but %s; %s --rename=", pd_why_rename_is_uncertain(rename),
+		      is_one ? "if it is, add" : "if you know which, put its linkage name after");
 	if (function->name.text.size)
 		pd_put_name(&raw, function->name.text);
 	else
 		pd_put_decimal(out->sink, function->name.guid);
 	pd_put_char(out->sink, '=');
-	pd_put_name(&raw, function->rename.name);
+	if (is_one)
+		pd_put_name(&raw, rename->name);
 	pd_put_char(out->sink, '\0');
 }
 

@@ -151,6 +151,7 @@ def test_another_instance_is_not_taken_for_the_only_one(rust, tmp_path):
     old.write_text(f"{mix}:100:1\n 1: 100\n")
     result = probedump(f"--fix-profile={old}", rust / "legacy-lines.next")
     assert result.stdout == old.read_text() and "fits other functions too" in result.stderr
+    assert "one of 2 functions" in result.stderr and f"--rename={mix}=\n" in result.stderr
 
 
 def test_a_build_without_dwarf_cannot_rename_inlinees(rust, tmp_path):

@@ -39,7 +39,7 @@ void pd_rust_hashes_deinit(struct pd_rust_hashes *hashes)
 {
 	side_deinit(&hashes->old);
 	side_deinit(&hashes->new);
-	pd_vec_free(&hashes->unprofiled);
+	pd_vec_free(&hashes->unclaimed);
 	pd_sink_deinit(&hashes->scratch);
 }
 
@@ -71,18 +71,14 @@ bool pd_rust_hashes_add(struct pd_rust_hashes *hashes, struct pd_hashed_side *si
 		pd_link_add_at(&side->by_stem_and_checksum, stem_and_checksum(&function), index));
 }
 
-static bool find_twins(struct pd_rust_hashes *hashes)
+static void find_kept_names(struct pd_rust_hashes *hashes)
 {
 	for (uint32_t i = 0; i < hashes->new.list.count; i++) {
 		struct pd_hashed_function *new = &hashes->new.list.items[i];
-		new->twin = pd_u64map_get(&hashes->old.by_guid, new->desc.guid);
-		if (new->twin != PD_NONE)
-			hashes->old.list.items[new->twin].twin = i;
-		else if (new->stem &&
-			 !pd_vec_push(&hashes->unprofiled, (struct pd_keyed){ new->stem, i }))
-			return false;
+		new->same_name = pd_u64map_get(&hashes->old.by_guid, new->desc.guid);
+		if (new->same_name != PD_NONE)
+			hashes->old.list.items[new->same_name].same_name = i;
 	}
-	return pd_vec_sort_by_key(&hashes->unprofiled);
 }
 
 static bool differ_in_checksum(const struct pd_hashed_function *a,
@@ -208,7 +204,7 @@ static bool add_old_call(struct matcher *matcher, const struct pd_profile *profi
 		return true;
 	return index_call(&matcher->old, group_key(caller, callee->stem), call.location,
 			  call.callee) &&
-	       (callee->twin != PD_NONE || pd_vec_push(&matcher->old_calls, call));
+	       (callee->same_name != PD_NONE || pd_vec_push(&matcher->old_calls, call));
 }
 
 static bool find_old_calls(struct matcher *matcher, const struct pd_profile *profile)
@@ -246,12 +242,12 @@ static struct pd_error *add_new_call(void *context, const struct pd_frame *call,
 /* Does nothing unless `new` is one function that the profile lacks. False when memory runs out. */
 static bool add_link(struct matcher *matcher, uint32_t old, uint32_t new)
 {
-	if (!pd_link_is_unique(new) || matcher->hashes->new.list.items[new].twin != PD_NONE)
+	if (!pd_link_is_unique(new) || matcher->hashes->new.list.items[new].same_name != PD_NONE)
 		return true;
-	uint32_t *link = &matcher->hashes->old.list.items[old].link;
+	uint32_t *link = &matcher->hashes->old.list.items[old].renamed;
 	const bool is_first = *link == PD_NONE;
 	pd_link_add(link, new);
-	pd_link_add(&matcher->hashes->new.list.items[new].link, old);
+	pd_link_add(&matcher->hashes->new.list.items[new].renamed, old);
 	return !is_first || pd_vec_push(&matcher->pending, old);
 }
 
@@ -260,10 +256,10 @@ static const struct pd_hashed_function *successor_of(const struct pd_rust_hashes
 						     const struct pd_hashed_function *old)
 {
 	const struct pd_hashed_function *news = hashes->new.list.items;
-	if (old->twin != PD_NONE)
-		return &news[old->twin];
-	return pd_link_is_unique(old->link) && pd_link_is_unique(news[old->link].link)
-		       ? &news[old->link]
+	if (old->same_name != PD_NONE)
+		return &news[old->same_name];
+	return pd_link_is_unique(old->renamed) && pd_link_is_unique(news[old->renamed].renamed)
+		       ? &news[old->renamed]
 		       : NULL;
 }
 
@@ -308,7 +304,7 @@ static bool spread_links(struct matcher *matcher)
 	const struct pd_rust_hashes *hashes = matcher->hashes;
 	for (uint32_t i = 0; i < hashes->old.list.count; i++) {
 		const struct pd_hashed_function *old = &hashes->old.list.items[i];
-		if (old->twin != PD_NONE
+		if (old->same_name != PD_NONE
 			    ? !pd_vec_push(&matcher->pending, i)
 			    : old->stem && !add_link(matcher, i, match_by_name(hashes, old)))
 			return false;
@@ -324,10 +320,25 @@ static bool spread_links(struct matcher *matcher)
 static void keep_only_conflicts(struct pd_rust_hashes *hashes)
 {
 	pd_vec_each(old, &hashes->old.list)
-		old->link =
-			old->link == PD_NONE || successor_of(hashes, old) ? PD_NONE : PD_SEVERAL;
+		old->renamed =
+			old->renamed == PD_NONE || successor_of(hashes, old) ? PD_NONE : PD_SEVERAL;
 	pd_vec_each(new, &hashes->new.list)
-		new->link = new->link == PD_SEVERAL ? PD_SEVERAL : PD_NONE;
+		new->renamed = new->renamed == PD_SEVERAL ? PD_SEVERAL : PD_NONE;
+}
+
+static bool list_unclaimed(struct pd_rust_hashes *hashes)
+{
+	for (uint32_t i = 0; i < hashes->new.list.count; i++) {
+		const struct pd_hashed_function *new = &hashes->new.list.items[i];
+		const bool is_claimed =
+			new->same_name != PD_NONE ||
+			(pd_link_is_unique(new->renamed) &&
+			 successor_of(hashes, &hashes->old.list.items[new->renamed]));
+		if (new->stem && !is_claimed &&
+		    !pd_vec_push(&hashes->unclaimed, (struct pd_keyed){ new->stem, i }))
+			return false;
+	}
+	return pd_vec_sort_by_key(&hashes->unclaimed);
 }
 
 struct pd_error *pd_rust_hashes_match(struct pd_rust_hashes *hashes,
@@ -335,7 +346,8 @@ struct pd_error *pd_rust_hashes_match(struct pd_rust_hashes *hashes,
 				      const struct pd_binary_list *files)
 {
 	PD_SCOPED(matcher) matcher = { .hashes = hashes };
-	if (!find_twins(hashes) || (files && !find_old_calls(&matcher, profile)))
+	find_kept_names(hashes);
+	if (files && !find_old_calls(&matcher, profile))
 		return pd_no_memory();
 	for (size_t i = 0; files && matcher.old_calls.count && i < files->count; i++)
 		PD_TRY(pd_each_source_call(files->items[i], add_new_call, &matcher));
@@ -343,34 +355,34 @@ struct pd_error *pd_rust_hashes_match(struct pd_rust_hashes *hashes,
 		return pd_no_memory();
 	/* A function may have linked its callees before its links conflicted, so start again. */
 	keep_only_conflicts(hashes);
-	return spread_links(&matcher) ? NULL : pd_no_memory();
+	return spread_links(&matcher) && list_unclaimed(hashes) ? NULL : pd_no_memory();
 }
 
 struct pd_error *pd_rust_hashes_find(struct pd_rust_hashes *hashes, struct pd_profile_name name,
 				     struct pd_rehashed *ret)
 {
 	*ret = (struct pd_rehashed){ 0 };
-	const uint64_t stem = hashes->unprofiled.count ? stem_of(hashes, name.text) : 0;
-	const size_t first = pd_vec_count_below(&hashes->unprofiled, stem);
-	const size_t count = pd_vec_count_up_to(&hashes->unprofiled, stem) - first;
-	if (!count)
-		return hashes->scratch.error ? pd_no_memory() : NULL;
 	const uint32_t index = pd_u64map_get(&hashes->old.by_guid, name.guid);
-	const bool is_sole = sole_with_stem(hashes, stem) != PD_NONE;
 	const struct pd_hashed_function *new =
 		index == PD_NONE ? NULL : successor_of(hashes, &hashes->old.list.items[index]);
 	if (new) {
 		*ret = (struct pd_rehashed){ new->desc.name, 1, .is_certain = true };
 		return NULL;
 	}
-	*ret = (struct pd_rehashed){
-		.name = hashes->new.list.items[hashes->unprofiled.items[first].index].desc.name,
-		.candidates = count,
-		/*
-		 * A name that is only in the symbol list has no link, nor a checksum to differ in.
-		 */
-		.is_certain = is_sole &&pd_u64map_get(&hashes->old.by_stem, stem) == PD_NONE,
-		.is_edited = is_sole &&index != PD_NONE,
-	};
+	const uint64_t stem = hashes->unclaimed.count ? stem_of(hashes, name.text) : 0;
+	const size_t first = pd_vec_count_below(&hashes->unclaimed, stem);
+	ret->candidates = pd_vec_count_up_to(&hashes->unclaimed, stem) - first;
+	if (!ret->candidates)
+		return hashes->scratch.error ? pd_no_memory() : NULL;
+	ret->name = hashes->new.list.items[hashes->unclaimed.items[first].index].desc.name;
+	if (sole_with_stem(hashes, stem) == PD_NONE)
+		return NULL;
+	/*
+	 * The build has one function with the stem, and yet there is no link to it. Either the
+	 * checksums differ, or the name is only in the symbol list, whose names are never linked.
+	 * Such a name takes the function unless another name of the profile has its stem.
+	 */
+	ret->is_edited = index != PD_NONE;
+	ret->is_certain = pd_u64map_get(&hashes->old.by_stem, stem) == PD_NONE;
 	return NULL;
 }

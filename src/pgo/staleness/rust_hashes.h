@@ -9,8 +9,13 @@
 struct pd_hashed_function {
 	struct pd_desc desc; /* its checksum is 0 if unknown */
 	uint64_t stem;	     /* the GUID of its name without hashes; 0 unless it is Rust's */
-	uint32_t link;	     /* to the other side */
-	uint32_t twin;	     /* the function of the same name on the other side, or PD_NONE */
+	/*
+	 * The next two are indices in the other side's list. A function that has kept its name has
+	 * the first. Any other may get the second, a link (see link.h) to what it seems to have
+	 * become or to have been: PD_NONE without evidence, and PD_SEVERAL if the evidence
+	 * conflicts.
+	 */
+	uint32_t same_name, renamed;
 };
 
 struct pd_hashed_side {
@@ -23,12 +28,13 @@ struct pd_hashed_side {
 /** Zero-initialised is empty. It borrows the names. */
 struct pd_rust_hashes {
 	struct pd_hashed_side old, new;
-	PD_VEC(struct pd_keyed) unprofiled; /* the new Rust functions that have no twin, by stem */
+	/* The new Rust functions that no old one is for certain, by stem. */
+	PD_VEC(struct pd_keyed) unclaimed;
 	struct pd_sink scratch;
 };
 
 struct pd_rehashed {
-	struct pd_bytes name; /* empty if the build has no candidate */
+	struct pd_bytes name; /* that of the first candidate; empty if the build has none */
 	size_t candidates;
 	bool is_certain;
 	bool is_edited; /* it is the only candidate, but has another checksum */

@@ -7,6 +7,8 @@
 #define BRANCHY 4294967303
 #define RECORD(name, checksum) name ":9:1\n 1: 9\n !CFGChecksum: " #checksum "\n"
 
+#define INSTANCE(digit) "_ZN1a1f17h000000000000000" #digit "E"
+
 struct built {
 	const char *name;
 	uint64_t checksum;
@@ -57,6 +59,12 @@ static const struct {
 	{ RECORD("gone", 5), { { "get", 5 }, { "set", 5 } }, "gone", "", PD_RENAME_UNCONFIRMED },
 	/* A function that has a profile of its own is no candidate. */
 	{ RECORD("f", 5) RECORD("g", 5), { { "g", 5 } }, "f", "", PD_RENAME_UNCONFIRMED },
+	/* Nor is the instance that another has become, as its checksum shows. */
+	{ RECORD(INSTANCE(1), 5) RECORD(INSTANCE(2), 6),
+	  { { INSTANCE(3), 5 }, { INSTANCE(4), 7 } },
+	  INSTANCE(2),
+	  INSTANCE(4),
+	  PD_RENAME_NEEDS_CALLS },
 };
 
 PD_TEST(a_rename_is_certain_or_says_why_not)
