@@ -45,7 +45,7 @@ struct pd_error *pd_warn_of_missing_debug_info(struct pd_binary *binary)
 	PD_TRY(pd_find_records_without_debug_info(binary, &records));
 	if (records.count)
 		pd_warn(pd_binary_options(binary)->reporter,
-			"%s: %zu function%s no debug info, so the profile lacks their call targets and inlined calls; compile with -g or -gline-tables-only (--verify names them)",
+			"%s: %zu function%s no debug info, so the profile lacks their call targets and inlined calls; compile with -g (--verify names them)",
 			pd_binary_elf(binary)->path, records.count,
 			records.count == 1 ? " has" : "s have");
 	return NULL;

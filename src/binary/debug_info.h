@@ -11,7 +11,8 @@ struct pd_record_numbers {
 /**
  * Appends the records of functions whose checksum says that they make calls, but that have no call
  * probe, no inlined record and no DWARF. If the file has no DWARF at all but some record has calls,
- * it was built with -g and then stripped, and nothing is appended.
+ * it was built with -g and then stripped, and nothing is appended. Off x86 such a file has lost its
+ * calls all the same, since only DWARF has them; a profile of it is refused by call_probes.c.
  */
 PD_MUST_USE struct pd_error *pd_find_records_without_debug_info(struct pd_binary *binary,
 								struct pd_record_numbers *ret);

@@ -107,7 +107,7 @@ static const struct pd_finding_text texts[PD_FINDING_KINDS] = {
 				"if its samples matter, compile every definition of it with probes, or " FROM_ORIGINAL },
 	[PD_FOUND_NO_DEBUG_INFO] = { "no-debug-info", "function",
 				     "it was compiled without -g, so it has no call probes or inline tree, and its profile will have no call targets",
-				     "compile with -g or -gline-tables-only" },
+				     "compile with -g" },
 };
 
 /* What replaces the cause and the remedy of a finding in a file that BOLT rewrote. */

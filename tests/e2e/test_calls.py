@@ -300,6 +300,43 @@ ARM_CALLS = {("work", "drive"): 200, ("work", "wrapper"): 200, ("wrapper", "leaf
              ("pick", "often"): 180, ("pick", "seldom"): 20}
 
 
+def build_arm(folder, *flags, source=ARM):
+    need("ld.lld-22")
+    (folder / "app.c").write_text(source)
+    run(*CLANG, PROBES, "--target=aarch64-linux-gnu", "-nostdlib", "-static", "-fno-pic", *flags,
+        "app.c", "-o", "app", cwd=folder)
+    qemu.record_branches(folder / "app", folder / "perf.data")
+
+
+def test_aarch64_calls_need_only_line_tables(tmp_path):
+    """Those name no function without inlined calls, and a static one not as its probes do."""
+    build_arm(tmp_path, "-gline-tables-only", "-funique-internal-linkage-names")
+    found = calls("--samples=perf.data", "--profile", "app", cwd=tmp_path)
+    (pick,) = {caller for caller, _ in found if caller.startswith("_ZL4picki.__uniq.")}
+    assert {(caller, callee): found[caller.replace("pick", pick), callee]
+            for caller, callee in ARM_CALLS} == ARM_CALLS
+
+
+def test_aarch64_call_of_an_unknown_inlinee_is_refused(tmp_path):
+    """The two copies of pick are merged, so the call that they replaced has no index."""
+    source = ARM.replace("{ pick(i); }", "{ if (i % 3) pick(i);\nelse pick(i + 1); }")
+    build_arm(tmp_path, "-gline-tables-only", "-funique-internal-linkage-names", source=source)
+    result = probedump("--samples=perf.data", "--profile", "app", status=2, cwd=tmp_path)
+    assert "in drive" in result.stderr and "which inlined function" in result.stderr
+
+
+@pytest.mark.parametrize("flag, loss, remedy", [
+    ("-g", "llvm-objcopy-22 --strip-debug app", "--debug-file"),
+    ("-gsplit-dwarf", "rm *.dwo", "put them in place"),
+    ("-gdwarf-3", "true", "version 4")])
+def test_aarch64_calls_without_dwarf_are_refused(tmp_path, flag, loss, remedy):
+    need("llvm-objcopy-22")
+    build_arm(tmp_path, flag)
+    run("sh", "-c", loss, cwd=tmp_path)
+    result = probedump("--samples=perf.data", "--profile", "app", status=2, cwd=tmp_path)
+    assert remedy in result.stderr.splitlines()[-1]
+
+
 @pytest.mark.parametrize("record", [qemu.record_branches, qemu.record_time])
 def test_aarch64_calls_have_targets_and_are_promoted(tmp_path, record):
     need("ld.lld-22")

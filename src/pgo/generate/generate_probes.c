@@ -327,11 +327,12 @@ static struct pd_error *select_probes(struct generator *generator, struct pd_bin
 		wanted.items[wanted.count++] = (struct pd_range){ branch->from, branch->from };
 	pd_vec_each(context, &samples->contexts)
 		wanted.items[wanted.count++] = (struct pd_range){ context->call, context->call };
+	PD_TRY(pd_want_calling_functions(samples, &wanted));
 	PD_TRY(pd_ranges_merge(&wanted));
 	PD_TRY(pd_probe_set_select(
 		&generator->set, generator->probes,
 		(struct pd_selection){ wanted.items, wanted.count, NULL, jobs }));
-	return pd_add_call_probes(binary, &samples->code, &wanted, &generator->set);
+	return pd_add_call_probes(binary, samples, &wanted, &generator->set);
 }
 
 struct pd_error *pd_generate_by_probes(struct pd_binary *binary, const struct pd_samples *samples,
