@@ -1,6 +1,7 @@
 #include "report/staleness.h"
 
 #include "base/bounds.h"
+#include "object/names/rust.h"
 #include "report/output/position.h"
 #include "stats/gate.h"
 
@@ -217,6 +218,15 @@ static struct renamed renamed_by(const struct staleness_report *report,
 	return renamed;
 }
 
+static bool has_rust_function(const struct pd_profile *profile)
+{
+	pd_vec_each(name, &profile->names) {
+		if (pd_is_rust_name(name->text))
+			return true;
+	}
+	return false;
+}
+
 static void put_advice(const struct staleness_report *report)
 {
 	const struct pd_staleness *staleness = report->staleness;
@@ -249,15 +259,16 @@ static void put_advice(const struct staleness_report *report)
 	const struct renamed rehashed = renamed_by(report, PD_SAME_RUST_PATH);
 	if (rehashed.functions)
 		pd_say(out,
-		       "\nThe hash in the names of %s changed, which loses " PD_BOLD "%s" PD_PLAIN
-		       " of the samples. It depends on the crates'\n"
-		       "versions and flags: rewrite the profile with --fix-profile.\n",
+		       "\nThe hash in the names of %s changed, counting inlined ones, which loses " PD_BOLD
+		       "%s" PD_PLAIN " of the samples.\n"
+		       "It depends on the crates' versions and flags: rewrite the profile with --fix-profile.\n",
 		       pd_counted(rehashed.functions, "Rust function").text,
 		       pd_percent(rehashed.samples, all_samples(report)).text);
 	if (!staleness->has_checksums)
 		pd_say(out,
 		       "\nA line-based profile has no checksums, so only missing functions can be found. To find changed\n"
-		       "ones, build with it and -mllvm -persist-profile-staleness, and gate on stale-callsites.\n");
+		       "ones, build with it and %s-persist-profile-staleness, and gate on stale-callsites.\n",
+		       has_rust_function(staleness->profile) ? "-Cllvm-args=" : "-mllvm ");
 }
 
 static void put_verdict(const struct staleness_report *report)

@@ -7,11 +7,11 @@
 	"the code moved and the probes did not follow, or clang 16 to 19 split the function and wrote wrong offsets"
 #define CORRECT_ADDRESS \
 	"if a tool moved the code, give its map with --relocate; otherwise build without -fsplit-machine-functions and -fbasic-block-sections"
+#define NO_PROBES "llvm-strip or eu-strip removed it, or the build has no probes"
 #define AFTER_BOLT "run BOLT with --enable-bat, then --probes-from=ORIGINAL"
 
 static const struct pd_finding_text texts[PD_FINDING_KINDS] = {
-	[PD_FOUND_NO_PROBES] = { "no-probes", "section",
-				 "llvm-strip or eu-strip removed it, or the build has no probes",
+	[PD_FOUND_NO_PROBES] = { "no-probes", "section", NO_PROBES,
 				 FROM_ORIGINAL
 				 ", or compile with -g -fpseudo-probe-for-profiling" },
 	[PD_FOUND_MALFORMED] = { "malformed-section", "section", "a tool damaged it",
@@ -110,10 +110,19 @@ static const struct pd_finding_text texts[PD_FINDING_KINDS] = {
 				     "compile with -g" },
 };
 
-/* What replaces the cause and the remedy of a finding in a file that BOLT rewrote. */
-static const struct {
+/* What replaces the cause and the remedy of a finding in some files. */
+struct variant {
 	const char *cause, *remedy;
-} after_bolt[PD_FINDING_KINDS] = {
+};
+
+static const struct variant with_rust[PD_FINDING_KINDS] = {
+	[PD_FOUND_NO_PROBES] = { NO_PROBES, FROM_ORIGINAL
+				 ", or compile Rust as probedump-rust(7) says, and C or C++ with -g -fpseudo-probe-for-profiling" },
+	[PD_FOUND_NO_DESCRIPTOR] = { "it has no name or checksum, so a profile by probes cannot hold it: rustc inlined it before it added probes, as it does in the standard library",
+				     "if its samples matter, build for a profile by lines, as probedump-rust(7) says" },
+};
+
+static const struct variant after_bolt[PD_FINDING_KINDS] = {
 	[PD_FOUND_MALFORMED] = { "a tool damaged it, as BOLT 19 and 22 do if probes have discriminators",
 				 AFTER_BOLT },
 	[PD_FOUND_MISLOADED] = { "the loader is told another place than the section table gives, as after GNU objcopy or strip on BOLT's output; the program will crash",
@@ -136,9 +145,14 @@ struct pd_finding_text pd_finding_text(const struct pd_findings *findings,
 				       enum pd_finding_kind kind)
 {
 	struct pd_finding_text text = texts[kind];
-	if (findings->is_after_bolt && after_bolt[kind].cause) {
-		text.cause = after_bolt[kind].cause;
-		text.remedy = after_bolt[kind].remedy;
+	const struct variant *variant = NULL;
+	if (findings->is_after_bolt && after_bolt[kind].cause)
+		variant = &after_bolt[kind];
+	else if (findings->has_rust && with_rust[kind].cause)
+		variant = &with_rust[kind];
+	if (variant) {
+		text.cause = variant->cause;
+		text.remedy = variant->remedy;
 	}
 	return text;
 }

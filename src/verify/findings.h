@@ -68,14 +68,14 @@ struct pd_findings {
 		struct pd_example examples[PD_MAX_EXAMPLES]; /* the first ones */
 	} by_kind[PD_FINDING_KINDS];
 	uint64_t probes; /* how many were checked */
-	bool is_after_bolt;
+	bool is_after_bolt, has_rust;
 
 	/* private */
 	struct pd_arena text;
 	bool out_of_memory;
 };
 
-/** The texts of a finding. The cause and the remedy speak of BOLT only if it rewrote the file. */
+/** The texts of a finding. They speak of BOLT or of rustc only if it had a part in the file. */
 struct pd_finding_text pd_finding_text(const struct pd_findings *findings,
 				       enum pd_finding_kind kind);
 

@@ -147,7 +147,9 @@ static struct pd_error *verify_sections(struct pd_binary *binary, struct pd_find
 
 struct pd_error *pd_verify(struct pd_binary *binary, struct pd_findings *findings)
 {
-	findings->is_after_bolt = pd_producer_of(pd_binary_elf(binary)).is_bolt;
+	const struct pd_producer producer = pd_producer_of(pd_binary_elf(binary));
+	findings->is_after_bolt = producer.is_bolt;
+	findings->has_rust = producer.has_rustc;
 	PD_TRY(verify_sections(binary, findings));
 	PD_TRY(verify_dwarf_was_whole(binary, findings));
 	return findings->out_of_memory ? pd_no_memory() : NULL;

@@ -81,6 +81,15 @@ def test_late_probes_are_not_checked_against(rust, tmp_path):
     assert "-Cpasses='pseudo-probe default<O3>'" in result.stderr
 
 
+def test_advice_is_for_rustc(rust, tmp_path):
+    findings = probedump("--verify", rust / "late").stdout
+    assert "no-descriptor" in findings and "rustc inlined it" in findings and "LTO" not in findings
+    assert "probedump-rust(7)" in probedump("--verify", rust / "no-debug", status=1).stdout
+    make_profile(rust, "v0-lines", tmp_path / "a.prof")
+    report = probedump(f"--check-profile={tmp_path / 'a.prof'}", rust / "v0-lines.next").stdout
+    assert "-Cllvm-args=-persist-profile-staleness" in report and "counting inlined ones" in report
+
+
 def lost_functions(profile, program):
     result = probedump(f"--check-profile={profile}", "--format=json", "--limit=all", program)
     return {row["function"]: row["state"] for row in result.json("profile-function")}

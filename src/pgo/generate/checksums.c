@@ -1,6 +1,8 @@
 #include "pgo/generate/checksums.h"
 
 #include "base/numbering.h"
+#include "object/elf/module.h"
+#include "object/elf/segments.h"
 #include "pgo/samples/coverage.h"
 
 /* The descriptors and the top-level records of one name. */
@@ -160,11 +162,15 @@ struct pd_error *pd_choose_descriptors(struct pd_binary *binary, const struct pd
 		if (is_omitted[i] && !left_out++)
 			example = pd_name_of(chooser.names, set->nodes.items[i].guid);
 	}
+	const struct pd_elf *elf = pd_binary_elf(binary);
+	/* The kernel's aliases name static functions, so it does not compile with unique names. */
+	const bool is_kernel = pd_elf_is_kernel(elf) || pd_elf_is_module(elf);
 	if (left_out)
 		pd_warn(pd_binary_options(binary)->reporter,
-			"%s: the profile leaves out %zu record%s, such as %.*s, that the compiler could not tell from a different function of the same name; link a strong function before the weak one, and compile with -funique-internal-linkage-names",
-			pd_binary_elf(binary)->path, left_out, pd_plural(left_out),
-			PD_BYTES_ARG(example));
+			"%s: the profile leaves out %zu record%s, such as %.*s, that the compiler could not tell from a different function of the same name; link a strong function before the weak one, and %s",
+			elf->path, left_out, pd_plural(left_out), PD_BYTES_ARG(example),
+			is_kernel ? "rename a static one in the source if its samples matter"
+				  : "compile with -funique-internal-linkage-names");
 	return NULL;
 }
 
