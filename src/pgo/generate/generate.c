@@ -155,7 +155,7 @@ static struct pd_error *generate(struct pd_samples *const *list, size_t size,
 				 struct pd_profgen_options options, struct pd_profile *ret)
 {
 	if (!options.is_folded)
-		PD_TRY(pd_settle_kind_for_rustc(list, size, &options.by_lines));
+		PD_TRY(pd_choose_lines_or_probes_for_rustc(list, size, &options.by_lines));
 	if (size == 1)
 		return generate_one(list[0], &options, ret);
 	PD_TRY(count_all(list, size, &options, ret));

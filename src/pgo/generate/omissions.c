@@ -24,31 +24,47 @@ static bool name_what_ran(const struct pd_samples *samples, struct pd_u64map *re
 	return has_run;
 }
 
+/* What mark_strays asks of a probe. */
+struct origin {
+	bool has_run;  /* a function with the name of its top-level record ran */
+	uint64_t host; /* the address of the function whose code it lies in */
+};
+
+static struct origin origin_of(const struct pd_samples *samples, const struct pd_probes *probes,
+			       const struct pd_u64map *ran, uint32_t record, uint64_t address)
+{
+	const struct pd_code_region *region = pd_region_at(&samples->code.map, address);
+	return (struct origin){
+		.has_run = pd_u64map_get(ran, probes->records.items[record].guid) != PD_NONE,
+		.host = region ? region->start : 0,
+	};
+}
+
 /*
  * A record is a stray if no function of its name ran, and its code lies in a function that has a
- * record of its own. Without such a record, the function was only renamed. The first pass finds the
- * functions that have one, and the second the strays.
+ * record of its own. Without such a record, the function was only renamed.
  */
 static bool mark_strays(const struct pd_samples *samples, const struct pd_probes *probes,
 			const struct pd_probe_set *set, bool *is_omitted)
 {
+	const struct pd_node *nodes = set->nodes.items;
 	PD_SCOPED(pd_u64map) ran = { 0 };
-	PD_SCOPED(pd_u64map) with_record = { 0 }; /* the addresses of functions */
 	if (!name_what_ran(samples, &ran))
 		return false;
-	for (int pass = 0; pass < 2; pass++) {
-		pd_vec_each(probe, &set->probes) {
-			const uint64_t guid =
-				probes->records.items[set->nodes.items[probe->node].record].guid;
-			const bool has_run = pd_u64map_get(&ran, guid) != PD_NONE;
-			const struct pd_code_region *region =
-				pd_region_at(&samples->code.map, probe->address);
-			const uint64_t host = region ? region->start : 0;
-			if (!pass && has_run && pd_u64map_number(&with_record, host) == PD_NONE)
-				return false;
-			if (pass && !has_run && pd_u64map_get(&with_record, host) != PD_NONE)
-				is_omitted[probe->node] = true;
-		}
+
+	PD_SCOPED(pd_u64map) hosts_with_record = { 0 };
+	pd_vec_each(probe, &set->probes) {
+		const struct origin origin =
+			origin_of(samples, probes, &ran, nodes[probe->node].record, probe->address);
+		if (origin.has_run && pd_u64map_number(&hosts_with_record, origin.host) == PD_NONE)
+			return false;
+	}
+
+	pd_vec_each(probe, &set->probes) {
+		const struct origin origin =
+			origin_of(samples, probes, &ran, nodes[probe->node].record, probe->address);
+		if (!origin.has_run && pd_u64map_get(&hosts_with_record, origin.host) != PD_NONE)
+			is_omitted[probe->node] = true;
 	}
 	return true;
 }

@@ -15,12 +15,12 @@
 #include "pgo/generate/names.h"
 #include "probes/records/probe_set.h"
 
-/* Probes are late if fewer than one in this many inlined calls have an index. */
-#define INLINED_PER_INDEX 6
-/* A profile is of no use if rustc would apply less than one in this many samples. */
-#define SAMPLES_PER_APPLIED 10
-/* A loss of less than one in this many samples is not worth a word. */
-#define SAMPLES_PER_LOST 100
+/* Probes are late if at most this share of the inlined calls have an index. */
+#define LATE_INDEXED_SHARE (1.0 / 6)
+/* A profile is of no use if rustc would apply less than this share of the samples. */
+#define LEAST_APPLIED_SHARE 0.1
+/* A loss of less than this share of the samples is not worth a warning. */
+#define LEAST_REPORTED_LOSS 0.01
 
 struct pd_error *pd_has_late_probes(struct pd_binary *binary, bool *ret)
 {
@@ -46,7 +46,7 @@ struct pd_error *pd_has_late_probes(struct pd_binary *binary, bool *ret)
 			with_index += node->callsite != 0;
 		}
 	}
-	*ret = functions && with_index * INLINED_PER_INDEX <= inlined;
+	*ret = functions && (double)with_index <= LATE_INDEXED_SHARE * (double)inlined;
 	return NULL;
 }
 
@@ -93,13 +93,14 @@ static struct pd_error *require_usable(const struct pd_samples *samples, bool by
 	const struct shares shares = divide_samples(samples, dwarf);
 	PD_TRY(pd_dwarf_failure(dwarf));
 	const pd_u128 applied = shares.all - shares.without_lines - shares.under_cut_names;
-	const bool is_useless = applied * SAMPLES_PER_APPLIED < shares.all;
+	const bool is_useless = (double)applied < LEAST_APPLIED_SHARE * (double)shares.all;
 	if (is_useless && shares.without_lines > shares.under_cut_names)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: %.0f%% of the samples are in code with too little debug info for a profile; compile it with " PD_RUSTC_DEBUG_FLAGS,
 			elf->path, 100 * (double)shares.without_lines / (double)shares.all);
-	if (!shares.under_cut_names || shares.under_cut_names * SAMPLES_PER_LOST < shares.all)
+	if (!shares.under_cut_names ||
+	    (double)shares.under_cut_names < LEAST_REPORTED_LOSS * (double)shares.all)
 		return NULL;
 	PD_AUTO(pd_error) *error = pd_error_create(
 		PD_ERROR_REFUSED,
@@ -112,8 +113,8 @@ static struct pd_error *require_usable(const struct pd_samples *samples, bool by
 	return NULL;
 }
 
-struct pd_error *pd_settle_kind_for_rustc(struct pd_samples *const *list, size_t count,
-					  bool *by_lines)
+struct pd_error *pd_choose_lines_or_probes_for_rustc(struct pd_samples *const *list, size_t count,
+						     bool *by_lines)
 {
 	const struct pd_samples *late = NULL, *timely = NULL, *busiest = list[0];
 	for (size_t i = 0; i < count; i++) {

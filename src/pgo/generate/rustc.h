@@ -18,5 +18,5 @@ PD_MUST_USE struct pd_error *pd_has_late_probes(struct pd_binary *binary, bool *
  * For the binaries whose samples are listed: sets `*by_lines` if their probes are late, and refuses
  * if rustc could use next to nothing of their profile. It leaves other compilers' binaries alone.
  */
-PD_MUST_USE struct pd_error *pd_settle_kind_for_rustc(struct pd_samples *const *list, size_t count,
-						      bool *by_lines);
+PD_MUST_USE struct pd_error *pd_choose_lines_or_probes_for_rustc(struct pd_samples *const *list,
+								 size_t count, bool *by_lines);
