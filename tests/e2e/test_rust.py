@@ -81,6 +81,15 @@ def test_late_probes_are_not_checked_against(rust, tmp_path):
     assert "-Cpasses='pseudo-probe default<O3>'" in result.stderr
 
 
+def test_advice_is_for_rustc(rust, tmp_path):
+    findings = probedump("--verify", rust / "late").stdout
+    assert "no-descriptor" in findings and "rustc inlined it" in findings and "LTO" not in findings
+    assert "probedump-rust(7)" in probedump("--verify", rust / "no-debug", status=1).stdout
+    make_profile(rust, "v0-lines", tmp_path / "a.prof")
+    report = probedump(f"--check-profile={tmp_path / 'a.prof'}", rust / "v0-lines.next").stdout
+    assert "-Cllvm-args=-persist-profile-staleness" in report and "counting inlined ones" in report
+
+
 def lost_functions(profile, program):
     result = probedump(f"--check-profile={profile}", "--format=json", "--limit=all", program)
     return {row["function"]: row["state"] for row in result.json("profile-function")}
@@ -130,6 +139,20 @@ def test_a_profile_follows_a_new_hash(rust, tmp_path, name):
     assert len(having("5total", counted(ir))) == 2
 
 
+@pytest.mark.parametrize("is_first_sampled", [True, False])
+def test_a_new_line_gives_no_instance_the_samples_of_another(rust, tmp_path, is_first_sampled):
+    """The profile is as if main had had one line less above its two calls of total."""
+    old = tmp_path / "old.prof"
+    make_profile(rust, "legacy-lines", old)
+    text, moved = re.subn(r"(?m)^( +)(\d+)(?=\S*: \d+ \S*5total)",
+                          lambda call: f"{call[1]}{int(call[2]) - 1}", old.read_text())
+    assert moved == 2
+    old.write_text(text if is_first_sampled else re.sub(r"(?m)^ .*5total.*\n", "", text, count=1))
+    result = probedump(f"--fix-profile={old}", rust / "legacy-lines.next")
+    totals = having("5total", records(old))
+    assert len(totals) == 2 and totals == set(re.findall(r"\w*5total\w*", result.stdout))
+
+
 def test_another_instance_is_not_taken_for_the_only_one(rust, tmp_path):
     """The profile has one instance of mix and the build two, so either may be the one."""
     old = tmp_path / "old.prof"
@@ -137,6 +160,7 @@ def test_another_instance_is_not_taken_for_the_only_one(rust, tmp_path):
     old.write_text(f"{mix}:100:1\n 1: 100\n")
     result = probedump(f"--fix-profile={old}", rust / "legacy-lines.next")
     assert result.stdout == old.read_text() and "fits other functions too" in result.stderr
+    assert "one of 2 functions" in result.stderr and f"--rename={mix}=\n" in result.stderr
 
 
 def test_a_build_without_dwarf_cannot_rename_inlinees(rust, tmp_path):
