@@ -36,10 +36,7 @@ void cli_begin_report(struct cli *cli, const struct cli_input *input)
 	    !(cli_is_one_of_many(cli, input) || cli_has(cli->args, OPT_TOTAL)))
 		return;
 	cli->titled = out->file;
-	/*
-	 * Starts a report. A report on all the files needs a title only to set it apart from those
-	 * on single ones.
-	 */
+	/* The report on the total needs a title only if reports on single files came before it. */
 	if (is_first && !strcmp(out->file, PD_TOTAL_NAME))
 		return;
 	pd_begin_heading(out, 4);

@@ -58,6 +58,7 @@ struct cli {
 	struct pd_binaries *sampled;
 	const struct pd_profile *checked_profile; /* of --check-profile, for --hot */
 	const struct pd_baseline *baseline;	  /* of --baseline, or NULL */
+	bool limits_change_of_stats;		  /* a --fail-if needs the baseline's .llvm_stats */
 	/* The options that read standard input and that write to -o, or NULL. */
 	const char *stdin_user, *output_user;
 
@@ -144,6 +145,10 @@ void cli_report(struct cli *cli, struct pd_error *error);
 void cli_raise(struct cli *cli, enum cli_status status);
 /** Prints "probedump: " and an escaped line on standard error, unless --quiet was given. */
 PD_PRINTF(2, 3) void cli_note(struct cli *cli, const char *format, ...);
+/** Declares `note`, each string in turn of a sink that holds strings with a NUL after each. */
+#define cli_each_note(note, sink)                           \
+	for (const char *note = (const char *)(sink)->data; \
+	     note && note < (const char *)(sink)->data + (sink)->size; note += strlen(note) + 1)
 
 /**
  * Whether the run prints several reports like the one on `input`, so that each needs a title.

@@ -7,25 +7,18 @@
 #include "cli/diagnostics.h"
 #include "cli/run.h"
 #include "report/baseline_json.h"
-#include "stats/gate.h"
 
-static bool compares_stats(const struct cli_args *args)
+static bool compares_stats(const struct cli *cli)
 {
-	bool compares = cli_has(args, OPT_STATS) || !cli_has(args, OPT_CHECK_PROFILE);
-	pd_vec_each(arg, &args->in_order) {
-		struct pd_condition condition;
-		if (arg->id == OPT_FAIL_IF && !pd_condition_parse(arg->value, &condition))
-			compares |=
-				condition.is_change && !pd_condition_uses_profile(&condition, true);
-	}
-	return compares;
+	return cli_has(cli->args, OPT_STATS) || !cli_has(cli->args, OPT_CHECK_PROFILE) ||
+	       cli->limits_change_of_stats;
 }
 
 static struct pd_error *report_on(struct cli *cli, const char *path, struct pd_sink *json)
 {
 	struct cli_args args = {
 		.given = (cli->args->given & (CLI_BIT(OPT_CHECK_PROFILE) | CLI_BIT(OPT_TOTAL))) |
-			 (compares_stats(cli->args) ? CLI_BIT(OPT_STATS) : 0) | CLI_BIT(OPT_QUIET),
+			 (compares_stats(cli) ? CLI_BIT(OPT_STATS) : 0) | CLI_BIT(OPT_QUIET),
 		.values[OPT_CHECK_PROFILE] = cli->args->values[OPT_CHECK_PROFILE],
 		.files = { &path, 1, 1 },
 	};

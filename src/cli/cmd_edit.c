@@ -130,17 +130,19 @@ static void summarize(struct cli *cli, const struct pd_edit_plan *plan)
 {
 	PD_SCOPED(pd_sink) lines = { 0 };
 	pd_describe_edit(plan, &lines);
-	if (lines.error)
+	if (lines.error) {
 		cli_report(cli, pd_no_memory());
+		return;
+	}
 	const size_t changes = plan->stats.changes.count;
-	for (size_t at = 0, number = 0; at < lines.size && !lines.error; number++) {
-		const char *line = (const char *)lines.data + at;
+	size_t number = 0;
+	cli_each_note(line, &lines) {
 		if (number < PD_MAX_SHOWN_EDITS || number >= changes)
 			cli_note(cli, "%s: %s", cli->out.file, line);
 		else if (number == PD_MAX_SHOWN_EDITS)
 			cli_note(cli, "%s: and %zu more; --dry-run lists every key", cli->out.file,
 				 changes - number);
-		at += strlen(line) + 1;
+		number++;
 	}
 }
 
@@ -274,7 +276,11 @@ static struct pd_error *edit(struct cli *cli, void *opaque, const struct cli_fil
 	struct pd_error *error = write_pending(cli, state, file, pending, result);
 	if (error)
 		cli_pending_edit_deinit(pending);
-	/* Two runs that each held one file and waited for another could wait for ever. */
+	/*
+	 * While a file is mapped, it is locked against other edits. Two runs that locked the same
+	 * files in different orders would wait for each other for ever. So with several files, each
+	 * is unlocked here, and `commit` locks one at a time.
+	 */
 	if (cli->files.count > 1)
 		pd_mapping_deinit(&pending->input);
 	return error;

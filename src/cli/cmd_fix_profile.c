@@ -94,8 +94,8 @@ static struct pd_error *summarize(struct cli *cli, const struct pd_repair *repai
 	pd_describe_repair(&cli->out, &notes, repair, remaining);
 	if (notes.error)
 		return pd_no_memory();
-	for (size_t at = 0; at < notes.size; at += strlen((const char *)notes.data + at) + 1)
-		cli_note(cli, "%s: %s", cli->args->values[OPT_FIX_PROFILE], notes.data + at);
+	cli_each_note(note, &notes)
+		cli_note(cli, "%s: %s", cli->args->values[OPT_FIX_PROFILE], note);
 	return NULL;
 }
 

@@ -28,8 +28,11 @@ struct gathered {
 	const char *no_sums, *no_losses;
 };
 
-/** What the last of those paths has. An archive has what any of its members has. */
-struct last_path {
+/**
+ * What is known of the one file or archive that is being read, which is the last of gathered.paths.
+ * It shows whether that could be tested alone. An archive has what any of its members has.
+ */
+struct current_file {
 	struct pd_stat_sums sums;
 	bool has_stats, has_functions;
 	struct pd_error *no_functions; /* why its first ELF file has none */
@@ -44,7 +47,7 @@ struct gate {
 	bool compares_calls; /* to find renames, which only some reports depend on */
 	bool has_run;
 	struct gathered gathered;
-	struct last_path last;
+	struct current_file current;
 	struct pd_ranking ranking; /* of the builds, if there are many */
 };
 
@@ -70,7 +73,9 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 		if (condition->is_change && !cli_has(cli->args, OPT_BASELINE))
 			cli_bad_usage("--fail-if='%s' limits a change, so it needs --baseline=OLD",
 				      condition->text);
-		gate->needs_stats |= !pd_condition_uses_profile(condition, gate->profile_path);
+		const bool is_on_stats = !pd_condition_uses_profile(condition, gate->profile_path);
+		gate->needs_stats |= is_on_stats;
+		cli->limits_change_of_stats |= is_on_stats && condition->is_change;
 		gate->compares_calls |= condition->loss == PD_LOSS_STALE_SAMPLES;
 	}
 	return NULL;
@@ -89,11 +94,11 @@ static struct pd_error *start(struct cli *cli, void *state)
 				&gate->profile);
 }
 
-static void last_path_deinit(struct last_path *last)
+static void current_file_deinit(struct current_file *current)
 {
-	pd_stat_sums_deinit(&last->sums);
-	pd_error_destroy(last->no_functions);
-	*last = (struct last_path){ 0 };
+	pd_stat_sums_deinit(&current->sums);
+	pd_error_destroy(current->no_functions);
+	*current = (struct current_file){ 0 };
 }
 
 static void gathered_deinit(struct gathered *gathered)
@@ -116,11 +121,11 @@ static struct pd_error *gather_stats(struct cli *cli, struct gate *gate, struct 
 	if (gate->needs_stats && stats->repeats && !cli_has(cli->args, OPT_STATS))
 		cli_note(cli, "%s: " PD_LEFT_OUT_REPEATS, cli->out.file, stats->repeats,
 			 pd_plural(stats->repeats));
-	gathered->has_stats = gate->last.has_stats = true;
+	gathered->has_stats = gate->current.has_stats = true;
 	if (gate->profile_path)
 		PD_TRY(pd_staleness_add_stats(&gathered->staleness, stats));
 	if (gate->is_total && gate->needs_stats)
-		PD_TRY(pd_stat_sums_add(&gate->last.sums, stats, 0, stats->modules.count));
+		PD_TRY(pd_stat_sums_add(&gate->current.sums, stats, 0, stats->modules.count));
 	return pd_stat_sums_add(&gathered->sums, stats, 0, stats->modules.count);
 }
 
@@ -138,27 +143,33 @@ static struct pd_error *gather_functions(struct cli *cli, struct gate *gate,
 	if (error && pd_error_kind(error) != PD_ERROR_ABSENT)
 		return PD_TAKE(error);
 	if (!error)
-		gathered->has_functions = gate->last.has_functions = true;
-	else if (!gate->last.no_functions)
-		gate->last.no_functions = PD_TAKE(error);
+		gathered->has_functions = gate->current.has_functions = true;
+	else if (!gate->current.no_functions)
+		gate->current.no_functions = PD_TAKE(error);
 	return NULL;
 }
 
-/* Why the last path does not store a ratio that a condition tests; or NULL. */
+/*
+ * Whether a file that does not store the metric simply adds nothing to the total. That is so for
+ * the sum of a key, and for the ratios of recovery, which older versions of clang do not attempt.
+ */
+static bool is_zero_if_absent(const struct pd_condition *condition)
+{
+	const bool is_clangs = condition->stats_ratio != PD_RATIO_COUNT;
+	return is_clangs ? condition->stats_ratio >= PD_RECOVERED_CALLSITES
+			 : condition->loss == PD_LOSS_COUNT;
+}
+
+/* Why the current file does not store a ratio that a condition tests; or NULL. */
 static const char *why_not_stored(const struct gate *gate)
 {
-	if (!gate->last.has_stats)
+	if (!gate->current.has_stats)
 		return NO_STATS;
 	pd_vec_each(condition, &gate->conditions) {
-		/*
-		 * A file that lacks the key, or whose clang does not recover stale samples, counts
-		 * as 0. That is no error.
-		 */
 		if (pd_condition_uses_profile(condition, gate->profile_path) ||
-		    (condition->loss == PD_LOSS_COUNT &&
-		     condition->stats_ratio > PD_STALE_CALLSITE_SAMPLES))
+		    is_zero_if_absent(condition))
 			continue;
-		const struct pd_ratio value = pd_condition_measure(condition, &gate->last.sums);
+		const struct pd_ratio value = pd_condition_measure(condition, &gate->current.sums);
 		if (!value.has_numerator)
 			return value.unknown;
 	}
@@ -166,13 +177,13 @@ static const char *why_not_stored(const struct gate *gate)
 }
 
 /*
- * Finishes one path of the build. If it could not be tested alone, the total must not be tested
- * either, or it would hide that file.
+ * Finishes one file or archive of the build. If it could not be tested alone, the total must not be
+ * tested either, or it would hide that file.
  */
-static void end_path(struct cli *cli, struct gate *gate)
+static void end_file(struct cli *cli, struct gate *gate)
 {
-	if (gate->profile_path && !gate->last.has_functions && gate->last.no_functions) {
-		cli_report(cli, PD_TAKE(gate->last.no_functions));
+	if (gate->profile_path && !gate->current.has_functions && gate->current.no_functions) {
+		cli_report(cli, PD_TAKE(gate->current.no_functions));
 		gate->gathered.no_losses =
 			gate->is_total ? "a file has nothing to check the profile against"
 				       : "the build has nothing to check the profile against";
@@ -183,7 +194,7 @@ static void end_path(struct cli *cli, struct gate *gate)
 	if (why)
 		cli_report(cli, pd_error_create(PD_ERROR_ABSENT, "%s: cannot be in the total: %s",
 						*pd_vec_last(&gate->gathered.paths), why));
-	last_path_deinit(&gate->last);
+	current_file_deinit(&gate->current);
 }
 
 /* Beside another action's tsv or llvm output, a failure is a message and a pass is silent. */
@@ -365,8 +376,8 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 	if (input->is_member)
 		return NULL;
 	if (is_read)
-		end_path(cli, gate);
-	last_path_deinit(&gate->last);
+		end_file(cli, gate);
+	current_file_deinit(&gate->current);
 	return gate->is_total ? NULL : conclude(cli, gate, input);
 }
 
@@ -378,7 +389,7 @@ static struct pd_error *end_archive(struct cli *cli, void *state, bool is_partia
 		return NULL;
 	if (is_partial)
 		mark_unreadable(&gate->gathered);
-	end_path(cli, gate);
+	end_file(cli, gate);
 	return gate->is_total ? NULL : conclude(cli, gate, NULL);
 }
 
@@ -405,7 +416,7 @@ static void release(void *state)
 {
 	struct gate *gate = state;
 	gathered_deinit(&gate->gathered);
-	last_path_deinit(&gate->last);
+	current_file_deinit(&gate->current);
 	pd_profile_deinit(&gate->profile);
 	pd_vec_free(&gate->conditions);
 	pd_ranking_deinit(&gate->ranking);

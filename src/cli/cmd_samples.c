@@ -133,9 +133,8 @@ static struct pd_error *print_remarks(struct cli *cli, struct recordings *state)
 {
 	if (state->remarks.error)
 		return pd_no_memory();
-	const char *remarks = (const char *)state->remarks.data;
-	for (size_t at = 0; at < state->remarks.size; at += strlen(remarks + at) + 1)
-		cli_note(cli, "%s", remarks + at);
+	cli_each_note(remark, &state->remarks)
+		cli_note(cli, "%s", remark);
 	state->remarks.size = 0;
 	return NULL;
 }

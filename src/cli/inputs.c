@@ -147,10 +147,11 @@ static void run_steps(struct visit *visit, struct cli_input *input)
 }
 
 /*
- * Handles a member or a found file that has none of the functions of --function. Only the commands
- * that report on several files as a whole still run on it.
+ * Handles a member or a found file that has none of the functions of --function. It gets no report
+ * of its own, but it still counts in one on several files. The commands that make such reports are
+ * those with an `end_archive` hook.
  */
-static void run_archive_steps(struct visit *visit, struct cli_input *input)
+static void run_summing_steps(struct visit *visit, struct cli_input *input)
 {
 	pd_vec_each(step, visit->steps) {
 		if (step->command->end_archive && applies(visit, step, input))
@@ -193,7 +194,7 @@ static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
 	if (!(input.is_member || input.is_found) || !input.filter || filter.guids.count)
 		run_steps(visit, &input);
 	else
-		run_archive_steps(visit, &input);
+		run_summing_steps(visit, &input);
 	cli->out.build_id = (struct pd_bytes){ 0 };
 	cli->out.file = cli->titled = NULL;
 	return NULL;

@@ -85,6 +85,18 @@ static struct pd_error *set(struct pd_stat_edits *edits, const char *key, pd_u12
 							       .value = (uint64_t)value });
 }
 
+/* If the value is not known, what an earlier check stored is removed, or the two would be mixed. */
+static struct pd_error *store(struct pd_stat_edits *edits, struct pd_check_keys keys,
+			      struct pd_fraction value, bool is_known)
+{
+	if (!is_known)
+		return pd_stat_edits_add(edits,
+					 (struct pd_stat_edit){ .action = PD_STAT_REMOVE,
+								.key = pd_bytes_of(keys.part) });
+	PD_TRY(set(edits, keys.part, value.part));
+	return set(edits, keys.whole, value.whole);
+}
+
 struct pd_error *cli_stored_check_edits(const struct cli_stored_check *check, size_t file,
 					size_t member, struct pd_stat_edits *edits)
 {
@@ -92,19 +104,8 @@ struct pd_error *cli_stored_check_edits(const struct cli_stored_check *check, si
 	if (index >= check->shares.count || !check->shares.items[index].has_functions)
 		return NULL;
 	const struct pd_check_counts *counts = &check->shares.items[index].counts;
-	for (enum pd_loss_id id = 0; id <= PD_LOSS_COUNT; id++) {
-		const struct pd_check_keys keys = pd_check_keys(id);
-		const struct pd_fraction value =
-			id < PD_LOSS_COUNT ? counts->of[id] : counts->renamed;
-		/* What an earlier check stored must not be mixed with this one. */
-		if (!check->has_checksums && !pd_loss_is_known_by_lines(id)) {
-			PD_TRY(pd_stat_edits_add(
-				edits, (struct pd_stat_edit){ .action = PD_STAT_REMOVE,
-							      .key = pd_bytes_of(keys.part) }));
-			continue;
-		}
-		PD_TRY(set(edits, keys.part, value.part));
-		PD_TRY(set(edits, keys.whole, value.whole));
-	}
-	return NULL;
+	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++)
+		PD_TRY(store(edits, pd_check_keys(id), counts->of[id],
+			     check->has_checksums || pd_loss_is_known_by_lines(id)));
+	return store(edits, pd_renamed_keys, counts->renamed, check->has_checksums);
 }

@@ -33,9 +33,7 @@ void pd_render_repair(const struct pd_out *out, const struct pd_repair *repair,
 static void describe_losses(const struct pd_out *out, const struct pd_staleness *staleness)
 {
 	const size_t count = staleness->lost_functions.count;
-	const struct pd_ratio *ratio =
-		&staleness->ratios[staleness->has_checksums ? PD_LOSS_SAMPLES
-							    : PD_LOSS_MISSING_SAMPLES];
+	const struct pd_ratio *ratio = pd_staleness_headline(staleness);
 	pd_put_format(out->sink, "%s with %s of the samples %s still stale or missing: ",
 		      pd_counted(count, "function").text,
 		      pd_percent(ratio->numerator, ratio->denominator).text,

@@ -37,13 +37,6 @@ static pd_u128 all_samples(const struct staleness_report *report)
 	return report->staleness->ratios[PD_LOSS_MISSING_SAMPLES].denominator;
 }
 
-/* The ratio that sums the report up. A profile by lines can only show what is missing. */
-static const struct pd_ratio *lost_samples(const struct pd_staleness *staleness)
-{
-	return &staleness->ratios[staleness->has_checksums ? PD_LOSS_SAMPLES
-							   : PD_LOSS_MISSING_SAMPLES];
-}
-
 static const char *state_of(const struct pd_lost_function *function)
 {
 	return function->is_missing ? "missing" : "stale";
@@ -264,7 +257,7 @@ static void put_verdict(const struct staleness_report *report)
 {
 	const struct pd_out *out = report->out;
 	const struct pd_staleness *staleness = report->staleness;
-	const struct pd_ratio *lost = lost_samples(staleness);
+	const struct pd_ratio *lost = pd_staleness_headline(staleness);
 	if (lost->unknown) {
 		pd_say(out, "It is unknown how much the build loses of the samples in ");
 		pd_put_text(out, pd_bytes_of(report->profile_path));
@@ -294,8 +287,8 @@ static void put_text(const struct staleness_report *report)
 	}
 	pd_table_end(&table);
 	/*
-	 * The result goes where it is seen first: at the start of a web page, and at the end on a
-	 * terminal.
+	 * The advice must not get lost among the long lists. A web page is read from the top, so
+	 * there it comes before them. A terminal shows the end of the output, so there it is last.
 	 */
 	if (out->format == PD_MARKDOWN)
 		put_advice(report);
@@ -485,7 +478,7 @@ struct pd_error *pd_rank_staleness(struct pd_ranking *ranking, const char *path,
 				   const struct pd_baseline_file *baseline)
 {
 	const struct pd_ratio ratios[PD_RANKED_RATIOS] = {
-		*lost_samples(staleness), staleness->ratios[PD_LOSS_STALE_FUNCTIONS],
+		*pd_staleness_headline(staleness), staleness->ratios[PD_LOSS_STALE_FUNCTIONS],
 		staleness->ratios[PD_LOSS_MISSING_FUNCTIONS]
 	};
 	return pd_ranking_add(

@@ -62,7 +62,7 @@ static void put_ratios(const struct pd_out *out, const struct pd_stat_sums *sums
 		if (id <= PD_STALE_CALLSITE_SAMPLES || !ratio.unknown)
 			pd_add_ratio(&ratios, &ratio, context);
 	}
-	for (enum pd_loss_id id = PD_FIRST_UNSHARED_LOSS; id < PD_LOSS_COUNT; id++) {
+	for (enum pd_loss_id id = PD_FIRST_CHECK_ONLY_LOSS; id < PD_LOSS_COUNT; id++) {
 		const struct pd_ratio ratio = pd_stored_ratio(sums, id);
 		if (!ratio.unknown)
 			pd_add_ratio(&ratios, &ratio, context);
@@ -172,7 +172,7 @@ static void put_rows(const struct pd_out *out, const struct pd_stat_sums *sums,
 		const struct pd_ratio ratio = pd_reported_ratio(sums, id);
 		pd_put_ratio_row(out, &ratio, context);
 	}
-	for (enum pd_loss_id id = PD_FIRST_UNSHARED_LOSS; id < PD_LOSS_COUNT; id++) {
+	for (enum pd_loss_id id = PD_FIRST_CHECK_ONLY_LOSS; id < PD_LOSS_COUNT; id++) {
 		const struct pd_ratio ratio = pd_stored_ratio(sums, id);
 		pd_put_ratio_row(out, &ratio, context);
 	}

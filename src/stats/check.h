@@ -16,8 +16,11 @@ enum pd_loss_id {
 	PD_LOSS_COUNT,
 };
 
-/** Clang's stats also give the ratios before this one. */
-#define PD_FIRST_UNSHARED_LOSS PD_LOSS_STALE_INLINEES
+/**
+ * The ratios from this one on come only from a check of the profile. Those before it have namesakes
+ * in enum pd_ratio_id, so a report on the stats lists them among clang's.
+ */
+#define PD_FIRST_CHECK_ONLY_LOSS PD_LOSS_STALE_INLINEES
 
 /** The name that a condition uses: "lost-samples". */
 const char *pd_loss_name(enum pd_loss_id id);
@@ -47,13 +50,17 @@ struct pd_check_keys {
 	const char *part, *whole;
 };
 
-/** The keys of a ratio or, for PD_LOSS_COUNT, of `renamed`. Two ratios may share their whole. */
+/** The keys of a ratio. Two ratios may share their whole. */
 struct pd_check_keys pd_check_keys(enum pd_loss_id id);
+/** The keys of pd_check_counts.renamed. */
+extern const struct pd_check_keys pd_renamed_keys;
 
 #define PD_NOT_CHECKED \
 	"it comes from a profile; give --check-profile=PROFILE, or store its result in the file with --store-check"
 
-/** A ratio that --store-check has stored or, for PD_LOSS_COUNT, `renamed`. */
+/** A ratio that --store-check has stored. */
 struct pd_ratio pd_stored_ratio(const struct pd_stat_sums *sums, enum pd_loss_id id);
+/** The pd_check_counts.renamed that it has stored, or zeros. */
+struct pd_fraction pd_stored_renamed(const struct pd_stat_sums *sums);
 /** One of clang's ratios or, if clang stored none, the one of that name that --store-check did. */
 struct pd_ratio pd_reported_ratio(const struct pd_stat_sums *sums, enum pd_ratio_id id);

@@ -121,11 +121,12 @@ static struct pd_ratio measure(const struct pd_condition *condition,
 							   .unknown = inputs->no_losses };
 	if (inputs->sums)
 		return pd_condition_measure(condition, inputs->sums);
-	if (condition->stats_ratio == PD_RATIO_COUNT)
-		return (struct pd_ratio){ .name = pd_loss_name(condition->loss),
-					  .unknown = inputs->no_sums };
-	return (struct pd_ratio){ .name = pd_ratio_name(condition->stats_ratio),
-				  .unknown = inputs->no_sums };
+	struct pd_ratio absent = { .unknown = inputs->no_sums };
+	if (condition->stats_ratio != PD_RATIO_COUNT)
+		absent.name = pd_ratio_name(condition->stats_ratio);
+	else if (condition->loss != PD_LOSS_COUNT)
+		absent.name = pd_loss_name(condition->loss);
+	return absent;
 }
 
 /*
@@ -155,8 +156,7 @@ static void count_renamed(struct pd_outcome *outcome, const struct pd_gate_input
 		return;
 	struct pd_fraction renamed = inputs->renamed;
 	if (!outcome->is_from_profile) {
-		const struct pd_ratio stored = pd_stored_ratio(inputs->sums, PD_LOSS_COUNT);
-		renamed = (struct pd_fraction){ stored.numerator, stored.denominator };
+		renamed = pd_stored_renamed(inputs->sums);
 		if (!renamed.part)
 			return;
 		/* Clang's total has the records that it recovered, which would count twice. */

@@ -11,6 +11,16 @@ struct pd_binary_list {
 	size_t count, capacity;
 };
 
+/** Whether the profile is by probes. One by lines has no checksums. */
+static inline bool pd_profile_has_checksums(const struct pd_profile *profile)
+{
+	pd_vec_each(frame, &profile->frames) {
+		if (frame->has_checksum)
+			return true;
+	}
+	return false;
+}
+
 /** The name by which clang looks for one of the build's functions in `profile`. */
 static inline struct pd_desc pd_as_clang_seeks(const struct pd_profile *profile,
 					       struct pd_desc function)

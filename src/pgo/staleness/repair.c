@@ -19,7 +19,10 @@ void pd_repair_deinit(struct pd_repair *repair)
 	pd_arena_deinit(&repair->text);
 }
 
-/* Against a profile by lines, the build's checksums would only tell equal functions apart. */
+/*
+ * Lists the functions of one file of the build. If the profile is by lines, they all get the
+ * checksum 0, as its functions have. With their real checksums, none would match the profile's.
+ */
 static struct pd_error *add_functions(struct pd_repair *repair, struct pd_binary *binary,
 				      bool has_checksums)
 {
@@ -202,9 +205,7 @@ static struct pd_error *require_rust_inlinees(const struct pd_repair *repair,
 struct pd_error *pd_repair_profile(struct pd_profile *profile, const char *path,
 				   const struct pd_binary_list *files, struct pd_repair *repair)
 {
-	bool has_checksums = false;
-	pd_vec_each(frame, &profile->frames)
-		has_checksums |= frame->has_checksum;
+	const bool has_checksums = pd_profile_has_checksums(profile);
 	pd_vec_each(binary, files)
 		PD_TRY(add_functions(repair, *binary, has_checksums));
 	PD_TRY(require_rust_inlinees(repair, profile, path));

@@ -25,6 +25,7 @@ struct pd_error *pd_staleness_init(struct pd_staleness *ret, const struct pd_pro
 		 */
 		.may_be_cut_short = last_checksum && (uint32_t)last_checksum != UINT32_MAX,
 		.profile = profile,
+		.has_checksums = pd_profile_has_checksums(profile),
 		.renames.profile = profile,
 		.matches = pd_alloc_array(profile->names.count, sizeof(*ret->matches)),
 	};
@@ -32,7 +33,6 @@ struct pd_error *pd_staleness_init(struct pd_staleness *ret, const struct pd_pro
 		return pd_no_memory();
 	pd_vec_each(frame, &profile->frames) {
 		ret->matches[frame->name].is_profiled |= frame->is_listed;
-		ret->has_checksums |= frame->has_checksum;
 		/* Only profiles that were made from contexts have attributes. */
 		if (frame->attributes)
 			ret->form = PD_FORM_NESTED;

@@ -95,4 +95,11 @@ static inline bool pd_staleness_confirms_end(const struct pd_staleness *stalenes
 PD_MUST_USE struct pd_error *pd_staleness_finish(struct pd_staleness *staleness,
 						 const struct pd_binary_list *files);
 
+/** The ratio that sums a finished check up. A profile by lines can only show what is missing. */
+static inline const struct pd_ratio *pd_staleness_headline(const struct pd_staleness *staleness)
+{
+	return &staleness->ratios[staleness->has_checksums ? PD_LOSS_SAMPLES
+							   : PD_LOSS_MISSING_SAMPLES];
+}
+
 const char *pd_profile_form_name(enum pd_profile_form form);
