@@ -68,6 +68,22 @@ static const char *why_unrelated(struct pd_elf *original, struct pd_elf *file)
 	return NULL;
 }
 
+/*
+ * BOLT misplaces and drops probes. --verify looks for that only in probes that are in BOLT's form,
+ * which a copy would not keep.
+ */
+static struct pd_error *require_not_bolts(struct pd_binary *original)
+{
+	const struct pd_probes *probes;
+	PD_TRY(pd_binary_probes(original, &probes));
+	if (!pd_probes_are_bolts(probes))
+		return NULL;
+	return pd_error_create(
+		PD_ERROR_REFUSED,
+		"%s: BOLT wrote its probes, and may have misplaced or dropped some; give --probes-from the linker's output, which BOLT was run on",
+		pd_binary_elf(original)->path);
+}
+
 struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *file,
 				  struct pd_transfer *ret)
 {
@@ -76,9 +92,11 @@ struct pd_error *pd_transfer_plan(struct pd_binary *original, struct pd_binary *
 	const char *why = why_unrelated(before, after);
 	if (why)
 		return pd_not_made_from(before, after, why, (struct pd_bytes){ 0 });
+	PD_TRY(require_not_bolts(original));
 
 	/*
-	 * BOLT refuses its own output, so if it wrote the original, only strip can have run since.
+	 * The original may still be BOLT's output, with probes that an edit has put right. BOLT
+	 * refuses its own output, so then only strip can have run since.
 	 */
 	ret->is_bolt = pd_binary_holder(file, PD_BAT_SECTION) && !pd_producer_of(before).is_bolt;
 	return ret->is_bolt ? pd_bolt_maps(original, file, ret) : check_same_code(before, after);

@@ -164,3 +164,15 @@ def test_function_without_a_symbol_in_bolts_output_is_not_dropped_in_silence(cas
     arguments = f"--probes-from={folder}/app", "--in-place", tmp_path / "in"
     assert "such as work" in probedump(*arguments, status=2).stderr
     assert "warning" in probedump("--repair", *arguments).stderr
+
+
+def test_bolts_own_probes_are_no_original(case, llvm_probes, tmp_path):
+    """BOLT put two of them in another function."""
+    folder = case("bolt_constructors")
+    run("llvm-strip-22", folder / "ctor.bolt", "-o", tmp_path / "shipped")
+    edit = "--verify", "--in-place", tmp_path / "shipped"
+    assert "the linker's output" in probedump(f"--probes-from={folder}/ctor.bolt", *edit,
+                                              status=2).stderr
+    right = mended(folder / "ctor", folder / "ctor.bolt", tmp_path)
+    probedump(f"--probes-from={right}", *edit)
+    assert decoded(llvm_probes, tmp_path / "shipped") == decoded(llvm_probes, right)
