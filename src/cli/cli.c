@@ -1,6 +1,8 @@
 /* The helpers of cli.h for reports and listings. Those for messages are in diagnostics.c. */
 #include "cli/cli.h"
 
+#include "binary/counters.h"
+
 void cli_claim(const char **user, const char *option)
 {
 	if (*user)
@@ -12,6 +14,12 @@ void cli_claim(const char **user, const char *option)
 bool cli_is_one_of_many(const struct cli *cli, const struct cli_input *input)
 {
 	return cli_files_are_many(&cli->files) || (input && input->is_member);
+}
+
+bool cli_has_probes_or_stats(struct pd_binary *binary)
+{
+	return pd_binary_holder(binary, PD_PROBE_SECTION) ||
+	       pd_binary_holder(binary, PD_DESC_SECTION) || pd_binary_has_counters(binary);
 }
 
 const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct cli_input *input)

@@ -155,6 +155,11 @@ PD_PRINTF(2, 3) void cli_note(struct cli *cli, const char *format, ...);
  * `input` is NULL for an archive or a total.
  */
 bool cli_is_one_of_many(const struct cli *cli, const struct cli_input *input);
+/**
+ * A directory may hold programs of other makers, which were not built for sample-based PGO. So the
+ * checks pass over a found file for which this is false.
+ */
+bool cli_has_probes_or_stats(struct pd_binary *binary);
 /** What --baseline has of cli->out.file, or NULL without that option. */
 const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct cli_input *input);
 

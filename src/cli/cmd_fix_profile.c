@@ -59,20 +59,12 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 	if (fix->last_path == input->path)
 		return NULL;
 	fix->last_path = input->path;
-	return cli_build_add(&fix->build, cli, input->path);
+	return cli_build_add(&fix->build, &cli->binary_options, input->path, input->is_found);
 }
 
-/* Among several files, one without functions to compare is no reason to fail. */
 static struct pd_error *check_result(struct fix *fix, struct pd_staleness *ret)
 {
-	PD_TRY(pd_staleness_init(ret, &fix->profile));
-	size_t absent = 0;
-	pd_vec_each(binary, &fix->build.binaries) {
-		PD_AUTO(pd_error) *error = pd_staleness_add(ret, *binary, false);
-		if (error && (pd_error_kind(error) != PD_ERROR_ABSENT ||
-			      ++absent == fix->build.binaries.count))
-			return PD_TAKE(error);
-	}
+	PD_TRY(cli_build_check(&fix->build, &fix->profile, ret));
 	PD_TRY(pd_staleness_finish(ret, NULL));
 	/*
 	 * The repair has compared the calls already, so its conclusions about renames are the

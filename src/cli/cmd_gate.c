@@ -34,8 +34,8 @@ struct gathered {
  */
 struct current_file {
 	struct pd_stat_sums sums;
-	bool has_stats, has_functions;
-	struct pd_error *no_functions; /* why its first ELF file has none */
+	bool has_stats;
+	struct cli_functions_found functions;
 };
 
 struct gate {
@@ -97,7 +97,7 @@ static struct pd_error *start(struct cli *cli, void *state)
 static void current_file_deinit(struct current_file *current)
 {
 	pd_stat_sums_deinit(&current->sums);
-	pd_error_destroy(current->no_functions);
+	cli_functions_found_deinit(&current->functions);
 	*current = (struct current_file){ 0 };
 }
 
@@ -138,14 +138,9 @@ static struct pd_error *gather_functions(struct cli *cli, struct gate *gate,
 		if (miss && pd_error_kind(miss) != PD_ERROR_ABSENT)
 			return PD_TAKE(miss);
 	}
-	PD_AUTO(pd_error) *error = pd_staleness_add(&gathered->staleness, input->binary,
-						    gate->is_total || input->is_member);
-	if (error && pd_error_kind(error) != PD_ERROR_ABSENT)
-		return PD_TAKE(error);
-	if (!error)
-		gathered->has_functions = gate->current.has_functions = true;
-	else if (!gate->current.no_functions)
-		gate->current.no_functions = PD_TAKE(error);
+	PD_TRY(cli_add_functions(&gathered->staleness, input->binary,
+				 gate->is_total || input->is_member, &gate->current.functions));
+	gathered->has_functions |= gate->current.functions.has_some;
 	return NULL;
 }
 
@@ -182,8 +177,9 @@ static const char *why_not_stored(const struct gate *gate)
  */
 static void end_file(struct cli *cli, struct gate *gate)
 {
-	if (gate->profile_path && !gate->current.has_functions && gate->current.no_functions) {
-		cli_report(cli, PD_TAKE(gate->current.no_functions));
+	struct cli_functions_found *functions = &gate->current.functions;
+	if (gate->profile_path && !functions->has_some && functions->why_none) {
+		cli_report(cli, PD_TAKE(functions->why_none));
 		gate->gathered.no_losses =
 			gate->is_total ? "a file has nothing to check the profile against"
 				       : "the build has nothing to check the profile against";
@@ -269,7 +265,7 @@ static struct pd_error *reopen(struct cli *cli, const struct gate *gate, struct 
 	    !(gate->compares_calls && pd_staleness_has_missing(&gate->gathered.staleness)))
 		return NULL;
 	pd_vec_each(path, &gate->gathered.paths)
-		PD_TRY(cli_build_add(ret, cli, *path));
+		PD_TRY(cli_build_add(ret, &cli->binary_options, *path, false));
 	return NULL;
 }
 

@@ -7,7 +7,6 @@
  */
 #include "cli/inputs.h"
 
-#include "binary/counters.h"
 #include "cli/input_log.h"
 #include "lookup/filter.h"
 #include "object/elf/input.h"
@@ -96,14 +95,6 @@ static void report_or_defer(struct visit *visit, size_t slot, struct pd_error *e
 	}
 }
 
-/* A directory may hold programs of other makers, which were not built for sample-based PGO. */
-static bool is_to_be_checked(const struct cli_input *input)
-{
-	struct pd_binary *binary = input->binary;
-	return !input->is_found || pd_binary_holder(binary, PD_PROBE_SECTION) ||
-	       pd_binary_holder(binary, PD_DESC_SECTION) || pd_binary_has_counters(binary);
-}
-
 /*
  * Whether the step belongs to this visit. -l belongs to both visits of an edit. --samples does not,
  * since a recording cannot be read a second time.
@@ -121,7 +112,7 @@ static bool applies(struct visit *visit, const struct cli_step *step, const stru
 		return false;
 	if (!step->is_check)
 		return true;
-	const bool is_checked = is_to_be_checked(input);
+	const bool is_checked = !input->is_found || cli_has_probes_or_stats(input->binary);
 	visit->was_checked |= is_checked;
 	return is_checked;
 }

@@ -4,56 +4,50 @@
 #include "cli/input_log.h"
 #include "pgo/staleness/staleness.h"
 
-struct cli_check_share {
-	struct pd_check_counts counts;
-	bool has_functions; /* if not, the file is left out of the check and gets no keys */
-};
-
-static struct pd_error *open_files(struct cli *cli, struct cli_stored_check *check,
-				   struct cli_build *build)
+static struct pd_error *add_stats(const struct cli_build *build, struct pd_staleness *staleness)
 {
-	pd_vec_each(file, &cli->files) {
-		if (!pd_vec_push(&check->first_shares, build->binaries.count))
-			return pd_no_memory();
-		PD_TRY(cli_build_add(build, cli, file->path));
+	pd_vec_each(binary, &build->binaries) {
+		if (!pd_binary_holder(*binary, PD_STATS_SECTION))
+			continue;
+		const struct pd_stats *stats;
+		PD_TRY(pd_binary_stats(*binary, &stats));
+		PD_TRY(pd_staleness_add_stats(staleness, stats));
 	}
 	return NULL;
 }
 
-static struct pd_error *add_binary(struct cli_stored_check *check, struct pd_staleness *staleness,
-				   struct pd_binary *binary)
+static struct pd_error *keep_shares(const struct cli_build *build,
+				    const struct pd_staleness *staleness,
+				    struct cli_stored_check *ret)
 {
-	PD_AUTO(pd_error) *error = pd_staleness_add(staleness, binary, false);
-	if (error && pd_error_kind(error) != PD_ERROR_ABSENT)
-		return PD_TAKE(error);
-	if (!pd_vec_push(&check->shares, (struct cli_check_share){ .has_functions = !error }))
-		return pd_no_memory();
-	if (!pd_binary_holder(binary, PD_STATS_SECTION))
-		return NULL;
-	const struct pd_stats *stats;
-	PD_TRY(pd_binary_stats(binary, &stats));
-	return pd_staleness_add_stats(staleness, stats);
+	ret->has_checksums = staleness->has_checksums;
+	pd_vec_each(file, &build->files) {
+		if (!pd_vec_push(&ret->first_shares, file->first))
+			return pd_no_memory();
+	}
+	pd_vec_each(share, &staleness->shares) {
+		if (!pd_vec_push(&ret->shares, *share))
+			return pd_no_memory();
+	}
+	return NULL;
 }
 
 static struct pd_error *check_files(struct cli *cli, struct cli_stored_check *ret)
 {
 	PD_SCOPED(cli_build) build = { 0 };
 	PD_SCOPED(pd_staleness) staleness = { 0 };
-	PD_TRY(open_files(cli, ret, &build));
-	PD_TRY(pd_staleness_init(&staleness, cli->checked_profile));
-	pd_vec_each(binary, &build.binaries)
-		PD_TRY(add_binary(ret, &staleness, *binary));
+	pd_vec_each(file, &cli->files)
+		PD_TRY(cli_build_add(&build, &cli->binary_options, file->path, file->is_found));
+	PD_TRY(cli_build_check(&build, cli->checked_profile, &staleness));
+	PD_TRY(add_stats(&build, &staleness));
 	if (!build.binaries.count)
-		return NULL;
+		return keep_shares(&build, &staleness, ret);
 	PD_TRY(pd_staleness_finish(&staleness, &build.binaries));
 	const struct pd_ratio *missing = &staleness.ratios[PD_LOSS_MISSING_SAMPLES];
 	if (missing->unknown && missing->denominator && !staleness.has_checksums)
 		return pd_error_create(PD_ERROR_ABSENT, "the check is not stored, since %s",
 				       missing->unknown);
-	ret->has_checksums = staleness.has_checksums;
-	for (size_t i = 0; i < ret->shares.count; i++)
-		ret->shares.items[i].counts = staleness.shares.items[i];
-	return NULL;
+	return keep_shares(&build, &staleness, ret);
 }
 
 /*
@@ -103,7 +97,7 @@ struct pd_error *cli_stored_check_edits(const struct cli_stored_check *check, si
 	const size_t index = check->first_shares.items[file] + member;
 	if (index >= check->shares.count || !check->shares.items[index].has_functions)
 		return NULL;
-	const struct pd_check_counts *counts = &check->shares.items[index].counts;
+	const struct pd_check_counts *counts = &check->shares.items[index];
 	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++)
 		PD_TRY(store(edits, pd_check_keys(id), counts->of[id],
 			     check->has_checksums || pd_loss_is_known_by_lines(id)));

@@ -7,7 +7,7 @@
 /** Zero-initialised is empty. */
 struct cli_stored_check {
 	/* private */
-	PD_VEC(struct cli_check_share) shares; /* one for each ELF file and archive member */
+	PD_VEC(struct pd_check_counts) shares; /* one for each ELF file and archive member */
 	PD_VEC(size_t) first_shares;	       /* for each of cli->files */
 	bool has_checksums;
 };

@@ -43,6 +43,8 @@ struct pd_check_counts {
 	 * top-level records, and so are not in clang's total either.
 	 */
 	struct pd_fraction renamed;
+	bool has_functions; /* if not, the file is left out of the check, and has no counts to store
+			     */
 };
 
 /** The two keys of a fraction. */

@@ -175,3 +175,22 @@ int main() { for (int i = 0; i < 99; i++) { a(i); b(i); } }"""
     probedump("--fix-profile=p", "new/app", "-o", "fixed", cwd=tmp_path)
     own = {name for name in functions(tmp_path / "new/app") if "own_" in name}
     assert len(own) == 2 and own <= set(totals(tmp_path / "fixed"))
+
+
+def write_profile(path, *records):
+    """Each record is a name, a checksum, and the functions that it calls."""
+    path.write_text("".join(
+        f"{name}:9:1\n 1: 9{''.join(f' {callee}:9' for callee in callees)}\n"
+        f" !CFGChecksum: {checksum}\n" for name, checksum, *callees in records))
+
+
+def test_fix_needs_the_functions_of_each_file_that_has_to_have_them(tmp_path):
+    write_profile(tmp_path / "p", ("main", 1))
+    craft.elf(tmp_path / "app", descriptors=descriptor("main"))
+    craft.elf(tmp_path / "lib.so")
+    fix = "--fix-profile=p", "-o", "fixed"
+    assert "lib.so" in probedump(*fix, "app", "lib.so", cwd=tmp_path, status=1).stderr
+    assert not (tmp_path / "fixed").exists()
+    assert "lib.so" not in probedump(*fix, ".", cwd=tmp_path).stderr
+    craft.elf(tmp_path / "lib.so", stats=craft.stats(("TotalProfiledFunc", 1)))
+    assert "lib.so" in probedump(*fix, ".", cwd=tmp_path, status=1).stderr

@@ -183,7 +183,7 @@ struct pd_error *pd_count_losses(struct pd_staleness *staleness)
 	const struct pd_profile *profile = staleness->profile;
 	staleness->lost_functions.count = staleness->cut_names = 0;
 	pd_vec_each(share, &staleness->shares)
-		*share = (struct pd_check_counts){ 0 };
+		*share = (struct pd_check_counts){ .has_functions = share->has_functions };
 	for (size_t i = 0; i < profile->names.count; i++)
 		staleness->matches[i].tally = (struct pd_name_tally){ 0 };
 

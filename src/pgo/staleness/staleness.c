@@ -161,6 +161,7 @@ struct pd_error *pd_staleness_add(struct pd_staleness *staleness, struct pd_bina
 		return pd_no_memory();
 	struct pd_error *error = staleness->has_checksums ? add_descriptors(staleness, binary, copy)
 							  : add_names(staleness, binary, copy);
+	pd_vec_last(&staleness->shares)->has_functions = !error;
 	staleness->file_ends.items[staleness->file_ends.count++] =
 		pd_renames_count(&staleness->renames);
 	return error;
