@@ -194,3 +194,12 @@ def test_fix_needs_the_functions_of_each_file_that_has_to_have_them(tmp_path):
     assert "lib.so" not in probedump(*fix, ".", cwd=tmp_path).stderr
     craft.elf(tmp_path / "lib.so", stats=craft.stats(("TotalProfiledFunc", 1)))
     assert "lib.so" in probedump(*fix, ".", cwd=tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize("other", [("hot.__uniq.1", 7), ("api", 7, "helper.__uniq.1")], ids=str)
+def test_function_of_a_header_does_not_move_a_stripped_library(tmp_path, other):
+    write_profile(tmp_path / "p", ("main", 1), ("helper.__uniq.1", 5), other)
+    craft.elf(tmp_path / "app", descriptors=descriptor("main") + descriptor("helper.__uniq.2", 5))
+    craft.elf(tmp_path / "stripped.so")
+    result = probedump("--fix-profile=p", ".", "-o", "fixed", cwd=tmp_path)
+    assert totals(tmp_path / "fixed") == totals(tmp_path / "p") and "stripped" in result.stderr

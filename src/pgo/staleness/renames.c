@@ -13,7 +13,9 @@
  * Here parse links 11 to 42, which also carries emit over, although emit was edited. A static
  * function of a header is in many files, and which of them a call reaches may be the linker's
  * choice. So calls to a stem that several files have link only those files that nothing else has
- * linked.
+ * linked. And two files that merely include one header link too, if the old one is in a binary that
+ * is stripped or was not given. So the old file's functions that have a counterpart in the build
+ * must outnumber those that have none, together with their callers that have none.
  *
  * It was renamed in the source. That is certain if an unchanged caller now calls the new name in
  * place of the old, and the new function alone has the old checksum, which is not a trivial one.
@@ -53,6 +55,9 @@ struct pd_source_file {
 	struct pd_bytes suffix;
 	uint32_t link;
 	uint32_t weak_link; /* by calls to a stem that several files have */
+	/* Of an old file's profiled functions and their callers, those that show and deny a move.
+	 */
+	size_t followed, vanished;
 	bool is_old, is_new;
 };
 
@@ -87,6 +92,8 @@ static const struct {
 				    "no unchanged function calls it directly in place of the old one" },
 	[PD_RENAME_AMBIGUOUS] = { "ambiguous", "the evidence fits other functions too" },
 	[PD_RENAME_NOT_MOVED] = { "not-moved", "its source file has not moved as a whole" },
+	[PD_RENAME_FILE_ABSENT] = { "not-moved",
+				    "too little else of its source file is in the build, which may lack a binary or have it stripped" },
 	[PD_RENAME_TRIVIAL] = { "trivial",
 				"it has no branch, and all such functions have like checksums" },
 	[PD_RENAME_EDITED] = { "edited", "no checksum shows that it is the same code" },
@@ -333,6 +340,76 @@ static struct pd_error *link_by_calls(struct pd_renames *renames,
 	return NULL;
 }
 
+/* Writes the name that `old` has if its source file moved. False when memory runs out. */
+static bool name_after_move(const struct pd_renames *renames, struct pd_bytes old, uint32_t file,
+			    struct pd_sink *ret)
+{
+	pd_put_bytes(ret, pd_unique_stem(old));
+	pd_put_bytes(ret, renames->files.items[renames->files.items[file].link].suffix);
+	return !ret->error;
+}
+
+static bool has_one_link(const struct pd_renames *renames, uint32_t file)
+{
+	return file != PD_NONE && pd_link_is_unique(renames->files.items[file].link);
+}
+
+/* Counts the functions of each linked file that have a counterpart, and those that have none. */
+static bool count_counterparts(struct pd_renames *renames)
+{
+	PD_SCOPED(pd_sink) name = { 0 };
+	for (uint32_t i = 0; i < renames->profile->names.count; i++) {
+		const struct pd_old_function *old = &renames->olds[i];
+		if (!has_one_link(renames, old->file))
+			continue;
+		name.size = 0;
+		if (!name_after_move(renames, renames->profile->names.items[i].text, old->file,
+				     &name))
+			return false;
+		struct pd_source_file *file = &renames->files.items[old->file];
+		if (pd_link_is_unique(old->link) ||
+		    pd_renames_position(renames, pd_guid(pd_sink_bytes(&name))) != PD_NONE)
+			file->followed++;
+		else
+			file->vanished += old->has_samples;
+	}
+	return true;
+}
+
+/* A function that calls a static one is in that one's source file. `counted` has such pairs. */
+static bool count_vanished_caller(struct pd_renames *renames, uint32_t caller, uint32_t callee,
+				  struct pd_u64map *counted)
+{
+	const uint32_t file = renames->olds[callee].file;
+	if (!has_one_link(renames, file))
+		return true;
+	const size_t before = counted->count;
+	if (pd_u64map_number(counted, pd_pair(caller, file)) == PD_NONE)
+		return false;
+	renames->files.items[file].vanished += counted->count - before;
+	return true;
+}
+
+static bool count_vanished_callers(struct pd_renames *renames)
+{
+	const struct pd_profile *profile = renames->profile;
+	PD_SCOPED(pd_u64map) counted = { 0 };
+	bool succeeded = true;
+	pd_vec_each(site, &profile->sites) {
+		const uint32_t caller = profile->frames.items[site->frame].name;
+		const struct pd_old_function *old = &renames->olds[caller];
+		/* Static callers have been counted, with their own files. */
+		if (old->file != PD_NONE || pd_link_is_unique(old->link) ||
+		    pd_renames_position(renames, profile->names.items[caller].guid) != PD_NONE)
+			continue;
+		pd_profile_each(target, &profile->targets, site->first_target)
+			succeeded &= count_vanished_caller(renames, caller, target->name, &counted);
+		pd_profile_each(child, &profile->frames, site->first_child)
+			succeeded &= count_vanished_caller(renames, caller, child->name, &counted);
+	}
+	return succeeded;
+}
+
 static bool lacks_rust_function(const struct pd_renames *renames)
 {
 	pd_vec_each(name, &renames->profile->names) {
@@ -373,6 +450,9 @@ struct pd_error *pd_renames_match(struct pd_renames *renames, const struct pd_bi
 		PD_TRY(link_by_calls(renames, &calls, files->items[i]));
 	pd_vec_each(file, &renames->files)
 		file->link = file->link == PD_NONE ? file->weak_link : file->link;
+	if (renames->files.count &&
+	    !(count_counterparts(renames) && count_vanished_callers(renames)))
+		return pd_no_memory();
 	return lacks_rust_function(renames) ? match_rust_hashes(renames, files) : NULL;
 }
 
@@ -383,12 +463,12 @@ static enum pd_rename_verdict verdict_on_move(const struct pd_renames *renames, 
 {
 	if (!may_have_moved(renames, file) || !renames->files.items[file].is_old)
 		return PD_RENAME_NOT_MOVED;
-	const uint32_t link = renames->files.items[file].link;
-	if (link == PD_NONE)
+	const struct pd_source_file *old = &renames->files.items[file];
+	if (old->link == PD_NONE)
 		return PD_RENAME_UNCONFIRMED;
-	return pd_link_is_unique(link) && renames->files.items[link].link == file
-		       ? PD_RENAME_CERTAIN
-		       : PD_RENAME_AMBIGUOUS;
+	if (!pd_link_is_unique(old->link) || renames->files.items[old->link].link != file)
+		return PD_RENAME_AMBIGUOUS;
+	return old->followed > old->vanished ? PD_RENAME_CERTAIN : PD_RENAME_FILE_ABSENT;
 }
 
 /* Of several functions with the stem, it prefers one that has the checksum too. */
@@ -488,12 +568,12 @@ static struct pd_error *name_in_moved_file(struct pd_renames *renames, struct pd
 					   uint32_t file, struct pd_rename *ret)
 {
 	PD_SCOPED(pd_sink) name = { 0 };
-	pd_put_bytes(&name, pd_unique_stem(old));
-	pd_put_bytes(&name, renames->files.items[renames->files.items[file].link].suffix);
+	if (!name_after_move(renames, old, file, &name))
+		return pd_no_memory();
 	ret->name = pd_arena_copy(&renames->text, pd_sink_bytes(&name));
 	ret->evidence = PD_SAME_STEM;
 	ret->candidates = PD_MAX(ret->candidates, 1);
-	return name.error || !ret->name.data ? pd_no_memory() : NULL;
+	return ret->name.data ? NULL : pd_no_memory();
 }
 
 static struct pd_rename rename_by_rust_path(const struct pd_renames *renames,

@@ -21,6 +21,7 @@ enum pd_rename_verdict {
 	PD_RENAME_UNCONFIRMED, /* no call, and no pair of unchanged functions, confirms it */
 	PD_RENAME_AMBIGUOUS,   /* the evidence fits several functions or source files */
 	PD_RENAME_NOT_MOVED,   /* one of the suffixes is absent, or is in use on both sides */
+	PD_RENAME_FILE_ABSENT, /* half or more of the old source file is not in the build at all */
 	PD_RENAME_TRIVIAL,     /* the checksum is of a single block, as many functions have */
 	PD_RENAME_EDITED,      /* the checksums differ */
 	PD_RENAME_NEEDS_CALLS, /* only calls can confirm it, and they were not compared */
