@@ -4,6 +4,19 @@
 #include "cli/input_log.h"
 #include "pgo/staleness/staleness.h"
 
+/* With --probes-from, the edited file will have the functions of the original. */
+static struct pd_error *open_files(const struct cli *cli, struct cli_build *build)
+{
+	const char *original = cli->args->values[OPT_PROBES_FROM];
+	struct pd_binary_options options = cli->binary_options;
+	if (original)
+		options.debug_file = NULL; /* --debug-file is for FILE */
+	pd_vec_each(file, &cli->files)
+		PD_TRY(cli_build_add(build, &options, original ? original : file->path,
+				     file->is_found && !original));
+	return NULL;
+}
+
 static struct pd_error *add_stats(const struct cli_build *build, struct pd_staleness *staleness)
 {
 	pd_vec_each(binary, &build->binaries) {
@@ -36,8 +49,7 @@ static struct pd_error *check_files(struct cli *cli, struct cli_stored_check *re
 {
 	PD_SCOPED(cli_build) build = { 0 };
 	PD_SCOPED(pd_staleness) staleness = { 0 };
-	pd_vec_each(file, &cli->files)
-		PD_TRY(cli_build_add(&build, &cli->binary_options, file->path, file->is_found));
+	PD_TRY(open_files(cli, &build));
 	PD_TRY(cli_build_check(&build, cli->checked_profile, &staleness));
 	PD_TRY(add_stats(&build, &staleness));
 	if (!build.binaries.count)

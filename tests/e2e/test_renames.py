@@ -203,3 +203,17 @@ def test_function_of_a_header_does_not_move_a_stripped_library(tmp_path, other):
     craft.elf(tmp_path / "stripped.so")
     result = probedump("--fix-profile=p", ".", "-o", "fixed", cwd=tmp_path)
     assert totals(tmp_path / "fixed") == totals(tmp_path / "p") and "stripped" in result.stderr
+
+
+@pytest.mark.parametrize("earlier", [
+    None, craft.stats(("CheckLostSamples", 0), ("CheckTotalSamples", 9))], ids=["new", "again"])
+def test_check_is_stored_with_the_probes_of_the_original(tmp_path, earlier):
+    write_profile(tmp_path / "p", ("f", 2))
+    code = [("f", craft.TEXT, 16)]
+    craft.elf(tmp_path / "linked", code, craft.record("f", [craft.probe(1)]), descriptor("f"),
+              earlier)
+    shipped = craft.elf(tmp_path / "shipped", code)
+    store = "--check-profile=p", "--store-check", "--in-place", shipped
+    probedump(*store, cwd=tmp_path, status=1)
+    probedump("--probes-from=linked", *store, cwd=tmp_path)
+    assert ratios("--stats", shipped)["lost-samples"] == (9, 9)
