@@ -29,6 +29,19 @@ static struct pd_error *add_stats(const struct cli_build *build, struct pd_stale
 	return NULL;
 }
 
+/* An edit leaves a file alone that only a link leads to. The others' shares would lack its own. */
+static struct pd_error *require_editable(const struct cli *cli, const struct cli_build *build)
+{
+	for (size_t i = 0; i < cli->files.count; i++) {
+		if (cli->files.items[i].is_outside && build->files.items[i].has_functions)
+			return pd_error_create(
+				PD_ERROR_REFUSED,
+				"%s: it leads out of the directory, so its share of the check would not be stored; name it too, or put the file in the link's place",
+				cli->files.items[i].path);
+	}
+	return NULL;
+}
+
 static struct pd_error *keep_shares(const struct cli_build *build,
 				    const struct pd_staleness *staleness,
 				    struct cli_stored_check *ret)
@@ -51,6 +64,7 @@ static struct pd_error *check_files(struct cli *cli, struct cli_stored_check *re
 	PD_SCOPED(pd_staleness) staleness = { 0 };
 	PD_TRY(open_files(cli, &build));
 	PD_TRY(cli_build_check(&build, cli->checked_profile, &staleness));
+	PD_TRY(require_editable(cli, &build));
 	PD_TRY(add_stats(&build, &staleness));
 	if (!build.binaries.count)
 		return keep_shares(&build, &staleness, ret);

@@ -217,3 +217,15 @@ def test_check_is_stored_with_the_probes_of_the_original(tmp_path, earlier):
     probedump(*store, cwd=tmp_path, status=1)
     probedump("--probes-from=linked", *store, cwd=tmp_path)
     assert ratios("--stats", shipped)["lost-samples"] == (9, 9)
+
+
+def test_no_share_of_a_check_is_dropped_behind_a_link(tmp_path):
+    write_profile(tmp_path / "p", ("main", 1), ("f", 2))
+    (tmp_path / "stage").mkdir()
+    craft.elf(tmp_path / "stage/app", descriptors=descriptor("main"))
+    (tmp_path / "stage/lib.so").symlink_to(craft.elf(tmp_path / "f", descriptors=descriptor("f")))
+    (tmp_path / "stage/foreign").symlink_to(craft.elf(tmp_path / "foreign"))
+    store = "--check-profile=p", "--store-check", "--in-place", "stage"
+    assert "stage/lib.so" in probedump(*store, cwd=tmp_path, status=2).stderr
+    probedump(*store, "stage/lib.so", cwd=tmp_path)
+    assert ratios("--stats", "--total", tmp_path / "stage")["lost-samples"] == (9, 18)
