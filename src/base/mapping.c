@@ -57,11 +57,18 @@ struct pd_error *pd_mapping_of_descriptor(const char *name, int fd, struct pd_ma
 	return copy < 0 ? pd_error_system(errno, "%s", name) : map_or_close(name, copy, ret);
 }
 
+void pd_mapping_close(struct pd_mapping *mapping)
+{
+	if (mapping->fd >= 0)
+		close(mapping->fd);
+	mapping->fd = -1;
+}
+
 void pd_mapping_deinit(struct pd_mapping *mapping)
 {
 	if (mapping->bytes.data) {
 		munmap((void *)mapping->bytes.data, mapping->bytes.size);
-		close(mapping->fd);
+		pd_mapping_close(mapping);
 	}
 	*mapping = (struct pd_mapping){ 0 };
 }

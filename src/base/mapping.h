@@ -13,5 +13,7 @@ PD_MUST_USE struct pd_error *pd_mapping_open(const char *path, struct pd_mapping
 /** Like pd_mapping_open, through a duplicate of `fd`. `name` is for messages. */
 PD_MUST_USE struct pd_error *pd_mapping_of_descriptor(const char *name, int fd,
 						      struct pd_mapping *ret);
+/** Closes the descriptor early, for a caller that keeps many files. The bytes stay mapped. */
+void pd_mapping_close(struct pd_mapping *mapping);
 /** Unmaps and closes the file. It accepts a zero-initialised mapping. */
 void pd_mapping_deinit(struct pd_mapping *mapping);

@@ -38,6 +38,8 @@ struct pd_error *cli_build_add(struct cli_build *build, const struct pd_binary_o
 		return pd_no_memory();
 	build->inputs.items[build->inputs.count++] = input;
 	PD_TRY(pd_input_open(path, input));
+	/* A build may have more files than a process may keep open. */
+	pd_mapping_close(&input->mapping);
 	const size_t first = build->binaries.count;
 	PD_TRY(add_binaries(build, options, input));
 	const struct cli_build_file file = { first, build->binaries.count, .is_found = is_found };

@@ -1,5 +1,6 @@
 """A directory as FILE, and files that have several names."""
 import os
+import resource
 
 import pytest
 from support import craft, probedump, run
@@ -120,3 +121,13 @@ def test_function_is_sought_in_all_the_files(stage):
 @pytest.mark.parametrize("options", [["--annotate"], ["--set-stat=Key=1", "-o", "out"]], ids=str)
 def test_directory_is_not_one_file(stage, options):
     assert "one FILE" in probedump(*options, "bin", cwd=stage, status=2).stderr
+
+
+@pytest.mark.parametrize("action", ["--check-profile=p --total -l", "--fix-profile=p -o fixed",
+                                    "--check-profile=p --store-check --in-place"])
+def test_build_of_more_files_than_may_be_open(tmp_path, action):
+    (tmp_path / "p").write_text("f:9:1\n 1: 9\n !CFGChecksum: 1\n")
+    for number in range(30):
+        craft.elf(tmp_path / f"lib{number}.so", *PROBES)
+    probedump(*action.split(), ".", cwd=tmp_path,
+              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20)))
