@@ -130,8 +130,22 @@ static struct pd_ratio measure(const struct pd_condition *condition,
 }
 
 /*
- * The samples that were lost to renames since the baseline. It does not say what was renamed, but
- * new renames must be among the samples that are newly missing.
+ * How many of the present profile's samples make up the share that was missing in the baseline.
+ * JSON may have been written with a profile of another size. If that cannot be told, it is none.
+ */
+static pd_u128 missing_before(const struct pd_ratio *now, const struct pd_ratio *before)
+{
+	pd_u128 product;
+	if (before->unknown || !before->denominator ||
+	    __builtin_mul_overflow(before->numerator, now->denominator, &product))
+		return 0;
+	return product / before->denominator;
+}
+
+/*
+ * Cuts `renamed` down to what was renamed since the baseline, so that an old rename does not count
+ * as a rise. The baseline does not say which of its samples were renamed. But a renamed function is
+ * also a missing one, so the new renames are at most the rise of the missing samples.
  */
 static struct pd_fraction renamed_since(const struct pd_gate_inputs *inputs, bool is_from_profile,
 					struct pd_fraction renamed)
@@ -141,7 +155,7 @@ static struct pd_fraction renamed_since(const struct pd_gate_inputs *inputs, boo
 				: pd_stored_ratio(inputs->sums, PD_LOSS_MISSING_SAMPLES);
 	const struct pd_ratio before =
 		pd_baseline_value(inputs->baseline, pd_bytes_of(now.name), is_from_profile);
-	const pd_u128 rise = now.numerator - PD_MIN(now.numerator, before.numerator);
+	const pd_u128 rise = now.numerator - PD_MIN(now.numerator, missing_before(&now, &before));
 	return (struct pd_fraction){ PD_MIN(renamed.part, rise), PD_MIN(renamed.whole, rise) };
 }
 

@@ -251,3 +251,17 @@ def test_findings_and_errors_reach_the_comment(case, tmp_path):
     page = Page("--verify", "stripped", "absent", cwd=tmp_path, status=2)
     assert any(text.startswith("remedy:") for text in page.texts("li"))
     assert any(text.startswith("absent: No such file") for text in page.texts("code"))
+
+
+@pytest.mark.parametrize("gone, renamed", [(1000, 49), (50000, 0)])
+def test_renames_count_against_a_baseline_of_a_larger_profile(tmp_path, gone, renamed):
+    """1% or 50% was missing before, and 50% is now."""
+    (tmp_path / "old.json").write_text(probedump(
+        profile(tmp_path / "large", main=100000 - gone, gone=gone), "--format=json",
+        build(tmp_path / "old", main=1)).stdout)
+    (gate,) = probedump(
+        profile(tmp_path / "p", **{"main": 50, "f.__uniq.1": 50}), "--baseline=old.json",
+        "--fail-if=stale-samples>+2%", "--format=json",
+        build(tmp_path / "new", **{"main": 1, "f.__uniq.2": 1}), cwd=tmp_path,
+        status=int(renamed > 0)).json("gate")
+    assert gate["value"] == renamed
