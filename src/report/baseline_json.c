@@ -146,7 +146,7 @@ struct pd_error *pd_baseline_read(const char *path, struct pd_bytes image, struc
 	if (!ret->files.count)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
-			"%s: it has no ratios or sums to compare with; write the baseline with --stats or --check-profile, and without --per-module",
+			"%s: it has no ratios or sums to compare with; write the baseline with --stats or --check-profile, without --per-module, and of a build for which that report knows a ratio",
 			path);
 	return pd_baseline_finish(ret);
 }

@@ -34,10 +34,11 @@ static void describe_losses(const struct pd_out *out, const struct pd_staleness 
 {
 	const size_t count = staleness->lost_functions.count;
 	const struct pd_ratio *ratio = pd_staleness_headline(staleness);
-	pd_put_format(out->sink, "%s with %s of the samples %s still stale or missing: ",
-		      pd_counted(count, "function").text,
-		      pd_percent(ratio->numerator, ratio->denominator).text,
-		      count == 1 ? "is" : "are");
+	pd_put(out->sink, pd_counted(count, "function").text);
+	if (!ratio->unknown)
+		pd_put_format(out->sink, " with %s of the samples",
+			      pd_percent(ratio->numerator, ratio->denominator).text);
+	pd_put_format(out->sink, " %s still stale or missing: ", count == 1 ? "is" : "are");
 	for (size_t i = 0; i < PD_MIN(count, PD_MAX_EXAMPLES); i++) {
 		const struct pd_lost_function *function = &staleness->lost_functions.items[i];
 		pd_put(out->sink, i ? ", " : "");

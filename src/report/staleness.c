@@ -282,7 +282,7 @@ static void put_text(const struct staleness_report *report)
 	struct pd_table table = pd_ratio_table(out, report->context);
 	for (enum pd_loss_id id = 0; id < PD_LOSS_COUNT; id++) {
 		const struct pd_ratio *ratio = &staleness->ratios[id];
-		if (ratio->has_numerator && !(ratio->unknown && id == PD_LOSS_STALE_INLINEES))
+		if (ratio->has_denominator && !(ratio->unknown && id == PD_LOSS_STALE_INLINEES))
 			pd_add_ratio(&table, ratio, report->context);
 	}
 	pd_table_end(&table);

@@ -265,3 +265,16 @@ def test_renames_count_against_a_baseline_of_a_larger_profile(tmp_path, gone, re
         build(tmp_path / "new", **{"main": 1, "f.__uniq.2": 1}), cwd=tmp_path,
         status=int(renamed > 0)).json("gate")
     assert gate["value"] == renamed
+
+
+def test_ratio_that_is_unknown_has_no_numbers_in_any_format(tmp_path):
+    """Without DWARF, nothing shows whether the build still has `inner`."""
+    (tmp_path / "p").write_text("f:40:1\n 1: 10\n 2: inner:30\n  1: 30\n")
+    craft.elf(tmp_path / "a", [("f", craft.TEXT, 16)])
+    ask = "--check-profile=p", "a"
+    assert re.search("missing-samples +unknown", probedump(*ask, cwd=tmp_path).stdout)
+    assert not probedump(*ask, "--format=tsv", cwd=tmp_path).stdout
+    result = probedump(*ask, "--fail-if=missing-samples>1%", "--format=json", cwd=tmp_path,
+                       status=1)
+    assert not result.json("ratio") and result.json("gate")[0]["value"] is None
+    assert "no ratios" in probedump(*ask, "--baseline=a", cwd=tmp_path, status=2).stderr

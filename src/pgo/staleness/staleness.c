@@ -239,8 +239,6 @@ static bool has_inlinees(const struct pd_profile *profile)
 
 static const char *why_unknown(const struct pd_staleness *staleness, enum pd_loss_id id)
 {
-	if (!staleness->checks_inlinees && has_inlinees(staleness->profile))
-		return "the build has no DWARF to name its inlined functions; check the file from before stripping, or give --debug-file";
 	if (staleness->ratios[id].denominator)
 		return NULL;
 	if (id <= PD_LOSS_STALE_SAMPLES && staleness->cut_names)
@@ -256,6 +254,7 @@ static const char *why_unknown(const struct pd_staleness *staleness, enum pd_los
 
 static void sum_shares(struct pd_staleness *staleness)
 {
+	const bool lacks_inlinees = !staleness->checks_inlinees && has_inlinees(staleness->profile);
 	pd_vec_each(share, &staleness->shares) {
 		staleness->renamed.part += share->renamed.part;
 		staleness->renamed.whole += share->renamed.whole;
@@ -271,8 +270,12 @@ static void sum_shares(struct pd_staleness *staleness)
 			ratio->numerator += share->of[id].part;
 			ratio->denominator += share->of[id].whole;
 		}
-		ratio->has_numerator = ratio->has_denominator = true;
-		ratio->unknown = why_unknown(staleness, id);
+		ratio->has_numerator = !lacks_inlinees;
+		ratio->has_denominator = true;
+		ratio->unknown =
+			lacks_inlinees
+				? "the build has no DWARF to name its inlined functions; check the file from before stripping, or give --debug-file"
+				: why_unknown(staleness, id);
 	}
 }
 
