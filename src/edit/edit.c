@@ -187,16 +187,11 @@ static struct pd_error *remove_probes(struct pd_edit_plan *plan)
 	return NULL;
 }
 
-/*
- * Edits of clang's keys work on the sums that --stats shows, which leave out what an LTO link
- * counted again. Other edits have no reason to drop those pairs.
- */
-static struct pd_error *edit_stats_of(struct pd_edit_plan *plan, struct pd_binary *source)
+/* Loads the stats as they are stored, with what an LTO link counted again. They may be empty. */
+static struct pd_error *load_stats(struct pd_binary *source, struct pd_stats **ret)
 {
-	const struct pd_stat_edits *edits = plan->edits->stats;
 	struct pd_elf *holder = pd_binary_holder(source, PD_STATS_SECTION);
 	PD_FREE_VEC PD_VEC(struct pd_section) sections = { 0 };
-	PD_AUTO(pd_stats) *stats = NULL;
 	if (holder) {
 		pd_elf_each(header, holder, PD_STATS_SECTION) {
 			struct pd_section section;
@@ -205,18 +200,77 @@ static struct pd_error *edit_stats_of(struct pd_edit_plan *plan, struct pd_binar
 				return pd_no_memory();
 		}
 	}
-	PD_TRY(pd_stats_load(sections.items, sections.count, &stats));
+	return pd_stats_load(sections.items, sections.count, ret);
+}
+
+/*
+ * Edits of clang's keys work on the sums that --stats shows, which leave out what an LTO link
+ * counted again. Other edits have no reason to drop those pairs.
+ */
+static struct pd_error *apply_stat_edits(struct pd_edit_plan *plan, struct pd_stats *stats)
+{
+	const struct pd_stat_edits *edits = plan->edits->stats;
 	if (pd_stat_edits_touch_clangs(edits))
 		pd_drop_lto_repeats(stats);
-	return pd_edit_stats(edits, stats, pd_binary_elf(plan->binary)->path, &plan->stats);
+	PD_TRY(pd_edit_stats(edits, stats, pd_binary_elf(plan->binary)->path, &plan->stats));
+	if (!plan->stats.differs)
+		return NULL;
+	return pd_rewrite_set_copy(&plan->rewrite, PD_STATS_SECTION,
+				   pd_sink_bytes(&plan->stats.section));
+}
+
+static bool has_clangs_keys(const struct pd_stats *stats)
+{
+	pd_vec_each(pair, &stats->pairs) {
+		if (pair->clang_key)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A stripped file may have been given labels or keys since. If clang's stats are gone from it, this
+ * sets `ret` to those of the original, joined with the file's own.
+ */
+static struct pd_error *join_with_original(struct pd_edit_plan *plan, struct pd_sink *ret)
+{
+	PD_AUTO(pd_stats) *own = NULL;
+	PD_TRY(load_stats(plan->binary, &own));
+	if (has_clangs_keys(own))
+		return NULL;
+	PD_AUTO(pd_stats) *original = NULL;
+	PD_TRY(load_stats(plan->edits->original, &original));
+	return has_clangs_keys(original) ? pd_join_stats(original, own, ret) : NULL;
+}
+
+static struct pd_error *restore_joined(struct pd_edit_plan *plan, struct pd_bytes joined)
+{
+	plan->restores_stats = true;
+	if (plan->edits->stats) {
+		const struct pd_section section = { pd_binary_elf(plan->binary)->path,
+						    PD_STATS_SECTION, joined.data,
+						    .size = joined.size };
+		PD_AUTO(pd_stats) *stats = NULL;
+		PD_TRY(pd_stats_load(&section, 1, &stats));
+		PD_TRY(apply_stat_edits(plan, stats));
+	}
+	return plan->stats.differs ? NULL
+				   : pd_rewrite_set_copy(&plan->rewrite, PD_STATS_SECTION, joined);
 }
 
 static struct pd_error *edit_stats(struct pd_edit_plan *plan)
 {
 	const struct pd_edits *edits = plan->edits;
-	plan->restores_stats = edits->original &&
-			       !pd_binary_holder(plan->binary, PD_STATS_SECTION) &&
-			       pd_binary_holder(edits->original, PD_STATS_SECTION);
+	const bool has_own = pd_binary_holder(plan->binary, PD_STATS_SECTION);
+	const bool original_has_some =
+		edits->original && pd_binary_holder(edits->original, PD_STATS_SECTION);
+	PD_SCOPED(pd_sink) joined = { 0 };
+	if (has_own && original_has_some)
+		PD_TRY(join_with_original(plan, &joined));
+	if (joined.size)
+		return restore_joined(plan, pd_sink_bytes(&joined));
+
+	plan->restores_stats = original_has_some && !has_own;
 	struct pd_binary *source = plan->restores_stats ? edits->original : plan->binary;
 	PD_AUTO(pd_binary) *with_debug_file = NULL;
 	if (edits->stats && !pd_binary_holder(source, PD_STATS_SECTION)) {
@@ -226,12 +280,13 @@ static struct pd_error *edit_stats(struct pd_edit_plan *plan)
 		PD_TRY(reopen(pd_binary_elf(source), &options, &with_debug_file));
 		source = with_debug_file;
 	}
-	if (edits->stats)
-		PD_TRY(edit_stats_of(plan, source));
-	if (plan->stats.differs)
-		return pd_rewrite_set_copy(&plan->rewrite, PD_STATS_SECTION,
-					   pd_sink_bytes(&plan->stats.section));
-	return plan->restores_stats ? copy_section(plan, PD_STATS_SECTION) : NULL;
+	if (edits->stats) {
+		PD_AUTO(pd_stats) *stats = NULL;
+		PD_TRY(load_stats(source, &stats));
+		PD_TRY(apply_stat_edits(plan, stats));
+	}
+	return plan->restores_stats && !plan->stats.differs ? copy_section(plan, PD_STATS_SECTION)
+							    : NULL;
 }
 
 static struct pd_error *edit_index(struct pd_edit_plan *plan)

@@ -27,7 +27,7 @@ struct pd_edit_plan {
 	const struct pd_edits *edits;
 
 	struct pd_edited_stats stats;
-	/* The file had no stats, and gets those of edits->original. */
+	/* The file had no stats, or none of clang's, and gets those of edits->original. */
 	bool restores_stats;
 
 	struct pd_binary *source;    /* where the probes came from; NULL if they are not edited */

@@ -12,6 +12,8 @@
 
 #include <inttypes.h>
 
+#include "base/numbering.h"
+#include "object/names/guid.h"
 #include "stats/encode.h"
 #include "stats/lto.h"
 
@@ -327,6 +329,40 @@ struct pd_error *pd_edit_stats(const struct pd_stat_edits *edits, const struct p
 	if (ret->section.error)
 		return pd_no_memory();
 	return edits->merge ? merge(&editor, ret) : NULL;
+}
+
+static bool add_keys(struct pd_u64map *keys, const struct pd_stat_pair *pairs, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (pd_u64map_number(keys, pd_guid(pairs[i].key)) == PD_NONE)
+			return false;
+	}
+	return true;
+}
+
+static void encode_except(const struct pd_u64map *keys, const struct pd_stat_pair *pairs,
+			  size_t count, struct pd_sink *sink)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (pd_u64map_get(keys, pd_guid(pairs[i].key)) == PD_NONE)
+			pd_stat_encode(sink, &pairs[i]);
+	}
+}
+
+struct pd_error *pd_join_stats(const struct pd_stats *base, const struct pd_stats *own,
+			       struct pd_sink *ret)
+{
+	PD_SCOPED(pd_u64map) replaced = { 0 };
+	if (!add_keys(&replaced, own->pairs.items, own->pairs.count) ||
+	    !add_keys(&replaced, own->labels.items, own->labels.count))
+		return pd_no_memory();
+	encode_except(&replaced, base->pairs.items, base->pairs.count, ret);
+	pd_vec_each(pair, &own->pairs)
+		pd_stat_encode(ret, pair);
+	encode_except(&replaced, base->labels.items, base->labels.count, ret);
+	pd_vec_each(label, &own->labels)
+		pd_stat_encode(ret, label);
+	return ret->error ? pd_no_memory() : NULL;
 }
 
 void pd_edited_stats_deinit(struct pd_edited_stats *edited)

@@ -49,6 +49,10 @@ PD_MUST_USE struct pd_error *pd_stat_edits_read(struct pd_stat_edits *edits,
 /** Whether the edits merge the modules, or name a key that clang writes. */
 bool pd_stat_edits_touch_clangs(const struct pd_stat_edits *edits);
 
+/** Encodes both, but of `base` only the keys and labels that `own` lacks. */
+PD_MUST_USE struct pd_error *pd_join_stats(const struct pd_stats *base, const struct pd_stats *own,
+					   struct pd_sink *ret);
+
 /** The sum or the label of one key, before and after the edits. */
 struct pd_stat_change {
 	struct pd_bytes key;

@@ -89,3 +89,13 @@ def test_label_is_nothing_to_check(program, tmp_path):
     probedump("--fail-if=Commit>9", program, status=1)
     probedump("--verify", foreign, status=1)
     probedump(*gate, "--total", program, foreign, status=1)
+
+
+@pytest.mark.parametrize("edits, added", [([], []), (["--set-label=Tier=a"], [label("Tier", "a")])])
+def test_stats_are_restored_beside_what_was_set_after_strip(program, tmp_path, edits, added):
+    probedump("--set-label=Commit=old", "--set-stat=Build=1", "--in-place", program)
+    shipped = craft.elf(tmp_path / "shipped", [("f", TEXT, 16)],
+                        stats=craft.stats(("Build", 2), label("Commit", "new")))
+    for _ in range(2):
+        probedump(f"--probes-from={program}", *edits, "--in-place", shipped)
+        assert holds(shipped, *COUNTERS, ("Build", 2), label("Commit", "new"), *added)
