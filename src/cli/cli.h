@@ -23,7 +23,7 @@ struct cli_file {
 	PD_VEC(const char *) other_names; /* further paths that lead to the same file */
 	bool is_found;	     /* it was found in a directory, and not named by the user */
 	bool is_outside;     /* found only by a link that leaves the directory */
-	bool is_passed_over; /* the checks skip it: it has neither probes nor stats */
+	bool is_passed_over; /* by the checks and --stats: it has neither probes nor stats */
 };
 
 /** Each FILE, with directories replaced by the binaries in them, and each file only once. */

@@ -2,6 +2,7 @@
  * --stats shows the sums and ratios of .llvm_stats: for each file, for each of its modules with
  * --per-module, and over all files with --total. For people, many files give one row each.
  */
+#include "binary/counters.h"
 #include "cli/cli.h"
 #include "report/stats.h"
 #include "stats/lto.h"
@@ -9,6 +10,9 @@
 struct stats_run {
 	struct pd_stat_sums total; /* without --total, only its labels are shown, below a ranking */
 	struct pd_ranking ranking;
+	/* With --total: of the current file, or of any member of the current archive. */
+	bool needs_counters, has_counters;
+	bool omits_a_file; /* one has probes and no stats, so a total would hide it */
 };
 
 static void warn_of_non_numbers(struct cli *cli, const struct pd_stats *stats)
@@ -56,9 +60,36 @@ static struct pd_error *show_file(struct cli *cli, struct stats_run *state,
 	return NULL;
 }
 
+static void end_file(struct cli *cli, struct stats_run *state)
+{
+	if (state->needs_counters && !state->has_counters) {
+		state->omits_a_file = true;
+		cli_report(
+			cli,
+			pd_error_create(
+				PD_ERROR_ABSENT,
+				"%s: cannot be in the total: it has probes and no stats; compile it with -fprofile-sample-use and -mllvm -persist-profile-staleness",
+				cli->out.file));
+	}
+	state->needs_counters = state->has_counters = false;
+}
+
+static struct pd_error *end_archive(struct cli *cli, void *state, bool is_partial)
+{
+	(void)is_partial;
+	end_file(cli, state);
+	return NULL;
+}
+
 static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *input)
 {
 	struct stats_run *state = opaque;
+	if (cli_has(cli->args, OPT_TOTAL)) {
+		state->needs_counters |= cli_has_probes_or_stats(input->binary);
+		state->has_counters |= pd_binary_has_counters(input->binary);
+	}
+	if (!input->is_member)
+		end_file(cli, state);
 	const struct pd_stats *stats;
 	PD_TRY(pd_binary_stats(input->binary, &stats));
 	if (!stats->modules.count)
@@ -85,7 +116,7 @@ static struct pd_error *finish(struct cli *cli, void *opaque)
 	const bool wants_total = cli_has(cli->args, OPT_TOTAL) && state->total.modules;
 	if (!wants_total && !has_rows)
 		return NULL;
-	const bool has_total = wants_total && cli->status != CLI_TROUBLE;
+	const bool has_total = wants_total && cli->status != CLI_TROUBLE && !state->omits_a_file;
 	if (has_total || has_rows)
 		cli_begin_report(cli, NULL);
 	if (has_total)
@@ -100,7 +131,8 @@ static struct pd_error *finish(struct cli *cli, void *opaque)
 	if (wants_total && !has_total)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
-			"there is no total, since a file could not be read; mend it or leave it out");
+			"there is no total, since a file %s; mend it or leave it out",
+			state->omits_a_file ? "lacks its stats" : "could not be read");
 	return NULL;
 }
 
@@ -114,6 +146,7 @@ static void release(void *opaque)
 const struct cli_command cli_stats = {
 	.state_size = sizeof(struct stats_run),
 	.run = run,
+	.end_archive = end_archive,
 	.finish = finish,
 	.release = release,
 };

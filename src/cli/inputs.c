@@ -44,8 +44,8 @@ struct visit {
 	struct cli_file *file;
 	enum step_choice choice;
 	struct pd_input input;
-	bool is_partial;  /* a member could not be read */
-	bool was_checked; /* the checks have run on the file, or on a member */
+	bool is_partial;	  /* a member could not be read */
+	bool has_probes_or_stats; /* the file or a member has; set only if it may be passed over */
 	struct absences of_archive, *of_directories;
 };
 
@@ -105,16 +105,25 @@ static bool takes_part(const struct visit *visit, const struct cli_step *step)
 	       step->command == cli_options[OPT_LINE_NUMBERS].command;
 }
 
-/* Whether `step` is to run on `input`. */
-static bool applies(struct visit *visit, const struct cli_step *step, const struct cli_input *input)
+static bool is_to_be_checked(const struct cli_input *input)
 {
-	if (!step->command->run || !takes_part(visit, step))
-		return false;
-	if (!step->is_check)
-		return true;
-	const bool is_checked = !input->is_found || cli_has_probes_or_stats(input->binary);
-	visit->was_checked |= is_checked;
-	return is_checked;
+	return !input->is_found || cli_has_probes_or_stats(input->binary);
+}
+
+/* Whether `step` is to run on `input`. */
+static bool applies(const struct visit *visit, const struct cli_step *step,
+		    const struct cli_input *input)
+{
+	return step->command->run && takes_part(visit, step) &&
+	       (!step->is_check || is_to_be_checked(input));
+}
+
+/* Whether this visit settles if the file is listed as passed over, as the checks and --stats do. */
+static bool may_pass_over(const struct visit *visit)
+{
+	if (cli_steps_have_check(visit->steps))
+		return visit->file->is_found && visit->choice != REPORTS;
+	return visit->file->is_found && cli_has(visit->cli->args, OPT_STATS);
 }
 
 static void run_steps(struct visit *visit, struct cli_input *input)
@@ -180,6 +189,7 @@ static struct pd_error *visit_elf(struct visit *visit, struct pd_elf *elf)
 		.binary = binary,
 		.filter = cli->functions.count ? &filter : NULL,
 	};
+	visit->has_probes_or_stats |= may_pass_over(visit) && cli_has_probes_or_stats(binary);
 	cli->out.file = elf->path;
 	cli->out.build_id = elf->build_id;
 	if (!(input.is_member || input.is_found) || !input.filter || filter.guids.count)
@@ -235,8 +245,7 @@ static struct pd_error *read_file(struct visit *visit, struct pd_mapping *edited
 	cli_report(cli, visit_members(visit));
 	if (visit->input.is_archive)
 		end_archive(visit);
-	if (visit->file->is_found && visit->choice != REPORTS &&
-	    cli_steps_have_check(visit->steps) && !visit->was_checked && !visit->is_partial)
+	if (may_pass_over(visit) && !visit->has_probes_or_stats && !visit->is_partial)
 		visit->file->is_passed_over = true;
 	return NULL;
 }
@@ -285,7 +294,7 @@ struct pd_error *cli_run_files(struct cli *cli, struct cli_steps *steps)
 		passed_over += file->is_passed_over;
 	}
 	absences_end(&of_directories, cli);
-	if (passed_over && passed_over == cli->files.count)
+	if (passed_over && passed_over == cli->files.count && cli_steps_have_check(steps))
 		cli_report(
 			cli,
 			pd_error_create(

@@ -8,14 +8,16 @@
 #include "cli/output.h"
 #include "report/passed_over.h"
 
-static void list_passed_over(struct cli *cli)
+/* tsv has no rows for the list. It gets notes instead, if a verdict or a sum would hide the gap. */
+static void list_passed_over(struct cli *cli, const struct cli_steps *steps)
 {
+	const bool needs_notes = cli_steps_have_check(steps) || cli_has(cli->args, OPT_TOTAL);
 	struct pd_table list = pd_passed_over_list(&cli->out);
 	pd_vec_each(file, &cli->files) {
 		if (file->is_passed_over &&
 		    (pd_is_for_people(&cli->out) || cli->out.format == PD_JSON))
 			pd_add_passed_over(&list, file->path);
-		else if (file->is_passed_over)
+		else if (file->is_passed_over && needs_notes)
 			cli_note(cli, "%s: " PD_PASSED_OVER, file->path);
 	}
 	pd_table_end(&list);
@@ -78,7 +80,7 @@ static struct pd_error *run_steps(struct cli *cli, struct cli_steps *steps, stru
 		if (step->command->finish && !cli->out.sink->error)
 			cli_report(cli, step->command->finish(cli, step->state));
 	}
-	list_passed_over(cli);
+	list_passed_over(cli, steps);
 	return NULL;
 }
 

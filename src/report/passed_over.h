@@ -1,4 +1,4 @@
-/* How a check lists the files of a directory that have nothing to check. */
+/* How the checks and --stats list the files of a directory that have neither probes nor stats. */
 #pragma once
 #include "report/output/table.h"
 

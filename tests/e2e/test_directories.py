@@ -131,3 +131,16 @@ def test_build_of_more_files_than_may_be_open(tmp_path, action):
         craft.elf(tmp_path / f"lib{number}.so", *PROBES)
     probedump(*action.split(), ".", cwd=tmp_path,
               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20)))
+
+
+def test_total_of_stats_omits_no_file_in_silence(stage):
+    total = "--stats", "--total", "."
+    listed = probedump(*total, "--format=json", cwd=stage).json("passed-over")
+    assert [row["file"] for row in listed] == ["./bin/foreign"]
+    assert "bin/foreign" in probedump(*total, cwd=stage).stdout
+    assert "bin/foreign" in probedump(*total, "--format=tsv", cwd=stage).stderr
+    run("ar", "rS", stage / "lib/liba.a", craft.elf(stage.parent / "probed.o", *PROBES))
+    assert keys(stage)[-1] == ("(total)", 111)
+    craft.elf(stage / "bin/probed", *PROBES)
+    result = probedump(*total, "--format=tsv", cwd=stage, status=2)
+    assert "bin/probed: cannot be in" in result.stderr and "(total)" not in result.stdout
