@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include "binary/counters.h"
+#include "object/elf/module.h"
 
 void cli_claim(const char **user, const char *option)
 {
@@ -20,6 +21,18 @@ bool cli_has_probes_or_stats(struct pd_binary *binary)
 {
 	return pd_binary_holder(binary, PD_PROBE_SECTION) ||
 	       pd_binary_holder(binary, PD_DESC_SECTION) || pd_binary_has_counters(binary);
+}
+
+struct pd_error *cli_add_to_total(struct pd_stat_sums *total, struct pd_module_copies *copies,
+				  const struct cli_input *input, const struct pd_stats *stats)
+{
+	const struct pd_elf *elf = pd_binary_elf(input->binary);
+	enum pd_module_form form = PD_IN_LINKED_FILE;
+	if (input->is_found && input->is_member)
+		form = PD_IN_ARCHIVE;
+	else if (input->is_found && elf->is_object && !pd_elf_is_module(elf))
+		form = PD_IN_OBJECT;
+	return pd_add_without_copies(total, copies, stats, form);
 }
 
 const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct cli_input *input)

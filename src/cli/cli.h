@@ -9,6 +9,7 @@
 #include "pgo/samples/options.h"
 #include "report/listing/printer.h"
 #include "stats/baseline.h"
+#include "stats/copies.h"
 
 /** The exit status. */
 enum cli_status {
@@ -160,6 +161,14 @@ bool cli_is_one_of_many(const struct cli *cli, const struct cli_input *input);
  * checks pass over a found file for which this is false.
  */
 bool cli_has_probes_or_stats(struct pd_binary *binary);
+/**
+ * Adds the input's stats to a sum over several files. What a directory has in several forms, as
+ * objects, archives and linked files, counts once. Files that the user names all add up.
+ */
+PD_MUST_USE struct pd_error *cli_add_to_total(struct pd_stat_sums *total,
+					      struct pd_module_copies *copies,
+					      const struct cli_input *input,
+					      const struct pd_stats *stats);
 /** What --baseline has of cli->out.file, or NULL without that option. */
 const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct cli_input *input);
 

@@ -17,6 +17,7 @@
 /** What is known of one build. */
 struct gathered {
 	struct pd_stat_sums sums;
+	struct pd_module_copies copies;
 	struct pd_staleness staleness;
 	struct pd_filter filter;    /* --function, over all the files */
 	PD_VEC(const char *) paths; /* of its files and archives */
@@ -104,14 +105,17 @@ static void current_file_deinit(struct current_file *current)
 static void gathered_deinit(struct gathered *gathered)
 {
 	pd_stat_sums_deinit(&gathered->sums);
+	pd_module_copies_deinit(&gathered->copies);
 	pd_staleness_deinit(&gathered->staleness);
 	pd_filter_deinit(&gathered->filter);
 	pd_vec_free(&gathered->paths);
 	*gathered = (struct gathered){ 0 };
 }
 
-static struct pd_error *gather_stats(struct cli *cli, struct gate *gate, struct pd_binary *binary)
+static struct pd_error *gather_stats(struct cli *cli, struct gate *gate,
+				     const struct cli_input *input)
 {
+	struct pd_binary *binary = input->binary;
 	struct gathered *gathered = &gate->gathered;
 	if (!pd_binary_has_counters(binary))
 		return NULL;
@@ -126,7 +130,7 @@ static struct pd_error *gather_stats(struct cli *cli, struct gate *gate, struct 
 		PD_TRY(pd_staleness_add_stats(&gathered->staleness, stats));
 	if (gate->is_total && gate->needs_stats)
 		PD_TRY(pd_stat_sums_add(&gate->current.sums, stats, 0, stats->modules.count));
-	return pd_stat_sums_add(&gathered->sums, stats, 0, stats->modules.count);
+	return cli_add_to_total(&gathered->sums, &gathered->copies, input, stats);
 }
 
 static struct pd_error *gather_functions(struct cli *cli, struct gate *gate,
@@ -354,7 +358,7 @@ static struct pd_error *gather(struct cli *cli, struct gate *gate, const struct 
 	if (gate->profile_path && !gathered->staleness.matches)
 		PD_TRY(pd_staleness_init(&gathered->staleness, &gate->profile));
 	/* Unless a condition tests the stats, damaged ones do not stop the report. */
-	PD_AUTO(pd_error) *error = gather_stats(cli, gate, input->binary);
+	PD_AUTO(pd_error) *error = gather_stats(cli, gate, input);
 	if (error && (gate->needs_stats || pd_error_is_no_memory(error)))
 		return PD_TAKE(error);
 	return gate->profile_path ? gather_functions(cli, gate, input) : NULL;

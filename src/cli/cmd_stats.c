@@ -9,6 +9,7 @@
 
 struct stats_run {
 	struct pd_stat_sums total; /* without --total, only its labels are shown, below a ranking */
+	struct pd_module_copies copies;
 	struct pd_ranking ranking;
 	/* With --total: of the current file, or of any member of the current archive. */
 	bool needs_counters, has_counters;
@@ -105,7 +106,7 @@ static struct pd_error *run(struct cli *cli, void *opaque, struct cli_input *inp
 	PD_TRY(cli_has(cli->args, OPT_PER_MODULE) ? show_modules(cli, input, stats)
 						  : show_file(cli, state, input, stats));
 	return cli_has(cli->args, OPT_TOTAL) || (pd_is_for_people(&cli->out) && stats->labels.count)
-		       ? pd_stat_sums_add(&state->total, stats, 0, stats->modules.count)
+		       ? cli_add_to_total(&state->total, &state->copies, input, stats)
 		       : NULL;
 }
 
@@ -140,6 +141,7 @@ static void release(void *opaque)
 {
 	struct stats_run *state = opaque;
 	pd_stat_sums_deinit(&state->total);
+	pd_module_copies_deinit(&state->copies);
 	pd_ranking_deinit(&state->ranking);
 }
 

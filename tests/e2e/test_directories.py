@@ -144,3 +144,19 @@ def test_total_of_stats_omits_no_file_in_silence(stage):
     craft.elf(stage / "bin/probed", *PROBES)
     result = probedump(*total, "--format=tsv", cwd=stage, status=2)
     assert "bin/probed: cannot be in" in result.stderr and "(total)" not in result.stdout
+
+
+def test_build_folder_counts_each_module_once(case, tmp_path):
+    """base was linked from the two objects. The archive also has a module that nothing links."""
+    folder, build = case("containers"), tmp_path / "build"
+    build.mkdir()
+    run("cp", folder / "a.o", folder / "m.o", folder / "base", build)
+    unused = craft.elf(tmp_path / "unused.o", stats=craft.stats(("TotalProfiledFunc", 100)))
+    run("ar", "rcS", build / "lib.a", folder / "a.o", unused)
+    linked = probedump("--stats", "--format=tsv", folder / "base").values()["TotalProfiledFunc"]
+    for files, total in [(["."], linked + 100), (["a.o", "m.o", "base"], 2 * linked)]:
+        rows = probedump("--stats", "--total", "--format=tsv", *files, cwd=build).tsv()
+        assert ["TotalProfiledFunc", str(total), "(total)"] in rows
+        (gate,) = probedump("--fail-if=TotalProfiledFunc<1", "--total", "--format=json", *files,
+                            cwd=build).json("gate")
+        assert gate["value"] == total
