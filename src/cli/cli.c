@@ -12,6 +12,12 @@ void cli_claim(const char **user, const char *option)
 	*user = option;
 }
 
+bool cli_checks_total(const struct cli *cli)
+{
+	return cli_has(cli->args, OPT_TOTAL) ||
+	       (cli_has(cli->args, OPT_STORE_CHECK) && cli_files_are_many(&cli->files));
+}
+
 bool cli_is_one_of_many(const struct cli *cli, const struct cli_input *input)
 {
 	return cli_files_are_many(&cli->files) || (input && input->is_member);

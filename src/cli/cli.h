@@ -151,6 +151,8 @@ PD_PRINTF(2, 3) void cli_note(struct cli *cli, const char *format, ...);
 	for (const char *note = (const char *)(sink)->data; \
 	     note && note < (const char *)(sink)->data + (sink)->size; note += strlen(note) + 1)
 
+/** Whether the checks take all files as one build, which --store-check does without --total. */
+bool cli_checks_total(const struct cli *cli);
 /**
  * Whether the run prints several reports like the one on `input`, so that each needs a title.
  * `input` is NULL for an archive or a total.

@@ -17,7 +17,8 @@ static bool compares_stats(const struct cli *cli)
 static struct pd_error *report_on(struct cli *cli, const char *path, struct pd_sink *json)
 {
 	struct cli_args args = {
-		.given = (cli->args->given & (CLI_BIT(OPT_CHECK_PROFILE) | CLI_BIT(OPT_TOTAL))) |
+		.given = (cli->args->given & CLI_BIT(OPT_CHECK_PROFILE)) |
+			 (cli_checks_total(cli) ? CLI_BIT(OPT_TOTAL) : 0) |
 			 (compares_stats(cli) ? CLI_BIT(OPT_STATS) : 0) | CLI_BIT(OPT_QUIET),
 		.values[OPT_CHECK_PROFILE] = cli->args->values[OPT_CHECK_PROFILE],
 		.files = { &path, 1, 1 },

@@ -56,8 +56,7 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 {
 	struct gate *gate = state;
 	gate->profile_path = cli->args->values[OPT_CHECK_PROFILE];
-	gate->is_total = cli_has(cli->args, OPT_TOTAL) ||
-			 (cli_has(cli->args, OPT_STORE_CHECK) && cli_files_are_many(&cli->files));
+	gate->is_total = cli_checks_total(cli);
 	gate->compares_calls =
 		cli_has(cli->args, OPT_LINE_NUMBERS) || cli_has(cli->args, OPT_STORE_CHECK);
 	pd_vec_each(arg, &cli->args->in_order) {

@@ -278,3 +278,18 @@ def test_ratio_that_is_unknown_has_no_numbers_in_any_format(tmp_path):
                        status=1)
     assert not result.json("ratio") and result.json("gate")[0]["value"] is None
     assert "no ratios" in probedump(*ask, "--baseline=a", cwd=tmp_path, status=2).stderr
+
+
+def release(folder, checksum=1):
+    """A program and a library, in which f has `checksum`. The profile is for the checksum 1."""
+    build(folder / "bin/app", main=1)
+    build(folder / "lib/libf.so.1", f=checksum)
+    return profile(folder.parent / "p", main=60, f=40)
+
+
+def test_stored_check_of_a_directory_is_compared_with_a_directory(tmp_path):
+    release(tmp_path / "old")
+    (gate,) = probedump(release(tmp_path / "new", 2), "--store-check", "--in-place",
+                        "--baseline=old", "--fail-if=lost-samples>+40%", "--format=json", "new",
+                        cwd=tmp_path).json("gate")
+    assert (gate["value"], gate["baseline"]) == (40, {"numerator": 0, "denominator": 100})
