@@ -41,13 +41,22 @@ struct pd_error *cli_add_to_total(struct pd_stat_sums *total, struct pd_module_c
 	return pd_add_without_copies(total, copies, stats, form);
 }
 
+static size_t count_checked(const struct cli_files *files)
+{
+	size_t count = 0;
+	pd_vec_each(file, files)
+		count += !file->is_passed_over;
+	return count;
+}
+
 const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct cli_input *input)
 {
 	if (!cli->baseline)
 		return NULL;
-	const bool is_only_result =
-		!strcmp(cli->out.file, PD_TOTAL_NAME) || !cli_is_one_of_many(cli, input);
-	return pd_baseline_find(cli->baseline, cli->out.file, is_only_result);
+	const bool is_total = !strcmp(cli->out.file, PD_TOTAL_NAME);
+	const bool is_only_file =
+		is_total ? count_checked(&cli->files) == 1 : !cli_is_one_of_many(cli, input);
+	return pd_baseline_find(cli->baseline, cli->out.file, is_only_file);
 }
 
 void cli_begin_report(struct cli *cli, const struct cli_input *input)

@@ -81,15 +81,15 @@ static const struct pd_baseline_file *find_by_name(const struct pd_baseline *bas
 }
 
 const struct pd_baseline_file *pd_baseline_find(const struct pd_baseline *baseline,
-						const char *path, bool is_only_result)
+						const char *path, bool is_only_file)
 {
 	static const struct pd_baseline_file no_total = {
-		.why_none = "the baseline has several files and no total; write it with --total"
+		.why_none = "the baseline has no total of all the files; write it with --total"
 	};
 	const uint32_t same = pd_u64map_get(&baseline->by_path, pd_guid(pd_bytes_of(path)));
 	if (same != PD_NONE)
 		return &baseline->files.items[same];
-	if (is_only_result && baseline->files.count == 1)
+	if (is_only_file && baseline->files.count == 1)
 		return baseline->files.items;
 	return strcmp(path, PD_TOTAL_NAME) ? find_by_name(baseline, pd_bytes_of(path)) : &no_total;
 }

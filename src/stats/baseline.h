@@ -42,12 +42,12 @@ void pd_baseline_deinit(struct pd_baseline *baseline);
 
 /**
  * The baseline's entry for the file at `path`, which may be PD_TOTAL_NAME; never NULL. A baseline
- * of one file fits any run that has one result. Otherwise it is the file of the same name, not
+ * of one file fits any run of one file. Otherwise it is the file of the same name, not
  * counting the version after ".so". Of several such, it is the one whose directories end most
  * alike.
  */
 const struct pd_baseline_file *pd_baseline_find(const struct pd_baseline *baseline,
-						const char *path, bool is_only_result);
+						const char *path, bool is_only_file);
 
 /**
  * The value of one measure. If the file has no such measure, the result is `unknown`, and says why.

@@ -293,3 +293,13 @@ def test_stored_check_of_a_directory_is_compared_with_a_directory(tmp_path):
                         "--baseline=old", "--fail-if=lost-samples>+40%", "--format=json", "new",
                         cwd=tmp_path).json("gate")
     assert (gate["value"], gate["baseline"]) == (40, {"numerator": 0, "denominator": 100})
+
+
+def test_total_of_several_files_is_not_compared_with_one_file(tmp_path):
+    """Alone, the program lacks the 40% that the library loses now."""
+    option = release(tmp_path / "new", 2)
+    (tmp_path / "app.json").write_text(
+        probedump(option, "--format=json", tmp_path / "new/bin/app").stdout)
+    gate = option, "--total", "--baseline=app.json", "--fail-if=lost-samples>+2%"
+    assert "write it with --total" in probedump(*gate, "new", cwd=tmp_path, status=1).stdout
+    probedump(*gate, "new/bin", cwd=tmp_path)
