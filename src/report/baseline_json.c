@@ -117,7 +117,7 @@ static struct pd_error *add_measure(struct reader *reader, struct pd_baseline *b
 	value->has_numerator = read_count(reader, is_ratio ? NUMERATOR : VALUE, &value->numerator);
 	value->has_denominator = read_count(reader, DENOMINATOR, &value->denominator);
 	if (!value->has_numerator || (is_ratio && !value->denominator))
-		value->unknown = "it is unknown in the baseline";
+		value->unknown = PD_UNKNOWN_IN_BASELINE;
 	return pd_baseline_add(baseline, field(reader, PATH), measure);
 }
 

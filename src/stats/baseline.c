@@ -23,21 +23,43 @@ static uint64_t hash_of_name(struct pd_bytes path)
 	return pd_guid(pd_bytes_cut_last(path, '/', &directory, &name) ? name : path);
 }
 
-struct pd_error *pd_baseline_add(struct pd_baseline *baseline, struct pd_bytes path,
-				 struct pd_measure measure)
+/* The entry for `path`, which is added if it is new. NULL when memory runs out. */
+static struct pd_baseline_file *entry_for(struct pd_baseline *baseline, struct pd_bytes path)
 {
 	const uint32_t number = pd_vec_find_or_add(
 		&baseline->files, &baseline->by_path, pd_guid(path),
 		(struct pd_baseline_file){ .path = pd_arena_copy(&baseline->text, path) });
+	return number != PD_NONE && baseline->files.items[number].path.data
+		       ? &baseline->files.items[number]
+		       : NULL;
+}
+
+/* --stats reports on each member, as "lib.a(member.o)", while a gate tests the archive as one. */
+struct pd_error *pd_baseline_add(struct pd_baseline *baseline, struct pd_bytes path,
+				 struct pd_measure measure)
+{
+	struct pd_baseline_file *file = entry_for(baseline, path);
 	measure.name = pd_arena_copy(&baseline->text, measure.name);
-	return number != PD_NONE && baseline->files.items[number].path.data && measure.name.data &&
-			       pd_vec_push(&baseline->files.items[number].measures, measure)
-		       ? NULL
-		       : pd_no_memory();
+	if (!file || !measure.name.data || !pd_vec_push(&file->measures, measure))
+		return pd_no_memory();
+	struct pd_bytes archive, member;
+	file->is_member = !measure.is_from_profile &&
+			  pd_bytes_cut_last(path, '(', &archive, &member) && archive.size &&
+			  member.size && member.data[member.size - 1] == ')';
+	if (!file->is_member)
+		return NULL;
+	file = entry_for(baseline, archive);
+	measure.is_of_member = true;
+	return file && pd_vec_push(&file->measures, measure) ? NULL : pd_no_memory();
 }
 
 struct pd_error *pd_baseline_finish(struct pd_baseline *baseline)
 {
+	size_t results = 0;
+	pd_vec_each(file, &baseline->files) {
+		if (!file->is_member)
+			baseline->sole = results++ ? NULL : file;
+	}
 	for (uint32_t i = 0; i < baseline->files.count; i++) {
 		const struct pd_keyed entry = { hash_of_name(baseline->files.items[i].path), i };
 		if (!pd_vec_push(&baseline->by_name, entry))
@@ -89,9 +111,39 @@ const struct pd_baseline_file *pd_baseline_find(const struct pd_baseline *baseli
 	const uint32_t same = pd_u64map_get(&baseline->by_path, pd_guid(pd_bytes_of(path)));
 	if (same != PD_NONE)
 		return &baseline->files.items[same];
-	if (is_only_file && baseline->files.count == 1)
-		return baseline->files.items;
+	if (is_only_file && baseline->sole)
+		return baseline->sole;
 	return strcmp(path, PD_TOTAL_NAME) ? find_by_name(baseline, pd_bytes_of(path)) : &no_total;
+}
+
+static bool is_measure(const struct pd_measure *measure, struct pd_bytes name, bool is_from_profile)
+{
+	return measure->is_from_profile == is_from_profile && pd_bytes_equal(measure->name, name);
+}
+
+/* Adds up the values of an archive's members. False if none of them has one. */
+static bool sum_members(const struct pd_baseline_file *file, struct pd_bytes name,
+			bool is_from_profile, struct pd_ratio *ret)
+{
+	*ret = (struct pd_ratio){ .has_numerator = true, .has_denominator = true };
+	bool is_found = false, is_ratio = false;
+	pd_vec_each(measure, &file->measures) {
+		const struct pd_ratio *value = &measure->value;
+		if (!is_measure(measure, name, is_from_profile))
+			continue;
+		is_found = true;
+		is_ratio |= value->has_denominator || value->unknown;
+		ret->has_numerator &=
+			value->has_numerator &&
+			!__builtin_add_overflow(ret->numerator, value->numerator, &ret->numerator);
+		ret->has_denominator &=
+			value->has_denominator &&
+			!__builtin_add_overflow(ret->denominator, value->denominator,
+						&ret->denominator);
+	}
+	if (!ret->has_numerator || (is_ratio && !(ret->has_denominator && ret->denominator)))
+		ret->unknown = PD_UNKNOWN_IN_BASELINE;
+	return is_found;
 }
 
 struct pd_ratio pd_baseline_value(const struct pd_baseline_file *file, struct pd_bytes name,
@@ -100,8 +152,7 @@ struct pd_ratio pd_baseline_value(const struct pd_baseline_file *file, struct pd
 	const struct pd_ratio *found = NULL;
 	pd_vec_each(measure, &file->measures) {
 		const struct pd_ratio *value = &measure->value;
-		if (measure->is_from_profile != is_from_profile ||
-		    !pd_bytes_equal(measure->name, name))
+		if (measure->is_of_member || !is_measure(measure, name, is_from_profile))
 			continue;
 		if (found && (found->numerator != value->numerator ||
 			      found->denominator != value->denominator))
@@ -112,6 +163,9 @@ struct pd_ratio pd_baseline_value(const struct pd_baseline_file *file, struct pd
 	}
 	if (found)
 		return *found;
+	struct pd_ratio sum;
+	if (sum_members(file, name, is_from_profile, &sum))
+		return sum;
 	return (struct pd_ratio){
 		.unknown = file->why_none    ? file->why_none
 			   : is_from_profile ? "the baseline does not have it from --check-profile"

@@ -10,11 +10,14 @@
 /** What reports call all the files of a run together. */
 #define PD_TOTAL_NAME "(total)"
 
+#define PD_UNKNOWN_IN_BASELINE "it is unknown in the baseline"
+
 /** One ratio, or the sum of one key, which is only a numerator. */
 struct pd_measure {
 	struct pd_bytes name;
 	bool is_from_profile; /* it was found by checking a profile, and not read in .llvm_stats */
 	struct pd_ratio value;
+	bool is_of_member; /* private: it is one member's part of an archive's value */
 };
 
 /** What the baseline has of one file, or of its total. */
@@ -22,6 +25,7 @@ struct pd_baseline_file {
 	struct pd_bytes path;
 	PD_VEC(struct pd_measure) measures;
 	const char *why_none; /* set in the stand-in for a file that the baseline lacks */
+	bool is_member;	      /* of an archive, which has an entry too */
 };
 
 /** Zero-initialised is empty. It has copies of the text. */
@@ -29,6 +33,7 @@ struct pd_baseline {
 	PD_VEC(struct pd_baseline_file) files;
 
 	/* private */
+	const struct pd_baseline_file *sole; /* the one file or total that it has, or NULL */
 	struct pd_u64map by_path;
 	PD_VEC(struct pd_keyed) by_name;
 	struct pd_arena text;

@@ -303,3 +303,16 @@ def test_total_of_several_files_is_not_compared_with_one_file(tmp_path):
     gate = option, "--total", "--baseline=app.json", "--fail-if=lost-samples>+2%"
     assert "write it with --total" in probedump(*gate, "new", cwd=tmp_path, status=1).stdout
     probedump(*gate, "new/bin", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("baseline", ["old.a", "old.json"])
+def test_archive_is_compared_with_the_sum_of_its_earlier_members(tmp_path, baseline):
+    for name, samples in [("old", 10), ("new", 50)]:
+        run("ar", "rcS", tmp_path / f"{name}.a", stale(tmp_path / "a.o", samples, 100),
+            stale(tmp_path / "b.o", 20, 900), stale(tmp_path / "cold.o", 0, 0))
+    (tmp_path / "old.json").write_text(
+        probedump("--stats", "--format=json", tmp_path / "old.a").stdout)
+    gates = probedump(f"--baseline={baseline}", "--fail-if=stale-samples>+4%", "--format=json",
+                      "--fail-if=MismatchedFunctionSamples>+40", "new.a", cwd=tmp_path).json("gate")
+    assert [gate["baseline"] for gate in gates] == [
+        {"numerator": 30, "denominator": 1000}, {"numerator": 30, "denominator": None}]
