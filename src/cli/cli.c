@@ -59,6 +59,20 @@ const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct 
 	return pd_baseline_find(cli->baseline, cli->out.file, is_only_file);
 }
 
+struct pd_error *cli_require_whole_baseline(const struct cli *cli)
+{
+	if (!cli->baseline)
+		return NULL;
+	PD_FREE_VEC PD_VEC(struct pd_compared_file) files = { 0 };
+	pd_vec_each(file, &cli->files) {
+		if (!pd_vec_push(&files,
+				 (struct pd_compared_file){ file->path, file->is_passed_over }))
+			return pd_no_memory();
+	}
+	return files.count ? pd_baseline_require_whole(cli->baseline, files.items, files.count)
+			   : NULL;
+}
+
 void cli_begin_report(struct cli *cli, const struct cli_input *input)
 {
 	const struct pd_out *out = &cli->out;

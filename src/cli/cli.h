@@ -173,6 +173,8 @@ PD_MUST_USE struct pd_error *cli_add_to_total(struct pd_stat_sums *total,
 					      const struct pd_stats *stats);
 /** What --baseline has of cli->out.file, or NULL without that option. */
 const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct cli_input *input);
+/** Call before a report on the total. It refuses a baseline that passed over one of its files. */
+PD_MUST_USE struct pd_error *cli_require_whole_baseline(const struct cli *cli);
 
 /**
  * Call before each report. For people, it sets the report apart from the one before and, when there

@@ -398,8 +398,10 @@ static struct pd_error *finish(struct cli *cli, void *state)
 	const bool is_partial = cli->status == CLI_TROUBLE;
 	if (is_partial)
 		mark_unreadable(&gate->gathered);
-	if (gate->is_total)
+	if (gate->is_total) {
+		PD_TRY(cli_require_whole_baseline(cli));
 		return conclude(cli, gate, NULL);
+	}
 	if (pd_ranking_count(&gate->ranking)) {
 		cli_begin_report(cli, NULL);
 		pd_put_ranking_verdict(&cli->out, &gate->ranking);

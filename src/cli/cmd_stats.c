@@ -118,6 +118,8 @@ static struct pd_error *finish(struct cli *cli, void *opaque)
 	if (!wants_total && !has_rows)
 		return NULL;
 	const bool has_total = wants_total && cli->status != CLI_TROUBLE && !state->omits_a_file;
+	if (has_total)
+		PD_TRY(cli_require_whole_baseline(cli));
 	if (has_total || has_rows)
 		cli_begin_report(cli, NULL);
 	if (has_total)

@@ -100,8 +100,10 @@ static bool read_count(struct reader *reader, enum field which, pd_u128 *ret)
 	return digits.size;
 }
 
-static struct pd_error *add_measure(struct reader *reader, struct pd_baseline *baseline)
+static struct pd_error *add_object(struct reader *reader, struct pd_baseline *baseline)
 {
+	if (pd_bytes_is(field(reader, KIND), "passed-over"))
+		return pd_baseline_add_passed_over(baseline, field(reader, PATH));
 	const bool is_ratio = pd_bytes_is(field(reader, KIND), "ratio");
 	if (!(is_ratio || pd_bytes_is(field(reader, KIND), "stat")) || field(reader, MODULE).size)
 		return NULL;
@@ -134,7 +136,7 @@ struct pd_error *pd_baseline_read(const char *path, struct pd_bytes image, struc
 	pd_yaml_each_item(&reader.yaml, "the report") {
 		read_fields(&reader);
 		if (!reader.yaml.error)
-			PD_TRY(add_measure(&reader, ret));
+			PD_TRY(add_object(&reader, ret));
 	}
 	pd_yaml_advance(&reader.yaml);
 	if (pd_error_is_no_memory(reader.yaml.error))
@@ -143,7 +145,7 @@ struct pd_error *pd_baseline_read(const char *path, struct pd_bytes image, struc
 		return pd_error_create(PD_ERROR_MALFORMED,
 				       "%s; write the baseline again with --format=json",
 				       pd_error_message(reader.yaml.error));
-	if (!ret->files.count)
+	if (!ret->has_measures)
 		return pd_error_create(
 			PD_ERROR_REFUSED,
 			"%s: it has no ratios or sums to compare with; write the baseline with --stats or --check-profile, without --per-module, and of a build for which that report knows a ratio",

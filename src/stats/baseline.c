@@ -42,6 +42,7 @@ struct pd_error *pd_baseline_add(struct pd_baseline *baseline, struct pd_bytes p
 	measure.name = pd_arena_copy(&baseline->text, measure.name);
 	if (!file || !measure.name.data || !pd_vec_push(&file->measures, measure))
 		return pd_no_memory();
+	baseline->has_measures = true;
 	struct pd_bytes archive, member;
 	file->is_member = !measure.is_from_profile &&
 			  pd_bytes_cut_last(path, '(', &archive, &member) && archive.size &&
@@ -53,11 +54,21 @@ struct pd_error *pd_baseline_add(struct pd_baseline *baseline, struct pd_bytes p
 	return file && pd_vec_push(&file->measures, measure) ? NULL : pd_no_memory();
 }
 
+struct pd_error *pd_baseline_add_passed_over(struct pd_baseline *baseline, struct pd_bytes path)
+{
+	struct pd_baseline_file *file = entry_for(baseline, path);
+	if (!file)
+		return pd_no_memory();
+	file->is_passed_over = true;
+	file->why_none = "the baseline's file of this name has neither probes nor stats";
+	return NULL;
+}
+
 struct pd_error *pd_baseline_finish(struct pd_baseline *baseline)
 {
 	size_t results = 0;
 	pd_vec_each(file, &baseline->files) {
-		if (!file->is_member)
+		if (!file->is_member && !file->is_passed_over)
 			baseline->sole = results++ ? NULL : file;
 	}
 	for (uint32_t i = 0; i < baseline->files.count; i++) {
@@ -78,6 +89,30 @@ void pd_baseline_deinit(struct pd_baseline *baseline)
 	pd_arena_deinit(&baseline->text);
 }
 
+/*
+ * How well two paths with one file name fit each other. Of two versions of a library in
+ * one directory, the same version fits better.
+ */
+static size_t likeness(struct pd_bytes a, struct pd_bytes b)
+{
+	return 2 * pd_shared_last_components(without_version(a), without_version(b)) +
+	       (pd_shared_last_components(a, b) != 0);
+}
+
+/* The files that have the name of `path` are these items of baseline->by_name. */
+struct namesakes {
+	const struct pd_keyed *items;
+	size_t count;
+};
+
+static struct namesakes namesakes_of(const struct pd_baseline *baseline, struct pd_bytes path)
+{
+	const uint64_t hash = hash_of_name(path);
+	const size_t first = pd_vec_count_below(&baseline->by_name, hash);
+	return (struct namesakes){ baseline->by_name.items + first,
+				   pd_vec_count_up_to(&baseline->by_name, hash) - first };
+}
+
 static const struct pd_baseline_file *find_by_name(const struct pd_baseline *baseline,
 						   struct pd_bytes path)
 {
@@ -85,16 +120,11 @@ static const struct pd_baseline_file *find_by_name(const struct pd_baseline *bas
 		absent = { .why_none = "the baseline has no file of this name" },
 		ambiguous = { .why_none = "the baseline has several files of this name" };
 	const struct pd_baseline_file *best = &absent;
-	const uint64_t hash = hash_of_name(path);
-	const size_t end = pd_vec_count_up_to(&baseline->by_name, hash);
-	for (size_t i = pd_vec_count_below(&baseline->by_name, hash), best_score = 0; i < end;
-	     i++) {
-		const struct pd_baseline_file *file =
-			&baseline->files.items[baseline->by_name.items[i].index];
-		/* Of two versions of a library in one directory, the same version wins. */
-		const size_t score = 2 * pd_shared_last_components(without_version(path),
-								   without_version(file->path)) +
-				     (pd_shared_last_components(path, file->path) != 0);
+	const struct namesakes namesakes = namesakes_of(baseline, path);
+	size_t best_score = 0;
+	pd_vec_each(namesake, &namesakes) {
+		const struct pd_baseline_file *file = &baseline->files.items[namesake->index];
+		const size_t score = likeness(path, file->path);
 		if (score >= best_score)
 			best = score > best_score ? file : &ambiguous;
 		best_score = PD_MAX(best_score, score);
@@ -111,9 +141,47 @@ const struct pd_baseline_file *pd_baseline_find(const struct pd_baseline *baseli
 	const uint32_t same = pd_u64map_get(&baseline->by_path, pd_guid(pd_bytes_of(path)));
 	if (same != PD_NONE)
 		return &baseline->files.items[same];
-	if (is_only_file && baseline->sole)
-		return baseline->sole;
-	return strcmp(path, PD_TOTAL_NAME) ? find_by_name(baseline, pd_bytes_of(path)) : &no_total;
+	const struct pd_baseline_file *namesake =
+		strcmp(path, PD_TOTAL_NAME) ? find_by_name(baseline, pd_bytes_of(path)) : &no_total;
+	return is_only_file && baseline->sole && !namesake->is_passed_over ? baseline->sole
+									   : namesake;
+}
+
+/*
+ * A file of another maker may happen to have the name of one that is checked. So an earlier file
+ * that was passed over is taken to be the new one that it fits best.
+ */
+struct pd_error *pd_baseline_require_whole(const struct pd_baseline *baseline,
+					   const struct pd_compared_file *files, size_t count)
+{
+	PD_FREE struct best_fit {
+		const struct pd_compared_file *file;
+		size_t score;
+	} *fits = pd_alloc_array(baseline->files.count, sizeof(*fits));
+	if (!fits)
+		return pd_no_memory();
+	for (const struct pd_compared_file *file = files; file < files + count; file++) {
+		const struct pd_bytes path = pd_bytes_of(file->path);
+		if (!file->is_passed_over && find_by_name(baseline, path)->measures.count)
+			continue;
+		const struct namesakes namesakes = namesakes_of(baseline, path);
+		pd_vec_each(namesake, &namesakes) {
+			struct best_fit *fit = &fits[namesake->index];
+			const size_t score =
+				likeness(path, baseline->files.items[namesake->index].path);
+			if (score > fit->score || (score == fit->score && !file->is_passed_over))
+				*fit = (struct best_fit){ file, score };
+		}
+	}
+	pd_vec_each(old, &baseline->files) {
+		const struct pd_compared_file *now = fits[old - baseline->files.items].file;
+		if (old->is_passed_over && now && !now->is_passed_over)
+			return pd_error_create(
+				PD_ERROR_REFUSED,
+				"%s: it counts in the total, but the baseline left out %.*s, which has neither probes nor stats; take the baseline from that build before it was stripped",
+				now->path, PD_BYTES_ARG(old->path));
+	}
+	return NULL;
 }
 
 static bool is_measure(const struct pd_measure *measure, struct pd_bytes name, bool is_from_profile)

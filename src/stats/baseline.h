@@ -24,13 +24,15 @@ struct pd_measure {
 struct pd_baseline_file {
 	struct pd_bytes path;
 	PD_VEC(struct pd_measure) measures;
-	const char *why_none; /* set in the stand-in for a file that the baseline lacks */
-	bool is_member;	      /* of an archive, which has an entry too */
+	const char *why_none; /* set if the baseline lacks the file, or passed it over */
+	bool is_passed_over;
+	bool is_member; /* of an archive, which has an entry too */
 };
 
 /** Zero-initialised is empty. It has copies of the text. */
 struct pd_baseline {
 	PD_VEC(struct pd_baseline_file) files;
+	bool has_measures;
 
 	/* private */
 	const struct pd_baseline_file *sole; /* the one file or total that it has, or NULL */
@@ -41,6 +43,9 @@ struct pd_baseline {
 
 PD_MUST_USE struct pd_error *pd_baseline_add(struct pd_baseline *baseline, struct pd_bytes path,
 					     struct pd_measure measure);
+/** Adds a file that the earlier report left out, for having neither probes nor stats. */
+PD_MUST_USE struct pd_error *pd_baseline_add_passed_over(struct pd_baseline *baseline,
+							 struct pd_bytes path);
 /** Makes the baseline ready to be searched. Call it once, after the last pd_baseline_add. */
 PD_MUST_USE struct pd_error *pd_baseline_finish(struct pd_baseline *baseline);
 void pd_baseline_deinit(struct pd_baseline *baseline);
@@ -53,6 +58,20 @@ void pd_baseline_deinit(struct pd_baseline *baseline);
  */
 const struct pd_baseline_file *pd_baseline_find(const struct pd_baseline *baseline,
 						const char *path, bool is_only_file);
+
+/** A file of the new build. */
+struct pd_compared_file {
+	const char *path;
+	bool is_passed_over;
+};
+
+/**
+ * Refuses to compare totals if the baseline passed over a file that counts now, as when that was
+ * stripped. All its samples would seem to have been lost before.
+ */
+PD_MUST_USE struct pd_error *pd_baseline_require_whole(const struct pd_baseline *baseline,
+						       const struct pd_compared_file *files,
+						       size_t count);
 
 /**
  * The value of one measure. If the file has no such measure, the result is `unknown`, and says why.

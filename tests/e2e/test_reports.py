@@ -316,3 +316,29 @@ def test_archive_is_compared_with_the_sum_of_its_earlier_members(tmp_path, basel
                       "--fail-if=MismatchedFunctionSamples>+40", "new.a", cwd=tmp_path).json("gate")
     assert [gate["baseline"] for gate in gates] == [
         {"numerator": 30, "denominator": 1000}, {"numerator": 30, "denominator": None}]
+
+
+@pytest.mark.parametrize("baseline", ["old", "old.json"])
+@pytest.mark.parametrize("on_stats", [False, True], ids=["profile", "stats"])
+def test_baseline_with_a_stripped_file_is_refused(tmp_path, baseline, on_stats):
+    """share/app is another maker's, and only happens to have the program's name."""
+    for name in ["old", "new"]:
+        report = release(tmp_path / name)
+        if on_stats:
+            report = "--stats"
+            stale(tmp_path / name / "bin/app", 0)
+            stale(tmp_path / name / "lib/libf.so.1", 0)
+        (tmp_path / name / "share").mkdir()
+        craft.elf(tmp_path / name / "share/app")
+
+    def gate(*files, status):
+        (tmp_path / "old.json").write_text(
+            probedump(report, "--total", "--format=json", "old", cwd=tmp_path).stdout)
+        return probedump(*([] if on_stats else [report]), f"--baseline={baseline}",
+                         "--fail-if=stale-samples>+2%", *files, cwd=tmp_path, status=status)
+
+    assert not gate("--total", "new", status=0).stderr
+    (tmp_path / "old/lib/libf.so.1").unlink()
+    craft.elf(tmp_path / "old/lib/libf.so.0")
+    assert "old/lib/libf.so.0" in gate("--total", "new", status=2).stderr
+    assert "neither probes nor stats" in gate("new/lib/libf.so.1", status=1).stdout
