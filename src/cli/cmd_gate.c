@@ -315,6 +315,7 @@ static struct pd_error *report(struct cli *cli, struct gate *gate, struct cli_in
 		input ? &(struct pd_binary_list){ &input->binary, 1, 1 } : &reopened.binaries;
 	if (gathered->has_functions && !gathered->no_losses) {
 		PD_TRY(cli_require_whole_profile(gate->profile_path, &gathered->staleness));
+		PD_TRY(pd_staleness_require_one_version(&gathered->staleness));
 		PD_TRY(input ? NULL : reopen(cli, gate, &reopened));
 		PD_TRY(pd_staleness_finish(&gathered->staleness,
 					   gate->compares_calls ? files : NULL));
@@ -354,8 +355,10 @@ static struct pd_error *gather(struct cli *cli, struct gate *gate, const struct 
 	if ((!gathered->paths.count || *pd_vec_last(&gathered->paths) != input->path) &&
 	    !pd_vec_push(&gathered->paths, input->path))
 		return pd_no_memory();
-	if (gate->profile_path && !gathered->staleness.matches)
+	if (gate->profile_path && !gathered->staleness.matches) {
 		PD_TRY(pd_staleness_init(&gathered->staleness, &gate->profile));
+		gathered->staleness.has_several_files = gate->is_total && cli->files.count > 1;
+	}
 	/* Unless a condition tests the stats, damaged ones do not stop the report. */
 	PD_AUTO(pd_error) *error = gather_stats(cli, gate, input);
 	if (error && (gate->needs_stats || pd_error_is_no_memory(error)))

@@ -284,3 +284,18 @@ def test_archive_is_one_build(tmp_path):
     run("cp", tmp_path / "lib.a", tmp_path / "copy.a")
     assert len(probedump(f"--check-profile={tmp_path}/p", "--format=json",
                          tmp_path / "lib.a", tmp_path / "copy.a").json("profile")) == 2
+
+
+@pytest.mark.parametrize("fresh, stale, status", [
+    ({"f": 1, "g": 1, "s.__uniq.1": 1}, {"f": 2, "g": 1, "s.__uniq.2": 1, "new": 1}, 2),
+    ({"main": 1, "f": 1}, {"main": 1, "f": 2}, 2),
+    ({"main": 1, "f": 1, "g": 1}, {"main": 2, "f": 2, "g": 1}, 0),
+    ({"f": 1, "a": 1}, {"f": 2, "b": 1}, 0)], ids=["library", "program", "two-mains", "plugins"])
+def test_old_version_of_a_file_does_not_hide_the_loss_of_the_new(tmp_path, fresh, stale, status):
+    option = profile_of(tmp_path / "p", ("f", 9))
+    files = [craft.elf(tmp_path / name,
+                       descriptors=b"".join(descriptor(*item) for item in checksums.items()))
+             for name, checksums in [("fresh", fresh), ("stale", stale)]]
+    for options in [["--total", *files], ["--store-check", "--in-place", *reversed(files)]]:
+        result = probedump("-q", option, "--fail-if=lost-samples>0", *options, status=status)
+        assert ("another version" in result.stderr) if status else not result.stderr

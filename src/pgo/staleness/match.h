@@ -6,9 +6,10 @@ struct pd_staleness;
 
 /** What the build and the profile say of one of the profile's names. */
 struct pd_name_match {
-	struct pd_bytes name; /* in the build, if the profile has only its GUID */
-	uint64_t checksum;    /* of its first descriptor */
-	uint64_t build_guid;  /* of the function that it is or may have become; or 0 */
+	struct pd_bytes name;	   /* in the build, if the profile has only its GUID */
+	uint64_t checksum;	   /* of its first descriptor */
+	uint64_t profile_checksum; /* of its last frame that has one */
+	uint64_t build_guid;	   /* of the function that it is or may have become; or 0 */
 	/* How many descriptors it has: one for each module that defines it. */
 	uint32_t copies;
 	uint32_t file; /* whose share it counts in */

@@ -129,6 +129,11 @@ struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_desc funct
 		       : pd_no_memory();
 }
 
+struct pd_bytes pd_renames_name(const struct pd_renames *renames, uint32_t position)
+{
+	return renames->news.items[position].desc.name;
+}
+
 /* Sets `*ret` to the name's source file, if it has a suffix. False when memory runs out. */
 static bool add_file(struct pd_renames *renames, struct pd_bytes name, bool is_new, uint32_t *ret)
 {

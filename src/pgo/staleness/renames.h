@@ -80,6 +80,9 @@ static inline uint32_t pd_renames_position(const struct pd_renames *renames, uin
 	return pd_u64map_get(&renames->by_guid, guid);
 }
 
+/** The name of the build's function at that position. */
+struct pd_bytes pd_renames_name(const struct pd_renames *renames, uint32_t position);
+
 static inline size_t pd_renames_count(const struct pd_renames *renames)
 {
 	return renames->news.count;

@@ -33,6 +33,8 @@ struct pd_error *pd_staleness_init(struct pd_staleness *ret, const struct pd_pro
 		return pd_no_memory();
 	pd_vec_each(frame, &profile->frames) {
 		ret->matches[frame->name].is_profiled |= frame->is_listed;
+		if (frame->has_checksum)
+			ret->matches[frame->name].profile_checksum = frame->checksum;
 		/* Only profiles that were made from contexts have attributes. */
 		if (frame->attributes)
 			ret->form = PD_FORM_NESTED;
@@ -51,6 +53,7 @@ void pd_staleness_deinit(struct pd_staleness *staleness)
 	free(staleness->matches);
 	pd_u64map_deinit(&staleness->checksum_ids);
 	pd_u64map_deinit(&staleness->copies_by_checksum);
+	pd_versions_deinit(&staleness->versions);
 	pd_renames_deinit(&staleness->renames);
 	pd_arena_deinit(&staleness->text);
 	*staleness = (struct pd_staleness){ 0 };
@@ -134,6 +137,34 @@ static struct pd_error *add_names(struct pd_staleness *staleness, struct pd_bina
 	return NULL;
 }
 
+static enum pd_profile_fit fit_of(const struct pd_staleness *staleness, struct pd_desc function)
+{
+	const uint32_t name = pd_profile_find_name(staleness->profile, function.guid);
+	if (name == PD_NONE || !staleness->matches[name].is_profiled)
+		return PD_NOT_PROFILED;
+	return staleness->matches[name].profile_checksum == function.checksum ? PD_FRESH : PD_STALE;
+}
+
+static struct pd_error *add_version(struct pd_staleness *staleness, const char *path,
+				    const struct pd_descriptors *names)
+{
+	PD_TRY(pd_versions_add_file(&staleness->versions, path));
+	pd_vec_each(descriptor, &names->list) {
+		const struct pd_desc sought =
+			pd_as_clang_seeks(staleness->profile, descriptor->desc);
+		const uint32_t position = pd_renames_position(&staleness->renames, sought.guid);
+		if (position != PD_NONE)
+			PD_TRY(pd_versions_add_function(&staleness->versions, sought, position,
+							fit_of(staleness, sought)));
+	}
+	return NULL;
+}
+
+struct pd_error *pd_staleness_require_one_version(const struct pd_staleness *staleness)
+{
+	return pd_versions_require_one(&staleness->versions, &staleness->renames);
+}
+
 static struct pd_error *add_descriptors(struct pd_staleness *staleness, struct pd_binary *binary,
 					bool copy)
 {
@@ -150,7 +181,10 @@ static struct pd_error *add_descriptors(struct pd_staleness *staleness, struct p
 	pd_vec_each(descriptor, &names->list) {
 		PD_TRY(add_function(staleness, descriptor->desc, copy));
 	}
-	return NULL;
+	const struct pd_elf *elf = pd_binary_elf(binary);
+	return staleness->has_several_files && !elf->is_object
+		       ? add_version(staleness, elf->path, names)
+		       : NULL;
 }
 
 struct pd_error *pd_staleness_add(struct pd_staleness *staleness, struct pd_binary *binary,

@@ -4,7 +4,7 @@
  * samples are lost. probedump-check(1) gives the counting rules.
  */
 #pragma once
-#include "pgo/staleness/renames.h"
+#include "pgo/staleness/versions.h"
 #include "stats/check.h"
 
 enum pd_profile_form {
@@ -29,6 +29,8 @@ struct pd_staleness {
 	const struct pd_profile *profile;
 	enum pd_profile_form form;
 	bool has_checksums;
+	/* The caller sets this before it adds files, for pd_staleness_require_one_version. */
+	bool has_several_files;
 	/*
 	 * Functions that the build has, and that clang does not find because of the profile's
 	 * format. They count as missing.
@@ -54,6 +56,7 @@ struct pd_staleness {
 	struct pd_name_match *matches; /* one for each of the profile's names */
 	struct pd_u64map checksum_ids, copies_by_checksum;
 	struct pd_renames renames;
+	struct pd_versions versions;
 	PD_VEC(uint64_t) file_ends; /* how many functions `renames` had after each file */
 	PD_VEC(struct pd_recovery) recoveries;
 	struct pd_arena text;
@@ -87,6 +90,9 @@ static inline bool pd_staleness_confirms_end(const struct pd_staleness *stalenes
 {
 	return !staleness->may_be_cut_short;
 }
+
+/** Refuses a build in which one version of a file would hide the losses of another. */
+PD_MUST_USE struct pd_error *pd_staleness_require_one_version(const struct pd_staleness *staleness);
 
 /**
  * Computes the ratios and the lost functions. Call it once, after adding the last file. If `files`
