@@ -1,5 +1,7 @@
 #include "cli/build.h"
 
+#include <sys/resource.h>
+
 #include "object/elf/input.h"
 
 /* A thin archive unmaps each member when it opens the next, so the build needs a copy. */
@@ -30,9 +32,21 @@ static struct pd_error *add_binaries(struct cli_build *build,
 	}
 }
 
+/* Debug files and DWARF keep descriptors of their own, more than the soft limit may allow. */
+static void allow_many_open_files(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 struct pd_error *cli_build_add(struct cli_build *build, const struct pd_binary_options *options,
 			       const char *path, bool is_found)
 {
+	if (!build->inputs.count)
+		allow_many_open_files();
 	struct pd_input *input = pd_vec_reserve(&build->inputs, 1) ? malloc(sizeof(*input)) : NULL;
 	if (!input)
 		return pd_no_memory();

@@ -160,3 +160,14 @@ def test_build_folder_counts_each_module_once(case, tmp_path):
         (gate,) = probedump("--fail-if=TotalProfiledFunc<1", "--total", "--format=json", *files,
                             cwd=build).json("gate")
         assert gate["value"] == total
+
+
+def test_debug_files_of_a_build_may_pass_the_soft_limit(tmp_path):
+    (tmp_path / "p").write_text("f:9:1\n 1: 9\n !CFGChecksum: 1\n")
+    run("objcopy", "--only-keep-debug", craft.elf(tmp_path / "whole", *PROBES), tmp_path / "debug")
+    run("objcopy", "-S", "--add-gnu-debuglink=debug", "whole", "stripped", cwd=tmp_path)
+    for number in range(30):
+        (tmp_path / f"lib{number}.so").write_bytes((tmp_path / "stripped").read_bytes())
+    assert not probedump(
+        "--check-profile=p", "--store-check", "--dry-run", ".", cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 200))).stderr
