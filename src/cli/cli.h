@@ -9,6 +9,7 @@
 #include "pgo/samples/options.h"
 #include "report/listing/printer.h"
 #include "stats/baseline.h"
+#include "stats/copies.h"
 
 /** The exit status. */
 enum cli_status {
@@ -23,7 +24,7 @@ struct cli_file {
 	PD_VEC(const char *) other_names; /* further paths that lead to the same file */
 	bool is_found;	     /* it was found in a directory, and not named by the user */
 	bool is_outside;     /* found only by a link that leaves the directory */
-	bool is_passed_over; /* the checks skip it: it has neither probes nor stats */
+	bool is_passed_over; /* by the checks and --stats: it has neither probes nor stats */
 };
 
 /** Each FILE, with directories replaced by the binaries in them, and each file only once. */
@@ -58,6 +59,7 @@ struct cli {
 	struct pd_binaries *sampled;
 	const struct pd_profile *checked_profile; /* of --check-profile, for --hot */
 	const struct pd_baseline *baseline;	  /* of --baseline, or NULL */
+	bool limits_change_of_stats;		  /* a --fail-if needs the baseline's .llvm_stats */
 	/* The options that read standard input and that write to -o, or NULL. */
 	const char *stdin_user, *output_user;
 
@@ -144,14 +146,35 @@ void cli_report(struct cli *cli, struct pd_error *error);
 void cli_raise(struct cli *cli, enum cli_status status);
 /** Prints "probedump: " and an escaped line on standard error, unless --quiet was given. */
 PD_PRINTF(2, 3) void cli_note(struct cli *cli, const char *format, ...);
+/** Declares `note`, each string in turn of a sink that holds strings with a NUL after each. */
+#define cli_each_note(note, sink)                           \
+	for (const char *note = (const char *)(sink)->data; \
+	     note && note < (const char *)(sink)->data + (sink)->size; note += strlen(note) + 1)
 
+/** Whether the checks take all files as one build, which --store-check does without --total. */
+bool cli_checks_total(const struct cli *cli);
 /**
  * Whether the run prints several reports like the one on `input`, so that each needs a title.
  * `input` is NULL for an archive or a total.
  */
 bool cli_is_one_of_many(const struct cli *cli, const struct cli_input *input);
+/**
+ * A directory may hold programs of other makers, which were not built for sample-based PGO. So the
+ * checks pass over a found file for which this is false.
+ */
+bool cli_has_probes_or_stats(struct pd_binary *binary);
+/**
+ * Adds the input's stats to a sum over several files. What a directory has in several forms, as
+ * objects, archives and linked files, counts once. Files that the user names all add up.
+ */
+PD_MUST_USE struct pd_error *cli_add_to_total(struct pd_stat_sums *total,
+					      struct pd_module_copies *copies,
+					      const struct cli_input *input,
+					      const struct pd_stats *stats);
 /** What --baseline has of cli->out.file, or NULL without that option. */
 const struct pd_baseline_file *cli_baseline(const struct cli *cli, const struct cli_input *input);
+/** Call before a report on the total. It refuses a baseline that passed over one of its files. */
+PD_MUST_USE struct pd_error *cli_require_whole_baseline(const struct cli *cli);
 
 /**
  * Call before each report. For people, it sets the report apart from the one before and, when there

@@ -17,6 +17,7 @@
 /** What is known of one build. */
 struct gathered {
 	struct pd_stat_sums sums;
+	struct pd_module_copies copies;
 	struct pd_staleness staleness;
 	struct pd_filter filter;    /* --function, over all the files */
 	PD_VEC(const char *) paths; /* of its files and archives */
@@ -28,11 +29,14 @@ struct gathered {
 	const char *no_sums, *no_losses;
 };
 
-/** What the last of those paths has. An archive has what any of its members has. */
-struct last_path {
+/**
+ * What is known of the one file or archive that is being read, which is the last of gathered.paths.
+ * It shows whether that could be tested alone. An archive has what any of its members has.
+ */
+struct current_file {
 	struct pd_stat_sums sums;
-	bool has_stats, has_functions;
-	struct pd_error *no_functions; /* why its first ELF file has none */
+	bool has_stats;
+	struct cli_functions_found functions;
 };
 
 struct gate {
@@ -44,7 +48,7 @@ struct gate {
 	bool compares_calls; /* to find renames, which only some reports depend on */
 	bool has_run;
 	struct gathered gathered;
-	struct last_path last;
+	struct current_file current;
 	struct pd_ranking ranking; /* of the builds, if there are many */
 };
 
@@ -52,8 +56,7 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 {
 	struct gate *gate = state;
 	gate->profile_path = cli->args->values[OPT_CHECK_PROFILE];
-	gate->is_total = cli_has(cli->args, OPT_TOTAL) ||
-			 (cli_has(cli->args, OPT_STORE_CHECK) && cli_files_are_many(&cli->files));
+	gate->is_total = cli_checks_total(cli);
 	gate->compares_calls =
 		cli_has(cli->args, OPT_LINE_NUMBERS) || cli_has(cli->args, OPT_STORE_CHECK);
 	pd_vec_each(arg, &cli->args->in_order) {
@@ -70,7 +73,9 @@ static struct pd_error *prepare(struct cli *cli, void *state)
 		if (condition->is_change && !cli_has(cli->args, OPT_BASELINE))
 			cli_bad_usage("--fail-if='%s' limits a change, so it needs --baseline=OLD",
 				      condition->text);
-		gate->needs_stats |= !pd_condition_uses_profile(condition, gate->profile_path);
+		const bool is_on_stats = !pd_condition_uses_profile(condition, gate->profile_path);
+		gate->needs_stats |= is_on_stats;
+		cli->limits_change_of_stats |= is_on_stats && condition->is_change;
 		gate->compares_calls |= condition->loss == PD_LOSS_STALE_SAMPLES;
 	}
 	return NULL;
@@ -89,24 +94,27 @@ static struct pd_error *start(struct cli *cli, void *state)
 				&gate->profile);
 }
 
-static void last_path_deinit(struct last_path *last)
+static void current_file_deinit(struct current_file *current)
 {
-	pd_stat_sums_deinit(&last->sums);
-	pd_error_destroy(last->no_functions);
-	*last = (struct last_path){ 0 };
+	pd_stat_sums_deinit(&current->sums);
+	cli_functions_found_deinit(&current->functions);
+	*current = (struct current_file){ 0 };
 }
 
 static void gathered_deinit(struct gathered *gathered)
 {
 	pd_stat_sums_deinit(&gathered->sums);
+	pd_module_copies_deinit(&gathered->copies);
 	pd_staleness_deinit(&gathered->staleness);
 	pd_filter_deinit(&gathered->filter);
 	pd_vec_free(&gathered->paths);
 	*gathered = (struct gathered){ 0 };
 }
 
-static struct pd_error *gather_stats(struct cli *cli, struct gate *gate, struct pd_binary *binary)
+static struct pd_error *gather_stats(struct cli *cli, struct gate *gate,
+				     const struct cli_input *input)
 {
+	struct pd_binary *binary = input->binary;
 	struct gathered *gathered = &gate->gathered;
 	if (!pd_binary_has_counters(binary))
 		return NULL;
@@ -116,12 +124,12 @@ static struct pd_error *gather_stats(struct cli *cli, struct gate *gate, struct 
 	if (gate->needs_stats && stats->repeats && !cli_has(cli->args, OPT_STATS))
 		cli_note(cli, "%s: " PD_LEFT_OUT_REPEATS, cli->out.file, stats->repeats,
 			 pd_plural(stats->repeats));
-	gathered->has_stats = gate->last.has_stats = true;
+	gathered->has_stats = gate->current.has_stats = true;
 	if (gate->profile_path)
 		PD_TRY(pd_staleness_add_stats(&gathered->staleness, stats));
 	if (gate->is_total && gate->needs_stats)
-		PD_TRY(pd_stat_sums_add(&gate->last.sums, stats, 0, stats->modules.count));
-	return pd_stat_sums_add(&gathered->sums, stats, 0, stats->modules.count);
+		PD_TRY(pd_stat_sums_add(&gate->current.sums, stats, 0, stats->modules.count));
+	return cli_add_to_total(&gathered->sums, &gathered->copies, input, stats);
 }
 
 static struct pd_error *gather_functions(struct cli *cli, struct gate *gate,
@@ -133,32 +141,33 @@ static struct pd_error *gather_functions(struct cli *cli, struct gate *gate,
 		if (miss && pd_error_kind(miss) != PD_ERROR_ABSENT)
 			return PD_TAKE(miss);
 	}
-	PD_AUTO(pd_error) *error = pd_staleness_add(&gathered->staleness, input->binary,
-						    gate->is_total || input->is_member);
-	if (error && pd_error_kind(error) != PD_ERROR_ABSENT)
-		return PD_TAKE(error);
-	if (!error)
-		gathered->has_functions = gate->last.has_functions = true;
-	else if (!gate->last.no_functions)
-		gate->last.no_functions = PD_TAKE(error);
+	PD_TRY(cli_add_functions(&gathered->staleness, input->binary,
+				 gate->is_total || input->is_member, &gate->current.functions));
+	gathered->has_functions |= gate->current.functions.has_some;
 	return NULL;
 }
 
-/* Why the last path does not store a ratio that a condition tests; or NULL. */
+/*
+ * Whether a file that does not store the metric simply adds nothing to the total. That is so for
+ * the sum of a key, and for the ratios of recovery, which older versions of clang do not attempt.
+ */
+static bool is_zero_if_absent(const struct pd_condition *condition)
+{
+	const bool is_clangs = condition->stats_ratio != PD_RATIO_COUNT;
+	return is_clangs ? condition->stats_ratio >= PD_RECOVERED_CALLSITES
+			 : condition->loss == PD_LOSS_COUNT;
+}
+
+/* Why the current file does not store a ratio that a condition tests; or NULL. */
 static const char *why_not_stored(const struct gate *gate)
 {
-	if (!gate->last.has_stats)
+	if (!gate->current.has_stats)
 		return NO_STATS;
 	pd_vec_each(condition, &gate->conditions) {
-		/*
-		 * A file that lacks the key, or whose clang does not recover stale samples, counts
-		 * as 0. That is no error.
-		 */
 		if (pd_condition_uses_profile(condition, gate->profile_path) ||
-		    (condition->loss == PD_LOSS_COUNT &&
-		     condition->stats_ratio > PD_STALE_CALLSITE_SAMPLES))
+		    is_zero_if_absent(condition))
 			continue;
-		const struct pd_ratio value = pd_condition_measure(condition, &gate->last.sums);
+		const struct pd_ratio value = pd_condition_measure(condition, &gate->current.sums);
 		if (!value.has_numerator)
 			return value.unknown;
 	}
@@ -166,13 +175,14 @@ static const char *why_not_stored(const struct gate *gate)
 }
 
 /*
- * Finishes one path of the build. If it could not be tested alone, the total must not be tested
- * either, or it would hide that file.
+ * Finishes one file or archive of the build. If it could not be tested alone, the total must not be
+ * tested either, or it would hide that file.
  */
-static void end_path(struct cli *cli, struct gate *gate)
+static void end_file(struct cli *cli, struct gate *gate)
 {
-	if (gate->profile_path && !gate->last.has_functions && gate->last.no_functions) {
-		cli_report(cli, PD_TAKE(gate->last.no_functions));
+	struct cli_functions_found *functions = &gate->current.functions;
+	if (gate->profile_path && !functions->has_some && functions->why_none) {
+		cli_report(cli, PD_TAKE(functions->why_none));
 		gate->gathered.no_losses =
 			gate->is_total ? "a file has nothing to check the profile against"
 				       : "the build has nothing to check the profile against";
@@ -183,7 +193,7 @@ static void end_path(struct cli *cli, struct gate *gate)
 	if (why)
 		cli_report(cli, pd_error_create(PD_ERROR_ABSENT, "%s: cannot be in the total: %s",
 						*pd_vec_last(&gate->gathered.paths), why));
-	last_path_deinit(&gate->last);
+	current_file_deinit(&gate->current);
 }
 
 /* Beside another action's tsv or llvm output, a failure is a message and a pass is silent. */
@@ -258,7 +268,7 @@ static struct pd_error *reopen(struct cli *cli, const struct gate *gate, struct 
 	    !(gate->compares_calls && pd_staleness_has_missing(&gate->gathered.staleness)))
 		return NULL;
 	pd_vec_each(path, &gate->gathered.paths)
-		PD_TRY(cli_build_add(ret, cli, *path));
+		PD_TRY(cli_build_add(ret, &cli->binary_options, *path, false));
 	return NULL;
 }
 
@@ -305,6 +315,7 @@ static struct pd_error *report(struct cli *cli, struct gate *gate, struct cli_in
 		input ? &(struct pd_binary_list){ &input->binary, 1, 1 } : &reopened.binaries;
 	if (gathered->has_functions && !gathered->no_losses) {
 		PD_TRY(cli_require_whole_profile(gate->profile_path, &gathered->staleness));
+		PD_TRY(pd_staleness_require_one_version(&gathered->staleness));
 		PD_TRY(input ? NULL : reopen(cli, gate, &reopened));
 		PD_TRY(pd_staleness_finish(&gathered->staleness,
 					   gate->compares_calls ? files : NULL));
@@ -344,10 +355,12 @@ static struct pd_error *gather(struct cli *cli, struct gate *gate, const struct 
 	if ((!gathered->paths.count || *pd_vec_last(&gathered->paths) != input->path) &&
 	    !pd_vec_push(&gathered->paths, input->path))
 		return pd_no_memory();
-	if (gate->profile_path && !gathered->staleness.matches)
+	if (gate->profile_path && !gathered->staleness.matches) {
 		PD_TRY(pd_staleness_init(&gathered->staleness, &gate->profile));
+		gathered->staleness.has_several_files = gate->is_total && cli->files.count > 1;
+	}
 	/* Unless a condition tests the stats, damaged ones do not stop the report. */
-	PD_AUTO(pd_error) *error = gather_stats(cli, gate, input->binary);
+	PD_AUTO(pd_error) *error = gather_stats(cli, gate, input);
 	if (error && (gate->needs_stats || pd_error_is_no_memory(error)))
 		return PD_TAKE(error);
 	return gate->profile_path ? gather_functions(cli, gate, input) : NULL;
@@ -365,8 +378,8 @@ static struct pd_error *run(struct cli *cli, void *state, struct cli_input *inpu
 	if (input->is_member)
 		return NULL;
 	if (is_read)
-		end_path(cli, gate);
-	last_path_deinit(&gate->last);
+		end_file(cli, gate);
+	current_file_deinit(&gate->current);
 	return gate->is_total ? NULL : conclude(cli, gate, input);
 }
 
@@ -378,7 +391,7 @@ static struct pd_error *end_archive(struct cli *cli, void *state, bool is_partia
 		return NULL;
 	if (is_partial)
 		mark_unreadable(&gate->gathered);
-	end_path(cli, gate);
+	end_file(cli, gate);
 	return gate->is_total ? NULL : conclude(cli, gate, NULL);
 }
 
@@ -388,8 +401,10 @@ static struct pd_error *finish(struct cli *cli, void *state)
 	const bool is_partial = cli->status == CLI_TROUBLE;
 	if (is_partial)
 		mark_unreadable(&gate->gathered);
-	if (gate->is_total)
+	if (gate->is_total) {
+		PD_TRY(cli_require_whole_baseline(cli));
 		return conclude(cli, gate, NULL);
+	}
 	if (pd_ranking_count(&gate->ranking)) {
 		cli_begin_report(cli, NULL);
 		pd_put_ranking_verdict(&cli->out, &gate->ranking);
@@ -405,7 +420,7 @@ static void release(void *state)
 {
 	struct gate *gate = state;
 	gathered_deinit(&gate->gathered);
-	last_path_deinit(&gate->last);
+	current_file_deinit(&gate->current);
 	pd_profile_deinit(&gate->profile);
 	pd_vec_free(&gate->conditions);
 	pd_ranking_deinit(&gate->ranking);

@@ -121,16 +121,31 @@ static struct pd_ratio measure(const struct pd_condition *condition,
 							   .unknown = inputs->no_losses };
 	if (inputs->sums)
 		return pd_condition_measure(condition, inputs->sums);
-	if (condition->stats_ratio == PD_RATIO_COUNT)
-		return (struct pd_ratio){ .name = pd_loss_name(condition->loss),
-					  .unknown = inputs->no_sums };
-	return (struct pd_ratio){ .name = pd_ratio_name(condition->stats_ratio),
-				  .unknown = inputs->no_sums };
+	struct pd_ratio absent = { .unknown = inputs->no_sums };
+	if (condition->stats_ratio != PD_RATIO_COUNT)
+		absent.name = pd_ratio_name(condition->stats_ratio);
+	else if (condition->loss != PD_LOSS_COUNT)
+		absent.name = pd_loss_name(condition->loss);
+	return absent;
 }
 
 /*
- * The samples that were lost to renames since the baseline. It does not say what was renamed, but
- * new renames must be among the samples that are newly missing.
+ * How many of the present profile's samples make up the share that was missing in the baseline.
+ * JSON may have been written with a profile of another size. If that cannot be told, it is none.
+ */
+static pd_u128 missing_before(const struct pd_ratio *now, const struct pd_ratio *before)
+{
+	pd_u128 product;
+	if (before->unknown || !before->denominator ||
+	    __builtin_mul_overflow(before->numerator, now->denominator, &product))
+		return 0;
+	return product / before->denominator;
+}
+
+/*
+ * Cuts `renamed` down to what was renamed since the baseline, so that an old rename does not count
+ * as a rise. The baseline does not say which of its samples were renamed. But a renamed function is
+ * also a missing one, so the new renames are at most the rise of the missing samples.
  */
 static struct pd_fraction renamed_since(const struct pd_gate_inputs *inputs, bool is_from_profile,
 					struct pd_fraction renamed)
@@ -140,7 +155,7 @@ static struct pd_fraction renamed_since(const struct pd_gate_inputs *inputs, boo
 				: pd_stored_ratio(inputs->sums, PD_LOSS_MISSING_SAMPLES);
 	const struct pd_ratio before =
 		pd_baseline_value(inputs->baseline, pd_bytes_of(now.name), is_from_profile);
-	const pd_u128 rise = now.numerator - PD_MIN(now.numerator, before.numerator);
+	const pd_u128 rise = now.numerator - PD_MIN(now.numerator, missing_before(&now, &before));
 	return (struct pd_fraction){ PD_MIN(renamed.part, rise), PD_MIN(renamed.whole, rise) };
 }
 
@@ -155,8 +170,7 @@ static void count_renamed(struct pd_outcome *outcome, const struct pd_gate_input
 		return;
 	struct pd_fraction renamed = inputs->renamed;
 	if (!outcome->is_from_profile) {
-		const struct pd_ratio stored = pd_stored_ratio(inputs->sums, PD_LOSS_COUNT);
-		renamed = (struct pd_fraction){ stored.numerator, stored.denominator };
+		renamed = pd_stored_renamed(inputs->sums);
 		if (!renamed.part)
 			return;
 		/* Clang's total has the records that it recovered, which would count twice. */

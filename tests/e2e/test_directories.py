@@ -1,5 +1,6 @@
 """A directory as FILE, and files that have several names."""
 import os
+import resource
 
 import pytest
 from support import craft, probedump, run
@@ -120,3 +121,53 @@ def test_function_is_sought_in_all_the_files(stage):
 @pytest.mark.parametrize("options", [["--annotate"], ["--set-stat=Key=1", "-o", "out"]], ids=str)
 def test_directory_is_not_one_file(stage, options):
     assert "one FILE" in probedump(*options, "bin", cwd=stage, status=2).stderr
+
+
+@pytest.mark.parametrize("action", ["--check-profile=p --total -l", "--fix-profile=p -o fixed",
+                                    "--check-profile=p --store-check --in-place"])
+def test_build_of_more_files_than_may_be_open(tmp_path, action):
+    (tmp_path / "p").write_text("f:9:1\n 1: 9\n !CFGChecksum: 1\n")
+    for number in range(30):
+        craft.elf(tmp_path / f"lib{number}.so", *PROBES)
+    probedump(*action.split(), ".", cwd=tmp_path,
+              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20)))
+
+
+def test_total_of_stats_omits_no_file_in_silence(stage):
+    total = "--stats", "--total", "."
+    listed = probedump(*total, "--format=json", cwd=stage).json("passed-over")
+    assert [row["file"] for row in listed] == ["./bin/foreign"]
+    assert "bin/foreign" in probedump(*total, cwd=stage).stdout
+    assert "bin/foreign" in probedump(*total, "--format=tsv", cwd=stage).stderr
+    run("ar", "rS", stage / "lib/liba.a", craft.elf(stage.parent / "probed.o", *PROBES))
+    assert keys(stage)[-1] == ("(total)", 111)
+    craft.elf(stage / "bin/probed", *PROBES)
+    result = probedump(*total, "--format=tsv", cwd=stage, status=2)
+    assert "bin/probed: cannot be in" in result.stderr and "(total)" not in result.stdout
+
+
+def test_build_folder_counts_each_module_once(case, tmp_path):
+    """base was linked from the two objects. The archive also has a module that nothing links."""
+    folder, build = case("containers"), tmp_path / "build"
+    build.mkdir()
+    run("cp", folder / "a.o", folder / "m.o", folder / "base", build)
+    unused = craft.elf(tmp_path / "unused.o", stats=craft.stats(("TotalProfiledFunc", 100)))
+    run("ar", "rcS", build / "lib.a", folder / "a.o", unused)
+    linked = probedump("--stats", "--format=tsv", folder / "base").values()["TotalProfiledFunc"]
+    for files, total in [(["."], linked + 100), (["a.o", "m.o", "base"], 2 * linked)]:
+        rows = probedump("--stats", "--total", "--format=tsv", *files, cwd=build).tsv()
+        assert ["TotalProfiledFunc", str(total), "(total)"] in rows
+        (gate,) = probedump("--fail-if=TotalProfiledFunc<1", "--total", "--format=json", *files,
+                            cwd=build).json("gate")
+        assert gate["value"] == total
+
+
+def test_debug_files_of_a_build_may_pass_the_soft_limit(tmp_path):
+    (tmp_path / "p").write_text("f:9:1\n 1: 9\n !CFGChecksum: 1\n")
+    run("objcopy", "--only-keep-debug", craft.elf(tmp_path / "whole", *PROBES), tmp_path / "debug")
+    run("objcopy", "-S", "--add-gnu-debuglink=debug", "whole", "stripped", cwd=tmp_path)
+    for number in range(30):
+        (tmp_path / f"lib{number}.so").write_bytes((tmp_path / "stripped").read_bytes())
+    assert not probedump(
+        "--check-profile=p", "--store-check", "--dry-run", ".", cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 200))).stderr

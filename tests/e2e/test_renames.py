@@ -175,3 +175,57 @@ int main() { for (int i = 0; i < 99; i++) { a(i); b(i); } }"""
     probedump("--fix-profile=p", "new/app", "-o", "fixed", cwd=tmp_path)
     own = {name for name in functions(tmp_path / "new/app") if "own_" in name}
     assert len(own) == 2 and own <= set(totals(tmp_path / "fixed"))
+
+
+def write_profile(path, *records):
+    """Each record is a name, a checksum, and the functions that it calls."""
+    path.write_text("".join(
+        f"{name}:9:1\n 1: 9{''.join(f' {callee}:9' for callee in callees)}\n"
+        f" !CFGChecksum: {checksum}\n" for name, checksum, *callees in records))
+
+
+def test_fix_needs_the_functions_of_each_file_that_has_to_have_them(tmp_path):
+    write_profile(tmp_path / "p", ("main", 1))
+    craft.elf(tmp_path / "app", descriptors=descriptor("main"))
+    craft.elf(tmp_path / "lib.so")
+    fix = "--fix-profile=p", "-o", "fixed"
+    assert "lib.so" in probedump(*fix, "app", "lib.so", cwd=tmp_path, status=1).stderr
+    assert not (tmp_path / "fixed").exists()
+    assert "lib.so" not in probedump(*fix, ".", cwd=tmp_path).stderr
+    craft.elf(tmp_path / "lib.so", stats=craft.stats(("TotalProfiledFunc", 1)))
+    assert "lib.so" in probedump(*fix, ".", cwd=tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize("other", [("hot.__uniq.1", 7), ("api", 7, "helper.__uniq.1")], ids=str)
+def test_function_of_a_header_does_not_move_a_stripped_library(tmp_path, other):
+    write_profile(tmp_path / "p", ("main", 1), ("helper.__uniq.1", 5), other)
+    craft.elf(tmp_path / "app", descriptors=descriptor("main") + descriptor("helper.__uniq.2", 5))
+    craft.elf(tmp_path / "stripped.so")
+    result = probedump("--fix-profile=p", ".", "-o", "fixed", cwd=tmp_path)
+    assert totals(tmp_path / "fixed") == totals(tmp_path / "p") and "stripped" in result.stderr
+
+
+@pytest.mark.parametrize("earlier", [
+    None, craft.stats(("CheckLostSamples", 0), ("CheckTotalSamples", 9))], ids=["new", "again"])
+def test_check_is_stored_with_the_probes_of_the_original(tmp_path, earlier):
+    write_profile(tmp_path / "p", ("f", 2))
+    code = [("f", craft.TEXT, 16)]
+    craft.elf(tmp_path / "linked", code, craft.record("f", [craft.probe(1)]), descriptor("f"),
+              earlier)
+    shipped = craft.elf(tmp_path / "shipped", code)
+    store = "--check-profile=p", "--store-check", "--in-place", shipped
+    probedump(*store, cwd=tmp_path, status=1)
+    probedump("--probes-from=linked", *store, cwd=tmp_path)
+    assert ratios("--stats", shipped)["lost-samples"] == (9, 9)
+
+
+def test_no_share_of_a_check_is_dropped_behind_a_link(tmp_path):
+    write_profile(tmp_path / "p", ("main", 1), ("f", 2))
+    (tmp_path / "stage").mkdir()
+    craft.elf(tmp_path / "stage/app", descriptors=descriptor("main"))
+    (tmp_path / "stage/lib.so").symlink_to(craft.elf(tmp_path / "f", descriptors=descriptor("f")))
+    (tmp_path / "stage/foreign").symlink_to(craft.elf(tmp_path / "foreign"))
+    store = "--check-profile=p", "--store-check", "--in-place", "stage"
+    assert "stage/lib.so" in probedump(*store, cwd=tmp_path, status=2).stderr
+    probedump(*store, "stage/lib.so", cwd=tmp_path)
+    assert ratios("--stats", "--total", tmp_path / "stage")["lost-samples"] == (9, 18)

@@ -251,3 +251,94 @@ def test_findings_and_errors_reach_the_comment(case, tmp_path):
     page = Page("--verify", "stripped", "absent", cwd=tmp_path, status=2)
     assert any(text.startswith("remedy:") for text in page.texts("li"))
     assert any(text.startswith("absent: No such file") for text in page.texts("code"))
+
+
+@pytest.mark.parametrize("gone, renamed", [(1000, 49), (50000, 0)])
+def test_renames_count_against_a_baseline_of_a_larger_profile(tmp_path, gone, renamed):
+    """1% or 50% was missing before, and 50% is now."""
+    (tmp_path / "old.json").write_text(probedump(
+        profile(tmp_path / "large", main=100000 - gone, gone=gone), "--format=json",
+        build(tmp_path / "old", main=1)).stdout)
+    (gate,) = probedump(
+        profile(tmp_path / "p", **{"main": 50, "f.__uniq.1": 50}), "--baseline=old.json",
+        "--fail-if=stale-samples>+2%", "--format=json",
+        build(tmp_path / "new", **{"main": 1, "f.__uniq.2": 1}), cwd=tmp_path,
+        status=int(renamed > 0)).json("gate")
+    assert gate["value"] == renamed
+
+
+def test_ratio_that_is_unknown_has_no_numbers_in_any_format(tmp_path):
+    """Without DWARF, nothing shows whether the build still has `inner`."""
+    (tmp_path / "p").write_text("f:40:1\n 1: 10\n 2: inner:30\n  1: 30\n")
+    craft.elf(tmp_path / "a", [("f", craft.TEXT, 16)])
+    ask = "--check-profile=p", "a"
+    assert re.search("missing-samples +unknown", probedump(*ask, cwd=tmp_path).stdout)
+    assert not probedump(*ask, "--format=tsv", cwd=tmp_path).stdout
+    result = probedump(*ask, "--fail-if=missing-samples>1%", "--format=json", cwd=tmp_path,
+                       status=1)
+    assert not result.json("ratio") and result.json("gate")[0]["value"] is None
+    assert "no ratios" in probedump(*ask, "--baseline=a", cwd=tmp_path, status=2).stderr
+
+
+def release(folder, checksum=1):
+    """A program and a library, in which f has `checksum`. The profile is for the checksum 1."""
+    build(folder / "bin/app", main=1)
+    build(folder / "lib/libf.so.1", f=checksum)
+    return profile(folder.parent / "p", main=60, f=40)
+
+
+def test_stored_check_of_a_directory_is_compared_with_a_directory(tmp_path):
+    release(tmp_path / "old")
+    (gate,) = probedump(release(tmp_path / "new", 2), "--store-check", "--in-place",
+                        "--baseline=old", "--fail-if=lost-samples>+40%", "--format=json", "new",
+                        cwd=tmp_path).json("gate")
+    assert (gate["value"], gate["baseline"]) == (40, {"numerator": 0, "denominator": 100})
+
+
+def test_total_of_several_files_is_not_compared_with_one_file(tmp_path):
+    """Alone, the program lacks the 40% that the library loses now."""
+    option = release(tmp_path / "new", 2)
+    (tmp_path / "app.json").write_text(
+        probedump(option, "--format=json", tmp_path / "new/bin/app").stdout)
+    gate = option, "--total", "--baseline=app.json", "--fail-if=lost-samples>+2%"
+    assert "write it with --total" in probedump(*gate, "new", cwd=tmp_path, status=1).stdout
+    probedump(*gate, "new/bin", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("baseline", ["old.a", "old.json"])
+def test_archive_is_compared_with_the_sum_of_its_earlier_members(tmp_path, baseline):
+    for name, samples in [("old", 10), ("new", 50)]:
+        run("ar", "rcS", tmp_path / f"{name}.a", stale(tmp_path / "a.o", samples, 100),
+            stale(tmp_path / "b.o", 20, 900), stale(tmp_path / "cold.o", 0, 0))
+    (tmp_path / "old.json").write_text(
+        probedump("--stats", "--format=json", tmp_path / "old.a").stdout)
+    gates = probedump(f"--baseline={baseline}", "--fail-if=stale-samples>+4%", "--format=json",
+                      "--fail-if=MismatchedFunctionSamples>+40", "new.a", cwd=tmp_path).json("gate")
+    assert [gate["baseline"] for gate in gates] == [
+        {"numerator": 30, "denominator": 1000}, {"numerator": 30, "denominator": None}]
+
+
+@pytest.mark.parametrize("baseline", ["old", "old.json"])
+@pytest.mark.parametrize("on_stats", [False, True], ids=["profile", "stats"])
+def test_baseline_with_a_stripped_file_is_refused(tmp_path, baseline, on_stats):
+    """share/app is another maker's, and only happens to have the program's name."""
+    for name in ["old", "new"]:
+        report = release(tmp_path / name)
+        if on_stats:
+            report = "--stats"
+            stale(tmp_path / name / "bin/app", 0)
+            stale(tmp_path / name / "lib/libf.so.1", 0)
+        (tmp_path / name / "share").mkdir()
+        craft.elf(tmp_path / name / "share/app")
+
+    def gate(*files, status):
+        (tmp_path / "old.json").write_text(
+            probedump(report, "--total", "--format=json", "old", cwd=tmp_path).stdout)
+        return probedump(*([] if on_stats else [report]), f"--baseline={baseline}",
+                         "--fail-if=stale-samples>+2%", *files, cwd=tmp_path, status=status)
+
+    assert not gate("--total", "new", status=0).stderr
+    (tmp_path / "old/lib/libf.so.1").unlink()
+    craft.elf(tmp_path / "old/lib/libf.so.0")
+    assert "old/lib/libf.so.0" in gate("--total", "new", status=2).stderr
+    assert "neither probes nor stats" in gate("new/lib/libf.so.1", status=1).stdout
