@@ -317,6 +317,17 @@ def test_aarch64_calls_need_only_line_tables(tmp_path):
             for caller, callee in ARM_CALLS} == ARM_CALLS
 
 
+@pytest.mark.parametrize("flag", ["-g", "-gline-tables-only"])
+def test_a_large_function_is_not_preinlined(tmp_path, flag):
+    source = ARM.replace("leaf(int n) { SPIN(n); }",
+                         'leaf(int n) { if (n > 9) __asm__(".rept 20000; nop; .endr"); g++; }')
+    build_arm(tmp_path, flag, source=source)
+    found = calls("--samples=perf.data", "--profile=preinlined", "app", cwd=tmp_path)
+    text = probedump("--samples=perf.data", "--profile=preinlined", "--profile-format=text", "app",
+                     cwd=tmp_path).stdout
+    assert ("wrapper", "leaf") in found and not re.search(r"^ +\d+: leaf:", text, re.M)
+
+
 def test_aarch64_call_of_an_unknown_inlinee_is_refused(tmp_path):
     """The two copies of pick are merged, so the call that they replaced has no index."""
     source = ARM.replace("{ pick(i); }", "{ if (i % 3) pick(i);\nelse pick(i + 1); }")

@@ -30,16 +30,36 @@ static struct pd_profile_location call_of(const struct pd_frame *frame, bool by_
 	return (struct pd_profile_location){ fields.index, 0 };
 }
 
-static bool add_instruction(struct pd_dwarf_names *names, bool by_probes, uint64_t address,
-			    uint32_t size)
+/*
+ * With -gline-tables-only, DWARF leaves out a function that has no inlined calls. If it has probes,
+ * it is in the profile all the same, and without a size it would seem free to inline.
+ */
+static bool add_to_symbol(const struct pd_dwarf_names *names, const struct pd_descriptors *probed,
+			  uint64_t address, uint32_t size)
 {
+	const struct pd_code_region *region = pd_region_at(&names->code->map, address);
+	const struct pd_symbol *symbol = region ? pd_function_in(region, address) : NULL;
+	if (!symbol)
+		return true;
+	const struct pd_bytes name = pd_profiled_name(symbol->name);
+	const uint64_t guid = pd_guid(name);
+	struct pd_profile *sizes = names->profile;
+	return !pd_descriptor_of(probed, guid) ||
+	       add_size(sizes, pd_profile_root(sizes, pd_profile_name(sizes, guid, name)), size);
+}
+
+/* `probed` is NULL for a profile by lines. */
+static bool add_instruction(struct pd_dwarf_names *names, const struct pd_descriptors *probed,
+			    uint64_t address, uint32_t size)
+{
+	const bool by_probes = probed;
 	struct pd_profile *sizes = names->profile;
 	const struct pd_frames frames = pd_dwarf_frames(names->dwarf, address);
 	size_t named = 0;
 	while (named < frames.count && frames.items[named].function->name.size)
 		named++;
 	if (!named)
-		return true;
+		return !by_probes || add_to_symbol(names, probed, address, size);
 	uint32_t frame = pd_profile_root(sizes, pd_dwarf_name(names, frames, --named, address));
 	while (named--)
 		frame = caller_of(sizes, frame, call_of(&frames.items[named], by_probes),
@@ -116,6 +136,9 @@ struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_
 	PD_FREE_VEC struct pd_ranges functions = { 0 };
 	ret->has_contexts = true;
 	PD_TRY(pd_binary_dwarf(binary, &names.dwarf));
+	const struct pd_descriptors *probed = NULL;
+	if (by_probes)
+		PD_TRY(pd_binary_descriptors(binary, &probed));
 	PD_TRY(pd_executed_functions(
 		samples, PD_STARTS_RUN | PD_ENDS_BRANCH | (by_probes ? PD_IS_CALLER : 0),
 		&functions));
@@ -123,7 +146,7 @@ struct pd_error *pd_measure_functions(struct pd_binary *binary, const struct pd_
 		for (uint64_t address = range->first, size; address <= range->last;
 		     address += size) {
 			size = pd_instruction_size(&samples->code, address);
-			if (!add_instruction(&names, by_probes, address, (uint32_t)size))
+			if (!add_instruction(&names, probed, address, (uint32_t)size))
 				return pd_no_memory();
 		}
 	}

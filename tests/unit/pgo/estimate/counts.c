@@ -32,6 +32,7 @@ static void program_deinit(struct program *program)
 	pd_vec_free(&program->samples.hits);
 	pd_vec_free(&program->samples.contexts);
 	pd_vec_free(&program->samples.outside_frames);
+	pd_vec_free(&program->samples.outside_callers);
 	pd_vec_free(&program->samples.runs);
 	pd_vec_free(&program->samples.branches);
 }
@@ -57,10 +58,14 @@ static void hit(struct program *program, uint64_t call, uint64_t address, uint64
 	const uint32_t context = (uint32_t)samples->contexts.count;
 	ck_assert(pd_vec_push(&samples->contexts, (struct pd_context){ .call = call }));
 	ck_assert(pd_vec_push(&samples->hits, (struct pd_hit){ address, count, context }));
+	ck_assert(pd_vec_push(&samples->outside_callers,
+			      (struct pd_outside_caller){ call ? call : address, PD_EXTERNAL }));
 }
 
 static void write_counts(struct program *program, bool with_contexts)
 {
+	static const struct pd_symbols no_symbols;
+	program->samples.code.symbols = &no_symbols;
 	assert_ok(pd_stack_edges_find(&program->graph, &program->samples, &program->stack_edges));
 	ck_assert(pd_call_tree_build(&program->graph, &program->samples, &program->stack_edges,
 				     false, &program->tree));
