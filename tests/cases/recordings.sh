@@ -58,7 +58,7 @@ record() {
 	[[ $1 != pipe* ]] || output=-
 	perf record -q -N -e cpu-clock:u -F 20000 -o "$output" "${@:2}" > "$1.out"
 	[[ $1 != pipe* ]] || mv "$1.out" "$1.data"
-	perf script -i "$1.data" --show-mmap-events --no-inline -F pid,event,ip,dso > "$1.txt"
+	perf script -i "$1.data" --show-mmap-events --no-inline -F pid,period,event,ip,dso > "$1.txt"
 }
 
 record plain ./app long run

@@ -116,7 +116,7 @@ def test_perf_data_gives_what_its_text_gives(folder, way, program):
 
 
 def test_dwarf_stacks_give_the_sampled_address(folder):
-    text = run("perf", "script", "-G", "--show-mmap-events", "-F", "pid,event,ip,dso", "-i",
+    text = run("perf", "script", "-G", "--show-mmap-events", "-F", "pid,period,event,ip,dso", "-i",
                folder / "dwarf.data").stdout
     assert profile(folder, "dwarf.data").stdout == profile(folder, "-", input=text).stdout
     assert "not unwound" in profile(folder, "dwarf.data", "--profile=context", status=2).stderr
