@@ -41,10 +41,13 @@ static enum suffix_kind last_suffix(struct pd_bytes name, struct pd_bytes *stem)
 	return UNKNOWN;
 }
 
+/* Every mark starts with a dot. Most names have none, and one byte is much quicker to search for.
+ */
 static struct pd_bytes up_to(struct pd_bytes name, const char *mark)
 {
 	struct pd_bytes rest;
-	pd_bytes_cut(name, mark, &name, &rest);
+	if (name.size && memchr(name.data, '.', name.size))
+		pd_bytes_cut(name, mark, &name, &rest);
 	return name;
 }
 

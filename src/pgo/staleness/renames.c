@@ -616,8 +616,9 @@ struct pd_error *pd_renames_find(struct pd_renames *renames, struct pd_profile_n
 		index == PD_NONE ? &only_in_symbol_list : &renames->olds[index];
 	const struct pd_rename called = pd_link_is_unique(old->link) ? rename_by_call(renames, old)
 								     : (struct pd_rename){ 0 };
+	const struct pd_bytes suffix = pd_unique_suffix(name.text);
 	const uint32_t file =
-		pd_u64map_get(&renames->by_suffix, pd_guid(pd_unique_suffix(name.text)));
+		suffix.size ? pd_u64map_get(&renames->by_suffix, pd_guid(suffix)) : PD_NONE;
 	if (name.text.size)
 		*ret = guess_by_stem(renames, name, old->checksum);
 	ret->verdict = verdict_on_move(renames, file);
