@@ -2,6 +2,7 @@
 #include "binary/call_marks.h"
 #include "edit/edit.h"
 #include "fuzz/fuzz.h"
+#include "object/code/landing_pads.h"
 #include "object/elf/input.h"
 #include "report/listing/disassembly.h"
 #include "report/listing/listing.h"
@@ -30,6 +31,22 @@ static void read_everything(struct pd_binary *binary, const struct pd_out *out)
 	succeeds(pd_render_tree(out, &listing));
 	if (pd_binary_elf(binary)->header.e_machine == EM_X86_64)
 		succeeds(pd_render_disassembly(out, &listing, pd_binary_elf(binary)));
+}
+
+static void read_exception_tables(struct pd_binary *binary)
+{
+	const struct pd_elf *elf = pd_binary_elf(binary);
+	const struct pd_symbols *symbols;
+	struct pd_arch arch;
+	if (!succeeds(pd_binary_symbols(binary, &symbols)) ||
+	    !pd_arch_init(&arch, elf->header.e_machine))
+		return;
+	PD_SCOPED(pd_function_code) function = { 0 };
+	pd_vec_each(symbol, &symbols->list) {
+		if (pd_function_decode(&function,
+				       pd_code_in(&arch, elf, symbol->address, symbol->size)))
+			pd_mark_landing_pads(&function, elf);
+	}
 }
 
 /* The layout must account for every byte, and take them only from inside the input. */
@@ -68,6 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (!succeeds(pd_binary_create(elf, &options, &binary)))
 			continue;
 		read_everything(binary, &out);
+		read_exception_tables(binary);
 		plan(elf, &(struct pd_edits){ .stats = &stats, .remove_probes = true });
 		plan(elf, &(struct pd_edits){ .repair = true });
 	}

@@ -19,5 +19,7 @@ llvm-objcopy --compress-sections=.pseudo_probe=zlib --compress-sections=.llvm_st
 clang "${flags[@]}" -Wa,--crel,--allow-experimental-crel -mllvm -minimize-addr-in-v5=Form \
 	-c small.c -o seeds/compact.o
 objcopy --compress-debug-sections=zlib-gnu seeds/x86_64 seeds/zdebug
+clang -O2 "$P" -xc++ -c - -o throws.o <<<'struct G { ~G(); }; void f(); void g() { G guard; f(); }'
+ld.lld -N --eh-frame-hdr --unresolved-symbols=ignore-all -e _Z1gv throws.o -o seeds/throws
 rm -f seeds/archive.a
 llvm-ar rc seeds/archive.a seeds/i386.o small.o
