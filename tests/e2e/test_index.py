@@ -248,7 +248,7 @@ def is_used(program, env):
 def test_single_bytes_of_a_large_file(large, large_original, tmp_path):
     assert section_named(large, ".pseudo_probe").size > 8 << 20
     places = [large_original[1], *bytes_of(large, ".symtab", ".strtab", ".pseudo_probe")]
-    assert_changed_bytes_are_seen(large, places, 8, [
+    assert_changed_bytes_are_seen(large, places, len(places), [
         "--summary", f"--probes-for-address={craft.TEXT:x}-{craft.TEXT + len(NAMES):x}",
         "--format=tsv"], home(tmp_path))
 
