@@ -12,8 +12,10 @@ build() {
 
 # build_with_clang FOLDER SANITIZERS [MAKE-ARGUMENT...]
 # Unoptimized, because the tests' inputs are small and the build would take longer than it saves.
+# No PIE, because every start would relocate the pointers in megabytes of the sanitizers' data.
 build_with_clang() {
-	build BUILD="$1" CC="$CLANG" CFLAGS='-O0 -gline-tables-only' SANITIZE="$2" "${@:3}"
+	build BUILD="$1" CC="$CLANG" CFLAGS='-O0 -gline-tables-only' LDFLAGS=-no-pie \
+		SANITIZE="$2" "${@:3}"
 }
 
 build_sanitized() {
