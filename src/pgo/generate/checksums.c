@@ -167,7 +167,7 @@ struct pd_error *pd_choose_descriptors(struct pd_binary *binary, const struct pd
 	const bool is_kernel = pd_elf_is_kernel(elf) || pd_elf_is_module(elf);
 	if (left_out)
 		pd_warn(pd_binary_options(binary)->reporter,
-			"%s: the profile leaves out %zu record%s, such as %.*s, that the compiler could not tell from a different function of the same name; link a strong function before the weak one, and %s",
+			"%s: the profile leaves out %zu record%s, such as %.*s, that the compiler could not tell from a different function of the same name; compile an inline function with the same macros and flags everywhere, link a strong function before the weak one, and %s",
 			elf->path, left_out, pd_plural(left_out), PD_BYTES_ARG(example),
 			is_kernel ? "rename a static one in the source if its samples matter"
 				  : "compile with -funique-internal-linkage-names");
