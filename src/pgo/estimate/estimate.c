@@ -171,7 +171,8 @@ struct pd_error *pd_estimate_counts(struct pd_binary *binary, struct pd_samples 
 		return pd_no_memory();
 	PD_TRY(find_slots(samples, &graph));
 	PD_TRY(pd_stack_edges_find(&graph, samples, &stack_edges));
-	pd_flow_describe_callers(&graph, samples, &stack_edges);
+	if (!pd_flow_describe_callers(&graph, samples, &stack_edges))
+		return pd_no_memory();
 	add_samples(binary, samples, &graph);
 	PD_TRY(pd_flow_solve(&graph, pd_binary_options(binary)->jobs));
 	if (!pd_call_tree_build(&graph, samples, &stack_edges,

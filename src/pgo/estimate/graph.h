@@ -48,6 +48,8 @@ struct pd_flow_call {
 	uint32_t callee;      /* the function that starts at the target, or PD_NONE */
 	uint32_t slot;	      /* the vtable slot that an indirect call seems to use, or 0 */
 	double stack_samples; /* those of its callee whose stacks show this call */
+	/* The entries of functions of other binaries that it made, going by their stacks. */
+	double outside_entries;
 	bool is_to_unsampled; /* to a function of this file that is not in the graph */
 };
 

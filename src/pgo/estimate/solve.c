@@ -226,8 +226,12 @@ static void fit_parabola(const struct variable *variable, const struct pd_loss_t
 static void apply_stacks(const struct solver *solver, const struct pd_flow_call *call,
 			 struct variable *variable)
 {
-	const double least = solver->balances[call->callee].entries * call->stack_samples /
-			     solver->graph->functions.items[call->callee].stack_samples / 2;
+	const double entries =
+		call->callee == PD_NONE
+			? call->outside_entries
+			: solver->balances[call->callee].entries * call->stack_samples /
+				  solver->graph->functions.items[call->callee].stack_samples;
+	const double least = entries / 2;
 	if (variable->count >= least)
 		return;
 	const double weight =
@@ -253,12 +257,12 @@ static void apply_forces(const struct solver *solver, size_t index)
 	for (uint32_t i = function->first_call; i < function->end_call; i++) {
 		const struct pd_flow_call *call = &solver->graph->calls.items[i];
 		const struct balance *callee = balance_of_call(solver, call);
-		if (!callee)
-			continue;
 		struct variable *variable = variable_of_call(solver, call);
-		const double share = variable->count / (callee->calls + CALL_SLACK);
-		variable->pull += (float)(callee->force * share);
-		variable->stiffness += (float)(callee->stiffness * share);
+		if (callee) {
+			const double share = variable->count / (callee->calls + CALL_SLACK);
+			variable->pull += (float)(callee->force * share);
+			variable->stiffness += (float)(callee->stiffness * share);
+		}
 		if (call->stack_samples > 0)
 			apply_stacks(solver, call, variable);
 	}

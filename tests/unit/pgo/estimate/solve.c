@@ -198,6 +198,21 @@ PD_TEST(a_call_on_the_stacks_has_a_count)
 			    pd_flow_entries(&graph, 0) / 8);
 }
 
+PD_TEST(a_call_into_another_binary_has_a_count_from_its_stacks)
+{
+	PD_SCOPED(pd_flow_graph) graph = { 0 };
+	add_tree_walk(&graph);
+	pd_vec_each(call, &graph.calls) {
+		call->target = PD_TARGET_OUTSIDE;
+		call->callee = PD_NONE;
+	}
+	graph.calls.items[1].stack_samples = 1000;
+	graph.calls.items[1].outside_entries = 50;
+	assert_ok(pd_flow_solve(&graph, 1));
+	ck_assert_double_lt(pd_flow_calls(&graph, &graph.calls.items[0]), 1);
+	ck_assert_double_gt(pd_flow_calls(&graph, &graph.calls.items[1]), 50.0 / 4);
+}
+
 /* Jumps to anywhere, calls to itself, and samples that follow no flow at all. */
 PD_TEST(random_code_gives_finite_counts)
 {
