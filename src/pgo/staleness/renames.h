@@ -1,7 +1,7 @@
 /*
  * Was this function renamed? For a function that a profile has and a build lacks, this finds the
  * likeliest new name and says how sure that is. --check-profile reports the answer, and
- * --fix-profile applies it where it is certain. renames.c gives the rules.
+ * --fix-profile applies it where it is certain. rename_evidence.c gives the rules.
  */
 #pragma once
 #include "base/sort.h"

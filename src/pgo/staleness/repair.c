@@ -1,5 +1,5 @@
 /*
- * The renames that the user asks for are made first. Those that renames.c finds certain follow in
+ * The renames that the user asks for are made first. Those that renames.h finds certain follow in
  * rounds, because one can confirm another: once a function has its new name, it is an unchanged
  * caller, and its calls show what its callees were renamed to.
  */

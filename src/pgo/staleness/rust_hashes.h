@@ -1,5 +1,5 @@
 /*
- * The part of renames.c that follows Rust functions across a change of the hashes in their names.
+ * The part of renames.h that follows Rust functions across a change of the hashes in their names.
  */
 #pragma once
 #include "base/sort.h"

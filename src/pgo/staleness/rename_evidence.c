@@ -22,44 +22,16 @@
  *
  * Its Rust crate has a new hash. rust_hashes.c has the rules for that.
  *
- * Where none is certain, the answer is a guess among the functions that have no profile: the one
- * that an unchanged caller calls instead, or one with the same stem, or else the one with the same
- * checksum whose name is most alike.
+ * This file gathers those links, and rename_verdict.c draws the conclusion for one function.
  */
-#include "pgo/staleness/renames.h"
+#include "pgo/staleness/rename_evidence.h"
 
 #include <assert.h>
 
-#include "base/bounds.h"
 #include "base/numbering.h"
-#include "base/sink.h"
 #include "binary/probe_sites.h"
 #include "lookup/filter.h"
 #include "object/names/rust.h"
-#include "pgo/staleness/link.h"
-
-struct pd_old_function {
-	uint64_t checksum; /* 0 if unknown */
-	uint32_t file;	   /* PD_NONE if the name has no suffix */
-	uint32_t link;
-	bool is_in_use;
-	bool has_samples; /* it is more than a call target */
-};
-
-struct pd_new_function {
-	struct pd_desc desc;
-	uint32_t file, link;
-};
-
-struct pd_source_file {
-	struct pd_bytes suffix;
-	uint32_t link;
-	uint32_t weak_link; /* by calls to a stem that several files have */
-	/* Of an old file's profiled functions and their callers, those that show and deny a move.
-	 */
-	size_t followed, vanished;
-	bool is_old, is_new;
-};
 
 void pd_renames_deinit(struct pd_renames *renames)
 {
@@ -73,44 +45,6 @@ void pd_renames_deinit(struct pd_renames *renames)
 	pd_u64map_deinit(&renames->sole_with_checksum);
 	pd_rust_hashes_deinit(&renames->rust);
 	pd_arena_deinit(&renames->text);
-}
-
-const char *pd_rename_evidence_name(enum pd_rename_evidence evidence)
-{
-	static const char *const names[] = { [PD_SAME_STEM] = "unique-suffix",
-					     [PD_SAME_RUST_PATH] = "rust-hash",
-					     [PD_SAME_CHECKSUM] = "same-checksum",
-					     [PD_SAME_CALL] = "same-call",
-					     [PD_ASKED_FOR] = "asked-for" };
-	return names[evidence];
-}
-
-static const struct {
-	const char *name, *why_uncertain;
-} verdicts[] = {
-	[PD_RENAME_UNCONFIRMED] = { "unconfirmed",
-				    "no unchanged function calls it directly in place of the old one" },
-	[PD_RENAME_AMBIGUOUS] = { "ambiguous", "the evidence fits other functions too" },
-	[PD_RENAME_NOT_MOVED] = { "not-moved", "its source file has not moved as a whole" },
-	[PD_RENAME_FILE_ABSENT] = { "not-moved",
-				    "too little else of its source file is in the build, which may lack a binary or have it stripped" },
-	[PD_RENAME_TRIVIAL] = { "trivial",
-				"it has no branch, and all such functions have like checksums" },
-	[PD_RENAME_EDITED] = { "edited", "no checksum shows that it is the same code" },
-	[PD_RENAME_NEEDS_CALLS] = { "calls-not-compared", "calls were not compared" },
-	[PD_RENAME_CERTAIN] = { "certain", "it ends a long chain of renames, so run this again" },
-};
-
-const char *pd_rename_verdict_name(enum pd_rename_verdict verdict)
-{
-	return verdicts[verdict].name;
-}
-
-const char *pd_why_rename_is_uncertain(const struct pd_rename *rename)
-{
-	if (rename->evidence == PD_SAME_STEM && rename->verdict == PD_RENAME_UNCONFIRMED)
-		return "no unchanged function and no call shows where its source file went";
-	return verdicts[rename->verdict].why_uncertain;
 }
 
 struct pd_error *pd_renames_add(struct pd_renames *renames, struct pd_desc function, bool copy)
@@ -150,26 +84,13 @@ static bool add_file(struct pd_renames *renames, struct pd_bytes name, bool is_n
 	return true;
 }
 
-/* Only a file that is on one side alone can have moved. */
-static bool may_have_moved(const struct pd_renames *renames, uint32_t file)
-{
-	return file != PD_NONE &&
-	       renames->files.items[file].is_old != renames->files.items[file].is_new;
-}
-
 static void link_files(struct pd_renames *renames, uint32_t old, uint32_t new, bool is_weak)
 {
-	if (!may_have_moved(renames, old) || !may_have_moved(renames, new))
+	if (!pd_may_have_moved(renames, old) || !pd_may_have_moved(renames, new))
 		return;
 	struct pd_source_file *from = &renames->files.items[old], *to = &renames->files.items[new];
 	pd_link_add(is_weak ? &from->weak_link : &from->link, new);
 	pd_link_add(is_weak ? &to->weak_link : &to->link, old);
-}
-
-static uint64_t stem_key(struct pd_bytes name, uint64_t guid)
-{
-	const struct pd_bytes stem = pd_unique_stem(name);
-	return stem.size == name.size ? guid : pd_guid(stem);
 }
 
 /* A profile keeps a name after its last use, as when it was renamed. Such a name is no evidence. */
@@ -213,7 +134,7 @@ static bool index_build(struct pd_renames *renames)
 		if (old != PD_NONE && renames->olds[old].has_samples)
 			continue;
 		if (!pd_vec_push(&renames->by_stem,
-				 (struct pd_keyed){ stem_key(new->name, new->guid), i }) ||
+				 (struct pd_keyed){ pd_stem_key(new->name, new->guid), i }) ||
 		    !pd_vec_push(&renames->by_checksum, (struct pd_keyed){ new->checksum, i }))
 			return false;
 	}
@@ -228,16 +149,16 @@ static bool link_by_stems(struct pd_renames *renames)
 	PD_FREE_VEC PD_VEC(uint64_t) keys = { 0 };
 	for (uint32_t i = 0; i < renames->profile->names.count; i++) {
 		const struct pd_profile_name *old = &renames->profile->names.items[i];
-		if (!may_have_moved(renames, renames->olds[i].file))
+		if (!pd_may_have_moved(renames, renames->olds[i].file))
 			continue;
 		const uint64_t key =
-			stem_key(old->text, old->guid) ^ pd_hash_mix(renames->olds[i].checksum);
+			pd_stem_key(old->text, old->guid) ^ pd_hash_mix(renames->olds[i].checksum);
 		if (!pd_link_add_at(&olds, key, i) || !pd_vec_push(&keys, key))
 			return false;
 	}
 	pd_vec_each(stem, &renames->by_stem) {
 		const struct pd_new_function *new = &renames->news.items[stem->index];
-		if (may_have_moved(renames, new->file) &&
+		if (pd_may_have_moved(renames, new->file) &&
 		    !pd_link_add_at(&news, stem->key ^ pd_hash_mix(new->desc.checksum),
 				    stem->index))
 			return false;
@@ -251,11 +172,6 @@ static bool link_by_stems(struct pd_renames *renames)
 	return true;
 }
 
-static bool have_one_stem(struct pd_bytes a, struct pd_bytes b)
-{
-	return pd_bytes_equal(pd_unique_stem(a), pd_unique_stem(b));
-}
-
 /* Weighs a call that went to `old` in the profile, and goes to the GUID `callee` in the build. */
 static void link_callee(struct pd_renames *renames, uint32_t old, uint64_t callee)
 {
@@ -266,9 +182,9 @@ static void link_callee(struct pd_renames *renames, uint32_t old, uint64_t calle
 	struct pd_new_function *to = &renames->news.items[new];
 	pd_link_add(&from->link, new);
 	pd_link_add(&to->link, old);
-	if (!have_one_stem(renames->profile->names.items[old].text, to->desc.name))
+	if (!pd_have_one_stem(renames->profile->names.items[old].text, to->desc.name))
 		return;
-	const uint64_t stem = stem_key(to->desc.name, to->desc.guid);
+	const uint64_t stem = pd_stem_key(to->desc.name, to->desc.guid);
 	const size_t namesakes = pd_vec_count_up_to(&renames->by_stem, stem) -
 				 pd_vec_count_below(&renames->by_stem, stem);
 	link_files(renames, from->file, to->file, namesakes > 1);
@@ -345,9 +261,8 @@ static struct pd_error *link_by_calls(struct pd_renames *renames,
 	return NULL;
 }
 
-/* Writes the name that `old` has if its source file moved. False when memory runs out. */
-static bool name_after_move(const struct pd_renames *renames, struct pd_bytes old, uint32_t file,
-			    struct pd_sink *ret)
+bool pd_name_after_move(const struct pd_renames *renames, struct pd_bytes old, uint32_t file,
+			struct pd_sink *ret)
 {
 	pd_put_bytes(ret, pd_unique_stem(old));
 	pd_put_bytes(ret, renames->files.items[renames->files.items[file].link].suffix);
@@ -368,8 +283,8 @@ static bool count_counterparts(struct pd_renames *renames)
 		if (!has_one_link(renames, old->file))
 			continue;
 		name.size = 0;
-		if (!name_after_move(renames, renames->profile->names.items[i].text, old->file,
-				     &name))
+		if (!pd_name_after_move(renames, renames->profile->names.items[i].text, old->file,
+					&name))
 			return false;
 		struct pd_source_file *file = &renames->files.items[old->file];
 		if (pd_link_is_unique(old->link) ||
@@ -459,181 +374,4 @@ struct pd_error *pd_renames_match(struct pd_renames *renames, const struct pd_bi
 	    !(count_counterparts(renames) && count_vanished_callers(renames)))
 		return pd_no_memory();
 	return lacks_rust_function(renames) ? match_rust_hashes(renames, files) : NULL;
-}
-
-/*
- * Whether it is certain that the file moved, which takes the two files to link only to each other.
- */
-static enum pd_rename_verdict verdict_on_move(const struct pd_renames *renames, uint32_t file)
-{
-	if (!may_have_moved(renames, file) || !renames->files.items[file].is_old)
-		return PD_RENAME_NOT_MOVED;
-	const struct pd_source_file *old = &renames->files.items[file];
-	if (old->link == PD_NONE)
-		return PD_RENAME_UNCONFIRMED;
-	if (!pd_link_is_unique(old->link) || renames->files.items[old->link].link != file)
-		return PD_RENAME_AMBIGUOUS;
-	return old->followed > old->vanished ? PD_RENAME_CERTAIN : PD_RENAME_FILE_ABSENT;
-}
-
-/* Of several functions with the stem, it prefers one that has the checksum too. */
-static struct pd_rename guess_by_stem(const struct pd_renames *renames, struct pd_profile_name name,
-				      uint64_t checksum)
-{
-	const uint64_t key = stem_key(name.text, name.guid);
-	const size_t first = pd_vec_count_below(&renames->by_stem, key);
-	struct pd_rename best = { .candidates =
-					  pd_vec_count_up_to(&renames->by_stem, key) - first };
-	for (size_t i = first; i < first + PD_MIN(best.candidates, PD_MAX_RENAME_CANDIDATES); i++) {
-		const struct pd_desc *new =
-			&renames->news.items[renames->by_stem.items[i].index].desc;
-		if (i == first || new->checksum == checksum)
-			best.name = new->name;
-		best.evidence = PD_SAME_STEM;
-		best.is_corroborated = true;
-	}
-	return best;
-}
-
-/* How many bytes the names share at their start and their end. */
-static size_t similarity(struct pd_bytes a, struct pd_bytes b)
-{
-	const size_t shorter = PD_MIN(a.size, b.size);
-	size_t start = 0, end = 0;
-	while (start < shorter && a.data[start] == b.data[start])
-		start++;
-	while (start + end < shorter && a.data[a.size - 1 - end] == b.data[b.size - 1 - end])
-		end++;
-	return start + end;
-}
-
-/* Why a checksum does not single out a function of the build; PD_RENAME_CERTAIN if it does. */
-static enum pd_rename_verdict verdict_on_checksum(const struct pd_renames *renames,
-						  uint64_t checksum)
-{
-	if (pd_checksum_has_one_block(checksum))
-		return PD_RENAME_TRIVIAL;
-	return pd_link_is_unique(pd_u64map_get(&renames->sole_with_checksum, checksum))
-		       ? PD_RENAME_CERTAIN
-		       : PD_RENAME_AMBIGUOUS;
-}
-
-/*
- * Of several functions with the checksum, it takes the most similar name. It takes none in a tie,
- * or if the names share less than half of the old one.
- */
-static struct pd_rename guess_by_checksum(const struct pd_renames *renames, struct pd_bytes old,
-					  uint64_t checksum)
-{
-	const size_t first = pd_vec_count_below(&renames->by_checksum, checksum);
-	const size_t count = pd_vec_count_up_to(&renames->by_checksum, checksum) - first;
-	struct pd_rename guess = { .evidence = PD_SAME_CHECKSUM,
-				   .verdict = verdict_on_checksum(renames, checksum),
-				   .candidates = count };
-	guess.is_likely = guess.verdict == PD_RENAME_CERTAIN;
-	if (guess.is_likely)
-		guess.verdict =
-			renames->has_compared_calls ? PD_RENAME_UNCONFIRMED : PD_RENAME_NEEDS_CALLS;
-	size_t best_score = 0;
-	old = pd_unique_stem(old);
-	for (size_t i = first; count <= PD_MAX_RENAME_CANDIDATES && i < first + count; i++) {
-		const struct pd_bytes name =
-			renames->news.items[renames->by_checksum.items[i].index].desc.name;
-		const size_t score = similarity(pd_unique_stem(name), old);
-		if (i == first || score >= best_score)
-			guess.name =
-				i == first || score > best_score ? name : (struct pd_bytes){ 0 };
-		best_score = PD_MAX(best_score, score);
-	}
-	return guess.name.size && (count == 1 || 2 * best_score >= old.size)
-		       ? guess
-		       : (struct pd_rename){ 0 };
-}
-
-/* `old` is linked to one function, which unchanged callers call in its place. */
-static struct pd_rename rename_by_call(const struct pd_renames *renames,
-				       const struct pd_old_function *old)
-{
-	const struct pd_new_function *new = &renames->news.items[old->link];
-	const bool is_same = old->checksum && old->checksum == new->desc.checksum;
-	return (struct pd_rename){
-		.name = new->desc.name,
-		.evidence = is_same ? PD_SAME_CHECKSUM : PD_SAME_CALL,
-		.verdict = !is_same ? PD_RENAME_EDITED
-			   : pd_link_is_unique(new->link)
-				   ? verdict_on_checksum(renames, old->checksum)
-				   : PD_RENAME_AMBIGUOUS,
-		.candidates = 1,
-		.is_corroborated = true,
-	};
-}
-
-/* The build need not have this name: clang looks it up before it optimises the function away. */
-static struct pd_error *name_in_moved_file(struct pd_renames *renames, struct pd_bytes old,
-					   uint32_t file, struct pd_rename *ret)
-{
-	PD_SCOPED(pd_sink) name = { 0 };
-	if (!name_after_move(renames, old, file, &name))
-		return pd_no_memory();
-	ret->name = pd_arena_copy(&renames->text, pd_sink_bytes(&name));
-	ret->evidence = PD_SAME_STEM;
-	ret->candidates = PD_MAX(ret->candidates, 1);
-	return ret->name.data ? NULL : pd_no_memory();
-}
-
-static struct pd_rename rename_by_rust_path(const struct pd_renames *renames,
-					    struct pd_rehashed new)
-{
-	return (struct pd_rename){
-		.name = new.name,
-		.evidence = PD_SAME_RUST_PATH,
-		.verdict = new.is_certain		 ? PD_RENAME_CERTAIN
-			   : new.is_edited		 ? PD_RENAME_EDITED
-			   : renames->has_compared_calls ? PD_RENAME_AMBIGUOUS
-							 : PD_RENAME_NEEDS_CALLS,
-		.candidates = new.candidates,
-		.is_corroborated = true,
-		.is_likely = true,
-	};
-}
-
-struct pd_error *pd_renames_find(struct pd_renames *renames, struct pd_profile_name name,
-				 struct pd_rename *ret)
-{
-	static const struct pd_old_function only_in_symbol_list = { .link = PD_NONE };
-	assert(renames->olds);
-	*ret = (struct pd_rename){ 0 };
-	if (pd_renames_position(renames, name.guid) != PD_NONE)
-		return NULL;
-	struct pd_rehashed rehashed;
-	PD_TRY(pd_rust_hashes_find(&renames->rust, name, &rehashed));
-	if (rehashed.name.size) {
-		*ret = rename_by_rust_path(renames, rehashed);
-		return NULL;
-	}
-	const uint32_t index = pd_profile_find_name(renames->profile, name.guid);
-	const struct pd_old_function *old =
-		index == PD_NONE ? &only_in_symbol_list : &renames->olds[index];
-	const struct pd_rename called = pd_link_is_unique(old->link) ? rename_by_call(renames, old)
-								     : (struct pd_rename){ 0 };
-	const struct pd_bytes suffix = pd_unique_suffix(name.text);
-	const uint32_t file =
-		suffix.size ? pd_u64map_get(&renames->by_suffix, pd_guid(suffix)) : PD_NONE;
-	if (name.text.size)
-		*ret = guess_by_stem(renames, name, old->checksum);
-	ret->verdict = verdict_on_move(renames, file);
-
-	const bool has_other_stem = called.evidence && !have_one_stem(name.text, called.name);
-	if (called.verdict == PD_RENAME_CERTAIN || (has_other_stem && !ret->evidence))
-		*ret = called;
-	else if (ret->verdict == PD_RENAME_CERTAIN)
-		PD_TRY(name_in_moved_file(renames, name.text, file, ret));
-	else if (called.evidence && !has_other_stem)
-		ret->name = called.name;
-	else if (!ret->evidence && old->checksum)
-		*ret = guess_by_checksum(renames, name.text, old->checksum);
-	if (ret->evidence && have_one_stem(name.text, ret->name))
-		ret->evidence = PD_SAME_STEM;
-	ret->is_likely |= ret->is_corroborated;
-	return NULL;
 }
