@@ -144,8 +144,10 @@ enum {
 	PROBEDUMP_RETURN_ADDRESSES = 2
 };
 
-/* The lowest address is answered first. One call for many addresses needs less memory than a call
- * for each. */
+/*
+ * The lowest address is answered first. One call for many addresses needs less memory than a call
+ * for each.
+ */
 probedump_error *probedump_lookup(probedump_file *file, const uint64_t *addresses, size_t count,
 				  uint32_t flags, probedump_probe_visitor *visit, void *context);
 /* By address, from `start` up to but not including `end`. */

@@ -96,8 +96,8 @@ static struct pd_error *refuse_if_stripped(struct pd_visit *visit, const struct 
 	const struct pd_range range = { address, query->range.last };
 	const struct pd_symbol *symbol = pd_symbol_at(symbols, address);
 	const bool is_named = symbol && range.last - symbol->address < pd_symbol_extent(symbol);
-	if (!((!is_named && has_code_in(elf, range)) ||
-	      totals->unresolved_probes == totals->probes))
+	const bool has_nameless_code = !is_named && has_code_in(elf, range);
+	if (!has_nameless_code && totals->unresolved_probes != totals->probes)
 		return NULL;
 	return pd_error_create(
 		PD_ERROR_ABSENT,

@@ -35,8 +35,10 @@ static bool is_wide(const struct pd_query *query)
 	return query->kind == PD_QUERY_ALL && query->range.last - query->range.first >= BATCH_BYTES;
 }
 
-/* The probes of the sorted set that are in the range. For one address, a scan is quicker than a
- * second binary search. */
+/*
+ * The probes of the sorted set that are in the range. For one address, a scan is quicker than a
+ * second binary search.
+ */
 static struct pd_slice rows_in(const struct pd_probe_set *set, struct pd_range range)
 {
 	struct pd_slice rows = { pd_vec_count_below(&set->probes, range.first), 0 };
